@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from pytest_qomino._api import check, qomino_assert
-    from pytest_qomino._errors import UsageError
+    from pytest_qomino._core.errors import UsageError
+    from pytest_qomino._core.scope import allow_hardware
+    from pytest_qomino._core.verdict import Look, Verdict
     from pytest_qomino._expectations.distribution import Distribution
     from pytest_qomino._expectations.expectation import Expectation
     from pytest_qomino._expectations.most_likely import MostLikely
     from pytest_qomino._expectations.resources import Resources
     from pytest_qomino._expectations.truth_table import TruthTable
     from pytest_qomino._expectations.unitary import Unitary
-    from pytest_qomino._scope import allow_hardware
-    from pytest_qomino._verdict import Look, Verdict
 
 __all__ = [
     "Distribution",
@@ -37,14 +37,14 @@ __all__ = [
 _MODULES = {
     "Distribution": "_expectations.distribution",
     "Expectation": "_expectations.expectation",
-    "Look": "_verdict",
+    "Look": "_core.verdict",
     "MostLikely": "_expectations.most_likely",
     "Resources": "_expectations.resources",
     "TruthTable": "_expectations.truth_table",
     "Unitary": "_expectations.unitary",
-    "UsageError": "_errors",
-    "Verdict": "_verdict",
-    "allow_hardware": "_scope",
+    "UsageError": "_core.errors",
+    "Verdict": "_core.verdict",
+    "allow_hardware": "_core.scope",
     "check": "_api",
     "qomino_assert": "_api",
 }

@@ -6,9 +6,13 @@ from typing import Any
 from pytest_qomino._circuits.binding import Binding
 from pytest_qomino._circuits.evolution import PRODUCT_FORMULA_NOTE, has_product_formula
 from pytest_qomino._circuits.program import as_circuit, read_program
+from pytest_qomino._core.errors import LimitError, UsageError
+from pytest_qomino._core.message import plural
+from pytest_qomino._core.scope import Judged, Scope
+from pytest_qomino._core.settings import IDEAL, Settings
+from pytest_qomino._core.verdict import Outcome, Verdict
 from pytest_qomino._devices.device import Device, derived_seed
 from pytest_qomino._devices.finding import find_device
-from pytest_qomino._errors import LimitError, UsageError
 from pytest_qomino._expectations.claim import Claim, ExactResult, Subject
 from pytest_qomino._expectations.distribution import Distribution, DistributionClaim
 from pytest_qomino._expectations.expectation import Expectation, ExpectationClaim
@@ -18,12 +22,8 @@ from pytest_qomino._expectations.resources import Resources, judge_resources
 from pytest_qomino._expectations.state import StateClaim
 from pytest_qomino._expectations.truth_table import TruthTable, TruthTableClaim
 from pytest_qomino._expectations.unitary import Unitary, UnitaryClaim
-from pytest_qomino._message import plural
 from pytest_qomino._oracles.bench import Bench, Drowned, Finding
 from pytest_qomino._oracles.contest import bitstring
-from pytest_qomino._scope import Judged, Scope
-from pytest_qomino._settings import IDEAL, Settings
-from pytest_qomino._verdict import Outcome, Verdict
 
 _CLAIMS: dict[type, Any] = {
     Unitary: UnitaryClaim,
@@ -170,8 +170,8 @@ def _advice(finding: Finding, settings: Settings) -> list[str]:
         facts += ". The device states no errors, so counts alone cannot prove a bug."
     else:
         facts += (
-            f"; the device's stated errors predict that {compiled.forecast.share * 100:.3g}% of shots meet"
-            " none."
+            f"; the device's stated errors predict that {compiled.forecast.error_free * 100:.3g}% of shots"
+            " meet none."
         )
     other = "a shorter circuit, or a device with smaller errors (such as fake_boston)"
     if finding.status != "inconclusive":

@@ -16,15 +16,15 @@ from pytest_qomino import Verdict, check
 from pytest_qomino._circuits.binding import Binding
 from pytest_qomino._circuits.lowering import preparation
 from pytest_qomino._circuits.program import read_program
+from pytest_qomino._core.settings import Settings
 from pytest_qomino._devices.device import derived_seed
-from pytest_qomino._devices.experiment import NO_TURN, Experiment, Request
+from pytest_qomino._devices.experiment import Z_BASIS, Experiment, Request
 from pytest_qomino._devices.finding import find_device
 from pytest_qomino._exact.dense import Dense
 from pytest_qomino._expectations.claim import Subject
 from pytest_qomino._oracles.bench import Bench
 from pytest_qomino._oracles.contest import Contest
 from pytest_qomino._oracles.paper import paper_plan
-from pytest_qomino._settings import Settings
 
 SHOTS = 1024
 THRESHOLD = 0.05
@@ -73,7 +73,7 @@ def _bench(case: Case, device: str, seed: int, inverse: QuantumCircuit | None) -
 
 def _counts(case: Case, device: str, seed: int, inverse: QuantumCircuit | None = None) -> np.ndarray:
     bench, experiment = _bench(case, device, seed, inverse)
-    request = Request(bench.compile(experiment), (NO_TURN,) * WIDTH, SHOTS)
+    request = Request(bench.compile(experiment), (Z_BASIS,) * WIDTH, SHOTS)
     (counts,) = bench.device.run([request], int(bench.random.integers(2**62)))
     return np.bincount(list(counts.elements()), minlength=2**WIDTH)
 

@@ -9,7 +9,7 @@ from qiskit import QuantumCircuit
 from qiskit.circuit import ParameterVector
 
 from pytest_qomino._circuits.blocks import blocks_of
-from pytest_qomino._errors import UsageError, shown, suggestion
+from pytest_qomino._core.errors import UsageError, shown, suggestion
 
 
 class Binding:

@@ -6,7 +6,7 @@ from qiskit import QuantumCircuit
 from qiskit.circuit.library import PauliEvolutionGate
 from qiskit.quantum_info import SparseObservable, SparsePauliOp
 
-from pytest_qomino._errors import UsageError
+from pytest_qomino._core.errors import UsageError
 
 PRODUCT_FORMULA_NOTE = (
     "A PauliEvolutionGate counts as its product formula, which is what a device runs. Qiskit's Statevector "

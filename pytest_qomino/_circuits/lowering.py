@@ -31,7 +31,7 @@ from qiskit.circuit.library import Initialize, MCXGate, StatePreparation, Unitar
 from qiskit.exceptions import QiskitError
 from qiskit.quantum_info import Statevector
 
-from pytest_qomino._errors import LimitError, UsageError
+from pytest_qomino._core.errors import LimitError, UsageError
 
 MAX_INSTRUCTIONS = 1_000_000
 _KEPT = (Measure, Reset, Barrier, Delay, Store, BreakLoopOp, ContinueLoopOp, UnitaryGate)

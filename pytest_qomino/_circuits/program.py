@@ -20,7 +20,7 @@ from pytest_qomino._circuits.binding import Binding
 from pytest_qomino._circuits.blocks import blocks_of
 from pytest_qomino._circuits.lowering import lower
 from pytest_qomino._circuits.qasm import load_qasm
-from pytest_qomino._errors import LimitError, UsageError, shown
+from pytest_qomino._core.errors import LimitError, UsageError, shown
 
 MAX_QUBITS = 2000
 IDLING = ("barrier", "delay")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from qiskit import QuantumCircuit, qasm2, qasm3
 
-from pytest_qomino._errors import LimitError, UsageError, shown
+from pytest_qomino._core.errors import LimitError, UsageError, shown
 
 MAX_FILE_BYTES = 20_000_000
 _LIBRARIES = {"2": "qelib1.inc", "3": "stdgates.inc"}

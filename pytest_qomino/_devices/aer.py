@@ -13,13 +13,13 @@ from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from pytest_qomino._circuits.program import IDLING, walk
 from pytest_qomino._circuits.wiring import busy_wires, links_of
+from pytest_qomino._core.errors import LimitError, UsageError
 from pytest_qomino._devices.experiment import Compiled, Counts
 from pytest_qomino._devices.stated_errors import TargetErrors
-from pytest_qomino._errors import LimitError, UsageError
 from pytest_qomino._exact.mixture import SMALL_WIRES
 from pytest_qomino._exact.mps import MAX_BOND, MatrixProduct
 from pytest_qomino._exact.simulator import Unfit
-from pytest_qomino._exact.steps import Stretch, steps_of
+from pytest_qomino._exact.steps import GateSequence, steps_of
 
 MAX_STATEVECTOR_QUBITS = 20
 MAX_STATEVECTOR_WORK = 2**36  # Gates times amplitudes times noisy shots, in one run: some minutes.
@@ -30,7 +30,7 @@ _MAX_DENSITY_MATRIX_QUBITS = 9
 def run_on_backend(
     backend: Any, circuit: QuantumCircuit, compiled: Compiled, shots: int, **options: Any
 ) -> Counts:
-    """Return the counts of `circuit`, which is `compiled` with its turns and readout."""
+    """Return the counts of `circuit`, which is `compiled` with its bases and readout."""
     result = backend.run(circuit, shots=shots, **options).result()
     if not result.success:
         raise UsageError(
@@ -96,7 +96,7 @@ def _method(compiled: Compiled, is_noisy: bool) -> str:
     state = MatrixProduct(wires, MAX_NOISY_BOND if is_noisy else MAX_BOND)
     try:
         for step in steps_of(compiled.circuit):
-            if isinstance(step, Stretch):
+            if isinstance(step, GateSequence):
                 state.run(step)
     except Unfit as cause:
         if len(wires) <= MAX_STATEVECTOR_QUBITS:

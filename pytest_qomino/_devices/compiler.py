@@ -14,12 +14,12 @@ from qiskit.transpiler.passes import BasisTranslator, Optimize1qGatesDecompositi
 
 from pytest_qomino._circuits.program import count_two_qubit_gates, walk
 from pytest_qomino._circuits.wiring import groups_of, links_of
-from pytest_qomino._devices.experiment import NO_TURN, Compiled, Experiment, Request, Turn, add_readout
+from pytest_qomino._core.errors import LimitError, UsageError
+from pytest_qomino._devices.experiment import Z_BASIS, Basis, Compiled, Experiment, Request, add_readout
 from pytest_qomino._devices.fakes import fake_that_runs
 from pytest_qomino._devices.layouts import good_region, layout_stages
 from pytest_qomino._devices.stated_errors import StatedErrors
 from pytest_qomino._devices.targets import live_links, routing_target
-from pytest_qomino._errors import LimitError, UsageError
 
 MAX_MATRIX_QUBITS = 8
 _GATES_IN_ALL_TRIALS = 20_000
@@ -56,10 +56,10 @@ class Compiler:
         return best
 
     def measuring(self, request: Request) -> QuantumCircuit:
-        """Return the whole circuit of a request: with its turns, and measured into a last register."""
+        """Return the whole circuit of a request: with its bases, and measured into a last register."""
         circuit = request.compiled.circuit.copy()
-        for qubit, turn in zip(request.compiled.measured, request.turns, strict=True):
-            for instruction in self.native(turn):
+        for qubit, basis in zip(request.compiled.measured, request.bases, strict=True):
+            for instruction in self.native(basis):
                 circuit._append(instruction.replace(qubits=[circuit.qubits[qubit]]))
         add_readout(circuit, request.compiled.measured)
         return circuit
@@ -136,10 +136,10 @@ class Compiler:
             forecast=self._errors.forecast(body, measured) if self._errors else None,
         )
 
-    def _native(self, turn: Turn) -> Sequence[Any]:
+    def _native(self, basis: Basis) -> Sequence[Any]:
         circuit = QuantumCircuit(1)
-        if turn != NO_TURN:
-            circuit.u(turn[0] % (4 * math.pi), *turn[1:], 0)
+        if basis != Z_BASIS:
+            circuit.u(basis[0] % (4 * math.pi), *basis[1:], 0)
         return list(self._lone_pass_manager.run(circuit).data)
 
     @functools.cached_property
@@ -183,7 +183,7 @@ def _trials_worth_making(best: Compiled) -> int:
 
 
 def _share(compiled: Compiled) -> float:
-    return compiled.forecast.share if compiled.forecast else 1.0
+    return compiled.forecast.error_free if compiled.forecast else 1.0
 
 
 def _way_out(circuit: QuantumCircuit) -> str:

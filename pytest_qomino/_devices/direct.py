@@ -8,11 +8,11 @@ import numpy as np
 
 from pytest_qomino._circuits.program import walk
 from pytest_qomino._circuits.wiring import groups_of
-from pytest_qomino._devices.experiment import Compiled, Counts, Request, Turn
+from pytest_qomino._devices.experiment import Basis, Compiled, Counts, Request
 from pytest_qomino._devices.stated_errors import Channel, TargetErrors
 
 MAX_CONNECTED_QUBITS = 18
-_TURN_SLOTS = 5  # No basis needs more gates for one turn.
+_BASIS_SLOTS = 5  # No basis needs more gates for one basis.
 _IDENTITY = np.eye(2, dtype=complex)
 _EXCHANGED = np.ix_([0, 2, 1, 3], [0, 2, 1, 3])
 
@@ -20,12 +20,12 @@ _Gate = tuple[np.ndarray, tuple[int, ...], Channel]
 
 
 class DirectSampler:
-    """Samples circuits of gates and delays. `native` gives the device's instructions for a turn."""
+    """Samples circuits of gates and delays. `native` gives the device's instructions for a basis."""
 
-    def __init__(self, errors: TargetErrors, native: Callable[[Turn], Sequence[Any]]) -> None:
+    def __init__(self, errors: TargetErrors, native: Callable[[Basis], Sequence[Any]]) -> None:
         self._errors = errors
         self._native = native
-        self._turns: dict[tuple[int, Turn, int], tuple[np.ndarray, np.ndarray]] = {}
+        self._bases: dict[tuple[int, Basis, int], tuple[np.ndarray, np.ndarray]] = {}
 
     def fits(self, compiled: Compiled) -> bool:
         """Tell whether this sampler can run `compiled`."""
@@ -42,8 +42,10 @@ class DirectSampler:
         bits = np.empty((request.shots, len(measured)), dtype=bool)
         for part in request.compiled.cache["parts"]:
             for place, _, slot, side in part.readings:
-                slots = slice(slot, slot + _TURN_SLOTS)
-                part.gates[slots], part.noise[slots] = self._turn(measured[place], request.turns[place], side)
+                slots = slice(slot, slot + _BASIS_SLOTS)
+                part.gates[slots], part.noise[slots] = self._basis(
+                    measured[place], request.bases[place], side
+                )
             hazards = np.cumsum(part.noise[:, :3])
             first_hits = np.searchsorted(
                 hazards, np.sort(random.exponential(size=request.shots)), side="right"
@@ -79,27 +81,27 @@ class DirectSampler:
             if (members := set(group))
         ]
 
-    def _turn(self, qubit: int, turn: Turn, side: int) -> tuple[np.ndarray, np.ndarray]:
-        key = (qubit, turn, side)
-        if key not in self._turns:
-            if len(self._turns) > 10_000:
-                self._turns.clear()
-            native = self._native(turn)
+    def _basis(self, qubit: int, basis: Basis, side: int) -> tuple[np.ndarray, np.ndarray]:
+        key = (qubit, basis, side)
+        if key not in self._bases:
+            if len(self._bases) > 10_000:
+                self._bases.clear()
+            native = self._native(basis)
             matrices = [instruction.matrix for instruction in native] + [_IDENTITY] * (
-                _TURN_SLOTS - len(native)
+                _BASIS_SLOTS - len(native)
             )
-            noise = np.zeros((_TURN_SLOTS, 9))
+            noise = np.zeros((_BASIS_SLOTS, 9))
             for slot, instruction in enumerate(native):
                 noise[slot] = _events(self._errors.channel(instruction, (qubit,)))
-            self._turns[key] = _on_side(np.array(matrices), side), noise
-        return self._turns[key]
+            self._bases[key] = _on_side(np.array(matrices), side), noise
+        return self._bases[key]
 
 
 class _Part:
     """The kernel's arrays for one connected group of qubits.
 
     `readings` holds, for each measured qubit: its place in an outcome, its number in the kernel, the first
-    of the slots that are left free for its turn, and its side in their block.
+    of the slots that are left free for its basis, and its side in their block.
     """
 
     def __init__(self, gates: list[_Gate], group: list[int], measured: Sequence[int]) -> None:
@@ -118,7 +120,7 @@ class _Part:
                     self.readings.append(
                         (measured.index(qubit), number[qubit], slot, pair.index(number[qubit]))
                     )
-                    members += [(_IDENTITY, (qubit,), _NO_NOISE)] * _TURN_SLOTS
+                    members += [(_IDENTITY, (qubit,), _NO_NOISE)] * _BASIS_SLOTS
             ordered += members
             sides += [
                 (side := pair.index(number[q[0]]), 1 - side if len(q) == 2 else -1) for _, q, _ in members

@@ -11,26 +11,26 @@ from qiskit import ClassicalRegister, QuantumCircuit
 from pytest_qomino._circuits.program import Program
 from pytest_qomino._circuits.wiring import busy_wires, on_wires
 
-Turn = tuple[float, float, float]
-"""The angles of a U gate on one qubit, just before it is measured."""
+Basis = tuple[float, float, float]
+"""A measurement basis, as the angles of the U gate that comes just before the measurement."""
 
-NO_TURN: Turn = (0.0, 0.0, 0.0)
+Z_BASIS: Basis = (0.0, 0.0, 0.0)
 
 Counts = Counter[int]
 """Shots by outcome. Bit i is the i-th measured wire; the circuit's own clbits follow, if they are kept."""
 
 
-def turn_towards(polar: float, azimuth: float) -> Turn:
-    """Return the turn after which 0 means the direction with these angles on the Bloch sphere."""
+def basis_towards(polar: float, azimuth: float) -> Basis:
+    """Return the basis after which 0 means the direction with these angles on the Bloch sphere."""
     return (-polar, 0.0, -azimuth)
 
 
-def flipped(turn: Turn) -> Turn:
-    """Return the turn that measures along the same axis with 0 and 1 exchanged."""
-    return (math.pi + turn[0], 0.0, turn[2])
+def flipped(basis: Basis) -> Basis:
+    """Return the basis that measures along the same axis with 0 and 1 exchanged."""
+    return (math.pi + basis[0], 0.0, basis[2])
 
 
-AXES = {"X": turn_towards(math.pi / 2, 0.0), "Y": turn_towards(math.pi / 2, math.pi / 2), "Z": NO_TURN}
+AXES = {"X": basis_towards(math.pi / 2, 0.0), "Y": basis_towards(math.pi / 2, math.pi / 2), "Z": Z_BASIS}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,8 +84,8 @@ class Forecast:
     """What a device's stated errors say about a compiled circuit.
 
     Attributes:
-        share: The share of shots that meet no error.
-        floor: A share below which the correct outcome cannot fall, even with errors well above those stated.
+        error_free: The share of shots that meet no error.
+        min_error_free: A share below which a correct outcome cannot fall, even with errors well above these.
         drift: The furthest that these errors can move one qubit's Bloch vector sideways.
         idle_drift: The same from waiting alone, which always pushes one way.
         rotation: The sum of the angles of coherent errors.
@@ -93,8 +93,8 @@ class Forecast:
         misreads: For each measured wire, its mean readout error.
     """
 
-    share: float
-    floor: float
+    error_free: float
+    min_error_free: float
     drift: float
     idle_drift: float
     rotation: float
@@ -118,10 +118,10 @@ class Compiled:
 
 
 class Request(NamedTuple):
-    """Shots of a compiled circuit, with one turn for each measured wire."""
+    """Shots of a compiled circuit, with one basis for each measured wire."""
 
     compiled: Compiled
-    turns: tuple[Turn, ...]
+    bases: tuple[Basis, ...]
     shots: int
 
 

@@ -6,8 +6,8 @@ from collections.abc import Collection
 from typing import Any
 
 from pytest_qomino._circuits.wiring import groups_of
+from pytest_qomino._core.errors import UsageError, shown, suggestion
 from pytest_qomino._devices.targets import live_links
-from pytest_qomino._errors import UsageError, shown, suggestion
 
 # Devices with few dead links, smallest first, to suggest when another cannot run a circuit.
 _GOOD_CHOICES = ("fake_manila", "fake_perth", "fake_auckland", "fake_fez", "fake_marrakesh", "fake_kingston")

@@ -9,11 +9,11 @@ from qiskit.providers.basic_provider import BasicSimulator
 from qiskit.providers.fake_provider import GenericBackendV2
 from qiskit.transpiler import Target
 
+from pytest_qomino._core.errors import UsageError, shown
+from pytest_qomino._core.settings import IDEAL
 from pytest_qomino._devices import fakes, noise_models, targets
 from pytest_qomino._devices.device import BackendDevice, Device, FakeDevice, ModelDevice, SamplerDevice
 from pytest_qomino._devices.stated_errors import HardwareErrors, NoErrors, StatedErrors, TargetErrors
-from pytest_qomino._errors import UsageError, shown
-from pytest_qomino._settings import IDEAL
 
 _PLAIN_GATES = ("x", "y", "z", "h", "s", "sdg", "sx", "sxdg", "cx", "cy", "cz", "swap", "ecr")
 _stock_fakes: dict[tuple[Any, ...], FakeDevice] = {}

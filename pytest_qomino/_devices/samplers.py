@@ -10,9 +10,9 @@ import numpy as np
 from qiskit import ClassicalRegister, QuantumCircuit
 from qiskit.exceptions import QiskitError
 
+from pytest_qomino._core.errors import UsageError
 from pytest_qomino._devices.direct import counts_of
 from pytest_qomino._devices.experiment import Counts, Request
-from pytest_qomino._errors import UsageError
 
 _MAX_CIRCUITS_IN_A_JOB = 1000
 _MAX_EXECUTIONS_IN_A_JOB = 10_000_000  # IBM's limit on circuits times shots.

@@ -85,8 +85,8 @@ class StatedErrors(ABC):
                 for qubit, chance in zip(qubits, decay, strict=False):
                     decayed[qubit] += chance
         return Forecast(
-            share=share,
-            floor=worst**self.safety * math.cos(min(math.pi, self.safety * rotation) / 2) ** 2,
+            error_free=share,
+            min_error_free=worst**self.safety * math.cos(min(math.pi, self.safety * rotation) / 2) ** 2,
             drift=max(path),
             idle_drift=max(idle),
             rotation=rotation,

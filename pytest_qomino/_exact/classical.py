@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from qiskit.circuit import ClassicalRegister, Clbit
 from qiskit.circuit.classical import expr, types
 
-from pytest_qomino._errors import UsageError
+from pytest_qomino._core.errors import UsageError
 
 _BINARY: dict[str, Callable[[Any, Any], Any]] = {
     "BIT_AND": operator.and_,

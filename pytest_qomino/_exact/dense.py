@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from pytest_qomino._exact.simulator import Simulator, Unfit, pauli_stretch
-from pytest_qomino._exact.steps import Gate, Stretch
+from pytest_qomino._exact.simulator import Simulator, Unfit, pauli_sequence
+from pytest_qomino._exact.steps import Gate, GateSequence
 
 MAX_WIRES = 24
 _FUSE_FROM_WIRES = 15
@@ -39,9 +39,11 @@ class Dense(Simulator):
     def copy(self) -> Self:
         return copy.copy(self)
 
-    def run(self, stretch: Stretch) -> None:
-        wires = {wire for gate in stretch.gates for wire in gate.wires}.union(self._axes)
-        for matrix, targets, controls in _fused(stretch) if len(wires) >= _FUSE_FROM_WIRES else stretch.gates:
+    def run(self, sequence: GateSequence) -> None:
+        wires = {wire for gate in sequence.gates for wire in gate.wires}.union(self._axes)
+        for matrix, targets, controls in (
+            _fused(sequence) if len(wires) >= _FUSE_FROM_WIRES else sequence.gates
+        ):
             rows, axes = self._rows(targets + controls)
             if controls:
                 rows = rows.copy()
@@ -49,8 +51,8 @@ class Dense(Simulator):
             else:
                 rows = matrix @ rows
             self._store(rows, axes)
-        if stretch.phase:
-            self._tensor = self._tensor * stretch.factor
+        if sequence.phase:
+            self._tensor = self._tensor * sequence.factor
 
     def prepare(self, vector: np.ndarray, wires: Sequence[int]) -> None:
         for wire in set(wires) & set(self._axes):
@@ -75,7 +77,7 @@ class Dense(Simulator):
         if any(letter != "Z" and wire not in self._axes for wire, letter in paulis.items()):
             return 0.0
         other = self.copy()
-        other.run(pauli_stretch({wire: letter for wire, letter in paulis.items() if wire in self._axes}))
+        other.run(pauli_sequence({wire: letter for wire, letter in paulis.items() if wire in self._axes}))
         return float(np.vdot(self.rows(self.wires), other.rows(self.wires)).real)
 
     def rows(self, wires: Sequence[int]) -> np.ndarray:
@@ -97,11 +99,11 @@ class Dense(Simulator):
         self._tensor, self._axes = amplitudes.reshape((2,) * len(axes)), axes
 
 
-def matrix_of(stretch: Stretch, wires: Sequence[int]) -> np.ndarray:
+def matrix_of(sequence: GateSequence, wires: Sequence[int]) -> np.ndarray:
     """Return the matrix of gates that act on `wires` alone."""
     copies = [-1 - index for index in range(len(wires))]
     state = Dense.from_vector(np.eye(2 ** len(wires), dtype=complex), [*copies, *wires])
-    state.run(stretch)
+    state.run(sequence)
     return state.rows([*copies, *wires]).reshape(2 ** len(wires), -1)
 
 
@@ -110,9 +112,9 @@ def _refuse_past_limit(num_wires: int) -> None:
         raise Unfit(f"a statevector holds at most {MAX_WIRES} qubits")
 
 
-def _fused(stretch: Stretch) -> Iterator[Gate]:
+def _fused(sequence: GateSequence) -> Iterator[Gate]:
     """Merge neighbouring gates, since a pass over a large state costs about the same for any small matrix."""
-    waiting = stretch.gates
+    waiting = sequence.gates
     while waiting:
         wires: set[int] = set()
         blocked: set[int] = set()
@@ -130,5 +132,5 @@ def _fused(stretch: Stretch) -> Iterator[Gate]:
         yield (
             taken[0]
             if len(taken) == 1
-            else Gate(matrix_of(Stretch(taken), sorted(wires)), tuple(sorted(wires)))
+            else Gate(matrix_of(GateSequence(taken), sorted(wires)), tuple(sorted(wires)))
         )

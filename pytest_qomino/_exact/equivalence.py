@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pytest_qomino._errors import LimitError, UsageError
+from pytest_qomino._core.errors import LimitError, UsageError
 from pytest_qomino._exact.dense import MAX_WIRES, Dense
 from pytest_qomino._exact.mixture import MAX_DENSE_WORK, exactly, run
 from pytest_qomino._exact.simulator import BASIS_VECTORS, Simulator, Unfit

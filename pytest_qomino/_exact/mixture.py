@@ -9,14 +9,14 @@ import numpy as np
 from qiskit.circuit import CASE_DEFAULT
 
 from pytest_qomino._circuits.lowering import loop_body
-from pytest_qomino._errors import LimitError, UsageError
+from pytest_qomino._core.errors import LimitError, UsageError
 from pytest_qomino._exact import dense
 from pytest_qomino._exact.classical import Memory, evaluate, store
 from pytest_qomino._exact.dense import Dense
 from pytest_qomino._exact.mps import MatrixProduct
 from pytest_qomino._exact.simulator import Simulator, Unfit
 from pytest_qomino._exact.stabilizer import Stabilizer
-from pytest_qomino._exact.steps import Event, Step, Stretch, count_gates, steps_of, touched_wires
+from pytest_qomino._exact.steps import Event, GateSequence, Step, count_gates, steps_of, touched_wires
 
 SMALL_WIRES = 14
 MAX_DENSE_WORK = 2**34  # Gates times amplitudes.
@@ -80,7 +80,7 @@ def run(steps: Sequence[Step], start: Simulator, kept_clbits: Collection[int] = 
 
 
 def _needed_before(step: Step, needed: int) -> int:
-    if isinstance(step, Stretch):
+    if isinstance(step, GateSequence):
         return needed
     mask = sum(1 << clbit for clbit in step.clbits)
     if step.operation.name == "measure":
@@ -91,7 +91,7 @@ def _needed_before(step: Step, needed: int) -> int:
 def _advance(step: Step, branches: list[Branch]) -> list[Branch]:
     skipping = [branch for branch in branches if branch.jump]
     active = [branch for branch in branches if not branch.jump]
-    if isinstance(step, Stretch):
+    if isinstance(step, GateSequence):
         for branch in active:
             branch.state.run(step)
         return branches

@@ -11,8 +11,8 @@ from typing import Self
 import numpy as np
 import scipy.linalg
 
-from pytest_qomino._exact.simulator import Simulator, Unfit, pauli_stretch
-from pytest_qomino._exact.steps import Stretch, without_controls
+from pytest_qomino._exact.simulator import Simulator, Unfit, pauli_sequence
+from pytest_qomino._exact.steps import GateSequence, without_controls
 
 MAX_BOND = 64
 _MAX_ENTRIES = 2**24
@@ -33,15 +33,15 @@ class MatrixProduct(Simulator):
         other._order, other._sites = self._order.copy(), self._sites.copy()
         return other
 
-    def run(self, stretch: Stretch) -> None:
-        for whole in stretch.gates:
+    def run(self, sequence: GateSequence) -> None:
+        for whole in sequence.gates:
             for matrix, wires, _ in without_controls(whole):
                 if len(wires) == 1:  # A unitary on one site leaves it an isometry.
                     site = self._order.index(wires[0])
                     self._sites[site] = matrix @ self._sites[site]
                 else:
                     self._transform(wires, matrix.__matmul__)
-        self._sites[self._centre] = self._sites[self._centre] * stretch.factor
+        self._sites[self._centre] = self._sites[self._centre] * sequence.factor
 
     def prepare(self, vector: np.ndarray, wires: Sequence[int]) -> None:
         self._transform(wires, lambda rows: np.outer(vector, rows[0]))
@@ -65,7 +65,7 @@ class MatrixProduct(Simulator):
 
     def pauli_mean(self, paulis: Mapping[int, str]) -> float:
         other = self.copy()
-        other.run(pauli_stretch(paulis))
+        other.run(pauli_sequence(paulis))
         overlap = np.ones((1, 1))
         for bra, ket in zip(self._sites, other._sites, strict=True):
             overlap = np.tensordot(bra.conj(), np.tensordot(overlap, ket, 1), ([0, 1], [0, 1]))

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from pytest_qomino._exact.steps import PAULIS, Gate, Stretch
+from pytest_qomino._exact.steps import PAULIS, Gate, GateSequence
 
 BASIS_VECTORS = (np.array([1, 0], dtype=complex), np.array([0, 1], dtype=complex))
 
@@ -27,7 +27,7 @@ class Simulator(ABC):
         """Return a state that changes independently of this one."""
 
     @abstractmethod
-    def run(self, stretch: Stretch) -> None:
+    def run(self, sequence: GateSequence) -> None:
         """Apply gates."""
 
     @abstractmethod
@@ -58,9 +58,9 @@ class Simulator(ABC):
 
     def flip(self, wire: int) -> None:
         """Apply X."""
-        self.run(pauli_stretch({wire: "X"}))
+        self.run(pauli_sequence({wire: "X"}))
 
 
-def pauli_stretch(paulis: Mapping[int, str]) -> Stretch:
+def pauli_sequence(paulis: Mapping[int, str]) -> GateSequence:
     """Return the gates of a Pauli string."""
-    return Stretch([Gate(PAULIS[letter], (wire,)) for wire, letter in paulis.items()])
+    return GateSequence([Gate(PAULIS[letter], (wire,)) for wire, letter in paulis.items()])

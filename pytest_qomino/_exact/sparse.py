@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pytest_qomino._exact.simulator import Unfit
-from pytest_qomino._exact.steps import Gate, Stretch
+from pytest_qomino._exact.steps import Gate, GateSequence
 
 MAX_WIRES = 63
 MAX_TERMS = 2**20
@@ -23,9 +23,9 @@ class SparseRows:
         self._states = self._spread(np.array(values, dtype=np.int64), inputs)
         self._amplitudes = np.ones(len(values), dtype=complex)
 
-    def run(self, stretch: Stretch) -> None:
+    def run(self, sequence: GateSequence) -> None:
         """Apply gates to every row."""
-        for gate in stretch.gates:
+        for gate in sequence.gates:
             self._apply(gate)
 
     def probabilities(self, values: Sequence[int], outputs: Sequence[int]) -> np.ndarray:

@@ -9,7 +9,7 @@ import numpy as np
 import stim
 
 from pytest_qomino._exact.simulator import Simulator, Unfit
-from pytest_qomino._exact.steps import Stretch
+from pytest_qomino._exact.steps import GateSequence
 
 _NOT_CLIFFORD = "it is not made of Clifford gates and stabilizer states alone"
 
@@ -26,8 +26,8 @@ class Stabilizer(Simulator):
         other._tableau = self._tableau.copy(seed=0)
         return other
 
-    def run(self, stretch: Stretch) -> None:
-        circuit = clifford_circuit(stretch)
+    def run(self, sequence: GateSequence) -> None:
+        circuit = clifford_circuit(sequence)
         if circuit is None:
             raise Unfit(_NOT_CLIFFORD)
         self._tableau.do_circuit(circuit)
@@ -56,18 +56,18 @@ class Stabilizer(Simulator):
         return self._weight * self._tableau.peek_observable_expectation(observable)
 
 
-def clifford_circuit(stretch: Stretch) -> stim.Circuit | None:
-    """Return `stretch` for Stim, or None if one of its gates is no Clifford."""
-    if "stim" not in stretch.cache:
-        stretch.cache["stim"] = None
+def clifford_circuit(sequence: GateSequence) -> stim.Circuit | None:
+    """Return `sequence` for Stim, or None if one of its gates is no Clifford."""
+    if "stim" not in sequence.cache:
+        sequence.cache["stim"] = None
         lines = []
-        for matrix, wires, controls in stretch.gates:
+        for matrix, wires, controls in sequence.gates:
             template = None if controls or len(wires) > 3 else _template(matrix.tobytes(), len(wires))
             if template is None:
                 return None
             lines.append(template.format(*wires))
-        stretch.cache["stim"] = stim.Circuit("\n".join(lines))
-    return stretch.cache["stim"]
+        sequence.cache["stim"] = stim.Circuit("\n".join(lines))
+    return sequence.cache["stim"]
 
 
 def stabilizer_tableau(vector: np.ndarray, tolerance: float = 1e-12) -> stim.Tableau | None:

@@ -31,7 +31,7 @@ class Gate(NamedTuple):
 
 
 @dataclass(eq=False)
-class Stretch:
+class GateSequence:
     """Gates in a row, times exp(i `phase`). `cache` lets a simulator keep its own form of them."""
 
     gates: list[Gate]
@@ -42,18 +42,18 @@ class Stretch:
     def factor(self) -> complex:
         return cmath.exp(1j * self.phase)
 
-    def inverse(self) -> "Stretch":
-        """Return the stretch that undoes this one."""
-        return Stretch([Gate(m.conj().T, w, c) for m, w, c in reversed(self.gates)], -self.phase)
+    def inverse(self) -> "GateSequence":
+        """Return the sequence that undoes this one."""
+        return GateSequence([Gate(m.conj().T, w, c) for m, w, c in reversed(self.gates)], -self.phase)
 
-    def moved(self, wires: Sequence[int]) -> "Stretch":
-        """Return this stretch with wire i replaced by `wires[i]`."""
+    def moved(self, wires: Sequence[int]) -> "GateSequence":
+        """Return this sequence with wire i replaced by `wires[i]`."""
         if all(wire == index for index, wire in enumerate(wires)):
             return self
         gates = [
             Gate(m, tuple([wires[i] for i in w]), tuple([wires[i] for i in c])) for m, w, c in self.gates
         ]
-        return Stretch(gates, self.phase)
+        return GateSequence(gates, self.phase)
 
 
 class Event(NamedTuple):
@@ -65,7 +65,7 @@ class Event(NamedTuple):
     clbit_of: dict[Any, int]
 
 
-Step = Stretch | Event
+Step = GateSequence | Event
 
 
 def steps_of(
@@ -74,37 +74,37 @@ def steps_of(
     """Translate a lowered circuit, placed on `wires` and `clbits`."""
     wire_of = dict(zip(circuit.qubits, wires or range(circuit.num_qubits), strict=True))
     clbit_of = dict(zip(circuit.clbits, clbits or range(circuit.num_clbits), strict=True))
-    stretch = Stretch([], float(circuit.global_phase))
-    steps: list[Step] = [stretch]
+    sequence = GateSequence([], float(circuit.global_phase))
+    steps: list[Step] = [sequence]
     for instruction in circuit.data:
         name = instruction.name
         if name in IDLING:
             continue
         on = tuple([wire_of[qubit] for qubit in instruction.qubits])
         if name == "global_phase":
-            stretch.phase += float(instruction.params[0])
+            sequence.phase += float(instruction.params[0])
         elif name == "mcx":
-            stretch.gates.append(Gate(PAULIS["X"], on[-1:], on[:-1]))
+            sequence.gates.append(Gate(PAULIS["X"], on[-1:], on[:-1]))
         elif instruction.is_standard_gate():
             matrix = instruction.matrix
-            stretch.gates.append(Gate(instruction.operation.to_matrix() if matrix is None else matrix, on))
+            sequence.gates.append(Gate(instruction.operation.to_matrix() if matrix is None else matrix, on))
         elif name == "unitary":
-            stretch.gates.append(Gate(np.asarray(instruction.operation.params[0], dtype=complex), on))
+            sequence.gates.append(Gate(np.asarray(instruction.operation.params[0], dtype=complex), on))
         else:
             event = Event(instruction.operation, on, tuple(clbit_of[c] for c in instruction.clbits), clbit_of)
-            stretch = Stretch([])
-            steps += [event, stretch]
+            sequence = GateSequence([])
+            steps += [event, sequence]
     return [step for step in steps if isinstance(step, Event) or step.gates or step.phase]
 
 
-def as_one_stretch(steps: Sequence[Step]) -> Stretch | None:
-    """Return `steps` as one stretch, or None if they hold anything but gates."""
-    stretches = [step for step in steps if isinstance(step, Stretch)]
-    if len(stretches) < len(steps):
+def as_one_sequence(steps: Sequence[Step]) -> GateSequence | None:
+    """Return `steps` as one sequence, or None if they hold anything but gates."""
+    sequences = [step for step in steps if isinstance(step, GateSequence)]
+    if len(sequences) < len(steps):
         return None
-    if len(stretches) == 1:
-        return stretches[0]
-    return Stretch([gate for s in stretches for gate in s.gates], sum(s.phase for s in stretches))
+    if len(sequences) == 1:
+        return sequences[0]
+    return GateSequence([gate for s in sequences for gate in s.gates], sum(s.phase for s in sequences))
 
 
 def touched_wires(steps: Sequence[Step]) -> set[int]:
@@ -121,7 +121,7 @@ def touched_wires(steps: Sequence[Step]) -> set[int]:
 
 def count_gates(steps: Sequence[Step]) -> int:
     """Count the gates and events outside control flow."""
-    return sum(len(step.gates) if isinstance(step, Stretch) else 1 for step in steps)
+    return sum(len(step.gates) if isinstance(step, GateSequence) else 1 for step in steps)
 
 
 def without_controls(gate: Gate) -> Iterator[Gate]:
@@ -130,8 +130,8 @@ def without_controls(gate: Gate) -> Iterator[Gate]:
         yield gate
         return
     definition = lower(MCXGate(len(gate.controls)).definition)
-    stretch = as_one_stretch(steps_of(definition, gate.controls + gate.wires))
-    assert stretch is not None
-    yield Gate(stretch.factor * np.eye(2), gate.wires)
-    for inner in stretch.gates:
+    sequence = as_one_sequence(steps_of(definition, gate.controls + gate.wires))
+    assert sequence is not None
+    yield Gate(sequence.factor * np.eye(2), gate.wires)
+    for inner in sequence.gates:
         yield from without_controls(inner)

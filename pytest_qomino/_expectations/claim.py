@@ -11,12 +11,12 @@ from qiskit import QuantumCircuit
 from pytest_qomino._circuits.binding import Binding
 from pytest_qomino._circuits.program import Program
 from pytest_qomino._circuits.wiring import links_of
-from pytest_qomino._errors import UsageError
+from pytest_qomino._core.errors import UsageError
+from pytest_qomino._core.settings import Settings
 from pytest_qomino._exact.mixture import Branch, exactly, run
 from pytest_qomino._exact.simulator import Simulator
 from pytest_qomino._exact.steps import Step, steps_of
 from pytest_qomino._oracles.bench import Bench, Finding
-from pytest_qomino._settings import Settings
 from pytest_qomino._states.inverses import Inverse, invert
 from pytest_qomino._states.parties import PAPER_TOLERANCE
 from pytest_qomino._states.reading import read_initial

@@ -8,18 +8,18 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from pytest_qomino._errors import LimitError
+from pytest_qomino._core.errors import LimitError
+from pytest_qomino._core.message import fidelity_text, qubits_text
+from pytest_qomino._core.settings import Settings
 from pytest_qomino._exact.dense import Dense
 from pytest_qomino._exact.mixture import SMALL_WIRES, Branch
-from pytest_qomino._exact.simulator import Simulator, Unfit, pauli_stretch
+from pytest_qomino._exact.simulator import Simulator, Unfit, pauli_sequence
 from pytest_qomino._exact.stabilizer import Stabilizer
-from pytest_qomino._exact.steps import Gate, Stretch, count_gates
+from pytest_qomino._exact.steps import Gate, GateSequence, count_gates
 from pytest_qomino._expectations.claim import Subject
-from pytest_qomino._message import fidelity_text, qubits_text
 from pytest_qomino._oracles.contest import bitstring
-from pytest_qomino._settings import Settings
 from pytest_qomino._states.parties import find_parties
-from pytest_qomino._states.state import Factor, Placed, State
+from pytest_qomino._states.state import Party, Placed, State
 
 _WORK = 15_000  # For each hint, in gates on a small state: a few tenths of a second.
 _MAX_VECTOR_QUBITS = 20
@@ -30,7 +30,7 @@ class _OutOfWork(Exception):
 
 
 def fidelity_of(states: Sequence[Simulator], expected: Placed, only: int | None = None) -> float:
-    """Return <expected|rho|expected> for the mixture of `states`; with `only`, for one factor."""
+    """Return <expected|rho|expected> for the mixture of `states`; with `only`, for one party."""
     total = 0.0
     for state in states:
         rest = state.copy()
@@ -83,23 +83,23 @@ class Mismatch:
     @functools.cached_property
     def _parties(self) -> Placed:
         """The expected state, split as finely as is cheap."""
-        factors: list[Factor] = []
-        for factor in self._given.state.factors:
-            if 1 < len(factor.places) <= SMALL_WIRES:
-                parties = State(len(factor.places), tuple(find_parties(factor.as_vector(), 1e-9)))
-                factors += parties.factors_at(factor.places)
+        parties: list[Party] = []
+        for party in self._given.state.parties:
+            if 1 < len(party.places) <= SMALL_WIRES:
+                split = State(len(party.places), tuple(find_parties(party.as_vector(), 1e-9)))
+                parties += split.parties_at(party.places)
             else:
-                factors.append(factor)
-        return Placed(State(len(self._wires), tuple(factors)), self._wires)
+                parties.append(party)
+        return Placed(State(len(self._wires), tuple(parties)), self._wires)
 
     @functools.cached_property
     def _wrong(self) -> list[tuple[tuple[int, ...], float]]:
         """The places and the fidelity of each party that is wrong."""
-        factors = self._parties.state.factors
-        fidelities = [fidelity_of(self._states, self._parties, index) for index in range(len(factors))]
+        parties = self._parties.state.parties
+        fidelities = [fidelity_of(self._states, self._parties, index) for index in range(len(parties))]
         return [
             (f.places, value)
-            for f, value in zip(factors, fidelities, strict=True)
+            for f, value in zip(parties, fidelities, strict=True)
             if not self._accepts(value)
         ]
 
@@ -126,14 +126,14 @@ class Mismatch:
         return actual * (anchor / abs(anchor) if abs(anchor) > 1e-9 else 1), expected
 
     def _wrong_parties(self) -> str:
-        if len(self._parties.state.factors) == 1 or not self._wrong:
+        if len(self._parties.state.parties) == 1 or not self._wrong:
             return ""
         named = [
             f"{qubits_text([self._qubits[place] for place in places])} (fidelity {fidelity_text(value)})"
             for places, value in self._wrong[:6]
         ]
         more = f"; and {len(self._wrong) - 6} more" if len(self._wrong) > 6 else ""
-        rest = " The others are right." if len(self._wrong) < len(self._parties.state.factors) else ""
+        rest = " The others are right." if len(self._wrong) < len(self._parties.state.parties) else ""
         return f"Wrong: {'; '.join(named)}{more}.{rest}"
 
     def _amplitudes(self) -> Iterator[str]:
@@ -153,7 +153,7 @@ class Mismatch:
                 f" {_number(actual[index])}"
             )
 
-    def _fidelity(self, fix: Stretch | None = None, expected: Placed | None = None) -> float:
+    def _fidelity(self, fix: GateSequence | None = None, expected: Placed | None = None) -> float:
         first, is_translated = self._states[0], expected is None
         expected = expected or self._given
         gates = count_gates(self._given.steps) // (
@@ -176,16 +176,16 @@ class Mismatch:
         return list(self._wrong[0][0]) if len(self._wrong) == 1 else []
 
     def _rounded(self) -> str | None:
-        typed = [factor.typed for factor in self._given.state.factors]
+        typed = [party.typed for party in self._given.state.parties]
         if self._vectors is None or all(values is None for values in typed):
             return None
         table = Dense.from_vector(self._vectors[0], range(len(self._wires)))
-        for factor, values in zip(self._given.state.factors, typed, strict=True):
+        for party, values in zip(self._given.state.parties, typed, strict=True):
             rest = table.copy()
-            rest.project(factor.as_vector(), factor.places)
+            rest.project(party.as_vector(), party.places)
             if self._accepts(rest.weight()):
                 continue
-            rows = table.rows(factor.places)
+            rows = table.rows(party.places)
             actual = rows[:, np.linalg.norm(rows, axis=0).argmax()]
             actual = actual / np.linalg.norm(actual)
             if (
@@ -226,7 +226,7 @@ class Mismatch:
         ):
             return None
         width = subject.initial.width
-        initial = State(width, tuple(subject.initial.factors_at(range(width - 1, -1, -1))))
+        initial = State(width, tuple(subject.initial.parties_at(range(width - 1, -1, -1))))
         for expected, which in ((backwards, "both initial and expected"), (self._given, "initial")):
             task = functools.partial(_fidelity_of_branches, expected)
             if self._accepts(subject.simulate(task, self._wires, initial=initial)):
@@ -240,7 +240,7 @@ class Mismatch:
         for letter in "ZXY":
             fitting = []
             for place in self._suspects():
-                if self._accepts(self._fidelity(pauli_stretch({self._wires[place]: letter}))):
+                if self._accepts(self._fidelity(pauli_sequence({self._wires[place]: letter}))):
                     fitting.append(self._qubits[place])
                     if len(self._wires) > SMALL_WIRES:
                         break
@@ -262,13 +262,13 @@ class Mismatch:
         return None
 
     def _conjugated(self) -> str | None:
-        factors = []
-        for factor in self._given.state.factors:
-            if factor.vector is None and len(factor.places) > SMALL_WIRES:
+        parties = []
+        for party in self._given.state.parties:
+            if party.vector is None and len(party.places) > SMALL_WIRES:
                 return None
-            factors.append(Factor(factor.places, factor.as_vector().conj()))
+            parties.append(Party(party.places, party.as_vector().conj()))
         if self._accepts(
-            self._fidelity(expected=Placed(State(len(self._wires), tuple(factors)), self._wires))
+            self._fidelity(expected=Placed(State(len(self._wires), tuple(parties)), self._wires))
         ):
             return "the state is the complex conjugate of the expected one. Check the signs of angles."
         return None
@@ -278,7 +278,7 @@ class Mismatch:
         for place in self._suspects():
 
             def after(angle: float, wire: int = self._wires[place]) -> float:
-                return self._fidelity(Stretch([Gate(np.diag([1, cmath.exp(-1j * angle)]), (wire,))]))
+                return self._fidelity(GateSequence([Gate(np.diag([1, cmath.exp(-1j * angle)]), (wire,))]))
 
             none, half, quarter = after(0), after(math.pi), after(math.pi / 2)
             angle = math.atan2(quarter - (none + half) / 2, (none - half) / 2)

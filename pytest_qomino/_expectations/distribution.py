@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from pytest_qomino._errors import UsageError, shown
+from pytest_qomino._core.errors import UsageError, shown
+from pytest_qomino._core.settings import Settings
 from pytest_qomino._expectations.claim import ExactResult, Subject
 from pytest_qomino._expectations.outcomes import OutcomeClaim, read_outcomes, reversed_bits
 from pytest_qomino._oracles.contest import bitstring
 from pytest_qomino._oracles.outcome_rules import DistributionRule, OutcomeRule
-from pytest_qomino._settings import Settings
 
 
 @dataclass(frozen=True)

@@ -10,14 +10,14 @@ import numpy as np
 from qiskit.exceptions import QiskitError
 from qiskit.quantum_info import Operator, SparseObservable, SparsePauliOp
 
+from pytest_qomino._core.errors import LimitError, UsageError, shown
+from pytest_qomino._core.message import plural
+from pytest_qomino._core.settings import Settings
 from pytest_qomino._devices.experiment import Experiment
-from pytest_qomino._errors import LimitError, UsageError, shown
 from pytest_qomino._exact.mixture import Branch
 from pytest_qomino._expectations.claim import Claim, ExactResult, Subject
-from pytest_qomino._message import plural
 from pytest_qomino._oracles.bench import Bench, Finding
 from pytest_qomino._oracles.mean import Term, mean_plan
-from pytest_qomino._settings import Settings
 
 MAX_TERMS = 20_000
 _RELATIVE_ROUNDING = 1e-6

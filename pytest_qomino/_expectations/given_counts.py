@@ -8,15 +8,15 @@ from typing import Any
 
 from qiskit.primitives import BitArray
 
+from pytest_qomino._core.errors import UsageError, shown
+from pytest_qomino._core.message import plural
+from pytest_qomino._core.settings import Settings
 from pytest_qomino._devices.experiment import Counts
-from pytest_qomino._errors import UsageError, shown
 from pytest_qomino._expectations.distribution import Distribution, read_distribution
 from pytest_qomino._expectations.most_likely import MostLikely, refuse_all_outcomes
 from pytest_qomino._expectations.outcomes import look_at, read_outcomes
-from pytest_qomino._message import plural
 from pytest_qomino._oracles.bench import Finding
 from pytest_qomino._oracles.outcome_rules import DistributionRule, MostLikelyRule, Noise, OutcomeRule
-from pytest_qomino._settings import Settings
 
 
 def is_counts(given: Any) -> bool:

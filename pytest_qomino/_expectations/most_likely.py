@@ -3,12 +3,12 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from pytest_qomino._errors import UsageError
+from pytest_qomino._core.errors import UsageError
+from pytest_qomino._core.settings import Settings
 from pytest_qomino._expectations.claim import ExactResult, Subject
 from pytest_qomino._expectations.outcomes import OutcomeClaim, read_outcomes, reversed_bits
 from pytest_qomino._oracles.contest import bitstring
 from pytest_qomino._oracles.outcome_rules import MostLikelyRule, OutcomeRule
-from pytest_qomino._settings import Settings
 
 _TIE = 1e-9
 

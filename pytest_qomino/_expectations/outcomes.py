@@ -6,17 +6,17 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from typing import Any
 
+from pytest_qomino._core.errors import UsageError, shown
+from pytest_qomino._core.message import plural
+from pytest_qomino._core.settings import Settings
+from pytest_qomino._core.verdict import Look
 from pytest_qomino._devices.experiment import Counts, Experiment
-from pytest_qomino._errors import UsageError, shown
 from pytest_qomino._exact.outcomes import Readout, probabilities
 from pytest_qomino._expectations.claim import Claim, Subject
-from pytest_qomino._message import plural
 from pytest_qomino._oracles.bench import SHOTS_TO_GIVE_UP, Bench, Finding, Measurement, Plan
 from pytest_qomino._oracles.contest import bitstring
 from pytest_qomino._oracles.outcome_rules import Noise, OutcomeRule
-from pytest_qomino._settings import Settings
 from pytest_qomino._states.reading import bits_of
-from pytest_qomino._verdict import Look
 
 
 def read_outcomes(keys: Iterable[Any], role: str) -> tuple[list[int], int | None]:
@@ -84,7 +84,7 @@ class OutcomeClaim(Claim):
             Experiment.around(subject.program, before, None, wires, keeps_clbits=keeps_clbits)
         )
         noise = Noise(
-            share=compiled.forecast.share if compiled.forecast else None,
+            share=compiled.forecast.error_free if compiled.forecast else None,
             floor=0.0 if bench.is_proven else bench.floor(compiled),
             is_proven=bench.is_proven,
             is_trusted=not bench.device.is_hardware,

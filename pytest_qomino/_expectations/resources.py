@@ -8,11 +8,11 @@ from qiskit.transpiler.passes import Unroll3qOrMore
 
 from pytest_qomino._circuits.blocks import blocks_of
 from pytest_qomino._circuits.program import IDLING, count_two_qubit_gates
+from pytest_qomino._core.errors import UsageError, shown
+from pytest_qomino._core.settings import Settings
 from pytest_qomino._devices.device import Device
 from pytest_qomino._devices.experiment import Experiment
-from pytest_qomino._errors import UsageError, shown
 from pytest_qomino._expectations.claim import ExactResult, Subject
-from pytest_qomino._settings import Settings
 
 
 @dataclass(frozen=True, kw_only=True)

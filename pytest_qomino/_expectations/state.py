@@ -5,16 +5,16 @@ from collections.abc import Sequence
 from typing import Any
 
 from pytest_qomino._circuits.program import count_two_qubit_gates
+from pytest_qomino._core.errors import UsageError
+from pytest_qomino._core.message import plural, qubits_text
+from pytest_qomino._core.settings import Settings
 from pytest_qomino._devices.experiment import Experiment
-from pytest_qomino._errors import UsageError
 from pytest_qomino._exact.mixture import Branch
 from pytest_qomino._expectations.claim import Claim, ExactResult, Subject
 from pytest_qomino._expectations.diagnosis import Mismatch, fidelity_of
-from pytest_qomino._message import plural, qubits_text
 from pytest_qomino._oracles.bench import Bench, Finding
 from pytest_qomino._oracles.contest import Contest
 from pytest_qomino._oracles.judging import judge_contests
-from pytest_qomino._settings import Settings
 from pytest_qomino._states.reading import is_parties, read_parties, read_state
 from pytest_qomino._states.state import Placed, State
 

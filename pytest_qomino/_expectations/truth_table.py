@@ -9,19 +9,19 @@ from typing import Any
 
 import numpy as np
 
-from pytest_qomino._errors import LimitError, UsageError, shown
+from pytest_qomino._core.errors import LimitError, UsageError, shown
+from pytest_qomino._core.message import plural
+from pytest_qomino._core.settings import Settings
 from pytest_qomino._exact.mixture import Branch
 from pytest_qomino._exact.outcomes import Readout, probabilities
 from pytest_qomino._exact.simulator import Unfit
 from pytest_qomino._exact.sparse import SparseRows
-from pytest_qomino._exact.steps import as_one_stretch, count_gates, touched_wires
+from pytest_qomino._exact.steps import as_one_sequence, count_gates, touched_wires
 from pytest_qomino._expectations.claim import Claim, ExactResult, Subject
 from pytest_qomino._expectations.many_inputs import judge_inputs
 from pytest_qomino._expectations.state import state_contest
-from pytest_qomino._message import plural
 from pytest_qomino._oracles.bench import Bench, Finding
 from pytest_qomino._oracles.contest import Contest, bitstring
-from pytest_qomino._settings import Settings
 from pytest_qomino._states.reading import bits_of
 from pytest_qomino._states.state import State
 
@@ -120,12 +120,14 @@ class TruthTableClaim(Claim):
     def _chances(self, values: Sequence[int]) -> list[float]:
         """Return the probability of the right output for each of these inputs."""
         subject, wanted = self._subject, [self._rows[value] for value in values]
-        stretch = as_one_stretch(subject.steps)
+        sequence = as_one_sequence(subject.steps)
         starts = [subject.program.inputs[qubit] for qubit in self._inputs]
         try:
-            if stretch is not None:
-                rows = SparseRows(values, starts, sorted(touched_wires([stretch]).union(starts, self._wires)))
-                rows.run(stretch)
+            if sequence is not None:
+                rows = SparseRows(
+                    values, starts, sorted(touched_wires([sequence]).union(starts, self._wires))
+                )
+                rows.run(sequence)
                 return rows.probabilities(wanted, self._wires).tolist()
         except Unfit:
             pass

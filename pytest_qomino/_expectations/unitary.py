@@ -16,19 +16,19 @@ from pytest_qomino._circuits.binding import Binding
 from pytest_qomino._circuits.evolution import refuse_product_formula
 from pytest_qomino._circuits.program import as_circuit, read_program
 from pytest_qomino._circuits.wiring import busy_wires, gates_only, on_wires
-from pytest_qomino._errors import LimitError, UsageError, shown
+from pytest_qomino._core.errors import LimitError, UsageError, shown
+from pytest_qomino._core.message import fidelity_text, plural
+from pytest_qomino._core.settings import Settings
 from pytest_qomino._exact.dense import Dense
 from pytest_qomino._exact.equivalence import Comparison, Input
-from pytest_qomino._exact.steps import Gate, Stretch, as_one_stretch, steps_of
+from pytest_qomino._exact.steps import Gate, GateSequence, as_one_sequence, steps_of
 from pytest_qomino._expectations.claim import Claim, ExactResult, Subject
 from pytest_qomino._expectations.many_inputs import judge_inputs
 from pytest_qomino._expectations.state import state_contest, wrong_global_phase
-from pytest_qomino._message import fidelity_text, plural
 from pytest_qomino._oracles.bench import Bench, Finding
 from pytest_qomino._oracles.contest import Contest, bitstring
-from pytest_qomino._settings import Settings
 from pytest_qomino._states.reading import read_state
-from pytest_qomino._states.state import Factor, State
+from pytest_qomino._states.state import Party, State
 
 MAX_MATRIX_QUBITS = 12
 
@@ -70,9 +70,9 @@ class UnitaryClaim(Claim):
                 " the operator acts on in qubits=."
             )
         self._ends = program.outputs_as_measured()
-        stretch = as_one_stretch(steps_of(self._reference))
-        assert stretch is not None
-        self._gates = stretch
+        sequence = as_one_sequence(steps_of(self._reference))
+        assert sequence is not None
+        self._gates = sequence
 
     def exact(self, settings: Settings) -> ExactResult:
         program = self._subject.program
@@ -122,11 +122,11 @@ class UnitaryClaim(Claim):
         if "unitary" in self._reference.count_ops() and len(self._reference.data) == 1:
             state = Dense()
             for place, qubit in enumerate(self._acted_on):
-                state.prepare(initial.factors[qubit].as_vector(), (place,))
+                state.prepare(initial.parties[qubit].as_vector(), (place,))
             state.run(self._gates)
-            image = Factor(tuple(self._acted_on), state.rows(range(len(self._acted_on)))[:, 0])
+            image = Party(tuple(self._acted_on), state.rows(range(len(self._acted_on)))[:, 0])
             return State(
-                initial.width, (image, *(f for f in initial.factors if f.places[0] not in self._acted_on))
+                initial.width, (image, *(f for f in initial.parties if f.places[0] not in self._acted_on))
             )
         circuit = QuantumCircuit(initial.width)
         for qubit, letter in enumerate(reversed(label)):
@@ -134,7 +134,7 @@ class UnitaryClaim(Claim):
                 (circuit.x if letter == "1" else circuit.h)(qubit)
         return State.from_circuit(circuit.compose(self._reference, self._acted_on))
 
-    def _comparison(self, gates: Stretch, acted_on: Sequence[int]) -> Comparison:
+    def _comparison(self, gates: GateSequence, acted_on: Sequence[int]) -> Comparison:
         starts = [self._subject.program.inputs[qubit] for qubit in self._free]
         ends = [self._ends[qubit] for qubit in self._free]
         undo = gates.moved([self._ends[qubit] for qubit in acted_on]).inverse()
@@ -142,7 +142,7 @@ class UnitaryClaim(Claim):
 
     def _hints(self, settings: Settings) -> list[str]:
         gates, acted_on = self._gates, self._acted_on
-        conjugate = Stretch([Gate(m.conj(), wires, controls) for m, wires, controls in gates.gates])
+        conjugate = GateSequence([Gate(m.conj(), wires, controls) for m, wires, controls in gates.gates])
         causes = {
             "with the bit order reversed. Qubit 0 is the lowest bit of a matrix's index": (
                 gates,

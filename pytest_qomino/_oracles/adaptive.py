@@ -2,13 +2,13 @@
 
 from collections import Counter
 
+from pytest_qomino._core.message import qubits_text
+from pytest_qomino._core.verdict import Decision, Look
 from pytest_qomino._devices.experiment import Counts
-from pytest_qomino._message import qubits_text
 from pytest_qomino._oracles.bench import SHOTS_TO_GIVE_UP, Bench, Finding, Measurement, Plan
 from pytest_qomino._oracles.contest import Contest, margin_of, strongest_rival
 from pytest_qomino._oracles.probes import Probes
 from pytest_qomino._oracles.statistics import BUG_LEVEL, is_below, leads, trails
-from pytest_qomino._verdict import Decision, Look
 
 _ENOUGH_TO_PROBE = 100  # Shots on the expected bitstring.
 

@@ -11,12 +11,12 @@ from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
+from pytest_qomino._core.scope import HardwareAllowance
+from pytest_qomino._core.settings import Settings
+from pytest_qomino._core.verdict import Look
 from pytest_qomino._devices.device import Device, derived_seed
-from pytest_qomino._devices.experiment import NO_TURN, Compiled, Counts, Experiment, Request, Turn, flipped
+from pytest_qomino._devices.experiment import Z_BASIS, Basis, Compiled, Counts, Experiment, Request, flipped
 from pytest_qomino._oracles.statistics import retry_batches, spent_levels
-from pytest_qomino._scope import HardwareAllowance
-from pytest_qomino._settings import Settings
-from pytest_qomino._verdict import Look
 
 QUEUED_FIRST_LOOK = 1024
 SHOTS_TO_GIVE_UP = 512
@@ -55,7 +55,7 @@ class Measurement(NamedTuple):
 
     compiled: Compiled
     shots: int
-    turns: tuple[Turn, ...] | None = None
+    bases: tuple[Basis, ...] | None = None
     focus: int | None = None
     masks: int = 4
 
@@ -98,20 +98,20 @@ class Bench:
 
     def is_hopeless(self, compiled: Compiled) -> bool:
         """Tell whether the stated errors predict no clean shot in the whole budget."""
-        return compiled.forecast is not None and compiled.forecast.share * self.budget < 0.1
+        return compiled.forecast is not None and compiled.forecast.error_free * self.budget < 0.1
 
     def can_blame_a_turn(self, compiled: Compiled) -> bool:
-        """Tell whether stated errors bound a turn. They leave out a real device's coherent errors."""
+        """Tell whether stated errors bound a rotation. They leave out a real device's coherent errors."""
         return compiled.forecast is not None and not self.device.is_hardware
 
     def floor(self, compiled: Compiled) -> float:
         """Return the least share of its shots in which a correct circuit is right; 0 if that is unknown."""
-        return compiled.forecast.floor if compiled.forecast else 0.0
+        return compiled.forecast.min_error_free if compiled.forecast else 0.0
 
     def compile(self, experiment: Experiment) -> Compiled:
         """Compile for the device."""
         compiled = self.device.compiler.compile(experiment, self.settings.optimization_level)
-        is_drowned = compiled.forecast is not None and compiled.forecast.share < _DROWNED_SHARE
+        is_drowned = compiled.forecast is not None and compiled.forecast.error_free < _DROWNED_SHARE
         if is_drowned and self.is_proven and self.settings.oracle != "paper":
             raise Drowned(compiled)
         return compiled
@@ -134,15 +134,15 @@ class Bench:
     def twirled(self, measurements: Sequence[Measurement]) -> Plan[list[Counts]]:
         """Measure under random X masks, in complementary pairs, so that biased readout favours no outcome."""
         requests, origins = [], []
-        for index, (compiled, shots, turns, focus, count) in enumerate(measurements):
+        for index, (compiled, shots, bases, focus, count) in enumerate(measurements):
             width = len(compiled.measured)
-            turns = turns or (NO_TURN,) * width
+            bases = bases or (Z_BASIS,) * width
             mask, other = (int.from_bytes(self.random.bytes(width // 8 + 1)) % 2**width for _ in range(2))
             other = mask ^ (other if focus is None else 1 << focus)
             masks = [mask, mask ^ 2**width - 1, other, other ^ 2**width - 1][: min(count, 2**width, shots)]
             for position, mask in enumerate(masks):
                 masked = tuple(
-                    flipped(turn) if mask >> place & 1 else turn for place, turn in enumerate(turns)
+                    flipped(basis) if mask >> place & 1 else basis for place, basis in enumerate(bases)
                 )
                 requests.append(Request(compiled, masked, (shots + position) // len(masks)))
                 origins.append((index, mask))

@@ -8,12 +8,12 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from pytest_qomino._core.errors import LimitError
+from pytest_qomino._core.verdict import Decision, Look
 from pytest_qomino._devices.experiment import AXES, Compiled, Counts
-from pytest_qomino._errors import LimitError
 from pytest_qomino._oracles.bench import Bench, Finding, Measurement, Plan
 from pytest_qomino._oracles.outcome_rules import RESOLUTION
 from pytest_qomino._oracles.statistics import BUG_LEVEL
-from pytest_qomino._verdict import Decision, Look
 
 MAX_GROUPS = 256
 
@@ -113,7 +113,7 @@ def _accepted(
     reach = max(abs(target) / 2, RESOLUTION * scale) + (atol or 0.0)
     if bench.is_proven:
         return target - reach, target + reach
-    share = compiled.forecast.share if compiled.forecast else 1.0
+    share = compiled.forecast.error_free if compiled.forecast else 1.0
     resolution = RESOLUTION * scale / (1 if is_last else 2) if atol is None else atol
     centre, width = share * target, min(1 - share, 0.25) * scale + resolution
     return max(target - reach, centre - width), min(target + reach, centre + width)

@@ -9,11 +9,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
+from pytest_qomino._core.settings import Settings
 from pytest_qomino._devices.experiment import Counts
 from pytest_qomino._oracles.bench import Finding
 from pytest_qomino._oracles.contest import bitstring, strongest_rival
 from pytest_qomino._oracles.statistics import BUG_LEVEL, hoeffding_radius, is_below, leads, trails
-from pytest_qomino._settings import Settings
 
 RESOLUTION = 0.1
 """The distance between distributions, beyond what noise explains, that a pass from counts rules out."""

@@ -3,11 +3,11 @@
 import math
 from collections import Counter
 
-from pytest_qomino._devices.experiment import NO_TURN, Counts, Request
+from pytest_qomino._core.verdict import Decision, Look
+from pytest_qomino._devices.experiment import Z_BASIS, Counts, Request
 from pytest_qomino._oracles.bench import Bench, Finding, Plan
 from pytest_qomino._oracles.contest import Contest, margin_of
 from pytest_qomino._oracles.statistics import retry_batches
-from pytest_qomino._verdict import Decision, Look
 
 
 def half_width(shots: int, delta: float) -> float:
@@ -29,7 +29,7 @@ def paper_plan(bench: Bench, contest: Contest) -> Plan[Finding]:
     counts: Counts = Counter()
     looks = []
     for shots in batches:
-        counts += (yield [Request(compiled, (NO_TURN,) * len(contest.qubits), shots)])[0]
+        counts += (yield [Request(compiled, (Z_BASIS,) * len(contest.qubits), shots)])[0]
         margin = margin_of(counts, contest.expected)
         decision = decide(margin, counts.total(), gamma=settings.gamma, delta=delta)
         looks.append(Look(stage="dominance", shots=counts.total(), margin=margin, decision=decision))

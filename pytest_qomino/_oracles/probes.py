@@ -10,12 +10,12 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from pytest_qomino._devices.experiment import AXES, NO_TURN, Compiled, Counts, turn_towards
-from pytest_qomino._message import qubits_text
+from pytest_qomino._core.message import qubits_text
+from pytest_qomino._core.verdict import Decision, Look
+from pytest_qomino._devices.experiment import AXES, Z_BASIS, Compiled, Counts, basis_towards
 from pytest_qomino._oracles.bench import Bench, Finding, Measurement, Plan
 from pytest_qomino._oracles.contest import Contest
 from pytest_qomino._oracles.statistics import is_below
-from pytest_qomino._verdict import Decision, Look
 
 SCREEN_SHOTS = 512  # For each of X and Y.
 _MIN_SHOTS = 256
@@ -105,7 +105,7 @@ class Probes:
         misread = sum(error for place, error in enumerate(forecast.misreads) if flips >> place & 1)
         height = min(1.0, self._height(flips) / max(0.2, 1 - 2 * misread)) if flips else 1.0
         drift = forecast.drift if to_blame else (forecast.drift + 2 * forecast.idle_drift) / 3
-        base = 0.25 if bench.device.is_hardware else 0.1 + 0.25 * (1 - forecast.share) * to_blame
+        base = 0.25 if bench.device.is_hardware else 0.1 + 0.25 * (1 - forecast.error_free) * to_blame
         return allowed + base + forecast.rotation + math.atan2(drift, max(0.05 if to_blame else 0.4, height))
 
     def _left(self) -> int:
@@ -202,13 +202,13 @@ class Probes:
 
     def _axis(self, suspect: _Suspect) -> tuple[float, float, float]:
         is_one = suspect.expected >> suspect.place & 1
-        return turn_towards(
+        return basis_towards(
             math.pi / 2 + (-suspect.tolerance if is_one else suspect.tolerance), suspect.azimuth
         )
 
     def _measurement(self, suspect: _Suspect, turn: tuple[float, float, float], shots: int) -> Measurement:
         turns = tuple(
-            turn if place == suspect.place else NO_TURN for place in range(len(self._contest.qubits))
+            turn if place == suspect.place else Z_BASIS for place in range(len(self._contest.qubits))
         )
         return Measurement(suspect.compiled, shots, turns, focus=suspect.place)
 

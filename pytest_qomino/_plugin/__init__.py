@@ -18,7 +18,7 @@ finally:
     sys.meta_path = _finders
 
 if TYPE_CHECKING:
-    from pytest_qomino._verdict import Verdict
+    from pytest_qomino._core.verdict import Verdict
 
 pytest_plugins = ["pytest_qomino._selection.plugin"]
 

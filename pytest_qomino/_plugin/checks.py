@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from pytest_qomino._errors import UsageError
+from pytest_qomino._core.errors import UsageError
+from pytest_qomino._core.scope import HardwareAllowance, Judged, Scope, entered
 from pytest_qomino._plugin import options
-from pytest_qomino._scope import HardwareAllowance, Judged, Scope, entered
 
 if TYPE_CHECKING:
     from pytest_qomino._plugin.ledger import Ledger

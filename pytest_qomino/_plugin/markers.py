@@ -5,9 +5,9 @@ from typing import Any
 
 import pytest
 
-from pytest_qomino._errors import UsageError, shown
+from pytest_qomino._core.errors import UsageError, shown
+from pytest_qomino._core.settings import IDEAL, parse_settings
 from pytest_qomino._plugin.options import DEFAULT_NOISY_BACKEND, MARKERS
-from pytest_qomino._settings import IDEAL, parse_settings
 
 _MOVED_BY_THE_COMMAND_LINE = ("backend", "seed")
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import pytest
 
-from pytest_qomino import _settings
-from pytest_qomino._errors import UsageError
+from pytest_qomino._core import settings
+from pytest_qomino._core.errors import UsageError
 
 DEFAULT_MAX_HARDWARE_SHOTS = 100_000
 MARKERS = ("noisy", "ideal")
@@ -20,12 +20,12 @@ _INI_TYPE: Any = str | bool | int | float if pytest.version_tuple[:2] >= (9, 2) 
 def add_options(parser: pytest.Parser) -> None:
     """Give every setting a flag and an ini key, and add the options that belong to a run as a whole."""
     group = parser.getgroup("qomino", "quantum circuit checks and test selection")
-    texts = {name: _settings.help_text(name) for name in _settings.NAMES}
+    texts = {name: settings.help_text(name) for name in settings.NAMES}
     texts["max_hardware_shots"] = (
         f"The cap on the run's shots on real devices (default: {DEFAULT_MAX_HARDWARE_SHOTS})."
     )
     for name, text in texts.items():
-        group.addoption(_settings.flag(name), metavar=name.rpartition("_")[2].upper(), help=text)
+        group.addoption(settings.flag(name), metavar=name.rpartition("_")[2].upper(), help=text)
         parser.addini(f"qomino_{name}", text, type=_INI_TYPE, default=None)
     group.addoption("--qomino-allow-hardware", action="store_true", help="Let checks run on real devices.")
     group.addoption(
@@ -38,17 +38,17 @@ def add_options(parser: pytest.Parser) -> None:
 
 def flag_settings(config: pytest.Config) -> dict[str, Any]:
     """Return the settings on the command line."""
-    return _parsed({name: config.getoption(f"qomino_{name}") for name in _settings.NAMES}, "the command line")
+    return _parsed({name: config.getoption(f"qomino_{name}") for name in settings.NAMES}, "the command line")
 
 
 def ini_settings(config: pytest.Config) -> dict[str, Any]:
     """Return the settings in the configuration file."""
-    return _parsed({name: _ini(config, f"qomino_{name}") for name in _settings.NAMES}, "the ini file")
+    return _parsed({name: _ini(config, f"qomino_{name}") for name in settings.NAMES}, "the ini file")
 
 
 def run_settings(config: pytest.Config) -> dict[str, str]:
     """Return, as text, the settings that the command line and the configuration file give to the run."""
-    flags = {_settings.flag(name): str(value) for name, value in flag_settings(config).items()}
+    flags = {settings.flag(name): str(value) for name, value in flag_settings(config).items()}
     return flags | {f"qomino_{name}": str(value) for name, value in ini_settings(config).items()}
 
 
@@ -74,8 +74,8 @@ def _ini(config: pytest.Config, key: str) -> str | None:
 
 def _parsed(given: dict[str, Any], place: str) -> dict[str, Any]:
     try:
-        values = _settings.parse_settings(given, place)
-        _refuse_unknown_backend(values.get("backend", _settings.IDEAL))
+        values = settings.parse_settings(given, place)
+        _refuse_unknown_backend(values.get("backend", settings.IDEAL))
     except UsageError as error:
         raise pytest.UsageError(str(error)) from None
     return values
@@ -83,7 +83,7 @@ def _parsed(given: dict[str, Any], place: str) -> dict[str, Any]:
 
 def _refuse_unknown_backend(name: str) -> None:
     """Stop a run with a typo once, not in every test. A name with a folder spares seconds of imports."""
-    if name == _settings.IDEAL or not (runtime := importlib.util.find_spec("qiskit_ibm_runtime")):
+    if name == settings.IDEAL or not (runtime := importlib.util.find_spec("qiskit_ibm_runtime")):
         return
     folders = Path(str(runtime.origin)).parent.glob("fake_provider/backends/*")
     if name not in (f"fake_{folder.name}" for folder in folders):

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from typing import Any
 
-from pytest_qomino._scope import Judged
+from pytest_qomino._core.scope import Judged
 
 Record = dict[str, Any]
 WORST_FIRST = ("bug", "undecided", "noise", "pass")

@@ -6,7 +6,7 @@ from typing import Any
 
 import pytest
 
-from pytest_qomino._settings import flag
+from pytest_qomino._core.settings import flag
 
 # Options that can change which circuit a test builds, or what it may spend.
 _CARRIED_OVER = {

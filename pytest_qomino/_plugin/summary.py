@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Any
 
-from pytest_qomino._message import plural
+from pytest_qomino._core.message import plural
 
 _MAX_LISTED = 20
 

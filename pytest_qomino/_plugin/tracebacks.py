@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from types import TracebackType
 
-from pytest_qomino._errors import UsageError
-from pytest_qomino._verdict import Verdict
+from pytest_qomino._core.errors import UsageError
+from pytest_qomino._core.verdict import Verdict
 
 
 def verdicts_in(error: BaseException | None) -> list[Verdict]:

@@ -7,10 +7,10 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+from pytest_qomino._core.scope import Judged
+from pytest_qomino._core.verdict import Verdict
 from pytest_qomino._plugin.records import finite
 from pytest_qomino._report.drawing import Excerpt
-from pytest_qomino._scope import Judged
-from pytest_qomino._verdict import Verdict
 
 MAX_COUNTS = 12
 MAX_LOOKS = 64

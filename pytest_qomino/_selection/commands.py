@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from pytest_qomino._message import plural
+from pytest_qomino._core.message import plural
 from pytest_qomino._selection import history
 from pytest_qomino._selection.parts import digest
 from pytest_qomino._selection.settings import Settings

@@ -5,7 +5,7 @@ from typing import Any
 
 import pytest
 
-from pytest_qomino._message import plural
+from pytest_qomino._core.message import plural
 from pytest_qomino._selection import history
 from pytest_qomino._selection.choosing.changes import Changes
 from pytest_qomino._selection.choosing.selector import Selector

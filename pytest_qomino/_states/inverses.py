@@ -12,13 +12,13 @@ from qiskit import QuantumCircuit, transpile
 from pytest_qomino._circuits.lowering import lower, preparation
 from pytest_qomino._circuits.program import count_two_qubit_gates
 from pytest_qomino._circuits.wiring import connected_parts
-from pytest_qomino._errors import LimitError
+from pytest_qomino._core.errors import LimitError
 from pytest_qomino._exact.dense import Dense
 from pytest_qomino._exact.stabilizer import clifford_circuit, stabilizer_tableau
 from pytest_qomino._states.parties import find_parties
 from pytest_qomino._states.sparse_inverse import sparse_inverse
 from pytest_qomino._states.stabilizer_inverse import stabilizer_inverse
-from pytest_qomino._states.state import Factor, State
+from pytest_qomino._states.state import Party, State
 
 MAX_GENERIC_QUBITS = 12
 _MAX_SPLIT_QUBITS = 16
@@ -50,25 +50,25 @@ class Inverse:
 def invert(state: State, tolerance: float, links: Links = ()) -> Inverse:
     """Return W. Each party may be off by an infidelity of `tolerance`; `links` are pairs that are close."""
     inverse = Inverse(QuantumCircuit(state.width))
-    for factor in state.factors:
+    for factor in state.parties:
         for part in [factor] if factor.circuit is None else _connected(factor):
             _add_factor(inverse, part, tolerance, links)
     return inverse
 
 
-def _connected(factor: Factor) -> Iterator[Factor]:
+def _connected(factor: Party) -> Iterator[Party]:
     for wires, circuit in connected_parts(factor.circuit):
-        yield Factor(tuple(factor.places[wire] for wire in wires), circuit=circuit)
+        yield Party(tuple(factor.places[wire] for wire in wires), circuit=circuit)
 
 
-def _add_factor(inverse: Inverse, factor: Factor, tolerance: float, links: Links) -> None:
+def _add_factor(inverse: Inverse, factor: Party, tolerance: float, links: Links) -> None:
     if factor.vector is None and len(factor.places) > _MAX_SPLIT_QUBITS:
         inverse.circuit.compose(_wide_inverse(factor, links), factor.places, inplace=True)
         return
     vector = factor.as_vector()
-    found = [Factor((0,), vector)] if len(vector) == 2 else find_parties(vector, tolerance)
-    entangled: list[Factor] = []
-    lone: list[Factor] = []
+    found = [Party((0,), vector)] if len(vector) == 2 else find_parties(vector, tolerance)
+    entangled: list[Party] = []
+    lone: list[Party] = []
     for party in found:
         places = tuple(factor.places[place] for place in party.places)
         amplitudes = party.as_vector()
@@ -76,7 +76,7 @@ def _add_factor(inverse: Inverse, factor: Factor, tolerance: float, links: Links
             inverse.deterministic |= 1 << places[0]
             inverse.bits |= int(abs(amplitudes[1]) > 0.5) << places[0]
         else:
-            (lone if len(places) == 1 else entangled).append(Factor(places, amplitudes))
+            (lone if len(places) == 1 else entangled).append(Party(places, amplitudes))
 
     special = [_special_inverse(party, tolerance, links) for party in entangled]
     cost = sum(_generic_cost(p) if c is None else _cost(c) for p, c in zip(entangled, special, strict=True))
@@ -99,7 +99,7 @@ def _add_factor(inverse: Inverse, factor: Factor, tolerance: float, links: Links
         inverse.circuit.compose(_verified(circuit, party.as_vector(), tolerance), party.places, inplace=True)
 
 
-def _wide_inverse(factor: Factor, links: Links) -> QuantumCircuit:
+def _wide_inverse(factor: Party, links: Links) -> QuantumCircuit:
     assert factor.circuit is not None
     candidates = [lower(factor.circuit.inverse())]
     if (clifford := clifford_circuit(factor.gates)) is not None:
@@ -108,7 +108,7 @@ def _wide_inverse(factor: Factor, links: Links) -> QuantumCircuit:
     return min(candidates, key=count_two_qubit_gates)
 
 
-def _special_inverse(party: Factor, tolerance: float, links: Links) -> QuantumCircuit | None:
+def _special_inverse(party: Party, tolerance: float, links: Links) -> QuantumCircuit | None:
     """Return the inverse of a stabilizer state or of a sparse one, if it beats generic preparation."""
     vector, width = party.as_vector(), len(party.places)
     if (tableau := stabilizer_tableau(vector, tolerance)) is not None:
@@ -120,7 +120,7 @@ def _special_inverse(party: Factor, tolerance: float, links: Links) -> QuantumCi
     return None
 
 
-def _generic_inverse(party: Factor) -> QuantumCircuit:
+def _generic_inverse(party: Party) -> QuantumCircuit:
     if len(party.places) > MAX_GENERIC_QUBITS:
         raise LimitError(
             f"To undo an entangled {len(party.places)}-qubit state that is given as amplitudes takes about "
@@ -133,7 +133,7 @@ def _generic_inverse(party: Factor) -> QuantumCircuit:
 def _verified(circuit: QuantumCircuit, vector: np.ndarray, tolerance: float) -> QuantumCircuit:
     places = tuple(range(circuit.num_qubits))
     state = Dense.from_vector(vector, places)
-    state.run(Factor(places, circuit=circuit).gates)
+    state.run(Party(places, circuit=circuit).gates)
     if abs(state.zero_amplitude()) ** 2 < 1 - tolerance - 2e-9:
         raise RuntimeError(
             "The expected state was not undone. This is a fault of pytest-qomino, not the circuit."
@@ -146,7 +146,7 @@ def _within(links: Links, places: tuple[int, ...]) -> list[tuple[int, int]]:
     return [(index[first], index[second]) for first, second in links if first in index and second in index]
 
 
-def _generic_cost(party: Factor) -> int:
+def _generic_cost(party: Party) -> int:
     return 2 ** len(party.places) - len(party.places) - 1
 
 

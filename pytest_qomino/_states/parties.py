@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from pytest_qomino._states.state import Factor
+from pytest_qomino._states.state import Party
 
 # The paper splits where 1 - Tr(rho^2) <= 1e-10, and that impurity is twice the infidelity of the product.
 PAPER_TOLERANCE = 5e-11
 
 
-def find_parties(vector: np.ndarray, tolerance: float) -> list[Factor]:
+def find_parties(vector: np.ndarray, tolerance: float) -> list[Party]:
     """Return the parties of a normalised vector, in O(n 2^n).
 
     Each splits off with an infidelity of at most `tolerance`. Their product has an arbitrary global phase.
@@ -23,7 +23,7 @@ def find_parties(vector: np.ndarray, tolerance: float) -> list[Factor]:
     for qubit in lone:
         rest = rest.reshape(-1, 2) @ qubit.conj()
     if abs(rest[0]) ** 2 >= 1 - tolerance:
-        return [Factor((place,), qubit) for place, qubit in enumerate(lone)]
+        return [Party((place,), qubit) for place, qubit in enumerate(lone)]
 
     blocks: list[tuple[int, ...]] = []
     for place in range(width):
@@ -33,7 +33,7 @@ def find_parties(vector: np.ndarray, tolerance: float) -> list[Factor]:
         staying = [block for block in blocks if _split_off(piece, block, pivot % size)[1] <= tolerance]
         merged = sorted([place, *(member for block in blocks if block not in staying for member in block)])
         blocks = [*staying, tuple(merged)]
-    return [Factor(block, _split_off(vector, block, pivot)[0]) for block in sorted(blocks)]
+    return [Party(block, _split_off(vector, block, pivot)[0]) for block in sorted(blocks)]
 
 
 def _split_off(vector: np.ndarray, block: tuple[int, ...], pivot: int) -> tuple[np.ndarray, float]:

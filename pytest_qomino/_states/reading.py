@@ -16,14 +16,14 @@ from pytest_qomino._circuits.lowering import lower
 from pytest_qomino._circuits.program import Program, as_circuit, read_program
 from pytest_qomino._circuits.qasm import is_qasm
 from pytest_qomino._circuits.wiring import busy_wires, gates_only, on_wires
-from pytest_qomino._errors import LimitError, UsageError, shown
+from pytest_qomino._core.errors import LimitError, UsageError, shown
+from pytest_qomino._core.message import plural, qubits_text
 from pytest_qomino._exact.dense import MAX_WIRES, Dense
 from pytest_qomino._exact.mixture import SMALL_WIRES
 from pytest_qomino._exact.simulator import BASIS_VECTORS
-from pytest_qomino._message import plural, qubits_text
 from pytest_qomino._states.sparse_inverse import sparse_inverse
 from pytest_qomino._states.stabilizer_inverse import stabilizer_inverse
-from pytest_qomino._states.state import Factor, State
+from pytest_qomino._states.state import Party, State
 
 MAX_WIDE_TERMS = 256
 NORM_TOLERANCE = 0.01
@@ -94,7 +94,7 @@ def read_parties(
             "under bitstrings, as in {'01': 1}, or the qubits' states as labels, as in {0: '1', 1: '0'}."
         )
     qubits = sorted(program.qubits(list(given), role))
-    factors: list[Factor] = []
+    parties: list[Party] = []
     has_global_phase = True
     for key, value in given.items():
         members, part = program.qubits(key, role), f"{role}[{shown(key)}]"
@@ -104,9 +104,9 @@ def read_parties(
                 f"{part} is a state of {plural(state.width, 'qubit')}, but its key names {len(members)}. "
                 "Name one qubit for each, the rightmost bit first."
             )
-        factors += state.factors_at([qubits.index(member) for member in members])
+        parties += state.parties_at([qubits.index(member) for member in members])
         has_global_phase &= state.has_global_phase
-    return State(len(qubits), tuple(factors), has_global_phase), qubits
+    return State(len(qubits), tuple(parties), has_global_phase), qubits
 
 
 def read_initial(given: Any, program: Program, binding: Binding) -> State:
@@ -140,13 +140,13 @@ def _from_label(label: str, role: str) -> State:
         raise UsageError(
             f"{role}={shown(label)} is not a label. Use the letters 0 1 + - r l, qubit 0 rightmost."
         )
-    return State(len(letters), tuple(Factor((i,), LABEL_VECTORS[c]) for i, c in enumerate(reversed(letters))))
+    return State(len(letters), tuple(Party((i,), LABEL_VECTORS[c]) for i, c in enumerate(reversed(letters))))
 
 
 def _from_stabilizers(state: StabilizerState) -> State:
     paulis = [stim.PauliString(label[0] + label[:0:-1]) for label in state.clifford.to_labels(mode="S")]
     circuit = lower(stabilizer_inverse(stim.Tableau.from_stabilizers(paulis)).inverse())
-    return State(circuit.num_qubits, State.from_circuit(circuit).factors, has_global_phase=False)
+    return State(circuit.num_qubits, State.from_circuit(circuit).parties, has_global_phase=False)
 
 
 def _numbers(given: Any, role: str) -> np.ndarray:
@@ -251,7 +251,7 @@ def _from_reference(reference: Program, role: str, width: int) -> State:
             " Give it untranspiled, and without measurements."
         )
     state = Dense()
-    state.run(Factor((), circuit=gates).gates)
+    state.run(Party((), circuit=gates).gates)
     table = state.rows(wires)
     column = table[:, np.linalg.norm(table, axis=0).argmax()]
     column = column / np.linalg.norm(column)

@@ -1,4 +1,4 @@
-"""A pure state, held as a product of factors so that a wide one needs no wide vector."""
+"""A pure state, held as a product of parties so that a wide one needs no wide vector."""
 
 import hashlib
 from collections.abc import Sequence
@@ -10,11 +10,11 @@ from qiskit import QuantumCircuit
 
 from pytest_qomino._exact.dense import Dense
 from pytest_qomino._exact.simulator import BASIS_VECTORS, Simulator
-from pytest_qomino._exact.steps import Stretch, as_one_stretch, steps_of
+from pytest_qomino._exact.steps import GateSequence, as_one_sequence, steps_of
 
 
 @dataclass(frozen=True, eq=False)
-class Factor:
+class Party:
     """The state of some places of a `State`: a vector, or else a lowered circuit that prepares it.
 
     `typed` keeps a vector's amplitudes as the user gave them, before they were normalised.
@@ -26,11 +26,11 @@ class Factor:
     typed: np.ndarray | None = None
 
     @cached_property
-    def gates(self) -> Stretch:
+    def gates(self) -> GateSequence:
         """The gates of `circuit`, on wires from 0."""
-        stretch = as_one_stretch([] if self.circuit is None else steps_of(self.circuit))
-        assert stretch is not None
-        return stretch
+        sequence = as_one_sequence([] if self.circuit is None else steps_of(self.circuit))
+        assert sequence is not None
+        return sequence
 
     def as_vector(self) -> np.ndarray:
         """Return the amplitudes, simulating the circuit if need be."""
@@ -43,33 +43,31 @@ class Factor:
 
 @dataclass(frozen=True, eq=False)
 class State:
-    """A product of factors that cover the places 0 to `width` - 1. Place 0 is the rightmost bit."""
+    """A product of parties that cover the places 0 to `width` - 1. Place 0 is the rightmost bit."""
 
     width: int
-    factors: tuple[Factor, ...]
+    parties: tuple[Party, ...]
     has_global_phase: bool = True
 
     @classmethod
     def basis(cls, index: int, width: int) -> "State":
         """Return a basis state."""
-        return cls(
-            width, tuple(Factor((place,), BASIS_VECTORS[index >> place & 1]) for place in range(width))
-        )
+        return cls(width, tuple(Party((place,), BASIS_VECTORS[index >> place & 1]) for place in range(width)))
 
     @classmethod
     def from_vector(cls, vector: np.ndarray, typed: np.ndarray | None = None) -> "State":
         """Return the state with these normalised amplitudes."""
         width = len(vector).bit_length() - 1
-        return cls(width, (Factor(tuple(range(width)), vector, typed=typed),))
+        return cls(width, (Party(tuple(range(width)), vector, typed=typed),))
 
     @classmethod
     def from_circuit(cls, circuit: QuantumCircuit) -> "State":
         """Return the state that a lowered circuit of gates prepares."""
-        return cls(circuit.num_qubits, (Factor(tuple(range(circuit.num_qubits)), circuit=circuit),))
+        return cls(circuit.num_qubits, (Party(tuple(range(circuit.num_qubits)), circuit=circuit),))
 
-    def factors_at(self, places: Sequence[int]) -> list[Factor]:
-        """Return the factors with place i moved to `places[i]`."""
-        return [replace(factor, places=tuple(places[i] for i in factor.places)) for factor in self.factors]
+    def parties_at(self, places: Sequence[int]) -> list[Party]:
+        """Return the parties with place i moved to `places[i]`."""
+        return [replace(party, places=tuple(places[i] for i in party.places)) for party in self.parties]
 
     def as_vector(self) -> np.ndarray:
         """Return all the amplitudes. Only for narrow states."""
@@ -80,11 +78,9 @@ class State:
     def fingerprint(self) -> str:
         """Return a hash that is the same for states that were given alike."""
         digest = hashlib.sha256()
-        for factor in self.factors:
-            arrays = (
-                [gate.matrix for gate in factor.gates.gates] if factor.vector is None else [factor.vector]
-            )
-            digest.update(repr(factor.places).encode())
+        for party in self.parties:
+            arrays = [gate.matrix for gate in party.gates.gates] if party.vector is None else [party.vector]
+            digest.update(repr(party.places).encode())
             digest.update(b"".join((np.round(array, 8) + 0j).tobytes() for array in arrays))
         return digest.hexdigest()
 
@@ -95,38 +91,38 @@ class Placed:
     def __init__(self, state: State, wires: Sequence[int]) -> None:
         self.state = state
         self.wires = tuple(wires)
-        self._parts = [(factor, [wires[place] for place in factor.places]) for factor in state.factors]
+        self._parts = [(party, [wires[place] for place in party.places]) for party in state.parties]
 
     @property
     def busy_wires(self) -> list[int]:
         """The wires that `prepare` touches."""
         return [
-            wire for factor, wires in self._parts if factor.vector is not BASIS_VECTORS[0] for wire in wires
+            wire for party, wires in self._parts if party.vector is not BASIS_VECTORS[0] for wire in wires
         ]
 
     @cached_property
-    def steps(self) -> list[Stretch]:
-        """For each factor, the gates that prepare it; none for a vector."""
-        return [Stretch([]) if f.circuit is None else f.gates.moved(wires) for f, wires in self._parts]
+    def steps(self) -> list[GateSequence]:
+        """For each party, the gates that prepare it; none for a vector."""
+        return [GateSequence([]) if f.circuit is None else f.gates.moved(wires) for f, wires in self._parts]
 
     @cached_property
-    def _inverses(self) -> list[Stretch]:
-        return [stretch.inverse() for stretch in self.steps]
+    def _inverses(self) -> list[GateSequence]:
+        return [sequence.inverse() for sequence in self.steps]
 
     def prepare(self, simulator: Simulator) -> None:
         """Take the wires from zeros to the state."""
-        for (factor, wires), stretch in zip(self._parts, self.steps, strict=True):
-            if factor.vector is None:
-                simulator.run(stretch)
-            elif factor.vector is not BASIS_VECTORS[0]:
-                simulator.prepare(factor.vector, wires)
+        for (party, wires), sequence in zip(self._parts, self.steps, strict=True):
+            if party.vector is None:
+                simulator.run(sequence)
+            elif party.vector is not BASIS_VECTORS[0]:
+                simulator.prepare(party.vector, wires)
 
     def project(self, simulator: Simulator, only: int | None = None) -> None:
-        """Apply |0..0><state|, or the same for the one factor with the index `only`."""
+        """Apply |0..0><state|, or the same for the one party with the index `only`."""
         for index in range(len(self._parts)) if only is None else [only]:
-            factor, wires = self._parts[index]
-            if factor.vector is not None:
-                simulator.project(factor.vector, wires)
+            party, wires = self._parts[index]
+            if party.vector is not None:
+                simulator.project(party.vector, wires)
                 continue
             simulator.run(self._inverses[index])
             for wire in wires:

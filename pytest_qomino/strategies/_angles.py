@@ -7,7 +7,7 @@ from math import pi
 
 from hypothesis import strategies as st
 
-from pytest_qomino._errors import UsageError, shown
+from pytest_qomino._core.errors import UsageError, shown
 
 # In the order in which they shrink.
 _ROUND = (

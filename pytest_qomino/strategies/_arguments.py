@@ -4,7 +4,7 @@ import numbers
 
 from hypothesis import strategies as st
 
-from pytest_qomino._errors import UsageError, shown
+from pytest_qomino._core.errors import UsageError, shown
 
 # Hypothesis allows an example some 8 kB of choices. These limits keep every strategy well inside that.
 MAX_QUBITS = 200

@@ -10,7 +10,7 @@ from qiskit import QuantumCircuit
 from qiskit.circuit import Gate
 from qiskit.circuit.library import get_standard_gate_name_mapping
 
-from pytest_qomino._errors import UsageError, shown, suggestion
+from pytest_qomino._core.errors import UsageError, shown, suggestion
 from pytest_qomino.strategies import _angles
 from pytest_qomino.strategies._arguments import MAX_GATES, MAX_QUBITS, Width, whole_number, widths
 from pytest_qomino.strategies._drawing import draw_list, draw_qubits

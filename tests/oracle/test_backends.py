@@ -24,7 +24,7 @@ from pytest_qomino._circuits.lowering import lower
 from pytest_qomino._circuits.program import read_program, walk
 from pytest_qomino._circuits.wiring import busy_wires, on_wires
 from pytest_qomino._devices import fakes
-from pytest_qomino._devices.experiment import AXES, NO_TURN, Experiment, Request
+from pytest_qomino._devices.experiment import AXES, Z_BASIS, Experiment, Request
 from pytest_qomino._devices.finding import find_device
 from tests.oracle.circuits import BELL, PAPER_DEVICES, build, drowned, ghz, teleportation
 
@@ -83,7 +83,7 @@ def test_shots_are_fresh_between_circuits_and_jobs_and_repeat_with_the_seed(kind
     compiled = device.compiler.compile(
         Experiment(circuit=build(4, ("h", range(4))), measured=(0, 1, 2, 3)), 1
     )
-    requests = [Request(compiled, (NO_TURN,) * 4, 200)] * 2
+    requests = [Request(compiled, (Z_BASIS,) * 4, 200)] * 2
     first, second, again = (device.run(requests, seed) for seed in (1, 2, 1))
     assert first == again
     # Shifted copies of one stream would differ in a shot or two.
@@ -97,7 +97,7 @@ def test_compiled_circuits_use_only_the_devices_live_gates_and_keep_their_meanin
     for level in range(4):
         circuit = lower(random_circuit(5, 4, max_operands=3, seed=level))
         compiled = device.compiler.compile(Experiment(circuit=circuit, measured=tuple(range(5))), level)
-        whole = device.compiler.measuring(Request(compiled, (AXES["Y"],) + (NO_TURN,) * 4, 1))
+        whole = device.compiler.measuring(Request(compiled, (AXES["Y"],) + (Z_BASIS,) * 4, 1))
         for instruction, qubits in walk(whole):
             assert instruction.name == "barrier" or (target[instruction.name][qubits].error or 0) < 0.75
         bare = whole.remove_final_measurements(inplace=False)
@@ -124,7 +124,7 @@ def test_the_layout_has_less_error_than_the_first_qubits_and_the_users_own_is_ke
         for circuit in (ghz(4), placed)
     )
     assert kept.measured == (0, 1, 2, 3)
-    assert chosen.forecast.share > kept.forecast.share
+    assert chosen.forecast.error_free > kept.forecast.error_free
 
 
 def test_every_fake_device_is_known_by_name():

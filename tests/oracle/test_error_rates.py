@@ -10,13 +10,13 @@ import numpy as np
 import pytest
 from scipy.stats import binom
 
+from pytest_qomino._core.settings import Settings
 from pytest_qomino._devices.experiment import Compiled, Forecast
 from pytest_qomino._oracles import adaptive, mean, outcome_rules
 from pytest_qomino._oracles.bench import Bench
 from pytest_qomino._oracles.contest import Contest
 from pytest_qomino._oracles.paper import paper_plan
 from pytest_qomino._oracles.statistics import is_below
-from pytest_qomino._settings import Settings
 
 
 def allowed(runs, rate):

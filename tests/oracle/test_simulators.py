@@ -12,12 +12,12 @@ from pytest_qomino._exact.mps import MatrixProduct
 from pytest_qomino._exact.simulator import Unfit
 from pytest_qomino._exact.sparse import SparseRows
 from pytest_qomino._exact.stabilizer import Stabilizer
-from pytest_qomino._exact.steps import Stretch, as_one_stretch, steps_of
+from pytest_qomino._exact.steps import GateSequence, as_one_sequence, steps_of
 from tests.oracle.circuits import build
 
 
 def gates_of(circuit):
-    return as_one_stretch(steps_of(lower(circuit)))
+    return as_one_sequence(steps_of(lower(circuit)))
 
 
 def awkward_circuit(seed):
@@ -38,7 +38,7 @@ def test_amplitudes_and_means(kind, seed):
     state = MatrixProduct(range(6)) if kind == "mps" else Dense()
     state.prepare(start.data, [0, 1, 2])
     state.run(
-        Stretch(list(dense._fused(gates_of(circuit))), gates_of(circuit).phase)
+        GateSequence(list(dense._fused(gates_of(circuit))), gates_of(circuit).phase)
         if kind == "fused"
         else gates_of(circuit)
     )

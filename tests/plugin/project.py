@@ -20,7 +20,7 @@ import pytest_qomino._plugin.summary
 import pytest_qomino._report.details
 import pytest_qomino._report.reporter
 import pytest_qomino._selection.startup
-from pytest_qomino._scope import Scope, entered
+from pytest_qomino._core.scope import Scope, entered
 
 HEADER = """
 import unittest

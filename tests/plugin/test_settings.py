@@ -4,8 +4,9 @@ import re
 
 import pytest
 
-from pytest_qomino import Verdict, _check, _settings
-from pytest_qomino._scope import Judged, current_scope
+from pytest_qomino import Verdict, _check
+from pytest_qomino._core import settings as _settings
+from pytest_qomino._core.scope import Judged, current_scope
 
 VALUES = {
     "backend": "fake_manila",

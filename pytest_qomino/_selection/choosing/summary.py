@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from pytest_qomino._message import plural
+from pytest_qomino._core.message import plural
 from pytest_qomino._selection.choosing.choice import Choice, covered_statements
 from pytest_qomino._selection.choosing.snapshot import Snapshot
 from pytest_qomino._selection.plugin import PIN_MARKER

@@ -1,4 +1,4 @@
-"""Turn what was observed into the parts on which a test depends."""
+"""Basis what was observed into the parts on which a test depends."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

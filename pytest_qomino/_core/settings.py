@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal
 
-from pytest_qomino._errors import UsageError, shown, suggestion
+from pytest_qomino._core.errors import UsageError, shown, suggestion
 
 IDEAL = "ideal"
 MAX_SHOTS = 10_000_000

@@ -2,7 +2,7 @@
 
 import heapq
 
-from pytest_qomino._verdict import Verdict
+from pytest_qomino._core.verdict import Verdict
 
 _BAR_WIDTH = 24
 _MAX_RIVALS = 3

@@ -12,9 +12,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from pytest_qomino._errors import UsageError, shown
-from pytest_qomino._settings import Settings
-from pytest_qomino._verdict import Verdict
+from pytest_qomino._core.errors import UsageError, shown
+from pytest_qomino._core.settings import Settings
+from pytest_qomino._core.verdict import Verdict
 
 if TYPE_CHECKING:
     from qiskit import QuantumCircuit

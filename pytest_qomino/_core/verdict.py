@@ -73,6 +73,6 @@ class Verdict:
         return f"<Verdict {self.outcome} on {self.backend}: {self.reason}>"
 
     def __str__(self) -> str:
-        from pytest_qomino._message import describe
+        from pytest_qomino._core.message import describe
 
         return describe(self)

@@ -3,31 +3,66 @@
 PYTEST_DONT_REWRITE
 """
 
+import importlib.util
 import sys
 from collections.abc import Callable
+from importlib.machinery import PathFinder
 from typing import TYPE_CHECKING
 
 import pytest
 
-# pytest compiles a plugin's modules itself, to rewrite their asserts, and does so in every run if it cannot
-# write bytecode. These have none, so they go past its import hook and use the installer's bytecode.
-_finders, sys.meta_path = sys.meta_path, [f for f in sys.meta_path if not hasattr(f, "mark_rewrite")]
-try:
-    from pytest_qomino._plugin import checks, options
-finally:
-    sys.meta_path = _finders
+
+def _import_compiled(*names: str) -> None:
+    """Import our modules, each after those that it needs, from the bytecode that the installer wrote.
+
+    An import statement would let pytest compile them to rewrite their asserts, which they do not have. It
+    does so in every run where it cannot write bytecode of its own.
+    """
+    for name in (f"pytest_qomino.{name}" for name in names):
+        parent, _, child = name.rpartition(".")
+        spec = name not in sys.modules and PathFinder.find_spec(name, sys.modules[parent].__path__)
+        if spec and spec.loader:
+            module = sys.modules[name] = importlib.util.module_from_spec(spec)
+            spec.loader.exec_module(module)
+            setattr(sys.modules[parent], child, module)
+
+
+_import_compiled("_core", "_core.errors", "_core.settings", "_core.verdict", "_core.scope", "_selection")
+_import_compiled("_plugin.options", "_plugin.checks")
+from pytest_qomino._plugin import checks, options  # noqa: E402
+from pytest_qomino._selection import PIN_MARKER  # noqa: E402
 
 if TYPE_CHECKING:
     from pytest_qomino._core.verdict import Verdict
-
-pytest_plugins = ["pytest_qomino._selection.plugin"]
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     options.add_options(parser)
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    """Start to watch before the first conftest file imports any of the project."""
+    if options.asks_for_history(early_config.known_args_namespace):
+        from pytest_qomino._plugin.selection.startup import prepare
+
+        prepare(early_config, early_config.known_args_namespace)
+
+
+def pytest_cmdline_main(config: pytest.Config) -> int | None:
+    if not (config.option.qomino_merge or config.option.qomino_import_junit):
+        return None
+    from pytest_qomino._plugin.selection.commands import add_to_history
+
+    return add_to_history(config)
+
+
 def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", f"{PIN_MARKER}: run this test in every selection.")
+    if options.asks_for_history(config.option):
+        from pytest_qomino._plugin.selection.startup import register
+
+        register(config)
     config.addinivalue_line(
         "markers",
         f"noisy(backend='{options.DEFAULT_NOISY_BACKEND}', **settings): judge this test's circuits on a "
@@ -38,7 +73,7 @@ def pytest_configure(config: pytest.Config) -> None:
     )
     config.pluginmanager.register(checks.Checks(config), "qomino-checks")
     if config.getoption("qomino_report") and not hasattr(config, "workerinput"):
-        from pytest_qomino._report.reporter import Reporter
+        from pytest_qomino._plugin.reporter import Reporter
 
         config.pluginmanager.register(Reporter(config), "qomino-report")
 

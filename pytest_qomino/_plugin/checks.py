@@ -13,7 +13,7 @@ from pytest_qomino._core.scope import HardwareAllowance, Judged, Scope, entered
 from pytest_qomino._plugin import options
 
 if TYPE_CHECKING:
-    from pytest_qomino._plugin.ledger import Ledger
+    from pytest_qomino._plugin.item_checks import ItemChecks
     from pytest_qomino._plugin.summary import Summary
 
 
@@ -44,7 +44,7 @@ class Checks(Scope):
         self._item: pytest.Item | None = None
         self._fixture_nodes: list[Any] = []
         self._is_in_test_body = self._has_failed = False
-        self._ledger: Ledger | None = None
+        self._checks: ItemChecks | None = None
         self._summary: Summary | None = None
         stack = contextlib.ExitStack()
         stack.enter_context(entered(self))
@@ -65,10 +65,10 @@ class Checks(Scope):
     def record(self, judged: Judged) -> None:
         if self._item is None:
             return
-        from pytest_qomino._plugin.ledger import Ledger
+        from pytest_qomino._plugin.item_checks import ItemChecks
 
-        self._ledger = self._ledger or Ledger(self._item)
-        self._ledger.add(judged, None if judged.verdict.passed else self.replay(judged))
+        self._checks = self._checks or ItemChecks(self._item)
+        self._checks.add(judged, None if judged.verdict.passed else self.replay(judged))
 
     def replay(self, judged: Judged) -> str | None:
         if self._item is None:
@@ -83,9 +83,9 @@ class Checks(Scope):
         return replay_command(self._item, others | backend | {"seed": seed})
 
     def excuse(self, judged: Judged, message: str) -> None:
-        if self._ledger is None:
+        if self._checks is None:
             return super().excuse(judged, message)
-        return self._ledger.excuse(judged, message)
+        return self._checks.excuse(judged, message)
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
@@ -103,7 +103,7 @@ class Checks(Scope):
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None]:
         self._item = item
         yield
-        self._item = self._ledger = None
+        self._item = self._checks = None
 
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
         self._has_failed = False
@@ -112,7 +112,7 @@ class Checks(Scope):
         except UsageError as error:
             raise pytest.fail.Exception(f"UsageError: {error}", pytrace=False) from None
         if hasattr(getattr(item, "function", None), "is_hypothesis_test"):
-            from pytest_qomino._plugin.deadlines import lift_deadline
+            from pytest_qomino._plugin.hypothesis_internals import lift_deadline
 
             lift_deadline(item)
 
@@ -148,8 +148,8 @@ class Checks(Scope):
     def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> Generator[None, Any, Any]:
         report = yield
         self._has_failed |= report.failed
-        if self._ledger is not None:
-            self._ledger.settle(report, call, is_subtest=self._is_in_test_body, has_failed=self._has_failed)
+        if self._checks is not None:
+            self._checks.settle(report, call, is_subtest=self._is_in_test_body, has_failed=self._has_failed)
         return report
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:

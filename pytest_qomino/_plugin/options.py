@@ -16,6 +16,34 @@ DEFAULT_NOISY_BACKEND = "fake_cairo"
 # The native TOML table insists on a key's declared type, and only from pytest 9.2 may that be a union.
 _INI_TYPE: Any = str | bool | int | float if pytest.version_tuple[:2] >= (9, 2) else None
 
+_FILES: dict[str, Any] = {"metavar": "FILE", "nargs": "+", "action": "extend"}
+_RUN_FLAGS: dict[str, tuple[dict[str, Any], str]] = {
+    "allow_hardware": ({"action": "store_true"}, "Let checks run on real devices."),
+    "report": (
+        {"metavar": "FILE", "action": "append"},
+        "Write the checks and the selection to FILE: a page (.html) or data (.json). Repeat for both.",
+    ),
+    "record": ({"action": "store_true"}, "Store each test's duration, outcome, coverage and inputs."),
+    "select": (
+        {"choices": ("affected", "qaoa", "cim", "greedy", "exact")},
+        "Run the tests that may have changed ('affected') and, with any other method, the cheapest "
+        "subset of the rest that completes the coverage and holds each past fault. Records too.",
+    ),
+    "budget": (
+        {"metavar": "BUDGET"},
+        "Cap the selection at a share of the recorded duration (25%%) or at a time (90s, 5m).",
+    ),
+    "explain": ({"action": "store_true"}, "Say why each test would or would not run, and run none."),
+    "history": ({"metavar": "FILE"}, "The history file. Default: .qomino/history.sqlite in the rootdir."),
+    "merge": (_FILES, "Merge these histories into the history, and exit."),
+    "import_junit": (_FILES, "Add the failures in these JUnit XML files as past faults, and exit."),
+}
+_RUN_INI_KEYS: dict[str, tuple[Any, str]] = {
+    "history": (None, "The history file, relative to the rootdir."),
+    "ignore": ("linelist", "Inputs whose changes select no test, such as env:BUILD_ID or file:logs/*."),
+    "watch": ("linelist", "Inputs whose changes select every test, such as file:native/*.c or env:OMP_*."),
+}
+
 
 def add_options(parser: pytest.Parser) -> None:
     """Give every setting a flag and an ini key, and add the options that belong to a run as a whole."""
@@ -27,13 +55,16 @@ def add_options(parser: pytest.Parser) -> None:
     for name, text in texts.items():
         group.addoption(settings.flag(name), metavar=name.rpartition("_")[2].upper(), help=text)
         parser.addini(f"qomino_{name}", text, type=_INI_TYPE, default=None)
-    group.addoption("--qomino-allow-hardware", action="store_true", help="Let checks run on real devices.")
-    group.addoption(
-        "--qomino-report",
-        metavar="FILE",
-        action="append",
-        help="Write the checks and the selection to FILE: a page (.html) or data (.json). Repeat for both.",
-    )
+    for name, (keywords, text) in _RUN_FLAGS.items():
+        group.addoption(settings.flag(name), help=text, **keywords)
+    for name, (kind, text) in _RUN_INI_KEYS.items():
+        parser.addini(f"qomino_{name}", text, type=kind)
+
+
+def asks_for_history(flags: Any) -> bool:
+    """Tell whether the run records or selects."""
+    names = ("record", "select", "budget", "explain")
+    return any(getattr(flags, f"qomino_{name}", None) not in (None, False) for name in names)
 
 
 def flag_settings(config: pytest.Config) -> dict[str, Any]:
@@ -44,12 +75,6 @@ def flag_settings(config: pytest.Config) -> dict[str, Any]:
 def ini_settings(config: pytest.Config) -> dict[str, Any]:
     """Return the settings in the configuration file."""
     return _parsed({name: _ini(config, f"qomino_{name}") for name in settings.NAMES}, "the ini file")
-
-
-def run_settings(config: pytest.Config) -> dict[str, str]:
-    """Return, as text, the settings that the command line and the configuration file give to the run."""
-    flags = {settings.flag(name): str(value) for name, value in flag_settings(config).items()}
-    return flags | {f"qomino_{name}": str(value) for name, value in ini_settings(config).items()}
 
 
 def max_hardware_shots(config: pytest.Config) -> int:
@@ -64,12 +89,16 @@ def max_hardware_shots(config: pytest.Config) -> int:
     return int(given)
 
 
-def _ini(config: pytest.Config, key: str) -> str | None:
+def read_ini(config: pytest.Config, key: str) -> Any:
+    """Return the value of one of our ini keys."""
     try:
-        value = config.getini(key)
-    except TypeError as error:
+        return config.getini(key)
+    except TypeError as error:  # pytest's native TOML table insists on the declared type.
         raise pytest.UsageError(f"{error}. Put the value in quotes.") from None
-    return None if value in (None, "") else str(value)
+
+
+def _ini(config: pytest.Config, key: str) -> str | None:
+    return None if (value := read_ini(config, key)) in (None, "") else str(value)
 
 
 def _parsed(given: dict[str, Any], place: str) -> dict[str, Any]:

@@ -21,7 +21,7 @@ class JUnitCase:
     name: str
     seconds: float | None
     outcome: Outcome
-    messages: tuple[str, ...] = ()  # One for each failure and error.
+    properties: tuple[tuple[str, str], ...] = ()
 
     @property
     def key(self) -> str:
@@ -80,7 +80,7 @@ def _case(element: ElementTree.Element, place: str) -> JUnitCase:
         name=name,
         seconds=_seconds(element.get("time", "").strip(), f"{place} ({name})"),
         outcome=next((outcome for tag, outcome in _OUTCOMES.items() if tag in tags), "passed"),
-        messages=tuple(child.get("message", "") for child in element if _tag(child) in ("failure", "error")),
+        properties=tuple((p.get("name", ""), p.get("value", "")) for p in element.iterfind(".//{*}property")),
     )
 
 
@@ -103,5 +103,5 @@ def _merged(first: JUnitCase, second: JUnitCase) -> JUnitCase:
         name=first.name,
         seconds=sum(times) if times else None,
         outcome=min(first.outcome, second.outcome, key=["failed", "error", "passed", "skipped"].index),
-        messages=first.messages + second.messages,
+        properties=first.properties + second.properties,
     )

@@ -13,13 +13,13 @@ import qiskit_ibm_runtime.fake_provider  # noqa: F401
 import stim  # noqa: F401
 from qiskit import QuantumCircuit
 
-import pytest_qomino._plugin.ledger
+import pytest_qomino._plugin.item_checks
 import pytest_qomino._plugin.markers
 import pytest_qomino._plugin.replay
+import pytest_qomino._plugin.reporter
+import pytest_qomino._plugin.selection.startup
 import pytest_qomino._plugin.summary
 import pytest_qomino._report.details
-import pytest_qomino._report.reporter
-import pytest_qomino._selection.startup
 from pytest_qomino._core.scope import Scope, entered
 
 HEADER = """

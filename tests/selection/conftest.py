@@ -9,7 +9,7 @@ import coverage.tracer  # noqa: F401
 import numpy.random  # noqa: F401
 import pytest
 
-import pytest_qomino._selection.startup  # noqa: F401
+import pytest_qomino._plugin.selection.startup  # noqa: F401
 import qtcs  # noqa: F401
 
 # Loading pytest's own plugins takes most of a small run's time.

@@ -255,11 +255,11 @@ def test_the_order_never_sets_a_parametrised_fixture_up_again(project):
 
 REPORTING = """
     import json, pathlib
-    from pytest_qomino._selection.plugin import selection_report
+    from pytest_qomino._plugin.selection import REPORT
 
     def pytest_terminal_summary(config):
         if not hasattr(config, "workerinput"):
-            pathlib.Path("report.json").write_text(json.dumps(selection_report(config)))
+            pathlib.Path("report.json").write_text(json.dumps(config.stash.get(REPORT, None)))
 """
 
 

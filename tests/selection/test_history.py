@@ -277,9 +277,9 @@ def test_failures_in_old_junit_xml_become_past_faults(project):
 
 def test_failures_from_noise_in_junit_xml_are_not_faults(project):
     cases = "".join(
-        f'<testcase classname="test_a" name="test_{word}"><failure message="AssertionError: {word}:'
-        ' x"/></testcase>'
-        for word in ("NOISE", "UNDECIDED", "BUG")
+        f'<testcase classname="test_a" name="test_{word}"><failure message="AssertionError: NOISE: x"/>'
+        f'<properties><property name="qomino_outcome" value="{word}"/></properties></testcase>'
+        for word in ("noise", "undecided", "bug")
     )
     project.write({"old.xml": f"<testsuite>{cases}</testsuite>"})
     assert "imported 1 failure" in project.run("--qomino-import-junit", "old.xml").output

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 from pytest_qomino._selection import parts
 from pytest_qomino._selection.inputs import MISSING, UNKNOWN, UNSEEN, Inputs
-from pytest_qomino._selection.outline import Outline
-from pytest_qomino._selection.parsing import parse
 from pytest_qomino._selection.parts import Part
+from pytest_qomino._selection.source.outline import Outline
+from pytest_qomino._selection.source.parsing import parse
 
 FUNCTION, IMPORT, DATA, VARIABLE, CONTEXT, BLIND = range(6)
 """Kinds of cause, from the most telling to the least."""
@@ -132,11 +132,8 @@ class Changes:
             for name in outline.header_names.get(key, ())
         ):
             return changed
-        return (
-            _Verdict(None, frozenset((key.rpartition(".")[2], part.name) for key in moved))
-            if moved
-            else _SAME
-        )
+        definitions = frozenset((key.rpartition(".")[2], part.name) for key in moved)
+        return _Verdict(None, definitions) if moved else _SAME
 
     def _judge_input(self, part: Part) -> Cause | None:
         kind, _, name = part.name.partition(":")

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
 from pytest_qomino._selection.choosing.snapshot import EDITED, REACHED, UNCHANGED, Facts, Snapshot
-from pytest_qomino._selection.settings import Budget
+from pytest_qomino._selection.options import Budget
 
 # The optimiser may take about this share of the recorded duration of the tests among which it chooses.
 _EFFORT_SHARE = 0.02
@@ -111,9 +111,8 @@ class _Optimiser:
         choice = self._choice
         covers, faults = self._uncovered(candidates)
         candidates = [test for test in candidates if covers[test] or faults[test]]
-        room = (
-            None if choice.budget_seconds is None else choice.budget_seconds - choice.seconds(choice.selected)
-        )
+        budget = choice.budget_seconds
+        room = None if budget is None else budget - choice.seconds(choice.selected)
         if not candidates or (room is not None and room <= 0):
             return
         import qtcs

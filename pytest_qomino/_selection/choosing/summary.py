@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from pytest_qomino._core.message import plural
+from pytest_qomino._selection import PIN_MARKER
 from pytest_qomino._selection.choosing.choice import Choice, covered_statements
 from pytest_qomino._selection.choosing.snapshot import Snapshot
-from pytest_qomino._selection.plugin import PIN_MARKER
 
 FORMAT_VERSION = 1
 
@@ -54,10 +54,8 @@ def _entry(test: str, choice: Choice, method: str) -> dict[str, Any]:
     elif facts.reason:
         group, reason = "over-budget", f"{facts.reason}, but the budget has no room for it"
     elif is_selected:
-        group, reason = (
-            "cover",
-            "it found a past fault" if test in choice.faults else "it completes the coverage",
-        )
+        group = "cover"
+        reason = "it found a past fault" if test in choice.faults else "it completes the coverage"
     elif method == "affected":
         group, reason = "unchanged", "nothing that it depends on changed"
     elif choice.budget_seconds is None:

@@ -12,15 +12,10 @@ _RUNNERS = frozenset(
     | {"pytest_randomly", "pytest_forked", "pytest_rerunfailures", "__channelexec__"}
     | {"importlib_metadata", "pkg_resources", "stevedore"}  # These read what the list of packages covers.
 )
-_OWN = "pytest_qomino._selection"
+_OWN = ("pytest_qomino._selection", "pytest_qomino._plugin.selection")
 # Parts of pytest that act for the test that calls them, as the standard library does.
-_HELPERS = (
-    "_pytest._py.",
-    "_pytest.legacypath",
-    "_pytest.pytester",
-    f"{__package__}.probes",
-    f"{__package__}.tracers",
-)
+_HELPERS: tuple[str, ...] = ("_pytest._py.", "_pytest.legacypath", "_pytest.pytester")
+_HELPERS += (f"{__package__}.events", f"{__package__}.tracers")
 _IMPORT_SYSTEM = frozenset({"importlib._bootstrap", "_frozen_importlib"})
 _MACHINE_PROBES = frozenset({"platform", "ctypes.util", "uuid"})
 

@@ -1,16 +1,16 @@
-"""Basis what was observed into the parts on which a test depends."""
+"""Turn what was observed into the parts on which a test depends."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from pytest_qomino._selection import parts
 from pytest_qomino._selection.inputs import UNKNOWN
-from pytest_qomino._selection.outline import Block, Outline
-from pytest_qomino._selection.parsing import parse
 from pytest_qomino._selection.recording.callers import Place
 from pytest_qomino._selection.recording.imports import Imports
-from pytest_qomino._selection.recording.observer import Observer, Window
-from pytest_qomino._selection.recording.state import Footprint, SharedState
+from pytest_qomino._selection.recording.observer import Observer, Trace
+from pytest_qomino._selection.recording.state import SharedState, Usage
+from pytest_qomino._selection.source.outline import Block, Outline
+from pytest_qomino._selection.source.parsing import parse
 
 # Code that uses these can notice a new function or an edited docstring.
 _INTROSPECTION = frozenset(
@@ -41,7 +41,7 @@ class Dependencies:
         self._imports = Imports(observer, self.test_paths)
         self._outlines: dict[str, Outline] = {}
         self._versions: dict[str, str] = {}
-        self._on_import: dict[str, Footprint] = {}
+        self._on_import: dict[str, Usage] = {}
         self._imported: dict[str, _Imported] = {}
         self._closures: dict[tuple[frozenset[str], bool], tuple[str, frozenset[str]]] = {}
         self._code_parts: dict[tuple[str, tuple[tuple[Block, int], ...]], str] = {}
@@ -64,15 +64,15 @@ class Dependencies:
         self._closures.clear()
         for module in modules:
             # A file of tests is read only if one of them runs, unless it may have filled another's cache.
-            if module.path not in self.test_paths or module.window.lines.keys() - {module.path}:
-                self._import_footprint(module.path)
+            if module.path not in self.test_paths or module.trace.lines.keys() - {module.path}:
+                self._import_usage(module.path)
         return True
 
-    def footprint(self, window: Window, *, importing: str | None = None) -> Footprint:
-        """Translate lines into functions. `importing` names the module whose import the window watched."""
-        found = Footprint(modules=window.modules | window.lines.keys())
+    def usage(self, trace: Trace, *, importing: str | None = None) -> Usage:
+        """Translate lines into functions. `importing` names the module whose import the trace watched."""
+        found = Usage(modules=trace.modules | trace.lines.keys())
         blocks = found.blocks
-        for path, numbers in list(window.lines.items()):
+        for path, numbers in list(trace.lines.items()):
             lines, whole = self._outline(path).lines, []
             for number in list(numbers):
                 if place := lines.get(abs(number)):
@@ -84,30 +84,30 @@ class Dependencies:
                 blocks.setdefault(block, (1 << block.num_statements) - 1)
         if importing is not None:
             self._drop_mere_definitions(found, self._outline(importing))
-        for cached in window.cached:
+        for cached in trace.cached:
             blocks.setdefault(self._block_at(cached), 0)
-        for key, (value, places) in list(window.inputs.items()):
+        for key, (value, places) in list(trace.inputs.items()):
             found.inputs[key] = value, frozenset(map(self._block_at, places))
         return found
 
-    def learn(self, footprint: Footprint, *, is_shared: bool) -> None:
+    def learn(self, usage: Usage, *, is_shared: bool) -> None:
         """Take note of the state that it may have left. `is_shared` says that it serves several tests."""
-        self._state.learn(footprint, is_shared=is_shared)
+        self._state.learn(usage, is_shared=is_shared)
 
-    def parts_of(self, footprint: Footprint, roots: frozenset[str], *, strict: bool = False) -> list[str]:
-        """Return the parts for a footprint and for importing `roots`.
+    def parts_of(self, usage: Usage, roots: frozenset[str], *, strict: bool = False) -> list[str]:
+        """Return the parts for a usage and for importing `roots`.
 
         With `strict`, they also change when a function is added to any module that is imported.
         """
         ids, covered = [], set[str]()
-        strict = strict or _introspects(footprint)
+        strict = strict or _introspects(usage)
         if roots:
             part, closure = self._closure(roots, strict)  # This also reads the files that define its names.
             ids.append(part)
             covered |= closure
-        self._state.inherit(footprint)
-        ids += self._own_parts(footprint, counts_as_coverage=True)
-        if others := frozenset(footprint.modules - covered):
+        self._state.inherit(usage)
+        ids += self._own_parts(usage, counts_as_coverage=True)
+        if others := frozenset(usage.modules - covered):
             ids.append(self._closure(others, strict)[0])
         return ids
 
@@ -128,10 +128,10 @@ class Dependencies:
         outline = self._outline(place[0])
         return outline.lines.get(place[1], (outline.top, 0))[0]
 
-    def _drop_mere_definitions(self, footprint: Footprint, outline: Outline) -> None:
+    def _drop_mere_definitions(self, usage: Usage, outline: Outline) -> None:
         """The line of ``def f(): return 1`` runs on import whether or not anything calls ``f``."""
-        doubtful = {b for b in footprint.blocks if b.shares_line and b.path == outline.top.path}
-        sure = footprint.blocks.keys() - doubtful
+        doubtful = {b for b in usage.blocks if b.shares_line and b.path == outline.top.path}
+        sure = usage.blocks.keys() - doubtful
         names = set(outline.top.names)
         while doubtful:
             names = names.union(*(block.names for block in sure))
@@ -140,29 +140,29 @@ class Dependencies:
             if not sure:
                 break
         for block in doubtful:
-            del footprint.blocks[block]
+            del usage.blocks[block]
 
-    def _import_footprint(self, path: str) -> Footprint:
+    def _import_usage(self, path: str) -> Usage:
         if path not in self._on_import:
-            footprint = self.footprint(self._observer.modules[path].window, importing=path)
-            footprint.names |= self._outline(path).called
-            self._state.learn(footprint, is_shared=True, importing=path)
-            self._on_import[path] = footprint
+            usage = self.usage(self._observer.modules[path].trace, importing=path)
+            usage.names |= self._outline(path).called
+            self._state.learn(usage, is_shared=True, importing=path)
+            self._on_import[path] = usage
         return self._on_import[path]
 
     def _import(self, path: str) -> _Imported:
         if path not in self._imported:
-            outline, footprint = self._outline(path), self._import_footprint(path)
-            self._state.inherit(footprint)
-            footprint.blocks[outline.top] = 0
-            ids = self._own_parts(footprint, counts_as_coverage=False)
-            del footprint.blocks[outline.top]
+            outline, usage = self._outline(path), self._import_usage(path)
+            self._state.inherit(usage)
+            usage.blocks[outline.top] = 0
+            ids = self._own_parts(usage, counts_as_coverage=False)
+            del usage.blocks[outline.top]
             mentions = outline.top.names.union(*(block.names for block in outline.blocks.values()))
-            modules = footprint.modules | self._imports.submodules(footprint.modules, mentions)
+            modules = usage.modules | self._imports.submodules(usage.modules, mentions)
             if "__getattr__" in outline.blocks or "__getattr__" in outline.aliases:  # It loads them lazily.
                 modules |= self._imports.submodules([path], None)
             ids.append(self._file_part(parts.MODULE, path))
-            if _introspects(footprint) or not _INTROSPECTION.isdisjoint(outline.top.names):
+            if _introspects(usage) or not _INTROSPECTION.isdisjoint(outline.top.names):
                 ids += [self._file_part(parts.OUTLINE, other) for other in {path, *modules}]
             self._imported[path] = _Imported(self.maker.group(ids), modules)
         return self._imported[path]
@@ -192,23 +192,23 @@ class Dependencies:
             self._file_parts[kind, path] = self.maker.group([self.maker.add(kind, path, version), source])
         return self._file_parts[kind, path]
 
-    def _own_parts(self, footprint: Footprint, *, counts_as_coverage: bool) -> list[str]:
+    def _own_parts(self, usage: Usage, *, counts_as_coverage: bool) -> list[str]:
         """Return the parts for its functions and inputs, and add the modules that those functions import."""
         by_path: dict[str, list[tuple[Block, int]]] = {}
-        values = {key: value for key, (value, _) in footprint.inputs.items()}
+        values = {key: value for key, (value, _) in usage.inputs.items()}
         inputs = self._observer.inputs
-        for block, mask in footprint.blocks.items():
+        for block, mask in usage.blocks.items():
             if block.key:
                 by_path.setdefault(block.path, []).append((block, mask))
             if block.reaches_modules:
                 modules, files = self._imports.of(block)
-                footprint.modules |= modules
+                usage.modules |= modules
                 if block.key:
-                    footprint.modules |= self._imports.submodules(modules, block.names)
+                    usage.modules |= self._imports.submodules(modules, block.names)
                 for key in (f"file:{file}" for file in files):
                     if key not in values and not inputs.is_ignored(key):
                         values[key] = inputs.value(key)
-        footprint.modules.update(block.path for block in footprint.blocks)
+        usage.modules.update(block.path for block in usage.blocks)
         ids = [self._code_part(path, blocks, counts_as_coverage) for path, blocks in by_path.items()]
         for key, value in values.items():
             ids.append(self.maker.add(parts.INPUT, key, inputs.value(key) if key[:4] == "env:" else value))
@@ -227,5 +227,5 @@ def is_conftest(path: str) -> bool:
     return path.rpartition("/")[2] == "conftest.py"
 
 
-def _introspects(footprint: Footprint) -> bool:
-    return not all(_INTROSPECTION.isdisjoint(block.names) for block in footprint.blocks)
+def _introspects(usage: Usage) -> bool:
+    return not all(_INTROSPECTION.isdisjoint(block.names) for block in usage.blocks)

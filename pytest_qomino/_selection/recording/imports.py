@@ -8,8 +8,8 @@ import sys
 from collections.abc import Iterable
 from typing import Any
 
-from pytest_qomino._selection.outline import COMPUTED_IMPORT, Block
 from pytest_qomino._selection.recording.observer import Observer
+from pytest_qomino._selection.source.outline import COMPUTED_IMPORT, Block
 
 
 class Imports:

@@ -16,7 +16,7 @@ from types import CodeType, FrameType
 from typing import Any
 
 from pytest_qomino._selection.inputs import MACHINE_VARIABLES, MISSING, UNKNOWN, Inputs, matcher
-from pytest_qomino._selection.recording import probes
+from pytest_qomino._selection.recording import events
 from pytest_qomino._selection.recording.callers import Caller, Place, find_caller
 from pytest_qomino._selection.recording.places import Places
 from pytest_qomino._selection.recording.tracers import start_tracer
@@ -28,7 +28,7 @@ _CACHE_TYPE = type(functools.lru_cache(len))
 
 
 @dataclass(eq=False, slots=True)
-class Window:
+class Trace:
     """What happened while one thing was under way.
 
     Attributes:
@@ -53,7 +53,7 @@ class Module:
     path: str
     content: bytes
     package: str
-    window: Window = field(default_factory=Window)
+    trace: Trace = field(default_factory=Trace)
 
 
 class _Sentinel:
@@ -64,7 +64,7 @@ class Observer:
     """Watches from its creation until `stop`.
 
     Attributes:
-        run: The window for all that belongs to no test, fixture or import; every test depends on it.
+        run: The trace for all that belongs to no test, fixture or import; every test depends on it.
         modules: The project's modules, by path.
         paths: Their paths, by the names under which they were imported.
         cached: A place in each function of the project that a ``functools`` cache wraps.
@@ -72,18 +72,18 @@ class Observer:
 
     def __init__(self, places: Places, inputs: Inputs, *, beside_coverage: bool) -> None:
         self.places, self.inputs = places, inputs
-        self.run = Window()
+        self.run = Trace()
         self.modules: dict[str, Module] = {}
         self.paths: dict[str, str] = {}
         self.cached: set[Place] = set()
         self._caches: weakref.WeakKeyDictionary[Any, tuple[Place, int]] = weakref.WeakKeyDictionary()
         self.paths_by_filename: dict[str, str] = {}
         self._files: dict[str, str] = {}
-        self._windows = [self.run]
+        self._traces = [self.run]
         self._busy_threads: set[int] = set()
         self._is_stopped = False
         self._note_loaded_modules()
-        self._uninstall = probes.install(self._on_event)
+        self._uninstall = events.install(self._on_event)
         self.tracer = start_tracer(beside_coverage=beside_coverage)
 
     def stop(self) -> None:
@@ -92,32 +92,32 @@ class Observer:
             self.tracer.stop()
             self._uninstall()
 
-    def open(self, window: Window) -> None:
+    def open(self, trace: Trace) -> None:
         self.drain()
-        self._windows.append(window)
+        self._traces.append(trace)
 
-    def close(self, window: Window) -> None:
-        """Close a window, with any that was opened inside it and never closed."""
-        if window in self._windows:
+    def close(self, trace: Trace) -> None:
+        """Close a trace, with any that was opened inside it and never closed."""
+        if trace in self._traces:
             self.drain()
-            del self._windows[self._windows.index(window) :]
+            del self._traces[self._traces.index(trace) :]
 
     def drain(self) -> None:
         if self._is_stopped:  # After Ctrl-C, fixtures are torn down when the run is over.
             return
-        window = self._windows[-1]
+        trace = self._traces[-1]
         for filename, numbers in self.tracer.drain().items():
-            window.lines.setdefault(self.paths_by_filename[filename], set()).update(numbers)
+            trace.lines.setdefault(self.paths_by_filename[filename], set()).update(numbers)
         for cache, (place, num_hits) in list(self._caches.items()) if self.cached else ():
             if (now := cache.cache_info().hits) != num_hits:
                 self._caches[cache] = place, now
                 if now:
-                    window.cached.add(place)
+                    trace.cached.add(place)
 
     def check_tracer(self) -> None:
-        """If lines were missed, make the open window count as changed for ever."""
+        """If lines were missed, make the open trace count as changed for ever."""
         if not self._is_stopped and self.tracer.recover():
-            self._add_input(self._windows[-1], "tracer:", None)
+            self._add_input(self._traces[-1], "tracer:", None)
 
     def _note_loaded_modules(self) -> None:
         """What was imported before watching began, such as a project's own plugin, counts as a whole."""
@@ -137,12 +137,12 @@ class Observer:
             elif event == "env":
                 self._on_variable(arguments[0], frame)
             elif event == "pickle.find_class":
-                self._windows[-1].modules.update(filter(None, [self.paths.get(arguments[0])]))
-            elif event in probes.TRACING_EVENTS:
+                self._traces[-1].modules.update(filter(None, [self.paths.get(arguments[0])]))
+            elif event in events.TRACING_EVENTS:
                 self._on_new_tracer(event, frame)
             elif event == "wrapper":
                 self._on_wrapper(*arguments[:2])
-            elif event in probes.PROCESS_EVENTS or event in probes.NETWORK_EVENTS:
+            elif event in events.PROCESS_EVENTS or event in events.NETWORK_EVENTS:
                 self._on_unseen(event, arguments, frame)
             else:
                 if event == "os.rename":
@@ -151,7 +151,7 @@ class Observer:
         except (OSError, ValueError):  # No such path or working folder: the call itself will say so.
             pass
         except Exception:  # Watching must not break the test, which instead counts as not seen.
-            self._windows[-1].inputs["tracer:"] = UNKNOWN, set()
+            self._traces[-1].inputs["tracer:"] = UNKNOWN, set()
         finally:
             self._busy_threads.discard(thread)
 
@@ -168,23 +168,23 @@ class Observer:
         new = Module(path=path, content=content, package=namespace.get("__package__") or "")
         module = self.modules.setdefault(path, new)
         if module.content != content:
-            self._windows[-1].inputs[f"file:{path}"] = UNKNOWN, set()
+            self._traces[-1].inputs[f"file:{path}"] = UNKNOWN, set()
         self.paths[namespace.get("__name__", path)] = self._files[file] = path
         self.paths_by_filename[code.co_filename] = path
         self.tracer.watch(code)
-        self._windows[-1].modules.add(path)
+        self._traces[-1].modules.add(path)
         if find_caller(frame, self._files, through_imports=True).kind == "library":
             self.run.modules.add(path)  # As Django loads settings: it will serve them to later tests.
         if namespace and module is new:  # A reload is the doing of whoever asks for it.
-            self.open(module.window)
+            self.open(module.trace)
             sentinel = frame.f_locals["__qomino_import__"] = _Sentinel()
-            weakref.finalize(sentinel, self.close, module.window).atexit = False
+            weakref.finalize(sentinel, self.close, module.trace).atexit = False
 
     def _on_new_tracer(self, event: str, frame: FrameType) -> None:
         """Notice a tracer that stood in for ours for a while, even if it then puts ours back."""
         is_ours = frame.f_globals.get("__name__", "").startswith(f"{__package__}.tracers")
         if not is_ours and self.tracer.is_displaced(event):
-            self._add_input(self._windows[-1], "tracer:", None)
+            self._add_input(self._traces[-1], "tracer:", None)
 
     def _on_wrapper(self, wrapper: object, wrapped: Any = None) -> None:
         if type(wrapper) is _CACHE_TYPE:
@@ -201,7 +201,7 @@ class Observer:
         if name == "*" and "unittest.mock" in caller.through:
             return  # patch.dict() copies the environment only to put it back.
         if caller.kind == "project" or (caller.kind == "library" and name == "*" and not caller.is_importing):
-            self._add_input(self._windows[-1], f"env:{name}", caller.place)
+            self._add_input(self._traces[-1], f"env:{name}", caller.place)
         elif caller.kind == "library" and not MACHINE_VARIABLES.match(name):
             # A library reads its settings once and keeps them. One that scans on import looks for its prefix.
             self._add_input(
@@ -212,7 +212,7 @@ class Observer:
         caller = find_caller(frame, self._files)
         if caller.kind == "runner" or caller.is_importing or caller.is_probing_machine:
             return
-        if event in probes.NETWORK_EVENTS:
+        if event in events.NETWORK_EVENTS:
             key = "network:connection"
         elif "subprocess" in caller.through and event != "subprocess.Popen":
             return
@@ -223,11 +223,11 @@ class Observer:
             key = "process:" + (
                 os.path.basename(os.fsdecode(arguments[0])) if named else event.removeprefix("os.")
             )
-        self._add_input(self._windows[-1], key, caller.place)
+        self._add_input(self._traces[-1], key, caller.place)
 
     def _on_path(self, event: str, arguments: tuple[Any, ...], frame: FrameType) -> None:
         given = arguments[1] if event == "os.rename" else arguments[0]
-        if given is None and event in probes.LISTING_EVENTS:
+        if given is None and event in events.LISTING_EVENTS:
             given = "."
         if not isinstance(given, str | bytes | os.PathLike):
             return
@@ -239,22 +239,22 @@ class Observer:
             file = file.removeprefix("file:").partition("?")[0]
         if file in ("", ":memory:") or (path := self.places.name(file)) is None:
             return
-        window = self.run if caller.is_importing else self._windows[-1]
+        trace = self.run if caller.is_importing else self._traces[-1]
         flags = arguments[2] if event == "open" else 0
         if event == "os.rename" or flags & (os.O_TRUNC | os.O_EXCL):
-            window.written.add(path)
+            trace.written.add(path)
         elif event == "os.mkdir":
             if not exists(file):
-                window.written.add(path)
+                trace.written.add(path)
         elif (
-            not flags & os.O_WRONLY and path not in window.written and self._counts(event, file, path, caller)
+            not flags & os.O_WRONLY and path not in trace.written and self._counts(event, file, path, caller)
         ):
-            kind = "folder" if event in probes.LISTING_EVENTS else "file"
-            self._add_input(window, f"{kind}:{path}", caller.place)
+            kind = "folder" if event in events.LISTING_EVENTS else "file"
+            self._add_input(trace, f"{kind}:{path}", caller.place)
 
     def _counts(self, event: str, file: str, path: str, caller: Caller) -> bool:
         """Return whether a read is of data, rather than a tool's look at source code or at the machine."""
-        is_look = event in probes.LOOK_EVENTS
+        is_look = event in events.LOOK_EVENTS
         if "shutil" in caller.through and not os.path.isabs(file) and not exists(file):
             return is_look  # rmtree() opens names relative to a descriptor.
         if is_look and path in self.modules and "linecache" not in caller.through:
@@ -268,14 +268,14 @@ class Observer:
             return not self.places.is_system(file) and isfile(file)
         return True
 
-    def _add_input(self, window: Window, key: str, place: Place | None) -> None:
-        if key not in window.inputs:
+    def _add_input(self, trace: Trace, key: str, place: Place | None) -> None:
+        if key not in trace.inputs:
             if self.inputs.is_ignored(key):
                 return
             # Variables get their values later, from the process that started the run.
-            window.inputs[key] = (MISSING if key.startswith("env:") else self.inputs.value(key)), set()
+            trace.inputs[key] = (MISSING if key.startswith("env:") else self.inputs.value(key)), set()
         if place is not None:
-            window.inputs[key][1].add(place)
+            trace.inputs[key][1].add(place)
 
 
 def _namespace(frame: FrameType) -> dict[str, Any]:

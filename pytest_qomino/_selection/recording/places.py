@@ -10,8 +10,8 @@ from pathlib import Path
 
 from pytest_qomino._selection.inputs import LITTER
 
-_SELECTION = Path(__file__).parents[1]
-_OWN_PACKAGES = [_SELECTION.parents[1] / name for name in ("pytest_qomino", "qtcs", "isingcore")]
+_OWN_PACKAGES = [Path(__file__).parents[3] / name for name in ("pytest_qomino", "qtcs", "isingcore")]
+_SELECTION = [_OWN_PACKAGES[0] / name for name in ("_selection", "_plugin/selection")]
 _INSTALLED = frozenset({"site-packages", "dist-packages"})
 _SYSTEM = ("/etc/", "/usr/", "/var/", "/lib/", "/System/", "/Library/", os.path.expanduser("~/.cache/"))
 
@@ -24,16 +24,9 @@ class Places:
         self._real_root = _folder(root.resolve())
         self._temporary = (_folder(tempfile.gettempdir()), _folder(realpath(tempfile.gettempdir())))
         self._started_at = time.time()
-        libraries = [sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "scripts")]
-        own = [_SELECTION, *(package for package in _OWN_PACKAGES if not package.is_relative_to(root))]
-        self._excluded = (
-            "/dev/",
-            "/proc/",
-            "/sys/",
-            str(history),
-            *map(_folder, libraries),
-            *map(_folder, own),
-        )
+        libraries = [Path(sysconfig.get_path(name)) for name in ("stdlib", "platstdlib", "scripts")]
+        own = [*_SELECTION, *(package for package in _OWN_PACKAGES if not package.is_relative_to(root))]
+        self._excluded = ("/dev/", "/proc/", "/sys/", str(history), *map(_folder, libraries + own))
         self._names: dict[str, str | None] = {}
 
     def exclude(self, folder: Path) -> None:

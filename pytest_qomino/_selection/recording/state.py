@@ -1,17 +1,17 @@
 """Credit what one test left in a cache or a global to the later tests that use it.
 
 Only the first caller of a cached function runs it, so tracing alone would let every later caller go
-unselected when that function, or anything that it calls or reads, changes. A *keeper* is a function that
+unselected when that function, or anything that it calls or reads, changes. A *stateful* function is one that
 may keep such state. Whenever one runs, we remember what ran and can be reached from it by name. A test that
-later runs the keeper, hits its cache or mentions what it stores depends on all of that.
+later runs the stateful function, hits its cache or mentions what it stores depends on all of that.
 """
 
 import functools
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from pytest_qomino._selection.effects import WRAPPER
-from pytest_qomino._selection.outline import COMPUTED_ATTRIBUTE, Block, Outline
+from pytest_qomino._selection.source.effects import WRAPPER
+from pytest_qomino._selection.source.outline import COMPUTED_ATTRIBUTE, Block, Outline
 
 _CONSTRUCTORS = frozenset({"__init__", "__new__", "__post_init__"})
 # Qiskit calls these once for each gate or circuit, and keeps the result where we cannot see it.
@@ -20,7 +20,7 @@ _OPERATOR = "<operator>"
 
 
 @dataclass(slots=True)
-class Footprint:
+class Usage:
     """What something depends on.
 
     Attributes:
@@ -35,7 +35,7 @@ class Footprint:
     modules: set[str] = field(default_factory=set)
     names: set[str] = field(default_factory=set)
 
-    def add(self, other: "Footprint") -> None:
+    def add(self, other: "Usage") -> None:
         for block, mask in other.blocks.items():
             self.blocks[block] = self.blocks.get(block, 0) | mask
         for key, (value, readers) in other.inputs.items():
@@ -47,7 +47,7 @@ class Footprint:
 
 @dataclass(slots=True)
 class _Kept:
-    """All that may have gone into one keeper's state, and the names that lead on from it."""
+    """All that may have gone into one stateful function's state, and the names that lead on from it."""
 
     blocks: set[Block] = field(default_factory=set)
     names: set[str] = field(default_factory=set)
@@ -56,15 +56,15 @@ class _Kept:
 
 
 class SharedState:
-    """What the keepers of one process hold."""
+    """What the stateful functions of one process hold."""
 
     def __init__(self) -> None:
         self._aliases: dict[str, set[str]] = {}
         self._blocks_by_name: dict[str, list[Block]] = {}
         self._blocks_by_root: dict[str, list[Block]] = {}
         self._wrapped_names: set[str] = set()
-        self._keepers: set[Block] = set()
-        self._keepers_by_name: dict[str, set[Block]] = {}
+        self._stateful: set[Block] = set()
+        self._stateful_by_name: dict[str, set[Block]] = {}
         self._caches: set[Block] = set()
         self._shared_classes: set[str] = set()
         self._built_once: set[Block] = set()
@@ -82,92 +82,94 @@ class SharedState:
             if block.wrappers or block.name in self._wrapped_names:
                 self._add_wrapped(block)
             elif block.store_mask or block.lazy_mask:
-                self._keepers.add(block)
+                self._stateful.add(block)
         for name in outline.wrapped:
             for block in self._blocks_by_name.get(name, ()):
                 self._add_wrapped(block)
 
     def add_cache(self, block: Block) -> None:
         """Take note of a function that is known to have a cache around it."""
-        self._keepers.add(block)
+        self._stateful.add(block)
         self._caches.add(block)
 
-    def learn(self, footprint: Footprint, *, is_shared: bool, importing: str | None = None) -> None:
-        """Remember what the keepers that ran may have kept. `importing` names the module that ran them."""
-        masks = footprint.blocks
+    def learn(self, usage: Usage, *, is_shared: bool, importing: str | None = None) -> None:
+        """Remember what the stateful functions may have kept. `importing` names the module that ran them."""
+        masks = usage.blocks
         if is_shared:
             self._shared_classes |= self._constructed(masks)
-            self._shared_classes |= self._gate_classes(footprint.names)
+            self._shared_classes |= self._gate_classes(usage.names)
         for block in self._built_once.intersection(masks):
             self.add_cache(block)
-        keepers = [
-            block for block in self._keepers.intersection(masks) if self._has_stored(block, masks[block])
+        functions = [
+            block for block in self._stateful.intersection(masks) if self._has_stored(block, masks[block])
         ]
-        if not keepers:
+        if not functions:
             return
         ran: dict[str, list[Block]] = {}
         for block in masks:
             for name in _reached_as(block):
                 ran.setdefault(name, []).append(block)
-        for keeper in keepers:
-            is_new = keeper not in self._kept
-            kept = self._kept.setdefault(keeper, _Kept())
-            if is_new and self._looks_cached(keeper):
-                self._caches.add(keeper)
-            self._follow(keeper, kept, masks, ran)
-            for key, (value, readers) in footprint.inputs.items():
+        for function in functions:
+            is_new = function not in self._kept
+            kept = self._kept.setdefault(function, _Kept())
+            if is_new and self._looks_cached(function):
+                self._caches.add(function)
+            self._follow(function, kept, masks, ran)
+            for key, (value, readers) in usage.inputs.items():
                 if not readers or not readers.isdisjoint(kept.blocks):
                     kept.inputs.setdefault(key, (value, readers))
-            for name in keeper.stores & self._aliases.keys():
-                self._keepers_by_name.setdefault(name, set()).add(keeper)
+            for name in function.stores & self._aliases.keys():
+                self._stateful_by_name.setdefault(name, set()).add(function)
                 if importing is not None:  # As when a module adds itself to another's registry.
                     kept.modules.add(importing)
-            is_lasting = keeper.store_mask or keeper in self._caches or keeper.owner in self._shared_classes
-            if is_lasting and not keeper.name.startswith("test"):
+            is_lasting = (
+                function.store_mask or function in self._caches or function.owner in self._shared_classes
+            )
+            if is_lasting and not function.name.startswith("test"):
                 self._shared_classes |= self._constructed(kept.blocks)
 
-    def inherit(self, footprint: Footprint) -> None:
-        """Add to `footprint` what the keepers that it uses have kept."""
-        if not self._keepers:
+    def inherit(self, usage: Usage) -> None:
+        """Add to `usage` what the stateful functions that it uses have kept."""
+        if not self._stateful:
             return
-        masks = footprint.blocks
+        masks = usage.blocks
         private = self._constructed(block for block, mask in masks.items() if mask)
         # A shared gate may reach a test inside any circuit, under no name of its own.
         masks.update({b: 0 for b in self._built_once - masks.keys() if b.owner in self._shared_classes})
         new: Iterable[Block] = list(masks)
-        names, used = set(footprint.names), set[Block]()
+        names, used = set(usage.names), set[Block]()
         while new or names:
             names = self._expand(names.union(*(block.names for block in new)))
-            keepers = self._keepers.intersection(new).union(
-                *(self._keepers_by_name[name] for name in self._keepers_by_name.keys() & names)
+            functions = self._stateful.intersection(new).union(
+                *(self._stateful_by_name[name] for name in self._stateful_by_name.keys() & names)
             )
-            found = keepers - used
-            used |= keepers
-            for keeper in found & self._kept.keys():
-                if self._may_serve(keeper, has_run=bool(masks.get(keeper)), private=private):
-                    kept = self._kept[keeper]
+            found = functions - used
+            used |= functions
+            for function in found & self._kept.keys():
+                if self._may_serve(function, has_run=bool(masks.get(function)), private=private):
+                    kept = self._kept[function]
                     found |= kept.blocks
-                    footprint.modules |= kept.modules
-                    footprint.inputs = kept.inputs | footprint.inputs
+                    usage.modules |= kept.modules
+                    usage.inputs = kept.inputs | usage.inputs
             new, names = found - masks.keys(), set()
             masks.update(dict.fromkeys(new, 0))
 
-    def _may_serve(self, keeper: Block, *, has_run: bool, private: set[str]) -> bool:
-        """Return whether a test may have been given what a keeper made for another.
+    def _may_serve(self, function: Block, *, has_run: bool, private: set[str]) -> bool:
+        """Return whether a test may have been given what a stateful function made for another.
 
         `private` holds the classes of which the test made objects itself.
         """
-        if keeper.store_mask or keeper in self._caches:
+        if function.store_mask or function in self._caches:
             return True
-        if keeper.lazy_mask or any(map(_is_property, keeper.wrappers)):
-            classes = self._expand({keeper.owner})
+        if function.lazy_mask or any(map(_is_property, function.wrappers)):
+            classes = self._expand({function.owner})
             return classes.isdisjoint(private) or not classes.isdisjoint(self._shared_classes)
         return not has_run  # Whatever its decorator is, it may have answered in its place.
 
-    def _has_stored(self, keeper: Block, mask: int) -> bool:
-        if keeper in self._caches or keeper in self._keepers_by_name.get(keeper.name, ()):
+    def _has_stored(self, function: Block, mask: int) -> bool:
+        if function in self._caches or function in self._stateful_by_name.get(function.name, ()):
             return bool(mask)
-        return bool(mask & (keeper.store_mask | keeper.lazy_mask))
+        return bool(mask & (function.store_mask | function.lazy_mask))
 
     def _looks_cached(self, block: Block) -> bool:
         """Judge its decorators by their names and, where they are the project's own, by their code."""
@@ -181,15 +183,15 @@ class SharedState:
         )
 
     def _follow(
-        self, keeper: Block, kept: _Kept, masks: dict[Block, int], ran: dict[str, list[Block]]
+        self, function: Block, kept: _Kept, masks: dict[Block, int], ran: dict[str, list[Block]]
     ) -> None:
-        """Add to `kept` the functions that ran and can be reached from the keeper by name."""
-        new = {keeper}
+        """Add to `kept` the functions that ran and can be reached from the stateful function by name."""
+        new = {function}
         # With nothing passed in, it can meet only objects that are shared or of classes that it names.
-        is_open = keeper.has_arguments or bool(keeper.owner and not keeper.store_mask)
+        is_open = function.has_arguments or bool(function.owner and not function.store_mask)
         kept.names.add(_OPERATOR)
-        if keeper.calls_argument:  # The work is then in its callers, perhaps as a lambda.
-            new.update(block for block in masks if keeper.name in block.names)
+        if function.calls_argument:  # The work is then in its callers, perhaps as a lambda.
+            new.update(block for block in masks if function.name in block.names)
         while True:
             for block in new - kept.blocks:
                 kept.names |= self._expand({*block.names, *block.wrappers, block.owner, block.name} - {""})
@@ -231,8 +233,8 @@ class SharedState:
 
     def _add_wrapped(self, block: Block) -> None:
         """Whoever mentions a wrapped function depends on it, even if it never runs, as under numba."""
-        self._keepers.add(block)
-        self._keepers_by_name.setdefault(block.name, set()).add(block)
+        self._stateful.add(block)
+        self._stateful_by_name.setdefault(block.name, set()).add(block)
 
 
 def _is_property(decorator: str) -> bool:

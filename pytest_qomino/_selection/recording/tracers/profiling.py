@@ -9,6 +9,7 @@ from types import CodeType, FrameType
 from typing import Any
 
 from pytest_qomino._selection.recording.tracers.base import Lines, Tracer, first_line, nested_code
+from pytest_qomino._selection.recording.tracers.coverage_internals import BorrowedLines
 
 
 class ProfilingTracer(Tracer):
@@ -18,7 +19,7 @@ class ProfilingTracer(Tracer):
         self._watched: dict[int, tuple[CodeType, int]] = {}
         self._entered: set[int] = set()
         self._borrowed: list[Lines] = []
-        self._lent: tuple[Any, Lines] | None = None
+        self._lent: BorrowedLines | None = None
         self._thread = threading.get_ident()
         self._outer: Callable[..., Any] | None = threading.getprofile()
         self._profiler = cProfile.Profile(builtins=False, subcalls=False)
@@ -35,7 +36,7 @@ class ProfilingTracer(Tracer):
             self._entered.update(id(entry.code) for entry in self._profiler.getstats())
             self._profiler.clear()
             self._profiler.enable()
-        self._take_lines()
+        self._borrowed += [self._lent.take()] if self._lent else []
         entered, self._entered, borrowed, self._borrowed = self._entered, set(), self._borrowed, []
         lines: Lines = {}
         for code, line in (self._watched[key] for key in list(entered) if key in self._watched):
@@ -58,34 +59,17 @@ class ProfilingTracer(Tracer):
 
     @contextlib.contextmanager
     def in_test_phase(self) -> Iterator[None]:
-        """Have coverage.py's tracer write to sets of ours for one phase; it gets every line back."""
-        tracer: Any = sys.gettrace()
-        if type(tracer).__name__ != "CTracer" or tracer.should_start_context is not None:
-            yield
-            return
-        self._lent, tracer.data = (tracer, tracer.data), {}
+        lent = self._lent = BorrowedLines()
         try:
             yield
         finally:
-            self._take_lines()
-            tracer.data, self._lent = self._lent[1], None
+            self._borrowed.append(lent.take())
+            lent.give_back()
+            self._lent = None
 
     def stop(self) -> None:
         threading.setprofile(self._outer)
         self._profiler.disable()
-
-    def _take_lines(self) -> None:
-        if self._lent is None:
-            return
-        tracer, theirs = self._lent
-        taken: Lines = {}
-        for filename, entries in list(tracer.data.items()):
-            if entries:
-                theirs.setdefault(filename, set()).update(entries)
-                # With branch coverage an entry is an arc, whose low bits hold the line that it leaves.
-                taken[filename] = {entry & 0xFFFFF for entry in entries}
-                entries.clear()
-        self._borrowed.append(taken)
 
     def _on_event_in_thread(self, frame: FrameType, event: str, _argument: object) -> None:
         if event == "call":

@@ -4,10 +4,11 @@ import contextlib
 import sys
 import threading
 from collections.abc import Callable
-from types import CodeType, FrameType, MemberDescriptorType
+from types import CodeType, FrameType
 from typing import Any
 
 from pytest_qomino._selection.recording.tracers.base import Lines, Tracer
+from pytest_qomino._selection.recording.tracers.coverage_internals import CTracers
 
 _IMPORT_SYSTEM: Any = sys.modules["_frozen_importlib"]
 
@@ -16,13 +17,9 @@ class SlotTracer(Tracer):
     """On Python 3.11: coverage.py's C tracer in the one slot of ``sys.settrace``, writing to our own sets."""
 
     def __init__(self) -> None:
-        from coverage.tracer import CFileDisposition, CTracer
-
-        self._tracer_type: Any = CTracer
-        self._disposition_type: Any = CFileDisposition
-        self._dispositions: dict[str, Any] = {}
-        self._data: Lines = {}
-        self._tracers: list[Any] = []
+        self._source = CTracers()
+        self._data = self._source.lines
+        self._tracers: set[Any] = set()
         self._num_imports = 0
         self._thread = threading.get_ident()
         self._main = self._start()
@@ -31,7 +28,7 @@ class SlotTracer(Tracer):
         _IMPORT_SYSTEM._find_and_load = self._importer()
 
     def watch(self, code: CodeType) -> None:
-        self._dispositions[code.co_filename] = self._disposition(code.co_filename, trace=True)
+        self._source.watch(code.co_filename)
         if sys.gettrace() is None and self._num_imports:
             self._start()
 
@@ -73,7 +70,7 @@ class SlotTracer(Tracer):
 
         def find_and_load(*arguments: Any) -> Any:
             tracer: Any = sys.gettrace()
-            if getattr(tracer, "data", None) is not self._data:
+            if tracer not in self._tracers:
                 return self._find_and_load(*arguments)
             self._num_imports += 1
             sys.settrace(None)
@@ -81,29 +78,15 @@ class SlotTracer(Tracer):
                 return self._find_and_load(*arguments)
             finally:
                 self._num_imports -= 1
-                if sys.gettrace() is None or getattr(sys.gettrace(), "data", None) is self._data:
+                if sys.gettrace() is None or sys.gettrace() in self._tracers:
                     tracer.start()
 
         # Under this name, tracebacks and the stack levels of warnings pass over the frame.
         find_and_load.__code__ = find_and_load.__code__.replace(co_filename="<frozen importlib._bootstrap>")
         return find_and_load
 
-    def _disposition(self, filename: str, _frame: object = None, *, trace: bool = False) -> Any:
-        disposition = self._disposition_type()
-        disposition.trace, disposition.source_filename = trace, filename
-        disposition.file_tracer, disposition.has_dynamic_filename = None, False
-        return disposition
-
     def _start(self) -> Any:
-        tracer = self._tracer_type()
-        for name, attribute in vars(self._tracer_type).items():
-            if isinstance(attribute, MemberDescriptorType):  # The C code takes for granted that each is set.
-                setattr(tracer, name, None)
-        tracer.data, tracer.trace_arcs, tracer.file_tracers = self._data, False, {}
-        tracer.should_trace, tracer.should_trace_cache = self._disposition, self._dispositions
-        tracer.lock_data = tracer.unlock_data = tuple  # Any call without effect: the GIL is lock enough.
-        self._tracers.append(tracer)
-        tracer.start()
+        self._tracers.add(tracer := self._source.start())
         return tracer
 
     def _start_in_thread(self, frame: FrameType, event: str, argument: Any) -> Any:

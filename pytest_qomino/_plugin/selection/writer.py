@@ -11,7 +11,7 @@ import pytest
 from pytest_qomino._selection import history, parts
 from pytest_qomino._selection.choosing.changes import Changes
 from pytest_qomino._selection.history import Contents, Listing, Record, file_of, stored_id
-from pytest_qomino._selection.settings import Settings
+from pytest_qomino._selection.options import Options
 
 _SECONDS_BETWEEN_WRITES = 5
 _FAILURES = ("failed", "noise", "undecided")
@@ -29,10 +29,10 @@ class _Run:
 class Writer:
     """Adds to the history every few seconds, so that a run that is killed loses little."""
 
-    def __init__(self, settings: Settings, past: Contents, changes: Changes, context: dict[str, str]) -> None:
+    def __init__(self, options: Options, past: Contents, changes: Changes, context: dict[str, str]) -> None:
         self.num_recorded = 0
         self.error: str | None = None
-        self._settings, self._past, self._changes = settings, past, changes
+        self._options, self._past, self._changes = options, past, changes
         maker = parts.PartMaker()
         self._context = maker.add(parts.CONTEXT, body=context)
         self._pending = Contents()
@@ -58,7 +58,7 @@ class Writer:
             run.outcomes.add(outcome)
             if outcome in _FAILURES:
                 self._note_failure(report, outcome)
-        if trace := vars(report).pop("qomino_trace", None):
+        if trace := vars(report).pop("qomino_record", None):
             self._record(trace, self._running.pop(key))
         if time.monotonic() - self._written_at > _SECONDS_BETWEEN_WRITES:
             self._write()
@@ -68,11 +68,11 @@ class Writer:
         self._write()
         if not self.num_recorded or self.error:
             return
-        missing = [name for name in self._file_index() if not (self._settings.root / name).exists()]
+        missing = [name for name in self._file_index() if not (self._options.root / name).exists()]
         tests = self._gone + [test for name in missing for test in self._file_index()[name]]
         try:
             history.tidy(
-                self._settings.history, tests=[t for t in tests if t not in self._latest], files=missing
+                self._options.history, tests=[t for t in tests if t not in self._latest], files=missing
             )
         except history.HistoryError as error:
             self.error = str(error)
@@ -140,7 +140,7 @@ class Writer:
         """What cannot be written now stays pending for the next try."""
         if self._pending.tests:
             try:
-                history.add(self._settings.history, self._pending)
+                history.add(self._options.history, self._pending)
             except history.HistoryError as error:
                 self.error = str(error)
             else:

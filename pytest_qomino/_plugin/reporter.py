@@ -13,9 +13,9 @@ from isingcore import UsageError
 from isingcore._files import write_atomically
 from pytest_qomino._plugin.options import flag_settings, ini_settings
 from pytest_qomino._plugin.records import WORST_FIRST
+from pytest_qomino._plugin.selection import REPORT
 from pytest_qomino._report import files
 from pytest_qomino._report.page import render_page
-from pytest_qomino._selection.plugin import selection_report
 
 FORMAT_VERSION = 1
 MAX_MESSAGE_LENGTH = 2000
@@ -58,17 +58,13 @@ class Reporter:
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        is_dry_run = self._config.getoption("collectonly") and selection_report(self._config) is None
+        is_dry_run = self._config.getoption("collectonly") and REPORT not in self._config.stash
         if is_dry_run or session.exitstatus == pytest.ExitCode.USAGE_ERROR:
             return  # The last real run's report is worth more than an empty one.
-        document = self._document(session)
+        data = self._document(session)
         for path in self._paths:
             is_json = path.suffix.lower() == ".json"
-            text = (
-                json.dumps(document, ensure_ascii=False, indent=1) + "\n"
-                if is_json
-                else render_page(document)
-            )
+            text = json.dumps(data, ensure_ascii=False, indent=1) + "\n" if is_json else render_page(data)
             try:
                 # A lone surrogate, as in a file name that is not UTF-8, becomes its JSON escape.
                 write_atomically({path.resolve(): text.encode(errors="backslashreplace")})
@@ -107,7 +103,7 @@ class Reporter:
             # In an order that does not depend on which worker was first.
             "checks": sorted(checks, key=lambda check: (WORST_FIRST.index(check["outcome"]), check["test"])),
             "other_failures": sorted(self._other_failures, key=lambda failure: failure["test"]),
-            "selection": selection_report(config),
+            "selection": config.stash.get(REPORT, None),
         }
 
 

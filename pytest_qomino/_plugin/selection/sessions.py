@@ -1,34 +1,36 @@
 """The two roles in a run: the leader holds the history, and xdist workers take what they need from it."""
 
 import json
+from types import SimpleNamespace
 from typing import Any
 
 import pytest
 
 from pytest_qomino._core.message import plural
+from pytest_qomino._plugin.selection import REPORT
+from pytest_qomino._plugin.selection.recorder import Recorder
+from pytest_qomino._plugin.selection.run_settings import run_settings
+from pytest_qomino._plugin.selection.selector import Selector
+from pytest_qomino._plugin.selection.writer import Writer
 from pytest_qomino._selection import history
 from pytest_qomino._selection.choosing.changes import Changes
-from pytest_qomino._selection.choosing.selector import Selector
 from pytest_qomino._selection.choosing.snapshot import Snapshot
 from pytest_qomino._selection.choosing.summary import explanation
 from pytest_qomino._selection.context import run_context
-from pytest_qomino._selection.plugin import REPORT
+from pytest_qomino._selection.options import Options
 from pytest_qomino._selection.recording.observer import Observer
-from pytest_qomino._selection.recording.recorder import Recorder
-from pytest_qomino._selection.recording.writer import Writer
-from pytest_qomino._selection.settings import Settings
 
 _CHANNEL = "qomino_selection"
 
 
 class _Role:
-    def __init__(self, config: pytest.Config, settings: Settings, observer: Observer) -> None:
-        self.config, self.settings, self.observer = config, settings, observer
+    def __init__(self, config: pytest.Config, options: Options, observer: Observer) -> None:
+        self.config, self.options, self.observer = config, options, observer
         self.selector: Selector | None = None
 
     def run_tests_here(self, snapshot: Snapshot, *, recording: bool) -> None:
-        if self.settings.method is not None:
-            self.selector = Selector(self.config, self.settings, snapshot, self.observer.tracer)
+        if self.options.method is not None:
+            self.selector = Selector(self.config, self.options, snapshot, self.observer.tracer)
             self.config.pluginmanager.register(self.selector, "qomino-selector")
         if recording:
             if self.config.option.basetemp:
@@ -64,8 +66,8 @@ class Worker(_Role):
 class Leader(_Role):
     """The only process of a plain run, or the controller under xdist."""
 
-    def __init__(self, config: pytest.Config, settings: Settings, observer: Observer) -> None:
-        super().__init__(config, settings, observer)
+    def __init__(self, config: pytest.Config, options: Options, observer: Observer) -> None:
+        super().__init__(config, options, observer)
         self._snapshot = Snapshot()
         self._writer: Writer | None = None
         self._for_workers: dict[str, Any] | None = None
@@ -100,7 +102,7 @@ class Leader(_Role):
 
     @pytest.hookimpl(tryfirst=True, specname="pytest_runtestloop")
     def pytest_runtestloop_unless_explaining(self, session: pytest.Session) -> bool | None:
-        return True if self.settings.explain and not session.testsfailed else None
+        return True if self.options.explain and not session.testsfailed else None
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
@@ -112,7 +114,7 @@ class Leader(_Role):
         report = self.config.stash.get(REPORT, None)
         notes = list(report["notes"] if report else filter(None, [self._snapshot.note]))
         if report is not None:
-            for line in explanation(report) if self.settings.explain else ():
+            for line in explanation(report) if self.options.explain else ():
                 terminalreporter.write_line(line)
             terminalreporter.write_line(f"qomino {report['method']}: {report['summary']}", bold=True)
             self._count_unseen_as_deselected(terminalreporter, report)
@@ -126,26 +128,23 @@ class Leader(_Role):
 
     def _count_unseen_as_deselected(self, terminalreporter: Any, report: dict[str, Any]) -> None:
         """pytest's last line knows nothing of files that were not collected, nor of what workers deselect."""
-        if self.selector is not None:
-            number = self.selector.num_uncollected
-        else:
-            number = report["num_tests"] - report["num_selected"]
-        if number:
-            terminalreporter.stats.setdefault("deselected", []).extend([_Uncollected()] * number)
+        num_left_out = report["num_tests"] - report["num_selected"]
+        if number := self.selector.num_uncollected if self.selector else num_left_out:
+            terminalreporter.stats.setdefault("deselected", []).extend([SimpleNamespace(nodeid="")] * number)
 
     def _open_history(self) -> None:
-        settings, inputs = self.settings, self.observer.inputs
-        context = run_context(self.config, inputs, settings.watch)
+        options, inputs = self.options, self.observer.inputs
+        context = run_context(inputs, run_settings(self.config), options.watch)
         try:
-            past = history.read(settings.history)
+            past = history.read(options.history)
             changes = Changes(past.parts if past else {}, inputs, context)
-            if settings.method is not None:
+            if options.method is not None:
                 self._snapshot = self._judge(past, changes)
         except history.HistoryError as error:
             self._snapshot = Snapshot(note=f"{error} Every test runs, and the file is left as it is.")
             return
-        if not (settings.explain or self.config.option.collectonly):
-            self._writer = Writer(settings, past or history.Contents(), changes, context)
+        if not (options.explain or self.config.option.collectonly):
+            self._writer = Writer(options, past or history.Contents(), changes, context)
 
     def _judge(self, past: history.Contents | None, changes: Changes) -> Snapshot:
         if past is None:
@@ -153,14 +152,8 @@ class Leader(_Role):
         try:
             return Snapshot.take(past, changes)
         except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
-            raise history.damage(self.settings.history, f"a record is malformed: {error}") from None
+            raise history.damage(self.options.history, f"a record is malformed: {error}") from None
 
     def _history_name(self) -> str:
-        path, folder = self.settings.history, self.config.invocation_params.dir
+        path, folder = self.options.history, self.config.invocation_params.dir
         return str(path.relative_to(folder) if path.is_relative_to(folder) else path)
-
-
-class _Uncollected:
-    """Stands for a test in pytest's count of those deselected."""
-
-    nodeid = ""

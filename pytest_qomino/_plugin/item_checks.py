@@ -22,7 +22,7 @@ class _Entry:
     excuse: tuple[str, str] | None = None
 
 
-class Ledger:
+class ItemChecks:
     """Puts the records of a test's checks on its reports, as `qomino_checks`, each on exactly one."""
 
     def __init__(self, item: pytest.Item) -> None:

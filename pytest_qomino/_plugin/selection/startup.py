@@ -5,33 +5,33 @@ from typing import Any
 
 import pytest
 
+from pytest_qomino._plugin.selection.options import read_options
+from pytest_qomino._plugin.selection.sessions import Leader, Worker
 from pytest_qomino._selection.inputs import Inputs, hash_environment
 from pytest_qomino._selection.recording.observer import Observer
 from pytest_qomino._selection.recording.places import Places
-from pytest_qomino._selection.sessions import Leader, Worker
-from pytest_qomino._selection.settings import Settings
 
 _OBSERVER = pytest.StashKey[Observer]()
 
 
-def prepare(config: pytest.Config, options: Any) -> None:
-    """Start to watch. `options` holds the flags that are known so far."""
+def prepare(config: pytest.Config, flags: Any) -> None:
+    """Start to watch. `flags` holds the flags that are known so far."""
     if _OBSERVER in config.stash:
         return
-    settings = Settings.read(config, options)
+    options = read_options(config, flags)
     observer = config.stash[_OBSERVER] = Observer(
-        Places(settings.root, settings.history),
-        Inputs(settings.root, hash_environment(os.environ), settings.ignore),
+        Places(options.root, options.history),
+        Inputs(options.root, hash_environment(os.environ), options.ignore),
         # In an xdist worker, pytest-cov starts after us.
-        beside_coverage=bool(getattr(options, "cov_source", None)) and not options.no_cov,
+        beside_coverage=bool(getattr(flags, "cov_source", None)) and not flags.no_cov,
     )
     config.add_cleanup(observer.stop)
 
 
 def register(config: pytest.Config) -> None:
     prepare(config, config.option)
-    settings = Settings.read(config, config.option)
-    if settings.explain and hasattr(config.option, "dist"):
+    options = read_options(config, config.option)
+    if options.explain and hasattr(config.option, "dist"):
         config.option.dist = "no"  # Nothing runs, so workers would only take time to start.
     role = Worker if hasattr(config, "workerinput") else Leader
-    config.pluginmanager.register(role(config, settings, config.stash[_OBSERVER]), "qomino-selection")
+    config.pluginmanager.register(role(config, options, config.stash[_OBSERVER]), "qomino-selection")

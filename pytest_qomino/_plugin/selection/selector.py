@@ -6,14 +6,15 @@ from typing import Any
 
 import pytest
 
+from pytest_qomino._plugin.selection import REPORT
+from pytest_qomino._plugin.selection.order import likely_failures_first
+from pytest_qomino._selection import PIN_MARKER
 from pytest_qomino._selection.choosing.choice import choose
-from pytest_qomino._selection.choosing.order import likely_failures_first
 from pytest_qomino._selection.choosing.snapshot import Snapshot
 from pytest_qomino._selection.choosing.summary import describe
 from pytest_qomino._selection.history import stored_id
-from pytest_qomino._selection.plugin import PIN_MARKER, REPORT
+from pytest_qomino._selection.options import Options
 from pytest_qomino._selection.recording.tracers.base import Tracer
-from pytest_qomino._selection.settings import Settings
 
 _FILTERS = ("keyword", "markexpr", "deselect", "lf", "stepwise", "pyargs")
 _ORDERINGS = ("failedfirst", "newfirst", "stepwise")
@@ -22,24 +23,21 @@ _ORDERINGS = ("failedfirst", "newfirst", "stepwise")
 class Selector:
     """`num_uncollected` counts the tests that were left out with their whole file, before pytest saw them."""
 
-    def __init__(self, config: pytest.Config, settings: Settings, snapshot: Snapshot, tracer: Tracer) -> None:
+    def __init__(self, config: pytest.Config, options: Options, snapshot: Snapshot, tracer: Tracer) -> None:
         self.num_uncollected = 0
-        self._config, self._settings, self._snapshot, self._tracer = config, settings, snapshot, tracer
+        self._config, self._options, self._snapshot, self._tracer = config, options, snapshot, tracer
         self._uncollected: dict[Path, list[str]] = {}
         self._quiet: dict[Path, list[str]] = {}
         # A filter needs the tests themselves, and so does an optimiser, which may choose any of them.
-        if settings.method == "affected" and not settings.explain and not self._has_any(_FILTERS):
-            self._quiet = {settings.root / name: tests for name, tests in snapshot.quiet_files.items()}
+        if options.method == "affected" and not options.explain and not self._has_any(_FILTERS):
+            self._quiet = {options.root / name: tests for name, tests in snapshot.quiet_files.items()}
         self._folders = {(config.invocation_params.dir / argument).resolve() for argument in config.args}
 
     @pytest.hookimpl(wrapper=True)
     def pytest_ignore_collect(self, collection_path: Path) -> Generator[None, bool | None, bool | None]:
         is_ignored = yield
-        if (
-            is_ignored
-            or collection_path not in self._quiet
-            or self._folders.isdisjoint(collection_path.parents)
-        ):
+        is_named = self._folders.isdisjoint(collection_path.parents)
+        if is_ignored or is_named or collection_path not in self._quiet:
             return is_ignored
         self._uncollected[collection_path] = self._quiet[collection_path]
         return True
@@ -58,13 +56,13 @@ class Selector:
         ids = {item: stored_id(item.nodeid) for item in items}
         uncollected = [test for tests in self._uncollected.values() for test in tests]
         self.num_uncollected = len(uncollected)
-        method = self._settings.method
+        method = self._options.method
         assert method is not None
         choice = choose(
             self._snapshot,
             [*ids.values(), *uncollected],
             method=method,
-            budget=self._settings.budget,
+            budget=self._options.budget,
             pinned={ids[item] for item in items if item.get_closest_marker(PIN_MARKER)},
             asked_for=self._asked_for(ids),
         )
@@ -82,7 +80,7 @@ class Selector:
         if self._has_any(["lf"]):
             failed = self._config.cache.get("cache/lastfailed", {})
             reasons = {test: "--lf asks for it" for item, test in ids.items() if item.nodeid in failed}
-        outside = {path for path in {item.path for item in ids} if self._settings.root not in path.parents}
+        outside = {path for path in {item.path for item in ids} if self._options.root not in path.parents}
         for item, test in ids.items() if outside else ():
             if item.path in outside:
                 reasons[test] = "it lies outside the rootdir, where two tests can have one id"

@@ -1,4 +1,4 @@
-"""The hooks of a process that runs tests. Each test's trace leaves on its tear-down report."""
+"""The hooks of a process that runs tests. Each test's record leaves on its tear-down report."""
 
 import multiprocessing
 import re
@@ -10,11 +10,12 @@ from typing import Any
 
 import pytest
 
+from pytest_qomino._plugin import pytest_internals
+from pytest_qomino._selection import PIN_MARKER
 from pytest_qomino._selection.inputs import UNKNOWN
-from pytest_qomino._selection.plugin import PIN_MARKER
 from pytest_qomino._selection.recording.dependencies import Dependencies, is_conftest
-from pytest_qomino._selection.recording.observer import Observer, Window
-from pytest_qomino._selection.recording.state import Footprint
+from pytest_qomino._selection.recording.observer import Observer, Trace
+from pytest_qomino._selection.recording.state import Usage
 from pytest_qomino._selection.recording.tracers.base import first_line
 
 Wrapper = Generator[None, Any, Any]
@@ -26,10 +27,10 @@ class _SharedFixture:
 
     key: str
     name: str
-    set_up: Window = field(default_factory=Window)
-    tear_down: Window = field(default_factory=Window)
+    set_up: Trace = field(default_factory=Trace)
+    tear_down: Trace = field(default_factory=Trace)
     seconds: float = 0
-    footprint: Footprint = field(default_factory=Footprint)
+    usage: Usage = field(default_factory=Usage)
     asks_by_name: bool = False
     last_user: str | None = None
     torn_down_at: float = 0
@@ -39,7 +40,7 @@ class _SharedFixture:
 class _File:
     """One file of tests, and what collecting it took."""
 
-    window: Window = field(default_factory=Window)
+    trace: Trace = field(default_factory=Trace)
     tests: list[str] = field(default_factory=list)
     is_complete: bool = True
     is_listed: bool = False
@@ -54,10 +55,10 @@ class Recorder:
         self._files: dict[Path, _File] = {}
         self._fixtures: dict[object, _SharedFixture] = {}
         self._ended: list[_SharedFixture] = []
-        self._window = Window()
+        self._trace = Trace()
         self._used: set[_SharedFixture] = set()
         self._shared_seconds = 0.0
-        self._run_part, self._run_size = "", (-1, -1, -1, -1)
+        self._run_part, self._run_size = "", tuple[int, ...]()
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> Wrapper:
@@ -66,12 +67,12 @@ class Recorder:
         file = self._files.setdefault(collector.path, _File())
         if type(collector).__name__ != "DoctestModule" and (path := self._name(collector.path)):
             self._dependencies.test_paths.add(path)
-        self._observer.open(file.window)
+        self._observer.open(file.trace)
         try:
             report = yield
         finally:
             self._observer.check_tracer()
-            self._observer.close(file.window)
+            self._observer.close(file.trace)
         file.is_complete &= report.passed
         return report
 
@@ -80,10 +81,10 @@ class Recorder:
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_setup(self) -> Wrapper:
-        self._observer.close(self._window)
+        self._observer.close(self._trace)
         self._observer.check_tracer()
-        self._window, self._used, self._shared_seconds = Window(), set(), 0.0
-        self._observer.open(self._window)
+        self._trace, self._used, self._shared_seconds = Trace(), set(), 0.0
+        self._observer.open(self._trace)
         with self._observer.tracer.in_test_phase():
             return (yield)
 
@@ -108,8 +109,8 @@ class Recorder:
             self._observer.close(fixture.set_up)
             fixture.seconds = time.perf_counter() - started_at
             with self._observer.tracer.paused():
-                fixture.footprint = self._dependencies.footprint(fixture.set_up)
-            fixture.asks_by_name = any("getfixturevalue" in block.names for block in fixture.footprint.blocks)
+                fixture.usage = self._dependencies.usage(fixture.set_up)
+            fixture.asks_by_name = any("getfixturevalue" in block.names for block in fixture.usage.blocks)
             self._shared_seconds += time.perf_counter() - started_at
             self._used.add(fixture)
             fixturedef.addfinalizer(lambda: self._begin_tear_down(fixture))  # The last added runs first.
@@ -126,12 +127,12 @@ class Recorder:
         if call.when != "teardown":
             self._note_shared_fixtures(item)
             if call.when == "call" and multiprocessing.active_children():  # Such as a pool that it reuses.
-                self._window.inputs["process:multiprocessing"] = UNKNOWN, set()
+                self._trace.inputs["process:multiprocessing"] = UNKNOWN, set()
             return report
         self._observer.check_tracer()
         with self._observer.tracer.paused():
-            self._observer.close(self._window)
-            report.qomino_trace = self._trace(item)
+            self._observer.close(self._trace)
+            report.qomino_record = self._record(item)
         return report
 
     def _begin_tear_down(self, fixture: _SharedFixture) -> None:
@@ -140,32 +141,31 @@ class Recorder:
 
     def _note_shared_fixtures(self, item: pytest.Item) -> None:
         if self._fixtures:
-            # Unlike the item's, the request's names include those that were asked for as the test ran.
-            names = set(getattr(getattr(item, "_request", None) or item, "fixturenames", ()))
+            names = pytest_internals.fixture_names(item)
             self._used.update(fixture for fixture in self._fixtures.values() if fixture.name in names)
             if any(fixture.asks_by_name for fixture in self._used):
                 self._used.update(self._fixtures.values())
 
-    def _trace(self, item: pytest.Item) -> dict[str, Any]:
+    def _record(self, item: pytest.Item) -> dict[str, Any]:
         """Return built-in values only, since xdist sends them to the controller."""
         dependencies = self._dependencies
         if dependencies.refresh():
-            self._run_size = (-1, -1, -1, -1)
+            self._run_size = ()
         file = self._file(item)
         self._add_own_code(item)
-        footprint = dependencies.footprint(self._window)
+        usage = dependencies.usage(self._trace)
         for fixture in self._used:
             if fixture.last_user is None:
-                dependencies.learn(fixture.footprint, is_shared=True)
-            footprint.add(fixture.footprint)
+                dependencies.learn(fixture.usage, is_shared=True)
+            usage.add(fixture.usage)
             fixture.last_user = item.nodeid
         if not isinstance(item, pytest.Function):  # Such as a doctest, whose code is not in a module.
-            footprint.modules |= dependencies.all_modules()
-            footprint.names.update(re.findall(r"\w+", getattr(getattr(item, "dtest", None), "docstring", "")))
-        dependencies.learn(footprint, is_shared=False)
+            usage.modules |= dependencies.all_modules()
+            usage.names.update(re.findall(r"\w+", getattr(getattr(item, "dtest", None), "docstring", "")))
+        dependencies.learn(usage, is_shared=False)
         is_doctest = not isinstance(item, pytest.Function)
-        parts = [*dependencies.parts_of(footprint, file.roots, strict=is_doctest), file.parts, self._run()]
-        trace: dict[str, Any] = {
+        parts = [*dependencies.parts_of(usage, file.roots, strict=is_doctest), file.parts, self._run()]
+        record: dict[str, Any] = {
             "id": item.nodeid,
             "parts": parts,
             "fixtures": {fixture.key: round(fixture.seconds, 6) for fixture in self._used},
@@ -173,27 +173,27 @@ class Recorder:
             "pinned": item.get_closest_marker(PIN_MARKER) is not None,
         }
         if self._ended:
-            trace["tear_downs"] = self._tear_downs(item)
+            record["tear_downs"] = self._tear_downs(item)
         if not file.is_listed:
             file.is_listed = True
             if file.is_complete and self._collects_whole_files():
-                strict = dependencies.parts_of(dependencies.footprint(file.window), file.roots, strict=True)
-                trace["listing"] = [file.tests, [*strict, file.parts, self._run()]]
-        trace["new_parts"] = dependencies.maker.take_new()
-        return trace
+                strict = dependencies.parts_of(dependencies.usage(file.trace), file.roots, strict=True)
+                record["listing"] = [file.tests, [*strict, file.parts, self._run()]]
+        record["new_parts"] = dependencies.maker.take_new()
+        return record
 
     def _add_own_code(self, item: pytest.Item) -> None:
         """A test depends on its own function even if a mark kept that from running."""
         function = getattr(item, "function", None)
         code = getattr(getattr(function, "__wrapped__", function), "__code__", None)
         if code is not None and (path := self._observer.paths_by_filename.get(code.co_filename)):
-            self._window.cached.add((path, first_line(code)))
+            self._trace.cached.add((path, first_line(code)))
 
     def _tear_downs(self, item: pytest.Item) -> list[tuple[str, list[str]]]:
         """A fixture may be torn down after a test that never used it, so its last user gets the credit."""
         ended, self._ended = self._ended, []
-        footprints = [(f.last_user or item.nodeid, self._dependencies.footprint(f.tear_down)) for f in ended]
-        return [(user, self._dependencies.parts_of(footprint, frozenset())) for user, footprint in footprints]
+        usages = [(f.last_user or item.nodeid, self._dependencies.usage(f.tear_down)) for f in ended]
+        return [(user, self._dependencies.parts_of(usage, frozenset())) for user, usage in usages]
 
     def _file(self, item: pytest.Item) -> _File:
         file = self._files.setdefault(item.path, _File(is_complete=False))
@@ -203,29 +203,24 @@ class Recorder:
             conftests = {self._name(folder / "conftest.py") for folder in item.path.parents}
             watched = {self._name(f / name) for f in folders for name in ("conftest.py", "__init__.py")}
             file.roots = frozenset(observer.modules.keys() & {self._name(item.path), *conftests})
-            footprint = self._dependencies.footprint(file.window)
-            self._dependencies.learn(footprint, is_shared=True)
+            usage = self._dependencies.usage(file.trace)
+            self._dependencies.learn(usage, is_shared=True)
             # A new conftest or __init__ file matters, and so does the whole of a file that is not Python.
             for path in filter(None, {*watched, self._name(item.path)} - observer.modules.keys()):
-                footprint.inputs[f"file:{path}"] = observer.inputs.value(f"file:{path}"), frozenset()
-            file.parts = self._dependencies.maker.group(self._dependencies.parts_of(footprint, file.roots))
+                usage.inputs[f"file:{path}"] = observer.inputs.value(f"file:{path}"), frozenset()
+            file.parts = self._dependencies.maker.group(self._dependencies.parts_of(usage, file.roots))
         return file
 
     def _run(self) -> str:
         """Return the part for hooks, plugins and what libraries read once."""
-        window = self._observer.run
-        size = (
-            sum(map(len, window.lines.values())),
-            len(window.inputs),
-            len(window.modules),
-            len(window.cached),
-        )
+        trace = self._observer.run
+        size = (sum(map(len, trace.lines.values())), *map(len, (trace.inputs, trace.modules, trace.cached)))
         if size != self._run_size:
-            footprint = self._dependencies.footprint(window)
+            usage = self._dependencies.usage(trace)
             # A conftest file concerns the tests below it, unless one of its hooks ran.
-            footprint.modules -= {path for path in window.modules if is_conftest(path)} - window.lines.keys()
-            self._dependencies.learn(footprint, is_shared=True)
-            parts = self._dependencies.parts_of(footprint, frozenset())
+            usage.modules -= {path for path in trace.modules if is_conftest(path)} - trace.lines.keys()
+            self._dependencies.learn(usage, is_shared=True)
+            parts = self._dependencies.parts_of(usage, frozenset())
             self._run_part, self._run_size = self._dependencies.maker.group(parts), size
         return self._run_part
 

@@ -6,16 +6,14 @@ from pathlib import Path
 import pytest
 
 from pytest_qomino._core.message import plural
+from pytest_qomino._plugin.selection.options import read_options
 from pytest_qomino._selection import history
 from pytest_qomino._selection.parts import digest
-from pytest_qomino._selection.settings import Settings
-
-_NOT_FAULTS = ("AssertionError: NOISE: ", "AssertionError: UNDECIDED: ")
 
 
 def add_to_history(config: pytest.Config) -> int:
     """Read every file before writing, so that one bad file changes nothing."""
-    target = Settings.read(config, config.option).history
+    target = read_options(config, config.option).history
     folder = config.invocation_params.dir
     total, lines = history.Contents(), []
     try:
@@ -59,5 +57,5 @@ def _faults(path: Path) -> set[tuple[str, str]]:
     return {
         (digest(report + case.key.partition("[")[0]), history.JUNIT_PREFIX + case.key)
         for case in cases
-        if not all(message.startswith(_NOT_FAULTS) for message in case.messages)
+        if case.failed and dict(case.properties).get("qomino_outcome") not in ("noise", "undecided")
     }

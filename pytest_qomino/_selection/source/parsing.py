@@ -5,9 +5,9 @@ import re
 import warnings
 from dataclasses import dataclass, field
 
-from pytest_qomino._selection import effects
-from pytest_qomino._selection.outline import COMPUTED_ATTRIBUTE, COMPUTED_IMPORT, Block, Outline
 from pytest_qomino._selection.parts import digest
+from pytest_qomino._selection.source import effects
+from pytest_qomino._selection.source.outline import COMPUTED_ATTRIBUTE, COMPUTED_IMPORT, Block, Outline
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _DOTTED_NAME = re.compile(r"[A-Za-z_][\w.:]{0,200}")

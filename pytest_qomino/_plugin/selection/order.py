@@ -6,6 +6,8 @@ from typing import Any
 
 import pytest
 
+from pytest_qomino._plugin import pytest_internals
+
 # Plugins that these marks belong to have put the tests in an order that they need.
 _ORDER_MARKS = frozenset({"order", "run", "dependency", "depends", "incremental"})
 
@@ -35,8 +37,7 @@ def likely_failures_first(items: list[pytest.Item], risk: Callable[[pytest.Item]
 
 def _depth_of_shared_parameter(item: pytest.Item, chain: list[Any]) -> int:
     """Return the depth of the widest node within which a parameter of this test is shared."""
-    # pytest has no public way to ask for a parameter's scope.
-    scopes = {scope.value for scope in getattr(getattr(item, "callspec", None), "_arg2scope", {}).values()}
+    scopes = pytest_internals.parameter_scopes(item)
     if "session" in scopes or "package" in scopes:
         return 0
     for scope, kind in (("module", pytest.Module), ("class", pytest.Class)):

@@ -1,0 +1,28 @@
+"""All that we read from pytest's private attributes."""
+
+from collections.abc import Iterator
+from typing import Any
+
+
+def flags(config: Any) -> Iterator[tuple[str, str, str, Any]]:
+    """Yield the group, the longest name, the attribute of ``config.option`` and the default of each flag."""
+    for group in (*config._parser._groups, config._parser._anonymous):
+        for option in group.options:
+            yield group.name, max(option.names(), key=len), option.dest, option.attrs().get("default")
+
+
+def ini_keys_set(config: Any) -> set[str]:
+    """Return the known ini keys that the file or ``-o`` sets."""
+    names = set(config._inicfg if hasattr(config, "_inicfg") else config.inicfg)
+    names.update(override.partition("=")[0] for override in config.option.override_ini or ())
+    return names & {*config._parser._inidict, *getattr(config._parser, "_ini_aliases", ())}
+
+
+def parameter_scopes(item: Any) -> set[str]:
+    """Return the scopes of a test's parameters."""
+    return {scope.value for scope in getattr(getattr(item, "callspec", None), "_arg2scope", {}).values()}
+
+
+def fixture_names(item: Any) -> set[str]:
+    """Return a test's fixtures. Unlike the item's own list, it has those asked for as the test ran."""
+    return set(getattr(getattr(item, "_request", None) or item, "fixturenames", ()))

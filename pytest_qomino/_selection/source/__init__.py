@@ -1,0 +1,1 @@
+"""Read a Python file as selection sees it."""

@@ -4,7 +4,6 @@ PYTEST_DONT_REWRITE
 """
 
 from isingcore._encodings import WAOd, WAOr, WAOrBudget
-from isingcore._errors import UsageError
 from isingcore._model import IsingModel
 from isingcore._problem import BaseProblem, get_problem, register_problem
 from isingcore._result import Result, Run
@@ -13,8 +12,9 @@ from isingcore._solvers.brute_force import BruteForce
 from isingcore._solvers.cim import CIM
 from isingcore._solvers.ga import GA
 from isingcore._solvers.sa import SA
-from isingcore._table import Table, read_table
 from isingcore._testing import check_solver
+from isingcore.internal.errors import UsageError
+from isingcore.internal.table import Table, read_table
 
 __all__ = [
     "CIM",

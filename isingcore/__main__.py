@@ -8,7 +8,7 @@ from isingcore._command.arguments import build_parser, config_from_arguments
 from isingcore._command.experiment import run_experiment
 from isingcore._command.plugins import load_plugin
 from isingcore._command.query import answer_query
-from isingcore._errors import UsageError
+from isingcore.internal.errors import UsageError
 
 
 def main(argv: Sequence[str] | None = None) -> int:

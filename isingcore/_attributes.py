@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from isingcore._arrays import Array, finite_array
-from isingcore._errors import UsageError, flag, number, unknown
-from isingcore._files import PathLike
-from isingcore._table import column_key, read_table
+from isingcore.internal.arrays import Array, finite_array
+from isingcore.internal.errors import UsageError, flag, number, unknown
+from isingcore.internal.files import PathLike
+from isingcore.internal.table import column_key, read_table
 
 SIZE_ATTRIBUTE = "minimization"
 WEIGHT_TOLERANCE = 1e-6

@@ -14,8 +14,8 @@ from itertools import count
 import numpy as np
 from scipy.optimize import nnls
 
-from isingcore._arrays import Array, smallest
 from isingcore._least_squares import ROUNDING, LeastSquares
+from isingcore.internal.arrays import Array, smallest
 
 MAX_RELAXATION_STEPS = 200
 MAX_FLIP_SETS = 4_000

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from isingcore._arrays import Array, checked_states
 from isingcore._attributes import Attributes, Names, Source, read_attributes
-from isingcore._errors import UsageError, flag, is_published, number
 from isingcore._least_squares import LeastSquares
 from isingcore._model import IsingModel, LowRankModel
 from isingcore._problem import BaseProblem, Constraint, budget_constraint, register_problem
-from isingcore._table import column_key
+from isingcore.internal.arrays import Array, checked_states
+from isingcore.internal.errors import UsageError, flag, is_published, number
+from isingcore.internal.table import column_key
 
 
 class AttributeProblem(BaseProblem):

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from isingcore._arrays import Array, smallest
+from isingcore.internal.arrays import Array, smallest
 
 NUM_SWAP_CANDIDATES = 32
 NUM_EXCHANGE_CANDIDATES = 7

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from isingcore._arrays import Array, checked_states, finite_array, to_bits
-from isingcore._errors import UsageError
 from isingcore._least_squares import LeastSquares
+from isingcore.internal.arrays import Array, checked_states, finite_array, to_bits
+from isingcore.internal.errors import UsageError
 
 if TYPE_CHECKING:
     from qiskit.quantum_info import SparsePauliOp
@@ -89,6 +89,15 @@ class IsingModel:
     def value(self, bits: ArrayLike) -> Any:
         """Return the encoded value E(1 - 2x) + offset, for one vector of bits or a stack of them."""
         return self._value(checked_states("bits", bits, self.num_spins, (0, 1)))
+
+    def local_fields(self, spins: ArrayLike) -> Array:
+        """Return h + Js for one state. Flipping spin i adds 2 s[i] times entry i to the energy."""
+        return self.fields + self._product(checked_states("spins", np.ravel(spins), self.num_spins, (-1, 1)))
+
+    def couplings_among(self, positions: Array) -> Array:
+        """Return the rows and columns of J at these distinct positions, without building the rest."""
+        block = self._couplings[np.ix_(positions, positions)]
+        return block if self.kind == "dense" else block.toarray()
 
     def to_dense(self) -> "IsingModel":
         """Return the same energy with the couplings as one NumPy array."""
@@ -174,6 +183,10 @@ class LowRankModel(IsingModel):
         matrix *= -2
         np.fill_diagonal(matrix, 0)
         return matrix
+
+    def couplings_among(self, positions: Array) -> Array:
+        factors = self.factors[:, positions]
+        return -2 * (factors.T @ factors) * (1 - np.eye(len(positions)))
 
     def _energy(self, spins: Array) -> Array:
         return self._value(to_bits(spins)) - self.offset

@@ -7,12 +7,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from isingcore._arrays import Array, to_bits
-from isingcore._errors import UsageError, flag
-from isingcore._files import PathLike
 from isingcore._model import IsingModel, LowRankModel, Matrix
 from isingcore._registry import C, Registry
 from isingcore._spectrum import largest_eigenvalue
+from isingcore.internal.arrays import Array, to_bits
+from isingcore.internal.errors import UsageError, flag
+from isingcore.internal.files import PathLike
 
 Constraint = Callable[[Array], float]
 

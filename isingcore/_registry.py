@@ -4,7 +4,7 @@ from collections.abc import Callable
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any, Generic, TypeVar
 
-from isingcore._errors import UsageError, unknown
+from isingcore.internal.errors import UsageError, unknown
 
 T = TypeVar("T")
 C = TypeVar("C", bound=type)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from isingcore._arrays import Array
+from isingcore.internal.arrays import Array
 
 GAP_ROUNDING = 1e-11
 

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 
 from isingcore import UsageError
+from isingcore.internal.errors import whole_number
 from qtcs._cover.goals import Goal, drop_weakest
 from qtcs._cover.problem import NO_TESTS, Problem
 from qtcs._cover.solve import best_within, cheapest_cover, greedy
-from qtcs._cover.state import State
+from qtcs._cover.state import CoverState
 from qtcs._incidence import Ints
 from qtcs._selection import Selection, selection_of
-from qtcs._settings import Settings, required_positions, resolve_budget, whole_between
+from qtcs._settings import OptimiserSettings, required_positions, resolve_budget
 from qtcs._suite import Suite
 
 MAX_FAULT_WEIGHT = 10**6
@@ -58,7 +59,7 @@ def select(
         >>> select(Suite(costs=[3, 1, 1], covers=[{"a", "b"}, {"a"}, {"b"}])).selected
         (1, 2)
     """
-    settings = Settings(
+    settings = OptimiserSettings(
         method=method,
         seed=seed,
         max_steps=max_steps,
@@ -68,14 +69,14 @@ def select(
         num_clusters=num_clusters,
         sampler=sampler,
         pass_manager=pass_manager,
-        on_step=on_step or Settings.on_step,
+        on_step=on_step or OptimiserSettings.on_step,
     )
     return select_with(suite, settings, budget=budget, required=required, fault_weight=fault_weight)
 
 
 def select_with(
     suite: Suite,
-    settings: Settings,
+    settings: OptimiserSettings,
     *,
     budget: float | str | None = None,
     required: Iterable[Hashable] = (),
@@ -83,7 +84,7 @@ def select_with(
 ) -> Selection:
     taken = required_positions(suite, required)
     limit = resolve_budget(budget, suite.total_cost)
-    fault_weight = whole_between("fault_weight", fault_weight, 0, MAX_FAULT_WEIGHT)
+    fault_weight = whole_number("fault_weight", fault_weight, least=0, most=MAX_FAULT_WEIGHT)
     spent = math.fsum(suite.costs[taken])
     if spent > limit:
         raise UsageError(
@@ -137,7 +138,7 @@ def pareto_front(
         >>> [(point.cost, point.num_statements) for point in front]
         [(1.0, 1), (2.0, 2)]
     """
-    settings = Settings(
+    settings = OptimiserSettings(
         method=method,
         seed=seed,
         max_steps=max_steps,
@@ -147,18 +148,18 @@ def pareto_front(
         num_clusters=num_clusters,
         sampler=sampler,
         pass_manager=pass_manager,
-        on_step=on_step or Settings.on_step,
+        on_step=on_step or OptimiserSettings.on_step,
     )
     return front_with(suite, settings, required=required, max_points=max_points)
 
 
 def front_with(
-    suite: Suite, settings: Settings, *, required: Iterable[Hashable] = (), max_points: int = 10_000
+    suite: Suite, settings: OptimiserSettings, *, required: Iterable[Hashable] = (), max_points: int = 10_000
 ) -> list[Selection]:
     from qtcs._front import additional_greedy, points, polish, sweep
 
     taken = required_positions(suite, required)
-    max_points = whole_between("max_points", max_points, 2)
+    max_points = whole_number("max_points", max_points, least=2)
     if len(suite) > MAX_FRONT_TESTS:
         raise UsageError(
             f"A front can be drawn for {MAX_FRONT_TESTS:,} tests, but the suite has {len(suite):,}. "
@@ -203,6 +204,6 @@ def problem_of(suite: Suite, *, fault_weight: int) -> Problem:
 
 
 def _without_weakest(problem: Problem, tests: Ints) -> Ints:
-    state = State(problem, tests)
+    state = CoverState(problem, tests)
     drop_weakest(state)
     return state.tests

@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 
 from isingcore import BaseIsingSolver, BaseProblem, IsingModel, Run, UsageError, register_solver
-from isingcore._model import LowRankModel
 from qtcs._incidence import Floats, Ints
 from qtcs._qaoa.hamiltonian import Qubo, bits_of
 from qtcs._qaoa.proposers import RampQaoa
-from qtcs._settings import Settings
+from qtcs._settings import OptimiserSettings
 
 MAX_SPINS = 20_000
 _PATIENCE = 50
@@ -45,7 +44,7 @@ class QAOA(BaseIsingSolver):
         size = self.model.num_spins
         if size > MAX_SPINS:
             raise UsageError(f"QAOA handles {MAX_SPINS:,} spins, but the model has {size:,}. Use the CIM.")
-        settings = Settings(
+        settings = OptimiserSettings(
             max_qubits=max_qubits,
             num_layers=num_layers,
             shots=shots,
@@ -67,13 +66,10 @@ class QAOA(BaseIsingSolver):
         history = {0: self._measures(spins)}
         idle = 0
         for step in range(1, self._max_steps + 1):
-            slopes = (
-                2 * spins * (self.model.fields + self.model._product(spins))
-            )  # What each flip would cost.
+            slopes = 2 * spins * self.model.local_fields(spins)  # What each flip would cost.
             free = self._free_spins(spins, slopes, idle)
-            qubo = Qubo(
-                np.diag(slopes[free]) - 2 * self._couplings(free) * np.outer(spins[free], spins[free])
-            )
+            couplings = self.model.couplings_among(free)
+            qubo = Qubo(np.diag(slopes[free]) - 2 * couplings * np.outer(spins[free], spins[free]))
             states = self._qaoa(qubo, self.rng)  # A set bit flips its spin.
             changes = qubo.energies(states)
             idle += 1
@@ -95,13 +91,6 @@ class QAOA(BaseIsingSolver):
             ranks[side[np.argsort(slopes[side], kind="stable")]] = np.arange(len(side))
         noisy = ranks + self.rng.exponential(1 + idle, len(spins))
         return np.argsort(noisy, kind="stable")[: self._num_qubits]
-
-    def _couplings(self, free: Ints) -> Floats:
-        if isinstance(self.model, LowRankModel):
-            factors = self.model.factors[:, free]
-            return -2 * (factors.T @ factors) * (1 - np.eye(len(free)))
-        block = self.model.couplings[np.ix_(free, free)]
-        return block.toarray() if self.model.kind == "sparse" else block
 
     def _measures(self, spins: Floats) -> dict[str, float]:
         measures = {}

@@ -12,12 +12,12 @@ from threadpoolctl import threadpool_limits
 from isingcore import UsageError
 from qtcs._cover.goals import Goal
 from qtcs._cover.problem import NO_TESTS, Problem
-from qtcs._cover.state import State
+from qtcs._cover.state import CoverState
 from qtcs._front.points import Chain, chain
 from qtcs._incidence import Floats, Ints
 from qtcs._qaoa.hamiltonian import Qubo, bits_of
 from qtcs._qaoa.proposers import VariationalQaoa
-from qtcs._settings import Settings
+from qtcs._settings import OptimiserSettings
 from qtcs._suite import Suite
 
 ALPHA = 0.5
@@ -27,20 +27,20 @@ DEFAULT_CAP_ON_SAMPLER = 7
 MAX_TESTS = 20_000
 
 
-def paper_prefixes(suite: Suite, problem: Problem, settings: Settings) -> Chain:
+def paper_prefixes(suite: Suite, problem: Problem, settings: OptimiserSettings) -> Chain:
     """The published front: the prefixes of the clusters' selections, laid end to end."""
     return chain(problem, NO_TESTS, _order_within(suite, problem, settings))
 
 
-def paper_selection(suite: Suite, problem: Problem, budget: float, settings: Settings) -> Ints:
+def paper_selection(suite: Suite, problem: Problem, budget: float, settings: OptimiserSettings) -> Ints:
     """The longest published prefix that fits, and then greedy additions for what it leaves uncovered."""
     order = _order_within(suite, problem, settings)
-    state = State(problem, order[problem.costs[order].cumsum() <= budget])
+    state = CoverState(problem, order[problem.costs[order].cumsum() <= budget])
     Goal(budget=budget).fill(state)
     return state.tests
 
 
-def published_order(suite: Suite, settings: Settings) -> Ints:
+def published_order(suite: Suite, settings: OptimiserSettings) -> Ints:
     """Return the positions of the tests that QAOA selects, cluster by cluster."""
     if len(suite) > MAX_TESTS:
         raise UsageError(
@@ -111,6 +111,6 @@ def printed_qubo(suite: Suite, tests: Ints) -> Qubo:
     return Qubo(np.diag(linear - penalty * shared.diagonal()) + 2 * penalty * np.triu(shared, 1))
 
 
-def _order_within(suite: Suite, problem: Problem, settings: Settings) -> Ints:
+def _order_within(suite: Suite, problem: Problem, settings: OptimiserSettings) -> Ints:
     order = published_order(suite, settings)
     return problem.origins.searchsorted(order[np.isin(order, problem.origins)])

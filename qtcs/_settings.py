@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from isingcore import UsageError
-from isingcore._errors import unknown, whole_number
+from isingcore.internal.errors import unknown, whole_number
 from qtcs._cover.search import Propose, Search
 from qtcs._cover.solve import Optimiser, Searcher
 from qtcs._incidence import Ints
@@ -18,7 +18,7 @@ from qtcs._qaoa.proposers import RampQaoa
 from qtcs._suite import Suite
 
 if TYPE_CHECKING:
-    from qtcs._qaoa.circuits import Device
+    from qtcs._qaoa.circuits import SamplerDevice
 
 METHODS = ("qaoa", "qaoa-paper", "cim", "greedy", "exact")
 MAX_SHOTS = 100_000
@@ -37,7 +37,7 @@ _MAX_SPINS = 62  # A state is a signed 64-bit integer.
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings:
+class OptimiserSettings:
     """The settings that `select` and `pareto_front` share. None stands for the method's default."""
 
     method: str = "qaoa"
@@ -71,16 +71,16 @@ class Settings:
             ("num_clusters", 1, math.inf),
         ]:
             if name == "seed" or getattr(self, name) is not None:
-                object.__setattr__(self, name, whole_between(name, getattr(self, name), low, high))
+                object.__setattr__(self, name, whole_number(name, getattr(self, name), least=low, most=high))
         if self.method in _QAOA and self.max_qubits is not None:
             statevector.check_fits(self.max_qubits)
 
-    def device(self) -> "Device | None":
+    def device(self) -> "SamplerDevice | None":
         if self.sampler is None:
             return None
-        from qtcs._qaoa.circuits import Device
+        from qtcs._qaoa.circuits import SamplerDevice
 
-        return Device(self.sampler, self.pass_manager)
+        return SamplerDevice(self.sampler, self.pass_manager)
 
     def optimiser(self) -> Optimiser:
         """The optimiser of "qaoa", "cim" or "exact"."""
@@ -106,13 +106,6 @@ class Settings:
             on_step=self.on_step,
         )
         return Searcher(search, max_steps if self.max_steps is None else self.max_steps)
-
-
-def whole_between(name: str, value: Any, low: int, high: float = math.inf) -> int:
-    number = whole_number(name, value, least=low)
-    if number > high:
-        raise UsageError(f"{name}={value!r} is above the limit. Give a whole number from {low} to {high:,}.")
-    return number
 
 
 def resolve_budget(budget: Any, total_cost: float) -> float:

@@ -14,9 +14,11 @@ from typing import Any
 import numpy as np
 
 from isingcore import UsageError
+from isingcore.internal.files import PathLike
 from qtcs._incidence import Floats, Incidence, Ints
+from qtcs._readers import read_records
+from qtcs._readers.records import Records, own_fault
 
-PathLike = str | os.PathLike[str]
 MAX_TOTAL_COST = 1e100
 
 
@@ -61,12 +63,10 @@ class Suite:
         Durations in the `junit` reports replace the costs, and their failures join the past faults. Where
         nothing gives costs, each test costs 1.
         """
-        from qtcs._readers import read_records
-
         records = read_records(path, [junit] if isinstance(junit, str | os.PathLike) else list(junit))
         for message in records.warnings:
             warnings.warn(message, stacklevel=2)
-        return records.suite()
+        return suite_of(records)
 
     @property
     def ids(self) -> tuple[Any, ...]:
@@ -120,9 +120,14 @@ class Suite:
         )
 
 
-def own_fault(test: Hashable) -> str:
-    """The name of a fault of which we know only that `test` exposed it."""
-    return f"failure of {test}"
+def suite_of(records: Records) -> Suite:
+    if not records.ids:
+        raise UsageError(f"{records.path} holds no tests. Check that the run which wrote it ran some.")
+    costs = [1] * len(records.ids) if records.costs is None else records.costs
+    try:
+        return Suite(costs=costs, covers=records.covers, faults=records.faults, ids=records.ids)
+    except UsageError as error:
+        raise UsageError(f"{records.path}: {error}") from None
 
 
 def _listed(name: str, values: Any) -> list[Any]:

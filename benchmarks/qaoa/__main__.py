@@ -10,7 +10,7 @@ from benchmarks.qaoa.controls import seeds_for, settings_for
 from benchmarks.qaoa.metrics import hypervolume, num_on_reference, reference_front
 from benchmarks.qaoa.significance import compare
 from benchmarks.qaoa.tables import print_table
-from isingcore._files import write_atomically
+from isingcore.internal.files import write_atomically
 from qtcs._api import front_with
 
 METHODS = ("qaoa", "uniform", "annealing", "no-search", "exact", "greedy", "qaoa-paper")

@@ -9,7 +9,7 @@ from qtcs._cover.solve import Optimiser
 from qtcs._incidence import Ints
 from qtcs._qaoa.hamiltonian import Hamiltonian
 from qtcs._qaoa.statevector import standardised
-from qtcs._settings import Settings
+from qtcs._settings import OptimiserSettings
 
 SHOTS = 64
 ANNEALING_MOVES = 400
@@ -43,19 +43,19 @@ PROPOSERS = {"uniform": uniform, "annealing": annealing, "lowest": lowest}
 
 
 @dataclass(frozen=True, kw_only=True)
-class Control(Settings):
+class Control(OptimiserSettings):
     control: str
 
     def optimiser(self) -> Optimiser:
         return self.searcher(PROPOSERS[self.control], max_qubits=12, max_steps=5000)
 
 
-def settings_for(method: str, **settings: Any) -> Settings:
+def settings_for(method: str, **settings: Any) -> OptimiserSettings:
     if method in PROPOSERS:
         return Control(control=method, **settings)
     if method == "no-search":
-        return Settings(**settings | {"max_steps": 0})
-    return Settings(method=method, **settings)
+        return OptimiserSettings(**settings | {"max_steps": 0})
+    return OptimiserSettings(method=method, **settings)
 
 
 def seeds_for(method: str, runs: int) -> range:

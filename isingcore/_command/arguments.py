@@ -8,8 +8,8 @@ from typing import Any
 from isingcore._command.config import Config, build_config, checked_run_params, read_config
 from isingcore._command.query import TARGETS
 from isingcore._command.values import parse_pairs
-from isingcore._errors import UsageError
 from isingcore._solvers.base import CURVES, checked_curves
+from isingcore.internal.errors import UsageError
 
 EXAMPLE = "isingcore test --problem WAOr --library example --problem-param effectiveness=rate cost=time"
 SET_BY_YAML = ("custom", "library", "library_config", "baseline", "problem_param", "ising_param", "solver")

@@ -10,9 +10,9 @@ from typing import Any
 import yaml
 
 from isingcore._command.values import load_yaml
-from isingcore._errors import UsageError, flag, unknown, whole_number
-from isingcore._files import read_text
 from isingcore._solvers.base import checked_curves
+from isingcore.internal.errors import UsageError, flag, unknown, whole_number
+from isingcore.internal.files import read_text
 
 FORMAT_VERSION = 1
 RUN_PARAMS = {"num_runs": 1, "batch_size": 1, "seed": 0}  # With the least value of each.

@@ -13,11 +13,11 @@ from isingcore._command.library import Library
 from isingcore._command.model_cache import cached_model
 from isingcore._command.plugins import check_settings
 from isingcore._command.report import LITERATURE, result_entry, result_json, summary
-from isingcore._errors import UsageError
-from isingcore._files import write_atomically
 from isingcore._problem import BaseProblem, get_problem, scale
 from isingcore._result import Result
 from isingcore._solvers.base import BaseIsingSolver, BaseSolver, get_solver
+from isingcore.internal.errors import UsageError
+from isingcore.internal.files import write_atomically
 
 Baselines = dict[str, dict[str, Any]]
 

@@ -7,8 +7,8 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from isingcore._command.values import load_yaml
-from isingcore._errors import UsageError, unknown
-from isingcore._files import read_text
+from isingcore.internal.errors import UsageError, unknown
+from isingcore.internal.files import read_text
 
 DATA = Path(__file__).parent.parent / "_data"
 MANIFEST = DATA / "library.json"

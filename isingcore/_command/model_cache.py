@@ -10,10 +10,10 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from isingcore._files import write_atomically
 from isingcore._least_squares import LeastSquares
 from isingcore._model import IsingModel, LowRankModel
 from isingcore._problem import BaseProblem
+from isingcore.internal.files import write_atomically
 
 FORMAT_VERSION = 1
 

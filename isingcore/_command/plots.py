@@ -11,10 +11,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter
 
-from isingcore._arrays import Array
 from isingcore._command.report import best_bound
 from isingcore._result import Result, certified_gap
 from isingcore._solvers.cim import recorded_spins
+from isingcore.internal.arrays import Array
 
 MAX_PANELS = 12
 BLUE, ORANGE, GREY = "#0072b2", "#d55e00", "#8c8c8c"

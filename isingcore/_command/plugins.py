@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from isingcore._errors import UsageError, unknown
+from isingcore.internal.errors import UsageError, unknown
 
 
 def load_plugin(name: str) -> None:

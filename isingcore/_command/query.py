@@ -6,11 +6,11 @@ from typing import Any
 
 from isingcore._command.library import EXAMPLE, Library
 from isingcore._command.plugins import settings_of
-from isingcore._errors import UsageError
-from isingcore._files import read_text
 from isingcore._problem import PROBLEMS
 from isingcore._registry import Registry
 from isingcore._solvers.base import SOLVERS
+from isingcore.internal.errors import UsageError
+from isingcore.internal.files import read_text
 
 TARGETS = ("problems", "solvers", "benchmarks", "benchmark-config", "example")
 

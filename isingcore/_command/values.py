@@ -8,7 +8,7 @@ from typing import Any
 
 import yaml
 
-from isingcore._errors import UsageError
+from isingcore.internal.errors import UsageError
 
 
 class _Loader(yaml.SafeLoader):

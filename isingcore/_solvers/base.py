@@ -10,12 +10,12 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from isingcore._arrays import Array, checked_states, to_bits, to_spins
-from isingcore._errors import UsageError, unknown, whole_number
 from isingcore._model import IsingModel, LowRankModel, Matrix
 from isingcore._problem import BaseProblem, ModelProblem
 from isingcore._registry import C, Registry
 from isingcore._result import Result, Run
+from isingcore.internal.arrays import Array, checked_states, to_bits, to_spins
+from isingcore.internal.errors import UsageError, unknown, whole_number
 
 CURVES = ("fitness_value", "energy", "spins_amplitude", "spins", "er", "nr", "mr")
 MAX_CURVE_POINTS = 200

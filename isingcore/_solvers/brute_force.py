@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from isingcore._arrays import Array
-from isingcore._errors import UsageError
 from isingcore._model import IsingModel, LowRankModel
 from isingcore._problem import BaseProblem
 from isingcore._solvers.base import BaseIsingSolver, register_solver
+from isingcore.internal.arrays import Array
+from isingcore.internal.errors import UsageError
 
 MAX_SPINS = 32
 NUM_INNER_SPINS = 14

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from isingcore._arrays import Array, smallest, to_bits, to_spins
-from isingcore._errors import UsageError, flag, is_published, number, whole_number
 from isingcore._least_squares import LeastSquares
 from isingcore._model import IsingModel, LowRankModel
 from isingcore._problem import BaseProblem
 from isingcore._result import Run
 from isingcore._solvers.base import MAX_CURVE_POINTS, BaseIsingSolver, register_solver
 from isingcore._solvers.descent import descend
+from isingcore.internal.arrays import Array, smallest, to_bits, to_spins
+from isingcore.internal.errors import UsageError, flag, is_published, number, whole_number
 
 if TYPE_CHECKING:
     from isingcore._solvers.cim_machine import Machine
@@ -64,18 +64,18 @@ class CIM(BaseIsingSolver):
         device: str = "cpu",
     ) -> None:
         super().__init__(problem)
-        from isingcore._solvers.cim_machine import Settings
+        from isingcore._solvers.cim_machine import MachineSettings
 
         if device != "cpu":
             raise UsageError(
                 f"device={device!r} is not available: the CIM runs on the CPU. Remove the setting."
             )
-        self._settings = Settings(
+        self._settings = MachineSettings(
             g2=number("g2", g2, positive=True),
             j=number("j", j, positive=True),
             beta=number("beta", beta),
             noise_scale=number("noise_scale", noise_scale),
-            steps=int(number("steps", whole_number("steps", steps), most=MAX_STEPS)),
+            steps=whole_number("steps", steps, most=MAX_STEPS),
             dt=number("dt", dt, positive=True),
             published=is_published(mode),
         )

@@ -7,7 +7,7 @@ and e. A row of `schedule` holds one step's pump p, target tau and field strengt
 import numpy as np
 from numba import njit
 
-from isingcore._arrays import Array
+from isingcore.internal.arrays import Array
 
 BLOCK = 1024
 # Reordering sums lets them vectorise; NaN and infinity keep their meaning, so that overflow can be seen.

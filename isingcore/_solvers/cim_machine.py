@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from isingcore._arrays import Array
 from isingcore._model import IsingModel, LowRankModel
 from isingcore._solvers.cim_kernels import advance, advance_low_rank
 from isingcore._spectrum import spectral_radius
+from isingcore.internal.arrays import Array
 
 STEPS_BETWEEN_CHECKS = 5
 NUM_NOISE_OFFSETS = 16_384
@@ -18,7 +18,7 @@ MAX_CORRECTION = 1e20
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings:
+class MachineSettings:
     g2: float
     j: float
     beta: float
@@ -31,7 +31,7 @@ class Settings:
 class Machine(ABC):
     """One model's machine. `reset` starts a run; `best` holds the lowest-energy signs seen in it."""
 
-    def __init__(self, size: int, settings: Settings) -> None:
+    def __init__(self, size: int, settings: MachineSettings) -> None:
         self.size, self.settings = size, settings
         g2, j = settings.g2, settings.j
         pump = 1 + np.tanh((np.arange(settings.steps) * settings.dt + 2) / 10)
@@ -86,7 +86,7 @@ class Machine(ABC):
 class LowRankMachine(Machine):
     """Feedback in O(n rank) a step."""
 
-    def __init__(self, model: LowRankModel, settings: Settings) -> None:
+    def __init__(self, model: LowRankModel, settings: MachineSettings) -> None:
         super().__init__(model.num_spins, settings)
         gain = 2.0  # J = -2U'U and h = 2U'd.
         if not settings.published:
@@ -106,7 +106,7 @@ class LowRankMachine(Machine):
 class MatrixMachine(Machine):
     """Feedback by one dense or sparse matrix product a step."""
 
-    def __init__(self, model: IsingModel, settings: Settings) -> None:
+    def __init__(self, model: IsingModel, settings: MachineSettings) -> None:
         super().__init__(model.num_spins, settings)
         gain = 1.0
         if not settings.published:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from isingcore._arrays import Array, smallest
 from isingcore._least_squares import NUM_SWAP_CANDIDATES
 from isingcore._model import IsingModel
+from isingcore.internal.arrays import Array, smallest
 
 
 def descend(model: IsingModel, start: Array) -> Array:
@@ -30,8 +30,7 @@ def descend(model: IsingModel, start: Array) -> Array:
                     flip(i)
             continue
         few = smallest(changes, 2 * NUM_SWAP_CANDIDATES)
-        block = couplings[np.ix_(few, few)]
-        block = block if isinstance(block, np.ndarray) else block.toarray()
+        block = model.couplings_among(few)
         pairs = changes[few, None] + changes[few] - 4 * block * np.outer(spins[few], spins[few])
         np.fill_diagonal(pairs, np.inf)
         if pairs.min() >= -4 * rounding:

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from isingcore._arrays import Array
-from isingcore._errors import UsageError, is_published, number, whole_number
 from isingcore._model import IsingModel, LowRankModel
 from isingcore._problem import BaseProblem, fitness_values
 from isingcore._result import Run
 from isingcore._solvers.base import MAX_CURVE_POINTS, BaseClassicalSolver, register_solver
 from isingcore._solvers.mutation import flip_positions
+from isingcore.internal.arrays import Array
+from isingcore.internal.errors import UsageError, is_published, number, whole_number
 
 MAX_GENES = 20_000_000
 

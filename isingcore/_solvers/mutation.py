@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from isingcore._arrays import Array
+from isingcore.internal.arrays import Array
 
 
 def flip_positions(rng: np.random.Generator, size: int, rate: float) -> Array:

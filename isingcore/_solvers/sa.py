@@ -5,13 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
-from isingcore._arrays import Array, to_spins
-from isingcore._errors import is_published, number, whole_number
 from isingcore._model import IsingModel, LowRankModel
 from isingcore._problem import BaseProblem
 from isingcore._result import Run
 from isingcore._solvers.base import MAX_CURVE_POINTS, BaseClassicalSolver, register_solver
 from isingcore._solvers.mutation import flip_positions
+from isingcore.internal.arrays import Array, to_spins
+from isingcore.internal.errors import is_published, number, whole_number
 
 PUBLISHED_EVALUATIONS = 100_000
 EVALUATIONS_PER_BIT = 200
@@ -139,7 +139,7 @@ class SA(BaseClassicalSolver):
             squares = np.ascontiguousarray(objective.rows.T), objective.residual(bits)
             terms = (*objective.count_range, *squares, none, unused, unused, none)
         else:
-            local = model.fields + model._product(to_spins(bits))
+            local = model.local_fields(to_spins(bits))
             terms = (0, len(bits), np.empty((0, 0)), none, local, *self._sparse_couplings)
         return lambda starts, flips, allowances: self._kernel(
             bits, best, scores, starts, flips, allowances, *terms

@@ -3,7 +3,7 @@
 import numpy as np
 from numba import njit
 
-from isingcore._arrays import Array
+from isingcore.internal.arrays import Array
 
 
 @njit(

@@ -10,7 +10,7 @@ from typing import Any
 import pytest
 
 from isingcore import UsageError
-from isingcore._files import write_atomically
+from isingcore.internal.files import write_atomically
 from pytest_qomino._plugin.options import flag_settings, ini_settings
 from pytest_qomino._plugin.records import WORST_FIRST
 from pytest_qomino._plugin.selection import REPORT

@@ -8,12 +8,12 @@ from typing import Any
 from tqdm import tqdm
 
 from isingcore import UsageError
-from isingcore._files import read_text, write_atomically
+from isingcore.internal.files import read_text, write_atomically
 from qtcs._api import pareto_front, select
 from qtcs._command import report
 from qtcs._command.arguments import SETTINGS
 from qtcs._readers import read_records
-from qtcs._suite import Suite
+from qtcs._suite import Suite, suite_of
 
 EXAMPLE = Path(__file__).with_name("example.json")
 _IMAGE_FORMATS = (".png", ".svg", ".pdf")
@@ -23,7 +23,7 @@ def run(arguments: Namespace) -> None:
     source = EXAMPLE if arguments.example else arguments.suite
     _check_outputs(arguments, source)
     records = read_records(source, arguments.junit)
-    suite = records.suite()
+    suite = suite_of(records)
     for message in records.warnings:
         print(f"qtcs: warning: {message}", file=sys.stderr)
     settings = {name: value for name in SETTINGS if (value := getattr(arguments, name)) is not None}

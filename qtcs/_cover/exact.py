@@ -10,7 +10,7 @@ from scipy.optimize import Bounds, LinearConstraint, milp
 from isingcore import UsageError
 from qtcs._cover.goals import Goal
 from qtcs._cover.problem import Problem
-from qtcs._cover.state import State
+from qtcs._cover.state import CoverState
 from qtcs._incidence import Floats, Ints
 
 MAX_TESTS = 5_000
@@ -24,7 +24,7 @@ class Exact:
 
     max_nodes: int | None = None
 
-    def __call__(self, start: State, goal: Goal, *, share: float = 1.0) -> tuple[Ints, bool]:
+    def __call__(self, start: CoverState, goal: Goal, *, share: float = 1.0) -> tuple[Ints, bool]:
         problem = start.problem
         if self.max_nodes == 0:
             return start.tests, False
@@ -35,7 +35,7 @@ class Exact:
                 'Use method="qaoa" or "greedy".'
             )
         tests, proved = self._solve(problem, goal)
-        found = State(problem, tests)
+        found = CoverState(problem, tests)
         if found.cost > goal.budget:  # HiGHS allows itself a small excess.
             proved = False
         goal.settle(found)
@@ -56,7 +56,7 @@ class Exact:
         most, proved = self._minimise(problem, missing, [fits])
         if not proved:
             return most, False
-        as_much = LinearConstraint(missing, ub=State(problem, most).missing + 0.5)
+        as_much = LinearConstraint(missing, ub=CoverState(problem, most).missing + 0.5)
         cheapest, proved = self._minimise(problem, cost, [fits, as_much])
         return (cheapest if proved else most), proved
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from qtcs._cover.state import State
+from qtcs._cover.state import CoverState
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Goal:
         """Below 0 if these changes in missing weight and in cost are an improvement."""
         return cost + self.price * missing if missing else cost
 
-    def settle(self, state: State) -> None:
+    def settle(self, state: CoverState) -> None:
         """Make `state` fit the budget, then add and drop single tests while that helps."""
         self.trim(state)
         self.fill(state)
@@ -32,7 +32,7 @@ class Goal:
             self.fill(state)
             self.prune(state)
 
-    def fill(self, state: State) -> list[int]:
+    def fill(self, state: CoverState) -> list[int]:
         """Additional Greedy: take the test with the least cost for each unit of new weight, repeatedly."""
         if not state.missing:
             return []
@@ -55,7 +55,7 @@ class Goal:
                 taken.append(test)
         return taken
 
-    def prune(self, state: State) -> bool:
+    def prune(self, state: CoverState) -> bool:
         """Drop the tests that are not worth their cost, dearest first. Return whether there were any."""
         costs, losses = state.problem.costs, state.losses
         tests = state.tests
@@ -65,13 +65,13 @@ class Goal:
                 state.remove(test)
         return bool(len(tests))
 
-    def trim(self, state: State, spare: int = -1) -> None:
+    def trim(self, state: CoverState, spare: int = -1) -> None:
         """Drop the tests that keep the least weight for their cost until the rest fits the budget."""
         while state.cost > self.budget and drop_weakest(state, spare):
             pass
 
 
-def drop_weakest(state: State, spare: int = -1) -> bool:
+def drop_weakest(state: CoverState, spare: int = -1) -> bool:
     """Remove the test with the least loss for its cost. Return False if only free ones and `spare` remain."""
     costs = state.problem.costs
     tests = np.flatnonzero(state.chosen & (costs > 0))

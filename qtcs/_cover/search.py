@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from qtcs._cover.goals import Goal
-from qtcs._cover.state import State
+from qtcs._cover.state import CoverState
 from qtcs._incidence import Floats, Ints
 from qtcs._qaoa.hamiltonian import Hamiltonian, bits_of
 
@@ -30,7 +30,7 @@ class Search:
     on_step: Callable[[], object] = lambda: None
 
     def improve(
-        self, state: State, goal: Goal, *, max_steps: int, patience: float = math.inf
+        self, state: CoverState, goal: Goal, *, max_steps: int, patience: float = math.inf
     ) -> tuple[Ints, int]:
         """Search for `max_steps` steps, or until `patience` in a row set no record.
 
@@ -57,7 +57,7 @@ class Search:
             self.on_step()
         return best, steps
 
-    def _kick(self, state: State, goal: Goal) -> None:
+    def _kick(self, state: CoverState, goal: Goal) -> None:
         """Leave a dead end: force in a test that adds much, however many others must make room for it."""
         gains = np.where(state.problem.costs <= goal.budget, state.gains, 0)
         if gains.any():
@@ -67,7 +67,7 @@ class Search:
             goal.settle(state)
         state.keep()
 
-    def _step(self, state: State, goal: Goal) -> None:
+    def _step(self, state: CoverState, goal: Goal) -> None:
         pivot = self._pivot(state, goal)
         freed = self._freed(state, goal, pivot)
         for test in freed:
@@ -78,7 +78,7 @@ class Search:
                 state.add(test)
         goal.settle(state)
 
-    def _pivot(self, state: State, goal: Goal) -> int:
+    def _pivot(self, state: CoverState, goal: Goal) -> int:
         """Draw an unselected test; half the time, prefer one that would cover much for its cost."""
         outside = (~state.chosen).nonzero()[0]
         if state.missing and self.rng.random() < 0.5:
@@ -86,7 +86,7 @@ class Search:
             return int(outside[bounds.searchsorted(self.rng.random() * bounds[-1])])
         return int(outside[self.rng.integers(len(outside))])
 
-    def _freed(self, state: State, goal: Goal, pivot: int) -> list[int]:
+    def _freed(self, state: CoverState, goal: Goal, pivot: int) -> list[int]:
         """Choose selected tests whose own requirements `pivot` would largely take over."""
         problem, tests = state.problem, state.tests
         row = problem.rows[pivot]
@@ -103,7 +103,7 @@ class Search:
             freed = list(dict.fromkeys(weak + freed))[:size]
         return freed
 
-    def _candidates(self, state: State, goal: Goal, freed: list[int], pivot: int) -> Ints:
+    def _candidates(self, state: CoverState, goal: Goal, freed: list[int], pivot: int) -> Ints:
         """The freed tests, the pivot, and the outsiders that offer the most for their cost."""
         problem = state.problem
         if goal == Goal():
@@ -130,7 +130,7 @@ class Search:
         best = outsiders[_largest(scores, self.max_qubits)].tolist()
         return np.array((fixed + best)[: self.max_qubits], np.int64)
 
-    def _choose(self, state: State, goal: Goal, candidates: Ints) -> Ints:
+    def _choose(self, state: CoverState, goal: Goal, candidates: Ints) -> Ints:
         """Pose the sub-problem, and return the candidates that its best proposal selects."""
         costs = state.problem.costs[candidates]
         masks, weights = _open_requirements(state, candidates)
@@ -152,7 +152,7 @@ class Search:
         return self.rng.lognormal(0, _NOISE, size)
 
 
-def _open_requirements(state: State, candidates: Ints) -> tuple[Ints, Floats]:
+def _open_requirements(state: CoverState, candidates: Ints) -> tuple[Ints, Floats]:
     """Group the unmet requirements by the candidates that meet them: a bit mask and a weight for each."""
     requirements, sizes = state.problem.rows.gather(candidates)
     unmet = state.counts[requirements] == 0

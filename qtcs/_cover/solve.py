@@ -9,7 +9,7 @@ import numpy as np
 from qtcs._cover.goals import Goal
 from qtcs._cover.problem import NO_TESTS, Problem, reduce_for_cover, without_dominated_tests
 from qtcs._cover.search import Search
-from qtcs._cover.state import State
+from qtcs._cover.state import CoverState
 from qtcs._incidence import Ints
 
 _PATIENCE_PER_TEST = 6
@@ -20,7 +20,7 @@ _HOPELESS_SHARE = 0.5
 
 
 class Optimiser(Protocol):
-    def __call__(self, start: State, goal: Goal, *, share: float = 1.0) -> tuple[Ints, bool]:
+    def __call__(self, start: CoverState, goal: Goal, *, share: float = 1.0) -> tuple[Ints, bool]:
         """Return tests no worse than `start`, and whether they are proved best.
 
         `share` is the part of its remaining effort that the optimiser may spend.
@@ -34,7 +34,7 @@ class Searcher:
     search: Search
     steps_left: int
 
-    def __call__(self, start: State, goal: Goal, *, share: float = 1.0) -> tuple[Ints, bool]:
+    def __call__(self, start: CoverState, goal: Goal, *, share: float = 1.0) -> tuple[Ints, bool]:
         steps = math.floor(share * self.steps_left)
         if goal.price < math.inf:
             steps = min(steps, _MAX_PRICED_STEPS, len(start.problem))
@@ -46,7 +46,7 @@ class Searcher:
         return tests, False
 
 
-def greedy(problem: Problem, goal: Goal) -> State:
+def greedy(problem: Problem, goal: Goal) -> CoverState:
     """Additional Greedy with pruning. Under a budget, also try starting from the best test that fits."""
     states = [_settled(problem, goal, NO_TESTS)]
     fits = problem.costs <= goal.budget
@@ -83,17 +83,17 @@ def best_within(problem: Problem, budget: float, optimiser: Optimiser) -> tuple[
     tests = problem.origins.searchsorted(small.origins[tests])
     if proved:
         return tests, True
-    return min(State(problem, tests), greedy(problem, goal), key=_rank).tests, False
+    return min(CoverState(problem, tests), greedy(problem, goal), key=_rank).tests, False
 
 
-def _settled(problem: Problem, goal: Goal, tests: Ints) -> State:
-    state = State(problem, tests)
+def _settled(problem: Problem, goal: Goal, tests: Ints) -> CoverState:
+    state = CoverState(problem, tests)
     goal.settle(state)
     state.keep()
     return state
 
 
-def _rank(state: State) -> tuple[int, float]:
+def _rank(state: CoverState) -> tuple[int, float]:
     return state.missing, _cost(state.problem, state.tests)
 
 

@@ -9,7 +9,7 @@ from qtcs._cover.problem import NO_TESTS, Problem
 from qtcs._incidence import Ints
 
 
-class State:
+class CoverState:
     """A changing selection. Each change takes time in proportion to the entries that it touches.
 
     Attributes:

@@ -7,7 +7,7 @@ import numpy as np
 from qtcs._cover.goals import Goal, drop_weakest
 from qtcs._cover.problem import NO_TESTS, Problem, without_dominated_tests
 from qtcs._cover.solve import Optimiser, cheapest_cover
-from qtcs._cover.state import State
+from qtcs._cover.state import CoverState
 from qtcs._front.points import Chain, chain
 from qtcs._incidence import Bools, Floats, Ints
 
@@ -24,7 +24,7 @@ def sweep(problem: Problem, flagged: Bools, optimiser: Optimiser, lossless: Ints
     `lossless` is one more start: a cheap selection that keeps every statement and every distinct fault.
     """
     queue = np.flatnonzero(flagged)[np.argsort(problem.costs[flagged], kind="stable")]
-    whole, seen = State(problem), set()
+    whole, seen = CoverState(problem), set()
     for tests in (NO_TESTS, lossless, *_solutions(problem, flagged, optimiser)):
         if (key := tests.tobytes()) not in seen:
             seen.add(key)
@@ -35,8 +35,8 @@ def sweep(problem: Problem, flagged: Bools, optimiser: Optimiser, lossless: Ints
 def _solutions(problem: Problem, flagged: Bools, optimiser: Optimiser) -> Iterator[Ints]:
     if flagged.any():
         yield cheapest_cover(problem, optimiser, share=0.3)[0]
-    whole = State(problem)
-    for test in Goal().fill(State(problem))[:_MAX_GREEDY_PREFIXES]:
+    whole = CoverState(problem)
+    for test in Goal().fill(CoverState(problem))[:_MAX_GREEDY_PREFIXES]:
         whole.add(test)
         yield whole.tests
     bonuses = _bonuses(problem.costs[flagged])
@@ -45,7 +45,7 @@ def _solutions(problem: Problem, flagged: Bools, optimiser: Optimiser) -> Iterat
         free = np.flatnonzero(costs <= 0)
         rest = without_dominated_tests(problem.with_costs(costs).after(free))
         # The chain brings back the flagged tests, so redundant free ones can go.
-        core = State(problem, free)
+        core = CoverState(problem, free)
         Goal().prune(core)
         yield core.tests
         size = _NUM_PRICES if bonus else _NUM_PRICES_WITHOUT_BONUS
@@ -66,7 +66,7 @@ def _along_prices(problem: Problem, optimiser: Optimiser, size: int, *, share: f
     """Raise the price from where one test pays to where all do, each time starting from the last answer."""
     if not len(problem):
         return
-    state, seen = State(problem), set()
+    state, seen = CoverState(problem), set()
     low, high = (problem.costs / problem.worth).min(), problem.costs.max()
     for done, price in enumerate(1.01 * np.geomspace(max(low, high * 1e-12), high, size)):
         goal = Goal(price=float(price))
@@ -81,7 +81,7 @@ def _along_prices(problem: Problem, optimiser: Optimiser, size: int, *, share: f
             return
 
 
-def _with_neighbours(state: State) -> Iterator[Ints]:
+def _with_neighbours(state: CoverState) -> Iterator[Ints]:
     """Yield the selection, then a few greedy additions to it, then a few removals from it."""
     yield state.tests
     for _ in range(_NUM_NEIGHBOURS):

@@ -32,7 +32,7 @@ def circuit_of(
     return circuit
 
 
-class Device:
+class SamplerDevice:
     """A sampler, with the transpilation that makes a circuit fit it.
 
     Without a `pass_manager` circuits are transpiled for the sampler's backend or, if it names none, to rz,

@@ -12,14 +12,14 @@ from qtcs._qaoa import statevector
 from qtcs._qaoa.hamiltonian import Hamiltonian, Qubo
 
 if TYPE_CHECKING:
-    from qtcs._qaoa.circuits import Device
+    from qtcs._qaoa.circuits import SamplerDevice
 
 
 @dataclass(frozen=True, kw_only=True)
 class _Qaoa:
     num_layers: int
     shots: int
-    device: "Device | None" = None
+    device: "SamplerDevice | None" = None
 
     def _on_device(
         self, problem: Hamiltonian | Qubo, gammas: Sequence[float], betas: Sequence[float]

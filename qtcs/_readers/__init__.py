@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from isingcore import UsageError
+from isingcore.internal.files import PathLike
 from qtcs._readers.records import Records
-from qtcs._suite import PathLike
 
 _LCOV_RECORD = re.compile(rb"^(TN|SF):", re.MULTILINE)
 _HEAD_BYTES = 4096

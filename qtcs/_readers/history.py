@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 
 from isingcore import UsageError
-from qtcs._readers.junit import JUnitCase, junit_key, read_junit
-from qtcs._readers.records import Records, some
-from qtcs._suite import PathLike, own_fault
+from isingcore.internal.files import PathLike
+from qtcs._readers.records import Records, own_fault, some
+from qtcs.internal.junit import JUnitCase, junit_key, read_junit
 
 
 def add_history(records: Records, reports: Sequence[PathLike]) -> None:

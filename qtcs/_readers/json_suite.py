@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from isingcore import UsageError
-from qtcs._readers.records import Records, some
-from qtcs._suite import own_fault
+from qtcs._readers.records import Records, own_fault, some
 
 FORMAT_VERSION = 1
 _LISTS = ("cost", "covers", "fault", "fault_versions", "ids")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from isingcore import UsageError
-from isingcore._files import read_text
+from isingcore.internal.files import read_text
 from qtcs._readers.records import Records
 
 _SUFFIXES = (".info", ".lcov", ".dat")

@@ -6,9 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from isingcore import Table, UsageError
-from isingcore._table import column_key, read_grid, read_ids
-from qtcs._readers.records import Records
-from qtcs._suite import own_fault
+from isingcore.internal.table import column_key, read_grid
+from qtcs._readers.records import Records, own_fault
 
 _COST = re.compile(r"(costs?|(run ?|execution )?time|duration|seconds)( ?[(\[].*[)\]]| (m?s|secs?|seconds))?")
 _FAULT = re.compile(r"(past )?(faults?|failures?|failed)|fault versions")
@@ -23,13 +22,18 @@ _MARKS = dict.fromkeys(["x", "true", "yes", "y", "✓"], True) | dict.fromkeys(
 
 
 def read_matrix(path: Path) -> Records:
-    table, first = _read_table(path)
+    grid = read_grid(path)
+    used = _columns_to_read(grid.header, grid.cells)
+    _check_header(f"{path}, row {grid.header_row}", [grid.header[at] for at in used])
+    has_ids = _holds_ids(grid.header[used[0]], grid.cells[used[0]])
+    table = grid.table(used, has_ids=has_ids)
+    columns = {grid.header[at]: grid.cells[at] for at in used[has_ids:]}
     covers: list[list[str]] = [[] for _ in table.ids]
     faults: list[list[str]] = [[] for _ in table.ids]
-    cost_columns = [name for name in table.header[first:] if _COST.fullmatch(column_key(name))]
+    cost_columns = [name for name in columns if _COST.fullmatch(column_key(name))]
     if len(cost_columns) > 1:
         raise UsageError(f"{path}: the columns {cost_columns} all look like the cost. Keep one of them.")
-    for name, cells in zip(table.header[first:], table._cells[first:], strict=True):
+    for name, cells in columns.items():
         if named := _NAMED_FAULT.fullmatch(name):
             for test in _marked(table, name, cells):
                 faults[test].append(named[1])
@@ -46,26 +50,6 @@ def read_matrix(path: Path) -> Records:
         )
     costs = table.numbers(cost_columns[0], allow_all_zero=True).tolist() if cost_columns else None
     return Records(path=path, ids=table.ids, covers=covers, costs=costs, faults=faults)
-
-
-def _read_table(path: Path) -> tuple[Table, int]:
-    """Return the table and its first column of data. Unlike `read_table`, allow it to have no ids."""
-    separator, header_row, header, rows, cells = read_grid(path)
-    used = _columns_to_read(header, cells)
-    header, cells = [header[index] for index in used], [cells[index] for index in used]
-    _check_header(f"{path}, row {header_row}", header)
-    has_ids = _holds_ids(header[0], cells[0])
-    ids = read_ids(path, header[0], cells[0], rows) if has_ids else tuple(range(len(rows)))
-    table = Table(
-        path=path,
-        header=tuple(header),
-        ids=ids,
-        rows=tuple(rows),
-        _cells=tuple(cells),
-        _separator=separator,
-        _decimal=None,
-    )
-    return table, int(has_ids)
 
 
 def _columns_to_read(header: Sequence[str], cells: Sequence[Sequence[str]]) -> list[int]:

@@ -5,9 +5,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from isingcore import UsageError
-from qtcs._suite import Suite
-
 
 @dataclass(kw_only=True)
 class Records:
@@ -24,14 +21,10 @@ class Records:
     faults: Sequence[Collection[Any]] | None = None
     warnings: list[str] = field(default_factory=list)
 
-    def suite(self) -> Suite:
-        if not self.ids:
-            raise UsageError(f"{self.path} holds no tests. Check that the run which wrote it ran some.")
-        costs = [1] * len(self.ids) if self.costs is None else self.costs
-        try:
-            return Suite(costs=costs, covers=self.covers, faults=self.faults, ids=self.ids)
-        except UsageError as error:
-            raise UsageError(f"{self.path}: {error}") from None
+
+def own_fault(test: Hashable) -> str:
+    """The name of a fault of which we know only that `test` exposed it."""
+    return f"failure of {test}"
 
 
 def some(names: Collection[Any], limit: int = 5) -> str:

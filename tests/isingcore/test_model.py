@@ -71,3 +71,16 @@ def test_largest_eigenvalue_is_the_most_positive_one(size):
 def test_bad_models_are_refused(build, message):
     with pytest.raises(UsageError, match=message):
         build()
+
+
+@pytest.mark.parametrize("kind", ["dense", "sparse", "low-rank"])
+def test_local_fields_and_blocks_agree_with_the_whole_matrix(kind):
+    rng = np.random.default_rng(0)
+    model = IsingModel.from_least_squares(rng.random((2, 5)), [1.0, 0.5])
+    whole, spins, some = model.couplings, np.array([1, -1, -1, 1, -1]), np.array([3, 0, 4])
+    if kind != "low-rank":
+        model = IsingModel(whole if kind == "dense" else sparse.csr_array(whole), model.fields)
+    assert model.kind == kind
+    assert model.couplings_among(some) == pytest.approx(whole[some][:, some])
+    changes = model.energy(spins * (1 - 2 * np.eye(5))) - model.energy(spins)
+    assert 2 * spins * model.local_fields(spins) == pytest.approx(changes)

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from isingcore import UsageError, WAOr, read_table
-from isingcore._files import write_atomically
+from isingcore.internal.files import write_atomically
 
 CLEAN = "test,time,rate\na,1200.5,0.123\nb,3,0.5\n"
 SAVED = {

@@ -17,7 +17,7 @@ import isingcore
 from qtcs import UsageError, select
 from qtcs._cover.cim import second_order
 from qtcs._qaoa import statevector
-from qtcs._qaoa.circuits import Device, circuit_of
+from qtcs._qaoa.circuits import SamplerDevice, circuit_of
 from qtcs._qaoa.hamiltonian import Hamiltonian, Qubo
 from qtcs._qaoa.proposers import RampQaoa, VariationalQaoa
 from tests.qtcs.suites import trap
@@ -112,7 +112,7 @@ def test_an_ideal_sampler_follows_the_simulator_and_a_noisy_one_feels_the_noise(
     problem = covering(4)
 
     def shares(sampler):
-        qaoa = RampQaoa(num_layers=4, shots=4000, device=sampler and Device(sampler))
+        qaoa = RampQaoa(num_layers=4, shots=4000, device=sampler and SamplerDevice(sampler))
         return np.bincount(qaoa(problem, np.random.default_rng(0)), minlength=16) / 4000
 
     # Two samples of 4,000 shots over 16 states differ by about 0.05 in total.

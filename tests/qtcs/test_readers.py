@@ -8,7 +8,7 @@ import pytest
 from coverage import CoverageData
 
 from qtcs import Suite, UsageError
-from qtcs._readers.junit import junit_key, read_junit
+from qtcs.internal.junit import junit_key, read_junit
 
 JSON = {
     "n_statements": 3,

@@ -11,7 +11,7 @@ from qtcs._api import problem_of
 from qtcs._cover import exact, problem
 from qtcs._cover.goals import Goal
 from qtcs._cover.problem import NO_TESTS
-from qtcs._cover.state import State
+from qtcs._cover.state import CoverState
 from qtcs._settings import METHODS
 from tests.qtcs.suites import all_subsets, measures, random_suite, reported, trap
 
@@ -108,12 +108,12 @@ def test_reduction_of_a_large_suite_keeps_the_optimum(monkeypatch):
 
 def test_a_changing_state_equals_one_built_afresh():
     merged = problem_of(random_suite(2, 20, 50), fault_weight=2).after(NO_TESTS)
-    state, rng = State(merged), np.random.default_rng(0)
+    state, rng = CoverState(merged), np.random.default_rng(0)
     for test in rng.integers(20, size=60).tolist():
         (state.remove if state.chosen[test] else state.add)(test)
         if test % 5 < 2:
             (state.keep, state.revert)[test % 5]()
-        fresh = State(merged, state.tests)
+        fresh = CoverState(merged, state.tests)
         for name in ("counts", "owners", "gains", "losses", "missing", "cost"):
             np.testing.assert_array_equal(getattr(state, name), getattr(fresh, name), name)
 
@@ -125,7 +125,7 @@ def test_lazy_greedy_equals_the_obvious_one():
         useful = [test for test in suite.ids if suite.covers[test] & left]
         expected.append(min(useful, key=lambda test: suite.costs[test] / len(suite.covers[test] & left)))
         left -= suite.covers[expected[-1]]
-    assert Goal().fill(State(problem_of(suite, fault_weight=0).after(NO_TESTS))) == expected
+    assert Goal().fill(CoverState(problem_of(suite, fault_weight=0).after(NO_TESTS))) == expected
 
 
 def test_one_seed_gives_one_answer_in_every_process_and_imports_stay_light():

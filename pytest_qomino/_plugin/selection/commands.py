@@ -47,7 +47,7 @@ def _files(folder: Path, patterns: list[str] | None, flag: str) -> list[Path]:
 def _faults(path: Path) -> set[tuple[str, str]]:
     """The cases of one test function that failed in one report count as one fault."""
     from qtcs import UsageError
-    from qtcs._readers.junit import read_junit
+    from qtcs.internal.junit import read_junit
 
     try:
         cases = read_junit(path)

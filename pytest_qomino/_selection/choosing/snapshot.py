@@ -84,7 +84,7 @@ class Snapshot:
         """Return the past faults of those tests that found any, with the faults imported from JUnit XML."""
         found = {test: self.faults[test] for test in tests if test in self.faults}
         if any(test.startswith(JUNIT_PREFIX) for test in self.faults):
-            from qtcs._readers.junit import junit_key
+            from qtcs.internal.junit import junit_key
 
             for test in tests:
                 if imported := self.faults.get(JUNIT_PREFIX + junit_key(test)):

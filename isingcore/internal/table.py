@@ -13,10 +13,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from isingcore._arrays import Array
-from isingcore._errors import UsageError
-from isingcore._files import PathLike, read_text
-from isingcore._numbers import MARK_NAMES, parse_number, proven_mark
+from isingcore.internal.arrays import Array
+from isingcore.internal.errors import UsageError
+from isingcore.internal.files import PathLike, read_text
+from isingcore.internal.numbers import MARK_NAMES, parse_number, proven_mark
 
 SEPARATORS = ",;\t|"
 MAX_TITLE_ROWS = 50
@@ -134,28 +134,34 @@ def read_table(path: PathLike, *, columns: Sequence[str] = (), decimal: str | No
     """
     if decimal not in (None, *MARK_NAMES):
         raise UsageError(f"decimal={decimal!r} must be '.' or ','.")
-    file = Path(path)
-    separator, _, header, rows, cells = read_grid(file, columns)
-    used = [i for i, name in enumerate(header) if name or any(cells[i])]
-    return Table(
-        path=file,
-        header=tuple(header[i] for i in used),
-        ids=read_ids(file, header[used[0]], cells[used[0]], rows),
-        rows=tuple(rows),
-        _cells=tuple(cells[i] for i in used),
-        _separator=separator,
-        _decimal=decimal,
-    )
+    grid = read_grid(Path(path), columns)
+    used = [i for i, name in enumerate(grid.header) if name or any(grid.cells[i])]
+    return grid.table(used, decimal=decimal)
 
 
 class Grid(NamedTuple):
     """A CSV's cells, by column, before any column has a meaning. Rows are numbered as in the file."""
 
+    path: Path
     separator: str
     header_row: int
     header: list[str]
     rows: list[int]
     cells: list[list[str]]
+
+    def table(self, used: list[int], *, has_ids: bool = True, decimal: str | None = None) -> Table:
+        """Return the columns at the positions `used`. The first holds the ids, or else they count from 0."""
+        header, cells = tuple(self.header[i] for i in used), tuple(self.cells[i] for i in used)
+        ids = _read_ids(self.path, header[0], cells[0], self.rows) if has_ids else range(len(self.rows))
+        return Table(
+            path=self.path,
+            header=header,
+            ids=tuple(ids),
+            rows=tuple(self.rows),
+            _cells=cells,
+            _separator=self.separator,
+            _decimal=decimal,
+        )
 
 
 def read_grid(path: Path, columns: Sequence[str] = ()) -> Grid:
@@ -166,9 +172,8 @@ def read_grid(path: Path, columns: Sequence[str] = ()) -> Grid:
     limit = csv.field_size_limit(MAX_CELL_CHARACTERS)
     try:
         separator, header_row, header = _find_header(path, text, columns)
-        return Grid(
-            separator, header_row, header, *_read_body(path, text, separator, header_row, len(header))
-        )
+        body = _read_body(path, text, separator, header_row, len(header))
+        return Grid(path, separator, header_row, header, *body)
     finally:
         csv.field_size_limit(limit)
 
@@ -235,7 +240,7 @@ def _read_body(
     return rows, [flat[i::width] for i in range(width)]
 
 
-def read_ids(path: Path, name: str, cells: list[str], rows: list[int]) -> tuple[int | str, ...]:
+def _read_ids(path: Path, name: str, cells: list[str], rows: list[int]) -> tuple[int | str, ...]:
     column = f"column {name!r}" if name else "first column"
     seen: dict[str, int] = {}
     for row, cell in zip(rows, cells, strict=True):

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from isingcore._errors import UsageError
+from isingcore.internal.errors import UsageError
 
 Array = NDArray[Any]
 

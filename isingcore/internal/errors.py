@@ -19,12 +19,14 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> UsageError:
     return UsageError(f"Unknown {kind} {name!r}.{hint} {listing}")
 
 
-def whole_number(name: str, value: object, *, least: int = 1) -> int:
+def whole_number(name: str, value: object, *, least: int = 1, most: float = math.inf) -> int:
     """Return `value` as an int; 1e5 counts as a whole number."""
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise UsageError(f"{name}={value!r} must be a whole number of at least {least}.")
+    if int(value) > most:
+        raise UsageError(f"{name}={value!r} is above the limit. Give a whole number of at most {most:,}.")
     return int(value)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from isingcore._errors import UsageError
+from isingcore.internal.errors import UsageError
 
 PathLike = str | os.PathLike[str]
 

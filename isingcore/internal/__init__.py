@@ -1,0 +1,1 @@
+"""What `qtcs` and `pytest_qomino` use too. It is not public: any release may change it."""

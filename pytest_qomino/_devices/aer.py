@@ -1,4 +1,4 @@
-"""Shots from Aer, and from any other simulator with `BackendV2.run`."""
+"""Shots from Aer."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -7,14 +7,17 @@ from typing import Any
 import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.circuit import Delay
+from qiskit.exceptions import QiskitError
 from qiskit.transpiler import Target
 from scipy.sparse import csr_matrix
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from pytest_qomino._circuits.program import IDLING, walk
 from pytest_qomino._circuits.wiring import busy_wires, links_of
-from pytest_qomino._core.errors import LimitError, UsageError
+from pytest_qomino._core.errors import LimitError
+from pytest_qomino._devices.bitwise import bitwise
 from pytest_qomino._devices.experiment import Compiled, Counts
+from pytest_qomino._devices.failures import refusing
 from pytest_qomino._devices.stated_errors import TargetErrors
 from pytest_qomino._exact.mixture import SMALL_WIRES
 from pytest_qomino._exact.mps import MAX_BOND, MatrixProduct
@@ -25,25 +28,6 @@ MAX_STATEVECTOR_QUBITS = 20
 MAX_STATEVECTOR_WORK = 2**36  # Gates times amplitudes times noisy shots, in one run: some minutes.
 MAX_NOISY_BOND = 16
 _MAX_DENSITY_MATRIX_QUBITS = 9
-
-
-def run_on_backend(
-    backend: Any, circuit: QuantumCircuit, compiled: Compiled, shots: int, **options: Any
-) -> Counts:
-    """Return the counts of `circuit`, which is `compiled` with its bases and readout."""
-    result = backend.run(circuit, shots=shots, **options).result()
-    if not result.success:
-        raise UsageError(
-            f"{backend.name} could not run the circuit: {result.status}. "
-            "That is no verdict on it. Try another backend."
-        )
-    own = compiled.circuit.num_clbits
-    counts: Counts = Counter()
-    for key, count in result.data(0)["counts"].items():
-        clbits = int(key, 16)
-        kept = clbits % 2**own if compiled.keeps_clbits else 0
-        counts[clbits >> own | kept << len(compiled.measured)] += count
-    return counts
 
 
 def run_on_aer(model: Any, circuit: QuantumCircuit, compiled: Compiled, shots: int, seed: int) -> Counts:
@@ -67,7 +51,17 @@ def run_on_aer(model: Any, circuit: QuantumCircuit, compiled: Compiled, shots: i
         max_parallel_threads=1,  # The tests of a suite run side by side, and small circuits gain nothing.
         matrix_product_state_truncation_threshold=1e-10,  # At Aer's 1e-16, rounding errors swell the bonds.
     )
-    return run_on_backend(simulator, circuit, compiled, shots, seed_simulator=seed)
+    with refusing("Aer could not run the circuit", "Try a fake device such as fake_fez, or no backend."):
+        result = simulator.run(bitwise(circuit), shots=shots, seed_simulator=seed).result()
+        if not result.success:
+            raise QiskitError(result.status)
+    own, width = compiled.circuit.num_clbits, len(compiled.measured)
+    counts: Counts = Counter()
+    for key, count in result.data(0)["counts"].items():
+        clbits = int(key, 16)
+        kept = clbits % 2**own if compiled.keeps_clbits else 0
+        counts[(clbits >> own) % 2**width | kept << width] += count
+    return counts
 
 
 def neighbourly_order(circuit: QuantumCircuit) -> list[int]:

@@ -3,12 +3,12 @@
 import functools
 import itertools
 import math
+import threading
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from qiskit import QuantumCircuit
 from qiskit.circuit import SessionEquivalenceLibrary
-from qiskit.exceptions import QiskitError
 from qiskit.transpiler import PassManager, Target, generate_preset_pass_manager
 from qiskit.transpiler.passes import BasisTranslator, Optimize1qGatesDecomposition
 
@@ -16,6 +16,7 @@ from pytest_qomino._circuits.program import count_two_qubit_gates, walk
 from pytest_qomino._circuits.wiring import groups_of, links_of
 from pytest_qomino._core.errors import LimitError, UsageError
 from pytest_qomino._devices.experiment import Z_BASIS, Basis, Compiled, Experiment, Request, add_readout
+from pytest_qomino._devices.failures import refusing
 from pytest_qomino._devices.fakes import fake_that_runs
 from pytest_qomino._devices.layouts import good_region, layout_stages
 from pytest_qomino._devices.stated_errors import StatedErrors
@@ -24,6 +25,7 @@ from pytest_qomino._devices.targets import live_links, routing_target
 MAX_MATRIX_QUBITS = 8
 _GATES_IN_ALL_TRIALS = 20_000
 _DYNAMIC = ("reset", "if_else", "switch_case", "for_loop", "while_loop", "break_loop", "continue_loop")
+_transpiling = threading.RLock()  # A pass manager keeps the state of its run on itself.
 
 
 class Compiler:
@@ -46,12 +48,13 @@ class Compiler:
         circuit.barrier()
         add_readout(circuit, experiment.measured)
         best = None
-        for trials, manager in enumerate(self._pass_managers(experiment, level), 1):
-            compiled = self._without_readout(self._run(manager, circuit), experiment)
-            if best is None or _share(compiled) > _share(best):
-                best = compiled
-            if manager.property_set["final_layout"] is None or trials >= _trials_worth_making(best):
-                break
+        with _transpiling:
+            for trials, manager in enumerate(self._pass_managers(experiment, level), 1):
+                compiled = self._without_readout(self._run(manager, circuit), experiment)
+                if best is None or _share(compiled) > _share(best):
+                    best = compiled
+                if manager.property_set["final_layout"] is None or trials >= _trials_worth_making(best):
+                    break
         assert best is not None
         return best
 
@@ -103,14 +106,10 @@ class Compiler:
         return PassManager([translate, Optimize1qGatesDecomposition(target=self._target)])
 
     def _run(self, manager: Any, circuit: QuantumCircuit) -> QuantumCircuit:
-        try:
+        way_out = "Simplify what is named there, or check it without a backend."
+        with refusing(f"Qiskit cannot compile the circuit for {self._name}", way_out):
             compiled = manager.run(circuit)
             return self._undisguise.run(compiled) if self._is_disguised else compiled
-        except QiskitError as error:
-            raise UsageError(
-                f"Qiskit cannot compile the circuit for {self._name}: {error.message} "
-                "Try another backend, such as fake_auckland or fake_fez."
-            ) from None
 
     def _without_readout(self, circuit: QuantumCircuit, experiment: Experiment) -> Compiled:
         own = circuit.clbits[: experiment.circuit.num_clbits]
@@ -140,7 +139,8 @@ class Compiler:
         circuit = QuantumCircuit(1)
         if basis != Z_BASIS:
             circuit.u(basis[0] % (4 * math.pi), *basis[1:], 0)
-        return list(self._lone_pass_manager.run(circuit).data)
+        with _transpiling:
+            return list(self._lone_pass_manager.run(circuit).data)
 
     @functools.cached_property
     def _lone_pass_manager(self) -> PassManager:

@@ -8,7 +8,8 @@ from typing import Any
 from qiskit.transpiler import Target
 
 from pytest_qomino._circuits.wiring import on_wires
-from pytest_qomino._devices import aer, samplers
+from pytest_qomino._core.scope import HardwareAllowance
+from pytest_qomino._devices import aer
 from pytest_qomino._devices.compiler import Compiler
 from pytest_qomino._devices.direct import DirectSampler
 from pytest_qomino._devices.experiment import Counts, Request
@@ -33,11 +34,18 @@ class Device(ABC):
 
     def __init__(self, name: str, target: Target, errors: StatedErrors | None) -> None:
         self.name = name
+        self.errors = errors
         self.compiler = Compiler(name, target, errors)
 
     @abstractmethod
     def run(self, requests: Sequence[Request], seed: int) -> list[Counts]:
         """Return the counts of each request, all independent of each other and of other seeds'."""
+
+    def submit(
+        self, requests: Sequence[Request], seed: int, allowance: HardwareAllowance | None
+    ) -> list[Counts]:
+        """Do what `run` does. A real device first books with `allowance` all that it will execute."""
+        return self.run(requests, seed)
 
 
 class FakeDevice(Device):
@@ -80,44 +88,3 @@ class ModelDevice(Device):
             )
             for index, r in enumerate(requests)
         ]
-
-
-class BackendDevice(Device):
-    """The user's own simulator."""
-
-    def __init__(self, target: Target, errors: StatedErrors | None, backend: Any) -> None:
-        super().__init__(backend.name, target, errors)
-        self._backend = backend
-
-    def run(self, requests: Sequence[Request], seed: int) -> list[Counts]:
-        counts = []
-        for index, request in enumerate(requests):
-            takes_seed = hasattr(self._backend.options, "seed_simulator")
-            options = {"seed_simulator": derived_seed(seed, index) % 2**31} if takes_seed else {}
-            circuit = self.compiler.measuring(request)
-            counts.append(
-                aer.run_on_backend(self._backend, circuit, request.compiled, request.shots, **options)
-            )
-        return counts
-
-
-class SamplerDevice(Device):
-    """A `SamplerV2`."""
-
-    def __init__(
-        self, name: str, target: Target, errors: StatedErrors | None, sampler: Any, *, is_hardware: bool
-    ) -> None:
-        super().__init__(name, target, errors)
-        self._sampler = sampler
-        self.is_hardware = is_hardware
-        # The runtime's local mode is where users rehearse a real run, so it is treated like one.
-        self.has_queue = is_hardware or any(
-            kind.__module__.startswith("qiskit_ibm_runtime") for kind in type(sampler).__mro__
-        )
-
-    def run(self, requests: Sequence[Request], seed: int) -> list[Counts]:
-        circuits = [self.compiler.measuring(request) for request in requests]
-        if self.has_queue:
-            return samplers.run_queued(self._sampler, circuits, requests, seed)
-        seeds = [derived_seed(seed, index) for index in range(len(requests))]
-        return samplers.run_one_by_one(self._sampler, circuits, requests, seeds)

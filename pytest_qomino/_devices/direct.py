@@ -1,6 +1,5 @@
 """The direct sampler: shots of Aer's device model, without Aer. Here circuits are laid out for its kernel."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from pytest_qomino._circuits.program import walk
 from pytest_qomino._circuits.wiring import groups_of
-from pytest_qomino._devices.experiment import Basis, Compiled, Counts, Request
+from pytest_qomino._devices.experiment import Basis, Compiled, Counts, Request, counts_of
 from pytest_qomino._devices.stated_errors import Channel, TargetErrors
 
 MAX_CONNECTED_QUBITS = 18
@@ -83,7 +82,7 @@ class DirectSampler:
 
     def _basis(self, qubit: int, basis: Basis, side: int) -> tuple[np.ndarray, np.ndarray]:
         key = (qubit, basis, side)
-        if key not in self._bases:
+        if (found := self._bases.get(key)) is None:
             if len(self._bases) > 10_000:
                 self._bases.clear()
             native = self._native(basis)
@@ -93,8 +92,8 @@ class DirectSampler:
             noise = np.zeros((_BASIS_SLOTS, 9))
             for slot, instruction in enumerate(native):
                 noise[slot] = _events(self._errors.channel(instruction, (qubit,)))
-            self._bases[key] = _on_side(np.array(matrices), side), noise
-        return self._bases[key]
+            self._bases[key] = found = _on_side(np.array(matrices), side), noise
+        return found
 
 
 class _Part:
@@ -187,12 +186,3 @@ def _events(channel: Channel) -> list[float]:
             misses[1 + index] = 1 - hit
             remainders[3 * index : 3 * index + 3] = hit**0.5, (hit - lost) / hit**0.5, decay**0.5
     return [*(-np.log(np.maximum(misses, 1e-20))).tolist(), *remainders]
-
-
-def counts_of(bits: np.ndarray) -> Counts:
-    """Count the rows of a table of bits, whose first column is the lowest."""
-    if bits.shape[1] < 63:
-        return Counter((bits @ (1 << np.arange(bits.shape[1]))).tolist())
-    return Counter(
-        int.from_bytes(row.tobytes(), "little") for row in np.packbits(bits, axis=1, bitorder="little")
-    )

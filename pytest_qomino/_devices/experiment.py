@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+import numpy as np
 from qiskit import ClassicalRegister, QuantumCircuit
 
 from pytest_qomino._circuits.program import Program
@@ -134,3 +135,12 @@ def add_readout(circuit: QuantumCircuit, wires: Sequence[int]) -> None:
     if wires:
         circuit.add_register(register)
         circuit.measure(list(wires), register)
+
+
+def counts_of(bits: np.ndarray) -> Counts:
+    """Count the rows of a table of bits, whose first column is the lowest."""
+    if bits.shape[1] < 63:
+        return Counter((bits @ (1 << np.arange(bits.shape[1]))).tolist())
+    return Counter(
+        int.from_bytes(row.tobytes(), "little") for row in np.packbits(bits, axis=1, bitorder="little")
+    )

@@ -1,16 +1,19 @@
 """The fake devices of qiskit-ibm-runtime, by name."""
 
 import functools
+import threading
 import warnings
 from collections.abc import Collection
 from typing import Any
 
 from pytest_qomino._circuits.wiring import groups_of
 from pytest_qomino._core.errors import UsageError, shown, suggestion
+from pytest_qomino._devices import local
 from pytest_qomino._devices.targets import live_links
 
 # Devices with few dead links, smallest first, to suggest when another cannot run a circuit.
 _GOOD_CHOICES = ("fake_manila", "fake_perth", "fake_auckland", "fake_fez", "fake_marrakesh", "fake_kingston")
+_filtering_warnings = threading.Lock()
 
 
 @functools.cache
@@ -25,7 +28,7 @@ def fake_backend(name: str) -> Any:
             f" device.{suggestion(name, ['ideal']) or suggestion(squeezed, classes)}{real} The names are"
             f" 'ideal' and: {', '.join(classes)}."
         )
-    with warnings.catch_warnings():
+    with _filtering_warnings, warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)  # fake_nighthawk warns that its errors are not typical.
         return classes[name]()
 
@@ -43,8 +46,7 @@ def fake_that_runs(num_qubits: int, instructions: Collection[str]) -> str | None
 
 def is_stock_fake(backend: Any) -> bool:
     """Tell whether `backend` is one of those devices, with no noise model of the user's put in."""
-    kind = type(backend)
-    if not kind.__module__.startswith("qiskit_ibm_runtime.fake_provider") or "run" in vars(backend):
+    if not (local.is_a(backend, local.FAKE) and local.is_local_backend(backend)):
         return False
     model = getattr(backend.options, "noise_model", None)
     return model is None or (backend.sim is not None and backend.sim.options.noise_model is model)

@@ -3,17 +3,17 @@
 import functools
 from typing import Any
 
-from qiskit.primitives import BackendSamplerV2, BaseSamplerV2, StatevectorSampler
+from qiskit.primitives import BaseSamplerV2
 from qiskit.providers import BackendV2
 from qiskit.providers.basic_provider import BasicSimulator
-from qiskit.providers.fake_provider import GenericBackendV2
 from qiskit.transpiler import Target
 
 from pytest_qomino._core.errors import UsageError, shown
 from pytest_qomino._core.settings import IDEAL
-from pytest_qomino._devices import fakes, noise_models, targets
-from pytest_qomino._devices.device import BackendDevice, Device, FakeDevice, ModelDevice, SamplerDevice
+from pytest_qomino._devices import fakes, local, noise_models, sampler_options, targets
+from pytest_qomino._devices.device import Device, FakeDevice, ModelDevice
 from pytest_qomino._devices.stated_errors import HardwareErrors, NoErrors, StatedErrors, TargetErrors
+from pytest_qomino._devices.user_devices import LocalDevice, QueuedDevice
 
 _PLAIN_GATES = ("x", "y", "z", "h", "s", "sdg", "sx", "sxdg", "cx", "cy", "cz", "swap", "ecr")
 _stock_fakes: dict[tuple[Any, ...], FakeDevice] = {}
@@ -31,10 +31,8 @@ def find_device(backend: Any, readout: str) -> Device:
     if isinstance(backend, BaseSamplerV2):
         return _from_sampler(backend)
     if isinstance(backend, BackendV2):
-        if _is_simulator(backend):
-            return BackendDevice(*_simulated(backend), backend)
-        return _from_sampler(_sampler_for(backend))
-    if _is_a(backend, "NoiseModel"):
+        return _from_backend(backend)
+    if local.is_a(backend, local.NOISE_MODEL):
         errors = noise_models.ModelErrors(backend)
         return ModelDevice("NoiseModel", noise_models.target_of(errors), errors, backend)
     hint = " That is a class: call it." if isinstance(backend, type) else ""
@@ -63,56 +61,54 @@ def _fake(backend: Any, readout: str) -> FakeDevice:
     return FakeDevice(backend.name, TargetErrors(backend.target, calibrated))
 
 
-def _is_a(value: Any, class_name: str) -> bool:
-    """Do what `isinstance` does, without importing a package that the user has not."""
-    return any(
-        kind.__name__ == class_name and kind.__module__.startswith("qiskit") for kind in type(value).__mro__
-    )
-
-
-def _is_simulator(backend: Any) -> bool:
-    """Tell whether `backend` is known to run on this machine. In doubt it is real, and needs the opt-in."""
-    known = isinstance(backend, (BasicSimulator, GenericBackendV2)) or _is_a(backend, "FakeBackendV2")
-    return known or (hasattr(backend.options, "seed_simulator") and not _is_a(backend, "IBMBackend"))
-
-
 def _simulated(backend: Any, model: Any = None) -> tuple[Target, StatedErrors | None]:
     """Return the target and the errors of a simulator. `model` is a noise model that replaces its own."""
     model = model or getattr(backend.options, "noise_model", None)
     target = backend.target
     is_linked = any(targets.live_links(target).values()) and target.build_coupling_map() is not None
-    if _is_a(model, "NoiseModel") and not model.is_ideal():
+    if local.is_a(model, local.NOISE_MODEL) and not model.is_ideal():
         errors = noise_models.ModelErrors(model)
         return target if is_linked else noise_models.target_of(errors), errors
-    if _is_a(backend, "AerBackend") or isinstance(backend, BasicSimulator):
+    if local.is_a(backend, local.AER) or isinstance(backend, BasicSimulator):
         gates = [name for name in (*_PLAIN_GATES, "u", "rz") if name in target.operation_names]
         return target if is_linked else targets.open_target(gates), NoErrors()
-    is_modelled = type(backend).run is GenericBackendV2.run or fakes.is_stock_fake(backend)
-    return target, TargetErrors(target) if is_modelled else HardwareErrors(target) if is_linked else None
+    return target, TargetErrors(target)
 
 
-def _sampler_for(backend: Any) -> Any:
-    if _is_a(backend, "IBMBackend"):  # Its own run() always raises.
+def _from_backend(backend: Any) -> Device:
+    if local.is_local_backend(backend):
+        return LocalDevice(backend.name, *_simulated(backend), backend)
+    if local.is_a(backend, local.IBM_BACKEND):  # Its own run() always raises.
         from qiskit_ibm_runtime import SamplerV2
 
-        return SamplerV2(mode=backend)
-    return BackendSamplerV2(backend=backend)
+        return _from_sampler(SamplerV2(mode=backend))
+    return _real(backend, backend)
 
 
 def _from_sampler(sampler: Any) -> Device:
-    backend = getattr(sampler, "_backend", None) or getattr(sampler, "backend", None)
-    if not isinstance(backend, BackendV2):
-        is_local = isinstance(sampler, StatevectorSampler)
-        target, errors = targets.open_target(["u", "cx"]), NoErrors() if is_local else None
-        return SamplerDevice(type(sampler).__name__, target, errors, sampler, is_hardware=not is_local)
-    if not _is_simulator(backend):
-        stated = any(p and p.error for table in backend.target.values() for p in table.values())
-        real = HardwareErrors(backend.target) if stated else None
-        return SamplerDevice(backend.name, backend.target, real, sampler, is_hardware=True)
-    options = getattr(sampler, "options", None)
-    model = (getattr(options, "run_options", None) or {}).get("noise_model")
-    simulator = getattr(options, "simulator", None)
-    target, modelled = _simulated(backend, model or getattr(simulator, "noise_model", None) or None)
-    if getattr(simulator, "layer_noise_model", None):
-        modelled = None
-    return SamplerDevice(backend.name, target, modelled, sampler, is_hardware=False)
+    sampler_options.refuse_unusable_options(sampler)
+    backend, name = sampler_options.backend_of(sampler), type(sampler).__name__
+    is_local = local.is_local_sampler(sampler, backend)
+    if backend is None:
+        target = targets.open_target(["u", "cx"])
+        if is_local:
+            return LocalDevice(name, target, NoErrors(), sampler)
+        return QueuedDevice(name, target, None, sampler, is_hardware=True)
+    if not is_local:
+        return _real(backend, sampler)
+    target, errors = _simulated(backend, sampler_options.noise_model_of(sampler))
+    if not local.is_a(sampler, local.RUNTIME_SAMPLER):
+        return LocalDevice(backend.name, target, errors, sampler)
+    stated = None if sampler_options.has_layer_noise(sampler) else errors
+    return QueuedDevice(backend.name, target, stated, sampler, is_hardware=False)
+
+
+def _real(backend: Any, source: Any) -> Device:
+    """Return the device of `backend`, reached through `source`: a sampler, or itself."""
+    target = backend.target
+    is_stated = any(p and p.error for table in target.values() for p in table.values())
+    if local.is_a(backend, local.AER) and not is_stated:  # Its own target lists what Aer cannot compile to.
+        target, _ = _simulated(backend)
+    is_wrapped = source is not backend and local.is_local_backend(backend)
+    name = type(source).__name__ if is_wrapped else backend.name
+    return QueuedDevice(name, target, HardwareErrors(target) if is_stated else None, source, is_hardware=True)

@@ -1,121 +1,97 @@
-"""Shots from a `SamplerV2`, local or real."""
+"""One job on the user's own `SamplerV2` or `BackendV2`, and its result as tables of shots by clbit."""
 
-import contextlib
-import math
+import itertools
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from qiskit import ClassicalRegister, QuantumCircuit
 from qiskit.exceptions import QiskitError
 
-from pytest_qomino._core.errors import UsageError
-from pytest_qomino._devices.direct import counts_of
-from pytest_qomino._devices.experiment import Counts, Request
+from pytest_qomino._core.errors import UsageError, shown
+from pytest_qomino._devices.failures import refusing
 
-_MAX_CIRCUITS_IN_A_JOB = 1000
-_MAX_EXECUTIONS_IN_A_JOB = 10_000_000  # IBM's limit on circuits times shots.
-_SEED_PATHS = (
-    ("_seed",),
-    ("seed",),
-    ("options", "seed_simulator"),
-    ("options", "simulator", "seed_simulator"),
-)
+_WAY_OUT = "Check the backend, or use one that has these instructions, such as fake_fez."
 
 
-def run_one_by_one(
-    sampler: Any, circuits: Sequence[QuantumCircuit], requests: Sequence[Request], seeds: Sequence[int]
-) -> list[Counts]:
-    """Run each circuit on a local simulator with its own seed; one seed would repeat the same shots."""
-    counts = []
-    for circuit, request, seed in zip(circuits, requests, seeds, strict=True):
-        with _reseeded(sampler, seed):
-            (bits,) = _job(sampler, [circuit], request.shots)
-        counts.append(_counts(bits, request))
-    return counts
-
-
-def run_queued(
-    sampler: Any, circuits: Sequence[QuantumCircuit], requests: Sequence[Request], seed: int
-) -> list[Counts]:
-    """Run all circuits in one job, unless they pass a job's limits.
-
-    qiskit-ibm-runtime wants the same shots for every circuit of a job, so larger requests go in repeatedly.
-    """
-    unit = math.gcd(*(request.shots for request in requests))
-    is_even = sum(request.shots for request in requests) // unit <= max(len(requests), _MAX_CIRCUITS_IN_A_JOB)
-    by_shots: dict[int, list[int]] = {}
-    for index, request in enumerate(requests):
-        shots = unit if is_even else request.shots
-        by_shots.setdefault(shots, []).extend([index] * (request.shots // shots))
-    is_seeded = any(_is_number(getattr(holder, name)) for holder, name in _seed_holders(sampler))
-    counts: list[Counts] = [Counter() for _ in requests]
-    for shots, indices in by_shots.items():
-        size = max(1, min(_MAX_CIRCUITS_IN_A_JOB, _MAX_EXECUTIONS_IN_A_JOB // shots))
-        for start in range(0, len(indices), size):
-            batch = indices[start : start + size]
-            # A seeded simulator gives all circuits of a job the same random numbers, so each takes a slice.
-            slices = len(batch) if is_seeded else 1
-            with _reseeded(sampler, hash((seed, shots, start))) if is_seeded else contextlib.nullcontext():
-                tables = _job(sampler, [circuits[index] for index in batch], shots * slices)
-            for position, (index, bits) in enumerate(zip(batch, tables, strict=True)):
-                counts[index] += _counts(bits[position % slices * shots :][:shots], requests[index])
-    return counts
-
-
-def _job(sampler: Any, circuits: list[QuantumCircuit], shots: int) -> list[np.ndarray]:
-    """Return for each circuit a table of shots by clbit."""
+def sampler_job(
+    sampler: Any, circuits: list[QuantumCircuit], shots: int, *, is_local: bool
+) -> list[np.ndarray]:
+    """Return a table for each circuit, with all the shots that came back."""
     for circuit in circuits:  # A sampler reports registers only.
-        if loose := [clbit for clbit in circuit.clbits if not circuit.find_bit(clbit).registers]:
-            circuit.add_register(ClassicalRegister(bits=loose, name="qomino_loose"))
-    try:
+        _register_loose_clbits(circuit)
+        if is_local and any(_is_scattered(register, circuit) for register in circuit.cregs):
+            circuit.add_register(ClassicalRegister(bits=circuit.clbits, name="qomino_all"))  # Read last.
+    name = type(sampler).__name__
+    with refusing(
+        f"{name} could not run the circuit", _WAY_OUT, catch=Exception if is_local else QiskitError
+    ):
         results = sampler.run(circuits, shots=shots).result()
-    except QiskitError as error:
-        raise UsageError(
-            f"{type(sampler).__name__} could not run the circuit: {error.message} That is no verdict on the "
-            "circuit. Check the sampler, or use a backend that has these instructions, such as fake_cairo."
-        ) from None
+    if len(results) != len(circuits):
+        raise UsageError(f"{name} returned {len(results)} results for {len(circuits)} circuits. Check it.")
     tables = []
     for circuit, result in zip(circuits, results, strict=True):
-        table = np.zeros((shots, circuit.num_clbits), dtype=bool)
-        for register in circuit.cregs:
-            bits = np.unpackbits(result.data[register.name].array, axis=-1)[:, ::-1][:, : register.size]
-            if len(bits) < shots:
-                raise UsageError(
-                    f"{type(sampler).__name__} returned {len(bits)} shots of {shots}. Check its options."
-                )
-            table[:, [circuit.find_bit(clbit).index for clbit in register]] = bits[:shots]
+        arrays = {register: result.data[register.name].array for register in circuit.cregs if register.size}
+        length = min((array.size // array.shape[-1] for array in arrays.values()), default=shots)
+        table = np.zeros((length, circuit.num_clbits), dtype=bool)
+        for register, array in arrays.items():
+            bits = np.unpackbits(array.reshape(-1, array.shape[-1]), axis=-1)[:length, ::-1]
+            table[:, [circuit.find_bit(clbit).index for clbit in register]] = bits[:, : register.size]
         tables.append(table)
     return tables
 
 
-def _counts(bits: np.ndarray, request: Request) -> Counts:
-    own = request.compiled.circuit.num_clbits
-    return counts_of(np.hstack([bits[:, own:], bits[:, : own if request.compiled.keeps_clbits else 0]]))
+def backend_job(
+    backend: Any, circuits: list[QuantumCircuit], shots: int, seed: int, *, is_local: bool, **options: Any
+) -> list[np.ndarray]:
+    """Return a table for each circuit, from its counts. Not every backend can report single shots."""
+    for circuit in circuits:
+        _register_loose_clbits(circuit)
+    what = f"{backend.name} could not run the circuit"
+    with refusing(what, _WAY_OUT, catch=Exception if is_local else QiskitError):
+        result = backend.run(circuits, **{**options, "shots": shots}).result()
+        if not result.success:
+            raise QiskitError(str(result.status))
+        all_counts = [_counts(result, index) for index in range(len(circuits))]
+    random = np.random.default_rng(seed)  # Shuffled, any part of a table is a fair sample.
+    return [
+        random.permutation(_table(counts, circuit.num_clbits, backend.name))
+        for circuit, counts in zip(circuits, all_counts, strict=True)
+    ]
 
 
-def _is_number(value: Any) -> bool:
-    return isinstance(value, (int, np.integer))
-
-
-def _seed_holders(sampler: Any) -> Iterator[tuple[Any, str]]:
-    for *path, name in _SEED_PATHS:
-        holder = sampler
-        for step in path:
-            holder = getattr(holder, step, None)
-        if name in getattr(holder, "__dict__", ()):
-            yield holder, name
-
-
-@contextlib.contextmanager
-def _reseeded(sampler: Any, seed: int) -> Iterator[None]:
-    """Give the sampler a new seed for one job, and then its own again."""
-    before = [(holder, name, getattr(holder, name)) for holder, name in _seed_holders(sampler)]
+def _counts(result: Any, index: int) -> Any:
     try:
-        for holder, name, _ in before:
-            setattr(holder, name, 1 + seed % (2**62))
-        yield
-    finally:
-        for holder, name, value in before:
-            setattr(holder, name, value)
+        return result.get_counts(index)
+    except QiskitError:
+        return Counter(result.get_memory(index))
+
+
+def _table(counts: Any, width: int, name: str) -> np.ndarray:
+    try:
+        numbers = [int(key.replace(" ", ""), 16 if key.startswith("0x") else 2) for key in counts]
+        repeats: Sequence[int] = [int(count) for count in counts.values()]
+        is_sound = list(counts.values()) == repeats and not any(number >> width for number in numbers)
+    except (AttributeError, ValueError):
+        is_sound = False
+    if not is_sound:
+        raise UsageError(
+            f"{name} returned {shown(counts)}, not whole counts of {width}-bit outcomes. Check its options."
+        )
+    size = width // 8 + 1
+    packed = np.frombuffer(b"".join(number.to_bytes(size, "little") for number in numbers), np.uint8)
+    rows = np.unpackbits(packed.reshape(-1, size), axis=1, count=width, bitorder="little")
+    return np.repeat(rows.astype(bool), repeats, axis=0)
+
+
+def _register_loose_clbits(circuit: QuantumCircuit) -> None:
+    """Give each run of loose clbits a register: Qiskit's samplers take a register's bits to be adjacent."""
+    runs = itertools.groupby(circuit.clbits, key=lambda clbit: not circuit.find_bit(clbit).registers)
+    for number, bits in enumerate([list(run) for is_loose, run in runs if is_loose]):
+        circuit.add_register(ClassicalRegister(bits=bits, name=f"qomino_loose{number}"))
+
+
+def _is_scattered(register: ClassicalRegister, circuit: QuantumCircuit) -> bool:
+    places = [circuit.find_bit(clbit).index for clbit in register]
+    return any(after != before + 1 for before, after in itertools.pairwise(places))

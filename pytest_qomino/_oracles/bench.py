@@ -155,8 +155,6 @@ class Bench:
         if not requests:
             return []
         shots = sum(request.shots for request in requests)
-        if self._hardware is not None:
-            self._hardware.spend(shots, self.device.name)
         self.shots += shots
         self._jobs += 1
-        return self.device.run(requests, derived_seed(self._seed, self._jobs))
+        return self.device.submit(requests, derived_seed(self._seed, self._jobs), self._hardware)

@@ -2,6 +2,7 @@
 
 import numpy as np
 from qiskit import QuantumCircuit
+from qiskit_aer.noise import NoiseModel, depolarizing_error
 
 HALF = 2**-0.5
 BELL = [HALF, 0, 0, HALF]
@@ -45,3 +46,10 @@ def drowned(pairs):
         circuit.cx(index // 2 % 3, index // 2 % 3 + 1)
         circuit.barrier()
     return circuit
+
+
+def depolarising(one="sx", two="cx", error=0.03):
+    model = NoiseModel()
+    model.add_all_qubit_quantum_error(depolarizing_error(error / 10, 1), one)
+    model.add_all_qubit_quantum_error(depolarizing_error(error, 2), two)
+    return model

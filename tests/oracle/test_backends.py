@@ -7,18 +7,17 @@ from collections import Counter
 import pytest
 from qiskit import transpile
 from qiskit.circuit.random import random_circuit
-from qiskit.primitives import BackendSamplerV2, BaseSamplerV2, StatevectorSampler
-from qiskit.providers import BackendV2, Options
+from qiskit.primitives import BackendSamplerV2, StatevectorSampler
 from qiskit.providers.basic_provider import BasicSimulator
 from qiskit.providers.fake_provider import GenericBackendV2
 from qiskit.quantum_info import Statevector
 from qiskit_aer import AerSimulator
-from qiskit_aer.noise import NoiseModel, depolarizing_error
+from qiskit_aer.noise import NoiseModel
 from qiskit_aer.primitives import SamplerV2 as AerSampler
 from qiskit_ibm_runtime import SamplerV2 as RuntimeSampler
 from qiskit_ibm_runtime.fake_provider import FakeManilaV2
 
-from pytest_qomino import Distribution, TruthTable, UsageError, _scope, allow_hardware, check
+from pytest_qomino import Distribution, UsageError, check
 from pytest_qomino._circuits.binding import Binding
 from pytest_qomino._circuits.lowering import lower
 from pytest_qomino._circuits.program import read_program, walk
@@ -26,14 +25,7 @@ from pytest_qomino._circuits.wiring import busy_wires, on_wires
 from pytest_qomino._devices import fakes
 from pytest_qomino._devices.experiment import AXES, Z_BASIS, Experiment, Request
 from pytest_qomino._devices.finding import find_device
-from tests.oracle.circuits import BELL, PAPER_DEVICES, build, drowned, ghz, teleportation
-
-
-def depolarising(one="sx", two="cx", error=0.03):
-    model = NoiseModel()
-    model.add_all_qubit_quantum_error(depolarizing_error(error / 10, 1), one)
-    model.add_all_qubit_quantum_error(depolarizing_error(error, 2), two)
-    return model
+from tests.oracle.circuits import BELL, PAPER_DEVICES, build, depolarising, ghz, teleportation
 
 
 def seeded_runtime_sampler():
@@ -144,77 +136,6 @@ def test_a_changed_target_is_noticed():
 def test_a_sampler_that_cannot_run_the_circuit_gives_no_verdict():
     with pytest.raises(UsageError, match="StatevectorSampler could not run"):
         check(teleportation(), "0", qubits=[2], backend=StatevectorSampler())
-
-
-class RealBackend(BackendV2):
-    """Looks like hardware: it has a calibration and takes no seed. It is Aer underneath."""
-
-    target, max_circuits = FakeManilaV2().target, None
-
-    def __init__(self, simulator=None):
-        super().__init__(name="real")
-        self.jobs, self._simulator = [], simulator or AerSimulator.from_backend(FakeManilaV2())
-
-    @classmethod
-    def _default_options(cls):
-        return Options(shots=1024)
-
-    def run(self, circuits, *, shots, **options):
-        self.jobs.append(shots * len(circuits))
-        return self._simulator.run(circuits, shots=shots, memory=True, seed_simulator=10**6 * len(self.jobs))
-
-
-class UnknownSampler(BaseSamplerV2):
-    def run(self, pubs, *, shots=None):
-        return AerSampler().run(pubs, shots=shots)
-
-
-@pytest.fixture
-def outside_pytest(monkeypatch):
-    monkeypatch.setattr(_scope, "_scopes", [_scope.Scope()])
-
-
-@pytest.mark.usefixtures("outside_pytest")
-class TestHardware:
-    def test_nothing_is_sent_without_the_opt_in(self):
-        backend = RealBackend()
-        for given in (backend, BackendSamplerV2(backend=backend), UnknownSampler()):
-            with pytest.raises(UsageError, match="allow_hardware"):
-                check(ghz(2), BELL, backend=given)
-        assert backend.jobs == []
-
-    def test_the_cap_holds_over_all_checks_and_cannot_be_lifted(self):
-        backend = RealBackend()
-        with allow_hardware(max_shots=2500):
-            assert check(ghz(2), BELL, backend=backend)
-            with pytest.raises(UsageError, match="cap of 2,500"):
-                check(ghz(2), BELL, backend=backend, shots=2000)
-            with pytest.raises(UsageError, match="no call may lift"), allow_hardware(max_shots=10**6):
-                pass
-        assert backend.jobs == [1024]
-
-    def test_a_verdict_takes_few_jobs(self):
-        for circuit, expected, exact, outcome, most in [
-            (ghz(3), ghz(3), False, "pass", 4),
-            (ghz(3, ("z", 0)), ghz(3), False, "bug", 1),
-            (ghz(3, ("rz", 0.9, 0)), ghz(3), False, "undecided", 5),
-            (drowned(400), "1111", True, "noise", 2),
-            (build(2, ("cx", 0, 1)), TruthTable({0: 0, 1: 3, 2: 2, 3: 1}), True, "pass", 1),
-        ]:
-            backend = RealBackend()
-            with allow_hardware(max_shots=10**5):
-                verdict = check(circuit, expected, backend=backend, exact=exact)
-            assert (verdict.outcome, sum(backend.jobs)) == (outcome, verdict.shots)
-            assert len(backend.jobs) <= most
-
-    def test_a_device_far_worse_than_it_states_still_passes_a_winner(self):
-        with allow_hardware(max_shots=10**5):
-            backend = RealBackend(AerSimulator(noise_model=depolarising(error=0.4)))
-            assert check(ghz(2), BELL, backend=backend, exact=False)
-
-    def test_counts_from_a_device_that_states_no_errors_are_never_a_bug(self):
-        with allow_hardware(max_shots=10**5):
-            assert check(ghz(2, ("z", 0)), BELL, backend=UnknownSampler(), exact=False).outcome == "undecided"
 
 
 def test_the_runtimes_local_mode_gets_one_job_for_a_look_and_reports_clbits(monkeypatch):

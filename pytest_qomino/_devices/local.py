@@ -1,0 +1,70 @@
+"""Which backends and samplers are known to run on this machine. All others need the opt-in for hardware.
+
+A class is known by its identity, never by its name, its module's name or its options.
+"""
+
+import sys
+from typing import Any
+
+from qiskit.primitives import BackendSamplerV2, StatevectorSampler
+from qiskit.providers.basic_provider import BasicSimulator
+from qiskit.providers.fake_provider import GenericBackendV2
+
+AER = ("qiskit_aer:AerSimulator", "qiskit_aer:QasmSimulator", "qiskit_aer:StatevectorSimulator")
+AER_SAMPLER = ("qiskit_aer.primitives:SamplerV2",)
+NOISE_MODEL = ("qiskit_aer.noise:NoiseModel",)
+FAKE = ("qiskit_ibm_runtime.fake_provider.fake_backend:FakeBackendV2",)
+IBM_BACKEND = ("qiskit_ibm_runtime:IBMBackend",)
+RUNTIME_SAMPLER = (
+    "qiskit_ibm_runtime:SamplerV2",
+    "qiskit_ibm_runtime.executor_sampler:SamplerV2",
+    "qiskit_ibm_runtime.server_side.sampler:SamplerV2",
+)
+# What a subclass may replace, since it describes the device and has no part in running a circuit.
+_DESCRIPTIVE = frozenset(
+    ["__init__", "__repr__", "__str__", "__eq__", "__hash__", "__init_subclass__", "__subclasshook__",
+     "target", "name", "max_circuits", "num_qubits", "properties", "configuration", "_default_options",
+     "physical_qubits", "_get_conf_dict_from_json", "_set_props_dict_from_json", "_load_json"]
+)  # fmt: skip
+
+
+def loaded(paths: tuple[str, ...]) -> tuple[type, ...]:
+    """Return the classes at "module:name". A module that no one has imported can have no instances."""
+    found = (getattr(sys.modules.get(module), name, None) for module, name in (p.split(":") for p in paths))
+    return tuple(kind for kind in found if isinstance(kind, type))
+
+
+def is_a(value: Any, paths: tuple[str, ...]) -> bool:
+    """Do what `isinstance` does, without importing a package that the user has not."""
+    return issubclass(type(value), loaded(paths))
+
+
+def runs_as(value: Any, *known: type) -> bool:
+    """Tell whether `value` is of a known class, and neither a subclass nor itself changes how that runs."""
+    kind = type(value)
+    base = next((base for base in kind.__mro__ if base in known), None)
+    if base is None:
+        return False
+    own = set(vars(value)).union(*(vars(added) for added in kind.__mro__ if added not in base.__mro__))
+    inherited = {name: part for ancestor in reversed(base.__mro__) for name, part in vars(ancestor).items()}
+    return not any(_is_code(inherited.get(name)) or name == "__getattr__" for name in own - _DESCRIPTIVE)
+
+
+def is_local_backend(backend: Any) -> bool:
+    """Tell whether `backend` is known to be a simulator on this machine."""
+    if not runs_as(backend, BasicSimulator, GenericBackendV2, *loaded(AER + FAKE)):
+        return False
+    engines = (vars(backend).get(name) for name in ("sim", "_sim"))  # A fake hands its circuits to these.
+    return all(engine is None or is_local_backend(engine) for engine in engines)
+
+
+def is_local_sampler(sampler: Any, backend: Any) -> bool:
+    """Tell whether `sampler`, which holds `backend` or None, is known to simulate on this machine."""
+    if runs_as(sampler, StatevectorSampler):
+        return True
+    is_known = runs_as(sampler, BackendSamplerV2, *loaded(AER_SAMPLER + RUNTIME_SAMPLER))
+    return is_known and is_local_backend(backend)
+
+
+def _is_code(part: Any) -> bool:
+    return callable(part) or isinstance(part, (property, classmethod, staticmethod))

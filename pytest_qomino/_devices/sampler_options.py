@@ -1,0 +1,125 @@
+"""What a `SamplerV2` holds: its backend, seed, noise model and options.
+
+This is the one module that touches the samplers' private attributes.
+"""
+
+import contextlib
+import math
+import threading
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from qiskit.providers import BackendV2
+
+from pytest_qomino._core.errors import UsageError
+
+_SEED_PATHS = (
+    ("_seed",),
+    ("seed",),
+    ("options", "seed_simulator"),
+    ("options", "simulator", "seed_simulator"),
+)
+_reseeding = threading.RLock()
+
+
+class Twirling(NamedTuple):
+    """The runtime's twirling, which runs each circuit as several random ones. None stands for "auto"."""
+
+    randomizations: int | None
+    shots_each: int | None
+
+    def executed(self, shots: int) -> int:
+        """Return how often a circuit is executed when `shots` are asked for, as the runtime documents."""
+        each = self.shots_each or (
+            math.ceil(shots / self.randomizations) if self.randomizations else max(64, math.ceil(shots / 32))
+        )
+        return each * (self.randomizations or math.ceil(shots / each))
+
+
+NO_TWIRLING = Twirling(1, None)
+
+
+def backend_of(sampler: Any) -> Any:
+    """Return the backend that `sampler` holds, or None."""
+    held = (getattr(sampler, name, None) for name in ("_backend", "backend"))
+    return next((backend for backend in held if isinstance(backend, BackendV2)), None)
+
+
+def noise_model_of(sampler: Any) -> Any:
+    """Return the Aer noise model that `sampler` puts in place of its backend's, or None."""
+    return _option(sampler, "run_options", "noise_model") or _option(sampler, "simulator", "noise_model")
+
+
+def has_layer_noise(sampler: Any) -> bool:
+    """Tell whether the runtime's local mode adds noise of its own."""
+    return bool(_option(sampler, "simulator", "layer_noise_model"))
+
+
+def twirling_of(sampler: Any) -> Twirling:
+    """Return how `sampler` multiplies executions."""
+    if not any(_option(sampler, "twirling", name) for name in ("enable_gates", "enable_measure")):
+        return NO_TWIRLING
+    values = (
+        _option(sampler, "twirling", name) for name in ("num_randomizations", "shots_per_randomization")
+    )
+    return Twirling(*(int(value) if _is_number(value) else None for value in values))
+
+
+def refuse_unusable_options(sampler: Any) -> None:
+    """Refuse, before anything is spent, the options under which shots say nothing of the circuit."""
+    name = type(sampler).__name__
+    is_raw = _option(sampler, "run_options", "meas_level") not in (None, 2)
+    if is_raw or _option(sampler, "execution", "meas_type") not in (None, "classified"):
+        raise UsageError(
+            f"{name} is set to return raw readout signals, and a check needs bits. Leave its options "
+            "meas_type and meas_level at their defaults."
+        )
+    if any(_option(sampler, group, "init_qubits") is False for group in ("execution", "run_options")):
+        raise UsageError(
+            f"{name} has init_qubits=False, so a shot would start where the last one ended. Set it to True."
+        )
+
+
+def is_seeded(sampler: Any) -> bool:
+    """Tell whether `sampler` would repeat its shots."""
+    with _reseeding:
+        return any(_is_number(getattr(holder, name)) for holder, name in _seed_holders(sampler))
+
+
+@contextlib.contextmanager
+def reseeded(sampler: Any, seed: int) -> Iterator[None]:
+    """Give the sampler a new seed for one job, and then its own again. Other threads wait meanwhile."""
+    with _reseeding:
+        before = [(holder, name, getattr(holder, name)) for holder, name in _seed_holders(sampler)]
+        try:
+            for holder, name, _ in before:
+                setattr(holder, name, 1 + seed % (2**62))
+            yield
+        finally:
+            for holder, name, value in before:
+                setattr(holder, name, value)
+
+
+def _option(sampler: Any, *path: str) -> Any:
+    """Return an option, or None if it is not set. The runtime lets `experimental` overrule any other."""
+    for steps in (("options", "experimental", *path), ("options", *path)):
+        value = sampler
+        for step in steps:
+            value = value.get(step) if isinstance(value, Mapping) else getattr(value, step, None)
+        if value or value is False or _is_number(value):  # The runtime's Unset is false too.
+            return value
+    return None
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, (int, np.integer))
+
+
+def _seed_holders(sampler: Any) -> Iterator[tuple[Any, str]]:
+    for *path, name in _SEED_PATHS:
+        holder = sampler
+        for step in path:
+            holder = getattr(holder, step, None)
+        if name in getattr(holder, "__dict__", ()):
+            yield holder, name

@@ -1,0 +1,156 @@
+"""The user's own backends and samplers: simulators that take one circuit at a time, and queues."""
+
+import math
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from qiskit import QuantumCircuit
+from qiskit.primitives import BackendSamplerV2
+from qiskit.providers import BackendV2
+from qiskit.transpiler import Target
+
+from pytest_qomino._core.errors import UsageError
+from pytest_qomino._core.scope import HardwareAllowance
+from pytest_qomino._devices import jobs, local, sampler_options, samplers
+from pytest_qomino._devices.bitwise import bitwise
+from pytest_qomino._devices.device import Device, derived_seed
+from pytest_qomino._devices.experiment import Counts, Request, counts_of, flipped
+from pytest_qomino._devices.stated_errors import StatedErrors
+
+_simulating = threading.RLock()  # The simulators of Qiskit keep a run's options and state on themselves.
+_ENOUGH_TO_SEE_A_ONE = 32
+
+
+class LocalDevice(Device):
+    """A `BackendV2` or a `SamplerV2` that simulates on this machine. Each circuit gets a seed of its own."""
+
+    def __init__(self, name: str, target: Target, errors: StatedErrors | None, source: Any) -> None:
+        super().__init__(name, target, errors)
+        self._source = source
+
+    def run(self, requests: Sequence[Request], seed: int) -> list[Counts]:
+        return [self._counts(request, derived_seed(seed, index)) for index, request in enumerate(requests)]
+
+    def _counts(self, request: Request, seed: int) -> Counts:
+        source, circuits = self._source, [bitwise(self.compiler.measuring(request))]
+        with _simulating:
+            if isinstance(source, BackendV2):
+                (table,) = samplers.backend_job(
+                    source, circuits, request.shots, seed, is_local=True, seed_simulator=seed % 2**31
+                )
+            else:
+                with sampler_options.reseeded(source, seed):
+                    (table,) = samplers.sampler_job(source, circuits, request.shots, is_local=True)
+        return _outcomes(_enough(table, request.shots, self.name), request)
+
+
+class QueuedDevice(Device):
+    """A real device, or the runtime's local mode, in which users rehearse for one."""
+
+    has_queue = True
+
+    def __init__(
+        self, name: str, target: Target, errors: StatedErrors | None, source: Any, *, is_hardware: bool
+    ) -> None:
+        super().__init__(name, target, errors)
+        self.is_hardware = is_hardware
+        self._options: dict[str, Any] = {}
+        if local.runs_as(source, BackendSamplerV2):  # It reads a backend without per-shot memory as zeros.
+            source, self._options = source.backend, source.options.run_options or {}
+        self._source = source
+        self._backend = source if isinstance(source, BackendV2) else sampler_options.backend_of(source)
+
+    def run(self, requests: Sequence[Request], seed: int) -> list[Counts]:
+        return self.submit(requests, seed, None)
+
+    def submit(
+        self, requests: Sequence[Request], seed: int, allowance: HardwareAllowance | None
+    ) -> list[Counts]:
+        is_seeded = self._is_seeded()
+        twirling = sampler_options.twirling_of(self._source)
+        cannot_slice = self.is_hardware or twirling != sampler_options.NO_TWIRLING
+        packed = jobs.pack(
+            [request.shots for request in requests],
+            twirling,
+            allowance.max_shots - allowance.used if allowance else math.inf,
+            1 if is_seeded and cannot_slice else getattr(self._backend, "max_circuits", None),
+        )
+        circuits = [self.compiler.measuring(request) for request in requests]
+        if not self.is_hardware:
+            circuits = [bitwise(circuit) for circuit in circuits]
+        if allowance is not None:
+            allowance.spend(jobs.executions(packed), self.name)
+        parts: list[list[np.ndarray]] = [[] for _ in requests]
+        for number, job in enumerate(packed):
+            batch = [circuits[index].copy(f"qomino-{place}") for place, index in enumerate(job.indices)]
+            tables = self._job(batch, job.shots, derived_seed(seed, number), is_seeded)
+            if allowance is not None:
+                self._book_surplus(sum(map(len, tables)) - jobs.executions([job]), allowance)
+            for index, table in zip(job.indices, tables, strict=True):
+                parts[index].append(_enough(table, job.shots, self.name))
+        tables = [np.vstack(own)[: request.shots] for own, request in zip(parts, requests, strict=True)]
+        self._refuse_blank(tables, requests)
+        return [_outcomes(table, request) for table, request in zip(tables, requests, strict=True)]
+
+    def _is_seeded(self) -> bool:
+        """A real IBM device ignores a seed; anything else that has one is a simulator that would repeat."""
+        if isinstance(self._source, BackendV2) or local.is_a(self._backend, local.IBM_BACKEND):
+            return False
+        return sampler_options.is_seeded(self._source)
+
+    def _job(
+        self, circuits: list[QuantumCircuit], shots: int, seed: int, is_seeded: bool
+    ) -> list[np.ndarray]:
+        source, is_local = self._source, not self.is_hardware
+        if isinstance(source, BackendV2):
+            has_seed = getattr(source.options, "seed_simulator", None) is not None
+            options = self._options | ({"seed_simulator": seed % 2**31} if has_seed else {})
+            return samplers.backend_job(source, circuits, shots, seed, is_local=False, **options)
+        if not is_seeded:
+            return samplers.sampler_job(source, circuits, shots, is_local=is_local)
+        # A seeded simulator gives all circuits of a job the same random numbers, so each takes a slice.
+        with sampler_options.reseeded(source, seed):
+            if len(circuits) == 1:
+                return samplers.sampler_job(source, circuits, shots, is_local=is_local)
+            tables = samplers.sampler_job(source, circuits, shots * len(circuits), is_local=is_local)
+        return [table[place * shots :][:shots] for place, table in enumerate(tables)]
+
+    def _book_surplus(self, surplus: int, allowance: HardwareAllowance) -> None:
+        """Count against the cap what a device ran beyond what its options foretold."""
+        if surplus > 0:
+            room = allowance.max_shots - allowance.used
+            allowance.spend(min(surplus, room), self.name)
+            if surplus > room:
+                raise UsageError(
+                    f"{self.name} ran {surplus:,} more shots than it was asked for, and so passed the cap of "
+                    f"{allowance.max_shots:,} hardware shots. No more will be sent. Check its options."
+                )
+
+    def _refuse_blank(self, tables: list[np.ndarray], requests: Sequence[Request]) -> None:
+        """A qubit cannot always read 0 both along an axis and against it, but a lost result does."""
+        blank = {
+            (id(request.compiled), place, basis)
+            for request in requests
+            if request.shots >= _ENOUGH_TO_SEE_A_ONE
+            for place, basis in enumerate(request.bases)
+        }
+        is_opposed = any((compiled, place, flipped(basis)) in blank for compiled, place, basis in blank)
+        if is_opposed and not any(table.any() for table in tables):
+            raise UsageError(
+                f"{self.name} returned nothing but zeros, even where an X came just before the measurement. "
+                "A BackendSamplerV2 does so if its backend reports no single shots. Pass the backend itself."
+            )
+
+
+def _enough(table: np.ndarray, shots: int, name: str) -> np.ndarray:
+    if len(table) < shots:
+        raise UsageError(f"{name} returned {len(table)} shots of {shots}. Check its options.")
+    return table
+
+
+def _outcomes(table: np.ndarray, request: Request) -> Counts:
+    compiled, own = request.compiled, request.compiled.circuit.num_clbits
+    columns = [*range(own, own + len(compiled.measured)), *range(own if compiled.keeps_clbits else 0)]
+    return counts_of(table[: request.shots, columns])

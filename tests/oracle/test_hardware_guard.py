@@ -208,7 +208,7 @@ def test_shots_that_a_sampler_adds_unasked_count_too():
 
 
 def test_counts_without_single_shots_are_read_or_refused():
-    coin, backend = Distribution({"0": 0.5, "1": 0.5}), RealBackend()
+    coin, backend = Distribution({"0": 0.5, "1": 0.5}), RealBackend(AerSimulator())
     with allow_hardware(max_shots=10**5):
         for given in (backend, BackendSamplerV2(backend=backend)):
             assert check(ghz(2), BELL, backend=given)

@@ -34,9 +34,9 @@ def check(
         initial: The input state of all qubits. By default, zeros.
         qubits: The qubits that `expected` describes, the rightmost bit first.
         parameters: Values by name or `Parameter`.
-        **settings: `backend`, `oracle`, `gamma`, `delta`, `shots`, `retry_budget`, `seed`, `exact`,
-            `min_fidelity`, `global_phase`, `optimization_level`, `readout` and `on_noise`. Under pytest they
-            override the test's marker, the command line and the ini file.
+        **settings: `backend`, `oracle`, `gamma`, `delta`, `max_device_error`, `shots`, `retry_budget`,
+            `seed`, `exact`, `min_fidelity`, `global_phase`, `optimization_level`, `readout` and `on_noise`.
+            Under pytest they override the test's marker, the command line and the ini file.
 
     Raises:
         UsageError: The check cannot be made as it was asked for.
@@ -78,10 +78,11 @@ def _judge(
 ) -> Judged:
     scope = current_scope()
     try:
-        settings = scope.settings(parse_settings(given, "the call"))
-        from pytest_qomino._check import judge
+        named = parse_settings(given, "the call")
+        from pytest_qomino._check import judge, noting_idle_settings
 
-        return judge(circuit, expected, initial, qubits, parameters, settings, scope)
+        judged = judge(circuit, expected, initial, qubits, parameters, scope.settings(named), scope)
+        return noting_idle_settings(judged, expected, named)
     except UsageError as error:
         message = str(error)
     raise UsageError(message)  # Anew, so that it has none of our frames.

@@ -1,5 +1,6 @@
 """One check from start to end: the exact stage, then counts, then the verdict."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
@@ -22,7 +23,7 @@ from pytest_qomino._expectations.resources import Resources, judge_resources
 from pytest_qomino._expectations.state import StateClaim
 from pytest_qomino._expectations.truth_table import TruthTable, TruthTableClaim
 from pytest_qomino._expectations.unitary import Unitary, UnitaryClaim
-from pytest_qomino._oracles.bench import Bench, Drowned, Finding
+from pytest_qomino._oracles.bench import Bench, DeviceError, Drowned, Finding
 from pytest_qomino._oracles.contest import bitstring
 
 _CLAIMS: dict[type, Any] = {
@@ -32,6 +33,24 @@ _CLAIMS: dict[type, Any] = {
     MostLikely: MostLikelyClaim,
     Expectation: ExpectationClaim,
 }
+_FOR_SHOTS = ("gamma", "delta", "max_device_error", "shots", "retry_budget", "seed", "on_noise")
+_IDLE_SETTINGS: dict[type, tuple[str, ...]] = {
+    TruthTable: ("global_phase",),
+    Distribution: ("oracle", "gamma", "global_phase"),
+    MostLikely: ("oracle", "min_fidelity", "global_phase"),
+    Expectation: ("oracle", "gamma", "min_fidelity", "global_phase"),
+    Resources: (*_FOR_SHOTS, "oracle", "exact", "min_fidelity", "global_phase"),
+}
+_IDLE_FOR_COUNTS = ("backend", "shots", "retry_budget", "seed", "exact", "optimization_level", "readout")
+
+
+def noting_idle_settings(judged: Judged, expected: Any, named: Collection[str]) -> Judged:
+    """Note in the verdict each setting that the call `named`, but that cannot affect such a check."""
+    idle = next((names for kind, names in _IDLE_SETTINGS.items() if isinstance(expected, kind)), ())
+    notes = [f"{name} has no effect on {type(expected).__name__}." for name in named if name in idle]
+    if judged.circuit is None:
+        notes += [f"{name} has no effect on given counts." for name in named if name in _IDLE_FOR_COUNTS]
+    return replace(judged, verdict=replace(judged.verdict, notes=(*judged.verdict.notes, *notes)))
 
 
 def judge(
@@ -130,12 +149,18 @@ def _from_counts(
     outcome: Outcome = (
         "pass"
         if finding.status == "pass"
-        else "noise"
-        if exact
         else "bug"
         if finding.status == "bug"
+        else "noise"
+        if exact
         else "undecided"
     )
+    if outcome == "bug" and exact:
+        finding.diagnosis.append(
+            "The circuit is right without noise, so the fault lies in the source of shots."
+        )
+    if outcome == "pass" and not exact and finding.error is not None:
+        finding.notes.append(_missable(finding.error, finding.missable))
     verdict = Verdict(
         outcome=outcome,
         reason=finding.reason,
@@ -153,6 +178,8 @@ def _from_counts(
             *(_advice(finding, settings) if outcome in ("noise", "undecided") else ()),
         ),
         notes=tuple(finding.notes),
+        device_error=finding.error and finding.error.value,
+        device_error_interval=finding.error and (finding.error.low, finding.error.high),
     )
     return (
         replace(verdict, reason=f"the logic is right, but {finding.reason}")
@@ -161,8 +188,19 @@ def _from_counts(
     )
 
 
+def _missable(error: DeviceError, size: float | None) -> str:
+    start = "Counts alone could have missed an error"
+    if size is None:
+        return f"{start} of up to {error.high:.2g}, or a larger one that noise offsets: no errors are stated."
+    if size >= error.span:
+        return f"{start} of any size: the stated errors are too large to rule one out."
+    return f"{start} of up to {size:.2g}, given the stated errors."
+
+
 def _advice(finding: Finding, settings: Settings) -> list[str]:
     compiled = finding.compiled
+    if finding.advice:
+        return [finding.advice]
     if compiled is None:
         return ["More shots would help."] if finding.status == "inconclusive" else []
     facts = f"After routing, the test has {plural(compiled.num_two_qubit_gates, 'two-qubit gate')}"

@@ -18,6 +18,11 @@ def describe(verdict: Verdict, replay: str | None = None) -> str:
         facts.append(("shots", f"{verdict.shots:,} in {looks}, seed {verdict.seed}"))
     elif verdict.exact and verdict.backend != "ideal":
         facts.append(("shots", "0: the exact check settled it"))
+    if verdict.device_error is not None and verdict.device_error_interval is not None:
+        low, high = verdict.device_error_interval
+        facts.append(
+            ("error", f"{verdict.device_error:.3g} on the device (between {low:.3g} and {high:.3g})")
+        )
     if verdict.margin is not None:
         facts.append(("margin", f"{verdict.margin:+.3f}"))
     if verdict.counts:

@@ -1,6 +1,7 @@
 """Every setting, declared once. Arguments, marker arguments, flags and ini keys all derive from here."""
 
 import contextlib
+import math
 import numbers
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
@@ -79,6 +80,11 @@ class Settings:
         _number(float, "a number between 0 and 1, both excluded", lambda delta: 0 < delta < 1),
         "The chance allowed for a lead to be wrongly accepted",
     )
+    max_device_error: float | None = _setting(
+        None,
+        _number(float, "a finite number from 0", lambda error: 0 <= error < math.inf),
+        "How far the shots may lie from what is expected; 0 says that their source has no noise",
+    )
     shots: int = _setting(
         None,
         _number(int, f"a whole number from 1 to {MAX_SHOTS:,}", lambda shots: 1 <= shots <= MAX_SHOTS),
@@ -128,6 +134,11 @@ class Settings:
     def tolerated_infidelity(self) -> float:
         """The same for counts, which cannot see the default's millionth: 0 unless the user allows more."""
         return 0.0 if self.min_fidelity > 1 - 2e-6 else 1 - self.min_fidelity
+
+    @property
+    def is_noiseless(self) -> bool:
+        """Whether the user says that the shots have no noise, so that any misfit is a bug."""
+        return self.max_device_error == 0
 
     def accepts(self, fidelity: float) -> bool:
         """Tell whether `fidelity` reaches `min_fidelity`."""

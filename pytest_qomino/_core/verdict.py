@@ -13,7 +13,8 @@ class Look:
     """One look at the counts of one circuit.
 
     Attributes:
-        stage: "dominance" or "probe" for an expected bitstring; else "distribution" or "expectation".
+        stage: "dominance" or "probe" for an expected bitstring; else "distribution" or "expectation"; and
+            "device error" for shots that only `max_device_error` asked for.
         shots: The shots that the circuit had used by then.
         margin: How far the counts favour a pass. For "dominance", the expected bitstring's share of the
             shots minus its strongest rival's.
@@ -45,6 +46,11 @@ class Verdict:
         looks: Each look at the counts, in order.
         diagnosis: Where the circuit is wrong, and checked hints at why; or what would help against noise.
         notes: What was left out of this check, and why.
+        device_error: How far the shots lie from what was expected; None without shots. For a state, `Unitary`
+            and `TruthTable` it is the share of wrong shots, on the worst input; for `MostLikely` the share
+            outside the named outcomes; for `Distribution` the total variation distance; and for
+            `Expectation` the absolute error of the mean.
+        device_error_interval: Its confidence interval, which misses with a chance of about `delta`.
     """
 
     outcome: Outcome
@@ -60,6 +66,8 @@ class Verdict:
     looks: tuple[Look, ...] = ()
     diagnosis: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    device_error: float | None = None
+    device_error_interval: tuple[float, float] | None = None
 
     @property
     def passed(self) -> bool:

@@ -132,7 +132,7 @@ class Compiler:
             measured=tuple(measured),
             keeps_clbits=experiment.keeps_clbits,
             num_two_qubit_gates=count_two_qubit_gates(body),
-            forecast=self._errors.forecast(body, measured) if self._errors else None,
+            forecast=self._errors.forecast(body, measured, self.native) if self._errors else None,
         )
 
     def _native(self, basis: Basis) -> Sequence[Any]:

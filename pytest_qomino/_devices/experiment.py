@@ -11,6 +11,7 @@ from qiskit import ClassicalRegister, QuantumCircuit
 
 from pytest_qomino._circuits.program import Program
 from pytest_qomino._circuits.wiring import busy_wires, on_wires
+from pytest_qomino._devices.forecast import Forecast
 
 Basis = tuple[float, float, float]
 """A measurement basis, as the angles of the U gate that comes just before the measurement."""
@@ -78,29 +79,6 @@ class Experiment:
             layout=tuple(wires) if program.is_transpiled else None,
             laid_out_width=circuit.num_qubits,
         )
-
-
-@dataclass(frozen=True, kw_only=True)
-class Forecast:
-    """What a device's stated errors say about a compiled circuit.
-
-    Attributes:
-        error_free: The share of shots that meet no error.
-        min_error_free: A share below which a correct outcome cannot fall, even with errors well above these.
-        drift: The furthest that these errors can move one qubit's Bloch vector sideways.
-        idle_drift: The same from waiting alone, which always pushes one way.
-        rotation: The sum of the angles of coherent errors.
-        decay: For each measured wire, the time it is busy over its T1.
-        misreads: For each measured wire, its mean readout error.
-    """
-
-    error_free: float
-    min_error_free: float
-    drift: float
-    idle_drift: float
-    rotation: float
-    decay: tuple[float, ...]
-    misreads: tuple[float, ...]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

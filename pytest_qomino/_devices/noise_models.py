@@ -1,13 +1,17 @@
 """A user's Aer `NoiseModel`: its errors, and the gates and links on which it has them."""
 
+import math
 from typing import Any
 
 import numpy as np
+from qiskit import QuantumCircuit
+from qiskit.circuit import Delay
 from qiskit.circuit.library import get_standard_gate_name_mapping
-from qiskit.quantum_info import PTM, Kraus
+from qiskit.quantum_info import PTM, Kraus, SuperOp
 from qiskit.transpiler import InstructionProperties, Target
 
-from pytest_qomino._devices.stated_errors import Error, Qubits, StatedErrors
+from pytest_qomino._devices.forecast import Error, Qubits
+from pytest_qomino._devices.stated_errors import StatedErrors
 from pytest_qomino._devices.targets import open_target
 
 _UNIVERSAL_WITH_RZ = {"u", "u2", "u3", "sx", "rx", "ry", "r", "h"}
@@ -17,24 +21,54 @@ class ModelErrors(StatedErrors):
     """The errors in an Aer `NoiseModel`, which offers no public way to look one up."""
 
     def __init__(self, model: Any) -> None:
+        from qiskit_aer.noise import RelaxationNoisePass
+
+        super().__init__()
         self.model = model
+        # A pass may add any noise to a circuit. We know only the one that makes delays relax.
+        self.is_bounded = all(
+            type(added) is RelaxationNoisePass and added._ops == (Delay,)
+            for added in model._custom_noise_passes
+        )
+        self._delays: dict[tuple[Any, ...], Error] = {}
 
     def readout(self, qubit: int) -> tuple[float, float]:
         error = self.model._local_readout_errors.get((qubit,), self.model._default_readout_error)
-        flips = (0.0, 0.0) if error is None else (error.probabilities[0][1], error.probabilities[1][0])
-        kept = self.by_name("measure", (qubit,)).fidelity  # A model may hold a quantum error here too.
-        return float(1 - (1 - flips[0]) * kept), float(1 - (1 - flips[1]) * kept)
+        chances = np.eye(2) if error is None else error.probabilities
+        return float(chances[0][1]), float(chances[1][0])
+
+    def before_readout(self, qubit: int) -> Error:
+        own = self.by_name("measure", (qubit,))
+        joint = (e for on, e in self.model._local_readout_errors.items() if qubit in on and len(on) > 1)
+        return own._replace(fidelity=own.fidelity * math.prod(min(np.diag(e.probabilities)) for e in joint))
 
     def of(self, instruction: Any, qubits: Qubits) -> Error:
-        if instruction.name == "delay" and self.model._custom_noise_passes:
-            return Error(1.0, (1.0,), 1.0)  # A pass adds this noise later, so allow for the worst.
-        return self.by_name(instruction.name, qubits)
+        if instruction.name == "delay" and self.model._custom_noise_passes and self.is_bounded:
+            return self._of_delay(instruction.operation, qubits)
+        # Aer looks a gate's error up by its label, if it has one.
+        is_labelled = instruction.label in self.model.noise_instructions
+        return self.by_name(instruction.label if is_labelled else instruction.name, qubits)
+
+    def _of_delay(self, delay: Delay, qubits: Qubits) -> Error:
+        key = (delay.duration, delay.unit, qubits)
+        if key not in self._delays:
+            circuit = QuantumCircuit(qubits[0] + 1)
+            circuit.append(delay, qubits)
+            for added in self.model._custom_noise_passes:
+                circuit = added(circuit)
+            channel = SuperOp(self._error("delay", qubits) or np.eye(4))
+            for instruction in circuit.data[1:]:
+                channel = channel.compose(SuperOp(instruction.operation._quantum_error))
+            self._delays[key] = _summary_of(channel)
+        return self._delays[key]
+
+    def _error(self, name: str, qubits: Qubits) -> Any:
+        local = self.model._local_quantum_errors.get(name, {})
+        return local.get(qubits, self.model._default_quantum_errors.get(name))
 
     def by_name(self, name: str, qubits: Qubits) -> Error:
         """Return the error of the instruction with this name."""
-        local = self.model._local_quantum_errors.get(name, {})
-        error = local.get(qubits, self.model._default_quantum_errors.get(name))
-        if error is None:
+        if (error := self._error(name, qubits)) is None:
             return Error()
         if error.id not in _SUMMARIES:
             _SUMMARIES[error.id] = _summary_of(error.to_quantumchannel())
@@ -50,15 +84,16 @@ def _summary_of(channel: Any) -> Error:
         float(np.linalg.norm(transfer[[4**qubit, 2 * 4**qubit, 3 * 4**qubit], 0]))
         for qubit in range(channel.num_qubits)
     )
+    shrink = tuple(float(transfer[3 * 4**qubit, 3 * 4**qubit]) for qubit in range(channel.num_qubits))
+    # A shot without an error gets the leading Kraus operator: a rotation, and unequal singular values.
     leading = max(Kraus(PTM(channel)).data, key=np.linalg.norm)
-    left, _, right = np.linalg.svd(leading)
+    left, sizes, right = np.linalg.svd(leading)
     phases = np.linalg.eigvals(left @ right)
     rotation = float(np.ptp(np.angle(phases / phases[0])))
-    shrinks = np.linalg.svd(transfer[1:, 1:], compute_uv=False)
-    drift = max(decay) + float(np.ptp(shrinks)) / 2
-    return Error(
-        float(np.trace(transfer)) / len(transfer), decay, drift, rotation if rotation > 1e-7 else 0.0
-    )
+    skew = math.asin(np.ptp(sizes) / (sizes[0] + sizes[-1]))
+    drift = max(decay) + float(np.ptp(np.linalg.svd(transfer[1:, 1:], compute_uv=False))) / 2
+    fidelity = float(np.trace(transfer)) / len(transfer)
+    return Error(fidelity, decay, shrink, drift, *(angle * (angle > 1e-7) for angle in (rotation, skew)))
 
 
 def target_of(errors: ModelErrors) -> Target:
@@ -79,9 +114,9 @@ def target_of(errors: ModelErrors) -> Target:
         return open_target(names)
     width = 1 + max(qubit for pairs in links.values() for pair in pairs for qubit in pair)
     target = open_target([], num_qubits=width)
+    read = [(1 - sum(errors.readout(q)) / 2) * errors.before_readout(q).fidelity for q in range(width)]
     target.add_instruction(
-        standard["measure"],
-        {(qubit,): InstructionProperties(error=sum(errors.readout(qubit)) / 2) for qubit in range(width)},
+        standard["measure"], {(q,): InstructionProperties(error=1 - read[q]) for q in range(width)}
     )
     for name in dict.fromkeys(names):
         size = 2 ** standard[name].num_qubits

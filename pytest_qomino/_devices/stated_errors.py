@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from qiskit import QuantumCircuit
@@ -10,27 +10,16 @@ from qiskit.circuit import Gate
 from qiskit.transpiler import Target
 from qiskit.utils import apply_prefix
 
+from pytest_qomino._circuits.blocks import blocks_of
 from pytest_qomino._circuits.program import walk
-from pytest_qomino._devices.experiment import Forecast
+from pytest_qomino._devices.experiment import AXES, Basis, basis_towards, flipped
+from pytest_qomino._devices.forecast import Error, Forecast, Noisy, Qubits, Reading
 
-Qubits = tuple[int, ...]
-
-
-class Error(NamedTuple):
-    """A noise channel in brief.
-
-    Attributes:
-        fidelity: Its process fidelity.
-        decay: For each qubit, how far it moves the centre of the Bloch sphere: the chance that a 1 decays.
-        drift: How far, at most, it moves a Bloch vector sideways: by decay, and by shrinking some axes
-            more than others.
-        rotation: The angle of its coherent part.
-    """
-
-    fidelity: float = 1.0
-    decay: tuple[float, ...] = ()
-    drift: float = 0.0
-    rotation: float = 0.0
+_MIXING = ("sx", "sxdg", "h", "rx", "ry", "r", "u", "u2", "u3")
+_MAX_ROUNDS = 1000  # By then the errors of a loop have had all their effect.
+_OPEN_ROUNDS = 10  # Taken for a loop that ends on a condition, in judging what decay could hide.
+# Z and its flip come first. A device may give each of these other gates, and all further bases the last's.
+_BASES = (*(basis for axis in "ZXY" for basis in (AXES[axis], flipped(AXES[axis]))), basis_towards(1.0, 1.0))
 
 
 class Channel(NamedTuple):
@@ -48,9 +37,14 @@ class Channel(NamedTuple):
 
 
 class StatedErrors(ABC):
-    """A source of errors. `safety` is how many times larger than stated we allow the real ones to be."""
+    """A source of errors. `safety`, `usual` and `is_bounded` are as in `Forecast`."""
 
     safety = 2.0
+    usual = 1.0
+    is_bounded = True
+
+    def __init__(self) -> None:
+        self._readings: dict[int, Reading] = {}
 
     @abstractmethod
     def of(self, instruction: Any, qubits: Qubits) -> Error:
@@ -64,45 +58,48 @@ class StatedErrors(ABC):
         """Return the errors of qubits that wait for others. Simulators have none."""
         return []
 
-    def forecast(self, circuit: QuantumCircuit, measured: Sequence[int]) -> Forecast:
-        """Return what these errors do to a compiled circuit. Every branch counts as taken."""
-        misreads = tuple(sum(self.readout(qubit)) / 2 for qubit in measured)
-        share = worst = math.prod(1 - misread for misread in misreads)
-        rotation = 0.0
-        path, idle, decayed = ([0.0] * circuit.num_qubits for _ in range(3))
-        errors = [(error, qubits, True) for error, qubits in self.waiting(circuit)]
-        for instruction, qubits in walk(circuit):
-            errors.append((self._of_any(instruction, qubits), qubits, instruction.name == "delay"))
-        for (fidelity, decay, drift, angle), qubits, is_idle in errors:
-            share *= fidelity
-            worst *= min(fidelity, max(0.0, 1 - sum(decay)))
-            rotation += angle
-            if drift:  # A qubit's state may travel by swaps, so follow the worst path to each wire.
-                longest = max([path[qubit] for qubit in qubits]) + drift
-                for qubit in qubits:
-                    path[qubit] = longest
-                    idle[qubit] += drift * is_idle
-                for qubit, chance in zip(qubits, decay, strict=False):
-                    decayed[qubit] += chance
-        return Forecast(
-            error_free=share,
-            min_error_free=worst**self.safety * math.cos(min(math.pi, self.safety * rotation) / 2) ** 2,
-            drift=max(path),
-            idle_drift=max(idle),
-            rotation=rotation,
-            decay=tuple(decayed[qubit] for qubit in measured),
-            misreads=misreads,
-        )
+    def before_readout(self, qubit: int) -> Error:
+        """Return what a measurement does to its qubit before reading it."""
+        return Error()
 
-    def _of_any(self, instruction: Any, qubits: Qubits) -> Error:
-        name = instruction.name
-        if name == "measure":
-            misread = max(self.readout(qubits[0]))
-            return Error(1 - misread, drift=misread)
-        if name in ("for_loop", "while_loop"):  # Its rounds are not counted, so nothing is ruled out.
-            body = walk(instruction.operation.blocks[0], qubits)
-            return Error(rotation=0.0 if all(self._of_any(*inner) == Error() for inner in body) else math.pi)
-        return Error() if name == "barrier" or instruction.is_control_flow() else self.of(instruction, qubits)
+    def forecast(
+        self, circuit: QuantumCircuit, measured: Sequence[int], native: Callable[[Basis], Sequence[Any]]
+    ) -> Forecast:
+        """Return what these errors do to a compiled circuit. `native` gives the gates of a basis."""
+        for qubit in set(measured) - self._readings.keys():
+            last = self.before_readout(qubit)
+            bases = [[*(self.of(gate, (qubit,)) for gate in native(basis)), last] for basis in _BASES]
+            self._readings[qubit] = Reading(qubit, self.readout(qubit), bases)
+        errors = [Noisy(error, qubits, "wait") for error, qubits in self.waiting(circuit)]
+        errors += self._errors_in(circuit, tuple(range(circuit.num_qubits)))
+        has_noisy_loop = any(noisy.is_repeat and noisy.error != Error() for noisy in errors)
+        readings = [self._readings[qubit] for qubit in measured]
+        return Forecast(errors, readings, self.safety, self.usual, self.is_bounded and not has_noisy_loop)
+
+    def _errors_in(self, circuit: QuantumCircuit, wires: Qubits) -> Iterator[Noisy]:
+        wire_of = dict(zip(circuit.qubits, wires, strict=True))
+        for instruction in circuit.data:
+            name, qubits = instruction.name, tuple([wire_of[qubit] for qubit in instruction.qubits])
+            if instruction.is_control_flow():
+                inner = [noisy for body in blocks_of(instruction) for noisy in self._errors_in(body, qubits)]
+                repeats = [noisy._replace(is_repeat=True) for noisy in inner if not noisy.is_repeat]
+                yield from inner + repeats * (_rounds(instruction) - 1)
+            elif name == "measure":
+                misread = max(self.readout(qubits[0]))
+                yield Noisy(self.before_readout(qubits[0]), qubits)
+                yield Noisy(Error(1 - misread, drift=misread), qubits)
+            elif qubits and name != "barrier":
+                kind: Any = "wait" if name == "delay" else "mixing" if name in _MIXING else "other"
+                yield Noisy(self.of(instruction, qubits), qubits, kind)
+
+
+def _rounds(instruction: Any) -> int:
+    if instruction.name not in ("for_loop", "while_loop"):
+        return 1
+    body = instruction.operation.blocks[0]
+    if instruction.name == "while_loop" or any(inner.name == "break_loop" for inner, _ in walk(body)):
+        return _OPEN_ROUNDS
+    return min(_MAX_ROUNDS, len(instruction.operation.params[0]))
 
 
 class NoErrors(StatedErrors):
@@ -121,6 +118,7 @@ class TargetErrors(StatedErrors):
     safety = 1.5  # The model is the truth here; this covers states that it hurts more than the average.
 
     def __init__(self, target: Target, calibrated: Mapping[int, tuple[float, float]] | None = None) -> None:
+        super().__init__()
         self.target = target
         self._readout = dict(calibrated or {})
         self._channels: dict[tuple[Any, ...], Channel] = {}
@@ -161,7 +159,10 @@ class TargetErrors(StatedErrors):
             )
             fidelity = (1 - pauli) * relaxed + pauli * (1 - relaxed) / max(1, 4 ** len(decay) - 1)
             drifts = (lost + abs(1 - lost - kept) / 2 for lost, kept in zip(decay, coherence, strict=True))
-            self._errors[channel] = Error(fidelity, decay, max(drifts, default=0.0))
+            polarised = 1 - pauli * 4 ** len(decay) / max(1, 4 ** len(decay) - 1)
+            shrink = tuple(polarised * (1 - lost) for lost in decay)
+            drift = max(drifts, default=0.0)
+            self._errors[channel] = Error(fidelity, decay, shrink, drift, skew=sum(decay) / 4)
         return self._errors[channel]
 
     def _relaxation(self, seconds: float, qubits: Qubits) -> Channel:
@@ -190,6 +191,7 @@ class HardwareErrors(TargetErrors):
     """A real device: its calibration ages, it has crosstalk, and its qubits decay while they wait."""
 
     safety = 4.0
+    usual = 2.0
 
     def waiting(self, circuit: QuantumCircuit) -> list[tuple[Error, Qubits]]:
         clock: dict[int, float] = {}

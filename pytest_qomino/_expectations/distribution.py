@@ -11,7 +11,8 @@ from pytest_qomino._core.settings import Settings
 from pytest_qomino._expectations.claim import ExactResult, Subject
 from pytest_qomino._expectations.outcomes import OutcomeClaim, read_outcomes, reversed_bits
 from pytest_qomino._oracles.contest import bitstring
-from pytest_qomino._oracles.outcome_rules import DistributionRule, OutcomeRule
+from pytest_qomino._oracles.distribution import DistributionRule
+from pytest_qomino._oracles.outcome_rules import OutcomeRule
 
 
 @dataclass(frozen=True)

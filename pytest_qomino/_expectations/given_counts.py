@@ -1,5 +1,6 @@
 """Counts that the user already has, in place of a circuit."""
 
+import functools
 import math
 import numbers
 from collections import Counter
@@ -16,7 +17,11 @@ from pytest_qomino._expectations.distribution import Distribution, read_distribu
 from pytest_qomino._expectations.most_likely import MostLikely, refuse_all_outcomes
 from pytest_qomino._expectations.outcomes import look_at, read_outcomes
 from pytest_qomino._oracles.bench import Finding
-from pytest_qomino._oracles.outcome_rules import DistributionRule, MostLikelyRule, Noise, OutcomeRule
+from pytest_qomino._oracles.device_error import with_error
+from pytest_qomino._oracles.distribution import DistributionRule
+from pytest_qomino._oracles.most_likely import MostLikelyRule
+from pytest_qomino._oracles.noise import NOISELESS, Noise
+from pytest_qomino._oracles.outcome_rules import OutcomeRule
 
 
 def is_counts(given: Any) -> bool:
@@ -50,10 +55,14 @@ def judge_counts(given: Any, expected: Any, settings: Settings) -> Finding:
     else:
         refuse_all_outcomes(named, width)
         rule = MostLikelyRule(named, width, settings)
-    finding = rule.judge(
-        counts, Noise.from_counts(counts, len(rule.named), width), settings.delta, is_last=True
+    noise = NOISELESS if settings.is_noiseless else Noise.from_counts(counts, len(rule.named), width)
+    finding = rule.judge(counts, noise, settings.delta, is_last=True)
+    finding = with_error(
+        finding, functools.partial(rule.error, counts), settings, counts.total(), settings.delta
     )
     finding.looks = [look_at(finding, rule)]
+    if settings.is_noiseless and finding.error is not None:
+        finding.missable = finding.error.high
     return finding
 
 

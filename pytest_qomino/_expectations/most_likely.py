@@ -8,7 +8,8 @@ from pytest_qomino._core.settings import Settings
 from pytest_qomino._expectations.claim import ExactResult, Subject
 from pytest_qomino._expectations.outcomes import OutcomeClaim, read_outcomes, reversed_bits
 from pytest_qomino._oracles.contest import bitstring
-from pytest_qomino._oracles.outcome_rules import MostLikelyRule, OutcomeRule
+from pytest_qomino._oracles.most_likely import MostLikelyRule
+from pytest_qomino._oracles.outcome_rules import OutcomeRule
 
 _TIE = 1e-9
 

@@ -1,5 +1,6 @@
 """What `Distribution` and `MostLikely` share: reading outcomes, and getting a circuit's own."""
 
+import functools
 import numbers
 from abc import abstractmethod
 from collections import Counter
@@ -15,7 +16,8 @@ from pytest_qomino._exact.outcomes import Readout, probabilities
 from pytest_qomino._expectations.claim import Claim, Subject
 from pytest_qomino._oracles.bench import SHOTS_TO_GIVE_UP, Bench, Finding, Measurement, Plan
 from pytest_qomino._oracles.contest import bitstring
-from pytest_qomino._oracles.outcome_rules import Noise, OutcomeRule
+from pytest_qomino._oracles.device_error import held_to_limit
+from pytest_qomino._oracles.outcome_rules import OutcomeRule
 from pytest_qomino._states.reading import bits_of
 
 
@@ -83,18 +85,19 @@ class OutcomeClaim(Claim):
         compiled = bench.compile(
             Experiment.around(subject.program, before, None, wires, keeps_clbits=keeps_clbits)
         )
-        noise = Noise(
-            share=compiled.forecast.error_free if compiled.forecast else None,
-            floor=0.0 if bench.is_proven else bench.floor(compiled),
-            is_proven=bench.is_proven,
-            is_trusted=not bench.device.is_hardware,
-        )
+        noise = bench.noise(compiled)
         counts: Counts = Counter()
-        looks, schedule = [], bench.schedule()
-        for number, (shots, level) in enumerate(schedule, 1):
+
+        def draw(shots: int) -> Plan[None]:
             for bits, count in (yield from bench.twirled([Measurement(compiled, shots)]))[0].items():
                 counts[readout.from_wires(bits) | readout.from_clbits(bits >> len(wires))] += count
-            finding = rule.judge(counts, noise, level, is_last=number == len(schedule))
+
+        looks, schedule = [], bench.schedule()
+        for number, (shots, level) in enumerate(schedule, 1):
+            yield from draw(shots)
+            finding = rule.judge(
+                counts, noise, level, is_last=number == len(schedule), places=[*readout.wires]
+            )
             is_behind = finding.status == "inconclusive" and (finding.margin or 0) < 0
             if is_behind and counts.total() >= SHOTS_TO_GIVE_UP and bench.is_hopeless(compiled):
                 finding.status = "lost"
@@ -102,6 +105,10 @@ class OutcomeClaim(Claim):
             if finding.status != "inconclusive":
                 break
         finding.compiled, finding.looks = compiled, looks
+        measure = functools.partial(rule.error, counts)
+        finding = yield from held_to_limit(bench, finding, measure, draw, counts.total())
+        if noise.forecast is not None or bench.settings.is_noiseless:
+            finding.missable = measure(bench.settings.delta).high + noise.shift
         return finding
 
 

@@ -1,16 +1,28 @@
 """The default oracle on counts: dominance with early stopping, then probes, then the floor."""
 
+import math
 from collections import Counter
+from collections.abc import Callable
 
 from pytest_qomino._core.message import qubits_text
 from pytest_qomino._core.verdict import Decision, Look
 from pytest_qomino._devices.experiment import Counts
 from pytest_qomino._oracles.bench import SHOTS_TO_GIVE_UP, Bench, Finding, Measurement, Plan
 from pytest_qomino._oracles.contest import Contest, margin_of, strongest_rival
+from pytest_qomino._oracles.noise import DECAY_COULD_WIN
 from pytest_qomino._oracles.probes import Probes
-from pytest_qomino._oracles.statistics import BUG_LEVEL, is_below, leads, trails
+from pytest_qomino._oracles.statistics import (
+    BUG_LEVEL,
+    is_below,
+    leads,
+    lower_bound,
+    outlasts,
+    trails,
+    upper_bound,
+)
 
 _ENOUGH_TO_PROBE = 100  # Shots on the expected bitstring.
+_SHORTFALL = 0.03  # By which a pass may fall short of the share that the stated errors leave untouched.
 
 
 def adaptive_plan(bench: Bench, contest: Contest, num_contests: int = 1) -> Plan[Finding]:
@@ -29,7 +41,13 @@ class _Judge:
         self._probed: Finding | None = None
         self._probes = Probes(bench, contest, self._compiled, self._counts, self._looks, self._bug_level)
         least_fidelity = 1 - bench.settings.tolerated_infidelity
-        self._floor = 0.0 if bench.is_proven else bench.floor(self._compiled) * least_fidelity
+        noise = bench.noise(self._compiled)
+        self._floor, self._line, self._pull = noise.least(least_fidelity), 0.0, 0.0
+        self._level = bench.settings.delta / len(bench.schedule())
+        if (forecast := noise.forecast) is not None:
+            usual = forecast.usual_error_free() * math.prod(1 - error for error in forecast.known_misreads)
+            self._line = usual * least_fidelity - _SHORTFALL
+            self._pull = forecast.pull(p for p in range(len(contest.qubits)) if contest.unturned >> p & 1)
 
     def plan(self) -> Plan[Finding]:
         bench = self._bench
@@ -37,13 +55,18 @@ class _Judge:
         has_won = decision == "pass"
         if bench.is_proven or self._is_under_floor(has_won):
             return self._finding(decision)
-        yield from self._settle_the_floor(has_won, reserve=bench.budget // 2)
+        yield from self._settle(lambda: self._is_suspect(has_won), has_won, reserve=bench.budget // 2)
         is_open = self._probed is None and not self._is_under_floor(has_won)
         if is_open and (has_won or self._could_be_blamed_for_a_turn()):
             self._probed = yield from self._probes.plan()
         probed = self._probed
         if probed is None or probed.status != "bug":
-            yield from self._settle_the_floor(has_won, reserve=0)
+            may_pass = has_won and (probed is None or probed.status == "pass")
+            yield from self._settle(
+                lambda: self._is_suspect(has_won) or (may_pass and self._is_win_in_doubt()),
+                has_won,
+                reserve=0,
+            )
         finding = self._finding(decision)
         if probed is not None and finding.status != "bug":
             finding.notes += probed.notes if has_won else []
@@ -80,12 +103,13 @@ class _Judge:
                 break
         return decision
 
-    def _settle_the_floor(self, has_won: bool, reserve: int) -> Plan[None]:
+    def _settle(self, is_open: Callable[[], bool], has_won: bool, reserve: int) -> Plan[None]:
         """A share that looks too low is worth the shots that it takes to be sure."""
-        while self._is_suspect(has_won) and (left := self._left() - reserve) > 0:
+        while is_open() and (left := self._left() - reserve) > 0:
             shots = left if self._bench.device.has_queue else min(left, self._counts.total())
             self._counts += (yield from self._bench.twirled([Measurement(self._compiled, shots)]))[0]
-            self._look("fail" if self._is_under_floor(has_won) else "inconclusive")
+            is_clear = has_won and not is_open() and self._doubt() is None
+            self._look("fail" if self._is_under_floor(has_won) else "pass" if is_clear else "inconclusive")
 
     def _is_hopeless(self) -> bool:
         is_behind = margin_of(self._counts, self._contest.expected) < 0
@@ -94,8 +118,7 @@ class _Judge:
         )
 
     def _could_be_blamed_for_a_turn(self) -> bool:
-        can_blame = self._bench.can_blame_a_turn(self._compiled)
-        return can_blame and self._counts[self._contest.expected] >= _ENOUGH_TO_PROBE
+        return self._probes.can_blame and self._counts[self._contest.expected] >= _ENOUGH_TO_PROBE
 
     def _look(self, decision: Decision) -> None:
         margin = margin_of(self._counts, self._contest.expected)
@@ -152,19 +175,32 @@ class _Judge:
                 if decision == "fail"
                 else f"the shots ran out before {bits} was shown to beat {opponent}{by_margin}."
             )
-        elif decayed := self._zeros_that_decay_could_give():
-            finding.status = "lost"
-            finding.reason = (
-                f"{bits} wins, but in so deep a circuit decay alone would give the 0 on"
-                f" {qubits_text(decayed)}."
-            )
+        elif doubt := self._doubt():
+            finding.status, finding.reason = "lost", f"{bits} wins, but {doubt}"
         return finding
 
-    def _zeros_that_decay_could_give(self) -> list[int]:
-        forecast, contest = self._compiled.forecast, self._contest
-        if forecast is None or self._bench.is_proven:
-            return []
-        zeros = contest.unturned & ~contest.expected
-        return [
-            q for place, q in enumerate(contest.qubits) if zeros >> place & 1 and forecast.decay[place] > 1
-        ]
+    def _doubt(self) -> str | None:
+        """Return why a win is no pass. Where the shots ran out, the share is taken as it came."""
+        right, rival, shots = self._tally()
+        if not outlasts(right, rival, self._pull, self._level):
+            return DECAY_COULD_WIN
+        if right < self._line * shots:
+            return (
+                f"in only {right / shots:.1%} of shots, where the device's stated errors leave"
+                f" {self._line + _SHORTFALL:.1%} untouched."
+            )
+        return None
+
+    def _is_win_in_doubt(self) -> bool:
+        """Tell whether more shots could change what `_doubt` says."""
+        (right, rival, shots), level = self._tally(), self._level
+        is_short = upper_bound(right, shots, level) < self._line
+        is_decay = upper_bound(right, right + rival, level) <= (1 + self._pull) / 2 or self._pull > 0.98
+        is_clear = lower_bound(right, shots, level) >= self._line and outlasts(
+            right, rival, self._pull, level
+        )
+        return not (is_short or is_decay or is_clear or self._is_under_floor(True))
+
+    def _tally(self) -> tuple[int, int, int]:
+        counts, expected = self._counts, self._contest.expected
+        return counts[expected], counts[strongest_rival(counts, (expected,))], counts.total()

@@ -16,6 +16,7 @@ from pytest_qomino._core.settings import Settings
 from pytest_qomino._core.verdict import Look
 from pytest_qomino._devices.device import Device, derived_seed
 from pytest_qomino._devices.experiment import Z_BASIS, Basis, Compiled, Counts, Experiment, Request, flipped
+from pytest_qomino._oracles.noise import NOISELESS, Noise
 from pytest_qomino._oracles.statistics import retry_batches, spent_levels
 
 QUEUED_FIRST_LOOK = 1024
@@ -26,9 +27,22 @@ T = TypeVar("T")
 Plan = Generator[list[Request], list[Counts], T]
 
 
+class DeviceError(NamedTuple):
+    """How far shots lie from what was expected, with a confidence interval. It cannot pass `span`."""
+
+    value: float
+    low: float
+    high: float
+    span: float = 1.0
+
+
 @dataclass(kw_only=True)
 class Finding:
-    """What counts showed. "lost" and "inconclusive" blame no one; more shots could help only the second."""
+    """What counts showed. "lost" and "inconclusive" blame no one; more shots could help only the second.
+
+    `missable` is the largest error in the circuit that these counts and the stated errors leave room for.
+    `advice` replaces the usual advice against noise.
+    """
 
     status: Literal["pass", "bug", "lost", "inconclusive"]
     reason: str
@@ -40,6 +54,9 @@ class Finding:
     looks: list[Look] = field(default_factory=list)
     diagnosis: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    error: DeviceError | None = None
+    missable: float | None = None
+    advice: str | None = None
 
 
 class Drowned(Exception):
@@ -91,6 +108,8 @@ class Bench:
 
     def schedule(self, at_least: int = 1) -> list[tuple[int, float]]:
         """Return the shots and the error level of each look. A queue gets few, large looks."""
+        if self.settings.is_noiseless:  # A test of fit can only gain by more shots.
+            return [(self.budget, self.settings.delta)]
         has_queue = self.device.has_queue
         first = min(self.budget, max(self.settings.shots, at_least, QUEUED_FIRST_LOOK if has_queue else 1))
         batches = retry_batches(first, self.budget - first, growth=8 if has_queue else 2)
@@ -100,19 +119,22 @@ class Bench:
         """Tell whether the stated errors predict no clean shot in the whole budget."""
         return compiled.forecast is not None and compiled.forecast.error_free * self.budget < 0.1
 
-    def can_blame_a_turn(self, compiled: Compiled) -> bool:
-        """Tell whether stated errors bound a rotation. They leave out a real device's coherent errors."""
-        return compiled.forecast is not None and not self.device.is_hardware
-
-    def floor(self, compiled: Compiled) -> float:
-        """Return the least share of its shots in which a correct circuit is right; 0 if that is unknown."""
-        return compiled.forecast.min_error_free if compiled.forecast else 0.0
+    def noise(self, compiled: Compiled) -> Noise:
+        """Return what is known of the noise in the shots of `compiled`."""
+        if self.settings.is_noiseless:
+            return NOISELESS
+        return Noise.of(compiled.forecast, is_proven=self.is_proven, is_hardware=self.device.is_hardware)
 
     def compile(self, experiment: Experiment) -> Compiled:
         """Compile for the device."""
         compiled = self.device.compiler.compile(experiment, self.settings.optimization_level)
         is_drowned = compiled.forecast is not None and compiled.forecast.error_free < _DROWNED_SHARE
-        if is_drowned and self.is_proven and self.settings.oracle != "paper":
+        if (
+            is_drowned
+            and self.is_proven
+            and self.settings.oracle != "paper"
+            and not self.settings.is_noiseless
+        ):
             raise Drowned(compiled)
         return compiled
 

@@ -1,19 +1,21 @@
 """Judge the mean of an observable from counts.
 
-If a share q of the shots meets no error, the measured mean is q times the true one, give or take 1 - q
-times the observable's scale, the sum of the sizes of its coefficients.
+An observable's *scale* is the sum of the sizes of its coefficients, the constant term aside.
 """
 
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from pytest_qomino._core.errors import LimitError
 from pytest_qomino._core.verdict import Decision, Look
 from pytest_qomino._devices.experiment import AXES, Compiled, Counts
-from pytest_qomino._oracles.bench import Bench, Finding, Measurement, Plan
-from pytest_qomino._oracles.outcome_rules import RESOLUTION
-from pytest_qomino._oracles.statistics import BUG_LEVEL
+from pytest_qomino._oracles.bench import Bench, DeviceError, Finding, Measurement, Plan
+from pytest_qomino._oracles.device_error import held_to_limit
+from pytest_qomino._oracles.noise import RESOLUTION
+from pytest_qomino._oracles.statistics import BUG_LEVEL, bernstein_radius
 
 MAX_GROUPS = 256
 
@@ -26,97 +28,161 @@ class Term(NamedTuple):
 
 
 class _Group:
-    """Terms that one choice of axes measures together, and the sum of their values over its shots."""
+    """Terms that one choice of axes measures together, and their sums over its shots."""
 
     def __init__(self) -> None:
         self.axes: dict[int, str] = {}
-        self.terms: list[tuple[int, float]] = []
-        self.scale = self.total = 0.0
+        self.terms: list[Term] = []
+        self.scale = self.squares = 0.0
+        self.sums = np.zeros(1)
         self.shots = 0
 
     def add(self, term: Term) -> None:
         self.axes |= term.paulis
-        self.terms.append((sum(1 << place for place in term.paulis), term.coefficient))
+        self.terms.append(term)
         self.scale += abs(term.coefficient)
 
     def count(self, counts: Counts) -> None:
+        masks = [(sum(1 << place for place in paulis), coefficient) for paulis, coefficient in self.terms]
+        values = np.array(
+            [[-c if (bits & mask).bit_count() & 1 else c for mask, c in masks] for bits in counts]
+        )
+        shots = np.array(list(counts.values()))
         self.shots += counts.total()
-        for outcome, count in counts.items():
-            self.total += count * sum(-c if (outcome & mask).bit_count() & 1 else c for mask, c in self.terms)
+        self.sums = self.sums + shots @ values
+        self.squares += float(shots @ values.sum(axis=1) ** 2)
+
+    @property
+    def mean(self) -> float:
+        return float(self.sums.sum()) / self.shots
 
 
 def mean_plan(
     bench: Bench, compiled: Compiled, terms: Sequence[Term], offset: float, value: float, atol: float | None
 ) -> Plan[Finding]:
     """Pass once a confidence interval for the mean lies where a correct circuit's would."""
-    groups = _groups(terms)
-    if len(groups) > min(MAX_GROUPS, bench.budget // 2):
-        raise LimitError(
-            f"The observable needs {len(groups):,} choices of axes; under noise the limit is {MAX_GROUPS},"
-            " and two shots for each. Check its parts one by one, raise retry_budget, or use no backend."
-        )
-    scale, target = sum(group.scale for group in groups), value - offset
-    floor = 0.0 if bench.is_proven else bench.floor(compiled)
-    possible = (1 - floor) * scale + floor * (atol or 1e-6 * scale)
-    looks, schedule = [], bench.schedule(at_least=2 * len(groups))
-    for number, (shots, level) in enumerate(schedule, 1):
-        chosen = [(group, part) for group, part in zip(groups, _parts(groups, shots), strict=True) if part]
-        measurements = [
-            Measurement(
-                compiled,
-                part,
-                tuple(AXES[group.axes.get(p, "Z")] for p in range(len(compiled.measured))),
-                masks=2,
+    return _Mean(bench, compiled, terms, offset, value, atol).plan()
+
+
+class _Mean:
+    def __init__(
+        self,
+        bench: Bench,
+        compiled: Compiled,
+        terms: Sequence[Term],
+        offset: float,
+        value: float,
+        atol: float | None,
+    ) -> None:
+        self._groups = _groups(terms)
+        if len(self._groups) > min(MAX_GROUPS, bench.budget // 2):
+            raise LimitError(
+                f"The observable needs {len(self._groups):,} choices of axes; under noise the limit is"
+                f" {MAX_GROUPS}, and two shots for each. Check its parts one by one, raise retry_budget, or"
+                " use no backend."
             )
+        self._bench, self._compiled, self._noise = bench, compiled, bench.noise(compiled)
+        self._offset, self._target, self._atol = offset, value - offset, atol
+        self._scale = sum(group.scale for group in self._groups)
+        self._schedule = bench.schedule(at_least=2 * len(self._groups))
+
+    def plan(self) -> Plan[Finding]:
+        looks = []
+        for number, (shots, level) in enumerate(self._schedule, 1):
+            yield from self._draw(shots)
+            finding = self._judge(level, is_last=number == len(self._schedule))
+            decision: Decision = "fail" if finding.status in ("bug", "lost") else finding.status
+            used = sum(group.shots for group in self._groups)
+            looks.append(
+                Look(stage="expectation", shots=used, margin=finding.margin or 0.0, decision=decision)
+            )
+            if decision != "inconclusive":
+                break
+        finding.compiled, finding.looks = self._compiled, looks
+        finding = yield from held_to_limit(self._bench, finding, self._error, self._draw, used)
+        if self._noise.forecast is not None or self._bench.settings.is_noiseless:
+            finding.missable = (
+                self._error(self._bench.settings.delta).high + 2 * self._scale * self._noise.shift
+            )
+        return finding
+
+    def _draw(self, shots: int) -> Plan[None]:
+        chosen = [pair for pair in zip(self._groups, _parts(self._groups, shots), strict=True) if pair[1]]
+        places = range(len(self._compiled.measured))
+        measurements = [
+            Measurement(self._compiled, part, tuple(AXES[group.axes.get(p, "Z")] for p in places), masks=2)
             for group, part in chosen
         ]
-        for (group, _), counts in zip(chosen, (yield from bench.twirled(measurements)), strict=True):
+        for (group, _), counts in zip(chosen, (yield from self._bench.twirled(measurements)), strict=True):
             group.count(counts)
-        mean = sum(group.total / group.shots for group in groups)
-        spread = math.sqrt(
-            2 * sum(group.scale**2 / group.shots for group in groups)
-        )  # Hoeffding's, at level 1/e.
-        radius, is_last = spread * math.sqrt(math.log(1 / level)), number == len(schedule)
-        low, high = _accepted(bench, compiled, scale, target, atol, is_last)
-        margin = min(mean - low, high - mean)
-        excess = abs(mean - floor * target) - possible
-        passes = margin >= radius and (is_last or excess <= 0)
-        is_bug = excess > spread * math.sqrt(math.log(2 * len(schedule) / BUG_LEVEL))
-        final_low, final_high = _accepted(bench, compiled, scale, target, atol, True)
-        is_far = min(mean - final_low, final_high - mean) < -radius and (is_last or excess <= 0)
-        is_bug &= not (passes and bench.device.is_hardware)
-        decision: Decision = "fail" if is_bug or is_far else "pass" if passes else "inconclusive"
-        looks.append(
-            Look(
-                stage="expectation",
-                shots=sum(g.shots for g in groups),
-                margin=margin / scale,
-                decision=decision,
-            )
+
+    def _judge(self, level: float, *, is_last: bool) -> Finding:
+        noise, scale, target, atol = self._noise, self._scale, self._target, self._atol
+        mean, radius = self._mean(), self._hoeffding(level)
+        # Noise moves the mean to q times the true one, give or take the scale times 1 - q and twice the tilt.
+        possible = scale * (1 - noise.min_error_free) + noise.min_error_free * (
+            (atol or 1e-6 * scale) + 2 * scale * math.sin(noise.tilt)
         )
-        if decision != "inconclusive":
-            break
-    reason = f"the observable's mean is {offset + mean:.4g} +/- {radius:.2g}"
-    if is_bug:
-        reason += f", further from {value:.6g} than this device's stated errors can explain."
-    else:
-        reason += f"; for {value:.6g}, {offset + low:.4g} to {offset + high:.4g} passes on this device."
-    status = "bug" if is_bug else "lost" if decision == "fail" else decision
-    return Finding(status=status, reason=reason, compiled=compiled, margin=margin / scale, looks=looks)
+        excess = abs(mean - noise.min_error_free * target) - possible
+        is_bug = excess > self._radius(BUG_LEVEL / 2 / len(self._schedule))
+        room, widening = self._room(is_last)
+        passes = room >= widening * radius and (is_last or excess <= 0)
+        reason = f"the observable's mean is {self._offset + mean:.4g} +/- {self._radius(level):.2g}"
+        value, margin = f"{self._offset + target:.6g}", room / scale
+        if is_bug and (noise.is_trusted or not passes):
+            cause = "the stated errors" if noise.forecast else "chance"
+            reason = f"{reason}, further from {value} than {cause} can explain."
+            return Finding(status="bug", reason=reason, margin=margin)
+        if passes or self._bench.settings.is_noiseless:
+            doubt = noise.amnesia()
+            reason = doubt or f"{reason}, which this device may give for {value}."
+            return Finding(status="lost" if doubt else "pass", reason=reason, margin=margin)
+        if self._room(True)[0] < -widening * radius and (is_last or excess <= 0):
+            return Finding(status="lost", reason=f"{reason}, too far from {value} to pass.", margin=margin)
+        reason = f"{reason}, which was not shown to lie near enough to {value}."
+        return Finding(status="inconclusive", reason=reason, margin=margin)
 
+    def _room(self, is_last: bool) -> tuple[float, float]:
+        """Return by how much the mean passes, and by what factor correcting for noise widens its interval."""
+        scale, target, atol, forecast = self._scale, self._target, self._atol, self._noise.forecast
+        # The device shows the value if the mean is nearer to it than to 0, where all noise leads.
+        room = max(abs(target) / 2, RESOLUTION * scale) + (atol or 0.0) - abs(self._mean() - target)
+        if self._noise.is_proven:
+            return room, 1.0
+        # Undo the known readout errors of each term. The other errors may shrink it, or leave it alone.
+        low = high = slack = 0.0
+        widenings = []
+        for group in self._groups:
+            for (paulis, coefficient), total in zip(group.terms, group.sums.tolist(), strict=True):
+                read = clean = 1.0
+                if forecast is not None:
+                    read = max(1e-3, math.prod(1 - 2 * forecast.known_misreads[place] for place in paulis))
+                    clean = max(1e-3, forecast.usual_error_free(p for p in paulis if paulis[p] != "Z"))
+                least = total / group.shots / read
+                most = math.copysign(max(abs(least), min(abs(coefficient), abs(least) / clean)), least)
+                low, high = low + min(least, most), high + max(least, most)
+                slack += 0.1 * (1 - clean) * abs(coefficient)
+                widenings.append(abs(coefficient) / read / clean)
+        resolution = RESOLUTION * scale / (1 if is_last else 1.5) if atol is None else atol
+        widening = sum(widenings) / scale
+        return min(room * widening, resolution + slack - max(low - target, target - high, 0.0)), widening
 
-def _accepted(
-    bench: Bench, compiled: Compiled, scale: float, target: float, atol: float | None, is_last: bool
-) -> tuple[float, float]:
-    """Return the measured means that pass."""
-    # The device shows the value if the mean is nearer to it than to 0, where all noise leads.
-    reach = max(abs(target) / 2, RESOLUTION * scale) + (atol or 0.0)
-    if bench.is_proven:
-        return target - reach, target + reach
-    share = compiled.forecast.error_free if compiled.forecast else 1.0
-    resolution = RESOLUTION * scale / (1 if is_last else 2) if atol is None else atol
-    centre, width = share * target, min(1 - share, 0.25) * scale + resolution
-    return max(target - reach, centre - width), min(target + reach, centre + width)
+    def _error(self, level: float) -> DeviceError:
+        error, radius = abs(self._mean() - self._target), self._radius(level / 2)
+        span = self._scale + abs(self._target)
+        return DeviceError(error, max(0.0, error - radius), min(span, error + radius), span)
+
+    def _mean(self) -> float:
+        return sum(group.mean for group in self._groups)
+
+    def _hoeffding(self, level: float) -> float:
+        return math.sqrt(2 * math.log(1 / level) * sum(g.scale**2 / g.shots for g in self._groups))
+
+    def _radius(self, level: float) -> float:
+        """Return the tighter of two bounds on one side: the second gains where the shots vary little."""
+        variance = sum(max(0.0, g.squares / g.shots - g.mean**2) / (g.shots - 1) for g in self._groups)
+        step = max(2 * group.scale / (group.shots - 1) for group in self._groups)
+        return min(self._hoeffding(level / 2), bernstein_radius(variance, step, level / 2))
 
 
 def _groups(terms: Sequence[Term]) -> list[_Group]:

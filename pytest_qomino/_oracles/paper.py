@@ -37,7 +37,7 @@ def paper_plan(bench: Bench, contest: Contest) -> Plan[Finding]:
             break
     relation = {"pass": "lies above", "fail": "lies below", "inconclusive": "cannot be told from"}[decision]
     return Finding(
-        status="bug" if decision == "fail" else decision,
+        status=decision if decision != "fail" else "lost" if bench.is_proven else "bug",
         reason=(
             f"by the paper's rule, the margin of {contest.text(contest.expected)}, {margin:+.3f} +/- "
             f"{half_width(counts.total(), delta):.3f}, {relation} gamma = {settings.gamma:g}."

@@ -62,6 +62,12 @@ class Probes:
         self._bug_level = bug_level
         self.shots = 0
 
+    @property
+    def can_blame(self) -> bool:
+        """Whether the stated errors bound a rotation. They leave out a real device's coherent errors."""
+        forecast = self._compiled.forecast
+        return forecast is not None and forecast.is_bounded and not self._bench.device.is_hardware
+
     def plan(self) -> Plan[Finding]:
         """Return "pass" if no turn was found, "bug" for a certain one, and "lost" for a likely one."""
         if self._left() < _MIN_SHOTS:
@@ -98,7 +104,7 @@ class Probes:
         """
         bench, forecast, expected = self._bench, self._compiled.forecast, self._contest.expected
         allowed = 2 * math.acos(math.sqrt(bench.settings.min_fidelity))
-        if to_blame and not bench.can_blame_a_turn(self._compiled):
+        if to_blame and not self.can_blame:
             return math.inf
         if forecast is None:
             return allowed + 0.25 + 0.4 * (1 - self._counts[expected] / self._counts.total())

@@ -1,14 +1,18 @@
 """Tests on counts. Each `level` is the chance that the test says yes when the truth is no."""
 
 import math
+from collections.abc import Sequence
 
-from scipy.special import bdtr, betaincinv
+import numpy as np
+from scipy.special import bdtr, betaincinv, chdtrc, xlogy
 
 BUG_LEVEL = 1e-4
 """The chance, in one check, that counts alone call a correct circuit a bug."""
 
 WINNING_SHARE = 0.55
 """Of the shots on the expected bitstring or its rival. Many bugs are exact ties, so a half is too little."""
+
+_POOL_SIZE = 25  # Expected shots.
 
 
 def retry_batches(shots: int, retry_budget: int, growth: int = 2) -> list[int]:
@@ -31,6 +35,12 @@ def leads(expected: int, rival: int, shots: int, *, gamma: float, level: float) 
     if gamma:
         return lower_bound(expected, shots, level / 2) - upper_bound(rival, shots, level / 2) > gamma
     return expected > 0 and bool(bdtr(rival, expected + rival, 1 - WINNING_SHARE) <= level)
+
+
+def outlasts(expected: int, rival: int, pull: float, level: float) -> bool:
+    """Tell whether a lead is larger than decay could give, which can `pull` a qubit's mean Z that far."""
+    share = (1 + pull) / 2
+    return share <= WINNING_SHARE or lower_bound(expected, expected + rival, level) > share
 
 
 def trails(expected: int, rival: int, shots: int, *, gamma: float, level: float) -> bool:
@@ -67,3 +77,34 @@ def is_below(count: int, shots: int, share: float, level: float) -> bool:
 def hoeffding_radius(shots: int, level: float) -> float:
     """Return how far a mean of values in [0, 1] may exceed its expectation."""
     return math.sqrt(math.log(1 / level) / (2 * shots))
+
+
+def bernstein_radius(variance: float, step: float, level: float) -> float:
+    """Return how far a sum of independent terms may exceed its expectation, after Maurer and Pontil (2009).
+
+    `variance` is the sum's, as estimated from the same sample, and no term has a range above `step`.
+    """
+    exponent = math.log(2 / level)
+    return math.sqrt(2 * variance * exponent) + 7 / 3 * step * exponent
+
+
+def misfit_chance(counts: Sequence[int], chances: Sequence[float]) -> float:
+    """Return the chance that a sample from `chances`, which are positive and sum to 1, fits as badly.
+
+    Exact tests of each outcome see a few that are far off, and a G-test many that are a little off. That
+    needs large counts, so rare outcomes are pooled, and its result is doubled to allow for its tail.
+    """
+    order = np.argsort(chances)
+    seen, expected = np.asarray(counts)[order], np.asarray(chances)[order]
+    shots, limited = int(seen.sum()), np.minimum(1.0, expected)
+    tails = np.minimum(bdtr(seen, shots, limited), bdtr(shots - seen, shots, 1 - limited))
+    pools, size = [0], 0.0
+    for place, chance in enumerate(expected[:-1], 1):
+        if (size := size + chance * shots) >= _POOL_SIZE:
+            pools.append(place)
+            size = 0.0
+    if size + expected[-1] * shots < _POOL_SIZE:
+        pools = pools[:-1] or [0]
+    seen, expected = np.add.reduceat(seen, pools), np.add.reduceat(expected, pools) * shots
+    overall = chdtrc(len(pools) - 1, max(0.0, 2 * xlogy(seen, seen / expected).sum())) if pools[1:] else 1.0
+    return float(min(1.0, 4 * len(order) * tails.min(), 4 * overall))

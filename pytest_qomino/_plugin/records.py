@@ -9,6 +9,7 @@ from pytest_qomino._core.scope import Judged
 Record = dict[str, Any]
 WORST_FIRST = ("bug", "undecided", "noise", "pass")
 _OF_THE_WORST = ("outcome", "backend", "seed", "exact", "fidelity", "margin")
+_OF_THE_LARGEST_ERROR = ("device_error", "device_error_low", "device_error_high")
 
 
 def record_of(judged: Judged, replay: str | None) -> Record:
@@ -17,6 +18,7 @@ def record_of(judged: Judged, replay: str | None) -> Record:
     features = [f"backend:{verdict.backend}"]
     if circuit is not None:
         features += [f"width:{circuit.num_qubits}", *(f"gate:{name}" for name in _stable_names(circuit))]
+    low, high = verdict.device_error_interval or (None, None)
     return {
         "outcome": verdict.outcome,
         "raised": False,
@@ -27,6 +29,11 @@ def record_of(judged: Judged, replay: str | None) -> Record:
         "seed": int(verdict.seed),
         "fidelity": finite(verdict.fidelity),
         "margin": finite(verdict.margin),
+        **dict(zip(_OF_THE_LARGEST_ERROR, map(finite, (verdict.device_error, low, high)), strict=True)),
+        "right_share": None
+        if verdict.device_error is None or not verdict.counts
+        else 1 - verdict.device_error,
+        "notes": [str(note) for note in verdict.notes] if verdict.passed else [],
         "replay": replay,
         "features": features,
     }
@@ -38,13 +45,16 @@ def finite(number: float | None) -> float | None:
 
 
 class Totals:
-    """A test's number of checks, their shots, and the first of the worst."""
+    """A test's number of checks, their shots, the first of the worst, and the largest device error."""
 
-    PROPERTY_NAMES = tuple(f"qomino_{name}" for name in (*_OF_THE_WORST, "checks", "shots"))
+    PROPERTY_NAMES = tuple(
+        f"qomino_{name}" for name in (*_OF_THE_WORST, *_OF_THE_LARGEST_ERROR, "checks", "shots")
+    )
 
     def __init__(self) -> None:
         self._num_checks = self._shots = 0
         self._worst: Record = {}
+        self._largest: Record = dict.fromkeys(_OF_THE_LARGEST_ERROR)
 
     def add(self, records: Iterable[Record]) -> None:
         """Count `records` in."""
@@ -52,10 +62,14 @@ class Totals:
             self._num_checks += 1
             self._shots += record["shots"]
             self._worst = min(self._worst or record, record, key=lambda r: WORST_FIRST.index(r["outcome"]))
+            self._largest = max(
+                self._largest, record, key=lambda r: -1 if r["device_error"] is None else r["device_error"]
+            )
 
     def junit_properties(self) -> list[tuple[str, object]]:
         """Return the names and values for JUnit XML."""
-        values = [*(self._worst[name] for name in _OF_THE_WORST), self._num_checks, self._shots]
+        values = [self._worst[name] for name in _OF_THE_WORST]
+        values += [*(self._largest[name] for name in _OF_THE_LARGEST_ERROR), self._num_checks, self._shots]
         return [pair for pair in zip(self.PROPERTY_NAMES, values, strict=True) if pair[1] is not None]
 
 

@@ -6,6 +6,7 @@ from typing import Any
 from pytest_qomino._core.message import plural
 
 _MAX_LISTED = 20
+_FAINT_SHARE = 0.1
 
 
 class Summary:
@@ -15,7 +16,7 @@ class Summary:
         self._random_seed = random_seed
         self._outcomes: Counter[str] = Counter()
         self._backends: set[str] = set()
-        self._shots = self._num_inexact = self._num_random = 0
+        self._shots = self._num_inexact = self._num_random = self._num_faint = 0
         self._failures: list[tuple[str, str, str]] = []
 
     def add(self, report: Any) -> None:
@@ -25,6 +26,8 @@ class Summary:
             self._backends.add(record["backend"])
             self._shots += record["shots"]
             self._num_inexact += not record["exact"]
+            is_faint = record["right_share"] is not None and record["right_share"] < _FAINT_SHARE
+            self._num_faint += is_faint and record["outcome"] == "pass"
             self._num_random += record["seed"] == self._random_seed
             is_known_bug = record["outcome"] == "bug" and not report.failed
             if record["raised"] and not is_known_bug:
@@ -40,6 +43,11 @@ class Summary:
         if self._num_inexact:
             terminal.line(
                 f"{plural(self._num_inexact, 'check')} had no exact stage and went by counts alone."
+            )
+        if self._num_faint:
+            terminal.line(
+                f"{plural(self._num_faint, 'check')} passed with the right result in under a tenth of the"
+                " shots. --qomino-max-device-error asks for more."
             )
         if self._num_random:
             terminal.line(

@@ -7,7 +7,8 @@ const caption = (text) => text && html("p", { class: "soft small" }, text);
 
 function checkRow(check, position) {
   const status = check.outcome !== "pass" && check.test_status !== "failed" && check.test_status;
-  const aside = joined(status && `test ${status}`, check.backend, check.shots && plural(check.shots, "shot"));
+  const aside = joined(status && `test ${status}`, check.backend, check.shots && plural(check.shots, "shot"),
+    check.device_error !== null && `device error ${short(check.device_error)}`);
   const head = [
     html("span", { class: `badge ${check.outcome}` }, check.outcome),
     html("code", { class: "name" }, [check.test, check.subtest].filter(Boolean).join(" ")),
@@ -30,13 +31,16 @@ function checkBody(check) {
     ["exact check", !check.exact && "none: counts alone"],
     ["fidelity without noise", check.fidelity !== null && fidelityText(check.fidelity)],
     ["margin", check.margin !== null && signed(check.margin)],
+    ["device error", check.device_error !== null && errorText(check)],
     ["seed", check.shots && String(check.seed)],
     ["oracle", check.shots && details?.oracle],
     ["made at", details?.place],
   ]);
-  if (!details) return html("div", { class: "body" }, html("p", { class: "reason" }, check.reason), figures);
+  if (!details) {
+    return html("div", { class: "body" }, html("p", { class: "reason" }, check.reason), figures, check.notes.map(caption));
+  }
   const advice = [...details.diagnosis, ...details.notes.map((note) => `Note: ${note}`)];
-  const looks = details.looks.filter((look) => look.margin !== null);
+  const looks = details.looks.filter((look) => look.margin !== null && look.stage !== "device error");
   const charts = [
     details.counts.length && section("Counts", countsChart(details)),
     looks.length && section("Margin from look to look", marginChart(looks, details)),
@@ -51,6 +55,9 @@ function checkBody(check) {
   );
 }
 
+const short = (value) => String(Number(value.toPrecision(3)));
+const errorText = ({ device_error: error, device_error_low: low, device_error_high: high }) =>
+  `${short(error)} (between ${short(low)} and ${short(high)})`;
 const fidelityText = (fidelity) => fidelity.toFixed(1 - fidelity > 1e-10 && 1 - fidelity < 1e-5 ? 10 : 6);
 
 function countsChart({ counts, expected_bits: expected, num_counted: total, num_bitstrings: numSeen }) {

@@ -1,0 +1,185 @@
+"""Judge from counts whether outcomes have the expected probabilities."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pytest_qomino._core.settings import Settings
+from pytest_qomino._devices.experiment import Counts
+from pytest_qomino._devices.forecast import Forecast
+from pytest_qomino._oracles.bench import DeviceError, Finding
+from pytest_qomino._oracles.contest import strongest_rival
+from pytest_qomino._oracles.device_error import total_variation
+from pytest_qomino._oracles.noise import RESOLUTION, Noise
+from pytest_qomino._oracles.outcome_rules import OutcomeRule, Status
+from pytest_qomino._oracles.statistics import BUG_LEVEL, hoeffding_radius, is_below, leads, misfit_chance
+
+_MAX_DISTANCE = 0.25  # Past this the device no longer shows the distribution, whatever the cause.
+_MAX_UNEXPLAINED = 0.2  # The same for counts that come with no stated errors.
+_MAX_CORRECTED = 2048  # Outcomes; the time to apply readout errors grows with their square.
+
+
+class _Gap(NamedTuple):
+    """One way in which counts differ from the distribution, over `shots` of them."""
+
+    words: str
+    size: float
+    allowed: float
+    shots: int
+
+
+class DistributionRule(OutcomeRule):
+    """The possible outcomes stand out, and the counts lie no further off than noise explains."""
+
+    stage = "distribution"
+
+    def __init__(self, expected: Mapping[int, float], width: int, settings: Settings) -> None:
+        possible = sorted((outcome for outcome in expected if expected[outcome]), key=lambda o: -expected[o])
+        super().__init__(possible, width, settings)
+        self._expected = {outcome: expected[outcome] for outcome in possible}
+        self._chances = np.array(list(self._expected.values()))
+        self._slack = math.sqrt(
+            settings.tolerated_infidelity
+        )  # A fidelity of F leaves room for this distance.
+        self._misread: np.ndarray | None = None
+
+    def error(self, counts: Counts, level: float) -> DeviceError:
+        return total_variation(counts, self._expected, level)
+
+    def judge(
+        self, counts: Counts, noise: Noise, level: float, *, is_last: bool, places: Sequence[int] = ()
+    ) -> Finding:
+        if self._settings.is_noiseless:
+            return self._fit(counts)
+        shots, top, rival = counts.total(), self.named[0], strongest_rival(counts, self._named_set)
+        stands_out = len(self.named) == 2**self.width or leads(
+            counts[top], counts[rival], shots, gamma=0, level=level
+        )
+        # A sample's gap is on average no less than the true one, and one shot moves it by 1 / shots.
+        gaps = [
+            (gap, hoeffding_radius(gap.shots, level) if gap.shots else 0.0)
+            for gap in self._gaps(counts, noise, places, is_last)
+        ]
+        gap, radius = max(gaps, key=lambda pair: pair[0].size + pair[1] - pair[0].allowed)
+        allowed = gap.allowed + self._slack
+        passes, margin = stands_out and gap.size + radius <= allowed, allowed - gap.size
+        is_suspect, shortfall = (
+            self._shortfall(counts, noise) if noise.is_trusted or not passes else (False, "")
+        )
+        if shortfall:
+            return self._finding("bug", shortfall, counts, margin)
+        if passes and (is_last or not is_suspect):
+            doubt = noise.amnesia()
+            return self._finding(
+                "lost" if doubt else "pass", doubt or "the counts follow the distribution.", counts, margin
+            )
+        if not stands_out:
+            reason = f"{self._text(top)} was not shown to beat {self._text(rival)}, which should never come."
+            return self._finding("inconclusive", reason, counts, (counts[top] - counts[rival]) / shots)
+        bias = math.sqrt(len(self.named) / gap.shots) / 2 if gap.shots else 0.0
+        is_far = gap.size - radius - bias > allowed + (0 if is_last else RESOLUTION / 2)
+        reason = f"{gap.words} {gap.size:.3f} +/- {radius:.3f}, and {allowed:.3f} is allowed."
+        status: Status = "lost" if is_far and (is_last or not is_suspect) else "inconclusive"
+        return self._finding(status, reason, counts, margin)
+
+    def _gaps(self, counts: Counts, noise: Noise, places: Sequence[int], is_last: bool) -> list[_Gap]:
+        shots, seen = counts.total(), np.array([counts[outcome] for outcome in self.named])
+        kept, shares = int(seen.sum()), seen / shots
+        distance = float(np.abs(seen / kept - self._chances).sum()) / 2 if kept else 1.0
+        words = "among the possible outcomes, the distance from the distribution is"
+        shape = _Gap(words, distance, _MAX_DISTANCE, kept if len(self.named) > 1 else 0)
+        if noise.is_proven:
+            return [shape]
+        if noise.forecast is not None:
+            return [shape, *self._unexplained(shares, shots, noise.forecast, places, is_last)]
+        # Noise scatters, so the impossible outcomes beside the strongest show how much of it there is.
+        scatter = (shots - kept - counts[strongest_rival(counts, self._named_set)]) / shots
+        resolution = RESOLUTION / (1 if is_last else 2)
+        allowed = max(min(_MAX_UNEXPLAINED, resolution + 2 * scatter), self._settings.max_device_error or 0)
+        whole = float(np.maximum(0, self._chances - shares).sum())
+        return [
+            shape._replace(allowed=min(_MAX_DISTANCE, resolution + 1 - kept / shots)),
+            _Gap(
+                "with the impossible outcomes, the distance from the distribution is", whole, allowed, shots
+            ),
+        ]
+
+    def _unexplained(
+        self, shares: np.ndarray, shots: int, forecast: Forecast, places: Sequence[int], is_last: bool
+    ) -> list[_Gap]:
+        """Compare with the distribution as the known readout errors show it, and allow for the rest."""
+        clean, misreads = forecast.usual_error_free(), forecast.known_misreads
+        if len(self.named) > _MAX_CORRECTED:
+            clean, self._misread = clean * math.prod(1 - misread for misread in misreads), self._chances
+        elif self._misread is None:
+            self._misread = _as_read(self.named, self._chances, dict(zip(places, misreads, strict=False)))
+        shown = self._misread
+        # What a correct circuit's sample lacks by chance alone. Only the last look has to allow for it.
+        by_chance = 0.4 * float(np.sqrt(shown * (1 - shown) / shots).sum())
+        resolution = min(RESOLUTION, RESOLUTION / 2 + by_chance * is_last)
+        lack = float(np.maximum(0, clean * shown - shares).sum())
+        # Most errors flatten a distribution, so any mixture with the even one that they allow is as good.
+        mixtures = ((1 - part) * shown + part * 0.5**self.width for part in np.linspace(0, 1 - clean, 5))
+        is_whole = len(self.named) == 2**self.width
+        distance = min(
+            (np.abs(shares - mixture).sum() + (0 if is_whole else abs(shares.sum() - mixture.sum()))) / 2
+            for mixture in mixtures
+        )
+        allowed = min(_MAX_DISTANCE, resolution + 0.35 * (1 - clean))
+        return [
+            _Gap(
+                "beyond what the stated errors can take, the outcomes lack a share of",
+                lack,
+                resolution,
+                shots,
+            ),
+            _Gap("the distance that the stated errors do not explain is", float(distance), allowed, shots),
+        ]
+
+    def _fit(self, counts: Counts) -> Finding:
+        """Judge counts that should have no noise."""
+        seen, error = [counts[outcome] for outcome in self.named], self.error(counts, BUG_LEVEL)
+        if self._slack:
+            is_bug, cause = error.low > self._slack, "more than min_fidelity allows"
+        elif sum(seen) < counts.total():
+            is_bug, cause = (
+                True,
+                f"with the impossible outcome {self._text(strongest_rival(counts, self._named_set))}",
+            )
+        else:
+            chance = misfit_chance(seen, list(self._chances))
+            is_bug, cause = chance < BUG_LEVEL, f"which chance explains with a probability of {chance:.2g}"
+        reason = f"counts that should have no noise lie at a distance of {error.value:.3g}, {cause}."
+        reason = reason if is_bug else "the counts fit the distribution, as they should without noise."
+        return self._finding("bug" if is_bug else "pass", reason, counts, self._slack - error.low)
+
+    def _shortfall(self, counts: Counts, noise: Noise) -> tuple[bool, str]:
+        """Tell whether some outcomes seem too rare for noise to explain; if that is certain, say which."""
+        shots, size = counts.total(), len(self.named)
+        rare = [o for o in self.named if counts[o] < noise.least(self._expected[o]) * shots]
+        if not rare:
+            return False, ""
+        # Each kind of set gets a third of the level, shared among all the sets of that kind.
+        sets = [(list(self.named), 1.0), (rare, 0.5 ** min(size, 1000)), *(([o], 1 / size) for o in rare)]
+        for members, part in sets if size <= 1000 else [sets[0], *sets[2:]]:
+            count, chance = sum(counts[o] for o in members), sum(self._expected[o] for o in members)
+            least = noise.least(1.0 if len(members) == size else chance - 1e-3) - self._slack
+            if is_below(count, shots, least, BUG_LEVEL / 3 * part):
+                listed = ", ".join(map(self._text, members[:4])) + (" and others" if len(members) > 4 else "")
+                return True, (
+                    f"{listed} came in {count / shots:.1%} of shots, not {chance:.1%}; noise can lower that"
+                    f" only to {least:.1%}."
+                )
+        # Some outcome always falls a little short by chance, so only a clear lack is worth more shots.
+        return any(is_below(counts[o], shots, noise.least(self._expected[o]), 0.5 / size) for o in rare), ""
+
+
+def _as_read(outcomes: Sequence[int], chances: np.ndarray, misreads: Mapping[int, float]) -> np.ndarray:
+    """Return the chances of the same outcomes once the bit at each place is flipped with its own chance."""
+    transitions = np.ones((len(outcomes),) * 2)
+    for place in range(max(max(outcomes).bit_length(), max(misreads, default=0) + 1)):
+        bits, flip = np.array([outcome >> place & 1 for outcome in outcomes]), misreads.get(place, 0.0)
+        transitions *= np.where(bits[:, None] == bits, 1 - flip, flip)
+    return transitions @ chances

@@ -1,6 +1,6 @@
 """One check from start to end: the exact stage, then counts, then the verdict."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -139,8 +139,15 @@ def _from_exact(result: ExactResult, settings: Settings, device: Device | None) 
         exact=True,
         seed=settings.seed,
         backend=IDEAL if device is None else device.name,
-        diagnosis=result.diagnosis,
+        diagnosis=tuple(_diagnosis(result)),
     )
+
+
+def _diagnosis(result: ExactResult) -> Iterator[str]:
+    try:
+        yield from result.explain()
+    except Exception as error:  # The verdict stands, whatever goes wrong in explaining it.
+        yield f"The diagnosis stopped here. {error}"
 
 
 def _from_counts(

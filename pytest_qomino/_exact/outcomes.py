@@ -1,7 +1,7 @@
 """The exact probabilities of a circuit's outcomes."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +10,8 @@ from pytest_qomino._exact.dense import Dense
 from pytest_qomino._exact.mixture import Branch
 from pytest_qomino._exact.simulator import Simulator, Unfit
 
-MAX_SEARCH_STEPS = 50_000
+MAX_SEARCH_STEPS = 100_000
+_LISTED_CHANCE = 0.01  # Once there is a rival, only outcomes this likely are worth looking for.
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,8 @@ def probabilities(
 ) -> dict[int, float]:
     """Return the probabilities of the `named` outcomes, and of some others.
 
-    With `smallest_rival`, the strongest other outcome is among them if it is at least that likely.
+    With `smallest_rival`, another outcome that is at least that likely is among them if there is one: the
+    strongest, unless there are too many to list.
     """
     groups = defaultdict(list)
     for branch in branches:
@@ -50,7 +52,7 @@ def probabilities(
         if isinstance(states[0], Dense):
             found |= _from_statevectors(states, readout, base, wanted)
         else:
-            found |= _search(states, readout, base, _worth_following(readout, wanted, smallest_rival))
+            found |= _search(states, readout, base, wanted, smallest_rival)
     return found
 
 
@@ -70,34 +72,30 @@ def _from_statevectors(
     return {base | readout.from_wires(index): float(table[index]) for index in indices}
 
 
-def _worth_following(
-    readout: Readout, wanted: list[int], smallest: float | None
-) -> Callable[[int, int, float], bool]:
-    masks = [readout.from_wires(2**depth - 1) for depth in range(len(readout.wires) + 1)]
-    prefixes = {(depth, outcome & mask) for outcome in wanted for depth, mask in enumerate(masks)}
-    return lambda depth, bits, weight: (
-        (depth, bits) in prefixes or (smallest is not None and weight >= smallest)
-    )
-
-
 def _search(
-    states: list[Simulator], readout: Readout, base: int, follow: Callable[[int, int, float], bool]
+    states: list[Simulator], readout: Readout, base: int, wanted: list[int], smallest: float | None
 ) -> dict[int, float]:
     """Fix the wires' bits one by one, and leave each prefix that is neither named nor likely."""
     order = list(readout.wires.items())
+    masks = [readout.from_wires(2**depth - 1) for depth in range(len(order) + 1)]
+    prefixes = {(depth, outcome & mask) for outcome in wanted for depth, mask in enumerate(masks)}
     found: dict[int, float] = {}
-    stack = [(0, 0, states)]
+    stack = [(1.0, 0, 0, states)]
     for _ in range(MAX_SEARCH_STEPS):
         if not stack:
             return found
-        depth, bits, parts = stack.pop()
+        weight, depth, bits, parts = stack.pop()
+        if (depth, bits) not in prefixes and depth and (smallest is None or weight < smallest):
+            continue
         if depth == len(order):
             found[base | bits] = sum(part.weight() for part in parts)
+            if (depth, bits) not in prefixes and smallest is not None:
+                smallest = max(smallest, _LISTED_CHANCE)
             continue
         place, wire = order[depth]
-        for bit in (0, 1):
-            children = [part.measured(wire, bit) for part in parts]
-            weight = sum(child.weight() for child in children)
-            if weight > 0 and follow(depth + 1, bits | bit << place, weight):
-                stack.append((depth + 1, bits | bit << place, children))
+        halves = [(bit, [part.measured(wire, bit) for part in parts]) for bit in (0, 1)]
+        children = [
+            (sum(p.weight() for p in own), depth + 1, bits | bit << place, own) for bit, own in halves
+        ]
+        stack += sorted(child for child in children if child[0])  # The likelier comes first.
     raise Unfit(f"listing its outcomes takes over {MAX_SEARCH_STEPS:,} steps")

@@ -1,7 +1,7 @@
 """What every kind of expectation provides, and the circuit that it is about."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar
@@ -90,12 +90,12 @@ class Subject:
 
 @dataclass(frozen=True, kw_only=True)
 class ExactResult:
-    """What the exact check found."""
+    """What the exact check found. `explain` yields the lines of a failure's diagnosis."""
 
     passed: bool
     reason: str
     fidelity: float | None = None
-    diagnosis: tuple[str, ...] = ()
+    explain: Callable[[], Iterable[str]] = tuple
 
 
 class Claim(ABC):

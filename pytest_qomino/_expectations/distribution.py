@@ -1,8 +1,9 @@
 """`Distribution`."""
 
+import functools
 import math
 import numbers
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -66,37 +67,39 @@ class DistributionClaim(OutcomeClaim):
         return DistributionRule(self._expected, self._readout.width, settings)
 
     def exact(self, settings: Settings) -> ExactResult:
-        expected, width = self._expected, self._readout.width
-        fidelity = _fidelity(expected, self._probabilities(expected))
+        fidelity = _fidelity(self._expected, self._probabilities(self._expected))
         if settings.accepts(fidelity):
             return ExactResult(
                 passed=True, reason="the outcomes have the expected probabilities.", fidelity=fidelity
             )
+        reason = "the outcomes do not have the expected probabilities."
+        explain = functools.partial(self._explain, settings)
+        return ExactResult(passed=False, reason=reason, fidelity=fidelity, explain=explain)
+
+    def _explain(self, settings: Settings) -> Iterator[str]:
+        expected, width = self._expected, self._readout.width
         backwards = {reversed_bits(outcome, width): chance for outcome, chance in expected.items()}
         actual = self._probabilities(expected.keys() | backwards.keys(), 0.05)
         gaps = {
             outcome: abs(chance - expected.get(outcome, 0.0)) for outcome, chance in sorted(actual.items())
         }
-        lines = ["Probabilities that differ most:"] + [
-            f"  {bitstring(outcome, width)}  expected {expected.get(outcome, 0.0):.6f}, got"
-            f" {actual[outcome]:.6f}"
-            for outcome in sorted(gaps, key=lambda outcome: -round(gaps[outcome], 9))[:3]
-            if gaps[outcome] > 1e-9
-        ]
+        yield "Probabilities that differ most:"
+        for outcome in sorted(gaps, key=lambda outcome: -round(gaps[outcome], 9))[:3]:
+            if gaps[outcome] > 1e-9:
+                yield (
+                    f"  {bitstring(outcome, width)}  expected {expected.get(outcome, 0.0):.6f}, got"
+                    f" {actual[outcome]:.6f}"
+                )
         if settings.accepts(_fidelity(backwards, actual)):
-            lines.append(
-                "Hint: the probabilities are right with the bit order reversed. Bit 0 is the rightmost."
-            )
+            yield "Hint: the probabilities are right with the bit order reversed. Bit 0 is the rightmost."
         elif any(
             all(abs(round(p, d) - expected.get(o, 0.0)) < 1e-9 for o, p in actual.items())
             for d in range(2, 7)
         ):
-            lines.append(
+            yield (
                 "Hint: the expected probabilities are the right ones, rounded. Give more digits, or lower"
                 " min_fidelity."
             )
-        reason = "the outcomes do not have the expected probabilities."
-        return ExactResult(passed=False, reason=reason, fidelity=fidelity, diagnosis=tuple(lines))
 
 
 def _fidelity(expected: Mapping[int, float], actual: Mapping[int, float]) -> float:

@@ -21,6 +21,7 @@ from pytest_qomino._oracles.mean import Term, mean_plan
 
 MAX_TERMS = 20_000
 _RELATIVE_ROUNDING = 1e-6
+_MAX_COEFFICIENT = 1e100  # Sums and squares must stay finite.
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +91,7 @@ class ExpectationClaim(Claim):
         if any(round(actual, digits) == value for digits in range(2, 7)) and round(value, 1) != value:
             hints.append("Hint: the expected value is the right one, rounded. Give more digits, or atol.")
         reason = f"the observable has the mean {round(actual, 12) + 0.0:.8g}, not {value:.8g} +/- {atol:.3g}."
-        return ExactResult(passed=False, reason=reason, diagnosis=tuple(hints))
+        return ExactResult(passed=False, reason=reason, explain=lambda: hints)
 
     def noisy(self, bench: Bench) -> Finding:
         subject, place = self._subject, {wire: index for index, wire in enumerate(self._wires)}
@@ -107,6 +108,8 @@ class ExpectationClaim(Claim):
 
 
 def _observable(given: Any) -> SparsePauliOp:
+    if isinstance(given, SparseObservable):  # Each projector doubles its term.
+        _refuse_many_terms(sum(2 ** sum(c not in "XYZ" for c in term[0]) for term in given.to_sparse_list()))
     try:
         if isinstance(given, SparseObservable):
             observable = SparsePauliOp.from_sparse_observable(given)
@@ -116,7 +119,11 @@ def _observable(given: Any) -> SparsePauliOp:
             isinstance(given, Operator)
             or np.asarray(given if isinstance(given, (list, np.ndarray)) else "").dtype.kind in "ifc"
         ):
-            observable = SparsePauliOp.from_operator(Operator(given), atol=1e-14, rtol=0)
+            # Qiskit drops entries that are tiny or NaN, so it gets the matrix scaled, and the NaN is kept.
+            size = float(np.abs(Operator(given).data).max())
+            scaled = Operator(given) / size if 0 < size < math.inf else Operator(np.eye(2))
+            observable = SparsePauliOp.from_operator(scaled, atol=1e-14, rtol=0)
+            observable.coeffs *= size if math.isfinite(size) else math.nan
         elif isinstance(given, list) and given and isinstance(given[0], tuple):
             observable = SparsePauliOp.from_list(given)
         else:
@@ -127,16 +134,26 @@ def _observable(given: Any) -> SparsePauliOp:
             f"Expectation got the observable {shown(given)}. Give a label in the letters I X Y Z, a dict of "
             "labels and numbers, a Pauli, a SparsePauliOp without parameters, or a Hermitian matrix."
         ) from None
-    if not np.isfinite(coefficients).all():
-        raise UsageError("The observable has a coefficient that is NaN or infinite. Give finite ones.")
+    if not (np.abs(coefficients) < _MAX_COEFFICIENT).all():
+        raise UsageError(
+            f"The observable has a coefficient that is NaN, infinite or past {_MAX_COEFFICIENT:g}. Give"
+            " finite ones, in larger units."
+        )
     observable = observable.simplify(atol=1e-14 * np.abs(coefficients).max(), rtol=0)
     if np.abs(observable.coeffs.imag).max() > 1e-9 * np.abs(observable.coeffs).max():
         raise UsageError(
             f"The observable {shown(given)} is not Hermitian. Give its Pauli terms real coefficients."
         )
-    if len(observable) > MAX_TERMS:
-        raise LimitError(f"The observable has {len(observable):,} Pauli terms; the limit is {MAX_TERMS:,}.")
+    _refuse_many_terms(len(observable))
     return observable
+
+
+def _refuse_many_terms(count: int) -> None:
+    if count > MAX_TERMS:
+        raise LimitError(
+            f"The observable has {count:,} Pauli terms; the limit is {MAX_TERMS:,}. Check its parts one by"
+            " one. For a projector, expect its state or a Distribution instead."
+        )
 
 
 def _wires(subject: Subject, width: int) -> list[int]:

@@ -1,9 +1,9 @@
 """`MostLikely`."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from pytest_qomino._core.errors import UsageError
+from pytest_qomino._core.errors import LimitError, UsageError
 from pytest_qomino._core.settings import Settings
 from pytest_qomino._expectations.claim import ExactResult, Subject
 from pytest_qomino._expectations.outcomes import OutcomeClaim, read_outcomes, reversed_bits
@@ -12,6 +12,8 @@ from pytest_qomino._oracles.most_likely import MostLikelyRule
 from pytest_qomino._oracles.outcome_rules import OutcomeRule
 
 _TIE = 1e-9
+_ROUNDING = 1e-11  # Of a sum of probabilities.
+_DUST = 1e-15  # Beside a larger probability, this is what rounding leaves of none.
 
 
 @dataclass(frozen=True, init=False)
@@ -52,27 +54,31 @@ class MostLikelyClaim(OutcomeClaim):
         return MostLikelyRule(list(self._named), self._readout.width, settings)
 
     def exact(self, settings: Settings) -> ExactResult:
-        width = self._readout.width
         wins, reason = self._contest(self._named)
-        hints = []
-        if not wins and self._contest([reversed_bits(outcome, width) for outcome in self._named])[0]:
-            hints.append("Hint: it holds with the bit order reversed. Bit 0 is the rightmost.")
-        return ExactResult(passed=wins, reason=reason, diagnosis=tuple(hints))
+        return ExactResult(passed=wins, reason=reason, explain=tuple if wins else self._explain)
+
+    def _explain(self) -> Iterator[str]:
+        if self._contest([reversed_bits(outcome, self._readout.width) for outcome in self._named])[0]:
+            yield "Hint: it holds with the bit order reversed. Bit 0 is the rightmost."
 
     def _contest(self, named: Collection[int]) -> tuple[bool, str]:
-        chances = self._probabilities(named)
+        width, chances = self._readout.width, self._probabilities(named)
         weakest = min(named, key=chances.__getitem__)
-        least = chances[weakest]
-        chances = self._probabilities(named, least * (1 - 2 * _TIE) if least > 1e-15 else 0.05)
-        rival = max(
-            (outcome for outcome in sorted(chances) if outcome not in named),
-            key=chances.__getitem__,
-            default=None,
+        least = chances[weakest] * (chances[weakest] > _DUST * max(chances[outcome] for outcome in named))
+        # The strongest other outcome has at least their mean, which may settle it without a search.
+        mean = (1 - sum(chances[outcome] for outcome in named) - _ROUNDING) * 0.5**width
+        has_lost = least * (1 - _TIE) <= max(0.0, mean)
+        chances = self._probabilities(named, 0.05 if has_lost else least * (1 - 2 * _TIE))
+        others = (outcome for outcome in sorted(chances) if outcome not in named)
+        rival = max(others, key=chances.__getitem__, default=None)
+        own = (
+            f"{bitstring(weakest, width)} has the probability {least * (least > _DUST**2 or width > 64):.6g}"
         )
-        own = f"{bitstring(weakest, self._readout.width)} has the probability {round(least, 12):.6g}"
-        if least > 1e-15 and (rival is None or chances[rival] < least * (1 - _TIE)):
+        if rival is not None:
+            has_lost |= chances[rival] >= least * (1 - _TIE)
+        elif not least and not mean:
+            raise LimitError(f"The probabilities of these {width:,} bits are too small for a float.")
+        if not has_lost:
             return True, f"{own}, more than any other outcome."
-        other = (
-            "" if rival is None else f", and {bitstring(rival, self._readout.width)} has {chances[rival]:.6g}"
-        )
+        other = "" if rival is None else f", and {bitstring(rival, width)} has {chances[rival]:.6g}"
         return False, f"{own}{other}."

@@ -47,9 +47,9 @@ class StateClaim(Claim):
             states = [branch.state for branch in branches]
             fidelity = fidelity_of(states, expected)
             if not settings.accepts(fidelity):
-                diagnosis = Mismatch(self._subject, states, expected, self._qubits, settings).diagnosis()
+                explain = Mismatch(self._subject, states, expected, self._qubits, settings).diagnosis
                 reason = "the circuit does not prepare the expected state."
-                return ExactResult(passed=False, reason=reason, fidelity=fidelity, diagnosis=diagnosis)
+                return ExactResult(passed=False, reason=reason, fidelity=fidelity, explain=explain)
             if settings.global_phase == "check":
                 if len(states) > 1:
                     raise UsageError(

@@ -3,7 +3,7 @@
 import copy
 import inspect
 import numbers
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
@@ -97,8 +97,12 @@ class TruthTableClaim(Claim):
                 passed=True, reason=f"all {plural(len(chances), 'row')} are right.", fidelity=fidelity
             )
         reason = f"the circuit gets {len(wrong):,} of {plural(len(chances), 'row')} wrong."
-        diagnosis = [self._row_text(value) for value in wrong[:4]] + self._bit_order_hint(settings)
-        return ExactResult(passed=False, reason=reason, fidelity=fidelity, diagnosis=tuple(diagnosis))
+
+        def explain() -> Iterator[str]:
+            yield from map(self._row_text, wrong[:4])
+            yield from self._bit_order_hint(settings)
+
+        return ExactResult(passed=False, reason=reason, fidelity=fidelity, explain=explain)
 
     def noisy(self, bench: Bench) -> Finding:
         values, qubits = list(self._rows), self._subject.program.qubits_ending_on(self._wires)

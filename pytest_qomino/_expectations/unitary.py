@@ -1,7 +1,7 @@
 """`Unitary`."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -62,14 +62,21 @@ class UnitaryClaim(Claim):
             raise UsageError(
                 f"qubit {both[0]} is in both qubits= and clean_ancillas. Name it in one of them."
             )
-        self._reference = _reference(expected.operator, subject.binding)
+        self._reference, is_measured = _reference(expected.operator, subject.binding)
         if self._reference.num_qubits != len(self._acted_on):
             raise UsageError(
                 f"The Unitary acts on {plural(self._reference.num_qubits, 'qubit')}, but is compared on"
                 f" {len(self._acted_on)}. Name the circuit's ancillas in clean_ancillas=, or the qubits that"
                 " the operator acts on in qubits=."
             )
-        self._ends = program.outputs_as_measured()
+        # Final measurements may stand for swaps. But qubits= names qubits, whatever their wiring.
+        heeds_wiring = subject.qubits is None or is_measured
+        self._ends = program.outputs_as_measured() if heeds_wiring else list(program.outputs)
+        if moved := [qubit for qubit in ancillas if self._ends[qubit] != program.outputs[qubit]]:
+            raise UsageError(
+                f"The clean ancilla {moved[0]} is measured into another qubit's clbit, which may or may"
+                " not stand for a swap. Remove the final measurements, or name the other qubits in qubits=."
+            )
         sequence = as_one_sequence(steps_of(self._reference))
         assert sequence is not None
         self._gates = sequence
@@ -80,11 +87,12 @@ class UnitaryClaim(Claim):
         worst = comparison.worst_input(settings.max_infidelity)
         if not settings.accepts(worst.fidelity):
             reason = f"the circuit and the unitary differ on the input {self._text(worst)}."
-            diagnosis = (
-                f"On that input their outputs have the fidelity {fidelity_text(worst.fidelity)}.",
-                *self._hints(settings),
-            )
-            return ExactResult(passed=False, reason=reason, fidelity=worst.fidelity, diagnosis=diagnosis)
+
+            def explain() -> Iterator[str]:
+                yield f"On that input their outputs have the fidelity {fidelity_text(worst.fidelity)}."
+                yield from self._hints(settings)
+
+            return ExactResult(passed=False, reason=reason, fidelity=worst.fidelity, explain=explain)
         if settings.global_phase == "check" and (
             wrong := wrong_global_phase(comparison.overlap(), worst.fidelity, settings)
         ):
@@ -171,8 +179,8 @@ class UnitaryClaim(Claim):
         return " + ".join(f"({value:.3f})|{self._padded(label)}>" for label, value in largest) + more
 
 
-def _reference(given: Any, binding: Binding) -> QuantumCircuit:
-    """Return the operator as a lowered circuit of gates."""
+def _reference(given: Any, binding: Binding) -> tuple[QuantumCircuit, bool]:
+    """Return the operator as a lowered circuit of gates, and whether it ended in measurements."""
     role = "The Unitary"
     given = given.to_instruction() if isinstance(given, Pauli) else given
     if isinstance(given, (QuantumCircuit, Operation, str, os.PathLike)):
@@ -193,11 +201,11 @@ def _reference(given: Any, binding: Binding) -> QuantumCircuit:
             if (source := order[qubit]) != qubit:
                 gates.swap(qubit, source)
                 order = [source if wire == qubit else qubit if wire == source else wire for wire in order]
-        return gates
+        return gates, bool(program.final_measurements)
     matrix = _matrix(given)
     circuit = QuantumCircuit(len(matrix).bit_length() - 1)
     circuit.append(UnitaryGate(matrix, check_input=False), circuit.qubits)
-    return circuit
+    return circuit, False
 
 
 def _matrix(given: Any) -> np.ndarray:

@@ -9,7 +9,6 @@ from typing import Any
 
 from pytest_qomino._core.scope import Judged
 from pytest_qomino._core.verdict import Verdict
-from pytest_qomino._plugin.records import finite
 from pytest_qomino._report.drawing import Excerpt
 
 MAX_COUNTS = 12
@@ -35,7 +34,7 @@ def gather_details(judged: Judged, root: Path) -> Callable[[], dict[str, Any]]:
         "num_counted": int(sum(verdict.counts.values())),
         "num_bitstrings": len(verdict.counts),
         "looks": [
-            {"stage": k.stage, "shots": int(k.shots), "margin": finite(k.margin), "decision": k.decision}
+            {"stage": k.stage, "shots": int(k.shots), "margin": float(k.margin), "decision": k.decision}
             for k in looks
         ],
         "num_looks": len(verdict.looks),

@@ -11,10 +11,12 @@ import pytest
 from scipy.stats import binom
 
 from pytest_qomino._core.settings import Settings
-from pytest_qomino._devices.experiment import Compiled, Forecast
-from pytest_qomino._oracles import adaptive, mean, outcome_rules
+from pytest_qomino._devices.experiment import Compiled
+from pytest_qomino._devices.forecast import Forecast, Reading
+from pytest_qomino._oracles import adaptive, distribution, mean, most_likely
 from pytest_qomino._oracles.bench import Bench
 from pytest_qomino._oracles.contest import Contest
+from pytest_qomino._oracles.noise import Noise
 from pytest_qomino._oracles.paper import paper_plan
 from pytest_qomino._oracles.statistics import is_below
 
@@ -30,9 +32,8 @@ class Qubit:
 
     def __init__(self, vector, floor=0.0):
         self.vector, self.compiler = np.array(vector), self
-        forecast = Forecast(
-            share=1.0, floor=floor, drift=0, idle_drift=0, rotation=0, decay=(0,), misreads=(0,)
-        )
+        forecast = Forecast([], [Reading(0, (0, 0), [[], []])], safety=1.0)
+        vars(forecast).update(min_error_free=floor)
         self.compiled = Compiled(
             circuit=None, measured=(0,), keeps_clbits=False, num_two_qubit_gates=0, forecast=forecast
         )
@@ -119,13 +120,17 @@ def outcome_statuses(rule, chances, noise, runs):
 
 
 def test_distribution_and_most_likely_keep_both_levels(monkeypatch):
-    monkeypatch.setattr(outcome_rules, "BUG_LEVEL", 0.05)
-    settings, noise = Settings.from_values({}), outcome_rules.Noise(share=1.0, floor=0.8)
-    shape = outcome_rules.DistributionRule({0: 0.5, 3: 0.5}, 2, settings)
+    monkeypatch.setattr(distribution, "BUG_LEVEL", 0.05)
+    monkeypatch.setattr(most_likely, "BUG_LEVEL", 0.05)
+    settings, noise = Settings.from_values({}), Noise(min_error_free=0.8)
+    shape = distribution.DistributionRule({0: 0.5, 3: 0.5}, 2, settings)
     assert outcome_statuses(shape, [0.6, 0, 0, 0.4], noise, 500)["pass"] <= allowed(500, 0.05)
     assert outcome_statuses(shape, [0.4, 0.1, 0.1, 0.4], noise, 500)["bug"] <= allowed(500, 0.05)
     assert outcome_statuses(shape, [0.7, 0, 0, 0.3], noise, 20)["bug"] == 20
-    lead = outcome_rules.MostLikelyRule([0], 2, settings)
+    stated = Noise(forecast=Qubit([0, 0, 1]).compiled.forecast, min_error_free=0.8)
+    assert outcome_statuses(shape, [0.56, 0, 0, 0.44], stated, 300)["pass"] <= allowed(300, 0.05)
+    assert outcome_statuses(shape, [0.5, 0, 0, 0.5], stated, 20)["pass"] == 20
+    lead = most_likely.MostLikelyRule([0], 2, settings)
     assert outcome_statuses(lead, [0.55, 0.45, 0, 0], noise, 500)["pass"] <= allowed(500, 0.05)
     assert outcome_statuses(lead, [0.4, 0.6, 0, 0], noise, 500)["bug"] <= allowed(500, 0.05)
     assert outcome_statuses(lead, [0.2, 0.8, 0, 0], noise, 20)["bug"] == 20

@@ -1,5 +1,7 @@
 """`Unitary`, `TruthTable`, `Distribution`, `MostLikely`, `Expectation` and `Resources`."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from qiskit import QuantumCircuit, transpile
@@ -17,6 +19,7 @@ from pytest_qomino import (
     TruthTable,
     Unitary,
     UsageError,
+    _check,
     check,
 )
 from pytest_qomino._devices.fakes import fake_backend
@@ -312,3 +315,52 @@ BAD_INPUTS = [
 def test_bad_input(attempt, message):
     with pytest.raises(UsageError, match=message):
         attempt()
+
+
+def test_the_likeliest_outcome_of_a_wide_circuit_may_be_very_rare():
+    assert check(build(120, ("h", range(120)), ("x", 0)), MostLikely("0" * 120)).outcome == "bug"
+    wide = build(200, ("ry", 0.9, range(200)))
+    assert check(wide, MostLikely("0" * 195 + "1" * 5)).outcome == "bug"
+    assert check(build(2), MostLikely("00", "01")).outcome == "bug"
+
+
+def test_qubits_names_qubits_under_crossed_measurements():
+    crossed = build(2, ("x", 0), ("measure", [0, 1], [1, 0]), clbits=2)
+    assert [bool(check(crossed, Unitary(Pauli("X")), qubits=[qubit])) for qubit in (0, 1)] == [True, False]
+    assert check(crossed, Unitary(crossed), qubits=[0, 1])
+    with pytest.raises(UsageError, match="another qubit's clbit"):
+        check(crossed, Unitary(Pauli("X"), clean_ancillas=[1]))
+
+
+@pytest.mark.parametrize("size", [1e-20, 1e20])
+def test_the_size_of_a_matrix_does_not_matter(size):
+    matrix = np.diag([size, -size])
+    assert [bool(check(build(1), Expectation(matrix, value))) for value in (size, 0)] == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("observable", "message"),
+    [
+        (np.diag([np.nan, 1]), "NaN"),
+        (np.diag([np.inf, 1]), "NaN"),
+        ({"X": 1e308, "Z": 1e308}, "past 1e"),
+        (SparseObservable("0" * 40), "1,099,511,627,776 Pauli terms"),
+    ],
+)
+def test_an_observable_that_cannot_be_summed_is_refused(observable, message):
+    with pytest.raises(UsageError, match=message):
+        check(build(1), Expectation(observable, 0))
+
+
+@pytest.mark.parametrize("expected", ["01", Unitary(CXGate()), TruthTable({0: 1}), EVEN, MostLikely("01")])
+def test_a_diagnosis_that_fails_costs_no_verdict(expected, monkeypatch):
+    def failing(result):
+        yield from result
+        raise MemoryError("out of memory")
+
+    explain = _check._diagnosis
+    monkeypatch.setattr(
+        _check, "_diagnosis", lambda r: explain(replace(r, explain=lambda: failing(r.explain())))
+    )
+    verdict = check(build(2), expected)
+    assert (verdict.outcome, verdict.diagnosis[-1]) == ("bug", "The diagnosis stopped here. out of memory")

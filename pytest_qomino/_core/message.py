@@ -1,6 +1,7 @@
 """A verdict in words."""
 
 import heapq
+import math
 
 from pytest_qomino._core.verdict import Verdict
 
@@ -55,6 +56,11 @@ def qubits_text(qubits: tuple[int, ...] | list[int]) -> str:
 def fidelity_text(fidelity: float) -> str:
     """Return `fidelity` with enough digits to tell it from 1."""
     return f"{fidelity:.10f}".rstrip("0") if 1e-10 < 1 - fidelity < 1e-5 else f"{fidelity:.6f}"
+
+
+def finite(number: float | None) -> float | None:
+    """Return a number that JSON can hold, or None."""
+    return float(number) if number is not None and math.isfinite(number) else None
 
 
 def _count_bars(verdict: Verdict) -> list[str]:

@@ -1,9 +1,9 @@
 """A check as built-in types only, which is all that xdist can send from a worker."""
 
-import math
 from collections.abc import Iterable
 from typing import Any
 
+from pytest_qomino._core.message import finite
 from pytest_qomino._core.scope import Judged
 
 Record = dict[str, Any]
@@ -37,11 +37,6 @@ def record_of(judged: Judged, replay: str | None) -> Record:
         "replay": replay,
         "features": features,
     }
-
-
-def finite(number: float | None) -> float | None:
-    """Return a number that JSON can hold, or None."""
-    return float(number) if number is not None and math.isfinite(number) else None
 
 
 class Totals:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+from pytest_qomino._core.message import finite
 from pytest_qomino._core.scope import Judged
 from pytest_qomino._core.verdict import Verdict
 from pytest_qomino._report.drawing import Excerpt
@@ -34,7 +35,7 @@ def gather_details(judged: Judged, root: Path) -> Callable[[], dict[str, Any]]:
         "num_counted": int(sum(verdict.counts.values())),
         "num_bitstrings": len(verdict.counts),
         "looks": [
-            {"stage": k.stage, "shots": int(k.shots), "margin": float(k.margin), "decision": k.decision}
+            {"stage": k.stage, "shots": int(k.shots), "margin": finite(k.margin), "decision": k.decision}
             for k in looks
         ],
         "num_looks": len(verdict.looks),

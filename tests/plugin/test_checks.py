@@ -108,8 +108,13 @@ def test_checks_in_fixtures_count_once_and_give_one_set_of_junit_properties(proj
     assert outcomes(result.checks["test_broken"]) == [("bug", True)]
     properties = junit_properties(project.path / "junit.xml")
     assert properties["test_classical"] == []
-    assert float(dict(properties["test_around"])["qomino_fidelity"]) == pytest.approx(0.5)
-    assert [pair for pair in properties["test_around"] if pair[0] != "qomino_fidelity"] == [
+    measured = [
+        f"qomino_{name}" for name in ("fidelity", "device_error", "device_error_low", "device_error_high")
+    ]
+    numbers = [float(value) for name, value in properties["test_around"] if name in measured]
+    assert numbers == pytest.approx([0.5, 0.05, 0.02, 0.1], abs=0.05)
+    assert numbers[0] == pytest.approx(0.5)
+    assert [pair for pair in properties["test_around"] if pair[0] not in measured] == [
         ("own", "kept"),
         ("qomino_outcome", "bug"),
         ("qomino_backend", "ideal"),
@@ -240,3 +245,21 @@ def test_the_summary_lists_bugs_first_and_is_cut_short(project):
     result = project.run("--tb=no", "-rN")
     assert sum(line.startswith("BUG ") for line in result.outlines) == 20
     result.stdout.fnmatch_lines(["22 checks on fake_manila, ideal: 21 bug, 1 noise; * shots", "and 2 more"])
+
+
+def test_the_device_error_reaches_junit_and_a_faint_pass_the_summary(project):
+    project.write("""
+        from qiskit_aer.noise import NoiseModel
+
+        def test_faint():
+            flips = NoiseModel()
+            flips.add_all_qubit_readout_error([[0.75, 0.25], [0.25, 0.75]])
+            qomino_assert(QuantumCircuit(10), 0, backend=flips, shots=2000)
+            right(backend="fake_manila")
+    """)
+    result = project.run("--junitxml=junit.xml")
+    result.stdout.fnmatch_lines(["1 check passed with the right result in under a tenth of the shots*"])
+    properties = dict(junit_properties(project.path / "junit.xml")["test_faint"])
+    low, error, high = (float(properties[f"qomino_device_error{end}"]) for end in ("_low", "", "_high"))
+    assert 0.9 < low < error < high < 0.98
+    assert error == pytest.approx(1 - 0.75**10, abs=0.02)

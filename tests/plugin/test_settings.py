@@ -13,6 +13,7 @@ VALUES = {
     "oracle": "paper",
     "gamma": 0.25,
     "delta": 0.01,
+    "max_device_error": 0.125,
     "shots": 200,
     "retry_budget": 0,
     "seed": 7,

@@ -46,7 +46,7 @@ class _Judge:
         self._level = bench.settings.delta / len(bench.schedule())
         if (forecast := noise.forecast) is not None:
             usual = forecast.usual_error_free() * math.prod(1 - error for error in forecast.known_misreads)
-            self._line = usual * least_fidelity - _SHORTFALL
+            self._line = usual * least_fidelity - _SHORTFALL if noise.is_trusted else 0.0
             self._pull = forecast.pull(p for p in range(len(contest.qubits)) if contest.unturned >> p & 1)
 
     def plan(self) -> Plan[Finding]:

@@ -41,7 +41,7 @@ class Qubit:
     def compile(self, experiment, level):
         return self.compiled
 
-    def run(self, requests, seed):
+    def submit(self, requests, seed, allowance):
         random, counts = np.random.default_rng(seed), []
         for _, ((theta, _, lam),), shots in requests:
             axis = [-math.sin(theta) * math.cos(lam), math.sin(theta) * math.sin(lam), math.cos(theta)]

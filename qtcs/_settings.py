@@ -10,6 +10,8 @@ import numpy as np
 
 from isingcore import UsageError
 from isingcore.internal.errors import unknown, whole_number
+from qtcs._cover.cim import propose_with_cim
+from qtcs._cover.exact import Exact
 from qtcs._cover.search import Propose, Search
 from qtcs._cover.solve import Optimiser, Searcher
 from qtcs._incidence import Ints
@@ -85,12 +87,8 @@ class OptimiserSettings:
     def optimiser(self) -> Optimiser:
         """The optimiser of "qaoa", "cim" or "exact"."""
         if self.method == "exact":
-            from qtcs._cover.exact import Exact
-
             return Exact(self.max_steps)
         if self.method == "cim":
-            from qtcs._cover.cim import propose_with_cim
-
             return self.searcher(propose_with_cim, max_qubits=12, max_steps=5000)
         qaoa = RampQaoa(num_layers=self.num_layers or 4, shots=self.shots or 64, device=self.device())
         if self.sampler is not None:  # Circuits grow deep with their width, and each step is one job.

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,12 +10,16 @@ from isingcore._model import IsingModel, LowRankModel
 from isingcore._problem import BaseProblem
 from isingcore._result import Run
 from isingcore._solvers.base import MAX_CURVE_POINTS, BaseIsingSolver, register_solver
+from isingcore._solvers.cim_machine import (
+    LowRankMachine,
+    Machine,
+    MachineSettings,
+    MatrixMachine,
+    kernels_for,
+)
 from isingcore._solvers.descent import descend
 from isingcore.internal.arrays import Array, smallest, to_bits, to_spins
 from isingcore.internal.errors import UsageError, flag, is_published, number, whole_number
-
-if TYPE_CHECKING:
-    from isingcore._solvers.cim_machine import Machine
 
 STATE_ROWS = {"spins_amplitude": 0, "nr": 1, "mr": 2, "er": 3}
 MAX_STEPS = 10_000_000
@@ -64,8 +67,6 @@ class CIM(BaseIsingSolver):
         device: str = "cpu",
     ) -> None:
         super().__init__(problem)
-        from isingcore._solvers.cim_machine import MachineSettings
-
         if device != "cpu":
             raise UsageError(
                 f"device={device!r} is not available: the CIM runs on the CPU. Remove the setting."
@@ -80,6 +81,7 @@ class CIM(BaseIsingSolver):
             published=is_published(mode),
         )
         self._descent = not self._settings.published if descent is None else flag("descent", descent)
+        kernels_for(self.model, self._settings)  # Compile now, so that no run is charged for it.
 
     def _run(self, num_runs: int) -> Iterator[Run]:
         model = self.model
@@ -123,14 +125,12 @@ class CIM(BaseIsingSolver):
             return run
         return replace(run, state=to_spins(objective.descend(objective.repair(to_bits(run.state)))))
 
-    def _machine(self, model: IsingModel) -> "Machine":
-        from isingcore._solvers.cim_machine import LowRankMachine, MatrixMachine
-
+    def _machine(self, model: IsingModel) -> Machine:
         if isinstance(model, LowRankModel):
             return LowRankMachine(model, self._settings)
         return MatrixMachine(model, self._settings)
 
-    def _evolve(self, machine: "Machine") -> Run:
+    def _evolve(self, machine: Machine) -> Run:
         """Run the machine to its end or to an overflow, pausing to record curves and report progress."""
         steps = self._settings.steps
         stops = np.unique(np.linspace(0, steps, MAX_CURVE_POINTS + 1).astype(int))[1:]
@@ -154,7 +154,7 @@ class CIM(BaseIsingSolver):
         curves = {key: (stops[: len(values)], np.array(values)) for key, values in samples.items() if values}
         return Run(machine.best, curves, note)
 
-    def _sample(self, key: str, machine: "Machine") -> Array | float:
+    def _sample(self, key: str, machine: Machine) -> Array | float:
         shown = recorded_spins(machine.size)
         if key in STATE_ROWS:
             return machine.state[STATE_ROWS[key], shown].copy()

@@ -1,18 +1,19 @@
 """The compiled steps of the Coherent Ising Machine. Importing this module compiles them or loads the cache.
 
-`state` has the rows mu, n, m and e. `constants` holds g2, j, beta, dt, 1/sqrt(4j) and the caps on |mu|
-and e. A row of `schedule` holds one step's pump p, target tau and field strength sqrt(tau/g2).
+`state` has the rows mu, n, m and e. A row of `schedule` holds one step's pump p, target tau and field
+strength sqrt(tau/g2).
 """
 
 import numpy as np
 from numba import njit
 
+from isingcore._solvers.cim_equations import euler_step
 from isingcore.internal.arrays import Array
 
 BLOCK = 1024
 # Reordering sums lets them vectorise; NaN and infinity keep their meaning, so that overflow can be seen.
 OPTIONS = {"cache": True, "fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
-ONE, TWO = np.float32(1), np.float32(2)
+_euler_step = njit(euler_step, inline="always")
 
 
 @njit("void(f4[::1], f4[::1], f4[::1], f4[::1], f4[::1], f4[::1], f4[::1], f4, f4)", **OPTIONS)
@@ -27,23 +28,12 @@ def advance(
     p: float,
     tau: float,
 ) -> None:
-    """Take one explicit Euler step in place; `feedback` is J mu~ + h sqrt(tau/g2)."""
-    g2, j, beta, dt, blur = constants[0], constants[1], constants[2], constants[3], constants[4]
+    """Take one step in place."""
+    scalars = constants[0], constants[1], constants[2], constants[3], constants[4]
     max_mu, max_e = constants[5], constants[6]
-    root_j, loss, damping = np.sqrt(j), ONE - p + j, TWO * (ONE + j)
     for i in range(len(mu)):
-        mu_i, n_i, m_i, e_i, w = mu[i], n[i], m[i], e[i], noise[i]
-        measured = mu_i + w * blur
-        power, spread = g2 * mu_i * mu_i, m_i + n_i
-        squeeze = j * spread * spread
-        drift = -(loss + power + g2 * (TWO * n_i + m_i)) * mu_i
-        mu_i += dt * (drift + j * e_i * feedback[i] + root_j * spread * w)
+        mu_i, n[i], m[i], e_i = _euler_step(mu[i], n[i], m[i], e[i], noise[i], feedback[i], scalars, p, tau)
         mu[i] = max_mu if mu_i > max_mu else -max_mu if mu_i < -max_mu else mu_i
-        n[i] = n_i + dt * (TWO * (p * m_i - power * (TWO * n_i + m_i)) - damping * n_i - squeeze)
-        m[i] = m_i + dt * (
-            TWO * (p * n_i - power * (TWO * m_i + n_i)) - damping * m_i + p - power - g2 * m_i - squeeze
-        )
-        e_i -= dt * beta * (g2 * measured * measured - tau) * e_i
         e[i] = max_e if e_i > max_e else e_i
 
 

@@ -2,11 +2,12 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from isingcore._model import IsingModel, LowRankModel
-from isingcore._solvers.cim_kernels import advance, advance_low_rank
+from isingcore._solvers import cim_equations
 from isingcore._spectrum import spectral_radius
 from isingcore.internal.arrays import Array
 
@@ -15,6 +16,9 @@ NUM_NOISE_OFFSETS = 16_384
 MAX_FRESH_NOISE = 4_000_000
 MAX_OVERSHOOT = 3.0
 MAX_CORRECTION = 1e20
+# Within both, NumPy ends a run in less time than it takes to load Numba.
+MAX_PLAIN_SPINS = 256
+MAX_PLAIN_STEPS = 2000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,11 +32,20 @@ class MachineSettings:
     published: bool
 
 
+def kernels_for(model: IsingModel, settings: MachineSettings) -> Any:
+    """Go by size alone, never by what is compiled already, since the two modules round differently."""
+    if model.kind != "low-rank" and model.num_spins <= MAX_PLAIN_SPINS and settings.steps <= MAX_PLAIN_STEPS:
+        return cim_equations
+    from isingcore._solvers import cim_kernels
+
+    return cim_kernels
+
+
 class Machine(ABC):
     """One model's machine. `reset` starts a run; `best` holds the lowest-energy signs seen in it."""
 
-    def __init__(self, size: int, settings: MachineSettings) -> None:
-        self.size, self.settings = size, settings
+    def __init__(self, model: IsingModel, settings: MachineSettings) -> None:
+        self.size, self.settings, self.kernels = model.num_spins, settings, kernels_for(model, settings)
         g2, j = settings.g2, settings.j
         pump = 1 + np.tanh((np.arange(settings.steps) * settings.dt + 2) / 10)
         tau = pump - 0.5 + np.sqrt((pump - 0.5) ** 2 + pump * g2 / 2)
@@ -87,7 +100,7 @@ class LowRankMachine(Machine):
     """Feedback in O(n rank) a step."""
 
     def __init__(self, model: LowRankModel, settings: MachineSettings) -> None:
-        super().__init__(model.num_spins, settings)
+        super().__init__(model, settings)
         gain = 2.0  # J = -2U'U and h = 2U'd.
         if not settings.published:
             gain = 1 / (np.linalg.eigvalsh(model.factors @ model.factors.T)[-1] or 1.0)
@@ -98,7 +111,7 @@ class LowRankMachine(Machine):
     def _advance(self, last: int, noise: Array, offsets: Array) -> None:
         model = self.factors, self.centre, self.diagonal
         drive = noise, offsets, self.schedule, self.constants
-        self.lowest = advance_low_rank(
+        self.lowest = self.kernels.advance_low_rank(
             self.state, *model, *drive, self.step, last, self.checks, self.lowest, self.best
         )
 
@@ -107,7 +120,7 @@ class MatrixMachine(Machine):
     """Feedback by one dense or sparse matrix product a step."""
 
     def __init__(self, model: IsingModel, settings: MachineSettings) -> None:
-        super().__init__(model.num_spins, settings)
+        super().__init__(model, settings)
         gain = 1.0
         if not settings.published:
             gain = 1 / (max(spectral_radius(model), float(np.abs(model.fields).mean())) or 1.0)
@@ -120,7 +133,7 @@ class MatrixMachine(Machine):
             pump, tau, strength = self.schedule[step]
             window = noise[offset : offset + self.size]
             feedback = self.couplings @ (mu + window * self.constants[4]) + self.fields * strength
-            advance(mu, n, m, e, window, feedback, self.constants, pump, tau)
+            self.kernels.advance(mu, n, m, e, window, feedback, self.constants, pump, tau)
             if self.checks[step]:
                 signs = self.signs
                 local = self.fields + self.couplings @ signs.astype(np.float32) / 2

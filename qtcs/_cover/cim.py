@@ -7,7 +7,7 @@ from qtcs._incidence import Floats, Ints
 from qtcs._qaoa.hamiltonian import Hamiltonian, bits_of
 
 _NUM_COPIES = 4
-_NUM_STEPS = 200
+_NUM_STEPS, _STEP_LENGTH = 40, 0.01  # Five times as many, a fifth as long, propose no better.
 
 
 def second_order(hamiltonian: Hamiltonian) -> Floats:
@@ -25,6 +25,6 @@ def propose_with_cim(hamiltonian: Hamiltonian, rng: np.random.Generator) -> Ints
     """Run uncoupled copies of the sub-problem in one machine, which is hardly slower than one."""
     matrix = second_order(hamiltonian)
     model = IsingModel.from_qubo(np.kron(np.eye(_NUM_COPIES), matrix / (np.abs(matrix).max() or 1.0)))
-    result = CIM(model, steps=_NUM_STEPS).run(seed=int(rng.integers(2**31)), certify=False)
+    result = CIM(model, steps=_NUM_STEPS, dt=_STEP_LENGTH).run(seed=int(rng.integers(2**31)), certify=False)
     bits = np.asarray(result.solution, np.int64).reshape(_NUM_COPIES, -1)
     return bits @ (1 << np.arange(len(matrix)))

@@ -4,8 +4,6 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
-from scipy.optimize import Bounds, LinearConstraint, milp
 
 from isingcore import UsageError
 from qtcs._cover.goals import Goal
@@ -45,6 +43,8 @@ class Exact:
 
     def _solve(self, problem: Problem, goal: Goal) -> tuple[Ints, bool]:
         """The variables are x, one for each test, and then u, which is 1 for each unmet requirement."""
+        from scipy.optimize import LinearConstraint  # Slow to load, and reduction often leaves nothing.
+
         scale = _COST_SCALE / (problem.costs.max() or 1.0)
         no_x, no_u = np.zeros(len(problem)), np.zeros(len(problem.weights))
         cost, missing = np.r_[scale * problem.costs, no_u], np.r_[no_x, problem.weights]
@@ -61,6 +61,9 @@ class Exact:
         return (cheapest if proved else most), proved
 
     def _minimise(self, problem: Problem, objective: Floats, limits: list[object]) -> tuple[Ints, bool]:
+        from scipy import sparse
+        from scipy.optimize import Bounds, LinearConstraint, milp
+
         columns, size = problem.columns, len(problem.weights)
         meets = sparse.csr_array(
             (np.ones(len(columns.entries)), columns.entries, columns.starts.astype(np.int32)),

@@ -1,11 +1,13 @@
 import tracemalloc
+from itertools import product
 
 import numpy as np
 import pytest
 from scipy import sparse
 
 from isingcore import CIM, IsingModel, WAOd, WAOr, WAOrBudget
-from isingcore._solvers import cim_kernels
+from isingcore._solvers import cim_equations, cim_kernels
+from isingcore._solvers.cim_machine import MAX_PLAIN_SPINS
 from isingcore._solvers.descent import descend
 
 ROLES = {"effectiveness": "rate", "cost": "time"}
@@ -39,10 +41,12 @@ def published_amplitudes(J, h, noise, *, g2, j, beta, noise_scale, dt):
         yield mu, n, m, e
 
 
-@pytest.mark.parametrize("kind", ["low-rank", "dense", "sparse"])
-def test_the_published_mode_follows_the_published_equations(kind):
-    # The low-rank model is wider than one block of the kernel.
-    size, steps = cim_kernels.BLOCK + 9 if kind == "low-rank" else 30, 120
+@pytest.mark.parametrize(
+    ("kind", "size"),
+    [("low-rank", cim_kernels.BLOCK + 9), *product(["dense", "sparse"], [30, MAX_PLAIN_SPINS + 1])],
+)
+def test_the_published_mode_follows_the_published_equations(kind, size):
+    steps = 120
     low_rank = IsingModel.from_least_squares(np.random.default_rng(0).random((2, size)) / size**0.5, [3, 0])
     J, h = low_rank.couplings, low_rank.fields
     model = low_rank if kind == "low-rank" else IsingModel(sparse.csr_array(J) if kind == "sparse" else J, h)
@@ -130,3 +134,14 @@ def test_the_scale_of_a_model_does_not_change_the_answer(factor):
     qubo = np.random.default_rng(6).normal(size=(16, 16))
     answers = [CIM(IsingModel.from_qubo(qubo * f), descent=False).run(seed=0).selected for f in (1, factor)]
     assert answers[0] == answers[1]
+
+
+def test_numpy_and_the_compiled_step_cap_alike_and_keep_a_nan():
+    plain = np.array([[50, -50, 1, np.nan], [0] * 4, [0] * 4, [1, 1, 9, 1]], np.float32)
+    compiled, zeros = plain.copy(), np.zeros(4, np.float32)
+    constants = np.array([1e-3, 2, 10, 2e-3, 0.35, 40, 5], np.float32)
+    for module, state in (cim_equations, plain), (cim_kernels, compiled):
+        module.advance(*state, zeros, zeros, constants, np.float32(1.2), np.float32(1.4))
+    assert (plain[0, 0], plain[0, 1], plain[3, 2]) == (40, -40, 5)
+    assert np.isnan(plain[0, 3])
+    np.testing.assert_allclose(plain, compiled, rtol=1e-5)

@@ -178,3 +178,23 @@ def test_exact_refuses_what_is_too_large(monkeypatch):
     monkeypatch.setattr(exact, "MAX_TESTS", 4)
     with pytest.raises(UsageError, match="but 5 and 12 remain"):
         select(trap(), method="exact")
+
+
+def test_no_method_of_the_plugin_loads_a_compiler_and_exact_loads_scipy_only_to_solve():
+    """So a fresh machine pays for no compilation, and cannot choose other tests than a warm one."""
+    script = """if True:
+        import sys, qtcs
+        qtcs.select(qtcs.Suite([1, 1], [["a"], ["b"]]), method="exact")
+        ring = qtcs.Suite([1] * 70, [[i, (i + 1) % 70, (i + 3) % 70] for i in range(70)])
+        for method in "greedy", "qaoa", "cim":
+            qtcs.select(ring, method=method, max_steps=5)
+            qtcs.select(ring, method=method, max_steps=5, budget="20%")
+        print("scipy" in sys.modules, end=" ")
+        qtcs.select(ring, method="exact", max_steps=1)
+        print("scipy" in sys.modules, "numba" in sys.modules)
+    """
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == [
+        "False",
+        "True",
+        "False",
+    ]

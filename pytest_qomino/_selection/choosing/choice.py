@@ -10,7 +10,7 @@ from pytest_qomino._selection.options import Budget
 
 # The optimiser may take about this share of the recorded duration of the tests among which it chooses.
 _EFFORT_SHARE = 0.02
-_SECONDS_PER_STEP = 0.0015
+_SECONDS_PER_STEP, _SECONDS_PER_CIM_STEP = 0.0015, 0.004
 _MIN_STEPS, _MAX_STEPS = 10, 5000
 _MAX_ROUNDS = 3
 
@@ -125,7 +125,8 @@ class _Optimiser:
             ids=candidates,
         )
         # Effort follows the recorded duration, never the clock, so that the answer can be repeated.
-        max_steps = min(max(int(_EFFORT_SHARE * sum(costs) / _SECONDS_PER_STEP), _MIN_STEPS), _MAX_STEPS)
+        step_seconds = _SECONDS_PER_CIM_STEP if self._method == "cim" else _SECONDS_PER_STEP
+        max_steps = min(max(int(_EFFORT_SHARE * sum(costs) / step_seconds), _MIN_STEPS), _MAX_STEPS)
         # Within a budget, one past fault weighs as much as all that the broadest test covers.
         fault_weight = max(1, *(len(covers[test]) for test in candidates))
         for _ in range(_MAX_ROUNDS):

@@ -5,8 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 from pytest_qomino._circuits.binding import Binding
-from pytest_qomino._circuits.evolution import PRODUCT_FORMULA_NOTE, has_product_formula
-from pytest_qomino._circuits.program import as_circuit, read_program
+from pytest_qomino._circuits.evolution import PRODUCT_FORMULA_NOTE
+from pytest_qomino._circuits.program import read_program
+from pytest_qomino._circuits.sources import as_circuit
 from pytest_qomino._core.errors import LimitError, UsageError
 from pytest_qomino._core.message import plural
 from pytest_qomino._core.scope import Judged, Scope
@@ -80,7 +81,7 @@ def judge(
         claim = kind(subject, expected)
         binding.refuse_unused()
         verdict = _judge_claim(subject, claim, device, settings, scope)
-        if verdict.outcome == "bug" and has_product_formula(source):
+        if verdict.outcome == "bug" and subject.program.has_product_formula:
             verdict = replace(verdict, notes=(*verdict.notes, PRODUCT_FORMULA_NOTE))
     return Judged(verdict, settings, source)
 

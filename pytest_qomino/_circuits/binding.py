@@ -6,7 +6,8 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from qiskit import QuantumCircuit
-from qiskit.circuit import ParameterVector
+from qiskit.circuit import ForLoopOp, ParameterVector
+from qiskit.exceptions import QiskitError
 
 from pytest_qomino._circuits.blocks import blocks_of
 from pytest_qomino._core.errors import UsageError, shown, suggestion
@@ -33,7 +34,14 @@ class Binding:
                 f"{role} has unbound parameters: {shown(missing)}. "
                 f"Give their values, as in parameters={{{missing[0]!r}: 0.5}}.{hint}"
             )
-        return circuit.assign_parameters({parameter: self._values[parameter.name] for parameter in free})
+        values = {name: self._values[name] for name in names}
+        try:
+            return circuit.assign_parameters(dict(zip(free, values.values(), strict=True)))
+        except (ArithmeticError, QiskitError, RuntimeError, TypeError, ValueError) as error:
+            raise UsageError(
+                f"{role} cannot take the parameters {shown(values)}: {error}. Give values that keep every"
+                " angle finite and real."
+            ) from None
 
     def refuse_unused(self) -> None:
         """Raise if a value was given for a parameter that no circuit has."""
@@ -52,7 +60,7 @@ def _free_parameters(circuit: QuantumCircuit) -> list[Any]:
 
 def _loop_counters(circuit: QuantumCircuit) -> Iterable[Any]:
     for instruction in circuit.data:
-        if instruction.name == "for_loop":
+        if instruction.is_control_flow() and isinstance(instruction.operation, ForLoopOp):
             yield instruction.operation.params[1]
         for block in blocks_of(instruction):
             yield from _loop_counters(block)

@@ -2,11 +2,8 @@
 
 from typing import Any
 
-from qiskit import QuantumCircuit
+import numpy as np
 from qiskit.circuit.library import PauliEvolutionGate
-from qiskit.quantum_info import SparseObservable, SparsePauliOp
-
-from pytest_qomino._core.errors import UsageError
 
 PRODUCT_FORMULA_NOTE = (
     "A PauliEvolutionGate counts as its product formula, which is what a device runs. Qiskit's Statevector "
@@ -14,31 +11,23 @@ PRODUCT_FORMULA_NOTE = (
 )
 
 
-def has_product_formula(circuit: QuantumCircuit) -> bool:
-    """Tell whether `circuit`, which has been lowered once, holds an evolution whose two meanings differ."""
-    return any(
-        _differs(instruction.operation) for instruction in circuit.data if not instruction.is_standard_gate()
-    )
+def operators_of(gate: PauliEvolutionGate) -> list[Any]:
+    """Return the operators whose sum `gate` evolves by."""
+    return gate.operator if isinstance(gate.operator, list) else [gate.operator]
 
 
-def refuse_product_formula(reference: QuantumCircuit, role: str) -> None:
-    """Raise if a circuit that serves as an expectation could mean either."""
-    if has_product_formula(reference):
-        raise UsageError(
-            f"{role} holds a PauliEvolutionGate whose terms do not commute, so it could mean the exact"
-            " evolution or its product formula. For the first give its Operator or Statevector, for the"
-            " second decompose() it."
-        )
-
-
-def _differs(operation: Any) -> bool:
-    if isinstance(operation, PauliEvolutionGate):
-        given = operation.operator if isinstance(operation.operator, list) else [operation.operator]
-        parts = [
-            SparsePauliOp.from_sparse_observable(p) if isinstance(p, SparseObservable) else p for p in given
-        ]
-        paulis = SparsePauliOp.sum(parts).paulis
-        return len(paulis.commutes_with_all(paulis)) < len(paulis)
-    # Lowering has built every definition that matters; asking for the others could take long.
-    bodies = getattr(operation, "blocks", None) or [getattr(operation, "_definition", None)]
-    return any(has_product_formula(body) for body in bodies if body is not None)
+def is_product_formula(gate: PauliEvolutionGate) -> bool:
+    """Tell whether the two meanings differ, since terms do not commute. Projectors are never expanded."""
+    terms = [term for operator in operators_of(gate) for term in operator.to_sparse_list()]
+    axes, signs = np.zeros((2, len(terms), gate.num_qubits), dtype=np.int8)
+    for row, (letters, qubits, _) in enumerate(terms):
+        codes = np.array(["XYZ+r0-l1".index(letter) for letter in letters], dtype=int)
+        axes[row, qubits], signs[row, qubits] = codes % 3 + 1, np.array([0, 1, -1])[codes // 3]
+    for row, (_, qubits, _) in enumerate(terms):
+        axis, sign = axes[row:, qubits], signs[row:, qubits]
+        clashes = (axis != 0) & (axis != axis[0])
+        is_orthogonal = (~clashes & (sign * sign[0] < 0)).any(axis=1)
+        is_even = (clashes.sum(axis=1) % 2 == 0) & ~(clashes & ((sign | sign[0]) != 0)).any(axis=1)
+        if not (is_orthogonal | is_even).all():
+            return True
+    return False

@@ -1,49 +1,273 @@
 """Rewrite a circuit in the few kinds of instruction that the simulators and the transpiler read alike.
 
-What remains: standard gates, `UnitaryGate`, `MCXGate`, measure, reset, barrier, delay, store, control flow.
-Everything else is told by its class, never its name, since a user's gate may be called "h".
+What remains is standard gates, `UnitaryGate`, `MCXGate`, measure, reset, barrier, delay, store, if, switch,
+and loops without a counter, each under its true name. Blocks are on the outermost circuit's own bits, and
+that circuit declares every variable. An instruction of control flow lists every clbit that it reads.
 """
 
 import math
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 from qiskit import QuantumCircuit, transpile
 from qiskit.circuit import (
-    Barrier,
+    AnnotatedOperation,
     BoxOp,
-    BreakLoopOp,
     CircuitInstruction,
-    Clbit,
-    ContinueLoopOp,
+    ClassicalRegister,
     ControlFlowOp,
-    Delay,
     ForLoopOp,
-    Instruction,
-    Measure,
-    ParameterExpression,
-    Qubit,
-    Reset,
+    Parameter,
     Store,
+    SwitchCaseOp,
 )
-from qiskit.circuit.library import Initialize, MCXGate, StatePreparation, UnitaryGate
+from qiskit.circuit.classical import expr
+from qiskit.circuit.library import C3XGate, PauliEvolutionGate, StatePreparation, UnitaryGate
 from qiskit.exceptions import QiskitError
-from qiskit.quantum_info import Statevector
+from qiskit.quantum_info import Operator, Statevector
 
+from pytest_qomino._circuits import classical, operations
+from pytest_qomino._circuits.blocks import Block, Lowered, joined, unrolled, with_blocks
+from pytest_qomino._circuits.modifiers import modified
+from pytest_qomino._circuits.operations import STANDARD_CLASSES, finite
+from pytest_qomino._circuits.private import append, is_inverted
+from pytest_qomino._circuits.size import refuse_past_limit
 from pytest_qomino._core.errors import LimitError, UsageError
 
-MAX_INSTRUCTIONS = 1_000_000
-_KEPT = (Measure, Reset, Barrier, Delay, Store, BreakLoopOp, ContinueLoopOp, UnitaryGate)
-_SYNTHESIS_BASIS = ["u", "cx", "swap", "h", "s", "sdg", "x", "y", "z"]
+MAX_NESTED_BLOCKS = 50
 
 
 def lower(circuit: QuantumCircuit) -> QuantumCircuit:
     """Return an equal circuit, global phase included, on the same bits."""
-    lowered = circuit.copy_empty_like()
-    for instruction in circuit.data:
-        _append(lowered, instruction)
-    return lowered
+    lowering = Lowering(circuit)
+    return lowering.whole(circuit).circuit(lowering.frame)
+
+
+class _Scope(NamedTuple):
+    """Where a circuit lies: what its bits and variables stand for in the outermost one, and its origin."""
+
+    outer: Mapping[Any, Any]
+    path: tuple[int, ...] = ()
+    parents: tuple[tuple[Any, int], ...] = ()
+    is_made_up: bool = False
+    depth: int = 0
+
+
+class Lowering:
+    """The lowering of one circuit.
+
+    Attributes:
+        frame: An empty circuit with the bits, registers and variables that the result needs.
+        evolutions: Every `PauliEvolutionGate` that was met.
+    """
+
+    def __init__(self, circuit: QuantumCircuit) -> None:
+        self.frame = circuit.copy_empty_like(vars_mode="drop")
+        self.evolutions: list[PauliEvolutionGate] = []
+        self._variables: dict[tuple[expr.Var, int], expr.Var] = {}
+        self._size = 0
+
+    def whole(self, circuit: QuantumCircuit) -> Block:
+        """Lower a circuit on the frame's own bits."""
+        block = self._block(circuit, _Scope({bit: bit for bit in (*circuit.qubits, *circuit.clbits)}))
+        if jumps := block.jumps():
+            raise UsageError(f"The circuit has a {jumps.pop()} outside any loop. Take it out.")
+        return block
+
+    def _block(self, circuit: QuantumCircuit, scope: _Scope) -> Block:
+        if circuit.num_declared_vars:
+            own = {var: self._declare(var, scope.depth) for var in circuit.iter_declared_vars()}
+            scope = scope._replace(outer={**scope.outer, **own})
+        outer, path, parents, is_made_up, depth = scope
+        lowered: list[Lowered] = []
+        phase = finite(circuit.global_phase, "A circuit has the global phase")
+        self._count(len(circuit.data) or 1)
+        for index, instruction in enumerate(circuit.data):
+            if depth:
+                qubits, clbits = (
+                    [outer[q] for q in instruction.qubits],
+                    [outer[c] for c in instruction.clbits],
+                )
+                instruction = instruction.replace(qubits=qubits, clbits=clbits)
+            origin = path if is_made_up else (*path, index)
+            if instruction.is_standard_gate():
+                lowered.append(Lowered(_standard(instruction), origin, parents))
+                continue
+            self._size -= 1
+            with operations.reading(instruction.operation):
+                block = self._expanded(Lowered(instruction, origin, parents), scope)
+            lowered += block.instructions
+            phase += block.phase
+        return Block(lowered, phase)
+
+    def _expanded(self, head: Lowered, scope: _Scope) -> Block:
+        operation, qubits, clbits = (
+            head.instruction.operation,
+            head.instruction.qubits,
+            head.instruction.clbits,
+        )
+        kind = operations.built_in_class(operation)
+        if isinstance(operation, ControlFlowOp) and kind is not None:
+            return self._control_flow(head, kind, scope)
+        if kind is Store:
+            plain = [Store(self._moved(operation.lvalue, scope), self._moved(operation.rvalue, scope))]
+        elif type(operation) is StatePreparation and len(operation.params) == 2**operation.num_qubits:
+            return self._inside(head, _prepared(operation), scope, is_made_up=True)
+        elif isinstance(operation, AnnotatedOperation):
+            return self._inside(head, self._annotated(operation), scope, is_made_up=True)
+        elif (found := operations.plain_operations(operation, kind)) is not None:
+            plain = found
+        else:
+            if isinstance(operation, PauliEvolutionGate):
+                self.evolutions.append(operation)
+            is_made_up = getattr(operation, "definition", None) is None
+            return self._inside(head, operations.definition_of(operation), scope, is_made_up=is_made_up)
+        if isinstance(operation, UnitaryGate) and type(operation) is not UnitaryGate:
+            _refuse_other_meaning(operation, plain[0])
+        self._count(1)
+        return Block(
+            [
+                head._replace(instruction=CircuitInstruction(op, qubits, clbits[: op.num_clbits]))
+                for op in plain
+            ]
+        )
+
+    def _inside(
+        self, head: Lowered, body: QuantumCircuit, scope: _Scope, block: int = 0, *, is_made_up: bool = False
+    ) -> Block:
+        """Lower a definition or a block of `head`. Its own bits hide those around it."""
+        instruction, is_made_up = head.instruction, is_made_up or scope.is_made_up
+        bits = zip((*body.qubits, *body.clbits), (*instruction.qubits, *instruction.clbits), strict=True)
+        # A block sees what is around it, and a definition only the variables that it captures.
+        is_block = isinstance(instruction.operation, ControlFlowOp)
+        seen = scope.outer if is_block or body.num_captured_vars else {}
+        parents = head.parents if is_made_up else (*head.parents, (instruction.operation, block))
+        return self._block(
+            body, _Scope({**seen, **dict(bits)}, head.path, parents, is_made_up, scope.depth + 1)
+        )
+
+    def _control_flow(self, head: Lowered, kind: type, scope: _Scope) -> Block:
+        operation, empty = head.instruction.operation, QuantumCircuit()
+        if sum(isinstance(parent, ControlFlowOp) for parent, _ in head.parents) >= MAX_NESTED_BLOCKS:
+            raise LimitError(f"Control flow is nested over {MAX_NESTED_BLOCKS} deep. Flatten it.")
+        if kind is BoxOp:
+            if isinstance(operation.duration, float):
+                finite(operation.duration, "A box has the duration")
+            return self._inside(head, operation.blocks[0], scope)
+        if kind is ForLoopOp:
+            values, counter, body = operation.params
+            if counter is not None:
+                return unrolled(head, [self._round(head, value, scope) for value in values], self._declare)
+            before = self._size
+            blocks = [self._inside(head, body, scope)]
+            if not blocks[0].jumps():
+                self._count((self._size - before) * (len(values) - 1))
+                if not any(lowered.blocks for lowered in blocks[0].instructions):
+                    return joined(blocks * len(values))
+            bare = ForLoopOp(values, None, empty)
+        else:
+            if kind is SwitchCaseOp:
+                cases = [(labels, empty) for labels, _ in operation.cases_specifier()]
+                bare = SwitchCaseOp(self._moved(operation.target, scope), cases)
+            else:
+                bare = kind(self._moved(operation.condition, scope), *[empty] * len(operation.blocks))
+            blocks = [self._inside(head, body, scope, index) for index, body in enumerate(operation.blocks)]
+            if bare.name != "while_loop" and not any(True for _ in classical.resources(bare)):
+                chosen = classical.chosen_block(bare, classical.Memory(), {})
+                return Block([]) if chosen is None else blocks[chosen]
+        bare_head = CircuitInstruction(bare, head.instruction.qubits, head.instruction.clbits)
+        return Block([with_blocks(head._replace(instruction=bare_head), blocks)])
+
+    def _round(self, head: Lowered, value: int, scope: _Scope) -> Block:
+        _, counter, body = head.instruction.operation.params
+        if isinstance(counter, Parameter):
+            return self._inside(head, body.assign_parameters({counter: value}, strict=False), scope)
+        if not 0 <= value < 2**counter.type.width:
+            raise UsageError(
+                f"The loop's value {value} does not fit its counter {counter.name!r}. Widen that."
+            )
+        outer = {**scope.outer, counter: expr.Value(int(value), counter.type)}
+        return self._inside(head, body, scope._replace(outer=outer))
+
+    def _annotated(self, operation: AnnotatedOperation) -> QuantumCircuit:
+        base = operation.base_op
+        body = QuantumCircuit(base.num_qubits, base.num_clbits)
+        append(body, CircuitInstruction(base, body.qubits, body.clbits))
+        for modifier in operation.modifiers:
+            lowering = Lowering(body)
+            body = modified(lowering.whole(body).circuit(lowering.frame), modifier)
+            self.evolutions += lowering.evolutions
+        return body
+
+    def _moved(self, node: Any, scope: _Scope) -> Any:
+        def outer(resource: Any) -> Any:
+            if isinstance(resource, ClassicalRegister):
+                return self._register([outer(clbit) for clbit in resource])
+            if resource not in scope.outer:
+                raise UsageError(
+                    f"A condition or a store uses {getattr(resource, 'name', resource)}, which is neither a"
+                    " clbit of the circuit nor a variable with a value. Add it with add_bits() or add_var()."
+                )
+            return scope.outer[resource]
+
+        return classical.moved(node, outer)
+
+    def _register(self, clbits: list[Any]) -> ClassicalRegister:
+        for register in self.frame.cregs:
+            if list(register) == clbits:
+                return register
+        self.frame.add_register(register := ClassicalRegister(name=self._free_name("alias"), bits=clbits))
+        return register
+
+    def _declare(self, variable: expr.Var, depth: int = 0) -> expr.Var:
+        if (variable, depth) not in self._variables:  # Two scopes of one depth are never open at once.
+            name = self._free_name(variable.name)
+            own = variable if name == variable.name else expr.Var.new(name, variable.type)
+            self.frame.add_uninitialized_var(own)
+            self._variables[variable, depth] = own
+        return self._variables[variable, depth]
+
+    def _free_name(self, name: str) -> str:
+        named: Iterable[Any] = (*self.frame.qregs, *self.frame.cregs, *self.frame.iter_vars())
+        taken = {one.name for one in named}
+        return next(free for i in range(len(taken) + 1) if (free := f"{name}{i or ''}") not in taken)
+
+    def _count(self, more: int) -> None:
+        self._size = refuse_past_limit(self._size + more)
+
+
+def _standard(instruction: CircuitInstruction) -> CircuitInstruction:
+    """Return a standard gate as the circuit holds it, whatever was done to its Python object."""
+    name, angles, operation = instruction.name, instruction.params, instruction.operation
+    for angle in angles:
+        if type(angle) is not float or not abs(angle) < 1e9:
+            finite(angle, f"A {name!r} gate has the angle")
+    kind = STANDARD_CLASSES.get(name) or C3XGate
+    if operation.base_class is kind and operation.name == name and (not angles or operation.params == angles):
+        return instruction
+    plain = kind(*angles, label=instruction.label)
+    if operation.base_class is not kind:
+        with operations.reading(operation):
+            _refuse_other_meaning(operation, plain)
+    return CircuitInstruction(plain, instruction.qubits)
+
+
+def _refuse_other_meaning(operation: Any, plain: Any) -> None:
+    """Raise unless a gate of a derived class does what `plain` does, by its matrix and by its definition."""
+    matrices = [operation.to_matrix()]
+    if operation.definition is not None:
+        matrices.append(Operator(lower(operation.definition)).data)
+    if not all(np.allclose(matrix, plain.to_matrix(), rtol=0, atol=1e-7) for matrix in matrices):
+        raise operations.ambiguous(operation, plain.base_class)
+
+
+def _prepared(operation: StatePreparation) -> QuantumCircuit:
+    amplitudes = np.array(operation.params, dtype=complex)
+    if not np.isfinite(amplitudes).all() or not amplitudes.any():
+        raise UsageError("A StatePreparation's amplitudes hold NaN or infinity, or are 0. Give finite ones.")
+    prepare = preparation(amplitudes / np.linalg.norm(amplitudes))
+    return prepare.inverse() if is_inverted(operation) else prepare
 
 
 def preparation(amplitudes: np.ndarray) -> QuantumCircuit:
@@ -72,110 +296,4 @@ def preparation(amplitudes: np.ndarray) -> QuantumCircuit:
     raise UsageError(
         f"Qiskit could not build a circuit that prepares this {width}-qubit state. That is no fault of the "
         "circuit under test. Give the state as a circuit."
-    )
-
-
-def _append(out: QuantumCircuit, instruction: CircuitInstruction) -> None:
-    if instruction.is_standard_gate():
-        for angle in instruction.params:
-            if not isinstance(angle, ParameterExpression) and not math.isfinite(angle):
-                raise UsageError(f"A {instruction.name!r} gate has the angle {angle}. Give a finite one.")
-        out._append(instruction)
-        return
-    operation, qubits, clbits = instruction.operation, instruction.qubits, instruction.clbits
-    if isinstance(operation, UnitaryGate) and not np.isfinite(operation.params[0]).all():
-        raise UsageError("A UnitaryGate's matrix holds NaN or infinity. Give a unitary matrix.")
-    if isinstance(operation, _KEPT) or _is_plain_mcx(operation):
-        out._append(instruction)
-    elif isinstance(operation, ControlFlowOp):
-        _append_control_flow(out, operation, qubits, clbits)
-    elif not getattr(operation, "_directive", False):  # Such as Aer's save_statevector.
-        body = _definition(operation)
-        if (body.num_qubits, body.num_clbits) != (len(qubits), len(clbits)):
-            raise UsageError(
-                f"The instruction {operation.name!r} acts on {len(qubits)} qubits and {len(clbits)} clbits,"
-                f" but its definition has {body.num_qubits} and {body.num_clbits}. Give it a definition that"
-                " fits."
-            )
-        _inline(out, body, qubits, clbits)
-
-
-def _is_plain_mcx(operation: Any) -> bool:
-    return type(operation) is MCXGate and operation.ctrl_state == 2**operation.num_ctrl_qubits - 1
-
-
-def _inline(
-    out: QuantumCircuit, body: QuantumCircuit, qubits: Sequence[Qubit], clbits: Sequence[Clbit]
-) -> None:
-    if len(out.data) + len(body.data) > MAX_INSTRUCTIONS:
-        raise LimitError(
-            f"The circuit unrolls to over {MAX_INSTRUCTIONS:,} instructions. Test a smaller part."
-        )
-    outer = dict(zip([*body.qubits, *body.clbits], [*qubits, *clbits], strict=True))
-    out.global_phase += body.global_phase
-    for inner in body.data:
-        _append(
-            out,
-            inner.replace(qubits=[outer[q] for q in inner.qubits], clbits=[outer[c] for c in inner.clbits]),
-        )
-
-
-def _append_control_flow(
-    out: QuantumCircuit, operation: ControlFlowOp, qubits: Sequence[Qubit], clbits: Sequence[Clbit]
-) -> None:
-    bodies = [lower(block) for block in operation.blocks]
-    if isinstance(operation, BoxOp) and _is_straight(bodies[0]):
-        _inline(out, bodies[0], qubits, clbits)
-    elif isinstance(operation, ForLoopOp) and _is_straight(bodies[0]):
-        # Unrolled, a plain loop runs on devices without control flow too.
-        values, parameter, _ = operation.params
-        if len(values) * len(bodies[0].data) > MAX_INSTRUCTIONS:
-            raise LimitError(f"A loop unrolls to over {MAX_INSTRUCTIONS:,} instructions. Test fewer rounds.")
-        for value in values:
-            _inline(out, loop_body(bodies[0], parameter, value), qubits, clbits)
-    else:
-        out._append(CircuitInstruction(operation.replace_blocks(bodies), qubits, clbits))
-
-
-def loop_body(body: QuantumCircuit, parameter: Any, value: int) -> QuantumCircuit:
-    """Return the body of a for loop in the round where its `parameter` is `value`."""
-    return body if parameter is None else body.assign_parameters({parameter: value}, strict=False)
-
-
-def _is_straight(body: QuantumCircuit) -> bool:
-    jumps = {"break_loop", "continue_loop", "store"} & body.count_ops().keys()
-    return not (jumps or body.has_control_flow_op() or body.num_vars)
-
-
-def _definition(operation: Any) -> QuantumCircuit:
-    width = operation.num_qubits
-    if isinstance(operation, Initialize):
-        body = QuantumCircuit(width)
-        body.reset(range(width))
-        body.append(operation.definition.data[-1].operation, range(width))
-        return body
-    if type(operation) is StatePreparation and len(operation.params) == 2**width:
-        amplitudes = np.array(operation.params, dtype=complex)
-        if not np.isfinite(amplitudes).all():
-            raise UsageError("A StatePreparation's amplitudes hold NaN or infinity. Give finite ones.")
-        prepare = preparation(amplitudes / np.linalg.norm(amplitudes))
-        return prepare.inverse() if operation.name.endswith("_dg") else prepare
-    if getattr(operation, "definition", None) is not None:
-        return operation.definition
-    body = QuantumCircuit(width, operation.num_clbits)
-    is_own_class = type(operation).__module__.partition(".")[0] != "qiskit"
-    if is_own_class and hasattr(operation, "__array__"):
-        body.unitary(np.asarray(operation), range(width))
-        return body
-    if not isinstance(operation, Instruction) or operation.name in ("permutation", "linear_function"):
-        body.append(operation, range(width))  # A Clifford, an annotated operation: Qiskit synthesises these.
-        try:
-            return transpile(
-                body, basis_gates=_SYNTHESIS_BASIS, optimization_level=0, qubits_initially_zero=False
-            )
-        except QiskitError:
-            pass
-    raise UsageError(
-        f"The instruction {operation.name!r} has neither a definition nor a matrix, so what it does is "
-        "unknown. Give it a definition, or leave it out of the circuit under test."
     )

@@ -6,44 +6,112 @@ a qubit of the original, which starts on one wire and may end on another. Otherw
 
 import hashlib
 import numbers
-import os
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from qiskit import QuantumCircuit
-from qiskit.circuit import Operation, Qubit, Register
+from qiskit.circuit import CircuitInstruction, Clbit, Qubit, Register
 
 from pytest_qomino._circuits.binding import Binding
-from pytest_qomino._circuits.blocks import blocks_of
-from pytest_qomino._circuits.lowering import lower
-from pytest_qomino._circuits.qasm import load_qasm
-from pytest_qomino._core.errors import LimitError, UsageError, shown
+from pytest_qomino._circuits.blocks import Block, Lowered, blocks_of, joined, with_blocks
+from pytest_qomino._circuits.evolution import is_product_formula
+from pytest_qomino._circuits.lowering import Lowering
+from pytest_qomino._circuits.size import refuse_too_large
+from pytest_qomino._core.errors import UsageError, shown
 
-MAX_QUBITS = 2000
 IDLING = ("barrier", "delay")
 
+Position = tuple[int, ...]
 
-@dataclass(frozen=True, kw_only=True)
+
+@dataclass(frozen=True, eq=False)
 class Program:
     """A circuit, bound and lowered.
 
     Attributes:
-        source: The circuit as given.
-        body: The lowered circuit without its final measurements.
+        source: The circuit as given, before any cut or edit.
+        frame: An empty circuit with the bits, registers and variables of the lowered one.
+        block: Every lowered instruction, final measurements too, with its origin in `source`.
         inputs, outputs: The wire on which each qubit starts and ends.
-        final_measurements: The wire that each clbit reads at the end.
-        written: Every clbit that may be written, in mid-circuit too.
+        evolutions: The `PauliEvolutionGate`s in `source`.
     """
 
     source: QuantumCircuit
-    body: QuantumCircuit
+    frame: QuantumCircuit
+    block: Block
     inputs: tuple[int, ...]
     outputs: tuple[int, ...]
-    final_measurements: dict[int, int]
-    written: frozenset[int]
+    evolutions: tuple[Any, ...]
+
+    @cached_property
+    def body(self) -> QuantumCircuit:
+        """The lowered circuit without its final measurements."""
+        final = self._final
+        rest = [one for index, one in enumerate(self.block.instructions) if index not in final]
+        return Block(rest, self.block.phase).circuit(self.frame)
+
+    @cached_property
+    def final_measurements(self) -> dict[int, int]:
+        """The wire that each clbit reads at the end."""
+        find = self.frame.find_bit
+        return dict(sorted((find(m.clbits[0]).index, find(m.qubits[0]).index) for m in self._final.values()))
+
+    @cached_property
+    def written(self) -> frozenset[int]:
+        """Every clbit that may be written, in mid-circuit too."""
+        clbits: list[Any] = []
+        for _, (instruction, *_) in self.block.located() if self.frame.num_clbits else ():
+            if instruction.name == "measure":
+                clbits += instruction.clbits
+            elif instruction.name == "store":
+                target = instruction.operation.lvalue
+                target = getattr(target, "target", target).var
+                clbits += target if isinstance(target, Register) else [target]
+        return frozenset(self.frame.find_bit(bit).index for bit in clbits if isinstance(bit, Clbit))
+
+    @cached_property
+    def _final(self) -> dict[int, CircuitInstruction]:
+        final = {}
+        busy: set[Any] = set()
+        for index in reversed(range(len(self.block.instructions) if self.frame.num_clbits else 0)):
+            instruction = self.block.instructions[index].instruction
+            bits = {*instruction.qubits, *instruction.clbits}
+            if instruction.name == "store":  # It names its clbits only inside its expressions.
+                busy.update(self.frame.clbits)
+            elif instruction.name == "measure" and not bits & busy:
+                final[index] = instruction
+            if instruction.name not in IDLING:
+                busy |= bits
+        return final
+
+    def cut(self, start: int | None, stop: int | None) -> "Program":
+        """Return the program of a slice of `block.instructions`, with the same global phase."""
+        return replace(self, block=Block(self.block.instructions[start:stop], self.block.phase))
+
+    def edited(self, edits: Mapping[Position, Sequence[CircuitInstruction]]) -> "Program":
+        """Return the program with other instructions at some positions, as `block.located()` gives them.
+
+        An empty list drops the instruction, and one that holds the old instruction inserts beside it. New
+        instructions are on the bits of `frame`, and take the old one's origin. Only they are lowered.
+        """
+        return replace(self, block=_edited(self.block, edits, self.frame))
+
+    @property
+    def has_product_formula(self) -> bool:
+        """Whether it holds an evolution whose matrix and definition differ."""
+        return any(map(is_product_formula, {id(gate): gate for gate in self.evolutions}.values()))
+
+    def refuse_product_formula(self, role: str) -> None:
+        """Raise if a circuit that serves as an expectation could mean either."""
+        if self.has_product_formula:
+            raise UsageError(
+                f"{role} holds a PauliEvolutionGate whose terms do not commute, so it could mean the exact"
+                " evolution or its product formula. For the first give its Operator or Statevector, for the"
+                " second decompose() it."
+            )
 
     @property
     def num_qubits(self) -> int:
@@ -108,42 +176,21 @@ class Program:
         return sorted(clbits)
 
 
-def as_circuit(given: Any, role: str) -> QuantumCircuit:
-    """Return a circuit, a gate or OpenQASM as a `QuantumCircuit`."""
-    if isinstance(given, (str, os.PathLike)):
-        given = load_qasm(given)
-    elif isinstance(given, Operation):
-        operation, given = given, QuantumCircuit(given.num_qubits, given.num_clbits)
-        given.append(operation, given.qubits, given.clbits)
-    if not isinstance(given, QuantumCircuit):
-        hint = " Call it, and pass what it returns." if callable(given) else ""
-        if type(given).__name__.endswith(("Result", "DataBin")):
-            hint = " Of a result, Distribution and MostLikely take the counts or the BitArray."
-        raise UsageError(
-            f"{role} is {shown(given)}. Give a QuantumCircuit, a Gate, or OpenQASM as text or a path.{hint}"
-        )
-    if not given.num_qubits:
-        raise UsageError(f"{role} has no qubits. Give a circuit with at least one.")
-    if given.num_qubits > MAX_QUBITS:
-        raise LimitError(f"{role} has {given.num_qubits:,} qubits; the limit is {MAX_QUBITS:,}.")
-    return given
-
-
 def read_program(source: QuantumCircuit, binding: Binding, role: str) -> Program:
-    """Bind and lower `source`, and take its final measurements off."""
+    """Bind and lower `source`."""
     if source.num_input_vars:
         names = [variable.name for variable in source.iter_input_vars()]
         raise UsageError(f"{role} has the input variables {names}. Give them values with add_var() instead.")
-    body = lower(binding.bind(source, role))
-    written = frozenset(_written(body)) if body.num_clbits else frozenset()
-    final = _take_final_measurements(body) if written else {}
+    refuse_too_large(source)
+    bound = binding.bind(source, role)
+    lowering = Lowering(bound)
+    block = lowering.whole(bound)
     inputs = outputs = tuple(range(source.num_qubits))
-    if source.layout is not None:
-        inputs = tuple(source.layout.initial_index_layout(filter_ancillas=True))
-        outputs = tuple(source.layout.final_index_layout())
-    return Program(
-        source=source, body=body, inputs=inputs, outputs=outputs, final_measurements=final, written=written
-    )
+    if (layout := source.layout) is not None:
+        inputs = tuple(layout.initial_index_layout(filter_ancillas=True))
+        # OpenQASM on physical qubits has a layout that cannot tell its final one.
+        outputs = inputs if layout.final_layout is None else tuple(layout.final_index_layout())
+    return Program(source, lowering.frame, block, inputs, outputs, tuple(lowering.evolutions))
 
 
 def walk(
@@ -166,34 +213,33 @@ def count_two_qubit_gates(circuit: QuantumCircuit) -> int:
     )
 
 
-def _written(circuit: QuantumCircuit) -> Iterator[int]:
-    for instruction in circuit.data:
-        indices = [circuit.find_bit(clbit).index for clbit in instruction.clbits]
-        if instruction.is_control_flow():
-            yield from (indices[i] for block in blocks_of(instruction) for i in _written(block))
-        elif instruction.name == "store":
-            target = instruction.operation.lvalue
-            target = getattr(target, "target", target).var
-            bits = target if isinstance(target, Register) else [target]
-            yield from (circuit.find_bit(bit).index for bit in bits if bit in circuit.clbits)
-        else:
-            yield from indices
+def _edited(
+    block: Block, edits: Mapping[Position, Sequence[CircuitInstruction]], frame: QuantumCircuit
+) -> Block:
+    parts = [Block([], block.phase)]
+    done = 0
+    for index in sorted({position[0] for position in edits}):
+        parts.append(Block(block.instructions[done:index]))
+        old, done = block.instructions[index], index + 1
+        if (index,) in edits:
+            parts += [_replacement(old, new, frame) for new in edits[index,]]
+            continue
+        blocks = [
+            _edited(inner, {p[2:]: new for p, new in edits.items() if p[:2] == (index, number)}, frame)
+            for number, inner in enumerate(old.blocks)
+        ]
+        parts.append(Block([with_blocks(old, blocks)]))
+    return joined([*parts, Block(block.instructions[done:])])
 
 
-def _take_final_measurements(body: QuantumCircuit) -> dict[int, int]:
-    final: dict[int, int] = {}
-    busy: set[Any] = set()
-    for position in reversed(range(len(body.data))):
-        instruction = body.data[position]
-        bits = {*instruction.qubits, *instruction.clbits}
-        if instruction.name == "store":  # It names its clbits only inside its expressions.
-            busy.update(body.clbits)
-        elif instruction.name == "measure" and not bits & busy:
-            final[body.find_bit(instruction.clbits[0]).index] = body.find_bit(instruction.qubits[0]).index
-            del body.data[position]
-        if instruction.name not in IDLING:
-            busy |= bits
-    return dict(sorted(final.items()))
+def _replacement(old: Lowered, new: CircuitInstruction, frame: QuantumCircuit) -> Block:
+    if new is old.instruction:
+        return Block([old])
+    circuit = Block([Lowered(new, ())]).circuit(frame)
+    block = Lowering(circuit).whole(circuit)
+    return Block(
+        [one._replace(path=old.path, parents=old.parents) for one in block.instructions], block.phase
+    )
 
 
 def _contents(circuit: QuantumCircuit) -> Iterator[tuple[Any, ...]]:

@@ -1,13 +1,13 @@
 """OpenQASM 2 and 3, as text or in a file."""
 
-import contextlib
-import io
 import os
 import re
+import threading
 from pathlib import Path
 
 from qiskit import QuantumCircuit, qasm2, qasm3
 
+from pytest_qomino._circuits.size import refuse_past_limit
 from pytest_qomino._core.errors import LimitError, UsageError, shown
 
 MAX_FILE_BYTES = 20_000_000
@@ -16,7 +16,9 @@ _COMMENT = re.compile(r'"[^"\n]*"|(//[^\n]*|/\*.*?\*/)', re.DOTALL)
 _VERSION = re.compile(r"\s*OPENQASM\s+(\d+)")
 _INCLUDE = re.compile(r"""\binclude\s*["']([^"'\n]+)["']\s*;""")
 _DECLARED = re.compile(r"\b(?:gate|qreg|creg)\s+(\w+)")
+_GATE = re.compile(r"\bgate\s+(\w+)[^{};]*\{([^{}]*)\}")
 _HUGE_INDEX = re.compile(r"[\[$]\s*([1-9]\d{6,})")
+_PARSER = threading.Lock()  # All OpenQASM 3 parsers share their tables.
 
 
 def is_qasm(source: object) -> bool:
@@ -92,14 +94,17 @@ def _parse(text: str, name: str) -> QuantumCircuit:
             f"{name} is OpenQASM {version}, but includes {foreign.pop()}, which is for the other version. "
             f"Include {_LIBRARIES[version]} instead."
         )
-    complaints = io.StringIO()
+    sizes: dict[str, int] = {}
+    for gate, body in _GATE.findall(text) if version == "3" else ():  # Its reader unrolls them at once.
+        inner = sum(sizes.get(word, 1) - 1 for word in re.findall(r"\w+", body))
+        sizes[gate] = refuse_past_limit(max(1, body.count(";") + inner))
     try:
         if version == "2":
             return _parse_version_2(text)
-        with contextlib.redirect_stderr(complaints):  # The parser prints what it leaves out of its errors.
+        with _PARSER:
             return _parse_version_3(text)
     except Exception as error:  # The OpenQASM 3 parser raises many unrelated types.
-        cause = _cause(error, complaints.getvalue())
+        cause = _cause(error)
     is_undefined = re.search("not defined|before definition", cause)
     advice = (
         "Mend that place."
@@ -130,10 +135,10 @@ def _parse_version_3(text: str) -> QuantumCircuit:
     return qasm3.loads(text)
 
 
-def _cause(error: BaseException, complaints: str) -> str:
+def _cause(error: BaseException) -> str:
     """Return what a parser found, starting with the line where it tells one."""
     inner = error.__cause__.args[0] if error.__cause__ and error.__cause__.args else None
     if token := getattr(inner, "offendingToken", None):
         return f"line {token.line}: unexpected {token.text!r}"
-    message = getattr(error, "message", None) or str(error) or complaints or "a syntax error"
+    message = getattr(error, "message", None) or str(error) or "a syntax error"
     return re.sub(r"^(?:<input>:|L)?(\d+)(?:,|:C)\d+:", r"line \1:", message.strip().rstrip("."))

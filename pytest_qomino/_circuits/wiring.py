@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from qiskit import QuantumCircuit, QuantumRegister
 from qiskit.circuit import Barrier, CircuitInstruction
 
+from pytest_qomino._circuits.private import append
 from pytest_qomino._circuits.program import IDLING, walk
 
 
@@ -44,10 +45,10 @@ def on_wires(circuit: QuantumCircuit, wires: Sequence[int]) -> QuantumCircuit:
     for instruction in circuit.data:
         qubits = [new[qubit] for qubit in instruction.qubits if qubit in new]
         if len(qubits) == len(instruction.qubits):
-            part._append(instruction.replace(qubits=qubits))
+            append(part, instruction.replace(qubits=qubits))
         elif qubits:
             assert instruction.name == "barrier"
-            part._append(CircuitInstruction(Barrier(len(qubits)), qubits))
+            append(part, CircuitInstruction(Barrier(len(qubits)), qubits))
     return part
 
 
@@ -61,7 +62,7 @@ def gates_only(circuit: QuantumCircuit) -> QuantumCircuit | None:
         if not (instruction.is_standard_gate() or instruction.name in ("unitary", "mcx")):
             return None
         used.update(instruction.qubits)
-        gates._append(instruction)
+        append(gates, instruction)
     return gates
 
 

@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from pytest_qomino._core.errors import UsageError
 from pytest_qomino._exact.simulator import Simulator, Unfit, pauli_sequence
 from pytest_qomino._exact.steps import Gate, GateSequence
 
@@ -23,11 +24,13 @@ class Dense(Simulator):
     def __init__(self) -> None:
         self._tensor = np.ones((), dtype=complex)
         self._axes: list[int] = []
+        self.has_phase = True
 
     @classmethod
-    def from_vector(cls, vector: np.ndarray, wires: Sequence[int]) -> Self:
+    def from_vector(cls, vector: np.ndarray, wires: Sequence[int], *, has_phase: bool = True) -> Self:
         """Return the state `vector`, which need not be normalised, on `wires`."""
         state = cls()
+        state.has_phase = has_phase
         state._store(vector, list(reversed(wires)))
         return state
 
@@ -71,6 +74,11 @@ class Dense(Simulator):
         return float(np.vdot(self._tensor, self._tensor).real)
 
     def zero_amplitude(self) -> complex:
+        if not self.has_phase:
+            raise UsageError(
+                "The circuit's global phase depends on what a measurement or a reset finds. Use"
+                " global_phase='ignore'."
+            )
         return complex(self._tensor.flat[0])
 
     def pauli_mean(self, paulis: Mapping[int, str]) -> float:

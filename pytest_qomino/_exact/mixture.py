@@ -1,17 +1,16 @@
 """Every branch of a dynamic circuit at once. Nothing is sampled, so the exact check is never flaky."""
 
 import functools
+import itertools
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
-from qiskit.circuit import CASE_DEFAULT
 
-from pytest_qomino._circuits.lowering import loop_body
+from pytest_qomino._circuits.classical import Memory, chosen_block, evaluate, store
 from pytest_qomino._core.errors import LimitError, UsageError
 from pytest_qomino._exact import dense
-from pytest_qomino._exact.classical import Memory, evaluate, store
 from pytest_qomino._exact.dense import Dense
 from pytest_qomino._exact.mps import MatrixProduct
 from pytest_qomino._exact.simulator import Simulator, Unfit
@@ -23,6 +22,7 @@ MAX_DENSE_WORK = 2**34  # Gates times amplitudes.
 MAX_BRANCHES = 4096
 MAX_WIDE_BRANCHES = 256
 MAX_LOOP_ROUNDS = 2000
+MAX_ROUNDS_IN_ALL = 30_000
 _NEGLIGIBLE = 1e-17  # A branch's probability.
 _LOOP_REMAINDER = 1e-13
 
@@ -68,9 +68,9 @@ def run(steps: Sequence[Step], start: Simulator, kept_clbits: Collection[int] = 
     needed = [sum(1 << clbit for clbit in kept_clbits)]
     for step in reversed(steps[1:]):
         needed.append(_needed_before(step, needed[-1]))
-    branches = [Branch(start)]
+    branches, rounds = [Branch(start)], itertools.count()
     for step, mask in zip(steps, reversed(needed), strict=False):
-        branches = _advance(step, branches)
+        branches = _advance(step, branches, rounds)
         if isinstance(step, Event):  # Branches that differ only in a forgotten clbit can be merged.
             forgetful = [
                 Branch(s, Memory(memory.clbits & mask, memory.variables)) for s, memory, _ in branches
@@ -88,7 +88,7 @@ def _needed_before(step: Step, needed: int) -> int:
     return -1 if step.operation.name == "store" else needed | mask
 
 
-def _advance(step: Step, branches: list[Branch]) -> list[Branch]:
+def _advance(step: Step, branches: list[Branch], rounds: Iterator[int]) -> list[Branch]:
     skipping = [branch for branch in branches if branch.jump]
     active = [branch for branch in branches if not branch.jump]
     if isinstance(step, GateSequence):
@@ -106,14 +106,14 @@ def _advance(step: Step, branches: list[Branch]) -> list[Branch]:
     elif name in ("break_loop", "continue_loop"):
         active = [branch._replace(jump=name) for branch in active]
     elif name in ("for_loop", "while_loop"):
-        active = _loop(step, active)
+        active = _loop(step, active, rounds)
     else:
         chosen = defaultdict(list)
         for branch in active:
-            chosen[_block_index(step, branch.memory)].append(branch)
+            chosen[chosen_block(operation, branch.memory, step.clbit_of)].append(branch)
         active = chosen.pop(None, [])
         for index, group in chosen.items():
-            active += _block(steps_of(operation.blocks[index], step.wires, step.clbits), group)
+            active += _block(steps_of(operation.blocks[index], step.wires, step.clbits), group, rounds)
     return active + skipping
 
 
@@ -128,31 +128,17 @@ def _collapse(event: Event, branch: Branch) -> Iterator[Branch]:
             yield Branch(state, memory)
 
 
-def _block_index(event: Event, memory: Memory) -> Any:
-    operation = event.operation
-    if operation.name == "box":
-        return 0
-    if operation.name == "if_else":
-        holds = evaluate(operation.condition, memory, event.clbit_of)
-        return 0 if holds else 1 if len(operation.blocks) > 1 else None
-    value = evaluate(operation.target, memory, event.clbit_of)
-    for index, (labels, _) in enumerate(operation.cases_specifier()):
-        if any(label is CASE_DEFAULT or label == value for label in labels):
-            return index
-    return None
-
-
-def _block(steps: Sequence[Step], branches: list[Branch]) -> list[Branch]:
+def _block(steps: Sequence[Step], branches: list[Branch], rounds: Iterator[int]) -> list[Branch]:
     for step in steps:
-        branches = _advance(step, branches)
+        branches = _advance(step, branches, rounds)
     return branches
 
 
-def _loop(event: Event, running: list[Branch]) -> list[Branch]:
-    operation, body = event.operation, event.operation.blocks[0]
+def _loop(event: Event, running: list[Branch], rounds: Iterator[int]) -> list[Branch]:
+    operation, body = event.operation, steps_of(event.operation.blocks[0], event.wires, event.clbits)
     is_while = operation.name == "while_loop"
     finished: list[Branch] = []
-    for count, value in enumerate(range(MAX_LOOP_ROUNDS + 1) if is_while else operation.params[0]):
+    for count, _ in enumerate(range(MAX_LOOP_ROUNDS + 1) if is_while else operation.params[0]):
         if is_while:
             goes_on = [evaluate(operation.condition, branch.memory, event.clbit_of) for branch in running]
             finished += [branch for branch, on in zip(running, goes_on, strict=True) if not on]
@@ -166,8 +152,9 @@ def _loop(event: Event, running: list[Branch]) -> list[Branch]:
                 f"A loop still runs, with probability {left:.3g}, after {MAX_LOOP_ROUNDS:,} rounds. Check "
                 "that its body can change its condition, or bound it with a for loop and a break."
             )
-        bound = body if is_while else loop_body(body, operation.params[1], value)
-        ended = _block(steps_of(bound, event.wires, event.clbits), running)
+        if next(rounds) == MAX_ROUNDS_IN_ALL:
+            raise UsageError(f"The loops take over {MAX_ROUNDS_IN_ALL:,} rounds in all. Test fewer rounds.")
+        ended = _block(body, running, rounds)
         finished = _merged(finished + [Branch(s, m) for s, m, jump in ended if jump == "break_loop"])
         running = _merged([Branch(s, m) for s, m, jump in ended if jump != "break_loop"])
     return _merged(finished + running)
@@ -183,21 +170,23 @@ def _merged(branches: list[Branch]) -> list[Branch]:
     alike = defaultdict(list)
     for state, branch in zip(states, branches, strict=True):
         alike[branch.memory].append(state)
-    merged = [Branch(state, memory) for memory, group in alike.items() for state in _orthogonal(group)]
+    merged = [Branch(state, memory) for memory, group in alike.items() for state in _fewest(group)]
     limit = min(MAX_BRANCHES, 2 ** (dense.MAX_WIRES + 1 - len(states[0].wires)))
     if len(merged) > limit:
         raise Unfit(f"its measurements and resets split it into over {limit:,} branches")
     return merged
 
 
-def _orthogonal(states: list[Dense]) -> list[Dense]:
+def _fewest(states: list[Dense]) -> list[Dense]:
     if len(states) == 1:
         return states
     wires = sorted({wire for state in states for wire in state.wires})
     vectors = np.array([state.rows(wires)[:, 0] for state in states])
     _, values, directions = np.linalg.svd(vectors, full_matrices=False)
-    return [
-        Dense.from_vector(value * direction, wires)
-        for value, direction in zip(values, directions, strict=True)
-        if value**2 > _NEGLIGIBLE
-    ]
+    kept = (values[:, None] * directions)[values**2 > _NEGLIGIBLE]
+    if len(kept) == len(states):
+        return states
+    # Branches that are one state with one phase keep it. The others have no global phase from here on.
+    phases = np.exp(1j * np.angle(vectors @ directions[0].conj()))
+    agree = len(kept) == 1 and np.abs(phases - phases[0]).max() < 1e-6 and all(s.has_phase for s in states)
+    return [Dense.from_vector(vector * phases[0], wires, has_phase=bool(agree)) for vector in kept]

@@ -1,20 +1,19 @@
 """`Unitary`."""
 
-import os
 from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from qiskit import QuantumCircuit
-from qiskit.circuit import Operation
 from qiskit.circuit.library import UnitaryGate
 from qiskit.exceptions import QiskitError
-from qiskit.quantum_info import Operator, Pauli
+from qiskit.quantum_info import Operator
 
 from pytest_qomino._circuits.binding import Binding
-from pytest_qomino._circuits.evolution import refuse_product_formula
-from pytest_qomino._circuits.program import as_circuit, read_program
+from pytest_qomino._circuits.program import read_program
+from pytest_qomino._circuits.sources import as_circuit, is_circuit, is_gate
 from pytest_qomino._circuits.wiring import busy_wires, gates_only, on_wires
 from pytest_qomino._core.errors import LimitError, UsageError, shown
 from pytest_qomino._core.message import fidelity_text, plural
@@ -182,10 +181,9 @@ class UnitaryClaim(Claim):
 def _reference(given: Any, binding: Binding) -> tuple[QuantumCircuit, bool]:
     """Return the operator as a lowered circuit of gates, and whether it ended in measurements."""
     role = "The Unitary"
-    given = given.to_instruction() if isinstance(given, Pauli) else given
-    if isinstance(given, (QuantumCircuit, Operation, str, os.PathLike)):
+    if is_circuit(given) or is_gate(given) or isinstance(given, str):
         program = read_program(as_circuit(given, role), binding, role)
-        refuse_product_formula(program.source, role)
+        program.refuse_product_formula(role)
         gates = gates_only(program.body)
         if gates is None or "reset" in program.body.count_ops():
             raise UsageError(
@@ -221,7 +219,7 @@ def _matrix(given: Any) -> np.ndarray:
             f"Unitary got {shown(given)}. Give a matrix, an Operator, a gate or a circuit."
         ) from None
     size = len(matrix) if matrix.ndim else 0
-    if matrix.shape != (size, size) or size < 2 or size & (size - 1):
+    if matrix.shape != (size, size) or not size or size & (size - 1):
         raise UsageError(f"The Unitary has the shape {matrix.shape}. Give a square matrix of size 2^n.")
     if size > 2**MAX_MATRIX_QUBITS:
         raise LimitError(

@@ -6,15 +6,12 @@ from typing import Any
 
 import numpy as np
 import stim
-from qiskit import QuantumCircuit
-from qiskit.circuit import Operation
 from qiskit.quantum_info import Operator, StabilizerState, Statevector
 
 from pytest_qomino._circuits.binding import Binding
-from pytest_qomino._circuits.evolution import refuse_product_formula
 from pytest_qomino._circuits.lowering import lower
-from pytest_qomino._circuits.program import Program, as_circuit, read_program
-from pytest_qomino._circuits.qasm import is_qasm
+from pytest_qomino._circuits.program import Program, read_program
+from pytest_qomino._circuits.sources import as_circuit, is_circuit, is_gate
 from pytest_qomino._circuits.wiring import busy_wires, gates_only, on_wires
 from pytest_qomino._core.errors import LimitError, UsageError, shown
 from pytest_qomino._core.message import plural, qubits_text
@@ -47,14 +44,14 @@ def read_state(given: Any, role: str, width: int, binding: Binding) -> State:
                 f"{role}={given} is no basis index of {plural(width, 'qubit')}. Give 0 to {2**width - 1}."
             )
         return State.basis(int(given), width)
-    if isinstance(given, QuantumCircuit) or is_qasm(given):
+    if is_circuit(given):
         return _from_reference(read_program(as_circuit(given, role), binding, role), role, width)
     if isinstance(given, str):
-        return _from_label(given, role)
+        return _from_label(given, role, width)
     if isinstance(given, StabilizerState):
         return _from_stabilizers(given)
     if isinstance(given, Statevector):
-        if set(given.dims()) != {2}:
+        if given.dim > 1 and set(given.dims()) != {2}:
             raise UsageError(f"{role} has the dimensions {given.dims()}. Give a state of qubits.")
         return _from_amplitudes(given.data, role)
     if isinstance(given, Mapping):
@@ -66,7 +63,7 @@ def read_state(given: Any, role: str, width: int, binding: Binding) -> State:
     ):
         return _from_amplitudes(given, role)
     hint = ""
-    if isinstance(given, (Operation, Operator)):
+    if is_gate(given) or isinstance(given, Operator):
         hint = " To compare with what it does to every input, wrap it: Unitary(...)."
     elif hasattr(given, "to_statevector"):
         hint = " For a pure density matrix, give its to_statevector()."
@@ -134,9 +131,9 @@ def bits_of(key: str) -> str | None:
     return bits if bits and not bits.strip("01") else None
 
 
-def _from_label(label: str, role: str) -> State:
+def _from_label(label: str, role: str, width: int) -> State:
     letters = label.replace(" ", "").replace("_", "")
-    if not letters or set(letters) - LABEL_VECTORS.keys():
+    if (width and not letters) or set(letters) - LABEL_VECTORS.keys():
         raise UsageError(
             f"{role}={shown(label)} is not a label. Use the letters 0 1 + - r l, qubit 0 rightmost."
         )
@@ -194,7 +191,7 @@ def _from_amplitudes(given: Any, role: str) -> State:
             " Unitary(...)."
         )
     values = values.ravel()
-    if len(values) < 2 or len(values) & (len(values) - 1):
+    if not len(values) or len(values) & (len(values) - 1):
         raise UsageError(
             f"{role} has {plural(len(values), 'amplitude')}, but n qubits have 2^n. "
             "For bits give a label such as '101'."
@@ -231,7 +228,7 @@ def _from_sparse(given: Mapping[str, Any], role: str) -> State:
 
 def _from_reference(reference: Program, role: str, width: int) -> State:
     if role.startswith("expected"):
-        refuse_product_formula(reference.source, role)
+        reference.refuse_product_formula(role)
     gates = gates_only(reference.body)
     if gates is None:
         raise UsageError(

@@ -162,7 +162,7 @@ def test_a_fault_is_named_with_its_file_and_line(version, body, message, tmp_pat
     [
         ("// Nothing yet;\n", "holds no program"),
         ("OPENQASM 4.0;", "Only versions 2 and 3"),
-        (HEADERS[2], "has no qubits"),
+        (HEADERS[2], "the circuit has 0"),
         ("qreg q[1]; h q[0];", 'start with: OPENQASM 2.0; include "qelib1.inc";'),
         ("qubit q; h q;", 'start with: OPENQASM 3.0; include "stdgates.inc";'),
         ('OPENQASM 3.0; include "qelib1.inc";', "Include stdgates.inc instead"),

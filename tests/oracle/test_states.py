@@ -217,7 +217,7 @@ BAD_INPUTS = [
     (ENDLESS, "1", {"backend": NoiseModel()}, "A loop still runs, with probability 1"),
     (OPAQUE, "0", {}, "'oracle' has neither"),
     (ghz, "0", {}, "Call it"),
-    (QuantumCircuit(), "0", {}, "no qubits"),
+    (QuantumCircuit(), "0", {}, "the circuit has 0"),
     (ghz(6), ghz(6), {"backend": "fake_manila"}, "has 5. Use a device that can run it, such as fake_perth"),
     (teleportation(), "0", {"qubits": [2], "backend": "fake_almaden"}, "cannot run 'if_else'.*fake_manila"),
     (ghz(2), BELL, {"backend": "fake_kyoto"}, "working links of fake_kyoto join at most 1"),

@@ -1,0 +1,22 @@
+"""Every private attribute of Qiskit's circuits that we touch. A test fails when one of them moves."""
+
+from typing import Any
+
+from qiskit import QuantumCircuit
+from qiskit.circuit import CircuitInstruction
+from qiskit.circuit.library import StatePreparation
+
+
+def append(circuit: QuantumCircuit, instruction: CircuitInstruction) -> None:
+    """Append an instruction that is known to fit, without Qiskit's slow checks and copies."""
+    circuit._append(instruction)
+
+
+def built_definition(operation: Any) -> QuantumCircuit | None:
+    """Return an operation's definition if it has been built already. To build one can take long."""
+    return getattr(operation, "_definition", None)
+
+
+def is_inverted(preparation: StatePreparation) -> bool:
+    """Tell whether the gate undoes its state. In public only its name says so, and that can be changed."""
+    return bool(preparation._inverse)

@@ -89,6 +89,8 @@ def judge(
 def _judge_claim(
     subject: Subject, claim: Claim, device: Device | None, settings: Settings, scope: Scope
 ) -> Verdict:
+    if not subject.program.num_qubits:  # There is nothing to measure, and nothing for noise to touch.
+        return _from_exact(claim.exact(settings), settings, device)
     if device is not None and device.is_hardware and scope.hardware is None:
         raise UsageError(
             f"{device.name} is not known to be a local simulator, so it is taken for a real device, where"

@@ -131,9 +131,11 @@ def unrolled(head: Lowered, rounds: Sequence[Block], declare: Callable[[expr.Var
 
     jumps = set().union(*(block.jumps() for block in rounds))
     if "continue_loop" in jumps and "break_loop" in jumps:  # A break must now leave two loops.
-        flag = declare(expr.Var.new("broken", types.Bool()))
-        raised, lowered = (here(Store(flag, expr.lift(value))) for value in (True, False))
-        leave = with_blocks(here(IfElseOp(flag, QuantumCircuit())), [Block([here(BreakLoopOp(0, 0))])])
+        flag = declare(expr.Var.new("broken", types.Uint(1)))  # Aer has no Boolean variables.
+        raised, lowered = (here(Store(flag, expr.lift(value))) for value in (1, 0))
+        leave = with_blocks(
+            here(IfElseOp(expr.equal(flag, 1), QuantumCircuit())), [Block([here(BreakLoopOp(0, 0))])]
+        )
         flagged = [
             block.with_jumps(lambda jump: [raised, jump] if jump.instruction.name == "break_loop" else [jump])
             for block in rounds

@@ -110,7 +110,7 @@ class Lowering:
         kind = operations.built_in_class(operation)
         if isinstance(operation, ControlFlowOp) and kind is not None:
             return self._control_flow(head, kind, scope)
-        if kind is Store:
+        if isinstance(operation, Store):
             plain = [Store(self._moved(operation.lvalue, scope), self._moved(operation.rvalue, scope))]
         elif type(operation) is StatePreparation and len(operation.params) == 2**operation.num_qubits:
             return self._inside(head, _prepared(operation), scope, is_made_up=True)
@@ -147,7 +147,7 @@ class Lowering:
             body, _Scope({**seen, **dict(bits)}, head.path, parents, is_made_up, scope.depth + 1)
         )
 
-    def _control_flow(self, head: Lowered, kind: type, scope: _Scope) -> Block:
+    def _control_flow(self, head: Lowered, kind: Any, scope: _Scope) -> Block:
         operation, empty = head.instruction.operation, QuantumCircuit()
         if sum(isinstance(parent, ControlFlowOp) for parent, _ in head.parents) >= MAX_NESTED_BLOCKS:
             raise LimitError(f"Control flow is nested over {MAX_NESTED_BLOCKS} deep. Flatten it.")
@@ -168,7 +168,7 @@ class Lowering:
             bare = ForLoopOp(values, None, empty)
         else:
             if kind is SwitchCaseOp:
-                cases = [(labels, empty) for labels, _ in operation.cases_specifier()]
+                cases = [(labels, QuantumCircuit()) for labels, _ in operation.cases_specifier()]
                 bare = SwitchCaseOp(self._moved(operation.target, scope), cases)
             else:
                 bare = kind(self._moved(operation.condition, scope), *[empty] * len(operation.blocks))

@@ -3,6 +3,8 @@
 Qiskit's own synthesis goes by names, so it would control a user's gate called "h" as H.
 """
 
+from typing import Any
+
 from qiskit import QuantumCircuit
 from qiskit.circuit import ControlModifier, InverseModifier, PowerModifier
 from qiskit.circuit.library import MCPhaseGate
@@ -17,7 +19,7 @@ MAX_POWER_QUBITS = 10
 _FEW_GATES = 10_000
 
 
-def modified(gates: QuantumCircuit, modifier: object) -> QuantumCircuit:
+def modified(gates: QuantumCircuit, modifier: Any) -> QuantumCircuit:
     """Return a lowered circuit under one modifier. The result is not lowered."""
     for instruction in gates.data:
         if not instruction.is_standard_gate() and instruction.name not in (
@@ -64,7 +66,7 @@ def _controlled(gates: QuantumCircuit, count: int, state: int) -> QuantumCircuit
     controls = result.qubits[:count]
     opened = [qubit for place, qubit in enumerate(controls) if not state >> place & 1]
 
-    def add(part: QuantumCircuit, qubits: list[object]) -> float:
+    def add(part: QuantumCircuit, qubits: list[Any]) -> float:
         phase = float(part.global_phase)
         for instruction in part.data:
             gate, on = instruction.operation, [qubits[part.find_bit(q).index] for q in instruction.qubits]

@@ -1,7 +1,6 @@
 """What one operation is. It is told by its class, never its name, since a user's gate may be called "h"."""
 
 import contextlib
-import functools
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -97,9 +96,9 @@ def ambiguous(operation: Any, base: type) -> UsageError:
     )
 
 
-def built_in_class(operation: Any) -> type | None:
+def built_in_class(operation: Any) -> Any:
     """Return the class of a measurement, reset, wait, store or control flow; None for all else."""
-    kind = _built_in_base(type(operation))
+    kind = next((base for base in type(operation).__mro__ if base in _BUILT_IN), None)
     if kind is not None and (
         operation.definition is not None
         or (operation.base_class is not kind and operation.name != _BUILT_IN[kind])
@@ -108,12 +107,7 @@ def built_in_class(operation: Any) -> type | None:
     return kind
 
 
-@functools.lru_cache(maxsize=256)
-def _built_in_base(kind: type) -> type | None:
-    return next((base for base in kind.__mro__ if base in _BUILT_IN), None)
-
-
-def plain_operations(operation: Any, kind: type | None) -> list[Instruction] | None:
+def plain_operations(operation: Any, kind: Any) -> list[Instruction] | None:
     """Return the lowered operations, on the same qubits, that `operation` is. None if it must be expanded."""
     if kind in (Measure, Reset):
         return [kind(label=operation.label)]

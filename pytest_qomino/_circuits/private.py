@@ -5,6 +5,7 @@ from typing import Any
 from qiskit import QuantumCircuit
 from qiskit.circuit import CircuitInstruction
 from qiskit.circuit.library import StatePreparation
+from qiskit.transpiler import TranspileLayout
 
 
 def append(circuit: QuantumCircuit, instruction: CircuitInstruction) -> None:
@@ -15,6 +16,11 @@ def append(circuit: QuantumCircuit, instruction: CircuitInstruction) -> None:
 def built_definition(operation: Any) -> QuantumCircuit | None:
     """Return an operation's definition if it has been built already. To build one can take long."""
     return getattr(operation, "_definition", None)
+
+
+def is_from_transpiler(layout: TranspileLayout) -> bool:
+    """Tell a layout from the stub, of no use and with methods that raise, of OpenQASM on physical qubits."""
+    return layout._input_qubit_count is not None or layout.final_layout is not None
 
 
 def is_inverted(preparation: StatePreparation) -> bool:

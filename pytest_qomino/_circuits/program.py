@@ -19,6 +19,7 @@ from pytest_qomino._circuits.binding import Binding
 from pytest_qomino._circuits.blocks import Block, Lowered, blocks_of, joined, with_blocks
 from pytest_qomino._circuits.evolution import is_product_formula
 from pytest_qomino._circuits.lowering import Lowering
+from pytest_qomino._circuits.private import is_from_transpiler
 from pytest_qomino._circuits.size import refuse_too_large
 from pytest_qomino._core.errors import UsageError, shown
 
@@ -186,10 +187,9 @@ def read_program(source: QuantumCircuit, binding: Binding, role: str) -> Program
     lowering = Lowering(bound)
     block = lowering.whole(bound)
     inputs = outputs = tuple(range(source.num_qubits))
-    if (layout := source.layout) is not None:
+    if (layout := source.layout) is not None and is_from_transpiler(layout):
         inputs = tuple(layout.initial_index_layout(filter_ancillas=True))
-        # OpenQASM on physical qubits has a layout that cannot tell its final one.
-        outputs = inputs if layout.final_layout is None else tuple(layout.final_index_layout())
+        outputs = tuple(layout.final_index_layout())
     return Program(source, lowering.frame, block, inputs, outputs, tuple(lowering.evolutions))
 
 

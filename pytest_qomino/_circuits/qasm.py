@@ -101,8 +101,7 @@ def _parse(text: str, name: str) -> QuantumCircuit:
     try:
         if version == "2":
             return _parse_version_2(text)
-        with _PARSER:
-            return _parse_version_3(text)
+        return _parse_version_3(text)
     except Exception as error:  # The OpenQASM 3 parser raises many unrelated types.
         cause = _cause(error)
     is_undefined = re.search("not defined|before definition", cause)
@@ -129,10 +128,17 @@ def _parse_version_2(text: str) -> QuantumCircuit:
 
 
 def _parse_version_3(text: str) -> QuantumCircuit:
+    from antlr4.error.ErrorListener import ConsoleErrorListener, ErrorListener  # type: ignore[import-untyped]
+
     # Cirq writes this gate as if stdgates.inc had it.
     if re.search(r"\bsxdg\s+[\w$]", text) and "sxdg" not in _DECLARED.findall(text):
         text = _INCLUDE.sub(r"\g<0> gate sxdg a { inv @ sx a; }", text, count=1)
-    return qasm3.loads(text)
+    with _PARSER:
+        printer, ConsoleErrorListener.INSTANCE = ConsoleErrorListener.INSTANCE, ErrorListener()
+        try:  # The parser would print each error too.
+            return qasm3.loads(text)
+        finally:
+            ConsoleErrorListener.INSTANCE = printer
 
 
 def _cause(error: BaseException) -> str:

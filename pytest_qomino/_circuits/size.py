@@ -1,6 +1,6 @@
 """How many instructions a circuit unrolls to, found without unrolling it."""
 
-from collections.abc import Hashable, Sized
+from collections.abc import Sized
 from typing import Any
 
 from qiskit import QuantumCircuit
@@ -30,7 +30,7 @@ def refuse_too_large(circuit: QuantumCircuit) -> None:
     _size(circuit, {})
 
 
-def _size(circuit: QuantumCircuit, known: dict[Hashable, tuple[int, Any]]) -> int:
+def _size(circuit: QuantumCircuit, known: dict[Any, tuple[int, Any]]) -> int:
     size = refuse_past_limit(len(circuit.data))
     for operation in [one.operation for one in circuit.data if not one.is_standard_gate()]:
         with reading(operation):
@@ -41,7 +41,7 @@ def _size(circuit: QuantumCircuit, known: dict[Hashable, tuple[int, Any]]) -> in
     return max(size, 1)
 
 
-def _size_of(operation: Any, known: dict[Hashable, tuple[int, Any]]) -> int:
+def _size_of(operation: Any, known: dict[Any, tuple[int, Any]]) -> int:
     if isinstance(operation, ControlFlowOp):
         size = sum(_size(block, known) for block in operation.blocks)
         if isinstance(operation, ForLoopOp):
@@ -80,7 +80,7 @@ def _is_lazy(operation: Any) -> bool:
     )
 
 
-def _key(operation: Any) -> Hashable:
+def _key(operation: Any) -> Any:
     """Lazy gates that differ in nothing but their angles are taken to be of one size."""
     if not _is_lazy(operation) or built_definition(operation) is not None:
         return id(operation)

@@ -50,7 +50,7 @@ def judge_resources(
         raise UsageError(
             "Resources is about the whole circuit, whatever its input. Leave initial and qubits out."
         )
-    if device is None:
+    if device is None or not subject.program.num_qubits:
         circuit = Unroll3qOrMore()(subject.program.body)
     else:
         measured = list(subject.program.final_measurements.values())

@@ -1,7 +1,6 @@
 """`Unitary`."""
 
 from collections.abc import Iterator, Sequence
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 

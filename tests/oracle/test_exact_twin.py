@@ -17,6 +17,7 @@ from pytest_qomino import Distribution, Expectation, MostLikely, check
 from pytest_qomino._circuits.binding import Binding
 from pytest_qomino._circuits.lowering import lower
 from pytest_qomino._exact import mixture
+from tests.oracle import awkward
 from tests.oracle.twin import CLBITS, Generator, reduced
 
 CIRCUITS = int(os.environ.get("QOMINO_TWIN_CIRCUITS", "120"))
@@ -99,3 +100,9 @@ def test_the_exact_check_agrees_with_the_twin_on_every_construct(monkeypatch):
             error.add_note(f"The circuit's seed is {seed}.")
             raise
     assert set(seen) == CONSTRUCTS
+
+
+def test_awkward_forms_agree_with_the_twin():
+    trials = {seed: awkward.trial(seed) for seed in range(300)}
+    assert {seed: trial.result for seed, trial in trials.items() if trial.result != "agreed"} == {}
+    assert set().union(*(trial.forms for trial in trials.values())) >= {*awkward.FORMS, *awkward.TRIPS}

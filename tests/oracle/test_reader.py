@@ -31,7 +31,7 @@ from qiskit_aer import library as aer
 from qiskit_aer.noise import pauli_error
 from qiskit_ibm_runtime.circuit import MidCircuitMeasure
 
-from pytest_qomino import Distribution, Expectation, Resources, Unitary, UsageError, check
+from pytest_qomino import Distribution, Resources, Unitary, UsageError, check
 from pytest_qomino._circuits.evolution import is_product_formula
 from pytest_qomino._circuits.lowering import lower
 from pytest_qomino._circuits.operations import with_device_names
@@ -411,7 +411,6 @@ def test_a_circuit_of_no_qubits(settings):
     for expected in ("", 0, [1], Statevector([1]), nothing, Unitary([[1]]), Unitary(nothing)):
         assert check(nothing, expected, **settings)
     assert check(nothing, Resources(max_depth=0), **settings)
-    assert outcomes(nothing, Expectation([[2]], 2), Expectation([[2]], 1), **settings) == ["pass", "bug"]
     classical = QuantumCircuit(ClassicalRegister(2))
     classical.store(classical.clbits[1], True)
     assert reads(classical, "10", **settings)

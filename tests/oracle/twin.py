@@ -74,12 +74,15 @@ class Generator:
         self.parameters = {}
         self.used = set()
 
-    def block(self, count, depth=0):
+    def kinds(self, depth):
         kinds = ["gate"] * 4 + ["measure", "measure", "reset", "idle", "nested"]
         kinds += [] if self.clifford else ["parameter", "matrix", "initialize", "controlled"]
         kinds += ["if_test", "switch", "for_loop", "break_loop", "while_loop", "store"] if depth < 2 else []
+        return kinds
+
+    def block(self, count, depth=0):
         maps = []
-        for kind in self.random.choices(kinds, k=count):
+        for kind in self.random.choices(self.kinds(depth), k=count):
             self.used.add(kind)
             maps.append(getattr(self, kind)(depth))
         return lambda state: functools.reduce(lambda state, step: step(state), maps, state)

@@ -11,6 +11,7 @@ from qiskit.primitives import BackendSamplerV2
 from qiskit.providers import BackendV2
 from qiskit.transpiler import Target
 
+from pytest_qomino._circuits.operations import with_device_names
 from pytest_qomino._core.errors import UsageError
 from pytest_qomino._core.scope import HardwareAllowance
 from pytest_qomino._devices import jobs, local, sampler_options, samplers
@@ -55,7 +56,7 @@ class QueuedDevice(Device):
         self, name: str, target: Target, errors: StatedErrors | None, source: Any, *, is_hardware: bool
     ) -> None:
         super().__init__(name, target, errors)
-        self.is_hardware = is_hardware
+        self.is_hardware, self._target = is_hardware, target
         self._options: dict[str, Any] = {}
         if local.runs_as(source, BackendSamplerV2):  # It reads a backend without per-shot memory as zeros.
             source, self._options = source.backend, source.options.run_options or {}
@@ -78,7 +79,9 @@ class QueuedDevice(Device):
             1 if is_seeded and cannot_slice else getattr(self._backend, "max_circuits", None),
         )
         circuits = [self.compiler.measuring(request) for request in requests]
-        if not self.is_hardware:
+        if self.is_hardware:
+            circuits = [with_device_names(circuit, self._target) for circuit in circuits]
+        else:
             circuits = [bitwise(circuit) for circuit in circuits]
         if allowance is not None:
             allowance.spend(jobs.executions(packed), self.name)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+import rustworkx
 from qiskit import QuantumCircuit, QuantumRegister
 from qiskit.circuit import Barrier, CircuitInstruction
 
@@ -26,13 +27,10 @@ def busy_wires(circuit: QuantumCircuit) -> set[int]:
 
 def groups_of(wires: Iterable[int], links: Iterable[tuple[int, int]]) -> list[list[int]]:
     """Return the connected groups of `wires`."""
-    group_of = {wire: [wire] for wire in wires}
-    for first, second in links:
-        kept, absorbed = group_of[first], group_of[second]
-        if kept is not absorbed:
-            kept += absorbed
-            group_of.update(dict.fromkeys(absorbed, kept))
-    return sorted(sorted(group) for wire, group in group_of.items() if wire == group[0])
+    graph: rustworkx.PyGraph = rustworkx.PyGraph()
+    node = {wire: graph.add_node(wire) for wire in wires}
+    graph.extend_from_edge_list([(node[first], node[second]) for first, second in links])
+    return sorted(sorted(graph[one] for one in group) for group in rustworkx.connected_components(graph))
 
 
 def on_wires(circuit: QuantumCircuit, wires: Sequence[int]) -> QuantumCircuit:

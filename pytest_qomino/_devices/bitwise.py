@@ -9,9 +9,19 @@ from collections.abc import Mapping
 from typing import Any
 
 from qiskit import QuantumCircuit
-from qiskit.circuit import CASE_DEFAULT, ClassicalRegister, Clbit, ForLoopOp, IfElseOp, Store, WhileLoopOp
+from qiskit.circuit import (
+    CASE_DEFAULT,
+    CircuitInstruction,
+    ClassicalRegister,
+    Clbit,
+    ForLoopOp,
+    IfElseOp,
+    Store,
+    WhileLoopOp,
+)
 from qiskit.circuit.classical import expr, types
 
+from pytest_qomino._circuits.private import append
 from pytest_qomino._circuits.wiring import busy_wires
 from pytest_qomino._core.errors import UsageError
 
@@ -51,7 +61,7 @@ class _Rewriter:
             elif name not in ("barrier", "delay") or set(bits) <= set(new.qubits):
                 count = len(instruction.qubits)
                 _add_clbits(new, bits[count:])
-                new._append(instruction.replace(qubits=bits[:count], clbits=bits[count:]))
+                append(new, instruction.replace(qubits=bits[:count], clbits=bits[count:]))
 
     def _block(self, old: QuantumCircuit, bits: list[Any]) -> QuantumCircuit:
         new = QuantumCircuit(self._qubits)
@@ -77,7 +87,7 @@ class _Rewriter:
     def _append(self, circuit: QuantumCircuit, operation: Any) -> None:
         clbits = operation.blocks[0].clbits if operation.num_clbits else []
         _add_clbits(circuit, clbits)
-        circuit._append(operation, self._qubits, clbits)
+        append(circuit, CircuitInstruction(operation, self._qubits, clbits))
 
     def _store(self, circuit: QuantumCircuit, places: list[_Bit], values: list[_Bit]) -> None:
         if len(places) > 1:  # The new value may read the bits that it replaces.
@@ -87,7 +97,7 @@ class _Rewriter:
         else:
             value = expr.lift(values[0])
             _add_clbits(circuit, [var.var for var in (places[0], *expr.iter_vars(value))])
-            circuit._append(Store(places[0], value), (), ())
+            append(circuit, CircuitInstruction(Store(places[0], value)))
 
     def _variable(self, key: Any, width: int) -> list[_Bit]:
         return [
@@ -140,7 +150,7 @@ def _guarded(kind: Any, condition: _Bit, blocks: list[QuantumCircuit]) -> Any:
     alike = [QuantumCircuit(list(block.qubits), clbits) for block in blocks]
     for new, block in zip(alike, blocks, strict=True):
         for instruction in block.data:
-            new._append(instruction)
+            append(new, instruction)
     return kind(condition, *alike)
 
 

@@ -12,6 +12,7 @@ from qiskit.circuit import SessionEquivalenceLibrary
 from qiskit.transpiler import PassManager, Target, generate_preset_pass_manager
 from qiskit.transpiler.passes import BasisTranslator, Optimize1qGatesDecomposition
 
+from pytest_qomino._circuits.private import append
 from pytest_qomino._circuits.program import count_two_qubit_gates, walk
 from pytest_qomino._circuits.wiring import groups_of, links_of
 from pytest_qomino._core.errors import LimitError, UsageError
@@ -63,7 +64,7 @@ class Compiler:
         circuit = request.compiled.circuit.copy()
         for qubit, basis in zip(request.compiled.measured, request.bases, strict=True):
             for instruction in self.native(basis):
-                circuit._append(instruction.replace(qubits=[circuit.qubits[qubit]]))
+                append(circuit, instruction.replace(qubits=[circuit.qubits[qubit]]))
         add_readout(circuit, request.compiled.measured)
         return circuit
 
@@ -126,7 +127,7 @@ class Compiler:
             else:
                 if finished and not finished.isdisjoint(instruction.qubits):
                     raise RuntimeError("The transpiler moved a qubit after measuring it. Please report this.")
-                body._append(instruction)
+                append(body, instruction)
         return Compiled(
             circuit=body,
             measured=tuple(measured),

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from qiskit import ClassicalRegister, QuantumCircuit
 
+from pytest_qomino._circuits.private import append
 from pytest_qomino._circuits.program import Program
 from pytest_qomino._circuits.wiring import busy_wires, on_wires
 from pytest_qomino._devices.forecast import Forecast
@@ -67,7 +68,7 @@ class Experiment:
             circuit.compose(before, program.inputs, inplace=True)
         circuit.barrier()
         for instruction in program.body.data:
-            circuit._append(instruction)
+            append(circuit, instruction)
         circuit.barrier()
         if after is not None:
             circuit.compose(after, measured, inplace=True)

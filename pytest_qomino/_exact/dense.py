@@ -7,10 +7,11 @@ from typing import Self
 import numpy as np
 
 from pytest_qomino._core.errors import UsageError
-from pytest_qomino._exact.simulator import Simulator, Unfit, pauli_sequence
+from pytest_qomino._exact.simulator import NEGLIGIBLE, Simulator, Unfit, pauli_sequence
 from pytest_qomino._exact.steps import Gate, GateSequence
 
 MAX_WIRES = 24
+MAX_BRANCHES = 4096
 _FUSE_FROM_WIRES = 15
 _FUSED_WIRES = 5
 
@@ -20,6 +21,8 @@ class Dense(Simulator):
 
     The tensor is never changed in place, so copies share it.
     """
+
+    has_amplitudes = True
 
     def __init__(self) -> None:
         self._tensor = np.ones((), dtype=complex)
@@ -36,8 +39,31 @@ class Dense(Simulator):
 
     @property
     def wires(self) -> list[int]:
-        """The wires that may differ from 0."""
         return sorted(self._axes)
+
+    @property
+    def max_branches(self) -> int:
+        return min(MAX_BRANCHES, 2 ** (MAX_WIRES + 1 - len(self._axes)))
+
+    def work(self, gates: int, wires: int, *, is_repeat: bool) -> int:
+        return (gates + wires) * (1 + 2 ** len(self._axes) // 2048)
+
+    @classmethod
+    def fewest(cls, states: list[Self]) -> list[Self]:
+        if len(states) == 1:
+            return states
+        wires = sorted({wire for state in states for wire in state.wires})
+        vectors = np.array([state.rows(wires)[:, 0] for state in states])
+        _, values, directions = np.linalg.svd(vectors, full_matrices=False)
+        kept = (values[:, None] * directions)[values**2 > NEGLIGIBLE]
+        if len(kept) == len(states):
+            return states
+        # Branches that are one state with one phase keep it. The others lose their global phase.
+        phases = np.exp(1j * np.angle(vectors @ directions[0].conj()))
+        agree = (
+            len(kept) == 1 and np.abs(phases - phases[0]).max() < 1e-6 and all(s.has_phase for s in states)
+        )
+        return [cls.from_vector(vector * phases[0], wires, has_phase=bool(agree)) for vector in kept]
 
     def copy(self) -> Self:
         return copy.copy(self)
@@ -89,7 +115,6 @@ class Dense(Simulator):
         return float(np.vdot(self.rows(self.wires), other.rows(self.wires)).real)
 
     def rows(self, wires: Sequence[int]) -> np.ndarray:
-        """Return the amplitudes, with a row for each value of `wires` and a column for each of the rest."""
         rest = [wire for wire in self.wires if wire not in wires]
         return self._rows([*rest, *wires])[0].reshape(2 ** len(wires), -1)
 
@@ -113,6 +138,13 @@ def matrix_of(sequence: GateSequence, wires: Sequence[int]) -> np.ndarray:
     state = Dense.from_vector(np.eye(2 ** len(wires), dtype=complex), [*copies, *wires])
     state.run(sequence)
     return state.rows([*copies, *wires]).reshape(2 ** len(wires), -1)
+
+
+def pure_state(table: np.ndarray) -> np.ndarray | None:
+    """Return the state that all columns of a normalised table are multiples of, or None for a mixture."""
+    column = table[:, np.linalg.norm(table, axis=0).argmax()]
+    column = column / np.linalg.norm(column)
+    return column if np.linalg.norm(column.conj() @ table) ** 2 >= 1 - 1e-9 else None
 
 
 def _refuse_past_limit(num_wires: int) -> None:

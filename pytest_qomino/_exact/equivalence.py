@@ -81,8 +81,7 @@ class Comparison:
 
     def _columns(self, start: Dense, wires: Sequence[int]) -> np.ndarray:
         """Return as columns what becomes of `start` on `wires`, in each branch and each state of the rest."""
-        states = [state for state in self._after(start) if isinstance(state, Dense)]
-        table = np.hstack([state.rows(wires) for state in states])
+        table = np.hstack([state.rows(wires) for state in self._after(start)])
         return table[:, np.linalg.norm(table, axis=0) > 1e-13]
 
     def _by_stabilizers(self, tolerance: float) -> Input:
@@ -135,9 +134,7 @@ class Comparison:
         if not self._clean:
             return 0.0
         states = [branch.state for branch in run(self._steps, Dense.from_vector(vector, self._starts))]
-        return sum(
-            float(np.linalg.norm(s.rows(self._clean)[1:])) ** 2 for s in states if isinstance(s, Dense)
-        )
+        return sum(float(np.linalg.norm(state.rows(self._clean)[1:])) ** 2 for state in states)
 
     def _by_matrix(self, tolerance: float) -> Input:
         self._refuse_past(len(self._wires) + self._width, MAX_WIRES - 2, "its matrix, as a statevector,")

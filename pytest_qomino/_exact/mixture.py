@@ -6,24 +6,19 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
-import numpy as np
-
 from pytest_qomino._circuits.classical import Memory, chosen_block, evaluate, store
 from pytest_qomino._core.errors import LimitError, UsageError
 from pytest_qomino._exact import dense
 from pytest_qomino._exact.dense import Dense
 from pytest_qomino._exact.mps import MatrixProduct
-from pytest_qomino._exact.simulator import Simulator, Unfit
+from pytest_qomino._exact.simulator import NEGLIGIBLE, Simulator, Unfit
 from pytest_qomino._exact.stabilizer import Stabilizer
 from pytest_qomino._exact.steps import Event, GateSequence, Step, count_gates, steps_of, touched_wires
 
 SMALL_WIRES = 14
 MAX_DENSE_WORK = 2**34  # Gates times amplitudes.
-MAX_BRANCHES = 4096
-MAX_WIDE_BRANCHES = 256
 MAX_LOOP_ROUNDS = 2000
 MAX_ROUNDS_IN_ALL = 30_000
-_NEGLIGIBLE = 1e-17  # A branch's probability.
 _LOOP_REMAINDER = 1e-13
 
 T = TypeVar("T")
@@ -120,7 +115,7 @@ def _advance(step: Step, branches: list[Branch], rounds: Iterator[int]) -> list[
 def _collapse(event: Event, branch: Branch) -> Iterator[Branch]:
     for bit in (0, 1):
         state, memory = branch.state.measured(event.wires[0], bit), branch.memory
-        if state.weight() > _NEGLIGIBLE:
+        if state.weight() > NEGLIGIBLE:
             if event.clbits:
                 memory = memory.with_clbit(event.clbits[0], bit)
                 if bit:
@@ -162,31 +157,10 @@ def _loop(event: Event, running: list[Branch], rounds: Iterator[int]) -> list[Br
 
 def _merged(branches: list[Branch]) -> list[Branch]:
     """Return as few branches as describe the same mixture, or refuse if they are still too many."""
-    states = [branch.state for branch in branches if isinstance(branch.state, Dense)]
-    if not states:
-        if len(branches) > MAX_WIDE_BRANCHES:
-            raise Unfit(f"its measurements and resets split it into over {MAX_WIDE_BRANCHES} branches")
-        return branches
     alike = defaultdict(list)
-    for state, branch in zip(states, branches, strict=True):
-        alike[branch.memory].append(state)
-    merged = [Branch(state, memory) for memory, group in alike.items() for state in _fewest(group)]
-    limit = min(MAX_BRANCHES, 2 ** (dense.MAX_WIRES + 1 - len(states[0].wires)))
-    if len(merged) > limit:
+    for state, memory, _ in branches:
+        alike[memory].append(state)
+    merged = [Branch(state, memory) for memory, group in alike.items() for state in group[0].fewest(group)]
+    if branches and len(merged) > (limit := branches[0].state.max_branches):
         raise Unfit(f"its measurements and resets split it into over {limit:,} branches")
     return merged
-
-
-def _fewest(states: list[Dense]) -> list[Dense]:
-    if len(states) == 1:
-        return states
-    wires = sorted({wire for state in states for wire in state.wires})
-    vectors = np.array([state.rows(wires)[:, 0] for state in states])
-    _, values, directions = np.linalg.svd(vectors, full_matrices=False)
-    kept = (values[:, None] * directions)[values**2 > _NEGLIGIBLE]
-    if len(kept) == len(states):
-        return states
-    # Branches that are one state with one phase keep it. The others have no global phase from here on.
-    phases = np.exp(1j * np.angle(vectors @ directions[0].conj()))
-    agree = len(kept) == 1 and np.abs(phases - phases[0]).max() < 1e-6 and all(s.has_phase for s in states)
-    return [Dense.from_vector(vector * phases[0], wires, has_phase=bool(agree)) for vector in kept]

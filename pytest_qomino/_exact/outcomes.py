@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pytest_qomino._exact.dense import Dense
 from pytest_qomino._exact.mixture import Branch
 from pytest_qomino._exact.simulator import Simulator, Unfit
 
@@ -49,7 +48,7 @@ def probabilities(
     wire_places = readout.from_wires(2 ** len(readout.wires) - 1)
     for base, states in groups.items():
         wanted = [outcome for outcome in named if outcome & ~wire_places == base]
-        if isinstance(states[0], Dense):
+        if states[0].has_amplitudes:
             found |= _from_statevectors(states, readout, base, wanted)
         else:
             found |= _search(states, readout, base, wanted, smallest_rival)
@@ -62,7 +61,6 @@ def _from_statevectors(
     wires = list(readout.wires.values())
     table = np.zeros(2 ** len(wires))
     for state in states:
-        assert isinstance(state, Dense)
         table += (np.abs(state.rows(wires)) ** 2).sum(axis=1)
     count = min(len(table), len(wanted) + 4)
     indices = np.argpartition(table, -count)[-count:].tolist()

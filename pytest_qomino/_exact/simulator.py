@@ -8,6 +8,8 @@ import numpy as np
 
 from pytest_qomino._exact.steps import PAULIS, Gate, GateSequence
 
+MAX_WIDE_BRANCHES = 256
+NEGLIGIBLE = 1e-17  # A branch's probability.
 BASIS_VECTORS = (np.array([1, 0], dtype=complex), np.array([0, 1], dtype=complex))
 
 
@@ -21,6 +23,9 @@ class Simulator(ABC):
     Its squared norm, the weight, is the probability of all projections so far. In a vector, and in a
     matrix, the first of its wires is the lowest bit.
     """
+
+    has_amplitudes = False
+    """Whether it can give `wires` and `rows`."""
 
     @abstractmethod
     def copy(self) -> Self:
@@ -49,6 +54,29 @@ class Simulator(ABC):
     @abstractmethod
     def pauli_mean(self, paulis: Mapping[int, str]) -> float:
         """Return <state|P|state> for the Pauli string with these letters on these wires."""
+
+    @property
+    def wires(self) -> list[int]:
+        """The wires that may differ from 0."""
+        raise Unfit("it takes a statevector")
+
+    def rows(self, wires: Sequence[int]) -> np.ndarray:
+        """Return the amplitudes, with a row for each value of `wires` and a column for each of the rest."""
+        raise Unfit("it takes a statevector")
+
+    @property
+    def max_branches(self) -> int:
+        """How many states like this one a mixture may have."""
+        return MAX_WIDE_BRANCHES
+
+    @classmethod
+    def fewest(cls, states: list[Self]) -> list[Self]:
+        """Return as few states as it can find that make the same mixture."""
+        return states
+
+    def work(self, gates: int, wires: int, *, is_repeat: bool) -> int:
+        """Return the cost, in small gates, of running `gates`, perhaps again, and projecting on `wires`."""
+        return 10 * (gates + wires)
 
     def measured(self, wire: int, bit: int) -> Self:
         """Return the part of the state in which `wire` reads `bit`, with that wire set to 0."""

@@ -46,6 +46,9 @@ class Stabilizer(Simulator):
     def weight(self) -> float:
         return self._weight
 
+    def work(self, gates: int, wires: int, *, is_repeat: bool) -> int:
+        return (gates // 200 if is_repeat else gates) + wires  # Nearly all of it is the translation for Stim.
+
     def zero_amplitude(self) -> complex:
         raise Unfit("a stabilizer simulation knows no global phase")
 

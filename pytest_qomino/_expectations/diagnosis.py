@@ -11,10 +11,9 @@ import numpy as np
 from pytest_qomino._core.errors import LimitError
 from pytest_qomino._core.message import fidelity_text, qubits_text
 from pytest_qomino._core.settings import Settings
-from pytest_qomino._exact.dense import Dense
+from pytest_qomino._exact.dense import Dense, pure_state
 from pytest_qomino._exact.mixture import SMALL_WIRES, Branch
 from pytest_qomino._exact.simulator import Simulator, Unfit, pauli_sequence
-from pytest_qomino._exact.stabilizer import Stabilizer
 from pytest_qomino._exact.steps import Gate, GateSequence, count_gates
 from pytest_qomino._expectations.claim import Subject
 from pytest_qomino._oracles.contest import bitstring
@@ -106,19 +105,14 @@ class Mismatch:
     @functools.cached_property
     def _table(self) -> np.ndarray | None:
         """Columns whose mixture is the state of the described qubits, if that is small."""
-        dense = [state for state in self._states if isinstance(state, Dense)]
-        if not dense or len(self._wires) > _MAX_VECTOR_QUBITS:
+        if not self._states[0].has_amplitudes or len(self._wires) > _MAX_VECTOR_QUBITS:
             return None
-        return np.hstack([state.rows(self._wires) for state in dense])
+        return np.hstack([state.rows(self._wires) for state in self._states])
 
     @functools.cached_property
     def _vectors(self) -> tuple[np.ndarray, np.ndarray] | None:
         """The actual amplitudes, if the state is pure, and the expected ones, with their phases aligned."""
-        if self._table is None:
-            return None
-        actual = self._table[:, np.linalg.norm(self._table, axis=0).argmax()]
-        actual = actual / np.linalg.norm(actual)
-        if np.linalg.norm(actual.conj() @ self._table) ** 2 < 1 - 1e-9:
+        if self._table is None or (actual := pure_state(self._table)) is None:
             return None
         expected = self._given.state.as_vector()
         common = actual.conj() * expected
@@ -154,22 +148,15 @@ class Mismatch:
             )
 
     def _fidelity(self, fix: GateSequence | None = None, expected: Placed | None = None) -> float:
-        first, is_translated = self._states[0], expected is None
-        expected = expected or self._given
-        gates = count_gates(self._given.steps) // (
-            200 if isinstance(first, Stabilizer) and is_translated else 1
-        )
-        size = 1 + 2 ** len(first.wires) // 2048 if isinstance(first, Dense) else 10
-        self._work -= (
-            (gates + len(self._wires)) * len(self._states) * (1 if isinstance(first, Stabilizer) else size)
-        )
+        work = self._states[0].work(count_gates(self._given.steps), len(self._wires), is_repeat=not expected)
+        self._work -= work * len(self._states)
         if self._work < 0:
             raise _OutOfWork
         states = [state.copy() for state in self._states]
         if fix is not None:
             for state in states:
                 state.run(fix)
-        return fidelity_of(states, expected)
+        return fidelity_of(states, expected or self._given)
 
     def _suspects(self) -> list[int]:
         """The places on which one gate could be to blame: it cannot spoil two parties."""
@@ -185,20 +172,14 @@ class Mismatch:
             rest.project(party.as_vector(), party.places)
             if self._accepts(rest.weight()):
                 continue
-            rows = table.rows(party.places)
-            actual = rows[:, np.linalg.norm(rows, axis=0).argmax()]
-            actual = actual / np.linalg.norm(actual)
-            if (
-                values is None
-                or np.linalg.norm(actual.conj() @ rows) ** 2 < 1 - 1e-9
-                or not _rounds_to(actual, values)
-            ):
+            actual = pure_state(table.rows(party.places))
+            if values is None or actual is None or not _rounds_to(actual, values):
                 return None
         return "the expected amplitudes are the right ones, rounded. Give more digits, or lower min_fidelity."
 
     def _entangled(self) -> str | None:
         first, outputs = self._states[0], self._subject.program.outputs
-        if len(self._states) > 1 or not isinstance(first, Dense) or self._table is None or self._vectors:
+        if len(self._states) > 1 or self._table is None or self._vectors:
             return None
         if not np.allclose(
             (np.abs(self._table) ** 2).sum(axis=1), np.abs(self._given.state.as_vector()) ** 2, atol=1e-6
@@ -219,11 +200,7 @@ class Mismatch:
         subject, backwards = self._subject, Placed(self._given.state, self._wires[::-1])
         if len(self._wires) > 1 and self._accepts(self._fidelity(expected=backwards)):
             return "the state is right with the bit order reversed. Qubit 0 is the rightmost bit."
-        if (
-            not subject.has_initial
-            or count_gates(subject.steps) > 2000
-            or not isinstance(self._states[0], Dense)
-        ):
+        if not subject.has_initial or count_gates(subject.steps) > 2000 or not self._states[0].has_amplitudes:
             return None
         width = subject.initial.width
         initial = State(width, tuple(subject.initial.parties_at(range(width - 1, -1, -1))))

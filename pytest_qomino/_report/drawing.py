@@ -19,6 +19,8 @@ class Excerpt:
     """A copy of as many of a circuit's first instructions as fit the limits, and the size of the whole."""
 
     def __init__(self, circuit: QuantumCircuit) -> None:
+        from pytest_qomino._circuits.private import append
+
         self._start = circuit.copy_empty_like()
         self._num_instructions = len(circuit.data)
         self._gates = list(circuit.count_ops().items())[:MAX_GATE_NAMES]
@@ -30,7 +32,7 @@ class Excerpt:
                 clbits.update(instruction.clbits)
             if max(len(qubits), len(clbits)) > MAX_WIRES:
                 break
-            self._start._append(instruction.replace(operation=_small(instruction.operation)))
+            append(self._start, instruction.replace(operation=_small(instruction.operation)))
 
     def described(self) -> dict[str, Any]:
         """Return JSON values. `drawing` is None if not even the first instruction can be drawn."""

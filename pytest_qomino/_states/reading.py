@@ -15,7 +15,7 @@ from pytest_qomino._circuits.sources import as_circuit, is_circuit, is_gate
 from pytest_qomino._circuits.wiring import busy_wires, gates_only, on_wires
 from pytest_qomino._core.errors import LimitError, UsageError, shown
 from pytest_qomino._core.message import plural, qubits_text
-from pytest_qomino._exact.dense import MAX_WIRES, Dense
+from pytest_qomino._exact.dense import MAX_WIRES, Dense, pure_state
 from pytest_qomino._exact.mixture import SMALL_WIRES
 from pytest_qomino._exact.simulator import BASIS_VECTORS
 from pytest_qomino._states.sparse_inverse import sparse_inverse
@@ -249,10 +249,7 @@ def _from_reference(reference: Program, role: str, width: int) -> State:
         )
     state = Dense()
     state.run(Party((), circuit=gates).gates)
-    table = state.rows(wires)
-    column = table[:, np.linalg.norm(table, axis=0).argmax()]
-    column = column / np.linalg.norm(column)
-    if np.linalg.norm(column.conj() @ table) ** 2 < 1 - 1e-9:
+    if (column := pure_state(state.rows(wires))) is None:
         raise UsageError(
             f"The qubits that {role} measures are entangled with its others, so they have no state of their "
             "own. Remove its measurements, or give the probabilities as Distribution({...})."

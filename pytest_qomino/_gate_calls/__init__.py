@@ -1,0 +1,1 @@
+"""The project's calls that add to a circuit, and the slips that people make in them."""

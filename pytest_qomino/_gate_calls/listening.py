@@ -1,0 +1,86 @@
+"""Wrap the methods of `QuantumCircuit`, for as long as someone listens."""
+
+import contextlib
+import functools
+import itertools
+import sys
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from types import CodeType
+from typing import Any
+
+from qiskit.circuit import QuantumCircuit
+
+from pytest_qomino._gate_calls.call import Call, Site
+
+# fmt: off
+GATES = frozenset({
+    "ccx", "ccz", "ch", "cp", "crx", "cry", "crz", "cs", "csdg", "cswap", "csx", "cu", "cx", "cy", "cz",
+    "dcx", "ecr", "h", "id", "iswap", "mcp", "mcrx", "mcry", "mcrz", "mcx", "ms", "p", "pauli", "r", "rcccx",
+    "rccx", "rv", "rx", "rxx", "ry", "ryy", "rz", "rzx", "rzz", "s", "sdg", "swap", "sx", "sxdg", "t", "tdg",
+    "u", "unitary", "x", "y", "z",
+})
+ADDING = GATES | {
+    "append", "_append", "compose", "__and__", "__iand__",
+    "initialize", "prepare_state", "measure", "measure_active", "measure_all", "reset", "store",
+    "barrier", "delay",
+    "box", "break_loop", "continue_loop", "for_loop", "if_else", "if_test", "switch", "while_loop",
+}
+# fmt: on
+
+
+@dataclass(frozen=True, eq=False)
+class _Listener:
+    on_call: Callable[[Call], None]
+    is_own: Callable[[str], bool]
+    methods: frozenset[str]
+
+
+_listeners: list[_Listener] = []
+_originals: dict[str, Callable[..., Any]] = {}
+
+
+@contextlib.contextmanager
+def listening(
+    on_call: Callable[[Call], None], is_own: Callable[[str], bool], methods: Collection[str] = ADDING
+) -> Iterator[None]:
+    """Hand `on_call` each call of `methods` that is made straight from a file for which `is_own` holds.
+
+    The calls that Qiskit makes in turn are part of that one call. `is_own` is asked once for each file.
+    `methods` may name others of `QuantumCircuit`, such as ``inverse``: all of a new circuit counts as added.
+    The listener that came last is the first to get a call.
+    """
+    listener = _Listener(on_call, functools.cache(is_own), frozenset(methods))
+    _listeners.append(listener)
+    for name in listener.methods - _originals.keys():
+        _originals[name] = vars(QuantumCircuit)[name]
+        setattr(QuantumCircuit, name, _wrapped(name, _originals[name]))
+    try:
+        yield
+    finally:
+        _listeners.remove(listener)
+        for name in set(_originals).difference(*(each.methods for each in _listeners)):
+            setattr(QuantumCircuit, name, _originals.pop(name))
+
+
+def _wrapped(name: str, original: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(original)
+    def method(self: QuantumCircuit, /, *args: Any, **kwargs: Any) -> Any:
+        __tracebackhide__ = True
+        caller = sys._getframe(1)
+        file = caller.f_code.co_filename
+        waiting = [each.on_call for each in _listeners if name in each.methods and each.is_own(file)]
+        if not waiting:
+            return original(self, *args, **kwargs)
+        call = Call(_site(file, caller.f_code, caller.f_lasti), name, self, args, kwargs, original, waiting)
+        call.run()
+        return call.result
+
+    return method
+
+
+@functools.cache
+def _site(file: str, code: CodeType, offset: int) -> Site:
+    """`file` is a part of the key, since equal code in two files compares as equal."""
+    line, end_line, column, end_column = next(itertools.islice(code.co_positions(), offset // 2, None))
+    return Site(file, line or code.co_firstlineno, column or 0, (end_line or 0, end_column or 0))

@@ -2,8 +2,8 @@
 
 A made-up project has tests that each call a few functions at random, so that reduction leaves work for the
 optimiser. Its tests only claim their durations. The cost of a method is the CPU time of `--qomino-explain`
-with it, less that with `affected`, which optimises nothing. A cold run has an empty Numba cache.
-Each time is the least of several, since other work on the machine only adds to it.
+with it, less that with `affected`, which optimises nothing and so does not even load NumPy.
+A cold run has an empty Numba cache. Each time is the least of several, since other work only adds to it.
 """
 
 import argparse
@@ -59,7 +59,7 @@ def measure(project: Path, method: str, num_repeats: int) -> list[str]:
     base, cold, warm, answers = [], [], [], []
     for _ in range(num_repeats):
         with tempfile.TemporaryDirectory() as cache:
-            base.append(choose(project, "affected", cache)[0])
+            base.append(cpu_seconds_of(project, ["-pqomino", "--qomino-explain"])[0])
             for times in cold, warm:
                 seconds, selection = choose(project, method, cache)
                 times.append(seconds)

@@ -11,7 +11,9 @@ import numpy as np
 from isingcore.internal.arrays import Array, finite_array
 from isingcore.internal.errors import UsageError, flag, number, unknown
 from isingcore.internal.files import PathLike
-from isingcore.internal.table import column_key, read_table
+from isingcore.internal.grid import column_key
+from isingcore.internal.ids import no_ids
+from isingcore.internal.table import read_table
 
 SIZE_ATTRIBUTE = "minimization"
 WEIGHT_TOLERANCE = 1e-6
@@ -108,10 +110,7 @@ def _weights(weights: Mapping[str, float] | None, names: list[str]) -> Array:
 def _from_file(path: Any, columns: list[str], decimal: str | None) -> tuple[Sequence[Any], list[Array]]:
     table = read_table(path, columns=columns, decimal=decimal)
     if column_key(table.header[0]) in map(column_key, columns):
-        raise UsageError(
-            f"{path}: the first column must hold the test ids, but it is the attribute {table.header[0]!r}. "
-            "Put a column of ids in front."
-        )
+        raise no_ids(path, table.header[0])
     return table.ids, [table.numbers(name) for name in columns]
 
 

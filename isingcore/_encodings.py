@@ -15,14 +15,14 @@ from isingcore._model import IsingModel, LowRankModel
 from isingcore._problem import BaseProblem, Constraint, budget_constraint, register_problem
 from isingcore.internal.arrays import Array, checked_states
 from isingcore.internal.errors import UsageError, flag, is_published, number
-from isingcore.internal.table import column_key
+from isingcore.internal.grid import column_key
 
 
 class AttributeProblem(BaseProblem):
     """What the encodings share: each attribute is one weighted row of A.
 
     Args:
-        source: A CSV whose first column holds the ids, a DataFrame indexed by them, or a dict of columns.
+        source: A CSV with a column of ids, a DataFrame indexed by them, or a dict of columns.
         effectiveness: The columns of which more is better.
         cost: The columns of which less is better.
         weights: One for each attribute, "minimization" included, with sum 1. Equal by default.

@@ -41,7 +41,7 @@ def build_parser() -> argparse.ArgumentParser:
     source.add_argument("--yaml", type=Path, metavar="FILE", help="read the experiment from this file")
     source.add_argument("--problem", metavar="NAME", help="the encoding: WAOr, WAOd, WAOr_Budget or your own")
     tests = test.add_mutually_exclusive_group()
-    tests.add_argument("--custom", metavar="CSV", help="your tests: ids in the first column, then attributes")
+    tests.add_argument("--custom", metavar="CSV", help="your tests: a column of ids, and the attributes")
     tests.add_argument(
         "--library", metavar="NAME", help="a data set: example, paintcontrol, iofrol or gsdtsr"
     )

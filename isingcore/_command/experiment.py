@@ -45,8 +45,10 @@ def run_experiment(config: Config) -> bool:
         label = _free_label(solver.name, results)
         results[label] = _solve(label, solver, entry, config.curves)
     baselines = {name + LITERATURE if name in results else name: entry for name, entry in published.items()}
-    print(summary(problem, results, baselines), flush=True)
-    _save(config, problem, results, baselines, model_seconds)
+    try:
+        print(summary(problem, results, baselines), flush=True)
+    finally:  # A closed pipe must not cost the results.
+        _save(config, problem, results, baselines, model_seconds)
     return all(result.feasible for result in results.values())
 
 

@@ -8,6 +8,8 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from isingcore._porting import advice, check_constructor
+from isingcore._solvers.base import BaseSolver
 from isingcore.internal.errors import UsageError, unknown
 
 
@@ -43,10 +45,12 @@ def settings_of(cls: Callable[..., Any]) -> list[inspect.Parameter]:
     return [p for p in list(inspect.signature(cls).parameters.values())[1:] if p.kind is not p.VAR_POSITIONAL]
 
 
-def check_settings(label: str, cls: Callable[..., Any], given: Mapping[str, Any]) -> None:
+def check_settings(label: str, cls: type[Any], given: Mapping[str, Any]) -> None:
     """Refuse settings that `cls` does not take, and name those that it lacks."""
     if abstract := sorted(getattr(cls, "__abstractmethods__", ())):
         raise UsageError(f"{label} must define {', '.join(abstract)}. Add that to its class.")
+    if issubclass(cls, BaseSolver):
+        check_constructor(cls)
     settings = settings_of(cls)
     named = {p.name: p for p in settings if p.kind is not p.VAR_KEYWORD}
     for key in given:
@@ -54,4 +58,7 @@ def check_settings(label: str, cls: Callable[..., Any], given: Mapping[str, Any]
             raise unknown(f"{label} parameter", key, named)
     for key, parameter in named.items():
         if parameter.default is parameter.empty and key not in given:
-            raise UsageError(f"{label} needs the parameter {key!r}. Pass {key}=VALUE.")
+            first = next(iter(inspect.signature(cls).parameters))
+            is_odd = issubclass(cls, BaseSolver) and first not in ("problem", "model")
+            doubt = f" But is {first!r} meant to be the problem? {advice(cls)}" if is_odd else ""
+            raise UsageError(f"{label} needs the parameter {key!r}. Pass {key}=VALUE.{doubt}")

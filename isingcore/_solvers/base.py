@@ -86,6 +86,11 @@ class BaseSolver(ABC):
         while len(runs) < num_runs:
             before, asked = len(runs), min(batch_size, num_runs - len(runs))
             states = self._run(asked) if self._state_size else np.empty((asked, 0))
+            if not (states is None or isinstance(states, Iterable)):
+                raise UsageError(
+                    f"{type(self).__name__}._run returned {type(states).__name__}. It must return or yield "
+                    "one state for each run; the base class builds the result."
+                )
             for run in () if states is None else states:
                 runs.append(self._checked(run))
                 self.report_progress(0)

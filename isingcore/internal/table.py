@@ -1,36 +1,23 @@
-"""Read a CSV of tests as people really save it: one row a test, its id in the first column."""
+"""A CSV of tests, one to a row, with their ids and their columns of numbers."""
 
-import csv
-import io
 import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 from isingcore.internal.arrays import Array
 from isingcore.internal.errors import UsageError
-from isingcore.internal.files import PathLike, read_text
+from isingcore.internal.files import PathLike
+from isingcore.internal.grid import Grid, column_key, missing_columns, read_grid
+from isingcore.internal.ids import find_ids, read_ids
 from isingcore.internal.numbers import MARK_NAMES, parse_number, proven_mark
 
-SEPARATORS = ",;\t|"
-MAX_TITLE_ROWS = 50
 MAX_LISTED_FAULTS = 5
-MAX_CELL_CHARACTERS = 2**31 - 1
 
 _PLAIN_NUMBERS = re.compile(r"[0-9.eE+-]*")
-_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,14}")
-_TOTAL = re.compile(r"(grand |sub)?(totals?|sum|average|mean):?", re.IGNORECASE)
-
-
-def column_key(name: str) -> str:
-    """Column names match whatever their case, and whether spaces, hyphens or underscores part the words."""
-    return re.sub(r"[\s_-]+", " ", name).strip().casefold()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,7 +27,7 @@ class Table:
     Attributes:
         path: The file.
         header: The column names as the file spells them, the id column first.
-        ids: The first column: all ints if every id is a plain integer, otherwise all text.
+        ids: The id column: all ints if every id is a plain integer, otherwise all text.
         rows: The row number of each test in the file.
     """
 
@@ -60,7 +47,7 @@ class Table:
         """Return a column's cells, without the spaces around them."""
         matches = [i for i, name in enumerate(self.header) if column_key(name) == column_key(column)]
         if not matches:
-            raise _missing_columns(self.path, [column], self.header)
+            raise missing_columns(self.path, [column], self.header)
         if len(matches) > 1:
             raise UsageError(f"{self.path} has {len(matches)} columns named {column!r}. Rename all but one.")
         return list(self._cells[matches[0]])
@@ -124,7 +111,8 @@ class Table:
 def read_table(path: PathLike, *, columns: Sequence[str] = (), decimal: str | None = None) -> Table:
     """Read a UTF-8 CSV separated by commas, semicolons, tabs or bars.
 
-    Titles above the header, empty rows and empty columns are skipped.
+    Titles above the header, empty rows and empty columns are skipped. The ids are in the first column or, if
+    that holds numbers or repeats itself, in one named like "test" or "id", or in the only other one of names.
 
     Args:
         path: The file.
@@ -136,127 +124,21 @@ def read_table(path: PathLike, *, columns: Sequence[str] = (), decimal: str | No
         raise UsageError(f"decimal={decimal!r} must be '.' or ','.")
     grid = read_grid(Path(path), columns)
     used = [i for i, name in enumerate(grid.header) if name or any(grid.cells[i])]
-    return grid.table(used, decimal=decimal)
+    ids = find_ids(grid, used, columns)
+    return table_of(grid, sorted(used, key=lambda at: at != ids), decimal=decimal)
 
 
-class Grid(NamedTuple):
-    """A CSV's cells, by column, before any column has a meaning. Rows are numbered as in the file."""
-
-    path: Path
-    separator: str
-    header_row: int
-    header: list[str]
-    rows: list[int]
-    cells: list[list[str]]
-
-    def table(self, used: list[int], *, has_ids: bool = True, decimal: str | None = None) -> Table:
-        """Return the columns at the positions `used`. The first holds the ids, or else they count from 0."""
-        header, cells = tuple(self.header[i] for i in used), tuple(self.cells[i] for i in used)
-        ids = _read_ids(self.path, header[0], cells[0], self.rows) if has_ids else range(len(self.rows))
-        return Table(
-            path=self.path,
-            header=header,
-            ids=tuple(ids),
-            rows=tuple(self.rows),
-            _cells=cells,
-            _separator=self.separator,
-            _decimal=decimal,
-        )
-
-
-def read_grid(path: Path, columns: Sequence[str] = ()) -> Grid:
-    """Find the separator and the header, which holds `columns`, and read what is below."""
-    text = read_text(path)
-    if "\0" in text:
-        raise UsageError(f'{path} is not UTF-8 text: it holds zero bytes. Save it as "CSV UTF-8".')
-    limit = csv.field_size_limit(MAX_CELL_CHARACTERS)
-    try:
-        separator, header_row, header = _find_header(path, text, columns)
-        body = _read_body(path, text, separator, header_row, len(header))
-        return Grid(path, separator, header_row, header, *body)
-    finally:
-        csv.field_size_limit(limit)
-
-
-def _records(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    """Yield the number and cells of each row that is not empty, less its empty cells at the end."""
-    # An open quote swallows every later row in silence, so a marker at the end must come back as a row.
-    reader = csv.reader(io.StringIO(f"{text}\n\0"), delimiter=separator, skipinitialspace=True)
-    for row, record in enumerate(reader, start=1):
-        if record == ["\0"]:
-            return
-        cells = [cell.strip() for cell in record]
-        while cells and not cells[-1]:
-            cells.pop()
-        if cells:
-            yield row, cells
-
-
-def _find_header(path: Path, text: str, columns: Sequence[str]) -> tuple[str, int, list[str]]:
-    wanted = {column_key(name) for name in columns}
-    guesses = []
-    for separator in SEPARATORS:
-        top = list(islice(_records(text, separator), 2 * MAX_TITLE_ROWS))
-        if not top:
-            raise UsageError(f"{path} is empty. It needs a header and one row for each test.")
-        for row, cells in top:
-            if wanted and len(cells) > 1 and wanted <= set(map(column_key, cells)):
-                return separator, row, cells
-        width, count = max(Counter(len(cells) for _, cells in top).items(), key=lambda item: item[::-1])
-        row, cells = next((row, cells) for row, cells in top if len(cells) >= width)
-        guesses.append(((width > 1, count, width), separator, row, cells))
-    _, separator, row, header = max(guesses, key=lambda guess: guess[0])
-    if missing := [name for name in columns if column_key(name) not in map(column_key, header)]:
-        raise _missing_columns(path, missing, header)
-    return separator, row, header
-
-
-def _missing_columns(path: Path, missing: Sequence[str], header: Sequence[str]) -> UsageError:
-    return UsageError(
-        f"{path} has no column {' or '.join(map(repr, missing))}. Its header reads: "
-        f"{', '.join(repr(name[:40]) for name in header[:30])}. Use those names, or correct the header."
+def table_of(grid: Grid, used: list[int], *, has_ids: bool = True, decimal: str | None = None) -> Table:
+    """Return the columns at the positions `used`. The first holds the ids, or else they count from 0."""
+    return Table(
+        path=grid.path,
+        header=tuple(grid.header[at] for at in used),
+        ids=read_ids(grid, used[0]) if has_ids else tuple(range(len(grid.rows))),
+        rows=tuple(grid.rows),
+        _cells=tuple(grid.cells[at] for at in used),
+        _separator=grid.separator,
+        _decimal=decimal,
     )
-
-
-def _read_body(
-    path: Path, text: str, separator: str, header_row: int, width: int
-) -> tuple[list[int], list[list[str]]]:
-    rows: list[int] = []
-    flat: list[str] = []
-    for row, cells in _records(text, separator):
-        if row <= header_row:
-            continue
-        if cells[-1].endswith("\0"):
-            raise UsageError(f"{path}, row {row}: a quote is opened and never closed. Close or remove it.")
-        if len(cells) > width:
-            raise UsageError(
-                f"{path}, row {row}: {len(cells)} cells, but the header in row {header_row} has {width}. "
-                f"Name every column, and put quotes around a cell that holds {separator!r}."
-            )
-        rows.append(row)
-        flat += cells + [""] * (width - len(cells))
-    if not rows:
-        raise UsageError(f"{path} has no tests below its header in row {header_row}. Add one row a test.")
-    return rows, [flat[i::width] for i in range(width)]
-
-
-def _read_ids(path: Path, name: str, cells: list[str], rows: list[int]) -> tuple[int | str, ...]:
-    column = f"column {name!r}" if name else "first column"
-    seen: dict[str, int] = {}
-    for row, cell in zip(rows, cells, strict=True):
-        if not cell:
-            raise UsageError(f"{path}, row {row}, {column}: the id is missing. Add one, or delete the row.")
-        if seen.setdefault(cell, row) != row:
-            raise UsageError(
-                f"{path}, rows {seen[cell]} and {row}, {column}: duplicate id {cell!r}. "
-                "The first column must name each test once."
-            )
-    if _TOTAL.fullmatch(cells[-1]):
-        raise UsageError(
-            f"{path}, row {rows[-1]}, {column}: {cells[-1]!r} looks like a summary row, which would count as "
-            "a test. Delete the row or, if it is a test, rename it."
-        )
-    return tuple(map(int, cells)) if all(map(_INTEGER.fullmatch, cells)) else tuple(cells)
 
 
 def _parse_column(cells: list[str], mark: str) -> Array:

@@ -16,8 +16,8 @@ _MAX_ROWS = 15
 
 def id_lines(selection: Selection) -> str:
     for test in map(str, selection.selected):
-        if test.splitlines() != [test]:
-            raise UsageError(f"The test id {test!r} does not fill exactly one line. Rename that test.")
+        if test.splitlines() != [test] or test.encode(errors="replace").decode() != test:
+            raise UsageError(f"The test id {test!r} does not fill exactly one line of text. Rename it.")
     return "".join(f"{test}\n" for test in selection.selected)
 
 

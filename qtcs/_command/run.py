@@ -19,7 +19,7 @@ EXAMPLE = Path(__file__).with_name("example.json")
 _IMAGE_FORMATS = (".png", ".svg", ".pdf")
 
 
-def run(arguments: Namespace) -> None:
+def run(arguments: Namespace) -> int:
     source = EXAMPLE if arguments.example else arguments.suite
     _check_outputs(arguments, source)
     records = read_records(source, arguments.junit)
@@ -34,13 +34,24 @@ def run(arguments: Namespace) -> None:
         else:
             output, files, summary = _front(arguments, suite, settings, bar, source)
     write_atomically(files)
-    sys.stdout.write(output)
-    sys.stdout.flush()
+    _print(output)
     if not arguments.quiet:
         notes = ["No costs were given, so each test costs 1; --junit adds durations."] * (
             records.costs is None
         )
         print(summary, *notes, *(f"Wrote {path}." for path in files), sep="\n", file=sys.stderr)
+    return 0
+
+
+def _print(output: str) -> None:
+    """An id with a character replaced would name no test, so none is."""
+    try:
+        print(output, end="", flush=True)
+    except UnicodeEncodeError as error:
+        raise UsageError(
+            f"Standard output is in {error.encoding}, which lacks the character {output[error.start]!a} of "
+            "a test's id. Write the ids to a file with -o, or set PYTHONUTF8=1."
+        ) from None
 
 
 _Outcome = tuple[str, dict[Path, str | bytes], str]  # Standard output, the files to write, and the summary.

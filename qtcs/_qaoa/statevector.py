@@ -31,15 +31,15 @@ def check_fits(num_qubits: int) -> None:
     """Refuse a simulation that the free memory cannot hold."""
     if num_qubits <= _ALWAYS_FITS:
         return
-    import psutil
+    from qtcs._qaoa.memory import free_bytes
 
-    free = psutil.virtual_memory().available
+    free = free_bytes()
     most = min(MAX_QUBITS, max(_ALWAYS_FITS, (free // BYTES_PER_STATE).bit_length() - 1))
     if num_qubits > most:
         raise UsageError(
             f"max_qubits={num_qubits} is too many: a state of n qubits takes {BYTES_PER_STATE} x 2^n bytes, "
-            f"{free / 2**30:.1f} GiB are free, and {MAX_QUBITS} qubits is the limit on any machine. "
-            f"Use max_qubits={most} or fewer."
+            f"{free / 2**30:.1f} GiB are free for this process, and {MAX_QUBITS} qubits is the limit on any "
+            f"machine. Use max_qubits={most} or fewer."
         )
 
 

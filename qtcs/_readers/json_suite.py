@@ -24,7 +24,7 @@ def read_json(path: Path, *, gzipped: bool) -> Records:
             f'{path} has {found}, but a suite needs "covers": a list of each test\'s statements. '
             "For coverage.py, pass its .coverage data file rather than a report."
         )
-    if data.get("format_version", FORMAT_VERSION) != FORMAT_VERSION:
+    if data.get("format_version", FORMAT_VERSION) not in (FORMAT_VERSION, str(FORMAT_VERSION)):
         raise UsageError(
             f"{path} has format_version {data['format_version']!r}, but this qtcs reads {FORMAT_VERSION}. "
             "Upgrade pytest-qomino."

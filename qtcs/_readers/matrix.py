@@ -6,14 +6,15 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from isingcore import Table, UsageError
-from isingcore.internal.table import column_key, read_grid
+from isingcore.internal.grid import column_key, read_grid
+from isingcore.internal.ids import ID_NAME, REMARK_NAME
+from isingcore.internal.table import table_of
 from qtcs._readers.records import Records, own_fault
 
 _COST = re.compile(r"(costs?|(run ?|execution )?time|duration|seconds)( ?[(\[].*[)\]]| (m?s|secs?|seconds))?")
 _FAULT = re.compile(r"(past )?(faults?|failures?|failed)|fault versions")
 _NAMED_FAULT = re.compile(r"fault\s*:\s*(.+)", re.IGNORECASE)
-_ID = re.compile(r"(tests?( ?case)?)? ?(id|name)?")
-_REMARK = re.compile(r"(remark|note|comment|description)s?")
+_INDEX_NAMES = ("", "#", "no", "no.", "nr", "index", "row", "unnamed: 0")
 _EXAMPLE = "test,cost,a.py:1,a.py:2"
 _COUNT = re.compile(r"[0-9]+([.,]0+)?")
 _MARKS = dict.fromkeys(["x", "true", "yes", "y", "✓"], True) | dict.fromkeys(
@@ -26,7 +27,7 @@ def read_matrix(path: Path) -> Records:
     used = _columns_to_read(grid.header, grid.cells)
     _check_header(f"{path}, row {grid.header_row}", [grid.header[at] for at in used])
     has_ids = _holds_ids(grid.header[used[0]], grid.cells[used[0]])
-    table = grid.table(used, has_ids=has_ids)
+    table = table_of(grid, used, has_ids=has_ids)
     columns = {grid.header[at]: grid.cells[at] for at in used[has_ids:]}
     covers: list[list[str]] = [[] for _ in table.ids]
     faults: list[list[str]] = [[] for _ in table.ids]
@@ -53,17 +54,33 @@ def read_matrix(path: Path) -> Records:
 
 
 def _columns_to_read(header: Sequence[str], cells: Sequence[Sequence[str]]) -> list[int]:
-    """Leave out empty columns and remarks. Named ids go first, in place of any row index."""
+    """Leave out empty columns and remarks. The ids go first, in place of any row index."""
     keys = list(map(column_key, header))
-    used = [at for at, key in enumerate(keys) if (key or any(cells[at])) and not _REMARK.fullmatch(key)]
-    for at in used:
-        if keys[at] and _ID.fullmatch(keys[at]):
-            return [at, *(other for other in used if other != at and (keys[other] or other != used[0]))]
-    return used or [0]
+    used = [at for at, key in enumerate(keys) if (key or any(cells[at])) and not REMARK_NAME.fullmatch(key)]
+    if not used:
+        return [0]
+    is_index = keys[used[0]] in _INDEX_NAMES
+    found = [at for at in used if ID_NAME.fullmatch(keys[at])]
+    if not found and (is_index or not _holds_ids(header[used[0]], cells[used[0]])):
+        found = [at for at in used if not _is_special(header[at]) and _are_names(cells[at])]
+    return [found[0], *(at for at in used[is_index:] if at != found[0])] if found else used
+
+
+def _is_id_name(name: str) -> bool:
+    return not name or bool(ID_NAME.fullmatch(column_key(name)))
+
+
+def _is_special(name: str) -> bool:
+    key = column_key(name)
+    return bool(_COST.fullmatch(key) or _FAULT.fullmatch(key) or _NAMED_FAULT.fullmatch(name))
+
+
+def _are_names(cells: Sequence[str]) -> bool:
+    return all(_mark(cell) is None and re.search(r"[^\W\d]", cell) for cell in cells)
 
 
 def _check_header(place: str, header: Sequence[str]) -> None:
-    if not _ID.fullmatch(column_key(header[0])) and header[1:] and set(header[1:]) <= {"0", "1"}:
+    if not _is_id_name(header[0]) and header[1:] and set(header[1:]) <= {"0", "1"}:
         raise UsageError(f"{place} holds marks, not names. The matrix needs a header, such as {_EXAMPLE}")
     if "" in header[1:]:
         raise UsageError(f"{place}: column {header.index('', 1) + 1} of the header has no name. Give it one.")
@@ -76,10 +93,9 @@ def _check_header(place: str, header: Sequence[str]) -> None:
 
 
 def _holds_ids(name: str, cells: Sequence[str]) -> bool:
-    key = column_key(name)
-    if _ID.fullmatch(key):
+    if _is_id_name(name):
         return True
-    if _COST.fullmatch(key) or _FAULT.fullmatch(key) or _NAMED_FAULT.fullmatch(name):
+    if _is_special(name):
         return False
     marks = [_mark(cell) for cell in cells]
     return None in marks or (len(set(cells)) == len(cells) > 2)

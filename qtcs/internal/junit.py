@@ -11,6 +11,8 @@ from isingcore import UsageError
 Outcome = Literal["passed", "failed", "error", "skipped"]
 
 _OUTCOMES: dict[str, Outcome] = {"failure": "failed", "error": "error", "skipped": "skipped"}
+_STATUSES = {"notrun": "skipped", "disabled": "skipped"}  # GoogleTest and CTest may say it only there.
+_NO_TIMES = ("", "NaN", "undefined", "null")  # JavaScript's words for a test that was not timed.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,7 +37,7 @@ class JUnitCase:
 
 def junit_key(test_id: str) -> str:
     """Turn ``tests/test_a.py::TestB::test_c[x]`` into ``tests.test_a.TestB.test_c[x]``, as pytest does."""
-    address, bracket, parameters = test_id.partition("[")
+    address, bracket, parameters = test_id.strip().partition("[")
     path, *names = address.split("::")
     if names:
         path = path.replace("\\", "/").replace("/", ".").removesuffix(".py")
@@ -57,35 +59,31 @@ def read_junit(path: str | os.PathLike[str]) -> list[JUnitCase]:
         )
     cases: dict[str, JUnitCase] = {}
     for number, element in enumerate((each for each in root.iter() if _tag(each) == "testcase"), 1):
-        case = _case(element, f"{path}, test case {number}")
-        cases[case.key] = _merged(cases[case.key], case) if case.key in cases else case
-    return [case for case in cases.values() if case.name]
+        if len(element) or element.attrib.keys() - {"time"}:  # Else pytest's trace of an interrupted test.
+            case = _case(element, path, number)
+            cases[case.key] = _merged(cases[case.key], case) if case.key in cases else case
+    return list(cases.values())
 
 
 def _tag(element: ElementTree.Element) -> str:
     return element.tag.rpartition("}")[2]
 
 
-def _case(element: ElementTree.Element, place: str) -> JUnitCase:
-    name = element.get("name")
-    if not name:
-        if not element.attrib.keys() - {"time"} and not len(
-            element
-        ):  # pytest's trace of an interrupted test.
-            return JUnitCase(classname="", name="", seconds=None, outcome="skipped")
-        raise UsageError(f"{place} has no name attribute, so it cannot be matched to a test.")
-    tags = {_tag(child) for child in element}
+def _case(element: ElementTree.Element, path: object, number: int) -> JUnitCase:
+    """Jest and others write a test without a title as it is, and a space where a suite's title would be."""
+    classname, name = element.get("classname", "").strip(), element.get("name", "").strip()
+    tags = {_tag(child) for child in element} | {_STATUSES.get(element.get("status", ""))}
     return JUnitCase(
-        classname=element.get("classname", ""),
-        name=name,
-        seconds=_seconds(element.get("time", "").strip(), f"{place} ({name})"),
+        classname=classname if name else "",
+        name=name or classname or f"(nameless test case {number})",
+        seconds=_seconds(element.get("time", "").strip(), f"{path}, test case {number} ({name})"),
         outcome=next((outcome for tag, outcome in _OUTCOMES.items() if tag in tags), "passed"),
         properties=tuple((p.get("name", ""), p.get("value", "")) for p in element.iterfind(".//{*}property")),
     )
 
 
 def _seconds(text: str, place: str) -> float | None:
-    if not text:
+    if text in _NO_TIMES:
         return None
     try:  # Maven's Surefire groups thousands, as in 1,234.5. A comma alone could mean either thing.
         seconds = float(text.replace(",", "") if "," in text.rpartition(".")[0] else text)

@@ -90,7 +90,7 @@ def test_the_rest_of_the_file_or_an_option_settles_the_decimal_mark(text, option
         ('test,time,rate\na,"1,234",1\n', "'1,234' is ambiguous"),
         ("test;duration;rate\na;1;1\n", "no column 'time'.*'test', 'duration', 'rate'"),
         ("test,time,Time,rate\na,1,2,1\n", "2 columns named 'time'"),
-        ("time,rate\n1,1\n", "first column must hold the test ids"),
+        ("time,rate\n1,1\n", "no column holds the test ids"),
         ("test,time,rate\n", "no tests below its header"),
         ("\n", "is empty"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
@@ -130,3 +130,58 @@ def test_a_failed_write_leaves_every_old_file_and_nothing_else(monkeypatch, fail
         first: "é".encode(),
         second: b"old",
     }
+
+
+@pytest.mark.parametrize(
+    ("header", "first", "second"),
+    [
+        ("rate,time,test", "0.5,4,a", "0.1,30,b"),
+        ("time,Test Name,rate", "4,a,0.5", "30,b,0.1"),
+        ("rate;time;scenario", "0,5;4;a", "0,1;30;b"),
+        ("rate,time,notes,scenario", "0.5,4,slow,a", "0.1,30,flaky,b"),
+        ("rate,time,owner,scenario", "0.5,4,me,a", "0.1,30,me,b"),
+        ("size,rate,time,scenario", "1.5,0.5,4,a", "2.5,0.1,30,b"),
+        ("priority,rate,time,scenario", "1,0.5,4,a", "1,0.1,30,b"),
+        ("lines,test,rate,time", "12,a,0.5,4", "80,b,0.1,30"),
+        (",test,rate,time", "0,a,0.5,4", "1,b,0.1,30"),
+        ("file,name,rate,time", "x.py,a,0.5,4", "x.py,b,0.1,30"),
+        ("scenario,name,rate,time", "a,x,0.5,4", "b,y,0.1,30"),
+    ],
+)
+def test_the_ids_are_found_in_any_column(header, first, second):
+    Path("t.csv").write_text(f"{header}\n{first}\n{second}\n")
+    table = read_table("t.csv", columns=["rate", "time"])
+    assert (table.ids, table.text(table.header[0])) == (("a", "b"), ["a", "b"])
+    assert (table.numbers("rate").tolist(), table.numbers("time").tolist()) == ([0.5, 0.1], [4, 30])
+    assert WAOr("t.csv", effectiveness="rate", cost="time").get_selected_test_case([0, 1]) == ["b"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "rate,time,id\n0.5,4,7\n0.1,30,9\n",
+        "id,name,rate,time\n7,a,0.5,4\n9,b,0.1,30\n",
+        ",id,rate,time\n7,a,0.5,4\n9,a,0.1,30\n",
+        "case,owner,rate,time\n7,a,0.5,4\n9,b,0.1,30\n",
+    ],
+)
+def test_ids_may_be_numbers(text):
+    Path("t.csv").write_text(text)
+    assert read_table("t.csv", columns=["rate", "time"]).ids == (7, 9)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("rate,time,left,right\n0.5,4,a,c\n0.1,30,b,d\n", "'left' or 'right' could hold the test ids"),
+        ("rate,time,test,owner\n0.5,4,a,c\n0.1,30,a,d\n", "column 'test': duplicate id 'a'"),
+        ("test,name,rate,time\na,c,0.5,4\na,d,0.1,30\n", "column 'test': duplicate id 'a'"),
+        ("case,owner,rate,time\na,c,0.5,4\na,d,0.1,30\n", "column 'case': duplicate id 'a'"),
+        ("rate,time\n0.5,4\n0.5,30\n", "no column holds the test ids"),
+        ("rate,time,test\n0.5,4,a\n0.5,4,Total\n", "looks like a summary row"),
+    ],
+)
+def test_doubtful_ids_are_never_replaced_by_another_column(text, message):
+    Path("t.csv").write_text(text)
+    with pytest.raises(UsageError, match=message):
+        WAOr("t.csv", effectiveness="rate", cost="time")

@@ -1,5 +1,8 @@
+import contextlib
+import io
 import json
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -134,3 +137,37 @@ def test_from_a_real_pytest_run_to_a_smaller_one(pytester, capsys):
     assert main(["select", ".coverage", "--junit", "r.xml"]) == 0
     chosen = capsys.readouterr().out.splitlines()
     assert chosen == ["test_sign.py::TestNegative::test_one", "test_sign.py::test_positive[2]"]
+
+
+def wrapped(error):
+    outer = OSError("Could not load the shared library.")
+    outer.__context__ = error
+    return outer
+
+
+@pytest.mark.parametrize(
+    "error",
+    [MemoryError(), MemoryError("Unable to allocate 1 GiB"), wrapped(OSError("x.so: failed to map segment"))],
+)
+def test_running_out_of_memory_is_a_message_and_keeps_the_old_output(qtcs, monkeypatch, error):
+    monkeypatch.setattr("qtcs._command.run.select", mock.Mock(side_effect=error))
+    Path("old.txt").write_text("old")
+    code, _, err = qtcs("select", "suite.csv", "-o", "old.txt")
+    assert (code, Path("old.txt").read_text()) == (2, "old")
+    assert "qtcs: error: Memory ran out" in err
+
+
+def test_a_crash_that_is_not_about_memory_keeps_its_traceback(qtcs, monkeypatch):
+    monkeypatch.setattr("qtcs._command.run.select", mock.Mock(side_effect=ImportError("broken")))
+    with pytest.raises(ImportError, match="broken"):
+        qtcs("select", "suite.csv")
+
+
+def test_an_id_that_cannot_be_written_is_refused_rather_than_changed(qtcs):
+    Path("suite.json").write_text(json.dumps({"ids": ["café"], "covers": [[1]]}))
+    with contextlib.redirect_stdout(io.TextIOWrapper(io.BytesIO(), "ascii")):
+        code, _, err = qtcs("select", "suite.json")
+    assert (code, "to a file with -o" in err) == (2, True)
+    Path("suite.json").write_text(json.dumps({"ids": ["\ud800"], "covers": [[1]]}))
+    code, _, err = qtcs("select", "suite.json", "-o", "ids.txt")
+    assert (code, "one line of text" in err) == (2, True)

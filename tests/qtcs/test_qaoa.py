@@ -1,3 +1,4 @@
+import sys
 from dataclasses import replace
 from itertools import product
 from types import SimpleNamespace
@@ -173,3 +174,19 @@ def test_the_solver_decomposes_a_model_wider_than_its_register(kind):
     _, values = result.curves[0]["fitness_value"]
     assert (np.diff(values) < 0).all()
     assert values[-1] == pytest.approx(optimum)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux has these limits.")
+@pytest.mark.parametrize("cap", ["RLIMIT_AS", "RLIMIT_DATA", "container"])
+def test_a_cap_on_the_process_counts_as_short_memory(monkeypatch, tmp_path, cap):
+    used = psutil.Process().memory_info()
+    limits = {psutil.RLIMIT_AS: psutil.RLIM_INFINITY, psutil.RLIMIT_DATA: psutil.RLIM_INFINITY}
+    file = tmp_path / "memory.max"
+    file.write_text(f"{used.rss + 2**30}\n" if cap == "container" else "max\n")
+    if cap != "container":
+        limits[getattr(psutil, cap)] = (used.vms if cap == "RLIMIT_AS" else used.data) + 3 * 2**29
+    monkeypatch.setattr("qtcs._qaoa.memory.CGROUP_LIMITS", [tmp_path / "missing", file])
+    monkeypatch.setattr(psutil.Process, "rlimit", lambda _, resource: (limits[resource], -1))
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=2**40))
+    with pytest.raises(UsageError, match="max_qubits=24 or fewer"):
+        select(trap(), max_qubits=25)

@@ -197,7 +197,7 @@ def test_what_junit_cannot_match_is_reported(write):
         (report(("m", "first", 1, ""), ("n", "first", 1, "")), "could be any of m.first, n.first"),
         (report(("m", "first", "1,5", "")), 'test case 1 (first) has time="1,5"'),
         (report(("m", "first", "-1", "")), 'time="-1"'),
-        (report(("m", "", 1, "")), "no name"),
+        (report(("", "", 1, "")), "its first is '(nameless test case 1)'"),
         ("<testsuite>\n<testcase", "line 2"),
         ("<coverage/>", "not a JUnit report"),
     ],
@@ -213,3 +213,36 @@ def test_repeated_cases_add_up_and_keep_the_failure(write):
     )
     (case,) = read_junit(write(text))
     assert (case.key, case.seconds, case.outcome) == (junit_key("a/b.py::c"), 3, "failed")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "cost,s1,s2,scenario\n2,1,0,first\n3,1,1,second\n",
+        "s1,scenario,s2,cost\n1,first,0,2\n1,second,1,3\n",
+        ",scenario,cost,s1,s2\n0,first,2,1,0\n1,second,3,1,1\n",
+        "#,cost,s1,s2,Node ID\n1,2,1,0,first\n2,3,1,1,second\n",
+    ],
+)
+def test_a_matrix_may_have_its_ids_in_any_column(write, text):
+    suite = Suite.load(write(text))
+    assert (suite.ids, suite.costs.tolist()) == (("first", "second"), [2, 3])
+    assert suite.covers == ({"s1"}, {"s1", "s2"})
+
+
+@pytest.mark.parametrize("attributes", ['classname="" name=""', 'classname=" " name=" "', 'file="a.js"'])
+def test_a_nameless_case_costs_no_other_and_its_failure_is_not_hidden(write, attributes):
+    nameless = f'<testcase {attributes} time="9"><failure/></testcase>'
+    xml = report((" first", " first", 1, ""), ("second", "", 2, "")).replace(
+        "<testsuite>", f"<testsuite>{nameless}"
+    )
+    with pytest.warns(UserWarning, match=r"cannot be selected: \(nameless test case 1\)"):
+        suite = Suite.load(write(LCOV), junit=write(xml, "r.xml"))
+    assert (suite.costs.tolist(), suite.num_faults) == ([1, 2], 0)
+
+
+@pytest.mark.parametrize("attributes", ['time="NaN"', 'time="undefined"', 'time="0" status="notrun"'])
+def test_a_case_that_was_not_timed_is_not_free(write, attributes):
+    xml = f'<testsuite><testcase name="first" time="4"/><testcase name="second" {attributes}/></testsuite>'
+    with pytest.warns(UserWarning, match="no duration for second"):
+        assert Suite.load(write(LCOV), junit=write(xml, "r.xml")).costs.tolist() == [4, 4]

@@ -1,105 +1,162 @@
 """Shots from Aer."""
 
+import math
 from collections import Counter
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.circuit import Delay
 from qiskit.exceptions import QiskitError
 from qiskit.transpiler import Target
-from scipy.sparse import csr_matrix
-from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from pytest_qomino._circuits.program import IDLING, walk
 from pytest_qomino._circuits.wiring import busy_wires, links_of
-from pytest_qomino._core.errors import LimitError
 from pytest_qomino._devices.bitwise import bitwise
-from pytest_qomino._devices.experiment import Compiled, Counts
+from pytest_qomino._devices.device import Device, Progress, TooLarge, derived_seed, unheard
+from pytest_qomino._devices.experiment import Compiled, Counts, Request
 from pytest_qomino._devices.failures import refusing
-from pytest_qomino._devices.stated_errors import TargetErrors
+from pytest_qomino._devices.stated_errors import StatedErrors, TargetErrors
 from pytest_qomino._exact.mixture import SMALL_WIRES
 from pytest_qomino._exact.mps import MAX_BOND, MatrixProduct
 from pytest_qomino._exact.simulator import Unfit
 from pytest_qomino._exact.steps import GateSequence, steps_of
 
 MAX_STATEVECTOR_QUBITS = 20
-MAX_STATEVECTOR_WORK = 2**36  # Gates times amplitudes times noisy shots, in one run: some minutes.
 MAX_NOISY_BOND = 16
 _MAX_DENSITY_MATRIX_QUBITS = 9
+_SECONDS_BETWEEN_NEWS = 2.0
+# Seconds for one instruction, on the machine of docs/figures.md: its overhead, and each amplitude's cost.
+_PER_INSTRUCTION, _PER_AMPLITUDE = 4e-6, 4e-9
+_EXACT_UP_TO = {
+    "matrix_product_state_truncation_threshold": 1e-10,
+    "zero_threshold": 1e-10,
+    "chop_threshold": 1e-8,
+}
 
 
-def run_on_aer(model: Any, circuit: QuantumCircuit, compiled: Compiled, shots: int, seed: int) -> Counts:
-    """Return the counts of `circuit` under a noise model, or with none."""
+class ModelDevice(Device):
+    """Aer with the user's noise model, or with none."""
+
+    def __init__(self, name: str, target: Target, errors: StatedErrors, model: Any) -> None:
+        super().__init__(name, target, errors)
+        self._model = model
+
+    def run(self, requests: Sequence[Request], seed: int, progress: Progress = unheard) -> list[Counts]:
+        return [
+            run_on_aer(self._model, self.compiler.measuring(r), r, derived_seed(seed, index), progress)
+            for index, r in enumerate(requests)
+        ]
+
+    def estimate(self, requests: Sequence[Request]) -> float:
+        return sum(seconds(r.compiled, r.shots, self._model is not None) for r in requests)
+
+
+def is_approximate(options: Mapping[str, Any]) -> bool:
+    """Tell whether a simulator with these options may stray from its circuit in ways that no one states."""
+    return (
+        options.get("method") == "extended_stabilizer"
+        or options.get("matrix_product_state_max_bond_dimension") is not None
+        or any((options.get(name) or 0) > most for name, most in _EXACT_UP_TO.items())
+    )
+
+
+def run_on_aer(
+    model: Any, circuit: QuantumCircuit, request: Request, seed: int, progress: Progress
+) -> Counts:
+    """Return the counts of `circuit`, which is that of `request`, under a noise model or with none."""
     from qiskit_aer import AerSimulator
 
-    method = method_for(compiled, is_noisy=model is not None)
-    if method == "statevector" and model is not None:
-        width = len(busy_wires(circuit))
-        if len(circuit.data) * shots << width > MAX_STATEVECTOR_WORK:
-            raise LimitError(
-                f"{shots:,} noisy shots of {len(circuit.data):,} instructions on {width} qubits would "
-                "take too long: their product with 2^qubits may reach 2^36. Lower shots and retry_budget, "
-                "or check a narrower case under noise."
-            )
+    compiled, is_noisy = request.compiled, model is not None
     simulator = AerSimulator(
-        method=method,
+        method=_method(compiled, is_noisy).name,
         noise_model=model,
         # Where Aer drops a qubit that cannot reach a measurement, it may drop the end of an if with it.
         enable_truncation=len(busy_wires(circuit)) < circuit.num_qubits,
         max_parallel_threads=1,  # The tests of a suite run side by side, and small circuits gain nothing.
         matrix_product_state_truncation_threshold=1e-10,  # At Aer's 1e-16, rounding errors swell the bonds.
     )
-    with refusing("Aer could not run the circuit", "Try a fake device such as fake_fez, or no backend."):
-        result = simulator.run(bitwise(circuit), shots=shots, seed_simulator=seed).result()
-        if not result.success:
-            raise QiskitError(result.status)
-    own, width = compiled.circuit.num_clbits, len(compiled.measured)
+    circuit, own, width = bitwise(circuit), compiled.circuit.num_clbits, len(compiled.measured)
+    each_shot = seconds(compiled, request.shots, is_noisy) - seconds(compiled, 1, is_noisy)
+    size = math.ceil(request.shots / (1 + each_shot // _SECONDS_BETWEEN_NEWS))
     counts: Counts = Counter()
-    for key, count in result.data(0)["counts"].items():
-        clbits = int(key, 16)
-        kept = clbits % 2**own if compiled.keeps_clbits else 0
-        counts[(clbits >> own) % 2**width | kept << width] += count
+    for start in range(0, request.shots, size):
+        shots = min(size, request.shots - start)
+        with refusing("Aer could not run the circuit", "Check it without a backend."):
+            result = simulator.run(circuit, shots=shots, seed_simulator=seed).result()
+            if not result.success:
+                raise QiskitError(result.status)
+        for key, count in result.data(0)["counts"].items():
+            clbits = int(key, 16)
+            kept = clbits % 2**own if compiled.keeps_clbits else 0
+            counts[(clbits >> own) % 2**width | kept << width] += count
+        progress(shots)
+        seed = derived_seed(seed)
     return counts
+
+
+def seconds(compiled: Compiled, shots: int, is_noisy: bool) -> float:
+    """Return about how long Aer takes for `shots`, or raise `TooLarge` if it cannot run `compiled`."""
+    method = _method(compiled, is_noisy)
+    return method.seconds_a_run * min(shots, method.most_runs)
 
 
 def neighbourly_order(circuit: QuantumCircuit) -> list[int]:
     """Return the busy wires with linked ones close together, which a matrix product state needs."""
+    from scipy.sparse import csgraph, csr_matrix
+
     links = np.zeros((circuit.num_qubits,) * 2)
     for first, second in links_of(circuit):
         links[first, second] = links[second, first] = 1
     busy = busy_wires(circuit)
-    return [wire for wire in reverse_cuthill_mckee(csr_matrix(links)).tolist() if wire in busy]
+    return [wire for wire in csgraph.reverse_cuthill_mckee(csr_matrix(links)).tolist() if wire in busy]
 
 
-def method_for(compiled: Compiled, *, is_noisy: bool) -> str:
-    """Return the method by which Aer should simulate `compiled`, or refuse it as too large."""
+class _Method(NamedTuple):
+    """One of Aer's methods. Past `most_runs` shots, further ones cost next to nothing."""
+
+    name: str
+    seconds_a_run: float
+    most_runs: float
+
+
+def _method(compiled: Compiled, is_noisy: bool) -> _Method:
     if "method" not in compiled.cache:
-        compiled.cache["method"] = _method(compiled, is_noisy)
+        wires = sorted(busy_wires(compiled.circuit).union(compiled.measured))
+        name, amplitudes = _name_and_size(compiled, wires, is_noisy)
+        kinds = [instruction.name for instruction, _ in walk(compiled.circuit)]
+        is_dynamic = compiled.circuit.has_control_flow_op() or "measure" in kinds or "reset" in kinds
+        most_runs = (
+            math.inf if is_dynamic or (is_noisy and name != "automatic") else 2 ** (len(wires) * is_noisy)
+        )
+        each = (len(kinds) + 3 * len(compiled.measured)) * (_PER_INSTRUCTION + amplitudes * _PER_AMPLITUDE)
+        compiled.cache["method"] = _Method(name, each, most_runs)
     return compiled.cache["method"]
 
 
-def _method(compiled: Compiled, is_noisy: bool) -> str:
-    wires = sorted(busy_wires(compiled.circuit).union(compiled.measured))
-    if len(wires) <= _MAX_DENSITY_MATRIX_QUBITS:
-        return "automatic"
+def _name_and_size(compiled: Compiled, wires: list[int], is_noisy: bool) -> tuple[str, int]:
+    """Return a method, and the amplitudes that one instruction costs as much as."""
     if len(wires) <= SMALL_WIRES:
-        return "statevector"
+        return "automatic" if len(wires) <= _MAX_DENSITY_MATRIX_QUBITS else "statevector", 2 ** len(wires)
     # Aer would try for hours on a state that is too entangled; our own simulator finds that out at once.
-    state = MatrixProduct(wires, MAX_NOISY_BOND if is_noisy else MAX_BOND)
-    try:
-        for step in steps_of(compiled.circuit):
-            if isinstance(step, GateSequence):
-                state.run(step)
-    except Unfit as cause:
-        if len(wires) <= MAX_STATEVECTOR_QUBITS:
-            return "statevector"
-        raise LimitError(
-            f"Shots of this {len(wires)}-qubit circuit cannot be simulated: a statevector holds at most "
-            f"{MAX_STATEVECTOR_QUBITS} qubits, and {cause}. Check a narrower case under noise."
-        ) from None
-    return "matrix_product_state"
+    for bond in (4, MAX_NOISY_BOND if is_noisy else MAX_BOND):
+        state = MatrixProduct(wires, bond)
+        try:
+            for step in steps_of(compiled.circuit):
+                if isinstance(step, GateSequence):
+                    state.run(step)
+        except Unfit as unfit:
+            cause = unfit
+        else:
+            return "matrix_product_state", 100 * len(wires) + 10 * min(bond, 32) ** 3
+    if len(wires) <= MAX_STATEVECTOR_QUBITS:
+        return "statevector", 2 ** len(wires)
+    raise TooLarge(
+        compiled,
+        f"Shots of this {len(wires)}-qubit circuit cannot be simulated: it is too wide for a statevector, "
+        f"and {cause}",
+    )
 
 
 class DeviceModel:

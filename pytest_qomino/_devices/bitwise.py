@@ -4,7 +4,6 @@ Aer 0.18 runs a store whatever the condition if its block has no qubit, gets a r
 registers to 32 bits and constants to a register's width, and takes a nested block's bits for the outer ones.
 """
 
-import functools
 from collections.abc import Mapping
 from typing import Any
 
@@ -80,7 +79,7 @@ class _Rewriter:
         target, rest = self._bits(operation.target, outer), QuantumCircuit(self._qubits)
         for (values, _), block in reversed(list(zip(operation.cases_specifier(), blocks, strict=True))):
             matches = (value is CASE_DEFAULT or _equal(target, _constant(int(value))) for value in values)
-            case = _guarded(IfElseOp, functools.reduce(_or, matches), [block, rest])
+            case = _guarded(IfElseOp, _any(list(matches)), [block, rest])
             self._append(rest := QuantumCircuit(self._qubits), case)
         return _guarded(IfElseOp, True, [rest])
 
@@ -121,7 +120,7 @@ class _Rewriter:
             return _constant(int(node.value))
         if isinstance(node, expr.Cast):
             operand = self._bits(node.operand, outer)
-            return [functools.reduce(_or, operand)] if node.type.kind is types.Bool else operand
+            return [_any(operand)] if node.type.kind is types.Bool else operand
         if isinstance(node, expr.Index) and isinstance(node.index, expr.Value):
             return self._bits(node.target, outer)[node.index.value :]
         name = str(getattr(node, "op", "")).rpartition(".")[2]
@@ -137,8 +136,8 @@ class _Rewriter:
 
 def _unsupported(node: Any) -> UsageError:
     return UsageError(
-        f"Aer cannot run the classical expression {node}. That is no verdict on the circuit. Use bits, "
-        "comparisons and sums, or check it on a fake device such as fake_fez, or without a backend."
+        f"Shots of the classical expression {node} cannot be drawn. That is no verdict on the circuit. "
+        "Use bits, comparisons and sums, or check it without a backend."
     )
 
 
@@ -155,8 +154,8 @@ def _guarded(kind: Any, condition: _Bit, blocks: list[QuantumCircuit]) -> Any:
 
 
 def _add_clbits(circuit: QuantumCircuit, clbits: list[Clbit]) -> None:
-    known = set(circuit.clbits)
-    circuit.add_bits([clbit for clbit in dict.fromkeys(clbits) if clbit not in known])
+    if new := [clbit for clbit in dict.fromkeys(clbits) if clbit not in circuit.clbits]:
+        circuit.add_bits(new)
 
 
 def _constant(value: int) -> list[_Bit]:
@@ -185,7 +184,13 @@ def _xor(a: _Bit, b: _Bit) -> _Bit:
 
 
 def _equal(a: list[_Bit], b: list[_Bit]) -> _Bit:
-    return _not(functools.reduce(_or, map(_xor, _padded(a, len(b)), _padded(b, len(a))), False))
+    return _not(_any(list(map(_xor, _padded(a, len(b)), _padded(b, len(a))))))
+
+
+def _any(bits: list[_Bit]) -> _Bit:
+    """Join in halves, since a chain of a thousand would be too deep to walk."""
+    half = len(bits) // 2
+    return _or(_any(bits[:half]), _any(bits[half:])) if half else bits[0]
 
 
 def _added(a: list[_Bit], b: list[_Bit], carry: _Bit) -> list[_Bit]:

@@ -4,7 +4,7 @@ import functools
 import itertools
 import math
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from qiskit import QuantumCircuit
@@ -18,7 +18,6 @@ from pytest_qomino._circuits.wiring import groups_of, links_of
 from pytest_qomino._core.errors import LimitError, UsageError
 from pytest_qomino._devices.experiment import Z_BASIS, Basis, Compiled, Experiment, Request, add_readout
 from pytest_qomino._devices.failures import refusing
-from pytest_qomino._devices.fakes import fake_that_runs
 from pytest_qomino._devices.layouts import good_region, layout_stages
 from pytest_qomino._devices.stated_errors import StatedErrors
 from pytest_qomino._devices.targets import live_links, routing_target
@@ -41,10 +40,13 @@ class Compiler:
         self._has_links, self._links = bool(tables), {link for table in tables for link in table}
         self._pass_manager = functools.cache(self._new_pass_manager)
         self.native = functools.lru_cache(maxsize=1024)(self._native)
+        # Gives advice when this device cannot run an experiment. Whoever knows other devices replaces it.
+        self.way_out: Callable[[Experiment, int, str], str] = lambda *_: "Check it without a backend."
 
     def compile(self, experiment: Experiment, level: int) -> Compiled:
         """Return the best of a few compilations. More are tried only where noise makes it worth the time."""
-        self._refuse_what_cannot_run(experiment.circuit)
+        if obstacle := self.obstacle(experiment):
+            raise UsageError(f"{obstacle} {self.way_out(experiment, level, self._name)}")
         circuit = experiment.circuit.copy()
         circuit.barrier()
         add_readout(circuit, experiment.measured)
@@ -151,29 +153,29 @@ class Compiler:
         translate = BasisTranslator(SessionEquivalenceLibrary, names)
         return PassManager([translate, Optimize1qGatesDecomposition(basis=names)])
 
-    def _refuse_what_cannot_run(self, circuit: QuantumCircuit) -> None:
+    def obstacle(self, experiment: Experiment) -> str | None:
+        """Return why this device cannot run `experiment`. Raise `LimitError` if no device can."""
+        circuit = experiment.circuit
         width = self._target.num_qubits if self._links or self._target.qargs else None
         if width and circuit.num_qubits > width:
-            raise UsageError(
-                f"The circuit uses {circuit.num_qubits} qubits, and {self._name} has {width}."
-                f" {_way_out(circuit)}"
-            )
+            return f"The circuit uses {circuit.num_qubits} qubits, and {self._name} has {width}."
         if self._has_links and circuit.num_qubits > (room := max(map(len, self._islands))):
             needed = max(map(len, groups_of(range(circuit.num_qubits), links_of(circuit))))
             if needed > room:
-                raise UsageError(
+                return (
                     f"The circuit links {needed} qubits, but the working links of {self._name} join at most "
-                    f"{room}. {_way_out(circuit)}"
+                    f"{room}."
                 )
         for instruction, wires in walk(circuit):
             name = instruction.name
             if name in _DYNAMIC and name not in self._target.operation_names:
-                raise UsageError(f"{self._name} cannot run {name!r}. {_way_out(circuit)}")
+                return f"{self._name} cannot run {name!r}."
             if name == "unitary" and len(wires) > MAX_MATRIX_QUBITS:
                 raise LimitError(
                     f"A matrix on {len(wires)} qubits compiles to about {4 ** len(wires) // 2:,} CX; under"
                     f" noise the limit is {MAX_MATRIX_QUBITS} qubits. Check it without a backend."
                 )
+        return None
 
 
 def _trials_worth_making(best: Compiled) -> int:
@@ -185,11 +187,3 @@ def _trials_worth_making(best: Compiled) -> int:
 
 def _share(compiled: Compiled) -> float:
     return compiled.forecast.error_free if compiled.forecast else 1.0
-
-
-def _way_out(circuit: QuantumCircuit) -> str:
-    needs = {instruction.name for instruction, _ in walk(circuit)}.intersection(_DYNAMIC)
-    name = fake_that_runs(circuit.num_qubits, needs)
-    if name is None:
-        return "No fake device can run it: give an Aer NoiseModel as the backend, or 'ideal'."
-    return f"Use a device that can run it, such as {name}."

@@ -2,23 +2,43 @@
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
 
 from qiskit.transpiler import Target
 
-from pytest_qomino._circuits.wiring import on_wires
+from pytest_qomino._core.errors import LimitError
 from pytest_qomino._core.scope import HardwareAllowance
-from pytest_qomino._devices import aer
 from pytest_qomino._devices.compiler import Compiler
-from pytest_qomino._devices.direct import DirectSampler
-from pytest_qomino._devices.experiment import Counts, Request
-from pytest_qomino._devices.stated_errors import StatedErrors, TargetErrors
+from pytest_qomino._devices.experiment import Compiled, Counts, Request
+from pytest_qomino._devices.stated_errors import StatedErrors
+
+MAX_SECONDS = 300
+
+Progress = Callable[[int], None]
+"""Is told, now and then, how many more shots have been drawn."""
 
 
 def derived_seed(*parts: object) -> int:
     """Return a seed unrelated to those of other `parts`. Aer repeats shots under neighbouring seeds."""
     return int.from_bytes(hashlib.sha256("|".join(map(str, parts)).encode()).digest()[:8], "big") >> 2
+
+
+def unheard(shots: int) -> None:
+    """Ignore progress."""
+
+
+class TooLarge(LimitError):
+    """Shots of `compiled` cannot be simulated, or not in good time. The message says what is known anyway."""
+
+    def __init__(self, compiled: Compiled, why: str, way_out: str = "") -> None:
+        known = f"After routing it has {compiled.num_two_qubit_gates:,} two-qubit gates"
+        if compiled.forecast is not None:
+            share = compiled.forecast.error_free * 100
+            known += f", and the stated errors predict that {share:.3g}% of shots meet none"
+        super().__init__(
+            f"{why}. {known}. {way_out}Check fewer qubits or a shorter circuit, or use no backend."
+        )
+        self.compiled = compiled
 
 
 class Device(ABC):
@@ -38,53 +58,35 @@ class Device(ABC):
         self.compiler = Compiler(name, target, errors)
 
     @abstractmethod
-    def run(self, requests: Sequence[Request], seed: int) -> list[Counts]:
+    def run(self, requests: Sequence[Request], seed: int, progress: Progress = unheard) -> list[Counts]:
         """Return the counts of each request, all independent of each other and of other seeds'."""
 
+    def estimate(self, requests: Sequence[Request]) -> float:
+        """Return about how many seconds of this machine `requests` take, or 0 if that is not known.
+
+        It depends on the requests alone, not on any clock. Raise `TooLarge` if they cannot be simulated.
+        """
+        return 0.0
+
+    def notes(self, compiled: Compiled) -> list[str]:
+        """Return what a verdict should say about how the shots of `compiled` are drawn."""
+        return []
+
     def submit(
-        self, requests: Sequence[Request], seed: int, allowance: HardwareAllowance | None
+        self,
+        requests: Sequence[Request],
+        seed: int,
+        allowance: HardwareAllowance | None,
+        progress: Progress = unheard,
     ) -> list[Counts]:
-        """Do what `run` does. A real device first books with `allowance` all that it will execute."""
-        return self.run(requests, seed)
-
-
-class FakeDevice(Device):
-    """Aer's model of a calibration, drawn by the direct sampler where that fits, else by Aer."""
-
-    def __init__(self, name: str, errors: TargetErrors) -> None:
-        super().__init__(name, errors.target, errors)
-        self.direct = DirectSampler(errors, self.compiler.native)
-        self._model = aer.DeviceModel(errors)
-
-    def run(self, requests: Sequence[Request], seed: int) -> list[Counts]:
-        return [
-            (self.direct.sample if self.direct.fits(request.compiled) else self.on_aer)(
-                request, derived_seed(seed, index)
+        """Do what `run` does, unless it would take too long or, on a real device, pass `allowance`."""
+        if (seconds := self.estimate(requests)) > MAX_SECONDS:
+            shots = sum(request.shots for request in requests)
+            fitting = int(shots * MAX_SECONDS / seconds / 2)
+            raise TooLarge(
+                max(requests, key=lambda request: request.shots).compiled,
+                f"{shots:,} shots of this circuit on {self.name} would take about {seconds / 60:,.0f} "
+                f"minutes to simulate; the limit for one look is {MAX_SECONDS // 60}",
+                f"Lower shots and retry_budget to {fitting:,} each. Or: " if fitting >= 64 else "",
             )
-            for index, request in enumerate(requests)
-        ]
-
-    def on_aer(self, request: Request, seed: int) -> Counts:
-        """Return the counts of one request from Aer."""
-        aer.method_for(request.compiled, is_noisy=True)  # Refuse before the model is built.
-        circuit = self.compiler.measuring(request)
-        relaxing = self._model.with_relaxing_delays(circuit)
-        order = aer.neighbourly_order(relaxing)
-        model = self._model.for_circuit(circuit, order)
-        return aer.run_on_aer(model, on_wires(relaxing, order), request.compiled, request.shots, seed)
-
-
-class ModelDevice(Device):
-    """Aer with the user's noise model, or with none."""
-
-    def __init__(self, name: str, target: Target, errors: StatedErrors, model: Any) -> None:
-        super().__init__(name, target, errors)
-        self._model = model
-
-    def run(self, requests: Sequence[Request], seed: int) -> list[Counts]:
-        return [
-            aer.run_on_aer(
-                self._model, self.compiler.measuring(r), r.compiled, r.shots, derived_seed(seed, index)
-            )
-            for index, r in enumerate(requests)
-        ]
+        return self.run(requests, seed, progress)

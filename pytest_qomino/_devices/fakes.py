@@ -1,47 +1,90 @@
-"""The fake devices of qiskit-ibm-runtime, by name."""
+"""The fake devices of qiskit-ibm-runtime, read from its calibration files.
+
+To import that package takes longer than all the rest of a first check. The tests hold each target that is
+read here equal to the package's own.
+"""
 
 import functools
-import threading
+import importlib.util
+import json
 import warnings
-from collections.abc import Collection
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
-from pytest_qomino._circuits.wiring import groups_of
+from qiskit.circuit import Instruction, Parameter, get_control_flow_name_mapping
+from qiskit.circuit.library import get_standard_gate_name_mapping
+from qiskit.transpiler import InstructionProperties, QubitProperties, Target
+from qiskit.utils import apply_prefix
+
 from pytest_qomino._core.errors import UsageError, shown, suggestion
 from pytest_qomino._devices import local
-from pytest_qomino._devices.targets import live_links
 
-# Devices with few dead links, smallest first, to suggest when another cannot run a circuit.
-_GOOD_CHOICES = ("fake_manila", "fake_perth", "fake_auckland", "fake_fez", "fake_marrakesh", "fake_kingston")
-_filtering_warnings = threading.Lock()
+Misreads = dict[int, tuple[float, float]]
+_NOT_GATES = ("measure", "reset", "delay")
+
+
+class Calibration(NamedTuple):
+    """A target, and for each qubit that states them the chances that 0 reads as 1, and 1 as 0."""
+
+    target: Target
+    misreads: Misreads
 
 
 @functools.cache
-def fake_backend(name: str) -> Any:
-    """Return the fake device called `name`."""
-    classes = _classes()
-    if name not in classes:
+def fake_folders() -> dict[str, Path]:
+    """Return the folder of each fake device, by name."""
+    package = importlib.util.find_spec("qiskit_ibm_runtime")
+    if package is None or package.origin is None:
+        raise UsageError("The fake devices are not installed. Run: pip install qiskit-ibm-runtime")
+    files = sorted(Path(package.origin).parent.glob("fake_provider/backends/*/conf_*.json"))
+    return {f"fake_{file.parent.name}": file.parent for file in files}
+
+
+def refuse_unknown_fake(name: str) -> None:
+    """Raise `UsageError` unless a fake device is called `name`."""
+    if name not in (names := fake_folders()):
         squeezed = "fake_" + name.removeprefix("fake").removeprefix("ibm").strip("_- ").removesuffix("v2")
         real = " For a real device pass its BackendV2 or a SamplerV2." if name.startswith("ibm") else ""
         raise UsageError(
             f"backend={shown(name)} is not a known"
-            f" device.{suggestion(name, ['ideal']) or suggestion(squeezed, classes)}{real} The names are"
-            f" 'ideal' and: {', '.join(classes)}."
+            f" device.{suggestion(name, ['ideal']) or suggestion(squeezed, names)}{real} The names are"
+            f" 'ideal' and: {', '.join(names)}."
         )
-    with _filtering_warnings, warnings.catch_warnings():
+
+
+@functools.cache
+def calibration_of(name: str) -> Calibration:
+    """Return the calibration of the fake device called `name`."""
+    refuse_unknown_fake(name)
+    configuration, properties = (
+        json.loads(min(fake_folders()[name].glob(f"{kind}_*.json")).read_bytes())  # Not the later "_alt".
+        for kind in ("conf", "props")
+    )
+    qubits = [_values(entries) for entries in properties["qubits"]]
+    target = Target(
+        num_qubits=configuration["n_qubits"],
+        dt=configuration["dt"] * 1e-9 if "dt" in configuration else None,
+        qubit_properties=[QubitProperties(q.get("T1"), q.get("T2"), q.get("frequency")) for q in qubits],
+        **configuration.get("timing_constraints", {}),
+    )
+    tables = _tables(configuration, properties["gates"], qubits)
+    for gate, operation in _operations(configuration).items():
+        target.add_instruction(
+            operation, None if isinstance(operation, type) else tables.get(gate), name=gate
+        )
+    return Calibration(target, _misreads(qubits))
+
+
+@functools.cache
+def fake_backend(name: str) -> Any:
+    """Return the runtime's own backend for the fake device called `name`."""
+    from qiskit_ibm_runtime import fake_provider
+
+    refuse_unknown_fake(name)
+    kind = next(kind for kind in vars(fake_provider).values() if getattr(kind, "backend_name", None) == name)
+    with warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)  # fake_nighthawk warns that its errors are not typical.
-        return classes[name]()
-
-
-def fake_that_runs(num_qubits: int, instructions: Collection[str]) -> str | None:
-    """Return the name of a fake device with that many linked qubits and these instructions."""
-    for name in filter(_classes().__contains__, _GOOD_CHOICES):
-        target = fake_backend(name).target
-        links = [link for table in live_links(target).values() for link in table]
-        room = max(map(len, groups_of(range(target.num_qubits), links)))
-        if room >= num_qubits and set(instructions) <= set(target.operation_names):
-            return name
-    return None
+        return kind()
 
 
 def is_stock_fake(backend: Any) -> bool:
@@ -52,25 +95,54 @@ def is_stock_fake(backend: Any) -> bool:
     return model is None or (backend.sim is not None and backend.sim.options.noise_model is model)
 
 
-def calibrated_readout(backend: Any) -> dict[int, tuple[float, float]]:
-    """Return for each qubit the calibrated chances that a 0 reads as 1, and that a 1 reads as 0."""
+def misreads_of(backend: Any) -> Misreads:
+    """Return the calibrated readout errors of a fake backend that the user has made."""
     properties = backend.properties()
-    keys = ("prob_meas1_prep0", "prob_meas0_prep1")
-    tables = [properties.qubit_property(qubit) for qubit in range(backend.num_qubits)] if properties else []
-    return {
-        qubit: (table[keys[0]][0], table[keys[1]][0])
-        for qubit, table in enumerate(tables)
-        if table.keys() >= set(keys)
+    return _misreads([_values(entries) for entries in properties.to_dict()["qubits"]] if properties else [])
+
+
+def _misreads(qubits: list[dict[str, float]]) -> Misreads:
+    up, down = "prob_meas1_prep0", "prob_meas0_prep1"
+    return {qubit: (own[up], own[down]) for qubit, own in enumerate(qubits) if up in own and down in own}
+
+
+def _values(entries: list[dict[str, Any]]) -> dict[str, float]:
+    return {entry["name"]: apply_prefix(entry["value"], entry["unit"]) for entry in entries}
+
+
+def _operations(configuration: dict[str, Any]) -> dict[str, Any]:
+    known = get_standard_gate_name_mapping() | get_control_flow_name_mapping()
+    others = {*_NOT_GATES, *get_control_flow_name_mapping()}
+    names = others.intersection(configuration.get("supported_instructions", _NOT_GATES))
+    operations = {
+        name: known[name] for name in sorted(names.union(configuration["basis_gates"])) if name in known
     }
+    for own in configuration.get("instruction_signatures", ()):
+        parameters = list(map(Parameter, own["parameters"]))
+        operations[own["name"]] = Instruction(own["name"], own["num_qubits"], own["num_clbits"], parameters)
+    return operations
 
 
-@functools.cache
-def _classes() -> dict[str, Any]:
-    from qiskit_ibm_runtime import fake_provider
-
-    found = [
-        value
-        for value in vars(fake_provider).values()
-        if isinstance(getattr(value, "backend_name", None), str)
-    ]
-    return {kind.backend_name: kind for kind in sorted(found, key=lambda kind: kind.backend_name)}
+def _tables(
+    configuration: dict[str, Any], gates: list[dict[str, Any]], qubits: list[dict[str, float]]
+) -> dict[str, dict[tuple[int, ...], Any]]:
+    """Return where each instruction works, with its error and duration there."""
+    working = {qubit for qubit, own in enumerate(qubits) if own.get("operational", 1)}
+    tables: dict[str, dict[tuple[int, ...], Any]] = {
+        gate["name"]: dict.fromkeys(map(tuple, gate["coupling_map"]))
+        for gate in configuration["gates"]
+        if gate.get("coupling_map")
+    }
+    for gate in gates:
+        own, on = _values(gate["parameters"]), tuple(gate["qubits"])
+        table = tables.setdefault(gate["gate"], {})
+        table[on] = InstructionProperties(own.get("gate_length"), own.get("gate_error"))
+        if not (working.issuperset(on) and own.get("operational", 1)):
+            del table[on]
+    tables["measure"] = {
+        (q,): InstructionProperties(qubits[q].get("readout_length"), qubits[q].get("readout_error"))
+        for q in sorted(working)
+    }
+    for name in _NOT_GATES:
+        tables.setdefault(name, {(qubit,): None for qubit in sorted(working)})
+    return tables

@@ -1,6 +1,7 @@
 """From the value of `backend` to a device."""
 
 import functools
+from collections.abc import Mapping
 from typing import Any
 
 from qiskit.primitives import BaseSamplerV2
@@ -11,7 +12,10 @@ from qiskit.transpiler import Target
 from pytest_qomino._core.errors import UsageError, shown
 from pytest_qomino._core.settings import IDEAL
 from pytest_qomino._devices import fakes, local, noise_models, sampler_options, targets
-from pytest_qomino._devices.device import Device, FakeDevice, ModelDevice
+from pytest_qomino._devices.advice import way_out
+from pytest_qomino._devices.aer import ModelDevice, is_approximate
+from pytest_qomino._devices.device import Device
+from pytest_qomino._devices.fake_device import FakeDevice, fake_from, named_fake
 from pytest_qomino._devices.stated_errors import HardwareErrors, NoErrors, StatedErrors, TargetErrors
 from pytest_qomino._devices.user_devices import LocalDevice, QueuedDevice
 
@@ -21,12 +25,19 @@ _stock_fakes: dict[tuple[Any, ...], FakeDevice] = {}
 
 def find_device(backend: Any, readout: str) -> Device:
     """Return the device for the settings `backend` and `readout`."""
+    device = _device_of(backend, readout)
+    device.compiler.way_out = way_out
+    return device
+
+
+def _device_of(backend: Any, readout: str) -> Device:
     if isinstance(backend, str):
-        return _named(backend, readout)
+        return _ideal() if backend == IDEAL else named_fake(backend, readout)
     if isinstance(backend, BackendV2) and fakes.is_stock_fake(backend):
         key = (backend.name, readout, targets.fingerprint(backend.target))
         if key not in _stock_fakes:
-            _stock_fakes[key] = _fake(backend, readout)
+            misreads = fakes.misreads_of(backend) if readout == "calibrated" else {}
+            _stock_fakes[key] = fake_from(backend.name, backend.target, misreads, readout)
         return _stock_fakes[key]
     if isinstance(backend, BaseSamplerV2):
         return _from_sampler(backend)
@@ -43,27 +54,19 @@ def find_device(backend: Any, readout: str) -> Device:
 
 
 @functools.cache
-def _named(name: str, readout: str) -> Device:
-    if name == IDEAL:
-        return ModelDevice(
-            IDEAL, targets.open_target([*_PLAIN_GATES, "u", "p", "cp", "ccx"]), NoErrors(), None
-        )
-    return _fake(fakes.fake_backend(name), readout)
+def _ideal() -> Device:
+    return ModelDevice(IDEAL, targets.open_target([*_PLAIN_GATES, "u", "p", "cp", "ccx"]), NoErrors(), None)
 
 
-def _fake(backend: Any, readout: str) -> FakeDevice:
-    calibrated = fakes.calibrated_readout(backend) if readout == "calibrated" else None
-    if calibrated == {}:
-        raise UsageError(
-            f"readout='calibrated' needs separate errors for 0 and 1, which {backend.name} does not state. "
-            "Use readout='symmetric', or another device."
-        )
-    return FakeDevice(backend.name, TargetErrors(backend.target, calibrated))
+def _simulated(backend: Any, run_options: Mapping[str, Any]) -> tuple[Target, StatedErrors]:
+    """Return the target and the errors of a simulator whose own options `run_options` replace."""
+    options = {**backend.options, **run_options}
+    target, errors = _modelled(backend, options.get("noise_model"))
+    errors.is_bounded &= not is_approximate(options)
+    return target, errors
 
 
-def _simulated(backend: Any, model: Any = None) -> tuple[Target, StatedErrors | None]:
-    """Return the target and the errors of a simulator. `model` is a noise model that replaces its own."""
-    model = model or getattr(backend.options, "noise_model", None)
+def _modelled(backend: Any, model: Any) -> tuple[Target, StatedErrors]:
     target = backend.target
     is_linked = any(targets.live_links(target).values()) and target.build_coupling_map() is not None
     if local.is_a(model, local.NOISE_MODEL) and not model.is_ideal():
@@ -77,7 +80,7 @@ def _simulated(backend: Any, model: Any = None) -> tuple[Target, StatedErrors | 
 
 def _from_backend(backend: Any) -> Device:
     if local.is_local_backend(backend):
-        return LocalDevice(backend.name, *_simulated(backend), backend)
+        return LocalDevice(backend.name, *_simulated(backend, {}), backend)
     if local.is_a(backend, local.IBM_BACKEND):  # Its own run() always raises.
         from qiskit_ibm_runtime import SamplerV2
 
@@ -96,7 +99,7 @@ def _from_sampler(sampler: Any) -> Device:
         return QueuedDevice(name, target, None, sampler, is_hardware=True)
     if not is_local:
         return _real(backend, sampler)
-    target, errors = _simulated(backend, sampler_options.noise_model_of(sampler))
+    target, errors = _simulated(backend, sampler_options.run_options_of(sampler))
     if not local.is_a(sampler, local.RUNTIME_SAMPLER):
         return LocalDevice(backend.name, target, errors, sampler)
     stated = None if sampler_options.has_layer_noise(sampler) else errors
@@ -108,7 +111,7 @@ def _real(backend: Any, source: Any) -> Device:
     target = backend.target
     is_stated = any(p and p.error for table in target.values() for p in table.values())
     if local.is_a(backend, local.AER) and not is_stated:  # Its own target lists what Aer cannot compile to.
-        target, _ = _simulated(backend)
+        target, _ = _simulated(backend, {})
     is_wrapped = source is not backend and local.is_local_backend(backend)
     name = type(source).__name__ if is_wrapped else backend.name
     return QueuedDevice(name, target, HardwareErrors(target) if is_stated else None, source, is_hardware=True)

@@ -46,9 +46,10 @@ def backend_of(sampler: Any) -> Any:
     return next((backend for backend in held if isinstance(backend, BackendV2)), None)
 
 
-def noise_model_of(sampler: Any) -> Any:
-    """Return the Aer noise model that `sampler` puts in place of its backend's, or None."""
-    return _option(sampler, "run_options", "noise_model") or _option(sampler, "simulator", "noise_model")
+def run_options_of(sampler: Any) -> dict[str, Any]:
+    """Return the options that `sampler` puts in place of its simulator's, such as a noise model."""
+    model = _option(sampler, "simulator", "noise_model")
+    return {**(_option(sampler, "run_options") or {}), **({"noise_model": model} if model else {})}
 
 
 def has_layer_noise(sampler: Any) -> bool:

@@ -12,7 +12,7 @@ from qiskit.exceptions import QiskitError
 from pytest_qomino._core.errors import UsageError, shown
 from pytest_qomino._devices.failures import refusing
 
-_WAY_OUT = "Check the backend, or use one that has these instructions, such as fake_fez."
+_WAY_OUT = "Check the backend, or check the circuit without one."
 
 
 def sampler_job(

@@ -16,7 +16,7 @@ from pytest_qomino._core.errors import UsageError
 from pytest_qomino._core.scope import HardwareAllowance
 from pytest_qomino._devices import jobs, local, sampler_options, samplers
 from pytest_qomino._devices.bitwise import bitwise
-from pytest_qomino._devices.device import Device, derived_seed
+from pytest_qomino._devices.device import Device, Progress, derived_seed, unheard
 from pytest_qomino._devices.experiment import Counts, Request, counts_of, flipped
 from pytest_qomino._devices.stated_errors import StatedErrors
 
@@ -31,8 +31,12 @@ class LocalDevice(Device):
         super().__init__(name, target, errors)
         self._source = source
 
-    def run(self, requests: Sequence[Request], seed: int) -> list[Counts]:
-        return [self._counts(request, derived_seed(seed, index)) for index, request in enumerate(requests)]
+    def run(self, requests: Sequence[Request], seed: int, progress: Progress = unheard) -> list[Counts]:
+        counts = []
+        for index, request in enumerate(requests):
+            counts.append(self._counts(request, derived_seed(seed, index)))
+            progress(request.shots)
+        return counts
 
     def _counts(self, request: Request, seed: int) -> Counts:
         source, circuits = self._source, [bitwise(self.compiler.measuring(request))]
@@ -63,11 +67,15 @@ class QueuedDevice(Device):
         self._source = source
         self._backend = source if isinstance(source, BackendV2) else sampler_options.backend_of(source)
 
-    def run(self, requests: Sequence[Request], seed: int) -> list[Counts]:
-        return self.submit(requests, seed, None)
+    def run(self, requests: Sequence[Request], seed: int, progress: Progress = unheard) -> list[Counts]:
+        return self.submit(requests, seed, None, progress)
 
     def submit(
-        self, requests: Sequence[Request], seed: int, allowance: HardwareAllowance | None
+        self,
+        requests: Sequence[Request],
+        seed: int,
+        allowance: HardwareAllowance | None,
+        progress: Progress = unheard,
     ) -> list[Counts]:
         is_seeded = self._is_seeded()
         twirling = sampler_options.twirling_of(self._source)
@@ -95,6 +103,7 @@ class QueuedDevice(Device):
                 parts[index].append(_enough(table, job.shots, self.name))
         tables = [np.vstack(own)[: request.shots] for own, request in zip(parts, requests, strict=True)]
         self._refuse_blank(tables, requests)
+        progress(sum(map(len, tables)))
         return [_outcomes(table, request) for table, request in zip(tables, requests, strict=True)]
 
     def _is_seeded(self) -> bool:

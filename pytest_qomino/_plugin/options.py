@@ -116,6 +116,6 @@ def _refuse_unknown_backend(name: str) -> None:
         return
     folders = Path(str(runtime.origin)).parent.glob("fake_provider/backends/*")
     if name not in (f"fake_{folder.name}" for folder in folders):
-        from pytest_qomino._devices.fakes import fake_backend
+        from pytest_qomino._devices.fakes import refuse_unknown_fake
 
-        fake_backend(name)
+        refuse_unknown_fake(name)

@@ -53,3 +53,13 @@ def depolarising(one="sx", two="cx", error=0.03):
     model.add_all_qubit_quantum_error(depolarizing_error(error / 10, 1), one)
     model.add_all_qubit_quantum_error(depolarizing_error(error, 2), two)
     return model
+
+
+def chain(width, steps):
+    """Trotter steps of an Ising chain: wide, shallow and not Clifford."""
+    circuit = QuantumCircuit(width)
+    for _ in range(steps):
+        circuit.rx(0.4, range(width))
+        for qubit in (*range(0, width - 1, 2), *range(1, width - 1, 2)):
+            circuit.rzz(0.4, qubit, qubit + 1)
+    return circuit

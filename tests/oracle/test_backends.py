@@ -15,6 +15,7 @@ from qiskit_aer import AerSimulator
 from qiskit_aer.noise import NoiseModel
 from qiskit_aer.primitives import SamplerV2 as AerSampler
 from qiskit_ibm_runtime import SamplerV2 as RuntimeSampler
+from qiskit_ibm_runtime import fake_provider
 from qiskit_ibm_runtime.fake_provider import FakeManilaV2
 
 from pytest_qomino import Distribution, UsageError, check
@@ -25,6 +26,7 @@ from pytest_qomino._circuits.wiring import busy_wires, on_wires
 from pytest_qomino._devices import fakes
 from pytest_qomino._devices.experiment import AXES, Z_BASIS, Experiment, Request
 from pytest_qomino._devices.finding import find_device
+from pytest_qomino._devices.targets import fingerprint
 from tests.oracle.circuits import BELL, PAPER_DEVICES, build, depolarising, ghz, teleportation
 
 
@@ -119,9 +121,16 @@ def test_the_layout_has_less_error_than_the_first_qubits_and_the_users_own_is_ke
     assert chosen.forecast.error_free > kept.forecast.error_free
 
 
-def test_every_fake_device_is_known_by_name():
-    assert len(fakes._classes()) > 50
-    assert all(fakes.fake_backend(name).name == name for name in fakes._classes())
+def test_every_fake_device_is_known_by_name_and_read_as_the_runtime_reads_it():
+    names = {getattr(kind, "backend_name", None) for kind in vars(fake_provider).values()}
+    assert set(fakes.fake_folders()) == {name for name in names if isinstance(name, str)}
+    for name in fakes.fake_folders():
+        ours, theirs = fakes.calibration_of(name).target, fakes.fake_backend(name).target
+        assert (ours.num_qubits, ours.dt) == (theirs.num_qubits, theirs.dt), name
+        assert vars(ours.timing_constraints()) == vars(theirs.timing_constraints()), name
+        (instructions, qubits), (same, same_qubits) = fingerprint(ours), fingerprint(theirs)
+        assert (set(instructions), qubits) == (set(same), same_qubits), name
+    assert fakes.calibration_of("fake_manila").misreads == fakes.misreads_of(FakeManilaV2()) != {}
     assert check(build(1, ("x", 0)), "1", backend="Fake_Armonk")
 
 

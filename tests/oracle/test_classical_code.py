@@ -100,7 +100,7 @@ def test_a_store_obeys_a_condition_on_scattered_clbits(backend):
 def test_what_aer_cannot_compute_is_refused():
     circuit, a, b = holding(2, 1, 1)
     circuit.store(a, expr.mul(a, b))
-    with pytest.raises(UsageError, match="Aer cannot run the classical expression"):
+    with pytest.raises(UsageError, match="Shots of the classical expression"):
         bitwise(circuit)
 
 

@@ -1,37 +1,37 @@
 """The direct sampler against Aer, its twin."""
 
+import random
+
 import numpy as np
 import pytest
 from qiskit import QuantumCircuit
-from qiskit.circuit import CircuitInstruction, Delay, Measure, Parameter
-from qiskit.circuit.library import CXGate, RZGate, SXGate
+from qiskit.circuit import CircuitInstruction
 from qiskit.circuit.random import random_circuit
-from qiskit.quantum_info import Kraus, Pauli, SuperOp, pauli_basis
-from qiskit.transpiler import InstructionProperties, QubitProperties, Target
-from qiskit_aer import AerSimulator
+from qiskit.quantum_info import PTM, random_statevector
 from qiskit_aer.noise.device import basic_device_gate_errors, basic_device_readout_errors
-from scipy.stats import chisquare
 
-from pytest_qomino._circuits.lowering import lower
-from pytest_qomino._devices.device import FakeDevice
-from pytest_qomino._devices.direct import _events
-from pytest_qomino._devices.experiment import AXES, Experiment, Request, flipped
+from pytest_qomino import check
+from pytest_qomino._devices.experiment import AXES, Z_BASIS, Request, basis_towards, flipped
 from pytest_qomino._devices.fakes import fake_backend
 from pytest_qomino._devices.finding import find_device
+from pytest_qomino._devices.sampling import direct
+from pytest_qomino._devices.sampling.channels import transfers
 from pytest_qomino._devices.stated_errors import TargetErrors
+from tests.oracle.circuits import build, chain
+from tests.oracle.noisy_twin import (
+    aers_probabilities,
+    agreement,
+    compiled_for,
+    fit,
+    harsh_device,
+    random_dynamic,
+)
+
+BASES = (Z_BASIS, flipped(Z_BASIS), AXES["Y"], AXES["X"], basis_towards(0.7, 2.0), Z_BASIS, Z_BASIS)
 
 
-def sampled_channel(channel):
-    """Rebuild a channel from the numbers that the kernel gets."""
-    events, size = _events(channel), len(channel.decay)
-    hits = 1 - np.exp(-np.array(events[:3]))
-    others = [SuperOp(Pauli(pauli)) for pauli in pauli_basis(size)[1:]]
-    total = (1 - hits[0]) * SuperOp(np.eye(4**size)) + hits[0] * sum(others[1:], others[0]) / len(others)
-    for qubit in range(size):
-        a, b, c = events[3 + 3 * qubit :][:3]
-        kraus = [(1 - hits[1 + qubit]) ** 0.5 * np.eye(2), np.diag([a, b]), np.array([[0, c], [0, 0]])]
-        total = total.compose(SuperOp(Kraus(kraus)), [qubit])
-    return total
+def directly(device, requests, seed=0):
+    return device.sample(device.samplers(requests[0].compiled).direct, requests, seed)
 
 
 @pytest.mark.parametrize("name", ["fake_cairo", "fake_johannesburg", "fake_lagos"])
@@ -42,62 +42,96 @@ def test_each_channel_equals_aers(name):
     assert len(theirs) > 20
     for gate, qubits, error in theirs:
         channel = errors.channel(CircuitInstruction(target.operation_from_name(gate)), tuple(qubits))
-        assert np.allclose(sampled_channel(channel).data, SuperOp(error).data, atol=1e-9), (gate, qubits)
+        _, ours = transfers(np.eye(2 ** len(qubits), dtype=complex), channel)
+        assert np.allclose(ours, PTM(error).data, atol=1e-9), (gate, qubits)
     for (qubit,), error in basic_device_readout_errors(target=target):
         assert errors.readout(qubit) == pytest.approx((error.probabilities[0][1], error.probabilities[1][0]))
-
-
-def harsh_device():
-    """Strong decay, with T2 below T1, between T1 and 2 T1, and at 2 T1."""
-    times = [(8e-6, 3e-6), (6e-6, 9e-6), (5e-6, 20e-6), (9e-6, 9e-6)]
-    target = Target(
-        num_qubits=4, dt=1e-9, qubit_properties=[QubitProperties(t1, t2, 5e9) for t1, t2 in times]
-    )
-    for operation, duration, error in [
-        (SXGate(), 1e-7, 0.01),
-        (RZGate(Parameter("a")), 0, 0),
-        (Measure(), 0, 0.02),
-    ]:
-        target.add_instruction(operation, {(q,): InstructionProperties(duration, error) for q in range(4)})
-    target.add_instruction(Delay(Parameter("t")), {(q,): None for q in range(4)})
-    target.add_instruction(
-        CXGate(), {link: InstructionProperties(3e-7, 0.07) for link in [(0, 1), (2, 1), (2, 3)]}
-    )
-    return FakeDevice("harsh", TargetErrors(target, {0: (0.02, 0.2)}))
-
-
-def aers_probabilities(device, request):
-    circuit = device.compiler.measuring(request)
-    model = device._model.for_circuit(circuit)
-    circuit = device._model.with_relaxing_delays(circuit.remove_final_measurements(inplace=False))
-    circuit.save_probabilities(list(request.compiled.measured))
-    chances = (
-        AerSimulator(method="density_matrix", noise_model=model).run(circuit).result().data()["probabilities"]
-    )
-    confusion = np.ones((1, 1))
-    for qubit in request.compiled.measured:
-        up, down = device.direct._errors.readout(qubit)
-        confusion = np.kron([[1 - up, down], [up, 1 - down]], confusion)
-    return confusion @ chances
 
 
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("name", ["harsh", "fake_cairo", "fake_almaden"])
 def test_counts_follow_aers_density_matrix(name, seed):
-    device = harsh_device() if name == "harsh" else find_device(name, "calibrated")
-    circuit = QuantumCircuit(4)
-    circuit.compose(random_circuit(3 + seed % 2, 3, max_operands=2, seed=seed), inplace=True)
+    width = 4 + seed
+    device = harsh_device(width) if name == "harsh" else find_device(name, "calibrated")
+    circuit = QuantumCircuit(width)
+    circuit.compose(random_circuit(width - 1 + seed % 2, 2, max_operands=2, seed=seed), inplace=True)
     circuit.x(3)
     circuit.delay(2, 1, unit="us")
-    compiled = device.compiler.compile(
-        Experiment(circuit=lower(circuit), measured=(3, 0, 2, 1)[: 4 - seed // 3]), 1
-    )
-    request = Request(
-        compiled, (AXES["Z"], flipped(AXES["Z"]), AXES["Y"], AXES["X"])[: len(compiled.measured)], 60_000
-    )
-    chances = aers_probabilities(device, request)
-    assert device.direct.fits(compiled)
-    for sample in (device.direct.sample, device.on_aer)[: 2 if seed == 0 else 1]:
-        counts = sample(request, seed)
-        observed = [counts[outcome] for outcome in range(len(chances))]
-        assert chisquare(observed, chances / chances.sum() * request.shots).pvalue > 1e-4
+    compiled = compiled_for(device, circuit, (3, 0, 2, 1, *range(4, width - 2)))
+    size = len(compiled.measured)
+    requests = [Request(compiled, bases[:size], 8000) for bases in (BASES, BASES[::-1])]
+    for request, counts in zip(requests, directly(device, requests, seed), strict=True):
+        assert fit(counts, aers_probabilities(device, request)) > 1e-4
+
+
+@pytest.mark.parametrize("microseconds", [1, 9, 30, 10**6])
+def test_decay_of_any_length_acts_on_entangled_qubits_as_in_aer(microseconds):
+    device, circuit = harsh_device(), build(3, ("h", 0), ("cx", 0, 1), ("cx", 1, 2), ("x", 2))
+    for qubit in (1, 2, 1):
+        circuit.delay(microseconds, qubit, unit="us")
+        circuit.cx(1, 2)
+    request = Request(compiled_for(device, circuit, range(3)), (AXES["X"], Z_BASIS, Z_BASIS), 4000)
+    assert fit(directly(device, [request])[0], aers_probabilities(device, request)) > 1e-4
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_dynamic_circuits_give_aers_counts(seed):
+    draw, device = random.Random(seed), harsh_device(3)
+
+    def gates(circuit, is_conditional):
+        qubit = draw.randrange(2)
+        circuit.ry(draw.uniform(1, 3), qubit + draw.randrange(2))
+        if draw.random() < 0.5:
+            circuit.cx(qubit, qubit + 1)
+        if is_conditional and draw.random() < 0.4:
+            circuit.measure(qubit, draw.randrange(2)) if draw.random() < 0.5 else circuit.reset(qubit)
+
+    compiled = compiled_for(device, random_dynamic(draw, 3, 16, gates), (2, 0), keeps_clbits=seed > 0)
+    request = Request(compiled, BASES[seed:][:2], 1500)
+    (ours,) = directly(device, [request._replace(shots=10_000)])
+    assert agreement(ours, device.sample(None, [request], 1)[0]) > 1e-4
+
+
+def test_a_loop_and_a_switch_give_aers_counts():
+    device, circuit = harsh_device(2), QuantumCircuit(2, 2)
+    with circuit.for_loop(range(2)):
+        circuit.ry(1.2, [0, 1])
+        circuit.measure([0, 1], [0, 1])
+        with circuit.switch(circuit.cregs[0]) as case:
+            with case(1, 2):
+                circuit.cx(0, 1)
+            with case(case.DEFAULT):
+                circuit.reset(0)
+    request = Request(compiled_for(device, circuit, (0, 1), keeps_clbits=True), (Z_BASIS,) * 2, 2000)
+    assert agreement(directly(device, [request])[0], device.sample(None, [request], 1)[0]) > 1e-4
+
+
+def test_batches_that_are_split_give_the_same_chances_and_report_progress(monkeypatch):
+    monkeypatch.setattr(direct, "_BATCH_AMPLITUDES", 2**13)
+    device, heard = harsh_device(6), []
+    compiled = compiled_for(device, chain(6, 2), range(6))
+    requests = [Request(compiled, bases[:6], 3000) for bases in (BASES, BASES[::-1])]
+    for request, counts in zip(requests, device.run(requests, 0, heard.append), strict=True):
+        assert fit(counts, aers_probabilities(device, request)) > 1e-4
+    assert len(heard) > 10
+    assert sum(heard) == 6000
+
+
+def test_few_qubits_of_a_long_shallow_chain_are_live_at_once():
+    device = find_device("fake_boston", "symmetric")
+    whole, middle = (compiled_for(device, chain(60, 3), measured) for measured in (range(60), [30]))
+    assert device.samplers(whole).direct.width <= 8
+    assert device.samplers(middle).direct.seconds(1024) < device.samplers(whole).direct.seconds(1024) / 5
+    assert device.notes(whole) == []
+
+
+def test_initialize_and_feed_forward_need_no_aer(monkeypatch):
+    monkeypatch.setattr("pytest_qomino._devices.aer.run_on_aer", None)
+    state, circuit = random_statevector(2, seed=1), QuantumCircuit(3, 2)
+    circuit.initialize(state, 0)
+    circuit.compose(build(3, ("h", 1), ("cx", 1, 2), ("cx", 0, 1), ("h", 0)), inplace=True)
+    circuit.measure([0, 1], [0, 1])
+    for clbit, gate in ((1, circuit.x), (0, circuit.z)):
+        with circuit.if_test((clbit, 1)):
+            gate(2)
+    assert check(circuit, state, qubits=[2], backend="fake_fez", exact=False).passed

@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from pytest_qomino import check
-from pytest_qomino._devices.device import ModelDevice
+from pytest_qomino._devices.aer import ModelDevice
 from pytest_qomino._oracles.paper import decide, half_width
 from pytest_qomino._oracles.statistics import retry_batches
 from tests.oracle.circuits import BELL, build, ghz
@@ -19,7 +19,7 @@ def script(monkeypatch):
     def install(*shares):
         batches, upcoming = [], iter(shares)
 
-        def run(self, requests, seed):
+        def run(self, requests, seed, progress):
             (request,) = requests
             batches.append((request.shots, seed))
             zeros = round(next(upcoming) * request.shots)

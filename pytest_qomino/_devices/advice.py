@@ -1,0 +1,59 @@
+"""Find a fake device on which an experiment would do better. Each one named has been tried."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from pytest_qomino._core.errors import UsageError
+from pytest_qomino._devices.device import MAX_SECONDS, Device
+from pytest_qomino._devices.experiment import Z_BASIS, Experiment, Request
+from pytest_qomino._devices.fake_device import named_fake
+from pytest_qomino._devices.fakes import fake_folders
+
+# The least errors first; then a square lattice, which needs fewer swaps; then those with loops and switches.
+_CANDIDATES = ("fake_boston", "fake_pittsburgh", "fake_nighthawk", "fake_auckland", "fake_washington")
+_SMALL = ("fake_manila", "fake_perth")  # Quick to load, and enough for a circuit that they leave half of.
+_SHOTS = 4096
+_WORTH_A_CHANGE = 1.2
+
+
+class Offer(NamedTuple):
+    """A fake device, and the share of an experiment's shots that meet no error on it."""
+
+    name: str
+    error_free: float
+
+
+def better_fake(experiment: Experiment, level: int, device: Device, error_free: float) -> Offer | None:
+    """Return a fake device, other than `device`, that can run `experiment` with clearly fewer errors.
+
+    `error_free` is the share that it has on `device`. A device that leaves under 1% of shots is no offer.
+    """
+    least = max(0.01, min(error_free * _WORTH_A_CHANGE, (1 + error_free) / 2))
+    for offer in _offers(_CANDIDATES, experiment, level, device.name):
+        if offer.error_free >= least:
+            return offer
+        if offer.error_free < least**10:  # Ten times the errors allowed: no other is that much better.
+            break
+    return None
+
+
+def way_out(experiment: Experiment, level: int, name: str) -> str:
+    """Return advice for an experiment that the device called `name` cannot run."""
+    for offer in _offers(_SMALL + _CANDIDATES, experiment, level, name):
+        if offer.name not in _SMALL or offer.error_free > 0.5:
+            return f"Use a device that can run it, such as {offer.name}."
+    return "No fake device that we tried can run it: check it without a backend."
+
+
+def _offers(names: tuple[str, ...], experiment: Experiment, level: int, other_than: str) -> Iterator[Offer]:
+    for name in names:
+        if name == other_than or name not in fake_folders():
+            continue
+        with contextlib.suppress(UsageError):
+            device = named_fake(name, "symmetric")
+            if device.compiler.obstacle(experiment) is None:
+                compiled = device.compiler.compile(experiment, level)
+                request = Request(compiled, (Z_BASIS,) * len(compiled.measured), _SHOTS)
+                if compiled.forecast and device.estimate([request]) <= MAX_SECONDS:
+                    yield Offer(name, compiled.forecast.error_free)

@@ -1,0 +1,151 @@
+"""A fake device: Aer's model of a calibration, drawn by whichever sampler suits the circuit."""
+
+import contextlib
+import functools
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from qiskit.transpiler import Target
+
+from pytest_qomino._circuits.wiring import on_wires
+from pytest_qomino._core.errors import UsageError
+from pytest_qomino._devices import aer
+from pytest_qomino._devices.device import Device, Progress, TooLarge, derived_seed, unheard
+from pytest_qomino._devices.experiment import Compiled, Counts, Request, counts_of
+from pytest_qomino._devices.fakes import Misreads, calibration_of
+from pytest_qomino._devices.sampling import operations
+from pytest_qomino._devices.sampling.channels import Readout, Readouts
+from pytest_qomino._devices.sampling.clifford import CliffordSampler
+from pytest_qomino._devices.sampling.direct import DirectSampler
+from pytest_qomino._devices.stated_errors import TargetErrors
+
+TWIRLED_NOTE = (
+    "The circuit is too wide to sample exactly, so Stim drew the shots under the Pauli twirl of the device's "
+    "noise. Decay then flips a 0 as often as a 1, as it does on a device with gate twirling on."
+)
+_USUAL_SHOTS = 1024
+_QUICK_SECONDS = 1.0  # For the usual shots. Past this a Clifford circuit goes to Stim.
+_SLOW_SECONDS = 30.0  # Past this it is worth asking whether Aer's matrix product state does better.
+
+
+class FakeDevice(Device):
+    """Uses the direct sampler where that is quick, else Stim for a Clifford circuit, else the faster one."""
+
+    errors: TargetErrors
+
+    def __init__(self, name: str, errors: TargetErrors) -> None:
+        super().__init__(name, errors.target, errors)
+        self._readouts = Readouts(errors, self.compiler.native)
+        self.model = aer.DeviceModel(errors)
+
+    def run(self, requests: Sequence[Request], seed: int, progress: Progress = unheard) -> list[Counts]:
+        counts: dict[int, Counts] = {}
+        for number, (sampler, indices) in enumerate(self._shared_out(requests).items()):
+            own = [requests[index] for index in indices]
+            drawn = self.sample(sampler, own, derived_seed(seed, number), progress)
+            counts |= zip(indices, drawn, strict=True)
+        return [counts[index] for index in range(len(requests))]
+
+    def estimate(self, requests: Sequence[Request]) -> float:
+        seconds = 0.0
+        for sampler, indices in self._shared_out(requests).items():
+            if sampler is None:
+                seconds += sum(aer.seconds(requests[i].compiled, requests[i].shots, True) for i in indices)
+            else:
+                seconds += sampler.seconds(sum(requests[index].shots for index in indices))
+        return seconds
+
+    def notes(self, compiled: Compiled) -> list[str]:
+        return [TWIRLED_NOTE] if self.samplers(compiled).is_twirled else []
+
+    def samplers(self, compiled: Compiled) -> "_Samplers":
+        """Return the samplers of `compiled`."""
+        if "samplers" not in compiled.cache:
+            compiled.cache["samplers"] = _Samplers(compiled, self.errors)
+        return compiled.cache["samplers"]
+
+    def sample(
+        self, sampler: Any, requests: Sequence[Request], seed: int, progress: Progress = unheard
+    ) -> list[Counts]:
+        """Return the counts of requests from the sampler of their circuit, or from Aer if that is None."""
+        if sampler is None:
+            return [self._on_aer(r, derived_seed(seed, index), progress) for index, r in enumerate(requests)]
+        sizes = [request.shots for request in requests]
+        table = sampler.sample(list(map(self._readouts_of, requests)), sizes, seed, progress)
+        return [counts_of(part) for part in np.split(table, list(itertools.accumulate(sizes[:-1])))]
+
+    def _shared_out(self, requests: Sequence[Request]) -> dict[Any, list[int]]:
+        shares: dict[Any, list[int]] = {}
+        for index, request in enumerate(requests):
+            samplers = self.samplers(request.compiled)
+            is_twirled = samplers.is_twirled and samplers.clifford.can_read(self._readouts_of(request))
+            shares.setdefault(samplers.clifford if is_twirled else samplers.exact, []).append(index)
+        return shares
+
+    def _readouts_of(self, request: Request) -> list[Readout]:
+        return list(map(self._readouts.of, request.compiled.measured, request.bases))
+
+    def _on_aer(self, request: Request, seed: int, progress: Progress) -> Counts:
+        circuit = self.compiler.measuring(request)
+        relaxing = self.model.with_relaxing_delays(circuit)
+        order = aer.neighbourly_order(relaxing)
+        model = self.model.for_circuit(circuit, order)
+        return aer.run_on_aer(model, on_wires(relaxing, order), request, seed, progress)
+
+
+class _Samplers:
+    """The samplers of one compiled circuit, each made when it is first asked for, and None if it is unfit."""
+
+    def __init__(self, compiled: Compiled, errors: TargetErrors) -> None:
+        self._compiled = compiled
+        self._circuit = None
+        with contextlib.suppress(operations.Unfit):
+            self._circuit = operations.read(compiled, errors)
+
+    @functools.cached_property
+    def direct(self) -> Any:
+        return self._made(DirectSampler)
+
+    @functools.cached_property
+    def clifford(self) -> Any:
+        return self._made(CliffordSampler)
+
+    @functools.cached_property
+    def is_twirled(self) -> bool:
+        return self._direct_seconds > _QUICK_SECONDS and self.clifford is not None
+
+    @functools.cached_property
+    def exact(self) -> Any:
+        """The direct sampler, or None for Aer."""
+        if self._direct_seconds > _SLOW_SECONDS:
+            with contextlib.suppress(TooLarge):
+                if aer.seconds(self._compiled, _USUAL_SHOTS, True) < self._direct_seconds:
+                    return None
+        return self.direct
+
+    @functools.cached_property
+    def _direct_seconds(self) -> float:
+        return self.direct.seconds(_USUAL_SHOTS) if self.direct else float("inf")
+
+    def _made(self, kind: Any) -> Any:
+        with contextlib.suppress(operations.Unfit):
+            return kind(self._circuit) if self._circuit else None
+        return None
+
+
+@functools.cache
+def named_fake(name: str, readout: str) -> FakeDevice:
+    """Return the fake device called `name`."""
+    return fake_from(name, *calibration_of(name), readout)
+
+
+def fake_from(name: str, target: Target, misreads: Misreads, readout: str) -> FakeDevice:
+    """Return the device of a calibration, under the setting `readout`."""
+    if readout == "calibrated" and not misreads:
+        raise UsageError(
+            f"readout='calibrated' needs separate errors for 0 and 1, which {name} does not state. "
+            "Use readout='symmetric'."
+        )
+    return FakeDevice(name, TargetErrors(target, misreads if readout == "calibrated" else None))

@@ -1,0 +1,1 @@
+"""Samplers of a fake device's noise: statevector trajectories, and Stim for wide Clifford circuits."""

@@ -1,0 +1,281 @@
+"""Shots of a wide Clifford circuit from Stim, under the Pauli twirl of each block's noise.
+
+The transpiler may leave gates that are Clifford only as a whole. So each qubit has a *frame*: a rotation
+that is still owed to it, and that is folded into the next block. Stim holds the state without the frames.
+"""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pytest_qomino._devices.sampling.channels import Readout, transfers
+from pytest_qomino._devices.sampling.operations import (
+    Block,
+    Branch,
+    Circuit,
+    Measure,
+    Operation,
+    Reset,
+    Store,
+    Unfit,
+)
+
+_TOLERANCE = 1e-6
+_TO_Z = {(0, True): "H", (0, False): "SQRT_Y", (1, True): "H_YZ", (1, False): "SQRT_X_DAG"}
+_TO_Z |= {(2, True): "I", (2, False): "X"}
+_COMMUTES = np.array([[1, 1, 1, 1], [1, 1, -1, -1], [1, -1, 1, -1], [1, -1, -1, 1]])
+_TO_CHANCES = {4: _COMMUTES / 4, 16: np.kron(_COMMUTES, _COMMUTES) / 16}
+_NO_FRAME = np.eye(4)
+_BATCH = 4096
+_PER_SHOT_AND_OPERATION, _PER_OPERATION = 1e-8, 1e-5
+
+
+class _Tail(NamedTuple):
+    """Final measurements: Stim's circuit, a noiseless result, and each one's axis as 0, 1 or 2."""
+
+    circuit: Any
+    reference: np.ndarray
+    axes: list[int]
+
+
+class CliffordSampler:
+    """Samples one circuit. Raises `Unfit` unless it is Clifford, with nothing but Paulis under conditions."""
+
+    def __init__(self, circuit: Circuit) -> None:
+        import stim
+
+        self._circuit = circuit
+        self._frames: dict[int, np.ndarray] = {}
+        self._chances: dict[Block, np.ndarray] = {}  # For a block under a condition, those of I, X, Y and Z.
+        self._stages: list[tuple[Any, list[Operation]]] = []  # Stim's part, and then the classical one.
+        lines: list[str] = []
+        classical: list[Operation] = []
+        for each in circuit.operations:
+            if (
+                not isinstance(each, (Branch, Store))
+                and classical
+                and isinstance(classical[-1], (Branch, Store))
+            ):
+                self._stages.append((stim.Circuit("\n".join(lines)), classical))
+                lines, classical = [], []
+            lines += self._lines(each)
+            classical += [each] if isinstance(each, (Measure, Branch, Store)) else []
+        self._stages.append((stim.Circuit("\n".join(lines)), classical))
+        self._noiseless = stim.TableauSimulator(seed=0)
+        self._noiseless.set_num_qubits(circuit.num_qubits)
+        for stage, _ in self._stages:
+            self._noiseless.do(stage.without_noise())
+        self._reference = self._noiseless.current_measurement_record()
+        self._tail = functools.lru_cache(maxsize=64)(self._new_tail)
+
+    def seconds(self, shots: int) -> float:
+        """Return about how long `shots` take."""
+        size = len(self._circuit.operations) + len(self._circuit.measured) * (1 + len(self._stages))
+        return size * (_PER_OPERATION + shots * _PER_SHOT_AND_OPERATION)
+
+    def can_read(self, readouts: Sequence[Readout]) -> bool:
+        """Tell whether those qubits that are not measured along X, Y or Z are free of each other."""
+        return self._tail(self._axes(readouts)) is not None
+
+    def sample(
+        self,
+        readouts: Sequence[Sequence[Readout]],
+        sizes: Sequence[int],
+        seed: int,
+        hear: Callable[[int], None],
+    ) -> np.ndarray:
+        """Return a table of shots by bit of the outcome: `sizes[i]` shots with `readouts[i]`, for each i."""
+        random, tables = np.random.default_rng(seed), []
+        for own, size in zip(readouts, sizes, strict=True):
+            for start in range(0, size, _BATCH):
+                tables.append(self._batch(own, min(_BATCH, size - start), random))
+                hear(len(tables[-1]))
+        return np.vstack(tables)
+
+    def _batch(self, readouts: Sequence[Readout], shots: int, random: np.random.Generator) -> np.ndarray:
+        import stim
+
+        circuit, tail = self._circuit, self._tail(self._axes(readouts))
+        assert tail is not None
+        flips = stim.FlipSimulator(
+            batch_size=shots, num_qubits=circuit.num_qubits, seed=int(random.integers(2**63))
+        )
+        clbits, recorded = np.zeros((circuit.num_clbits, shots), bool), 0
+        for stage, classical in self._stages:
+            flips.do(stage)
+            paulis = np.zeros((2, circuit.num_qubits, shots), bool)
+            for each in classical:
+                if isinstance(each, Measure):
+                    levels = flips.get_measurement_flips(record_index=recorded) ^ self._reference[recorded]
+                    clbits[each.writes[0]], recorded = each.record(levels, random), recorded + 1
+                else:
+                    self._feed_forward([each], np.ones(shots, bool), clbits, paulis, random)
+            for letter, mask in zip("XZ", paulis, strict=True):
+                if mask.any():
+                    flips.broadcast_pauli_errors(pauli=letter, mask=mask)
+        flips.do(tail.circuit)
+        is_down = flips.get_measurement_flips()[recorded:].T ^ tail.reference
+        weights = np.array(
+            [r.weights @ self._frame(q) for r, q in zip(readouts, circuit.measured, strict=True)]
+        )
+        weights = weights.reshape(-1, 4)
+        along = weights[np.arange(len(weights)), 1 + np.array(tail.axes, np.intp)]
+        bits = random.random(is_down.shape) < np.where(is_down, weights[:, 0] - along, weights[:, 0] + along)
+        return np.hstack([bits, clbits[: circuit.num_kept].T])
+
+    def _feed_forward(
+        self, operations: Sequence[Operation], chosen: np.ndarray, clbits: np.ndarray, paulis: np.ndarray,
+        random: np.random.Generator,
+    ) -> None:  # fmt: skip
+        """Carry out `operations` in the `chosen` shots, gathering their X and Z gates in `paulis`."""
+        for each in operations:
+            if isinstance(each, Store):
+                clbits[each.writes[0], chosen] = each.value(clbits)[chosen]
+            elif isinstance(each, Branch):
+                is_true = each.value(clbits)
+                for side, own in zip(each.sides, (~is_true, is_true), strict=True):
+                    self._feed_forward(side, chosen & own, clbits, paulis, random)
+            elif isinstance(each, Block):
+                letters = self._chances[each].cumsum()[:3].searchsorted(random.random(len(chosen))) * chosen
+                paulis[:, each.qubits[0]] ^= [(letters == 1) | (letters == 2), letters >= 2]
+
+    def _frame(self, qubit: int) -> np.ndarray:
+        return self._frames.get(qubit, _NO_FRAME)
+
+    def _lines(self, each: Operation) -> list[str]:
+        if isinstance(each, Block):
+            return self._block_lines(each)
+        if isinstance(each, (Measure, Reset)):
+            (qubit,) = each.qubits
+            axis = self._frames.pop(qubit, _NO_FRAME)[3, 1:]
+            if isinstance(each, Reset):
+                return [f"R {qubit}"]
+            if (index := _pauli_axis(axis)) is None:
+                raise Unfit("it is not Clifford")
+            return [f"{_TO_Z[index, axis[index] > 0]} {qubit}", f"M {qubit}"]
+        self._read_conditionals(each)
+        return []
+
+    def _block_lines(self, block: Block) -> list[str]:
+        both = _transfers(block, [self._frame(qubit) for qubit in block.qubits])
+        if len(block.qubits) == 1:
+            self._frames[block.qubits[0]] = both[0]
+            chances = _chances((both[0].T @ both[1]).diagonal())
+            return [f"PAULI_CHANNEL_1({','.join(map(str, chances[1:].tolist()))}) {block.qubits[0]}"]
+        first, second = block.qubits
+        frames = _NO_FRAME, _NO_FRAME
+        if not _is_clifford(both[0]):
+            columns = both[0].T.reshape(16, 4, 4)
+            frames = (
+                _axes_among(columns[:, :, 1:].reshape(-1, 3)),
+                _axes_among(columns[:, 1:].mT.reshape(-1, 3)),
+            )
+            both = np.kron(frames[1], frames[0]).T @ both
+            if not _is_clifford(both[0]):
+                raise Unfit("it is not Clifford")
+        self._frames[first], self._frames[second] = frames
+        chances = _chances((both[0] * both[1]).sum(axis=1))
+        gates = _gates_of(np.rint(both[0][:, [1, 4, 3, 12]]).astype(np.int8).tobytes()).format(first, second)
+        return [gates, f"PAULI_CHANNEL_2({','.join(map(str, chances[1:].tolist()))}) {second} {first}"]
+
+    def _read_conditionals(self, operation: Operation) -> None:
+        for each in (inner for side in getattr(operation, "sides", ()) for inner in side):
+            if isinstance(each, Block) and len(each.qubits) == 1:
+                frame = self._frame(each.qubits[0])
+                ideal, noisy = frame.T @ _transfers(each, [frame])
+                if np.abs(ideal.diagonal()).min() > 1 - _TOLERANCE**2 * 1000:
+                    self._chances[each] = _chances(noisy.diagonal())
+                    continue
+            if not isinstance(each, (Branch, Store)):
+                raise Unfit("more than Pauli gates depend on its measurements")
+            self._read_conditionals(each)
+
+    def _axes(self, readouts: Sequence[Readout]) -> tuple[int | None, ...]:
+        frames = (self._frame(qubit)[1:, 1:] for qubit in self._circuit.measured)
+        return tuple(_pauli_axis(r.ideal_axis @ frame) for r, frame in zip(readouts, frames, strict=True))
+
+    def _new_tail(self, axes: tuple[int | None, ...]) -> _Tail | None:
+        """Measure along X, Y or Z. A qubit that is to be read along another axis is measured last.
+
+        It is then in an eigenstate of one Pauli, the same in every shot. To measure that loses nothing.
+        """
+        import stim
+
+        state, measured = self._noiseless.copy(seed=0), self._circuit.measured
+        chosen, bits = dict(zip(measured, axes, strict=True)), {}
+        plain = {qubit: axis for qubit, axis in chosen.items() if axis is not None}
+        others = [qubit for qubit in range(self._circuit.num_qubits) if None in axes and qubit not in chosen]
+        for qubit in (*plain, *others, *(chosen.keys() - plain.keys())):
+            axis = chosen.get(qubit, 2)
+            axis = state.peek_bloch(qubit)[0] - 1 if axis is None else axis
+            if axis < 0:
+                return None
+            state.do(stim.CircuitInstruction(_TO_Z[axis, True], [qubit]))
+            chosen[qubit], bits[qubit] = axis, state.measure(qubit)
+        final = [chosen[qubit] or 0 for qubit in measured]
+        lines = [f"M{'XYZ'[axis]} {qubit}" for qubit, axis in zip(measured, final, strict=True)]
+        return _Tail(
+            stim.Circuit("\n".join(lines)), np.array([bits[qubit] for qubit in measured], bool), final
+        )
+
+
+def _transfers(block: Block, frames: list[np.ndarray]) -> np.ndarray:
+    """Return the transfer matrices, without noise and with it, of the qubits' frames and then the block."""
+    runs, whole = [np.broadcast_to(frame, (2, 4, 4)) for frame in frames], None
+    for matrix, qubits, channel in block.gates:
+        own = transfers(matrix, channel)
+        if len(qubits) == 1:
+            side = block.qubits.index(qubits[0])
+            runs[side] = own @ runs[side]
+            continue
+        if qubits != block.qubits:
+            own = own.reshape(2, 4, 4, 4, 4).transpose(0, 2, 1, 4, 3).reshape(2, 16, 16)
+        own = own @ _side_by_side(*runs)
+        whole, runs = own if whole is None else own @ whole, [np.broadcast_to(_NO_FRAME, (2, 4, 4))] * 2
+    if len(runs) == 1:
+        return runs[0]
+    return _side_by_side(*runs) @ whole
+
+
+def _side_by_side(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return (second[:, :, None, :, None] * first[:, None, :, None, :]).reshape(2, 16, 16)
+
+
+def _is_clifford(transfer: np.ndarray) -> bool:
+    return bool(np.abs(transfer - np.rint(transfer)).max() < _TOLERANCE)
+
+
+def _pauli_axis(direction: np.ndarray) -> int | None:
+    sizes = [abs(part) for part in direction.tolist()]
+    return sizes.index(max(sizes)) if sum(sizes) - max(sizes) < _TOLERANCE else None
+
+
+def _axes_among(vectors: np.ndarray) -> np.ndarray:
+    """Return a frame whose axes are the directions of `vectors`, if they are three at right angles."""
+    lengths = np.linalg.norm(vectors, axis=1)
+    x = vectors[lengths.argmax()] / lengths.max()
+    across = vectors - np.outer(vectors @ x, x)
+    y = across[np.linalg.norm(across, axis=1).argmax()]
+    frame = np.eye(4)
+    frame[1:, 1:] = np.array([x, y := y / np.linalg.norm(y), np.cross(x, y)]).T
+    return frame
+
+
+def _chances(shrinks: np.ndarray) -> np.ndarray:
+    """Return each Pauli's chance in the Pauli channel that shrinks each Pauli by these factors."""
+    chances = np.maximum(_TO_CHANCES[len(shrinks)] @ shrinks, 0)
+    return chances / (chances.sum() + 1e-12)
+
+
+@functools.cache
+def _gates_of(images: bytes) -> str:
+    """Return Stim's gates, on {0} and {1}, for the Clifford that takes X0, X1, Z0 and Z1 to `images`."""
+    import stim
+
+    columns = np.frombuffer(images, np.int8).reshape(16, 4).T
+    places = np.abs(columns).argmax(axis=1).tolist()
+    paulis = [stim.PauliString([p % 4, p // 4]) * int(c[p]) for p, c in zip(places, columns, strict=True)]
+    circuit = stim.Tableau.from_conjugated_generators(xs=paulis[:2], zs=paulis[2:]).to_circuit()
+    return str(circuit).replace("0", "{0}").replace("1", "{1}")

@@ -1,0 +1,221 @@
+"""A compiled circuit as our samplers see it: only what can reach a measurement, with gates in blocks."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from qiskit import QuantumCircuit
+from qiskit.circuit.classical import expr
+
+from pytest_qomino._devices.bitwise import bitwise
+from pytest_qomino._devices.experiment import Compiled
+from pytest_qomino._devices.stated_errors import Channel, TargetErrors
+
+MAX_DECAY = 2.0  # The most decay in a block. More would make its matrix hard to invert.
+_MAX_UNROLLED = 200_000
+_IDENTITY = np.eye(2, dtype=complex)
+_LOGIC = {"LOGIC_AND": np.logical_and, "LOGIC_OR": np.logical_or, "BIT_XOR": np.logical_xor}
+
+
+class Unfit(Exception):
+    """A sampler cannot run this circuit, though another may."""
+
+
+class Gate(NamedTuple):
+    """A gate on one or two qubits, and the noise after it."""
+
+    matrix: np.ndarray
+    qubits: tuple[int, ...]
+    channel: Channel
+
+
+@dataclass(eq=False)
+class Operation:
+    """Something that acts on `qubits`, and that `reads` and `writes` clbits."""
+
+    qubits: tuple[int, ...] = ()
+    reads: tuple[int, ...] = ()
+    writes: tuple[int, ...] = ()
+
+
+@dataclass(eq=False)
+class Block(Operation):
+    """A run of gates on one qubit or one pair. `decay` is the sum of their chances to decay."""
+
+    gates: list[Gate] = field(default_factory=list)
+    decay: float = 0.0
+
+
+@dataclass(eq=False)
+class Measure(Operation):
+    """A measurement in mid-circuit. `misreads` are the chances that 0 reads as 1, and 1 as 0."""
+
+    misreads: tuple[float, float] = (0.0, 0.0)
+
+    def record(self, levels: np.ndarray, random: np.random.Generator) -> np.ndarray:
+        """Return what is read of a qubit that has these levels."""
+        return levels ^ (random.random(len(levels)) < np.where(levels, self.misreads[1], self.misreads[0]))
+
+
+class Reset(Operation):
+    """A reset. Relaxation leaves its 0 alone, so it has no noise."""
+
+
+@dataclass(eq=False)
+class Classical(Operation):
+    """An operation that computes one bit: `logic` is a constant, a clbit's index, or a ufunc and operands."""
+
+    logic: Any = False
+
+    def value(self, clbits: np.ndarray) -> np.ndarray:
+        """Return that bit for each column of a table of clbits by shot."""
+
+        def of(logic: Any) -> Any:
+            if isinstance(logic, tuple):
+                return logic[0](*map(of, logic[1:]))
+            return logic if isinstance(logic, bool) else clbits[logic]
+
+        return np.zeros(clbits.shape[1], dtype=bool) | of(self.logic)
+
+
+class Store(Classical):
+    """An assignment to one clbit."""
+
+
+@dataclass(eq=False)
+class Branch(Classical):
+    """An `if`. `sides` holds what is done if the bit is 0, and if it is 1."""
+
+    sides: Sequence[list[Operation]] = ()
+
+
+class Circuit(NamedTuple):
+    """Operations, the qubits that are measured after them, and the clbits in all and in an outcome."""
+
+    operations: list[Operation]
+    measured: tuple[int, ...]
+    num_qubits: int
+    num_clbits: int
+    num_kept: int
+
+
+def read(compiled: Compiled, errors: TargetErrors) -> Circuit:
+    """Return the operations of `compiled`, or raise `Unfit` for loops that end on a condition."""
+    circuit = bitwise(compiled.circuit)
+    index = {bit: place for bits in (circuit.qubits, circuit.clbits) for place, bit in enumerate(bits)}
+    kept = compiled.circuit.num_clbits if compiled.keeps_clbits else 0
+    needed = _in_the_past(list(_items(circuit, index, errors)), set(compiled.measured), set(range(kept)))
+    return Circuit(_in_blocks(needed), compiled.measured, circuit.num_qubits, circuit.num_clbits, kept)
+
+
+def _items(
+    circuit: QuantumCircuit, index: Mapping[Any, int], errors: TargetErrors
+) -> Iterator[Gate | Operation]:
+    for instruction in circuit.data:
+        if (name := instruction.name) == "barrier":
+            continue
+        qubits = tuple([index[qubit] for qubit in instruction.qubits])
+        if name == "measure":
+            yield Measure(qubits, writes=(index[instruction.clbits[0]],), misreads=errors.readout(qubits[0]))
+        elif name == "reset":
+            yield Reset(qubits)
+        elif name == "store":
+            target, value = instruction.operation.lvalue, instruction.operation.rvalue
+            yield Store((), _reads(value, index), (index[target.var],), _logic(value, index))
+        elif name == "if_else":
+            yield _branch(instruction.operation, index, errors)
+        elif name == "for_loop":
+            rounds, counter, body = instruction.operation.params
+            if counter is not None or len(rounds) * len(body.data) > _MAX_UNROLLED:
+                raise Unfit(name)
+            for _ in rounds:
+                yield from _items(body, index, errors)
+        elif qubits:
+            matrix = _IDENTITY if name == "delay" else instruction.matrix
+            if matrix is None or len(qubits) > 2:
+                raise Unfit(name)
+            gate = Gate(matrix, qubits, errors.channel(instruction, qubits))
+            yield from _in_pieces(gate) if max(gate.channel.decay) > 0.7 else (gate,)
+
+
+def _in_pieces(gate: Gate) -> Iterator[Gate]:
+    """Yield the gate without its relaxation, and then that in pieces of at most T1."""
+    pauli, decay, coherence = gate.channel
+    yield gate._replace(channel=Channel(pauli, (0.0,) * len(decay), (1.0,) * len(decay)))
+    for qubit, lost, kept in zip(gate.qubits, decay, coherence, strict=True):
+        left = max(1 - lost, 1e-12)
+        count = 1 + int(-math.log(left))
+        piece = Channel(0.0, (1 - left ** (1 / count),), (kept ** (1 / count),))
+        yield from [Gate(_IDENTITY, (qubit,), piece)] * count
+
+
+def _branch(operation: Any, index: Mapping[Any, int], errors: TargetErrors) -> Branch:
+    sides = [_in_blocks(list(_items(block, index, errors))) for block in operation.blocks]
+    inner = [each for side in sides for each in side]
+    return Branch(
+        qubits=tuple(dict.fromkeys(qubit for each in inner for qubit in each.qubits)),
+        reads=(*_reads(operation.condition, index), *{clbit for each in inner for clbit in each.reads}),
+        writes=tuple({clbit for each in inner for clbit in each.writes}),
+        logic=_logic(operation.condition, index),
+        sides=[*sides, []][1::-1],
+    )
+
+
+def _reads(node: Any, index: Mapping[Any, int]) -> tuple[int, ...]:
+    return tuple({index[var.var] for var in expr.iter_vars(node)})
+
+
+def _logic(node: Any, index: Mapping[Any, int]) -> Any:
+    if isinstance(node, expr.Value):
+        return bool(node.value)
+    if isinstance(node, expr.Var):
+        return index[node.var]
+    if isinstance(node, expr.Unary):
+        return np.logical_not, _logic(node.operand, index)
+    return _LOGIC[str(node.op).rpartition(".")[2]], _logic(node.left, index), _logic(node.right, index)
+
+
+def _in_the_past(items: list[Gate | Operation], qubits: set[int], clbits: set[int]) -> list[Gate | Operation]:
+    """Return the items that can reach these qubits and clbits at the end. No other noise can either."""
+    needed = []
+    for item in reversed(items):
+        if qubits.isdisjoint(item.qubits) and (isinstance(item, Gate) or clbits.isdisjoint(item.writes)):
+            continue
+        needed.append(item)
+        if isinstance(item, Reset):
+            qubits.difference_update(item.qubits)
+            continue
+        qubits.update(item.qubits)
+        if not isinstance(item, Gate):
+            clbits.difference_update(() if isinstance(item, Branch) else item.writes)
+            clbits.update(item.reads)
+    return needed[::-1]
+
+
+def _in_blocks(items: Sequence[Gate | Operation]) -> list[Operation]:
+    """Return `items` with each gate in the last block on its qubits, if that is on no others."""
+    operations: list[Operation] = []
+    last: dict[int, Block] = {}
+    for item in items:
+        if not isinstance(item, Gate):
+            operations.append(item)
+            for qubit in item.qubits:
+                last.pop(qubit, None)
+            continue
+        block = last.get(item.qubits[0])
+        if block is None or block.decay > MAX_DECAY or last.get(item.qubits[-1]) is not block:
+            operations.append(block := Block(item.qubits))
+            for qubit in item.qubits:
+                lone = last.get(qubit)
+                if lone is not None and len(lone.qubits) == 1 and lone.decay < MAX_DECAY / 2:
+                    block.gates, block.decay, lone.gates = (
+                        block.gates + lone.gates,
+                        block.decay + lone.decay,
+                        [],
+                    )
+                last[qubit] = block
+        block.gates.append(item)
+        block.decay += sum(item.channel.decay)
+    return [each for each in operations if not isinstance(each, Block) or each.gates]

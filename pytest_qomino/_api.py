@@ -4,10 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from pytest_qomino._core.errors import UsageError
-from pytest_qomino._core.message import describe
 from pytest_qomino._core.scope import Judged, current_scope
 from pytest_qomino._core.settings import parse_settings
-from pytest_qomino._core.verdict import Verdict
+from pytest_qomino._core.verdict import Verdict, describe
 
 # These keep this module's frames out of the tracebacks of pytest and of unittest.
 __tracebackhide__ = True

@@ -1,227 +1,199 @@
 """One check from start to end: the exact stage, then counts, then the verdict."""
 
-from collections.abc import Collection, Iterator
-from dataclasses import replace
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
+from qiskit.primitives import BitArray
+
+import pytest_qomino._expectations.state  # noqa: F401 - the one kind that has no public name to load it.
 from pytest_qomino._circuits.binding import Binding
 from pytest_qomino._circuits.evolution import PRODUCT_FORMULA_NOTE
-from pytest_qomino._circuits.program import read_program
+from pytest_qomino._circuits.program import Program, read_program
 from pytest_qomino._circuits.sources import as_circuit
 from pytest_qomino._core.errors import LimitError, UsageError
-from pytest_qomino._core.message import plural
 from pytest_qomino._core.scope import Judged, Scope
 from pytest_qomino._core.settings import IDEAL, Settings
-from pytest_qomino._core.verdict import Outcome, Verdict
-from pytest_qomino._devices.device import Device, derived_seed
+from pytest_qomino._core.verdict import Verdict
+from pytest_qomino._devices.device import derived_seed
 from pytest_qomino._devices.finding import find_device
-from pytest_qomino._expectations.claim import Claim, ExactResult, Subject
-from pytest_qomino._expectations.distribution import Distribution, DistributionClaim
-from pytest_qomino._expectations.expectation import Expectation, ExpectationClaim
-from pytest_qomino._expectations.given_counts import is_counts, judge_counts
-from pytest_qomino._expectations.most_likely import MostLikely, MostLikelyClaim
-from pytest_qomino._expectations.resources import Resources, judge_resources
-from pytest_qomino._expectations.state import StateClaim
-from pytest_qomino._expectations.truth_table import TruthTable, TruthTableClaim
-from pytest_qomino._expectations.unitary import Unitary, UnitaryClaim
-from pytest_qomino._oracles.bench import Bench, DeviceError, Drowned, Finding
-from pytest_qomino._oracles.contest import bitstring
+from pytest_qomino._diagnosis.clues import Clue, lines_of
+from pytest_qomino._expectations.assertion import Assertion
+from pytest_qomino._expectations.case import Case
+from pytest_qomino._oracles.choosing import oracle_for
+from pytest_qomino._oracles.result import Result
+from pytest_qomino._oracles.runner import Runner, TooNoisy
+from pytest_qomino._states.reading import read_initial
 
-_CLAIMS: dict[type, Any] = {
-    Unitary: UnitaryClaim,
-    TruthTable: TruthTableClaim,
-    Distribution: DistributionClaim,
-    MostLikely: MostLikelyClaim,
-    Expectation: ExpectationClaim,
-}
-_FOR_SHOTS = ("gamma", "delta", "max_device_error", "shots", "retry_budget", "seed", "on_noise")
-_IDLE_SETTINGS: dict[type, tuple[str, ...]] = {
-    TruthTable: ("global_phase",),
-    Distribution: ("oracle", "gamma", "global_phase"),
-    MostLikely: ("oracle", "min_fidelity", "global_phase"),
-    Expectation: ("oracle", "gamma", "min_fidelity", "global_phase"),
-    Resources: (*_FOR_SHOTS, "oracle", "exact", "min_fidelity", "global_phase"),
-}
 _IDLE_FOR_COUNTS = ("backend", "shots", "retry_budget", "seed", "exact", "optimization_level", "readout")
-
-
-def noting_idle_settings(judged: Judged, expected: Any, named: Collection[str]) -> Judged:
-    """Note in the verdict each setting that the call `named`, but that cannot affect such a check."""
-    idle = next((names for kind, names in _IDLE_SETTINGS.items() if isinstance(expected, kind)), ())
-    notes = [f"{name} has no effect on {type(expected).__name__}." for name in named if name in idle]
-    if judged.circuit is None:
-        notes += [f"{name} has no effect on given counts." for name in named if name in _IDLE_FOR_COUNTS]
-    return replace(judged, verdict=replace(judged.verdict, notes=(*judged.verdict.notes, *notes)))
 
 
 def judge(
     circuit: Any, expected: Any, initial: Any, qubits: Any, parameters: Any, settings: Settings, scope: Scope
 ) -> Judged:
-    """Make a check."""
-    if is_counts(circuit):
-        if any(argument is not None for argument in (initial, qubits, parameters)):
-            raise UsageError(
-                "initial, qubits and parameters are about a circuit. With counts, leave them out."
-            )
-        finding = judge_counts(circuit, expected, settings)
-        return Judged(
-            _from_counts(finding, settings, "given counts", finding.counts.total(), None), settings, None
+    """Make a check of a circuit, or of counts in its place."""
+    if not isinstance(circuit, (Mapping, BitArray)):
+        check = Check.read(circuit, expected, initial, qubits, parameters, settings)
+        return Judged(check.verdict(scope), settings, check.program.source)
+    if any(argument is not None for argument in (initial, qubits, parameters)):
+        raise UsageError("initial, qubits and parameters are about a circuit. With counts, leave them out.")
+    result = Assertion.kind_of(expected).on_counts(expected, circuit, settings)
+    return Judged(
+        _verdict(result, None, settings, "given counts", sum(result.counts.values())), settings, None
+    )
+
+
+def noting_idle_settings(judged: Judged, expected: Any, named: Collection[str]) -> Judged:
+    """Note in the verdict each setting that the call `named`, but that cannot affect such a check."""
+    idle = dict.fromkeys(_IDLE_FOR_COUNTS * (judged.circuit is None), "given counts")
+    idle |= dict.fromkeys(Assertion.kind_of(expected).idle_settings, type(expected).__name__)
+    notes = [f"{name} has no effect on {idle[name]}." for name in named if name in idle]
+    return replace(judged, verdict=replace(judged.verdict, notes=(*judged.verdict.notes, *notes)))
+
+
+@dataclass(frozen=True, eq=False)
+class Check:
+    """A program and what it should do. `given` holds the user's `expected`, `initial` and `qubits`."""
+
+    assertion: Assertion
+    given: tuple[Any, Any, Any]
+
+    @classmethod
+    def read(
+        cls, circuit: Any, expected: Any, initial: Any, qubits: Any, parameters: Any, settings: Settings
+    ) -> "Check":
+        """Read the arguments of a check."""
+        source = as_circuit(circuit, "The circuit")
+        binding, references = Binding(parameters, source), Binding(parameters, source)
+        program = read_program(source, binding, "The circuit")
+        is_ideal = isinstance(settings.backend, str) and settings.backend == IDEAL
+        case = Case(
+            program=program,
+            binding=references,
+            initial=None if initial is None else read_initial(initial, program, references),
+            qubits=None if qubits is None else program.qubits(qubits, "qubits"),
+            settings=settings,
+            device=None if is_ideal else find_device(settings.backend, settings.readout),
+            oracle=oracle_for(settings),
         )
-
-    source = as_circuit(circuit, "The circuit")
-    binding = Binding(parameters, source)
-    subject = Subject(read_program(source, binding, "The circuit"), initial, qubits, binding)
-    is_ideal = isinstance(settings.backend, str) and settings.backend == IDEAL
-    device = None if is_ideal else find_device(settings.backend, settings.readout)
-    if isinstance(expected, Resources):
+        if case.qubits == ():
+            raise UsageError("qubits is empty, so nothing would be checked. Name a qubit, or leave it out.")
+        assertion = Assertion.kind_of(expected)(expected, case)
+        binding.seen |= references.seen
         binding.refuse_unused()
-        verdict = _from_exact(judge_resources(subject, expected, device, settings), settings, device)
-    else:
-        kind = next((claim for kind, claim in _CLAIMS.items() if isinstance(expected, kind)), StateClaim)
-        claim = kind(subject, expected)
-        binding.refuse_unused()
-        verdict = _judge_claim(subject, claim, device, settings, scope)
-        if verdict.outcome == "bug" and subject.program.has_product_formula:
-            verdict = replace(verdict, notes=(*verdict.notes, PRODUCT_FORMULA_NOTE))
-    return Judged(verdict, settings, source)
+        return cls(assertion, (expected, initial, qubits))
 
+    @property
+    def program(self) -> Program:
+        return self.assertion.case.program
 
-def _judge_claim(
-    subject: Subject, claim: Claim, device: Device | None, settings: Settings, scope: Scope
-) -> Verdict:
-    if not subject.program.num_qubits:  # There is nothing to measure, and nothing for noise to touch.
-        return _from_exact(claim.exact(settings), settings, device)
-    if device is not None and device.is_hardware and scope.hardware is None:
-        raise UsageError(
-            f"{device.name} is not known to be a local simulator, so it is taken for a real device, where"
-            f" shots cost money. {scope.how_to_allow_hardware}"
-        )
-    exact, skipped = _exact_stage(claim, settings, is_needed=device is None)
-    is_paper = settings.oracle == "paper" and claim.has_bitstring
-    if exact is not None and not (exact.passed and (device is not None or is_paper)):
-        return _from_exact(exact, settings, device)
-    device = device or find_device(IDEAL, settings.readout)
-    seed = derived_seed(settings.seed, subject.program.fingerprint, subject.initial.fingerprint())
-    hardware = scope.hardware if device.is_hardware else None
-    bench = Bench(device, settings, seed, is_proven=exact is not None, hardware=hardware)
-    try:
-        finding = claim.noisy(bench)
-    except Drowned as drowned:
-        finding = drowned.finding
-    finding.notes[:0] = [skipped] if skipped else []
-    return _from_counts(finding, settings, device.name, bench.shots, exact)
+    def on(self, program: Program) -> "Check":
+        """Return this check of another program with as many qubits, such as an edited one."""
+        return replace(self, assertion=self.assertion.on(program))
 
+    def bound(self, circuit: Any, parameters: Any = None) -> "Check":
+        """Return this check of another circuit, or with other values. Only what they change is read again."""
+        source, case = as_circuit(circuit, "The circuit"), self.assertion.case
+        if not case.binding.seen:
+            program = read_program(source, binding := Binding(parameters, source), "The circuit")
+            if program.num_qubits == case.program.num_qubits:
+                binding.refuse_unused()
+                return self.on(program)
+        return self.read(source, *self.given, parameters, case.settings)
 
-def _exact_stage(
-    claim: Claim, settings: Settings, *, is_needed: bool
-) -> tuple[ExactResult | None, str | None]:
-    """Return the exact check's result, or else why there is none."""
-    checks_phase = settings.global_phase == "check" and claim.has_global_phase
-    if settings.exact is False:
-        if checks_phase:
+    def verdict(self, scope: Scope) -> Verdict:
+        """Check exactly, on the device, or both, as the settings ask."""
+        case, idle = self.assertion.case, self.assertion.idle_settings
+        settings, device = case.settings, case.device
+        takes_shots = "shots" not in idle and case.program.num_qubits > 0
+        if takes_shots and device is not None and device.is_hardware and scope.hardware is None:
             raise UsageError(
-                "Counts cannot show a global phase. Drop exact=False, or use global_phase='ignore'."
+                f"{device.name} is not known to be a local simulator, so it is taken for a real device, where"
+                f" shots cost money. {scope.how_to_allow_hardware}"
             )
-        return None, "The exact check was switched off."
-    is_demanded = settings.exact is True or checks_phase
-    if settings.oracle == "paper" and claim.has_bitstring and not is_demanded:
-        return None, "The paper's oracle has no exact check, unless exact=True asks for one."
-    try:
-        return claim.exact(settings), None
-    except LimitError as limit:
-        if is_demanded or is_needed:
-            raise LimitError(f"{limit} Test a smaller case, or judge it from counts on a device.") from None
-        return None, f"The exact check was skipped. {limit}"
+        goes_by_counts = not case.oracle.has_exact_check and "oracle" not in idle
+        exact, notes = self._exact_stage(goes_by_counts) if takes_shots else (self.assertion.exact(), ())
+        result, shots = exact, 0
+        if result is None or (result.passed and takes_shots and (device is not None or goes_by_counts)):
+            device = device or find_device(IDEAL, settings.readout)
+            seed = derived_seed(settings.seed, case.program.fingerprint, case.input.fingerprint())
+            is_proven, hardware = exact is not None, scope.hardware if device.is_hardware else None
+            runner = Runner(device, settings, seed, is_proven, is_proven and case.oracle.gives_up, hardware)
+            try:
+                result = self.assertion.noisy(runner)
+            except TooNoisy as error:
+                result = error.result
+            shots = runner.shots
+        is_formula = result.decision == "bug" and "exact" not in idle and case.program.has_product_formula
+        result = replace(result, notes=(*notes, *result.notes, *[PRODUCT_FORMULA_NOTE] * is_formula))
+        return _verdict(result, exact, settings, IDEAL if device is None else device.name, shots)
+
+    def _exact_stage(self, goes_by_counts: bool) -> tuple[Result | None, tuple[str, ...]]:
+        """Return the exact check's result, or else a note on why there is none."""
+        settings = self.assertion.settings
+        checks_phase = settings.global_phase == "check" and "global_phase" not in self.assertion.idle_settings
+        if settings.exact is False:
+            if checks_phase:
+                raise UsageError(
+                    "Counts cannot show a global phase. Drop exact=False, or global_phase='check'."
+                )
+            return None, ("The exact check was switched off.",)
+        is_demanded = settings.exact is True or checks_phase
+        if goes_by_counts and not is_demanded:
+            return None, ("The paper's oracle has no exact check, unless exact=True asks for one.",)
+        try:
+            return self.assertion.exact(), ()
+        except LimitError as limit:
+            if is_demanded or self.assertion.case.device is None:
+                raise LimitError(
+                    f"{limit} Test a smaller case, or judge it from counts on a device."
+                ) from None
+            return None, (f"The exact check was skipped. {limit}",)
 
 
-def _from_exact(result: ExactResult, settings: Settings, device: Device | None) -> Verdict:
+def _verdict(result: Result, exact: Result | None, settings: Settings, backend: str, shots: int) -> Verdict:
+    decision, error = result.decision, result.error
+    is_noise = exact is not None and decision in ("fail", "inconclusive")
     return Verdict(
-        outcome="pass" if result.passed else "bug",
-        reason=result.reason,
-        fidelity=result.fidelity,
-        exact=True,
-        seed=settings.seed,
-        backend=IDEAL if device is None else device.name,
-        diagnosis=tuple(_diagnosis(result)),
-    )
-
-
-def _diagnosis(result: ExactResult) -> Iterator[str]:
-    try:
-        yield from result.explain()
-    except Exception as error:  # The verdict stands, whatever goes wrong in explaining it.
-        yield f"The diagnosis stopped here. {error}"
-
-
-def _from_counts(
-    finding: Finding, settings: Settings, backend: str, shots: int, exact: ExactResult | None
-) -> Verdict:
-    outcome: Outcome = (
-        "pass"
-        if finding.status == "pass"
-        else "bug"
-        if finding.status == "bug"
-        else "noise"
-        if exact
-        else "undecided"
-    )
-    if outcome == "bug" and exact:
-        finding.diagnosis.append(
-            "The circuit is right without noise, so the fault lies in the source of shots."
-        )
-    if outcome == "pass" and not exact and finding.error is not None:
-        finding.notes.append(_missable(finding.error, finding.missable))
-    verdict = Verdict(
-        outcome=outcome,
-        reason=finding.reason,
+        outcome="noise" if is_noise else decision if decision in ("pass", "bug") else "undecided",
+        reason="the logic is right, but " * is_noise + result.reason,
         shots=shots,
-        counts={bitstring(bits, finding.width): count for bits, count in finding.counts.most_common()},
-        expected_bits=None if finding.expected is None else bitstring(finding.expected, finding.width),
-        margin=finding.margin,
+        counts=result.counts,
+        expected_bits=result.expected_bits,
+        margin=result.margin,
         fidelity=exact.fidelity if exact else None,
         exact=exact is not None,
         seed=settings.seed,
         backend=backend,
-        looks=tuple(finding.looks),
-        diagnosis=(
-            *finding.diagnosis,
-            *(_advice(finding, settings) if outcome in ("noise", "undecided") else ()),
-        ),
-        notes=tuple(finding.notes),
-        device_error=finding.error and finding.error.value,
-        device_error_interval=finding.error and (finding.error.low, finding.error.high),
-    )
-    return (
-        replace(verdict, reason=f"the logic is right, but {finding.reason}")
-        if outcome == "noise"
-        else verdict
+        looks=result.looks,
+        diagnosis=(*lines_of(result.explain), *lines_of(lambda: _advice(result, exact, settings))),
+        notes=(*result.notes, *_missable(result)) if result.passed and exact is None else result.notes,
+        device_error=error and error.value,
+        device_error_interval=error and (error.low, error.high),
     )
 
 
-def _missable(error: DeviceError, size: float | None) -> str:
-    start = "Counts alone could have missed an error"
-    if size is None:
-        return f"{start} of up to {error.high:.2g}, or a larger one that noise offsets: no errors are stated."
-    if size >= error.span:
-        return f"{start} of any size: the stated errors are too large to rule one out."
-    return f"{start} of up to {size:.2g}, given the stated errors."
-
-
-def _advice(finding: Finding, settings: Settings) -> list[str]:
-    compiled = finding.compiled
-    if finding.advice:
-        return [finding.advice]
-    if compiled is None:
-        return ["More shots would help."] if finding.status == "inconclusive" else []
-    facts = f"After routing, the test has {plural(compiled.num_two_qubit_gates, 'two-qubit gate')}"
-    if compiled.forecast is None:
-        facts += ". The device states no errors, so counts alone cannot prove a bug."
+def _missable(result: Result) -> Iterator[str]:
+    start, error = "Counts alone could have missed an error of", result.error
+    if error is not None and result.missable is None:
+        yield f"{start} up to {error.high:.2g}, or a larger one that noise offsets: no errors are stated."
+    elif error is not None and result.missable is not None and result.missable < error.span:
+        yield f"{start} up to {result.missable:.2g}, given the stated errors."
     else:
-        facts += (
-            f"; the device's stated errors predict that {compiled.forecast.error_free * 100:.3g}% of shots"
-            " meet none."
+        yield f"{start} any size: the stated errors are too large to rule one out."
+
+
+def _advice(result: Result, exact: Result | None, settings: Settings) -> Iterator[Clue]:
+    compiled, is_open = result.compiled, result.decision == "inconclusive"
+    if result.decision in ("pass", "bug"):
+        yield from [Clue("source")] * (exact is not None and exact.passed and not result.passed)
+    elif result.advice or compiled is None:
+        yield from [result.advice] if result.advice else [Clue("more counts")] * is_open
+    else:
+        gates, forecast = compiled.num_two_qubit_gates, compiled.forecast
+        percent = forecast and 100 * forecast.error_free
+        yield Clue("forecast" if forecast else "no forecast", gates=gates, percent=percent)
+        other = "a shorter circuit, or a device with smaller errors (such as fake_boston)"
+        yield Clue(
+            "more shots" if is_open else "hopeless", shots=max(8128, 8 * settings.retry_budget), other=other
         )
-    other = "a shorter circuit, or a device with smaller errors (such as fake_boston)"
-    if finding.status != "inconclusive":
-        return [facts, f"More shots will not help. Try {other}."]
-    return [facts, f"Try more shots (retry_budget={max(8128, 8 * settings.retry_budget)}), {other}."]

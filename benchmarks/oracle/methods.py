@@ -13,18 +13,17 @@ from scipy.stats import chisquare
 
 from benchmarks.oracle.programs import WIDTH, Case
 from pytest_qomino import Verdict, check
-from pytest_qomino._circuits.binding import Binding
+from pytest_qomino._check import Check
 from pytest_qomino._circuits.lowering import preparation
-from pytest_qomino._circuits.program import read_program
 from pytest_qomino._core.settings import Settings
 from pytest_qomino._devices.device import derived_seed
 from pytest_qomino._devices.experiment import Z_BASIS, Experiment, Request
 from pytest_qomino._devices.finding import find_device
 from pytest_qomino._exact.dense import Dense
-from pytest_qomino._expectations.claim import Subject
-from pytest_qomino._oracles.bench import Bench
-from pytest_qomino._oracles.contest import Contest
-from pytest_qomino._oracles.paper import paper_plan
+from pytest_qomino._oracles.mirror import Mirror
+from pytest_qomino._oracles.paper import Paper
+from pytest_qomino._oracles.runner import Runner
+from pytest_qomino._states.inverses import invert
 
 SHOTS = 1024
 THRESHOLD = 0.05
@@ -59,22 +58,20 @@ def _passing_if(holds: bool) -> Result:
     return Result("pass" if holds else "bug", SHOTS)
 
 
-def _bench(case: Case, device: str, seed: int, inverse: QuantumCircuit | None) -> tuple[Bench, Experiment]:
+def _runner(case: Case, device: str, seed: int, inverse: QuantumCircuit | None) -> tuple[Runner, Experiment]:
     """Return V, U and this W, on the device as our own oracles get it."""
-    settings, binding = Settings.from_values({"oracle": "paper"}), Binding()
-    subject = Subject(read_program(case.circuit, binding, "The circuit"), case.initial, None, binding)
-    experiment = Experiment.around(subject.program, subject.preparation(settings), inverse, range(WIDTH))
-    own_seed = derived_seed(seed, subject.program.fingerprint, subject.initial.fingerprint())
-    return (
-        Bench(find_device(device, "symmetric"), settings, own_seed, is_proven=False, hardware=None),
-        experiment,
-    )
+    settings = Settings.from_values({"oracle": "paper"})
+    read = Check.read(case.circuit, case.expected, case.initial, None, None, settings).assertion.case
+    before = invert(read.input, Paper.party_tolerance(settings, WIDTH)).preparation()
+    experiment = Experiment.around(read.program, before, inverse, range(WIDTH))
+    own_seed = derived_seed(seed, read.program.fingerprint, read.input.fingerprint())
+    return Runner(find_device(device, "symmetric"), settings, own_seed), experiment
 
 
 def _counts(case: Case, device: str, seed: int, inverse: QuantumCircuit | None = None) -> np.ndarray:
-    bench, experiment = _bench(case, device, seed, inverse)
-    request = Request(bench.compile(experiment), (Z_BASIS,) * WIDTH, SHOTS)
-    (counts,) = bench.device.run([request], int(bench.random.integers(2**62)))
+    runner, experiment = _runner(case, device, seed, inverse)
+    request = Request(runner.compile(experiment), (Z_BASIS,) * WIDTH, SHOTS)
+    (counts,) = runner.device.run([request], int(runner.random.integers(2**62)))
     return np.bincount(list(counts.elements()), minlength=2**WIDTH)
 
 
@@ -107,11 +104,10 @@ def inverse(case: Case, device: str, seed: int) -> Result:
 
 def no_parties(case: Case, device: str, seed: int) -> Result:
     """The paper's rule with one generic W for the whole state."""
-    bench, experiment = _bench(case, device, seed, _whole_inverse(case.expected.tobytes()))
-    contest = Contest(experiment=experiment, expected=0, qubits=tuple(range(WIDTH)), unturned=0)
-    (finding,) = bench.carry_out([paper_plan(bench, contest)])
-    outcome = "undecided" if finding.status == "inconclusive" else finding.status
-    return Result(outcome, bench.shots, len(finding.looks) > 1)
+    runner, experiment = _runner(case, device, seed, _whole_inverse(case.expected.tobytes()))
+    (result,) = runner.carry_out([Paper(runner, Mirror(experiment, 0, tuple(range(WIDTH)), 0)).plan(runner)])
+    outcome = "undecided" if result.decision == "inconclusive" else result.decision
+    return Result(outcome, runner.shots, len(result.looks) > 1)
 
 
 def random_search(case: Case, device: str, seed: int) -> Result:

@@ -18,7 +18,7 @@ class Binding:
 
     def __init__(self, given: Any = None, circuit: QuantumCircuit | None = None) -> None:
         self._values = dict(_named_values(given, circuit))
-        self._seen: set[str] = set()
+        self.seen: set[str] = set()
 
     def bind(self, circuit: QuantumCircuit, role: str) -> QuantumCircuit:
         """Return `circuit` with every parameter bound. `role` names it in messages."""
@@ -26,7 +26,7 @@ class Binding:
             return circuit
         free = _free_parameters(circuit)
         names = [parameter.name for parameter in free]
-        self._seen.update(names)
+        self.seen.update(names)
         if missing := [name for name in names if name not in self._values]:
             strays = set(self._values) - set(names)
             hint = f" (parameters= names {shown(sorted(strays))}.)" if strays else ""
@@ -45,10 +45,10 @@ class Binding:
 
     def refuse_unused(self) -> None:
         """Raise if a value was given for a parameter that no circuit has."""
-        for name in sorted(set(self._values) - self._seen):
+        for name in sorted(set(self._values) - self.seen):
             raise UsageError(
                 f"parameters= names {name!r}, which no circuit in this check has."
-                f"{suggestion(name, self._seen)} Correct the name or leave it out."
+                f"{suggestion(name, self.seen)} Correct the name or leave it out."
             )
 
 

@@ -5,6 +5,7 @@ a qubit of the original, which starts on one wire and may end on another. Otherw
 """
 
 import hashlib
+import math
 import numbers
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -21,7 +22,7 @@ from pytest_qomino._circuits.evolution import is_product_formula
 from pytest_qomino._circuits.lowering import Lowering
 from pytest_qomino._circuits.private import is_from_transpiler
 from pytest_qomino._circuits.size import refuse_too_large
-from pytest_qomino._core.errors import UsageError, shown
+from pytest_qomino._core.errors import UsageError, is_whole, shown
 
 IDLING = ("barrier", "delay")
 
@@ -144,7 +145,7 @@ class Program:
             if known.get(given, self.num_qubits) >= self.num_qubits:
                 raise UsageError(f"{argument} names {given}, which is not in the circuit. Give its index.")
             yield known[given]
-        elif isinstance(given, numbers.Integral) and not isinstance(given, bool):
+        elif is_whole(given, -math.inf):
             if not 0 <= int(given) < self.num_qubits:
                 raise UsageError(
                     f"{argument} names qubit {given}, but the circuit has qubits 0 to {self.num_qubits - 1}."

@@ -1,6 +1,7 @@
 """The errors that are not verdicts."""
 
 import difflib
+import numbers
 import reprlib
 from collections.abc import Iterable
 
@@ -13,6 +14,11 @@ class UsageError(ValueError):
 
 class LimitError(UsageError):
     """The check is well formed, but past a stated limit of size."""
+
+
+def is_whole(value: object, least: float = 0) -> bool:
+    """Tell whether `value` is an integer of any type but `bool`, and at least `least`."""
+    return isinstance(value, numbers.Integral) and not isinstance(value, bool) and int(value) >= least
 
 
 def shown(value: object) -> str:

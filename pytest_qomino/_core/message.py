@@ -1,45 +1,6 @@
-"""A verdict in words."""
+"""Numbers, bits and qubits in words."""
 
-import heapq
 import math
-
-from pytest_qomino._core.verdict import Verdict
-
-_BAR_WIDTH = 24
-_MAX_RIVALS = 3
-
-
-def describe(verdict: Verdict, replay: str | None = None) -> str:
-    """Return the message of a check; `replay` is the command that repeats it."""
-    facts = [("backend", verdict.backend)]
-    if verdict.fidelity is not None:
-        facts.append(("fidelity", f"{fidelity_text(verdict.fidelity)} (exact, without noise)"))
-    if verdict.shots:
-        looks = plural(len(verdict.looks), "look")
-        facts.append(("shots", f"{verdict.shots:,} in {looks}, seed {verdict.seed}"))
-    elif verdict.exact and verdict.backend != "ideal":
-        facts.append(("shots", "0: the exact check settled it"))
-    if verdict.device_error is not None and verdict.device_error_interval is not None:
-        low, high = verdict.device_error_interval
-        facts.append(
-            ("error", f"{verdict.device_error:.3g} on the device (between {low:.3g} and {high:.3g})")
-        )
-    if verdict.margin is not None:
-        facts.append(("margin", f"{verdict.margin:+.3f}"))
-    if verdict.counts:
-        facts += [("counts" if row == 0 else "", bar) for row, bar in enumerate(_count_bars(verdict))]
-    lines = [f"{verdict.outcome.upper()}: {verdict.reason}"]
-    lines += [f"  {name:<9}{text}" for name, text in facts]
-    lines += [f"  {line}" for line in verdict.diagnosis]
-    lines += [f"  Note: {note}" for note in verdict.notes]
-    if replay:
-        lines.append(f"  Replay: {replay}")
-    return "\n".join(lines)
-
-
-def bar(share: float) -> str:
-    """Return a bar of fixed width, filled to `share`."""
-    return ("#" * round(share * _BAR_WIDTH)).ljust(_BAR_WIDTH, ".")
 
 
 def plural(count: int, noun: str) -> str:
@@ -63,13 +24,6 @@ def finite(number: float | None) -> float | None:
     return float(number) if number is not None and math.isfinite(number) else None
 
 
-def _count_bars(verdict: Verdict) -> list[str]:
-    counts, expected = verdict.counts, verdict.expected_bits
-    others = (bits for bits in counts if bits != expected)
-    rivals = heapq.nlargest(_MAX_RIVALS + (expected is None), others, key=counts.__getitem__)
-    total = sum(counts.values())
-    rows = []
-    for bits in rivals if expected is None else [expected, *rivals]:
-        share = counts.get(bits, 0) / total
-        rows.append(f"{bits} {bar(share)} {share:6.1%}{'  expected' if bits == expected else ''}")
-    return rows
+def bitstring(outcome: int, width: int) -> str:
+    """Return an outcome as text, with bit 0 rightmost."""
+    return format(outcome, f"0{width}b")

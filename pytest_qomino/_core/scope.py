@@ -5,19 +5,19 @@ The plugin installs a scope for each test. This module is how the two meet witho
 
 import contextlib
 import functools
-import numbers
 import secrets
 import threading
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from pytest_qomino._core.errors import UsageError, shown
+from pytest_qomino._core.errors import UsageError, is_whole, shown
 from pytest_qomino._core.settings import Settings
-from pytest_qomino._core.verdict import Verdict
 
 if TYPE_CHECKING:
     from qiskit import QuantumCircuit
+
+    from pytest_qomino._core.verdict import Verdict
 
 
 @dataclass
@@ -44,7 +44,7 @@ class HardwareAllowance:
 class Judged:
     """A finished check. `circuit` is None when counts took its place."""
 
-    verdict: Verdict
+    verdict: "Verdict"
     settings: Settings
     circuit: "QuantumCircuit | None"
 
@@ -109,7 +109,7 @@ def allow_hardware(*, max_shots: int) -> Iterator[None]:
 
     Inside a pytest run only `--qomino-allow-hardware` does that.
     """
-    if isinstance(max_shots, bool) or not isinstance(max_shots, numbers.Integral) or max_shots < 1:
+    if not is_whole(max_shots, least=1):
         raise UsageError(f"max_shots={shown(max_shots)} is not allowed. Give a whole number from 1.")
     if len(_scopes) > 1:
         raise UsageError(

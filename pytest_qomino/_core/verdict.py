@@ -1,11 +1,15 @@
-"""The result of a check."""
+"""The result of a check, and its message."""
 
+import heapq
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from pytest_qomino._core.message import fidelity_text, plural
+
 Outcome = Literal["pass", "bug", "noise", "undecided"]
-Decision = Literal["pass", "fail", "inconclusive"]
+_BAR_WIDTH = 24
+_MAX_RIVALS = 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,7 +28,7 @@ class Look:
     stage: str
     shots: int
     margin: float
-    decision: Decision
+    decision: Literal["pass", "fail", "inconclusive"]
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -81,6 +85,45 @@ class Verdict:
         return f"<Verdict {self.outcome} on {self.backend}: {self.reason}>"
 
     def __str__(self) -> str:
-        from pytest_qomino._core.message import describe
-
         return describe(self)
+
+
+def describe(verdict: Verdict, replay: str | None = None) -> str:
+    """Return the message of a check; `replay` is the command that repeats it."""
+    facts = [("backend", verdict.backend)]
+    if verdict.fidelity is not None:
+        facts.append(("fidelity", f"{fidelity_text(verdict.fidelity)} (exact, without noise)"))
+    if verdict.shots:
+        looks = plural(len(verdict.looks), "look")
+        facts.append(("shots", f"{verdict.shots:,} in {looks}, seed {verdict.seed}"))
+    elif verdict.exact and verdict.backend != "ideal":
+        facts.append(("shots", "0: the exact check settled it"))
+    if verdict.device_error is not None and verdict.device_error_interval is not None:
+        low, high = verdict.device_error_interval
+        facts.append(
+            ("error", f"{verdict.device_error:.3g} on the device (between {low:.3g} and {high:.3g})")
+        )
+    if verdict.margin is not None:
+        facts.append(("margin", f"{verdict.margin:+.3f}"))
+    if verdict.counts:
+        facts += [("counts" if row == 0 else "", bar) for row, bar in enumerate(_count_bars(verdict))]
+    lines = [f"{verdict.outcome.upper()}: {verdict.reason}"]
+    lines += [f"  {name:<9}{text}" for name, text in facts]
+    lines += [f"  {line}" for line in verdict.diagnosis]
+    lines += [f"  Note: {note}" for note in verdict.notes]
+    if replay:
+        lines.append(f"  Replay: {replay}")
+    return "\n".join(lines)
+
+
+def _count_bars(verdict: Verdict) -> list[str]:
+    counts, expected = verdict.counts, verdict.expected_bits
+    others = (bits for bits in counts if bits != expected)
+    rivals = heapq.nlargest(_MAX_RIVALS + (expected is None), others, key=counts.__getitem__)
+    total = sum(counts.values())
+    rows = []
+    for bits in rivals if expected is None else [expected, *rivals]:
+        share = counts.get(bits, 0) / total
+        bar = ("#" * round(share * _BAR_WIDTH)).ljust(_BAR_WIDTH, ".")
+        rows.append(f"{bits} {bar} {share:6.1%}{'  expected' if bits == expected else ''}")
+    return rows

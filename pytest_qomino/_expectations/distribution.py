@@ -1,19 +1,21 @@
 """`Distribution`."""
 
-import functools
+import heapq
 import math
 import numbers
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from pytest_qomino._core.errors import UsageError, shown
+from pytest_qomino._core.message import bitstring
 from pytest_qomino._core.settings import Settings
-from pytest_qomino._expectations.claim import ExactResult, Subject
-from pytest_qomino._expectations.outcomes import OutcomeClaim, read_outcomes, reversed_bits
-from pytest_qomino._oracles.contest import bitstring
+from pytest_qomino._diagnosis.clues import Clue
+from pytest_qomino._exact.outcomes import Readout
+from pytest_qomino._expectations.outcomes import OutcomeAssertion, read_outcomes, reversed_bits
 from pytest_qomino._oracles.distribution import DistributionRule
-from pytest_qomino._oracles.outcome_rules import OutcomeRule
+from pytest_qomino._oracles.result import Result
 
 
 @dataclass(frozen=True)
@@ -56,50 +58,34 @@ def read_distribution(expected: Distribution) -> tuple[dict[int, float], int | N
     }, width
 
 
-class DistributionClaim(OutcomeClaim):
+class DistributionAssertion(OutcomeAssertion, kind=Distribution):
     """The classical fidelity (sum of sqrt(p q))^2 is at least `min_fidelity`."""
 
-    def __init__(self, subject: Subject, expected: Distribution) -> None:
-        self._expected, width = read_distribution(expected)
-        super().__init__(subject, self._expected, width)
+    idle_settings = ("oracle", "gamma", "global_phase")
+    outcomes = staticmethod(read_distribution)
 
-    def rule(self, settings: Settings) -> OutcomeRule:
-        return DistributionRule(self._expected, self._readout.width, settings)
+    @staticmethod
+    def rule(named: Mapping[int, float], readout: Readout, settings: Settings) -> DistributionRule:
+        return DistributionRule(named, readout, settings)
 
-    def exact(self, settings: Settings) -> ExactResult:
-        fidelity = _fidelity(self._expected, self._probabilities(self._expected))
-        if settings.accepts(fidelity):
-            return ExactResult(
-                passed=True, reason="the outcomes have the expected probabilities.", fidelity=fidelity
-            )
+    def exact(self) -> Result:
+        fidelity = _fidelity(self._named, self._probabilities(self._named))
+        if self.settings.accepts(fidelity):
+            return Result("pass", "the outcomes have the expected probabilities.", fidelity=fidelity)
         reason = "the outcomes do not have the expected probabilities."
-        explain = functools.partial(self._explain, settings)
-        return ExactResult(passed=False, reason=reason, fidelity=fidelity, explain=explain)
+        return Result("bug", reason, fidelity=fidelity, explain=self._explain)
 
-    def _explain(self, settings: Settings) -> Iterator[str]:
-        expected, width = self._expected, self._readout.width
+    def _explain(self) -> Iterator[Clue]:
+        expected, width = defaultdict(float, self._named), self._readout.width
         backwards = {reversed_bits(outcome, width): chance for outcome, chance in expected.items()}
         actual = self._probabilities(expected.keys() | backwards.keys(), 0.05)
-        gaps = {
-            outcome: abs(chance - expected.get(outcome, 0.0)) for outcome, chance in sorted(actual.items())
-        }
-        yield "Probabilities that differ most:"
-        for outcome in sorted(gaps, key=lambda outcome: -round(gaps[outcome], 9))[:3]:
-            if gaps[outcome] > 1e-9:
-                yield (
-                    f"  {bitstring(outcome, width)}  expected {expected.get(outcome, 0.0):.6f}, got"
-                    f" {actual[outcome]:.6f}"
-                )
-        if settings.accepts(_fidelity(backwards, actual)):
-            yield "Hint: the probabilities are right with the bit order reversed. Bit 0 is the rightmost."
-        elif any(
-            all(abs(round(p, d) - expected.get(o, 0.0)) < 1e-9 for o, p in actual.items())
-            for d in range(2, 7)
-        ):
-            yield (
-                "Hint: the expected probabilities are the right ones, rounded. Give more digits, or lower"
-                " min_fidelity."
-            )
+        gaps = {outcome: round(abs(actual[outcome] - expected[outcome]), 9) for outcome in sorted(actual)}
+        worst = [outcome for outcome in heapq.nlargest(3, gaps, key=gaps.__getitem__) if gaps[outcome]]
+        yield Clue("probabilities", rows=[(bitstring(o, width), expected[o], actual[o]) for o in worst])
+        if self.settings.accepts(_fidelity(backwards, actual)):
+            yield Clue("reversed", what="the probabilities are right")
+        elif any(all(abs(round(p, d) - expected[o]) < 1e-9 for o, p in actual.items()) for d in range(2, 7)):
+            yield Clue("rounded", what="expected probabilities")
 
 
 def _fidelity(expected: Mapping[int, float], actual: Mapping[int, float]) -> float:

@@ -12,12 +12,13 @@ from qiskit.quantum_info import Operator, SparseObservable, SparsePauliOp
 
 from pytest_qomino._core.errors import LimitError, UsageError, shown
 from pytest_qomino._core.message import plural
-from pytest_qomino._core.settings import Settings
-from pytest_qomino._devices.experiment import Experiment
+from pytest_qomino._diagnosis.clues import Clue
 from pytest_qomino._exact.mixture import Branch
-from pytest_qomino._expectations.claim import Claim, ExactResult, Subject
-from pytest_qomino._oracles.bench import Bench, Finding
-from pytest_qomino._oracles.mean import Term, mean_plan
+from pytest_qomino._expectations.assertion import Assertion
+from pytest_qomino._expectations.case import Case
+from pytest_qomino._oracles.mean import Goal, MeanRule, Term
+from pytest_qomino._oracles.result import Result
+from pytest_qomino._oracles.runner import Runner
 
 MAX_TERMS = 20_000
 _RELATIVE_ROUNDING = 1e-6
@@ -57,54 +58,55 @@ class Expectation:
             raise UsageError(f"Expectation got atol={shown(self.atol)}. Give a finite number from 0.")
 
 
-class ExpectationClaim(Claim):
+class ExpectationAssertion(Assertion, kind=Expectation):
     """The mean is within `atol` of the value."""
 
-    def __init__(self, subject: Subject, expected: Expectation) -> None:
-        self._subject, self._expected = subject, expected
+    idle_settings = ("oracle", "gamma", "min_fidelity", "global_phase")
+
+    def read(self, expected: Expectation) -> None:
         observable = _observable(expected.observable)
-        wires = _wires(subject, observable.num_qubits)
         terms = [
-            (dict(zip((wires[place] for place in places), letters, strict=True)), float(coefficient.real))
+            Term(dict(zip(places, letters, strict=True)), float(coefficient.real))
             for letters, places, coefficient in observable.to_sparse_list()
         ]
-        self._offset = sum(coefficient for paulis, coefficient in terms if not paulis)
-        self._terms = [(paulis, coefficient) for paulis, coefficient in terms if paulis]
-        self._wires = sorted({wire for paulis, _ in self._terms for wire in paulis})
-        if not self._terms:
+        offset, self._width = (
+            sum(term.coefficient for term in terms if not term.paulis),
+            observable.num_qubits,
+        )
+        self._goal = Goal([term for term in terms if term.paulis], offset, expected.value, expected.atol)
+        if not self._goal.terms:
             raise UsageError(
                 "The observable is a multiple of the identity, so its mean says nothing. Add a Pauli term."
             )
 
-    def exact(self, settings: Settings) -> ExactResult:
+    def place(self) -> None:
+        wires = _wires(self.case, self._width)
+        self._terms = [term.moved(wires) for term in self._goal.terms]
+        self._wires = sorted({wire for paulis, _ in self._terms for wire in paulis})
+
+    def exact(self) -> Result:
         def mean(branches: list[Branch]) -> float:
             return sum(
                 c * branch.state.pauli_mean(paulis) for paulis, c in self._terms for branch in branches
             )
 
-        value, scale = self._expected.value, sum(abs(coefficient) for _, coefficient in self._terms)
-        actual = self._offset + self._subject.simulate(mean, self._wires)
-        atol = _RELATIVE_ROUNDING * scale if self._expected.atol is None else self._expected.atol
+        (_, offset, value, atol), scale = self._goal, sum(abs(term.coefficient) for term in self._terms)
+        actual = offset + self.case.simulate(mean, self._wires)
+        atol = _RELATIVE_ROUNDING * scale if atol is None else atol
+        reason = f"the observable has the mean {round(actual, 12) + 0.0:.8g}"
         if abs(actual - value) <= atol + 1e-12 * (scale + abs(value)):
-            return ExactResult(passed=True, reason=f"the observable has the mean {round(actual, 12):.8g}.")
-        hints = []
-        if any(round(actual, digits) == value for digits in range(2, 7)) and round(value, 1) != value:
-            hints.append("Hint: the expected value is the right one, rounded. Give more digits, or atol.")
-        reason = f"the observable has the mean {round(actual, 12) + 0.0:.8g}, not {value:.8g} +/- {atol:.3g}."
-        return ExactResult(passed=False, reason=reason, explain=lambda: hints)
+            return Result("pass", f"{reason}.")
+        is_rounded = (
+            any(round(actual, digits) == value for digits in range(2, 7)) and round(value, 1) != value
+        )
+        reason = f"{reason}, not {value:.8g} +/- {atol:.3g}."
+        return Result("bug", reason, explain=lambda: [Clue("rounded mean")] * is_rounded)
 
-    def noisy(self, bench: Bench) -> Finding:
-        subject, place = self._subject, {wire: index for index, wire in enumerate(self._wires)}
-        experiment = Experiment.around(
-            subject.program, subject.preparation(bench.settings), None, self._wires
-        )
-        terms = [
-            Term({place[wire]: letter for wire, letter in paulis.items()}, c) for paulis, c in self._terms
-        ]
-        plan = mean_plan(
-            bench, bench.compile(experiment), terms, self._offset, self._expected.value, self._expected.atol
-        )
-        return bench.carry_out([plan])[0]
+    def noisy(self, runner: Runner) -> Result:
+        place = {wire: index for index, wire in enumerate(self._wires)}
+        goal = self._goal._replace(terms=[term.moved(place) for term in self._terms])
+        rule = MeanRule(runner, runner.compile(self.case.experiment(self._wires)), goal)
+        return runner.carry_out([rule.plan(runner)])[0]
 
 
 def _observable(given: Any) -> SparsePauliOp:
@@ -156,15 +158,15 @@ def _refuse_many_terms(count: int) -> None:
         )
 
 
-def _wires(subject: Subject, width: int) -> list[int]:
-    program = subject.program
-    if subject.qubits is None and width == program.source.num_qubits != program.num_qubits:
+def _wires(case: Case, width: int) -> list[int]:
+    program = case.program
+    if case.qubits is None and width == program.source.num_qubits != program.num_qubits:
         return list(range(width))  # The observable has been through apply_layout().
-    wires = [program.outputs[qubit] for qubit in subject.qubits or range(program.num_qubits)]
+    wires = [program.outputs[qubit] for qubit in case.qubits or range(program.num_qubits)]
     measured = list(program.final_measurements.values())
-    if subject.qubits is None and width == len(measured):
+    if case.qubits is None and width == len(measured):
         return measured
-    if subject.qubits is None and width == program.source.num_qubits and wires != list(range(width)):
+    if case.qubits is None and width == program.source.num_qubits and wires != list(range(width)):
         raise UsageError(
             "The circuit is transpiled and as wide as before, so the observable may or may not have been"
             f" through apply_layout(). Give it as it was before, with qubits=range({width})."

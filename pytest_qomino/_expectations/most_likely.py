@@ -4,12 +4,14 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from pytest_qomino._core.errors import LimitError, UsageError
+from pytest_qomino._core.message import bitstring
 from pytest_qomino._core.settings import Settings
-from pytest_qomino._expectations.claim import ExactResult, Subject
-from pytest_qomino._expectations.outcomes import OutcomeClaim, read_outcomes, reversed_bits
-from pytest_qomino._oracles.contest import bitstring
+from pytest_qomino._diagnosis.clues import Clue
+from pytest_qomino._exact.outcomes import Readout
+from pytest_qomino._expectations.outcomes import OutcomeAssertion, read_outcomes, reversed_bits
 from pytest_qomino._oracles.most_likely import MostLikelyRule
 from pytest_qomino._oracles.outcome_rules import OutcomeRule
+from pytest_qomino._oracles.result import Result
 
 _TIE = 1e-9
 _ROUNDING = 1e-11  # Of a sum of probabilities.
@@ -35,33 +37,31 @@ class MostLikely:
         read_outcomes(outcomes, "MostLikely")
 
 
-def refuse_all_outcomes(named: Collection[int], width: int) -> None:
-    """Raise if no outcome is left to beat."""
-    if len(named) == 2**width:
-        raise UsageError(
-            "MostLikely names every outcome, so it could not fail. Use Distribution({...}) instead."
-        )
-
-
-class MostLikelyClaim(OutcomeClaim):
+class MostLikelyAssertion(OutcomeAssertion, kind=MostLikely):
     """The least likely named outcome is more likely than the most likely other one."""
 
-    def __init__(self, subject: Subject, expected: MostLikely) -> None:
-        super().__init__(subject, *read_outcomes(expected.outcomes, "MostLikely"))
-        refuse_all_outcomes(self._named, self._readout.width)
+    idle_settings = ("oracle", "min_fidelity", "global_phase")
 
-    def rule(self, settings: Settings) -> OutcomeRule:
-        return MostLikelyRule(list(self._named), self._readout.width, settings)
+    @staticmethod
+    def outcomes(expected: MostLikely) -> tuple[list[int], int | None]:
+        return read_outcomes(expected.outcomes, "MostLikely")
 
-    def exact(self, settings: Settings) -> ExactResult:
-        wins, reason = self._contest(self._named)
-        return ExactResult(passed=wins, reason=reason, explain=tuple if wins else self._explain)
+    @staticmethod
+    def rule(named: list[int], readout: Readout, settings: Settings) -> OutcomeRule:
+        if len(named) == 2**readout.width:
+            raise UsageError("MostLikely names every outcome, so it could not fail. Use Distribution({...}).")
+        return MostLikelyRule(named, readout, settings)
 
-    def _explain(self) -> Iterator[str]:
-        if self._contest([reversed_bits(outcome, self._readout.width) for outcome in self._named])[0]:
-            yield "Hint: it holds with the bit order reversed. Bit 0 is the rightmost."
+    def exact(self) -> Result:
+        self.rule(self._named, self._readout, self.settings)  # It refuses a check that cannot fail.
+        wins, reason = self._wins(self._named)
+        return Result("pass", reason) if wins else Result("bug", reason, explain=self._explain)
 
-    def _contest(self, named: Collection[int]) -> tuple[bool, str]:
+    def _explain(self) -> Iterator[Clue]:
+        if self._wins([reversed_bits(outcome, self._readout.width) for outcome in self._named])[0]:
+            yield Clue("reversed", what="it holds")
+
+    def _wins(self, named: Collection[int]) -> tuple[bool, str]:
         width, chances = self._readout.width, self._probabilities(named)
         weakest = min(named, key=chances.__getitem__)
         least = chances[weakest] * (chances[weakest] > _DUST * max(chances[outcome] for outcome in named))

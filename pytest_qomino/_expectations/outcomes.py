@@ -1,23 +1,22 @@
 """What `Distribution` and `MostLikely` share: reading outcomes, and getting a circuit's own."""
 
-import functools
+import math
 import numbers
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
-from pytest_qomino._core.errors import UsageError, shown
-from pytest_qomino._core.message import plural
+from pytest_qomino._core.errors import UsageError, is_whole, shown
+from pytest_qomino._core.message import bitstring, plural
 from pytest_qomino._core.settings import Settings
-from pytest_qomino._core.verdict import Look
-from pytest_qomino._devices.experiment import Counts, Experiment
+from pytest_qomino._devices.experiment import Counts
 from pytest_qomino._exact.outcomes import Readout, probabilities
-from pytest_qomino._expectations.claim import Claim, Subject
-from pytest_qomino._oracles.bench import SHOTS_TO_GIVE_UP, Bench, Finding, Measurement, Plan
-from pytest_qomino._oracles.contest import bitstring
-from pytest_qomino._oracles.device_error import held_to_limit
+from pytest_qomino._expectations.assertion import Assertion
+from pytest_qomino._expectations.case import Case
 from pytest_qomino._oracles.outcome_rules import OutcomeRule
+from pytest_qomino._oracles.result import Result
+from pytest_qomino._oracles.runner import Runner
 from pytest_qomino._states.reading import bits_of
 
 
@@ -25,7 +24,7 @@ def read_outcomes(keys: Iterable[Any], role: str) -> tuple[list[int], int | None
     """Return outcomes as numbers, and their width if they were given as bitstrings."""
     keys = list(keys)
     width = None
-    if all(isinstance(key, numbers.Integral) and not isinstance(key, bool) and int(key) >= 0 for key in keys):
+    if all(map(is_whole, keys)):
         outcomes = [int(key) for key in keys]
     elif all(
         isinstance(key, str) and key.startswith("0x") and not key[2:].strip("0123456789abcdef")
@@ -49,81 +48,78 @@ def reversed_bits(outcome: int, width: int) -> int:
     return int(bitstring(outcome, width)[::-1], 2)
 
 
-class OutcomeClaim(Claim):
-    """A claim about the `named` outcomes of a circuit: its clbits if it measures, else its qubits."""
+class OutcomeAssertion(Assertion):
+    """About some outcomes of a circuit: its clbits if it measures, else its qubits."""
 
-    def __init__(self, subject: Subject, named: Collection[int], width: int | None) -> None:
-        self._subject = subject
-        self._named = named
-        self._readout = _readout(subject, width)
-        if max(named) >> self._readout.width:
-            raise UsageError(
-                f"The outcome {max(named)} does not fit the circuit's {plural(self._readout.width, 'bit')}."
-            )
-
+    @staticmethod
     @abstractmethod
-    def rule(self, settings: Settings) -> OutcomeRule:
+    def outcomes(expected: Any) -> tuple[Any, int | None]:
+        """Return a collection of the outcomes that `expected` names, and their width if they state one."""
+
+    @staticmethod
+    @abstractmethod
+    def rule(named: Any, readout: Readout, settings: Settings) -> OutcomeRule:
         """Return the rule that judges counts."""
 
-    def noisy(self, bench: Bench) -> Finding:
-        return bench.carry_out([self._plan(bench)])[0]
+    def read(self, expected: Any) -> None:
+        self._named, self._width = self.outcomes(expected)
+
+    def place(self) -> None:
+        self._readout = _readout(self.case, self._width)
+        if max(self._named) >> self._readout.width:
+            bits = plural(self._readout.width, "bit")
+            raise UsageError(f"The outcome {max(self._named)} does not fit the circuit's {bits}.")
+
+    def noisy(self, runner: Runner) -> Result:
+        program, readout = self.case.program, self._readout
+        # With no measurement at its end, Aer may miscount a dynamic circuit's clbits. A spare one is ignored.
+        wires = list(readout.wires.values()) or [program.outputs[0]]
+        keeps_clbits = not program.written.isdisjoint(readout.clbits.values())
+        compiled = runner.compile(self.case.experiment(wires, keeps_clbits=keeps_clbits))
+        return self.rule(self._named, readout, self.settings).on_device(runner, compiled)
+
+    @classmethod
+    def on_counts(cls, expected: Any, counts: Any, settings: Settings) -> Result:
+        (counts, width), (named, stated) = _read_counts(counts), cls.outcomes(expected)
+        needed = max(1, *(outcome.bit_length() for outcome in (*counts, *named)))
+        width = width or stated or needed
+        if (stated or width) != width or needed > width:
+            raise UsageError(
+                f"The counts and the expected outcomes differ in width: {plural(width, 'bit')} against"
+                f" {stated if stated not in (None, width) else needed}. Write both alike, or take marginal"
+                " counts."
+            )
+        return cls.rule(named, Readout({}, dict(enumerate(range(width)))), settings).on_counts(counts)
 
     def _probabilities(self, named: Collection[int], smallest_rival: float | None = None) -> dict[int, float]:
         readout = self._readout
-        return self._subject.simulate(
+        return self.case.simulate(
             lambda branches: probabilities(branches, readout, named, smallest_rival),
             readout.wires.values(),
             kept_clbits=readout.clbits.values(),
         )
 
-    def _plan(self, bench: Bench) -> Plan[Finding]:
-        subject, readout, rule = self._subject, self._readout, self.rule(bench.settings)
-        # With no measurement at its end, Aer may miscount a dynamic circuit's clbits. A spare one is ignored.
-        wires = list(readout.wires.values()) or [subject.program.outputs[0]]
-        keeps_clbits = not subject.program.written.isdisjoint(readout.clbits.values())
-        before = subject.preparation(bench.settings)
-        compiled = bench.compile(
-            Experiment.around(subject.program, before, None, wires, keeps_clbits=keeps_clbits)
-        )
-        noise = bench.noise(compiled)
-        counts: Counts = Counter()
 
-        def draw(shots: int) -> Plan[None]:
-            for bits, count in (yield from bench.twirled([Measurement(compiled, shots)]))[0].items():
-                counts[readout.from_wires(bits) | readout.from_clbits(bits >> len(wires))] += count
-
-        looks, schedule = [], bench.schedule()
-        for number, (shots, level) in enumerate(schedule, 1):
-            yield from draw(shots)
-            finding = rule.judge(
-                counts, noise, level, is_last=number == len(schedule), places=[*readout.wires]
+def _read_counts(given: Any) -> tuple[Counts, int | None]:
+    given = given if isinstance(given, Mapping) else given.get_counts()
+    outcomes, width = read_outcomes(given, "The dict of counts")
+    for key, count in given.items():
+        is_number = isinstance(count, numbers.Real) and not isinstance(count, bool) and math.isfinite(count)
+        if not is_number or count < 0 or count != int(count):
+            raise UsageError(
+                f"The count of {key!r} is {shown(count)}. Give whole numbers of shots: shares do not say how "
+                "much evidence there is."
             )
-            is_behind = finding.status == "inconclusive" and (finding.margin or 0) < 0
-            if is_behind and counts.total() >= SHOTS_TO_GIVE_UP and bench.is_hopeless(compiled):
-                finding.status = "lost"
-            looks.append(look_at(finding, rule))
-            if finding.status != "inconclusive":
-                break
-        finding.compiled, finding.looks = compiled, looks
-        measure = functools.partial(rule.error, counts)
-        finding = yield from held_to_limit(bench, finding, measure, draw, counts.total())
-        if noise.forecast is not None or bench.settings.is_noiseless:
-            finding.missable = measure(bench.settings.delta).high + noise.shift
-        return finding
+    counts = +Counter({outcome: int(count) for outcome, count in zip(outcomes, given.values(), strict=True)})
+    if not counts:
+        raise UsageError("The counts hold no shots. Give the counts of a run with at least one.")
+    return counts, width
 
 
-def look_at(finding: Finding, rule: OutcomeRule) -> Look:
-    """Return the record of the look that gave `finding`."""
-    decision = "fail" if finding.status in ("bug", "lost") else finding.status
-    return Look(
-        stage=rule.stage, shots=finding.counts.total(), margin=finding.margin or 0.0, decision=decision
-    )
-
-
-def _readout(subject: Subject, width: int | None) -> Readout:
-    program, final = subject.program, subject.program.final_measurements
-    if subject.qubits is not None or not program.written:
-        wires = [program.outputs[qubit] for qubit in subject.qubits or range(program.num_qubits)]
+def _readout(case: Case, width: int | None) -> Readout:
+    program, final = case.program, case.program.final_measurements
+    if case.qubits is not None or not program.written:
+        wires = [program.outputs[qubit] for qubit in case.qubits or range(program.num_qubits)]
         choices = [Readout(dict(enumerate(wires)), {})]
     else:
         clbit_sets = (

@@ -1,6 +1,5 @@
 """`Resources`."""
 
-import numbers
 from dataclasses import dataclass, fields
 
 from qiskit import QuantumCircuit
@@ -8,11 +7,10 @@ from qiskit.transpiler.passes import Unroll3qOrMore
 
 from pytest_qomino._circuits.blocks import blocks_of
 from pytest_qomino._circuits.program import IDLING, count_two_qubit_gates
-from pytest_qomino._core.errors import UsageError, shown
-from pytest_qomino._core.settings import Settings
-from pytest_qomino._devices.device import Device
-from pytest_qomino._devices.experiment import Experiment
-from pytest_qomino._expectations.claim import ExactResult, Subject
+from pytest_qomino._core.errors import UsageError, is_whole, shown
+from pytest_qomino._core.settings import NAMES
+from pytest_qomino._expectations.assertion import Assertion
+from pytest_qomino._oracles.result import Result
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,40 +34,39 @@ class Resources:
                 "Resources() has no limit, so it could not fail. Give max_depth or max_two_qubit_gates."
             )
         for name, value in limits.items():
-            if value is not None and (
-                isinstance(value, bool) or not isinstance(value, numbers.Integral) or value < 0
-            ):
+            if value is not None and not is_whole(value):
                 raise UsageError(f"Resources got {name}={shown(value)}. Give a whole number from 0.")
 
 
-def judge_resources(
-    subject: Subject, expected: Resources, device: Device | None, settings: Settings
-) -> ExactResult:
-    """Count; this takes no simulation and no shots."""
-    if subject.has_initial or subject.qubits is not None:
-        raise UsageError(
-            "Resources is about the whole circuit, whatever its input. Leave initial and qubits out."
+class ResourcesAssertion(Assertion, kind=Resources):
+    """Counting takes no simulation and no shots."""
+
+    idle_settings = tuple(set(NAMES) - {"backend", "optimization_level", "readout"})
+
+    def read(self, expected: Resources) -> None:
+        self._limits = {"depth": expected.max_depth, "two-qubit gates": expected.max_two_qubit_gates}
+        if self.case.initial is not None or self.case.qubits is not None:
+            raise UsageError(
+                "Resources is about the whole circuit, whatever its input. Leave initial and qubits out."
+            )
+
+    def exact(self) -> Result:
+        program, device = self.case.program, self.case.device
+        if device is None or not program.num_qubits:
+            circuit = Unroll3qOrMore()(program.body)
+        else:
+            experiment = self.case.experiment(list(program.final_measurements.values()))
+            circuit = device.compiler.compile(experiment, self.settings.optimization_level).circuit
+        used = {"depth": _depth(circuit), "two-qubit gates": count_two_qubit_gates(circuit)}
+        limits = {name: limit for name, limit in self._limits.items() if limit is not None}
+        figures = "; ".join(
+            f"{name} {used[name]}, {'within' if used[name] <= limit else 'over'} the limit of {limit}"
+            for name, limit in limits.items()
         )
-    if device is None or not subject.program.num_qubits:
-        circuit = Unroll3qOrMore()(subject.program.body)
-    else:
-        measured = list(subject.program.final_measurements.values())
-        experiment = Experiment.around(subject.program, None, None, measured)
-        circuit = device.compiler.compile(experiment, settings.optimization_level).circuit
-    used = {
-        "depth": (_depth(circuit), expected.max_depth),
-        "two-qubit gates": (count_two_qubit_gates(circuit), expected.max_two_qubit_gates),
-    }
-    limited = {name: (count, limit) for name, (count, limit) in used.items() if limit is not None}
-    passed = all(count <= limit for count, limit in limited.values())
-    figures = "; ".join(
-        f"{name} {count}, {'within' if count <= limit else 'over'} the limit of {limit}"
-        for name, (count, limit) in limited.items()
-    )
-    where = "" if device is None else f", compiled for {device.name},"
-    return ExactResult(
-        passed=passed, reason=f"the circuit{where} {'fits' if passed else 'is too large'}: {figures}."
-    )
+        start = "the circuit" + ("" if device is None else f", compiled for {device.name},")
+        if all(used[name] <= limit for name, limit in limits.items()):
+            return Result("pass", f"{start} fits: {figures}.")
+        return Result("bug", f"{start} is too large: {figures}.")
 
 
 def _depth(circuit: QuantumCircuit) -> int:

@@ -1,55 +1,63 @@
-"""The claim that a circuit ends in a given state."""
+"""A state as the expectation: all that is not wrapped in another kind."""
 
 import cmath
-from collections.abc import Sequence
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from pytest_qomino._circuits.program import count_two_qubit_gates
 from pytest_qomino._core.errors import UsageError
 from pytest_qomino._core.message import plural, qubits_text
 from pytest_qomino._core.settings import Settings
-from pytest_qomino._devices.experiment import Experiment
+from pytest_qomino._diagnosis.clues import Clue
+from pytest_qomino._diagnosis.states import Mismatch
 from pytest_qomino._exact.mixture import Branch
-from pytest_qomino._expectations.claim import Claim, ExactResult, Subject
-from pytest_qomino._expectations.diagnosis import Mismatch, fidelity_of
-from pytest_qomino._oracles.bench import Bench, Finding
-from pytest_qomino._oracles.contest import Contest
-from pytest_qomino._oracles.judging import judge_contests
+from pytest_qomino._exact.simulator import Simulator
+from pytest_qomino._exact.steps import count_gates
+from pytest_qomino._expectations.assertion import Assertion
+from pytest_qomino._expectations.case import Case
+from pytest_qomino._oracles.choosing import judge_inputs
+from pytest_qomino._oracles.result import Result
+from pytest_qomino._oracles.runner import Runner
 from pytest_qomino._states.reading import is_parties, read_parties, read_state
-from pytest_qomino._states.state import Placed, State
+from pytest_qomino._states.state import Placed, State, fidelity_of
 
 
-class StateClaim(Claim):
+class StateAssertion(Assertion, kind=object):
     """The fidelity <expected|rho|expected> on the described qubits is at least `min_fidelity`."""
 
-    has_bitstring = has_global_phase = True
-
-    def __init__(self, subject: Subject, expected: Any) -> None:
-        self._subject = subject
-        program = subject.program
+    def read(self, expected: Any) -> None:
+        case, program = self.case, self.case.program
+        self._named: list[int] | None = None
         if is_parties(expected):
-            state, self._qubits = read_parties(expected, "expected", program, subject.binding)
-            _refuse_other_qubits(subject, self._qubits)
-            wires = [program.outputs[qubit] for qubit in self._qubits]
+            self._state, self._named = read_parties(expected, "expected", program, case.binding)
         else:
-            usual = len(subject.qubits or program.final_measurements or program.outputs)
-            state = read_state(expected, "expected", usual, subject.binding)
-            wires = _described_wires(subject, state.width)
-            self._qubits = program.qubits_ending_on(wires)
-        self._expected = Placed(state, wires)
+            usual = len(case.qubits or program.final_measurements or program.outputs)
+            self._state = read_state(expected, "expected", usual, case.binding)
+        self._expected = Placed(self._state, range(self._state.width))
 
-    def exact(self, settings: Settings) -> ExactResult:
-        expected = self._expected
+    def place(self) -> None:
+        program = self.case.program
+        if self._named is None:
+            wires = _described_wires(self.case, self._state.width)
+        else:
+            _refuse_other_qubits(self.case, self._named)
+            wires = [program.outputs[qubit] for qubit in self._named]
+        self._qubits = program.qubits_ending_on(wires)
+        if tuple(wires) != self._expected.wires:
+            self._expected = Placed(self._state, wires)
+
+    def exact(self) -> Result:
+        expected, settings = self._expected, self.settings
         if settings.global_phase == "check":
             self._refuse_undefined_phase()
 
-        def judge(branches: list[Branch]) -> ExactResult:
+        def judge(branches: list[Branch]) -> Result:
             states = [branch.state for branch in branches]
             fidelity = fidelity_of(states, expected)
             if not settings.accepts(fidelity):
-                explain = Mismatch(self._subject, states, expected, self._qubits, settings).diagnosis
                 reason = "the circuit does not prepare the expected state."
-                return ExactResult(passed=False, reason=reason, fidelity=fidelity, explain=explain)
+                return Result("bug", reason, fidelity=fidelity, explain=lambda: self._explain(states))
             if settings.global_phase == "check":
                 if len(states) > 1:
                     raise UsageError(
@@ -58,73 +66,61 @@ class StateClaim(Claim):
                 expected.project(states[0])
                 if wrong := wrong_global_phase(states[0].zero_amplitude(), fidelity, settings):
                     return wrong
-            return ExactResult(
-                passed=True, reason="the circuit prepares the expected state.", fidelity=fidelity
+            return Result("pass", "the circuit prepares the expected state.", fidelity=fidelity)
+
+        return self.case.simulate(judge, expected.wires, later_steps=expected.steps)
+
+    def noisy(self, runner: Runner) -> Result:
+        case = self.case
+        mirror = case.mirror(self._expected, self._qubits, case.initial)
+        result = judge_inputs(runner, case.oracle, 1, lambda _: mirror)
+        if result.decision in ("fail", "inconclusive"):
+            own = count_two_qubit_gates(case.program.body)
+            added = count_two_qubit_gates(mirror.experiment.circuit) - own
+            if added > 2 * own + case.program.num_qubits:
+                return replace(result, explain=lambda: [Clue("overhead", added=added, own=own)])
+        return result
+
+    def _explain(self, states: list[Simulator]) -> Iterator[Clue]:
+        case = self.case
+
+        def with_input_reversed(expected: Placed) -> float:
+            width = case.input.width
+            initial = State(width, tuple(case.input.parties_at(range(width - 1, -1, -1))))
+            return case.simulate(
+                lambda branches: fidelity_of([b.state for b in branches], expected),
+                expected.wires,
+                initial=initial,
             )
 
-        return self._subject.simulate(judge, expected.wires, later_steps=expected.steps)
-
-    def noisy(self, bench: Bench) -> Finding:
-        subject, expected = self._subject, self._expected
-        contest = state_contest(subject, bench.settings, expected.state, expected.wires, self._qubits)
-        finding = judge_contests(bench, [contest])
-        if finding.status in ("lost", "inconclusive"):
-            own = count_two_qubit_gates(subject.program.body)
-            added = count_two_qubit_gates(contest.experiment.circuit) - own
-            if added > 2 * own + subject.program.num_qubits:
-                finding.diagnosis.append(
-                    f"Preparing the input and undoing the expected state add {added:,} two-qubit gates to the"
-                    f" circuit's {own:,}. Give those states as short circuits rather than as amplitudes."
-                )
-        return finding
+        is_cheap = case.initial is not None and count_gates(case.steps) <= 2000 and states[0].has_amplitudes
+        mismatch = Mismatch(states, self._expected, self._qubits, case.program.outputs, self.settings.accepts)
+        return mismatch.clues(with_input_reversed if is_cheap else None)
 
     def _refuse_undefined_phase(self) -> None:
-        if not (self._expected.state.has_global_phase and self._subject.initial.has_global_phase):
+        if not (self._expected.state.has_global_phase and self.case.input.has_global_phase):
             raise UsageError(
                 "A StabilizerState has no global phase. Give a circuit, or use global_phase='ignore'."
             )
-        if len(self._qubits) < self._subject.program.num_qubits:
+        if len(self._qubits) < self.case.program.num_qubits:
             raise UsageError(
                 "Part of a circuit's qubits has no global phase of its own. Describe all qubits, or use "
                 "global_phase='ignore'."
             )
 
 
-def wrong_global_phase(overlap: complex, fidelity: float, settings: Settings) -> ExactResult | None:
+def wrong_global_phase(overlap: complex, fidelity: float, settings: Settings) -> Result | None:
     """Return the failure if the phase of `overlap` costs more than `min_fidelity` allows."""
     if settings.accepts(max(0.0, overlap.real) ** 2):
         return None
     reason = f"all is right but the global phase, which is off by {cmath.phase(overlap):+.6g} rad."
-    return ExactResult(passed=False, reason=reason, fidelity=fidelity)
+    return Result("bug", reason, fidelity=fidelity)
 
 
-def state_contest(
-    subject: Subject,
-    settings: Settings,
-    expected: State,
-    wires: Sequence[int],
-    qubits: Sequence[int],
-    initial: State | None = None,
-    label: str = "",
-) -> Contest:
-    """Return the contest V, U, W in which `expected` on `wires` becomes one bitstring."""
-    inverse = subject.inverse(expected, wires, settings)
-    experiment = Experiment.around(
-        subject.program, subject.preparation(settings, initial), inverse.circuit, wires
-    )
-    return Contest(
-        experiment=experiment,
-        expected=inverse.bits,
-        qubits=tuple(qubits),
-        unturned=inverse.deterministic,
-        label=label,
-    )
-
-
-def _refuse_other_qubits(subject: Subject, named: list[int]) -> None:
-    program = subject.program
-    wanted = set(subject.qubits or range(program.num_qubits))
-    if subject.qubits is None and {program.outputs[qubit] for qubit in named} == set(
+def _refuse_other_qubits(case: Case, named: list[int]) -> None:
+    program = case.program
+    wanted = set(case.qubits or range(program.num_qubits))
+    if case.qubits is None and {program.outputs[qubit] for qubit in named} == set(
         program.final_measurements.values()
     ):
         return
@@ -140,13 +136,13 @@ def _refuse_other_qubits(subject: Subject, named: list[int]) -> None:
         )
 
 
-def _described_wires(subject: Subject, width: int) -> list[int]:
+def _described_wires(case: Case, width: int) -> list[int]:
     """Return the wire of each place of the expected state. Final measurements give them, as wired."""
-    program, given = subject.program, f"expected is a state of {plural(width, 'qubit')}"
-    if subject.qubits is not None:
-        if width != len(subject.qubits):
-            raise UsageError(f"{given}, but qubits= names {len(subject.qubits)}. Name one qubit for each.")
-        return [program.outputs[qubit] for qubit in subject.qubits]
+    program, given = case.program, f"expected is a state of {plural(width, 'qubit')}"
+    if case.qubits is not None:
+        if width != len(case.qubits):
+            raise UsageError(f"{given}, but qubits= names {len(case.qubits)}. Name one qubit for each.")
+        return [program.outputs[qubit] for qubit in case.qubits]
     measured = list(program.final_measurements.values())
     if width == len(measured):
         return measured

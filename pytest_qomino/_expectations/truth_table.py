@@ -10,20 +10,20 @@ from typing import Any
 import numpy as np
 
 from pytest_qomino._core.errors import LimitError, UsageError, shown
-from pytest_qomino._core.message import plural
-from pytest_qomino._core.settings import Settings
+from pytest_qomino._core.message import bitstring, plural
+from pytest_qomino._diagnosis.clues import Clue
 from pytest_qomino._exact.mixture import Branch
 from pytest_qomino._exact.outcomes import Readout, probabilities
 from pytest_qomino._exact.simulator import Unfit
 from pytest_qomino._exact.sparse import SparseRows
 from pytest_qomino._exact.steps import as_one_sequence, count_gates, touched_wires
-from pytest_qomino._expectations.claim import Claim, ExactResult, Subject
-from pytest_qomino._expectations.many_inputs import judge_inputs
-from pytest_qomino._expectations.state import state_contest
-from pytest_qomino._oracles.bench import Bench, Finding
-from pytest_qomino._oracles.contest import Contest, bitstring
+from pytest_qomino._expectations.assertion import Assertion
+from pytest_qomino._oracles.choosing import judge_inputs
+from pytest_qomino._oracles.mirror import Mirror
+from pytest_qomino._oracles.result import Result
+from pytest_qomino._oracles.runner import Runner
 from pytest_qomino._states.reading import bits_of
-from pytest_qomino._states.state import State
+from pytest_qomino._states.state import Placed, State
 
 MAX_ROWS = 2**16
 MAX_ROW_STEPS = 2_000_000  # Rows times instructions, where the rows must be simulated one by one.
@@ -64,68 +64,65 @@ class TruthTable:
                 pass  # Some built-in functions have no signature.
 
 
-class TruthTableClaim(Claim):
+class TruthTableAssertion(Assertion, kind=TruthTable):
     """Every row's output has a probability of at least `min_fidelity`."""
 
-    has_bitstring = True
+    idle_settings = ("global_phase",)
 
-    def __init__(self, subject: Subject, expected: TruthTable) -> None:
-        subject.refuse_initial("TruthTable")
-        if subject.qubits is not None:
+    def read(self, expected: TruthTable) -> None:
+        self._refuse_initial(expected)
+        if self.case.qubits is not None:
             raise UsageError(
                 "TruthTable names its own qubits. Leave qubits= out, and give inputs= and outputs=."
             )
-        self._subject, program = subject, subject.program
-        everything = range(program.num_qubits)
-        self._inputs = program.qubits(everything if expected.inputs is None else expected.inputs, "inputs")
-        if expected.outputs is None:
-            self._wires = list(program.final_measurements.values() or program.outputs)
-        else:
-            self._wires = [program.outputs[qubit] for qubit in program.qubits(expected.outputs, "outputs")]
-        if not self._inputs or not self._wires:
+        program, inputs = self.case.program, expected.inputs
+        self._inputs = program.qubits(range(program.num_qubits) if inputs is None else inputs, "inputs")
+        self._outputs = None if expected.outputs is None else program.qubits(expected.outputs, "outputs")
+        if not self._inputs or self._outputs == ():
             raise UsageError("A TruthTable's inputs and outputs each need at least one qubit.")
-        self._rows = _rows(expected.table, len(self._inputs), len(self._wires))
+        self._width = len(self._outputs or program.final_measurements or program.outputs)
+        self._rows = _rows(expected.table, len(self._inputs), self._width)
 
-    def exact(self, settings: Settings) -> ExactResult:
+    def place(self) -> None:
+        program = self.case.program
+        named = [program.outputs[qubit] for qubit in self._outputs or ()]
+        self._wires = named or list(program.final_measurements.values() or program.outputs)
+        if len(self._wires) != self._width:
+            raise UsageError(
+                f"The table has {self._width} outputs, but the circuit gives {len(self._wires)}."
+            )
+
+    def exact(self) -> Result:
         chances = self._chances(list(self._rows))
         wrong = [
-            value for value, chance in zip(self._rows, chances, strict=True) if not settings.accepts(chance)
+            row for row, chance in zip(self._rows, chances, strict=True) if not self.settings.accepts(chance)
         ]
-        fidelity = min(1.0, *chances)
+        fidelity, rows = min(1.0, *chances), plural(len(chances), "row")
         if not wrong:
-            return ExactResult(
-                passed=True, reason=f"all {plural(len(chances), 'row')} are right.", fidelity=fidelity
-            )
-        reason = f"the circuit gets {len(wrong):,} of {plural(len(chances), 'row')} wrong."
+            return Result("pass", f"all {rows} are right.", fidelity=fidelity)
+        reason = f"the circuit gets {len(wrong):,} of {rows} wrong."
+        return Result("bug", reason, fidelity=fidelity, explain=lambda: self._explain(wrong))
 
-        def explain() -> Iterator[str]:
-            yield from map(self._row_text, wrong[:4])
-            yield from self._bit_order_hint(settings)
+    def noisy(self, runner: Runner) -> Result:
+        values, qubits = list(self._rows), self.case.program.qubits_ending_on(self._wires)
 
-        return ExactResult(passed=False, reason=reason, fidelity=fidelity, explain=explain)
-
-    def noisy(self, bench: Bench) -> Finding:
-        values, qubits = list(self._rows), self._subject.program.qubits_ending_on(self._wires)
-
-        def contest(index: int) -> Contest:
+        def mirror(index: int) -> Mirror:
             value = values[index]
-            expected = State.basis(self._rows[value], len(self._wires))
-            label = f"the input {_both(value, len(self._inputs))}"
-            return state_contest(
-                self._subject, bench.settings, expected, self._wires, qubits, self._initial(value), label
-            )
+            expected = Placed(State.basis(self._rows[value], self._width), self._wires)
+            label = f"the input {value} ({bitstring(value, len(self._inputs))})"
+            return self.case.mirror(expected, qubits, self._initial(value), label)
 
-        return judge_inputs(bench, len(values), contest)
+        return judge_inputs(runner, self.case.oracle, len(values), mirror)
 
     def _initial(self, value: int) -> State:
         index = sum((value >> place & 1) << qubit for place, qubit in enumerate(self._inputs))
-        return State.basis(index, self._subject.program.num_qubits)
+        return State.basis(index, self.case.program.num_qubits)
 
     def _chances(self, values: Sequence[int]) -> list[float]:
         """Return the probability of the right output for each of these inputs."""
-        subject, wanted = self._subject, [self._rows[value] for value in values]
-        sequence = as_one_sequence(subject.steps)
-        starts = [subject.program.inputs[qubit] for qubit in self._inputs]
+        case, wanted = self.case, [self._rows[value] for value in values]
+        sequence = as_one_sequence(case.steps)
+        starts = [case.program.inputs[qubit] for qubit in self._inputs]
         try:
             if sequence is not None:
                 rows = SparseRows(
@@ -135,47 +132,41 @@ class TruthTableClaim(Claim):
                 return rows.probabilities(wanted, self._wires).tolist()
         except Unfit:
             pass
-        if len(values) * count_gates(subject.steps) > MAX_ROW_STEPS:
+        if len(values) * count_gates(case.steps) > MAX_ROW_STEPS:
             raise LimitError(
                 f"This circuit must be simulated row by row, and {len(values):,} rows times its "
-                f"{count_gates(subject.steps):,} instructions pass the limit of {MAX_ROW_STEPS:,}."
+                f"{count_gates(case.steps):,} instructions pass the limit of {MAX_ROW_STEPS:,}."
             )
-        return [self._outputs(value)[output] for value, output in zip(values, wanted, strict=True)]
+        return [self._results(value)[output] for value, output in zip(values, wanted, strict=True)]
 
-    def _outputs(self, value: int, smallest_rival: float | None = None) -> dict[int, float]:
+    def _results(self, value: int, smallest_rival: float | None = None) -> dict[int, float]:
         def read(branches: list[Branch]) -> dict[int, float]:
             return probabilities(
                 branches, Readout(dict(enumerate(self._wires)), {}), [self._rows[value]], smallest_rival
             )
 
-        return self._subject.simulate(read, self._wires, initial=self._initial(value))
+        return self.case.simulate(read, self._wires, initial=self._initial(value))
 
-    def _row_text(self, value: int) -> str:
-        width, wanted, outputs = len(self._wires), self._rows[value], self._outputs(value, 0.05)
-        rival = max(outputs, key=lambda output: (output != wanted, outputs[output]))
-        got = "many outputs" if rival == wanted else _both(rival, width)
-        chance = (
-            "" if rival == wanted or outputs[rival] > 1 - 1e-9 else f" with probability {outputs[rival]:.3g}"
-        )
-        return f"Input {_both(value, len(self._inputs))}: expected {_both(wanted, width)}, got {got}{chance}."
-
-    def _bit_order_hint(self, settings: Settings) -> list[str]:
-        for which in ("outputs", "inputs", "inputs and outputs"):
+    def _explain(self, wrong: list[int]) -> Iterator[Clue]:
+        for value in wrong[:4]:
+            wanted, results = self._rows[value], self._results(value, 0.05)
+            rival = max(results, key=lambda output: (output != wanted, results[output]))
+            kind = (
+                "scattered row"
+                if rival == wanted
+                else "wrong row"
+                if results[rival] > 1 - 1e-9
+                else "unsure row"
+            )
+            bits = {"expected": bitstring(wanted, self._width), "got": bitstring(rival, self._width)}
+            yield Clue(kind, input=bitstring(value, len(self._inputs)), chance=results[rival], **bits)
+        for part in ("the outputs", "the inputs", "the inputs and outputs"):
             other = copy.copy(self)
-            other._inputs = self._inputs[:: -1 if "inputs" in which else 1]
-            other._wires = self._wires[:: -1 if "outputs" in which else 1]
-            if all(
-                all(map(settings.accepts, other._chances(list(self._rows)[:count]))) for count in (4, None)
-            ):
-                return [
-                    f"Hint: every row is right with the bit order of the {which} reversed. "
-                    "The first qubit named is the lowest bit."
-                ]
-        return []
-
-
-def _both(value: int, width: int) -> str:
-    return f"{value} ({bitstring(value, width)})"
+            other._inputs = self._inputs[:: -1 if "inputs" in part else 1]
+            other._wires = self._wires[:: -1 if "outputs" in part else 1]
+            if all(all(map(self.settings.accepts, other._chances(list(self._rows)[:n]))) for n in (4, None)):
+                yield Clue("reversed part", what="every row is right", part=part)
+                return
 
 
 def _rows(table: Mapping[Any, Any] | Callable[[int], Any], inputs: int, outputs: int) -> dict[int, int]:

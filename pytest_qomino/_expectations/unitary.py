@@ -15,18 +15,19 @@ from pytest_qomino._circuits.program import read_program
 from pytest_qomino._circuits.sources import as_circuit, is_circuit, is_gate
 from pytest_qomino._circuits.wiring import busy_wires, gates_only, on_wires
 from pytest_qomino._core.errors import LimitError, UsageError, shown
-from pytest_qomino._core.message import fidelity_text, plural
-from pytest_qomino._core.settings import Settings
+from pytest_qomino._core.message import bitstring, plural
+from pytest_qomino._diagnosis.clues import Clue
 from pytest_qomino._exact.dense import Dense
 from pytest_qomino._exact.equivalence import Comparison, Input
 from pytest_qomino._exact.steps import Gate, GateSequence, as_one_sequence, steps_of
-from pytest_qomino._expectations.claim import Claim, ExactResult, Subject
-from pytest_qomino._expectations.many_inputs import judge_inputs
-from pytest_qomino._expectations.state import state_contest, wrong_global_phase
-from pytest_qomino._oracles.bench import Bench, Finding
-from pytest_qomino._oracles.contest import Contest, bitstring
+from pytest_qomino._expectations.assertion import Assertion
+from pytest_qomino._expectations.state import wrong_global_phase
+from pytest_qomino._oracles.choosing import judge_inputs
+from pytest_qomino._oracles.mirror import Mirror
+from pytest_qomino._oracles.result import Result
+from pytest_qomino._oracles.runner import Runner
 from pytest_qomino._states.reading import read_state
-from pytest_qomino._states.state import Party, State
+from pytest_qomino._states.state import Party, Placed, State
 
 MAX_MATRIX_QUBITS = 12
 
@@ -45,22 +46,20 @@ class Unitary:
     clean_ancillas: Any = ()
 
 
-class UnitaryClaim(Claim):
+class UnitaryAssertion(Assertion, kind=Unitary):
     """On the worst input, the fidelity with the operator's output is at least `min_fidelity`."""
 
-    has_bitstring = has_global_phase = True
-
-    def __init__(self, subject: Subject, expected: Unitary) -> None:
-        subject.refuse_initial("Unitary")
-        self._subject, program = subject, subject.program
-        ancillas = program.qubits(expected.clean_ancillas, "clean_ancillas")
-        self._free = [qubit for qubit in range(program.num_qubits) if qubit not in ancillas]
-        self._acted_on = subject.qubits or self._free
-        if both := sorted(set(ancillas) & set(self._acted_on)):
+    def read(self, expected: Unitary) -> None:
+        self._refuse_initial(expected)
+        case, program = self.case, self.case.program
+        self._ancillas = program.qubits(expected.clean_ancillas, "clean_ancillas")
+        self._free = [qubit for qubit in range(program.num_qubits) if qubit not in self._ancillas]
+        self._acted_on = case.qubits or self._free
+        if both := sorted(set(self._ancillas) & set(self._acted_on)):
             raise UsageError(
                 f"qubit {both[0]} is in both qubits= and clean_ancillas. Name it in one of them."
             )
-        self._reference, is_measured = _reference(expected.operator, subject.binding)
+        self._reference, is_measured = _reference(expected.operator, case.binding)
         if self._reference.num_qubits != len(self._acted_on):
             raise UsageError(
                 f"The Unitary acts on {plural(self._reference.num_qubits, 'qubit')}, but is compared on"
@@ -68,60 +67,50 @@ class UnitaryClaim(Claim):
                 " the operator acts on in qubits=."
             )
         # Final measurements may stand for swaps. But qubits= names qubits, whatever their wiring.
-        heeds_wiring = subject.qubits is None or is_measured
-        self._ends = program.outputs_as_measured() if heeds_wiring else list(program.outputs)
-        if moved := [qubit for qubit in ancillas if self._ends[qubit] != program.outputs[qubit]]:
-            raise UsageError(
-                f"The clean ancilla {moved[0]} is measured into another qubit's clbit, which may or may"
-                " not stand for a swap. Remove the final measurements, or name the other qubits in qubits=."
-            )
+        self._heeds_wiring = case.qubits is None or is_measured
         sequence = as_one_sequence(steps_of(self._reference))
         assert sequence is not None
         self._gates = sequence
 
-    def exact(self, settings: Settings) -> ExactResult:
-        program = self._subject.program
-        comparison = self._comparison(self._gates, self._acted_on)
+    def place(self) -> None:
+        program = self.case.program
+        self._ends = program.outputs_as_measured() if self._heeds_wiring else list(program.outputs)
+        if moved := [qubit for qubit in self._ancillas if self._ends[qubit] != program.outputs[qubit]]:
+            raise UsageError(
+                f"The clean ancilla {moved[0]} is measured into another qubit's clbit, which may or may"
+                " not stand for a swap. Remove the final measurements, or name the other qubits in qubits=."
+            )
+
+    def exact(self) -> Result:
+        settings, comparison = self.settings, self._comparison(self._gates, self._acted_on)
         worst = comparison.worst_input(settings.max_infidelity)
         if not settings.accepts(worst.fidelity):
             reason = f"the circuit and the unitary differ on the input {self._text(worst)}."
-
-            def explain() -> Iterator[str]:
-                yield f"On that input their outputs have the fidelity {fidelity_text(worst.fidelity)}."
-                yield from self._hints(settings)
-
-            return ExactResult(passed=False, reason=reason, fidelity=worst.fidelity, explain=explain)
+            return Result("bug", reason, fidelity=worst.fidelity, explain=lambda: self._explain(worst))
         if settings.global_phase == "check" and (
             wrong := wrong_global_phase(comparison.overlap(), worst.fidelity, settings)
         ):
             return wrong
-        reason = f"the circuit equals the unitary on all inputs of {plural(program.num_qubits, 'qubit')}."
-        return ExactResult(passed=True, reason=reason, fidelity=worst.fidelity)
+        reason = f"the circuit equals the unitary on all inputs of {plural(len(self._ends), 'qubit')}."
+        return Result("pass", reason, fidelity=worst.fidelity)
 
-    def noisy(self, bench: Bench) -> Finding:
+    def noisy(self, runner: Runner) -> Result:
         """Test zeros, and for each other basis state x the superposition of x with x less its lowest 1.
 
         These inputs span all states, and overlap along a tree that joins them all. So what leaves each of
         them unchanged is the identity; and a wrong phase on one basis state shows in full, at any width.
         """
-        width = self._subject.program.num_qubits
+        width = self.case.program.num_qubits
 
-        def contest(index: int) -> Contest:
+        def mirror(index: int) -> Mirror:
             bits = bitstring(index, len(self._free))
             lowest = bits.rfind("1")
             label = self._padded(bits if lowest < 0 else f"{bits[:lowest]}+{bits[lowest + 1 :]}")
             initial = read_state(label, "", width, Binding())
-            return state_contest(
-                self._subject,
-                bench.settings,
-                self._image(label, initial),
-                self._ends,
-                range(width),
-                initial,
-                f"the input |{label}>",
-            )
+            image = Placed(self._image(label, initial), self._ends)
+            return self.case.mirror(image, range(width), initial, f"the input |{label}>")
 
-        return judge_inputs(bench, 2 ** len(self._free), contest)
+        return judge_inputs(runner, self.case.oracle, 2 ** len(self._free), mirror)
 
     def _image(self, label: str, initial: State) -> State:
         """Return what the operator makes of an input."""
@@ -141,30 +130,32 @@ class UnitaryClaim(Claim):
         return State.from_circuit(circuit.compose(self._reference, self._acted_on))
 
     def _comparison(self, gates: GateSequence, acted_on: Sequence[int]) -> Comparison:
-        starts = [self._subject.program.inputs[qubit] for qubit in self._free]
+        starts = [self.case.program.inputs[qubit] for qubit in self._free]
         ends = [self._ends[qubit] for qubit in self._free]
         undo = gates.moved([self._ends[qubit] for qubit in acted_on]).inverse()
-        return Comparison([*self._subject.steps, undo], starts, ends, sorted(set(self._ends) - set(ends)))
+        return Comparison([*self.case.steps, undo], starts, ends, sorted(set(self._ends) - set(ends)))
 
-    def _hints(self, settings: Settings) -> list[str]:
-        gates, acted_on = self._gates, self._acted_on
+    def _explain(self, worst: Input) -> Iterator[Clue]:
+        yield Clue("worst input", fidelity=worst.fidelity)
+        gates, acted_on, settings = self._gates, self._acted_on, self.settings
         conjugate = GateSequence([Gate(m.conj(), wires, controls) for m, wires, controls in gates.gates])
         causes = {
-            "with the bit order reversed. Qubit 0 is the lowest bit of a matrix's index": (
-                gates,
-                acted_on[::-1],
-            ),
-            "to the inverse of the unitary": (gates.inverse(), acted_on),
-            "to the complex conjugate of the unitary. Check the signs of angles": (conjugate, acted_on),
+            "reversed": (gates, acted_on[::-1]),
+            "inverse": (gates.inverse(), acted_on),
+            "conjugate": (conjugate, acted_on),
         }
         for cause, variant in causes.items() if len(self._ends) <= 10 else ():
             if settings.accepts(self._comparison(*variant).worst_input(settings.max_infidelity).fidelity):
-                return [f"Hint: the circuit is equal {cause}."]
-        return []
+                yield Clue(
+                    cause,
+                    what="the circuit is right" if cause == "reversed" else "the circuit is",
+                    expected="the unitary",
+                )
+                return
 
     def _padded(self, label: str) -> str:
         letters = dict(zip(self._free, reversed(label), strict=True))
-        return "".join(letters.get(qubit, "0") for qubit in reversed(range(self._subject.program.num_qubits)))
+        return "".join(letters.get(qubit, "0") for qubit in reversed(range(self.case.program.num_qubits)))
 
     def _text(self, worst: Input) -> str:
         if len(worst.terms) == 1:

@@ -7,13 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from pytest_qomino._core.settings import Settings
-from pytest_qomino._devices.experiment import Counts
 from pytest_qomino._devices.forecast import Forecast
-from pytest_qomino._oracles.bench import DeviceError, Finding
-from pytest_qomino._oracles.contest import strongest_rival
+from pytest_qomino._exact.outcomes import Readout
 from pytest_qomino._oracles.device_error import total_variation
-from pytest_qomino._oracles.noise import RESOLUTION, Noise
-from pytest_qomino._oracles.outcome_rules import OutcomeRule, Status
+from pytest_qomino._oracles.noise import RESOLUTION
+from pytest_qomino._oracles.outcome_rules import OutcomeRule
+from pytest_qomino._oracles.result import DeviceError, Result
 from pytest_qomino._oracles.statistics import BUG_LEVEL, hoeffding_radius, is_below, leads, misfit_chance
 
 _MAX_DISTANCE = 0.25  # Past this the device no longer shows the distribution, whatever the cause.
@@ -35,69 +34,58 @@ class DistributionRule(OutcomeRule):
 
     stage = "distribution"
 
-    def __init__(self, expected: Mapping[int, float], width: int, settings: Settings) -> None:
+    def __init__(self, expected: Mapping[int, float], readout: Readout, settings: Settings) -> None:
         possible = sorted((outcome for outcome in expected if expected[outcome]), key=lambda o: -expected[o])
-        super().__init__(possible, width, settings)
+        super().__init__(possible, readout, settings)
         self._expected = {outcome: expected[outcome] for outcome in possible}
         self._chances = np.array(list(self._expected.values()))
-        self._slack = math.sqrt(
-            settings.tolerated_infidelity
-        )  # A fidelity of F leaves room for this distance.
+        self._slack = math.sqrt(settings.tolerated_infidelity)  # The distance that such a fidelity allows.
         self._misread: np.ndarray | None = None
 
-    def error(self, counts: Counts, level: float) -> DeviceError:
-        return total_variation(counts, self._expected, level)
+    def error(self, level: float) -> DeviceError:
+        return total_variation(self.counts, self._expected, level)
 
-    def judge(
-        self, counts: Counts, noise: Noise, level: float, *, is_last: bool, places: Sequence[int] = ()
-    ) -> Finding:
-        if self._settings.is_noiseless:
-            return self._fit(counts)
-        shots, top, rival = counts.total(), self.named[0], strongest_rival(counts, self._named_set)
-        stands_out = len(self.named) == 2**self.width or leads(
-            counts[top], counts[rival], shots, gamma=0, level=level
-        )
+    def rule(self, level: float, *, is_last: bool) -> Result:
+        if self.settings.is_noiseless:
+            return self._fit()
+        counts, top, rival = self.counts, self.named[0], self._rival
+        is_whole = len(self.named) == 2**self.width
+        stands_out = is_whole or leads(counts[top], counts[rival], self.shots, gamma=0, level=level)
         # A sample's gap is on average no less than the true one, and one shot moves it by 1 / shots.
         gaps = [
-            (gap, hoeffding_radius(gap.shots, level) if gap.shots else 0.0)
-            for gap in self._gaps(counts, noise, places, is_last)
+            (gap, hoeffding_radius(gap.shots, level) if gap.shots else 0.0) for gap in self._gaps(is_last)
         ]
         gap, radius = max(gaps, key=lambda pair: pair[0].size + pair[1] - pair[0].allowed)
         allowed = gap.allowed + self._slack
         passes, margin = stands_out and gap.size + radius <= allowed, allowed - gap.size
-        is_suspect, shortfall = (
-            self._shortfall(counts, noise) if noise.is_trusted or not passes else (False, "")
-        )
+        is_suspect, shortfall = self._shortfall() if self.noise.is_trusted or not passes else (False, "")
         if shortfall:
-            return self._finding("bug", shortfall, counts, margin)
+            return Result("bug", shortfall, margin)
         if passes and (is_last or not is_suspect):
-            doubt = noise.amnesia()
-            return self._finding(
-                "lost" if doubt else "pass", doubt or "the counts follow the distribution.", counts, margin
-            )
+            doubt = self.noise.amnesia()
+            return Result("fail" if doubt else "pass", doubt or "the counts follow the distribution.", margin)
         if not stands_out:
             reason = f"{self._text(top)} was not shown to beat {self._text(rival)}, which should never come."
-            return self._finding("inconclusive", reason, counts, (counts[top] - counts[rival]) / shots)
+            return Result("inconclusive", reason, (counts[top] - counts[rival]) / self.shots)
         bias = math.sqrt(len(self.named) / gap.shots) / 2 if gap.shots else 0.0
         is_far = gap.size - radius - bias > allowed + (0 if is_last else RESOLUTION / 2)
         reason = f"{gap.words} {gap.size:.3f} +/- {radius:.3f}, and {allowed:.3f} is allowed."
-        status: Status = "lost" if is_far and (is_last or not is_suspect) else "inconclusive"
-        return self._finding(status, reason, counts, margin)
+        return Result("fail" if is_far and (is_last or not is_suspect) else "inconclusive", reason, margin)
 
-    def _gaps(self, counts: Counts, noise: Noise, places: Sequence[int], is_last: bool) -> list[_Gap]:
-        shots, seen = counts.total(), np.array([counts[outcome] for outcome in self.named])
+    def _gaps(self, is_last: bool) -> list[_Gap]:
+        shots, seen = self.shots, np.array([self.counts[outcome] for outcome in self.named])
         kept, shares = int(seen.sum()), seen / shots
         distance = float(np.abs(seen / kept - self._chances).sum()) / 2 if kept else 1.0
         words = "among the possible outcomes, the distance from the distribution is"
         shape = _Gap(words, distance, _MAX_DISTANCE, kept if len(self.named) > 1 else 0)
-        if noise.is_proven:
+        if self.noise.is_proven:
             return [shape]
-        if noise.forecast is not None:
-            return [shape, *self._unexplained(shares, shots, noise.forecast, places, is_last)]
+        if self.noise.forecast is not None:
+            return [shape, *self._unexplained(shares, self.noise.forecast, is_last)]
         # Noise scatters, so the impossible outcomes beside the strongest show how much of it there is.
-        scatter = (shots - kept - counts[strongest_rival(counts, self._named_set)]) / shots
+        scatter = (shots - kept - self.counts[self._rival]) / shots
         resolution = RESOLUTION / (1 if is_last else 2)
-        allowed = max(min(_MAX_UNEXPLAINED, resolution + 2 * scatter), self._settings.max_device_error or 0)
+        allowed = max(min(_MAX_UNEXPLAINED, resolution + 2 * scatter), self.settings.max_device_error or 0)
         whole = float(np.maximum(0, self._chances - shares).sum())
         return [
             shape._replace(allowed=min(_MAX_DISTANCE, resolution + 1 - kept / shots)),
@@ -106,15 +94,15 @@ class DistributionRule(OutcomeRule):
             ),
         ]
 
-    def _unexplained(
-        self, shares: np.ndarray, shots: int, forecast: Forecast, places: Sequence[int], is_last: bool
-    ) -> list[_Gap]:
+    def _unexplained(self, shares: np.ndarray, forecast: Forecast, is_last: bool) -> list[_Gap]:
         """Compare with the distribution as the known readout errors show it, and allow for the rest."""
-        clean, misreads = forecast.usual_error_free(), forecast.known_misreads
+        clean, misreads, shots = forecast.usual_error_free(), forecast.known_misreads, self.shots
         if len(self.named) > _MAX_CORRECTED:
             clean, self._misread = clean * math.prod(1 - misread for misread in misreads), self._chances
         elif self._misread is None:
-            self._misread = _as_read(self.named, self._chances, dict(zip(places, misreads, strict=False)))
+            self._misread = _as_read(
+                self.named, self._chances, dict(zip(self._readout.wires, misreads, strict=False))
+            )
         shown = self._misread
         # What a correct circuit's sample lacks by chance alone. Only the last look has to allow for it.
         by_chance = 0.4 * float(np.sqrt(shown * (1 - shown) / shots).sum())
@@ -129,35 +117,27 @@ class DistributionRule(OutcomeRule):
         )
         allowed = min(_MAX_DISTANCE, resolution + 0.35 * (1 - clean))
         return [
-            _Gap(
-                "beyond what the stated errors can take, the outcomes lack a share of",
-                lack,
-                resolution,
-                shots,
-            ),
+            _Gap("beyond what the stated errors can take, the outcomes lack", lack, resolution, shots),
             _Gap("the distance that the stated errors do not explain is", float(distance), allowed, shots),
         ]
 
-    def _fit(self, counts: Counts) -> Finding:
+    def _fit(self) -> Result:
         """Judge counts that should have no noise."""
-        seen, error = [counts[outcome] for outcome in self.named], self.error(counts, BUG_LEVEL)
+        seen, error = [self.counts[outcome] for outcome in self.named], self.error(BUG_LEVEL)
         if self._slack:
             is_bug, cause = error.low > self._slack, "more than min_fidelity allows"
-        elif sum(seen) < counts.total():
-            is_bug, cause = (
-                True,
-                f"with the impossible outcome {self._text(strongest_rival(counts, self._named_set))}",
-            )
+        elif sum(seen) < self.shots:
+            is_bug, cause = True, f"with the impossible outcome {self._text(self._rival)}"
         else:
             chance = misfit_chance(seen, list(self._chances))
             is_bug, cause = chance < BUG_LEVEL, f"which chance explains with a probability of {chance:.2g}"
         reason = f"counts that should have no noise lie at a distance of {error.value:.3g}, {cause}."
         reason = reason if is_bug else "the counts fit the distribution, as they should without noise."
-        return self._finding("bug" if is_bug else "pass", reason, counts, self._slack - error.low)
+        return Result("bug" if is_bug else "pass", reason, self._slack - error.low)
 
-    def _shortfall(self, counts: Counts, noise: Noise) -> tuple[bool, str]:
+    def _shortfall(self) -> tuple[bool, str]:
         """Tell whether some outcomes seem too rare for noise to explain; if that is certain, say which."""
-        shots, size = counts.total(), len(self.named)
+        counts, noise, shots, size = self.counts, self.noise, self.shots, len(self.named)
         rare = [o for o in self.named if counts[o] < noise.least(self._expected[o]) * shots]
         if not rare:
             return False, ""

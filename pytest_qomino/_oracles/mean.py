@@ -4,17 +4,17 @@ An observable's *scale* is the sum of the sizes of its coefficients, the constan
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from pytest_qomino._core.errors import LimitError
-from pytest_qomino._core.verdict import Decision, Look
 from pytest_qomino._devices.experiment import AXES, Compiled, Counts
-from pytest_qomino._oracles.bench import Bench, DeviceError, Finding, Measurement, Plan
-from pytest_qomino._oracles.device_error import held_to_limit
 from pytest_qomino._oracles.noise import RESOLUTION
+from pytest_qomino._oracles.result import DeviceError, Result
+from pytest_qomino._oracles.runner import Measurement, Plan, Runner
+from pytest_qomino._oracles.sample import Sample
 from pytest_qomino._oracles.statistics import BUG_LEVEL, bernstein_radius
 
 MAX_GROUPS = 256
@@ -25,6 +25,10 @@ class Term(NamedTuple):
 
     paulis: dict[int, str]
     coefficient: float
+
+    def moved(self, places: Sequence[int] | Mapping[int, int]) -> "Term":
+        """Return this term with place i replaced by `places[i]`."""
+        return Term({places[place]: letter for place, letter in self.paulis.items()}, self.coefficient)
 
 
 class _Group:
@@ -57,97 +61,78 @@ class _Group:
         return float(self.sums.sum()) / self.shots
 
 
-def mean_plan(
-    bench: Bench, compiled: Compiled, terms: Sequence[Term], offset: float, value: float, atol: float | None
-) -> Plan[Finding]:
-    """Pass once a confidence interval for the mean lies where a correct circuit's would."""
-    return _Mean(bench, compiled, terms, offset, value, atol).plan()
+class Goal(NamedTuple):
+    """The mean of `terms` plus `offset` should be `value`, to within `atol`."""
+
+    terms: Sequence[Term]
+    offset: float
+    value: float
+    atol: float | None
 
 
-class _Mean:
-    def __init__(
-        self,
-        bench: Bench,
-        compiled: Compiled,
-        terms: Sequence[Term],
-        offset: float,
-        value: float,
-        atol: float | None,
-    ) -> None:
-        self._groups = _groups(terms)
-        if len(self._groups) > min(MAX_GROUPS, bench.budget // 2):
+class MeanRule(Sample):
+    """Passes once a confidence interval for the mean lies where a correct circuit's would."""
+
+    stage = "expectation"
+
+    def __init__(self, runner: Runner, compiled: Compiled, goal: Goal) -> None:
+        super().__init__(runner.settings, runner.noise(compiled), compiled)
+        self._groups, self._measurement = _groups(goal.terms), Measurement(compiled, 0, masks=2)
+        if len(self._groups) > min(MAX_GROUPS, runner.budget // 2):
             raise LimitError(
                 f"The observable needs {len(self._groups):,} choices of axes; under noise the limit is"
                 f" {MAX_GROUPS}, and two shots for each. Check its parts one by one, raise retry_budget, or"
                 " use no backend."
             )
-        self._bench, self._compiled, self._noise = bench, compiled, bench.noise(compiled)
-        self._offset, self._target, self._atol = offset, value - offset, atol
+        self._offset, self._target, self._atol = goal.offset, goal.value - goal.offset, goal.atol
         self._scale = sum(group.scale for group in self._groups)
-        self._schedule = bench.schedule(at_least=2 * len(self._groups))
 
-    def plan(self) -> Plan[Finding]:
-        looks = []
-        for number, (shots, level) in enumerate(self._schedule, 1):
-            yield from self._draw(shots)
-            finding = self._judge(level, is_last=number == len(self._schedule))
-            decision: Decision = "fail" if finding.status in ("bug", "lost") else finding.status
-            used = sum(group.shots for group in self._groups)
-            looks.append(
-                Look(stage="expectation", shots=used, margin=finding.margin or 0.0, decision=decision)
-            )
-            if decision != "inconclusive":
-                break
-        finding.compiled, finding.looks = self._compiled, looks
-        finding = yield from held_to_limit(self._bench, finding, self._error, self._draw, used)
-        if self._noise.forecast is not None or self._bench.settings.is_noiseless:
-            finding.missable = (
-                self._error(self._bench.settings.delta).high + 2 * self._scale * self._noise.shift
-            )
-        return finding
+    def schedule(self, runner: Runner) -> list[tuple[int, float]]:
+        return runner.schedule(at_least=2 * len(self._groups))
 
-    def _draw(self, shots: int) -> Plan[None]:
+    def missable(self, error: float) -> float:
+        return error + 2 * self._scale * self.noise.shift
+
+    def draw(self, runner: Runner, shots: int) -> Plan[None]:
         chosen = [pair for pair in zip(self._groups, _parts(self._groups, shots), strict=True) if pair[1]]
-        places = range(len(self._compiled.measured))
+        places = range(len(self._measurement.compiled.measured))
         measurements = [
-            Measurement(self._compiled, part, tuple(AXES[group.axes.get(p, "Z")] for p in places), masks=2)
+            self._measurement._replace(shots=part, bases=tuple(AXES[group.axes.get(p, "Z")] for p in places))
             for group, part in chosen
         ]
-        for (group, _), counts in zip(chosen, (yield from self._bench.twirled(measurements)), strict=True):
+        for (group, _), counts in zip(chosen, (yield from runner.twirled(measurements)), strict=True):
             group.count(counts)
+        self.shots = sum(group.shots for group in self._groups)
 
-    def _judge(self, level: float, *, is_last: bool) -> Finding:
-        noise, scale, target, atol = self._noise, self._scale, self._target, self._atol
+    def judge(self, runner: Runner, level: float, *, is_last: bool) -> Result:
+        noise, scale, target, atol = self.noise, self._scale, self._target, self._atol
         mean, radius = self._mean(), self._hoeffding(level)
         # Noise moves the mean to q times the true one, give or take the scale times 1 - q and twice the tilt.
         possible = scale * (1 - noise.min_error_free) + noise.min_error_free * (
             (atol or 1e-6 * scale) + 2 * scale * math.sin(noise.tilt)
         )
         excess = abs(mean - noise.min_error_free * target) - possible
-        is_bug = excess > self._radius(BUG_LEVEL / 2 / len(self._schedule))
+        is_bug = excess > self._radius(BUG_LEVEL / 2 / len(self.schedule(runner)))
         room, widening = self._room(is_last)
         passes = room >= widening * radius and (is_last or excess <= 0)
         reason = f"the observable's mean is {self._offset + mean:.4g} +/- {self._radius(level):.2g}"
         value, margin = f"{self._offset + target:.6g}", room / scale
         if is_bug and (noise.is_trusted or not passes):
             cause = "the stated errors" if noise.forecast else "chance"
-            reason = f"{reason}, further from {value} than {cause} can explain."
-            return Finding(status="bug", reason=reason, margin=margin)
-        if passes or self._bench.settings.is_noiseless:
-            doubt = noise.amnesia()
-            reason = doubt or f"{reason}, which this device may give for {value}."
-            return Finding(status="lost" if doubt else "pass", reason=reason, margin=margin)
+            return Result("bug", f"{reason}, further from {value} than {cause} can explain.", margin)
+        if passes or self.settings.is_noiseless:
+            doubt, reason = noise.amnesia(), f"{reason}, which this device may give for {value}."
+            return Result("fail" if doubt else "pass", doubt or reason, margin)
         if self._room(True)[0] < -widening * radius and (is_last or excess <= 0):
-            return Finding(status="lost", reason=f"{reason}, too far from {value} to pass.", margin=margin)
-        reason = f"{reason}, which was not shown to lie near enough to {value}."
-        return Finding(status="inconclusive", reason=reason, margin=margin)
+            return Result("fail", f"{reason}, too far from {value} to pass.", margin)
+        return Result("inconclusive", f"{reason}, which was not shown to lie near enough to {value}.", margin)
 
     def _room(self, is_last: bool) -> tuple[float, float]:
         """Return by how much the mean passes, and by what factor correcting for noise widens its interval."""
-        scale, target, atol, forecast = self._scale, self._target, self._atol, self._noise.forecast
+        scale, target, atol, forecast = self._scale, self._target, self._atol, self.noise.forecast
         # The device shows the value if the mean is nearer to it than to 0, where all noise leads.
         room = max(abs(target) / 2, RESOLUTION * scale) + (atol or 0.0) - abs(self._mean() - target)
-        if self._noise.is_proven:
+        if self.noise.is_proven:
             return room, 1.0
         # Undo the known readout errors of each term. The other errors may shrink it, or leave it alone.
         low = high = slack = 0.0
@@ -167,7 +152,7 @@ class _Mean:
         widening = sum(widenings) / scale
         return min(room * widening, resolution + slack - max(low - target, target - high, 0.0)), widening
 
-    def _error(self, level: float) -> DeviceError:
+    def error(self, level: float) -> DeviceError:
         error, radius = abs(self._mean() - self._target), self._radius(level / 2)
         span = self._scale + abs(self._target)
         return DeviceError(error, max(0.0, error - radius), min(span, error + radius), span)

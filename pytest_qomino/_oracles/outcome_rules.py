@@ -1,42 +1,66 @@
-"""Rules for counts whose correct result is more than one bitstring."""
+"""Counts whose correct result is more than one bitstring: a circuit's own outcomes, or given ones."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Literal
+from dataclasses import replace
 
+from pytest_qomino._core.message import bitstring
 from pytest_qomino._core.settings import Settings
-from pytest_qomino._devices.experiment import Counts
-from pytest_qomino._oracles.bench import DeviceError, Finding
-from pytest_qomino._oracles.contest import bitstring
-from pytest_qomino._oracles.noise import Noise
+from pytest_qomino._devices.experiment import Compiled, Counts
+from pytest_qomino._exact.outcomes import Readout
+from pytest_qomino._oracles.mirror import strongest_rival
+from pytest_qomino._oracles.noise import NOISELESS, Noise
+from pytest_qomino._oracles.result import Result
+from pytest_qomino._oracles.runner import Measurement, Plan, Runner
+from pytest_qomino._oracles.sample import Sample
 
-Status = Literal["pass", "bug", "lost", "inconclusive"]
 
+class OutcomeRule(Sample):
+    """Judges what the `named` outcomes do. `readout` says where the bits of an outcome come from."""
 
-class OutcomeRule(ABC):
-    """Judges the counts of `width` bits."""
-
-    stage: str
-
-    def __init__(self, named: Sequence[int], width: int, settings: Settings) -> None:
-        self.named, self.width, self._settings = named, width, settings
-        self._named_set = frozenset(named)
-
-    @abstractmethod
-    def judge(
-        self, counts: Counts, noise: Noise, level: float, *, is_last: bool, places: Sequence[int] = ()
-    ) -> Finding:
-        """Judge all the counts so far. A wrong pass at this look has a chance of at most `level`.
-
-        `places` has the bit of an outcome that each of the forecast's measured wires gives.
-        """
+    def __init__(self, named: Sequence[int], readout: Readout, settings: Settings) -> None:
+        super().__init__(settings, Noise(), None, readout.width)
+        self.named, self._named_set, self._readout = named, frozenset(named), readout
 
     @abstractmethod
-    def error(self, counts: Counts, level: float) -> DeviceError:
-        """Return how far the counts lie from what was expected."""
+    def rule(self, level: float, *, is_last: bool) -> Result:
+        """Do what `judge` does, whatever the device."""
 
-    def _finding(self, status: Status, reason: str, counts: Counts, margin: float) -> Finding:
-        return Finding(status=status, reason=reason, counts=counts, width=self.width, margin=margin)
+    def on_device(self, runner: Runner, compiled: Compiled) -> Result:
+        """Judge the shots of a circuit that measures the wires of `readout`."""
+        self._compiled, self.noise = compiled, runner.noise(compiled)
+        return runner.carry_out([self.plan(runner)])[0]
+
+    def on_counts(self, counts: Counts) -> Result:
+        """Judge given counts, in a single look."""
+        self.counts, self.shots = counts, counts.total()
+        is_noiseless = self.settings.is_noiseless
+        self.noise = NOISELESS if is_noiseless else Noise.from_counts(counts, len(self.named), self.width)
+        result = self.rule(self.settings.delta, is_last=True)
+        self.look(result.decision, result.margin or 0.0)
+        return self.completed(result, self.settings.delta)
+
+    def draw(self, runner: Runner, shots: int) -> Plan[None]:
+        compiled, readout = self._compiled, self._readout
+        assert compiled is not None
+        for bits, count in (yield from runner.twirled([Measurement(compiled, shots)]))[0].items():
+            self.counts[readout.from_wires(bits) | readout.from_clbits(bits >> len(compiled.measured))] += (
+                count
+            )
+        self.shots += shots
+
+    def judge(self, runner: Runner, level: float, *, is_last: bool) -> Result:
+        result = self.rule(level, is_last=is_last)
+        assert self._compiled is not None
+        if result.decision == "inconclusive" and runner.is_hopeless(
+            self._compiled, self.shots, result.margin or 0
+        ):
+            return replace(result, decision="fail")
+        return result
+
+    @property
+    def _rival(self) -> int:
+        return strongest_rival(self.counts, self._named_set)
 
     def _text(self, outcome: int) -> str:
         return bitstring(outcome, self.width) if outcome >= 0 else "any other outcome"

@@ -1,13 +1,14 @@
 """The rule of "Noise-Resilient Testing of Quantum Programs Based on Output Dominance", as published."""
 
 import math
-from collections import Counter
 
-from pytest_qomino._core.verdict import Decision, Look
-from pytest_qomino._devices.experiment import Z_BASIS, Counts, Request
-from pytest_qomino._oracles.bench import Bench, Finding, Plan
-from pytest_qomino._oracles.contest import Contest, margin_of
+from pytest_qomino._core.settings import Settings
+from pytest_qomino._devices.experiment import Z_BASIS, Request
+from pytest_qomino._oracles.mirror import Oracle
+from pytest_qomino._oracles.result import Decision, Result
+from pytest_qomino._oracles.runner import Plan, Runner
 from pytest_qomino._oracles.statistics import retry_batches
+from pytest_qomino._states.parties import PAPER_TOLERANCE
 
 
 def half_width(shots: int, delta: float) -> float:
@@ -21,36 +22,31 @@ def decide(margin: float, shots: int, *, gamma: float, delta: float) -> Decision
     return "pass" if margin - width > gamma else "fail" if margin + width < gamma else "inconclusive"
 
 
-def paper_plan(bench: Bench, contest: Contest) -> Plan[Finding]:
-    """Judge the merged counts after each batch, until a look decides or the budget ends."""
-    settings, compiled = bench.settings, bench.compile(contest.experiment)
-    batches = retry_batches(settings.shots, settings.retry_budget)
-    delta = settings.delta / len(batches)
-    counts: Counts = Counter()
-    looks = []
-    for shots in batches:
-        counts += (yield [Request(compiled, (Z_BASIS,) * len(contest.qubits), shots)])[0]
-        margin = margin_of(counts, contest.expected)
-        decision = decide(margin, counts.total(), gamma=settings.gamma, delta=delta)
-        looks.append(Look(stage="dominance", shots=counts.total(), margin=margin, decision=decision))
-        if decision != "inconclusive":
-            break
-    relation = {"pass": "lies above", "fail": "lies below", "inconclusive": "cannot be told from"}[decision]
-    return Finding(
-        status=decision if decision != "fail" else "lost" if bench.is_proven else "bug",
-        reason=(
-            f"by the paper's rule, the margin of {contest.text(contest.expected)}, {margin:+.3f} +/- "
-            f"{half_width(counts.total(), delta):.3f}, {relation} gamma = {settings.gamma:g}."
-        ),
-        compiled=compiled,
-        counts=counts,
-        width=len(contest.qubits),
-        expected=contest.expected,
-        margin=margin,
-        looks=looks,
-        notes=(
-            ["The paper's rule cannot tell a bug from noise."]
-            if decision == "fail" and not bench.is_proven
-            else []
-        ),
-    )
+class Paper(Oracle):
+    """Judges the merged counts after each batch, until a look decides or the budget ends."""
+
+    has_exact_check = False
+
+    @staticmethod
+    def party_tolerance(settings: Settings, width: int) -> float:
+        return PAPER_TOLERANCE
+
+    def schedule(self, runner: Runner) -> list[tuple[int, float]]:
+        batches = retry_batches(self.settings.shots, self.settings.retry_budget)
+        return [(shots, self.settings.delta / len(batches)) for shots in batches]
+
+    def draw(self, runner: Runner, shots: int) -> Plan[None]:
+        self.counts += (yield [Request(self.compiled, (Z_BASIS,) * self.width, shots)])[0]
+        self.shots += shots
+
+    def judge(self, runner: Runner, level: float, *, is_last: bool) -> Result:
+        margin, gamma = self.margin, self.settings.gamma
+        decision = decide(margin, self.shots, gamma=gamma, delta=level)
+        relation = {"pass": "lies above", "fail": "lies below"}.get(decision, "cannot be told from")
+        reason = (
+            f"by the paper's rule, the margin of {self.bits}, {margin:+.3f} +/-"
+            f" {half_width(self.shots, level):.3f}, {relation} gamma = {gamma:g}."
+        )
+        if decision == "fail" and not runner.is_proven:
+            return Result("bug", reason, margin, notes=("The paper's rule cannot tell a bug from noise.",))
+        return Result(decision, reason, margin)

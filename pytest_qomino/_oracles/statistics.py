@@ -25,7 +25,7 @@ def retry_batches(shots: int, retry_budget: int, growth: int = 2) -> list[int]:
 
 
 def spent_levels(level: float, looks: int) -> list[float]:
-    """Split `level` over the looks. Clear contests end in the first two, and close ones in the last."""
+    """Split `level` over the looks. Clear cases end in the first two, and close ones in the last."""
     weights = [1.0] * looks if looks < 4 else [1.0, 1.0, *[1 / (looks - 3)] * (looks - 3), 2.0]
     return [level * weight / sum(weights) for weight in weights]
 

@@ -27,7 +27,7 @@ def _import_compiled(*names: str) -> None:
             setattr(sys.modules[parent], child, module)
 
 
-_import_compiled("_core", "_core.errors", "_core.settings", "_core.verdict", "_core.scope", "_selection")
+_import_compiled("_core", "_core.errors", "_core.settings", "_core.scope", "_selection")
 _import_compiled("_plugin.options", "_plugin.checks")
 from pytest_qomino._plugin import checks, options  # noqa: E402
 from pytest_qomino._selection import PIN_MARKER  # noqa: E402

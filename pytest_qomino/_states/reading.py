@@ -116,7 +116,7 @@ def read_initial(given: Any, program: Program, binding: Binding) -> State:
                 f"initial does not name {qubits_text(missing)}. It describes all qubits: add them as '0'."
             )
         return state
-    state = read_state(0 if given is None else given, "initial", width, binding)
+    state = read_state(given, "initial", width, binding)
     if state.width != width:
         raise UsageError(
             f"initial is a state of {plural(state.width, 'qubit')}, but the circuit has {width}. "

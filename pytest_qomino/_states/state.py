@@ -127,3 +127,13 @@ class Placed:
             simulator.run(self._inverses[index])
             for wire in wires:
                 simulator.project(BASIS_VECTORS[0], (wire,))
+
+
+def fidelity_of(states: Sequence[Simulator], expected: Placed, only: int | None = None) -> float:
+    """Return <expected|rho|expected> for the mixture of `states`; with `only`, for one party."""
+    total = 0.0
+    for state in states:
+        rest = state.copy()
+        expected.project(rest, only)
+        total += rest.weight()
+    return min(1.0, total)

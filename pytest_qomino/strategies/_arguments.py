@@ -1,10 +1,10 @@
 """Checks of the strategies' arguments."""
 
-import numbers
+from typing import Any
 
 from hypothesis import strategies as st
 
-from pytest_qomino._core.errors import UsageError, shown
+from pytest_qomino._core.errors import UsageError, is_whole, shown
 
 # Hypothesis allows an example some 8 kB of choices. These limits keep every strategy well inside that.
 MAX_QUBITS = 200
@@ -13,13 +13,9 @@ MAX_GATES = 200
 Width = int | st.SearchStrategy[int]
 
 
-def whole_number(name: str, value: object, lowest: int, highest: int) -> int:
+def whole_number(name: str, value: Any, lowest: int, highest: int) -> int:
     """Return `value`, if it is a whole number in this range."""
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, numbers.Integral)
-        or not lowest <= int(value) <= highest
-    ):
+    if not is_whole(value, lowest) or value > highest:
         raise UsageError(
             f"{name}={shown(value)} is not allowed. Give a whole number from {lowest} to {highest}."
         )

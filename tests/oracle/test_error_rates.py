@@ -13,11 +13,12 @@ from scipy.stats import binom
 from pytest_qomino._core.settings import Settings
 from pytest_qomino._devices.experiment import Compiled
 from pytest_qomino._devices.forecast import Forecast, Reading
-from pytest_qomino._oracles import adaptive, distribution, mean, most_likely
-from pytest_qomino._oracles.bench import Bench
-from pytest_qomino._oracles.contest import Contest
+from pytest_qomino._exact.outcomes import Readout
+from pytest_qomino._oracles import adaptive, distribution, mean, mirror, most_likely
+from pytest_qomino._oracles.mirror import Mirror
 from pytest_qomino._oracles.noise import Noise
-from pytest_qomino._oracles.paper import paper_plan
+from pytest_qomino._oracles.paper import Paper
+from pytest_qomino._oracles.runner import Runner
 from pytest_qomino._oracles.statistics import is_below
 
 
@@ -50,37 +51,28 @@ class Qubit:
         return counts
 
 
-def statuses(plan, device, runs, *, is_proven=False, **values):
-    settings, contest = (
-        Settings.from_values(values),
-        Contest(experiment=None, expected=0, qubits=(0,), unturned=0),
-    )
-    benches = (Bench(device, settings, seed, is_proven=is_proven, hardware=None) for seed in range(runs))
-    return Counter(bench.carry_out([plan(bench, contest)])[0].status for bench in benches)
+def statuses(rule, device, runs, *, is_proven=False, **values):
+    runners = (Runner(device, Settings.from_values(values), seed, is_proven) for seed in range(runs))
+    plans = ((runner, rule(runner, Mirror(None, 0, (0,), 0)).plan(runner)) for runner in runners)
+    return Counter(runner.carry_out([plan])[0].decision for runner, plan in plans)
 
 
 @pytest.mark.parametrize(("gamma", "height"), [(0.0, 0.1), (0.3, 0.3)])
 def test_a_lead_at_the_edge_wrongly_passes_or_wrongly_loses_at_most_delta(gamma, height):
-    found = statuses(
-        adaptive.adaptive_plan, Qubit([0, 0, height]), 1000, is_proven=True, gamma=gamma, delta=0.1
-    )
-    assert max(found["pass"], found["lost"]) <= allowed(1000, 0.1)
+    found = statuses(adaptive.Adaptive, Qubit([0, 0, height]), 1000, is_proven=True, gamma=gamma, delta=0.1)
+    assert max(found["pass"], found["fail"]) <= allowed(1000, 0.1)
     assert (
-        statuses(adaptive.adaptive_plan, Qubit([0, 0, height + 0.1]), 50, is_proven=True, gamma=gamma)["pass"]
+        statuses(adaptive.Adaptive, Qubit([0, 0, height + 0.1]), 50, is_proven=True, gamma=gamma)["pass"]
         == 50
     )
 
 
 def test_an_exact_tie_all_but_never_passes():
-    assert statuses(adaptive.adaptive_plan, Qubit([0, 0, 0]), 1000, is_proven=True)["pass"] <= allowed(
-        1000, 0.003
-    )
+    assert statuses(adaptive.Adaptive, Qubit([0, 0, 0]), 1000, is_proven=True)["pass"] <= allowed(1000, 0.003)
 
 
 def test_the_papers_rule_errs_at_most_delta_on_a_tie():
-    found = statuses(
-        paper_plan, Qubit([0, 0, 0]), 1000, oracle="paper", shots=64, retry_budget=960, delta=0.2
-    )
+    found = statuses(Paper, Qubit([0, 0, 0]), 1000, oracle="paper", shots=64, retry_budget=960, delta=0.2)
     assert found["pass"] + found["bug"] <= allowed(1000, 0.2)
 
 
@@ -93,29 +85,28 @@ def test_the_anytime_test_keeps_its_level_when_asked_after_every_few_shots(share
     assert 0 < alarms <= allowed(1000, 0.05)
 
 
-def test_a_share_on_the_floor_or_a_turn_at_the_tolerance_is_a_bug_at_most_at_the_bug_level(monkeypatch):
-    monkeypatch.setattr(adaptive, "BUG_LEVEL", 0.05)  # 1e-4 would take a million runs to see.
+def test_the_least_share_or_a_rotation_at_the_tolerance_is_a_bug_at_most_at_the_bug_level(monkeypatch):
+    monkeypatch.setattr(mirror, "BUG_LEVEL", 0.05)  # 1e-4 would take a million runs to see.
     edge = 0.1 + 2 * math.acos(math.sqrt(1 - 1e-6))
     turned = [0.8 * math.sin(edge) * 0.6, 0.8 * math.sin(edge) * -0.8, 0.8 * math.cos(edge)]
-    assert statuses(adaptive.adaptive_plan, Qubit(turned, floor=(1 + turned[2]) / 2), 500)["bug"] <= allowed(
+    assert statuses(adaptive.Adaptive, Qubit(turned, floor=(1 + turned[2]) / 2), 500)["bug"] <= allowed(
         500, 0.05
     )
-    assert statuses(adaptive.adaptive_plan, Qubit([0.2, -0.25, 0.73]), 50)["bug"] == 50
-    assert statuses(adaptive.adaptive_plan, Qubit([0, 0, 0.6], floor=0.9), 50)["bug"] == 50
+    assert statuses(adaptive.Adaptive, Qubit([0.2, -0.25, 0.73]), 50)["bug"] == 50
+    assert statuses(adaptive.Adaptive, Qubit([0, 0, 0.6], floor=0.9), 50)["bug"] == 50
 
 
 def outcome_statuses(rule, chances, noise, runs):
     random, found = np.random.default_rng(2), Counter()
-    schedule = Bench(Qubit([0, 0, 1]), Settings.from_values({}), 0, is_proven=False, hardware=None).schedule()
+    schedule = Runner(Qubit([0, 0, 1]), Settings.from_values({}), 0).schedule()
     for _ in range(runs):
-        counts = Counter()
+        rule.counts, rule.shots, rule.noise = Counter(), 0, noise
         for number, (shots, level) in enumerate(schedule, 1):
-            counts += Counter(dict(enumerate(random.multinomial(shots, chances).tolist())))
-            if (
-                status := rule.judge(counts, noise, level, is_last=number == len(schedule)).status
-            ) != "inconclusive":
+            rule.counts += Counter(dict(enumerate(random.multinomial(shots, chances).tolist())))
+            rule.shots += shots
+            if (decision := rule.rule(level, is_last=number == len(schedule)).decision) != "inconclusive":
                 break
-        found[status] += 1
+        found[decision] += 1
     return found
 
 
@@ -123,14 +114,15 @@ def test_distribution_and_most_likely_keep_both_levels(monkeypatch):
     monkeypatch.setattr(distribution, "BUG_LEVEL", 0.05)
     monkeypatch.setattr(most_likely, "BUG_LEVEL", 0.05)
     settings, noise = Settings.from_values({}), Noise(min_error_free=0.8)
-    shape = distribution.DistributionRule({0: 0.5, 3: 0.5}, 2, settings)
+    readout = Readout({0: 0, 1: 1}, {})
+    shape = distribution.DistributionRule({0: 0.5, 3: 0.5}, readout, settings)
     assert outcome_statuses(shape, [0.6, 0, 0, 0.4], noise, 500)["pass"] <= allowed(500, 0.05)
     assert outcome_statuses(shape, [0.4, 0.1, 0.1, 0.4], noise, 500)["bug"] <= allowed(500, 0.05)
     assert outcome_statuses(shape, [0.7, 0, 0, 0.3], noise, 20)["bug"] == 20
     stated = Noise(forecast=Qubit([0, 0, 1]).compiled.forecast, min_error_free=0.8)
     assert outcome_statuses(shape, [0.56, 0, 0, 0.44], stated, 300)["pass"] <= allowed(300, 0.05)
     assert outcome_statuses(shape, [0.5, 0, 0, 0.5], stated, 20)["pass"] == 20
-    lead = most_likely.MostLikelyRule([0], 2, settings)
+    lead = most_likely.MostLikelyRule([0], readout, settings)
     assert outcome_statuses(lead, [0.55, 0.45, 0, 0], noise, 500)["pass"] <= allowed(500, 0.05)
     assert outcome_statuses(lead, [0.4, 0.6, 0, 0], noise, 500)["bug"] <= allowed(500, 0.05)
     assert outcome_statuses(lead, [0.2, 0.8, 0, 0], noise, 20)["bug"] == 20
@@ -139,10 +131,9 @@ def test_distribution_and_most_likely_keep_both_levels(monkeypatch):
 def test_expectation_keeps_both_levels(monkeypatch):
     monkeypatch.setattr(mean, "BUG_LEVEL", 0.05)
 
-    def plan(bench, contest):
-        return mean.mean_plan(
-            bench, bench.device.compiled, [mean.Term({0: "X"}, 1), mean.Term({0: "Z"}, 1)], 0, 1, None
-        )
+    def plan(runner, _):
+        goal = mean.Goal([mean.Term({0: "X"}, 1), mean.Term({0: "Z"}, 1)], 0, 1, None)
+        return mean.MeanRule(runner, runner.device.compiled, goal)
 
     assert statuses(plan, Qubit([0.4, 0, 0.4]), 400)["pass"] <= allowed(400, 0.05)
     assert statuses(plan, Qubit([0.35, 0, 0.35], floor=0.9), 400)["bug"] <= allowed(400, 0.05)

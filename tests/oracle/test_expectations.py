@@ -1,7 +1,5 @@
 """`Unitary`, `TruthTable`, `Distribution`, `MostLikely`, `Expectation` and `Resources`."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from qiskit import QuantumCircuit, transpile
@@ -23,6 +21,7 @@ from pytest_qomino import (
     check,
 )
 from pytest_qomino._devices.fakes import fake_backend
+from pytest_qomino._diagnosis.clues import lines_of
 from tests.oracle.circuits import build, drowned, ghz, teleportation
 
 EVEN = Distribution({"00": 0.5, "11": 0.5})
@@ -354,13 +353,10 @@ def test_an_observable_that_cannot_be_summed_is_refused(observable, message):
 
 @pytest.mark.parametrize("expected", ["01", Unitary(CXGate()), TruthTable({0: 1}), EVEN, MostLikely("01")])
 def test_a_diagnosis_that_fails_costs_no_verdict(expected, monkeypatch):
-    def failing(result):
-        yield from result
+    def failing(explain):
+        yield from explain()
         raise MemoryError("out of memory")
 
-    explain = _check._diagnosis
-    monkeypatch.setattr(
-        _check, "_diagnosis", lambda r: explain(replace(r, explain=lambda: failing(r.explain())))
-    )
+    monkeypatch.setattr(_check, "lines_of", lambda explain: lines_of(lambda: failing(explain)))
     verdict = check(build(2), expected)
     assert (verdict.outcome, verdict.diagnosis[-1]) == ("bug", "The diagnosis stopped here. out of memory")

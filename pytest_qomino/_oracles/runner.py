@@ -1,70 +1,38 @@
 """Where plans meet a device.
 
-A *plan* is a generator: it yields requests, is sent their counts, and returns a `Finding`. Plans know
-nothing of jobs, so the bench can put the requests of several plans into one.
+A *plan* is a generator: it yields requests, is sent their counts, and returns a `Result`. Plans know
+nothing of jobs, so the runner can put the requests of several plans into one.
 """
 
 from collections import Counter
 from collections.abc import Generator, Sequence
-from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple, TypeVar
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from pytest_qomino._core.scope import HardwareAllowance
 from pytest_qomino._core.settings import Settings
-from pytest_qomino._core.verdict import Look
 from pytest_qomino._devices.device import Device, derived_seed
 from pytest_qomino._devices.experiment import Z_BASIS, Basis, Compiled, Counts, Experiment, Request, flipped
 from pytest_qomino._oracles.noise import NOISELESS, Noise
+from pytest_qomino._oracles.result import Result
 from pytest_qomino._oracles.statistics import retry_batches, spent_levels
 
 QUEUED_FIRST_LOOK = 1024
-SHOTS_TO_GIVE_UP = 512
-_DROWNED_SHARE = 1e-30  # About seventy errors in each shot.
+_SHOTS_TO_GIVE_UP = 512
+_NO_CHANCE = 1e-30  # About seventy errors in each shot.
 
 T = TypeVar("T")
 Plan = Generator[list[Request], list[Counts], T]
 
 
-class DeviceError(NamedTuple):
-    """How far shots lie from what was expected, with a confidence interval. It cannot pass `span`."""
-
-    value: float
-    low: float
-    high: float
-    span: float = 1.0
-
-
-@dataclass(kw_only=True)
-class Finding:
-    """What counts showed. "lost" and "inconclusive" blame no one; more shots could help only the second.
-
-    `missable` is the largest error in the circuit that these counts and the stated errors leave room for.
-    `advice` replaces the usual advice against noise.
-    """
-
-    status: Literal["pass", "bug", "lost", "inconclusive"]
-    reason: str
-    compiled: Compiled | None = None
-    counts: Counts = field(default_factory=Counter)
-    width: int = 0
-    expected: int | None = None
-    margin: float | None = None
-    looks: list[Look] = field(default_factory=list)
-    diagnosis: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    error: DeviceError | None = None
-    missable: float | None = None
-    advice: str | None = None
-
-
-class Drowned(Exception):
+class TooNoisy(Exception):
     """A circuit that is proven right is so deep that shots would only waste time or money."""
 
     def __init__(self, compiled: Compiled) -> None:
         reason = "the stated errors leave nothing of it, so no shots were spent."
-        self.finding = Finding(status="lost", reason=reason, compiled=compiled)
+        self.result = Result("fail", reason, compiled=compiled)
 
 
 class Measurement(NamedTuple):
@@ -77,29 +45,27 @@ class Measurement(NamedTuple):
     masks: int = 4
 
 
-class Bench:
+@dataclass(eq=False)
+class Runner:
     """The device, the settings and the random numbers of one check.
 
-    `is_proven` says that the exact check has passed, so that only the device is in question.
+    Attributes:
+        is_proven: The exact check has passed, so that only the device is in question.
+        gives_up: Raise `TooNoisy` rather than run a circuit that errors must destroy.
+        shots: Those used so far.
     """
 
-    def __init__(
-        self,
-        device: Device,
-        settings: Settings,
-        seed: int,
-        *,
-        is_proven: bool,
-        hardware: HardwareAllowance | None,
-    ) -> None:
-        self.device = device
-        self.settings = settings
-        self.is_proven = is_proven
-        self.random = np.random.default_rng(derived_seed(seed, "plans"))
-        self.shots = 0
-        self._seed = seed
-        self._jobs = 0
-        self._hardware = hardware
+    device: Device
+    settings: Settings
+    seed: int
+    is_proven: bool = False
+    gives_up: bool = False
+    hardware: HardwareAllowance | None = None
+    shots: int = 0
+    _jobs: int = 0
+
+    def __post_init__(self) -> None:
+        self.random = np.random.default_rng(derived_seed(self.seed, "plans"))
 
     @property
     def budget(self) -> int:
@@ -115,9 +81,12 @@ class Bench:
         batches = retry_batches(first, self.budget - first, growth=8 if has_queue else 2)
         return list(zip(batches, spent_levels(self.settings.delta, len(batches)), strict=True))
 
-    def is_hopeless(self, compiled: Compiled) -> bool:
-        """Tell whether the stated errors predict no clean shot in the whole budget."""
-        return compiled.forecast is not None and compiled.forecast.error_free * self.budget < 0.1
+    def is_hopeless(self, compiled: Compiled, shots: int, margin: float) -> bool:
+        """Tell whether a rival leads, and the stated errors predict no clean shot in the whole budget."""
+        is_behind = margin < 0 and shots >= _SHOTS_TO_GIVE_UP
+        return (
+            is_behind and compiled.forecast is not None and compiled.forecast.error_free * self.budget < 0.1
+        )
 
     def noise(self, compiled: Compiled) -> Noise:
         """Return what is known of the noise in the shots of `compiled`."""
@@ -128,14 +97,8 @@ class Bench:
     def compile(self, experiment: Experiment) -> Compiled:
         """Compile for the device."""
         compiled = self.device.compiler.compile(experiment, self.settings.optimization_level)
-        is_drowned = compiled.forecast is not None and compiled.forecast.error_free < _DROWNED_SHARE
-        if (
-            is_drowned
-            and self.is_proven
-            and self.settings.oracle != "paper"
-            and not self.settings.is_noiseless
-        ):
-            raise Drowned(compiled)
+        if self.gives_up and compiled.forecast is not None and compiled.forecast.error_free < _NO_CHANCE:
+            raise TooNoisy(compiled)
         return compiled
 
     def carry_out(self, plans: Sequence[Plan[T]]) -> list[T]:
@@ -179,4 +142,4 @@ class Bench:
         shots = sum(request.shots for request in requests)
         self.shots += shots
         self._jobs += 1
-        return self.device.submit(requests, derived_seed(self._seed, self._jobs), self._hardware)
+        return self.device.submit(requests, derived_seed(self.seed, self._jobs), self.hardware)

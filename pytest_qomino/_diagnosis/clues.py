@@ -1,0 +1,108 @@
+"""The clues of a diagnosis, and the one place where they become words."""
+
+import string
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from pytest_qomino._core.message import fidelity_text, plural, qubits_text
+
+_WORDS = {
+    "wrong parties": "Wrong: {wrong:parties}.",
+    "some wrong parties": "Wrong: {wrong:parties}. The others are right.",
+    "mixed": "The state is mixed.",
+    "amplitudes": "Amplitudes that differ most:{rows:amplitudes}",
+    "mixed probabilities": "The state is mixed. Probabilities that differ most:{rows:amplitudes}",
+    "probabilities": "Probabilities that differ most:{rows:probabilities}",
+    "worst input": "On that input their outputs have the fidelity {fidelity:fidelity}.",
+    "wrong row": "Input {input:row}: expected {expected:row}, got {got:row}.",
+    "unsure row": "Input {input:row}: expected {expected:row}, got {got:row} with probability {chance:.3g}.",
+    "scattered row": "Input {input:row}: expected {expected:row}, got many outputs.",
+    "rounded": "Hint: the {what} are the right ones, rounded. Give more digits, or lower min_fidelity.",
+    "rounded mean": "Hint: the expected value is the right one, rounded. Give more digits, or atol.",
+    "reversed": "Hint: {what} with the bit order reversed. Qubit 0 is the rightmost bit.",
+    "reversed part": "Hint: {what} with the bit order of {part} reversed. The first qubit is the rightmost.",
+    "entangled": (
+        "Hint: the probabilities are right, but {qubits:qubits}, which expected leaves out, {verb} still"
+        " entangled with the rest. Uncompute the ancillas."
+    ),
+    "pauli": "Hint: a single {letter} on {qubits:any} explains the difference.",
+    "phase": "Hint: an extra phase of {angle:+.4g} rad on qubit {qubit} explains the difference.",
+    "exchanged": "Hint: the state is right with qubits {first} and {second} exchanged.",
+    "conjugate": "Hint: {what} the complex conjugate of {expected}. Check the signs of angles.",
+    "inverse": "Hint: the circuit is equal to the inverse of the unitary.",
+    "rival": "The strongest rival differs on {qubits:qubits}.",
+    "source": "The circuit is right without noise, so the fault lies in the source of shots.",
+    "overhead": (
+        "Preparing the input and undoing the expected state add {added:,} two-qubit gates to the circuit's"
+        " {own:,}. Give those states as short circuits rather than as amplitudes."
+    ),
+    "forecast": (
+        "After routing, the test has {gates:gates}; the device's stated errors predict that {percent:.3g}% of"
+        " shots meet none."
+    ),
+    "no forecast": (
+        "After routing, the test has {gates:gates}. The device states no errors, so counts alone cannot"
+        " prove a bug."
+    ),
+    "hopeless": "More shots will not help. Try {other}.",
+    "more shots": "Try more shots (retry_budget={shots}), {other}.",
+    "more counts": "More shots would help.",
+    "settling shots": "About {shots:,} shots would settle it (retry_budget={shots}).",
+    "settling counts": "About {shots:,} shots would settle it.",
+    "at the limit": "It lies so near the limit that even {shots:,} shots may not settle it.",
+    "sampled inputs": "Let the exact check run, or test a narrower case.",
+    "cut short": "The diagnosis stopped here. {error}",
+}
+
+
+class Clue:
+    """One finding of a diagnosis. `kind` is a key of `_WORDS`, whose fields are the `facts`."""
+
+    def __init__(self, kind: str, **facts: Any) -> None:
+        self.kind, self.facts = kind, facts
+
+
+Explanation = Callable[[], Iterable[Clue]]
+"""Searches for clues, which may take long."""
+
+
+def lines_of(explain: Explanation) -> Iterator[str]:
+    """Yield a diagnosis in words. The verdict stands, whatever goes wrong in the search."""
+    try:
+        for clue in explain():
+            yield from _Formatter().format(_WORDS[clue.kind], **clue.facts).splitlines()
+    except Exception as error:
+        yield _WORDS["cut short"].format(error=error)
+
+
+class _Formatter(string.Formatter):
+    def format_field(self, value: Any, format_spec: str) -> str:
+        return _FORMATS[format_spec](value) if format_spec in _FORMATS else format(value, format_spec)
+
+
+def _parties(wrong: list[tuple[list[int], float]]) -> str:
+    named = [f"{qubits_text(qubits)} (fidelity {fidelity_text(value)})" for qubits, value in wrong[:6]]
+    return "; ".join(named + [f"and {len(wrong) - 6} more"] * (len(wrong) > 6))
+
+
+def _amplitude(value: complex) -> str:
+    real, imaginary = round(value.real, 4) + 0.0, round(value.imag, 4) + 0.0
+    return f"{real:+.4f}{imaginary:+.4f}j" if imaginary else f"{real:+.4f}"
+
+
+def _table(text: Callable[[Any], str]) -> Callable[[Any], str]:
+    return lambda rows: "".join(
+        f"\n  {bits}  expected {text(due)}, got {text(got)}" for bits, due, got in rows
+    )
+
+
+_FORMATS: dict[str, Callable[[Any], str]] = {
+    "qubits": qubits_text,
+    "any": lambda qubits: "any one of " * (len(qubits) > 1) + qubits_text(qubits),
+    "fidelity": fidelity_text,
+    "gates": lambda count: plural(count, "two-qubit gate"),
+    "row": lambda bits: f"{int(bits, 2)} ({bits})",
+    "parties": _parties,
+    "amplitudes": _table(_amplitude),
+    "probabilities": _table("{:.6f}".format),
+}

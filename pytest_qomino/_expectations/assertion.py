@@ -1,0 +1,76 @@
+"""The contract of a kind of expectation. Nothing outside a kind's own file knows of that kind."""
+
+import copy
+from abc import ABC, abstractmethod
+from dataclasses import replace
+from typing import Any, ClassVar, Self
+
+from pytest_qomino._circuits.program import Program
+from pytest_qomino._core.errors import UsageError, shown
+from pytest_qomino._core.settings import Settings
+from pytest_qomino._expectations.case import Case
+from pytest_qomino._oracles.result import Result
+from pytest_qomino._oracles.runner import Runner
+
+_KINDS: dict[type, type["Assertion"]] = {}
+
+
+class Assertion(ABC):
+    """An expectation, read once and placed on one program. `class X(Assertion, kind=Public)` registers it.
+
+    Attributes:
+        idle_settings: Those that cannot affect this kind. Without "shots" it has no `noisy` check.
+    """
+
+    idle_settings: ClassVar[tuple[str, ...]] = ()
+
+    def __init_subclass__(cls, kind: type | None = None) -> None:
+        if kind is not None:
+            _KINDS[kind] = cls
+
+    def __init__(self, expected: Any, case: Case) -> None:
+        self.case, self.settings = case, case.settings
+        self.read(expected)
+        self.place()
+
+    @staticmethod
+    def kind_of(expected: Any) -> type["Assertion"]:
+        """Return the class that judges `expected`."""
+        return next(_KINDS[kind] for kind in type(expected).__mro__ if kind in _KINDS)
+
+    def on(self, program: Program) -> Self:
+        """Return this assertion about another program with as many qubits."""
+        other = copy.copy(self)
+        other.case = replace(self.case, program=program)
+        other.place()
+        return other
+
+    @abstractmethod
+    def read(self, expected: Any) -> None:
+        """Read what the user gave, or raise `UsageError`."""
+
+    def place(self) -> None:  # noqa: B027
+        """Work out what depends on the program's layout and measurements."""
+
+    @abstractmethod
+    def exact(self) -> Result:
+        """Check without noise, or raise `LimitError`."""
+
+    def noisy(self, runner: Runner) -> Result:
+        """Check from shots."""
+        raise NotImplementedError
+
+    @classmethod
+    def on_counts(cls, expected: Any, counts: Any, settings: Settings) -> Result:
+        """Check counts that the user gave in place of a circuit."""
+        raise UsageError(
+            f"Counts can be checked against Distribution(...) or MostLikely(...), not {shown(expected)}. "
+            "For any other expectation give the circuit."
+        )
+
+    def _refuse_initial(self, expected: Any) -> None:
+        if self.case.initial is not None:
+            kind = type(expected).__name__
+            raise UsageError(
+                f"{kind} chooses the inputs itself. Leave initial out, or expect a state instead."
+            )

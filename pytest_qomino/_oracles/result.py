@@ -1,0 +1,50 @@
+"""What a stage of a check found, exactly or from counts."""
+
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Literal, NamedTuple
+
+from pytest_qomino._core.verdict import Look
+from pytest_qomino._devices.experiment import Compiled
+from pytest_qomino._diagnosis.clues import Clue, Explanation
+
+Decision = Literal["pass", "bug", "fail", "inconclusive"]
+"""Only "bug" blames the circuit. Of the other two that do not pass, more shots can help only the last."""
+
+
+class DeviceError(NamedTuple):
+    """How far shots lie from what was expected, with a confidence interval. It cannot pass `span`."""
+
+    value: float
+    low: float
+    high: float
+    span: float = 1.0
+
+
+@dataclass(frozen=True)
+class Result:
+    """A decision and its evidence. Most attributes are those of `Verdict`.
+
+    Attributes:
+        missable: The largest error in the circuit that the counts and the stated errors leave room for.
+        advice: What would help against noise, in place of the usual.
+    """
+
+    decision: Decision
+    reason: str
+    margin: float | None = None
+    _: KW_ONLY
+    fidelity: float | None = None
+    explain: Explanation = tuple
+    notes: tuple[str, ...] = ()
+    compiled: Compiled | None = None
+    counts: Mapping[str, int] = field(default_factory=dict)
+    expected_bits: str | None = None
+    looks: tuple[Look, ...] = ()
+    error: DeviceError | None = None
+    missable: float | None = None
+    advice: Clue | None = None
+
+    @property
+    def passed(self) -> bool:
+        return self.decision == "pass"

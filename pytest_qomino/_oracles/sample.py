@@ -1,0 +1,119 @@
+"""The shots of one circuit, drawn look by look until they decide."""
+
+import math
+from abc import ABC, abstractmethod
+from collections import Counter
+from dataclasses import replace
+
+from pytest_qomino._core.message import bitstring
+from pytest_qomino._core.settings import MAX_SHOTS, Settings
+from pytest_qomino._core.verdict import Look
+from pytest_qomino._devices.experiment import Compiled, Counts
+from pytest_qomino._diagnosis.clues import Clue
+from pytest_qomino._oracles.noise import Noise
+from pytest_qomino._oracles.result import Decision, DeviceError, Result
+from pytest_qomino._oracles.runner import Plan, Runner
+
+
+class Sample(ABC):
+    """`counts` has outcomes of `width` bits. `shots` are all that the circuit has used, in any basis."""
+
+    stage: str
+
+    def __init__(self, settings: Settings, noise: Noise, compiled: Compiled | None, width: int = 0) -> None:
+        self.settings, self.noise, self._compiled, self.width = settings, noise, compiled, width
+        self.counts: Counts = Counter()
+        self.looks: list[Look] = []
+        self.shots = 0
+
+    @abstractmethod
+    def draw(self, runner: Runner, shots: int) -> Plan[None]:
+        """Add about that many shots."""
+
+    @abstractmethod
+    def judge(self, runner: Runner, level: float, *, is_last: bool) -> Result:
+        """Judge all the shots so far. A wrong pass at this look has a chance of at most `level`."""
+
+    @abstractmethod
+    def error(self, level: float) -> DeviceError:
+        """Return how far they lie from what was expected, with an interval that misses at `level`."""
+
+    def missable(self, error: float) -> float:
+        """Return the largest error in the circuit that noise could make look like `error`."""
+        return error + self.noise.shift
+
+    def schedule(self, runner: Runner) -> list[tuple[int, float]]:
+        """Return the shots and the error level of each look."""
+        return runner.schedule()
+
+    def decide(self, runner: Runner) -> Plan[Result]:
+        """Look until the shots decide, or run out."""
+        schedule = self.schedule(runner)
+        for number, (shots, level) in enumerate(schedule, 1):
+            yield from self.draw(runner, shots)
+            result = self.judge(runner, level, is_last=number == len(schedule))
+            self.look(result.decision, result.margin or 0.0)
+            if result.decision != "inconclusive":
+                break
+        return result
+
+    def plan(self, runner: Runner) -> Plan[Result]:
+        """Decide. Before a pass, draw the further shots that it takes to settle `max_device_error`."""
+        result = yield from self.decide(runner)
+        limit, level = self.settings.max_device_error, self.settings.delta / len(runner.schedule())
+        decision = _keeps(self.error(level), limit) if limit and result.passed else None
+        while limit and decision == "inconclusive" and (left := runner.budget - self.shots) > 1:
+            before = self.shots
+            yield from self.draw(runner, left if runner.device.has_queue else min(left, self.shots))
+            decision = _keeps(error := self.error(level), limit)
+            self.look(decision, (limit - error.value) / error.span, "device error")
+            if self.shots == before:  # The few that are left cannot be shared out.
+                break
+        return self.completed(result, level)
+
+    def look(self, decision: Decision, margin: float, stage: str = "") -> None:
+        """Record a look."""
+        said = "fail" if decision == "bug" else decision
+        self.looks.append(Look(stage=stage or self.stage, shots=self.shots, margin=margin, decision=said))
+
+    def completed(self, result: Result, level: float) -> Result:
+        """Add the evidence to `result`, and take back a pass that is not shown to keep the limit."""
+        error, limit = self.error(self.settings.delta), self.settings.max_device_error
+        is_stated = self.noise.forecast is not None or self.settings.is_noiseless
+        if limit and result.passed:
+            result = self._limited(result, self.error(level), limit)
+            if not result.passed and self.looks[-1].decision == "pass":
+                self.look(result.decision, (limit - error.value) / error.span, "device error")
+        return replace(
+            result,
+            compiled=self._compiled,
+            counts={bitstring(bits, self.width): count for bits, count in self.counts.most_common()},
+            looks=tuple(self.looks),
+            error=error,
+            missable=self.missable(error.high) if is_stated else None,
+        )
+
+    def _limited(self, result: Result, error: DeviceError, limit: float) -> Result:
+        decision, (value, low, high, _) = _keeps(error, limit), error
+        relation = {"pass": "within", "fail": "above"}.get(decision, "not shown to be within")
+        reason = f"the device's error, {value:.3g}, is {relation} max_device_error = {limit:g}."
+        if decision != "inconclusive":
+            return replace(
+                result, decision=decision, reason="the result is right, and " * (high <= limit) + reason
+            )
+        # The interval shrinks with the root of the shots; the estimate will move too, so allow twice as many.
+        reach, gap = (high - value, limit - value) if value < limit else (value - low, value - limit)
+        needed = 2 * self.shots * (reach / max(gap, 1e-9)) ** 2
+        kind = (
+            "at the limit"
+            if needed > MAX_SHOTS
+            else "settling shots"
+            if self._compiled
+            else "settling counts"
+        )
+        shots = min(MAX_SHOTS, math.ceil(round(needed, 1 - int(math.log10(needed)))))
+        return replace(result, decision=decision, reason=reason, advice=Clue(kind, shots=shots))
+
+
+def _keeps(error: DeviceError, limit: float) -> Decision:
+    return "pass" if error.high <= limit else "fail" if error.low > limit else "inconclusive"

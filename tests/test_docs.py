@@ -221,7 +221,9 @@ def test_links_resolve(page):
     assert broken_links(page) == []
 
 
-@pytest.mark.parametrize("module", PACKAGES + [name for name in MODULES if "._" not in name])
+@pytest.mark.parametrize(
+    "module", PACKAGES + [name for name in MODULES if not re.search(r"\.(_|internal)", name)]
+)
 def test_the_reference_has_every_public_name(module):
     assert absent_from_the_reference(importlib.import_module(module).__all__) == []
 

@@ -31,7 +31,7 @@ from pytest_qomino._circuits import classical, operations
 from pytest_qomino._circuits.blocks import Block, Lowered, joined, unrolled, with_blocks
 from pytest_qomino._circuits.modifiers import modified
 from pytest_qomino._circuits.operations import STANDARD_CLASSES, finite
-from pytest_qomino._circuits.private import append, is_inverted
+from pytest_qomino._circuits.private import append, is_inverted, without_object
 from pytest_qomino._circuits.size import refuse_past_limit
 from pytest_qomino._core.errors import LimitError, UsageError
 
@@ -239,11 +239,14 @@ class Lowering:
 
 def _standard(instruction: CircuitInstruction) -> CircuitInstruction:
     """Return a standard gate as the circuit holds it, whatever was done to its Python object."""
-    name, angles, operation = instruction.name, instruction.params, instruction.operation
+    name, angles = instruction.name, instruction.params
     for angle in angles:
         if type(angle) is not float or not abs(angle) < 1e9:
             finite(angle, f"A {name!r} gate has the angle")
     kind = STANDARD_CLASSES.get(name) or C3XGate
+    if not kind.__subclasses__():  # Then its object, which is slow to make, can tell nothing more.
+        return without_object(instruction, kind)
+    operation = instruction.operation
     if operation.base_class is kind and operation.name == name and (not angles or operation.params == angles):
         return instruction
     plain = kind(*angles, label=instruction.label)

@@ -5,9 +5,10 @@ Qiskit's own synthesis goes by names, so it would control a user's gate called "
 
 from typing import Any
 
+import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.circuit import ControlModifier, InverseModifier, PowerModifier
-from qiskit.circuit.library import MCPhaseGate
+from qiskit.circuit.library import MCPhaseGate, UnitaryGate
 from qiskit.quantum_info import Operator
 
 from pytest_qomino._circuits.operations import finite
@@ -17,6 +18,7 @@ from pytest_qomino._core.errors import LimitError, UsageError
 
 MAX_POWER_QUBITS = 10
 _FEW_GATES = 10_000
+_MAX_CONTROLLED_MATRIX_QUBITS = 8
 
 
 def modified(gates: QuantumCircuit, modifier: Any) -> QuantumCircuit:
@@ -72,7 +74,11 @@ def _controlled(gates: QuantumCircuit, count: int, state: int) -> QuantumCircuit
             gate, on = instruction.operation, [qubits[part.find_bit(q).index] for q in instruction.qubits]
             if gate.name == "global_phase":
                 phase += gate.params[0]
-            elif gate.name == "cu" or (gate.name == "unitary" and len(on) == 1):
+            elif gate.name == "unitary" and 1 < len(on) <= _MAX_CONTROLLED_MATRIX_QUBITS - count:
+                matrix = np.eye(2 ** (len(on) + count), dtype=complex)  # Qiskit's synthesis would round.
+                matrix[-(2 ** len(on)) :, -(2 ** len(on)) :] = gate.params[0]
+                result.append(UnitaryGate(matrix, check_input=False), [*on, *controls])
+            elif gate.name in ("cu", "unitary"):
                 phase += add(gate.definition, on)
             elif gate.name in ("barrier", "delay", "id"):
                 result.append(gate, on)

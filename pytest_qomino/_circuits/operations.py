@@ -31,7 +31,7 @@ from qiskit.transpiler import Target
 
 from pytest_qomino._circuits.blocks import blocks_of
 from pytest_qomino._circuits.classical import least_duration
-from pytest_qomino._circuits.private import append
+from pytest_qomino._circuits.private import append, built_definition
 from pytest_qomino._core.errors import LimitError, UsageError, shown
 
 STANDARD_CLASSES = {name: gate.base_class for name, gate in get_standard_gate_name_mapping().items()}
@@ -123,7 +123,8 @@ def plain_operations(operation: Any, kind: Any) -> list[Instruction] | None:
     if isinstance(operation, UnitaryGate):
         return [_matrix_gate(operation.params[0], operation)]
     if type(operation) is MCXGate and operation.ctrl_state == 2**operation.num_ctrl_qubits - 1:
-        return [MCXGate(operation.num_ctrl_qubits, label=operation.label)]
+        plain, own = MCXGate(operation.num_ctrl_qubits, label=operation.label), built_definition(operation)
+        return [plain] if own is None or own == MCXGate(operation.num_ctrl_qubits).definition else None
     if getattr(operation, "definition", None) is not None:
         return None
     return _without_definition(operation)

@@ -7,10 +7,19 @@ from qiskit.circuit import CircuitInstruction
 from qiskit.circuit.library import StatePreparation
 from qiskit.transpiler import TranspileLayout
 
+APPEND_METHOD = QuantumCircuit._append.__name__
+
 
 def append(circuit: QuantumCircuit, instruction: CircuitInstruction) -> None:
     """Append an instruction that is known to fit, without Qiskit's slow checks and copies."""
     circuit._append(instruction)
+
+
+def without_object(instruction: CircuitInstruction, kind: Any) -> CircuitInstruction:
+    """Return a standard gate of the class `kind` without the Python object that the user may have changed."""
+    return CircuitInstruction.from_standard(
+        kind._standard_gate, instruction.qubits, instruction.params, instruction.label
+    )
 
 
 def built_definition(operation: Any) -> QuantumCircuit | None:

@@ -11,6 +11,7 @@ from typing import Any
 
 from qiskit.circuit import QuantumCircuit
 
+from pytest_qomino._circuits.private import APPEND_METHOD
 from pytest_qomino._gate_calls.call import Call, Site
 
 # fmt: off
@@ -21,7 +22,7 @@ GATES = frozenset({
     "u", "unitary", "x", "y", "z",
 })
 ADDING = GATES | {
-    "append", "_append", "compose", "__and__", "__iand__",
+    "append", APPEND_METHOD, "compose", "__and__", "__iand__",
     "initialize", "prepare_state", "measure", "measure_active", "measure_all", "reset", "store",
     "barrier", "delay",
     "box", "break_loop", "continue_loop", "for_loop", "if_else", "if_test", "switch", "while_loop",

@@ -6,6 +6,8 @@ from typing import Any
 
 from qiskit.circuit import ControlFlowOp, Instruction, QuantumCircuit
 
+from pytest_qomino._circuits.private import append
+
 MAX_INSTRUCTIONS = 120
 MAX_WIRES = 24
 MAX_COLUMNS = 600
@@ -19,8 +21,6 @@ class Excerpt:
     """A copy of as many of a circuit's first instructions as fit the limits, and the size of the whole."""
 
     def __init__(self, circuit: QuantumCircuit) -> None:
-        from pytest_qomino._circuits.private import append
-
         self._start = circuit.copy_empty_like()
         self._num_instructions = len(circuit.data)
         self._gates = list(circuit.count_ops().items())[:MAX_GATE_NAMES]

@@ -98,9 +98,11 @@ def test_qiskits_private_attributes_are_where_we_expect_them():
     assert circuit.count_ops() == {"qft": 1}
     assert private.built_definition(gate) is None
     assert gate.definition is private.built_definition(gate)
+    turn = CircuitInstruction(library.RXGate(0.5), circuit.qubits[:1])
+    assert private.without_object(turn, library.RXGate) == turn
     prepare = library.StatePreparation([0, 1])
     assert [private.is_inverted(prepare), private.is_inverted(prepare.inverse())] == [False, True]
-    assert private.is_from_transpiler(transpile(circuit, coupling_map=[[0, 1]]).layout)
+    assert private.is_from_transpiler(transpile(QuantumCircuit(2), coupling_map=[[0, 1]]).layout)
     assert not private.is_from_transpiler(qasm3.loads("reset $0;").layout)
 
 

@@ -95,10 +95,19 @@ def test_an_inverted_preparation_is_known_under_any_name():
 @pytest.mark.parametrize("settings", EVERY_WAY[:2])
 def test_a_standard_gate_is_what_the_circuit_holds(settings):
     assert check(changed(library.XGate(), definition=build(1, ("h", 0))), "1", **settings)
+    assert check(changed(library.RYGate(math.pi), name="rz"), "1", **settings)
     circuit = holding(library.RXGate(math.pi))
     circuit.data[0].operation.params[0] = 0.0
     assert Statevector(circuit).equiv([0, 1])
     assert check(circuit, "1", **settings)
+
+
+def test_any_other_gate_is_its_definition():
+    gate = library.MCXGate(3)
+    assert gate.definition is not None
+    assert lower(holding(gate)).count_ops() == {"mcx": 1}
+    gate.definition = build(4, ("x", 0))
+    assert outcomes(gate, "0001", "0000") == ["pass", "bug"]
 
 
 class Harmless(library.XGate):
@@ -284,6 +293,12 @@ def test_annotated_operations_go_by_what_their_base_does():
     outer = holding(inner).to_gate().control(1, annotated=True).power(3)
     assert check(outer, Unitary(Operator(outer)), global_phase="check")
     assert check(library.TGate().power(8 * 10**6 + 4, annotated=True), Unitary(library.ZGate()))
+
+
+def test_a_controlled_matrix_is_not_rounded():
+    gate = AnnotatedOperation(library.CPhaseGate(1e-4), PowerModifier(0.25)).control(1)
+    expected = np.diag([1] * 7 + [np.exp(0.25e-4j)])
+    assert np.abs(Operator(lower(holding(gate))).data - expected).max() < 1e-12
 
 
 def test_parameters_reach_the_base_of_an_annotated_operation():

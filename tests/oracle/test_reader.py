@@ -31,11 +31,12 @@ from qiskit_aer import library as aer
 from qiskit_aer.noise import pauli_error
 from qiskit_ibm_runtime.circuit import MidCircuitMeasure
 
-from pytest_qomino import Distribution, Resources, Unitary, UsageError, check
+from pytest_qomino import Distribution, Resources, Unitary, UsageError, allow_hardware, check
 from pytest_qomino._circuits.evolution import is_product_formula
 from pytest_qomino._circuits.lowering import lower
 from pytest_qomino._circuits.operations import with_device_names
 from pytest_qomino._circuits.program import walk
+from pytest_qomino._core import scope
 from tests.oracle.circuits import build
 
 NAN = float("nan")
@@ -461,3 +462,18 @@ def test_threads_may_read_openqasm_at_once():
     stderr, text = sys.stderr, 'OPENQASM 3; include "stdgates.inc"; qubit q;' + "x q;" * 21
     with ThreadPoolExecutor(4) as pool:
         assert all(pool.map(lambda _: check(text, "1").passed and sys.stderr is stderr, range(12)))
+
+
+def test_measure_2_reaches_a_real_device(monkeypatch):
+    class Sent(BaseException):
+        pass
+
+    class Real(GenericBackendV2):
+        def run(self, circuits, **_):
+            raise Sent(circuits[0].count_ops())
+
+    backend = Real(2, control_flow=True, seed=0)
+    backend.target.add_instruction(Instruction("measure_2", 1, 1, []), {(0,): None, (1,): None})
+    monkeypatch.setattr(scope, "_scopes", [scope.Scope()])
+    with allow_hardware(max_shots=5000), pytest.raises(Sent, match="'measure_2'"):
+        check(corrected(MidCircuitMeasure()), "0", backend=backend)

@@ -9,21 +9,24 @@ from typing import Any
 
 from qiskit import QuantumCircuit
 from qiskit.circuit import SessionEquivalenceLibrary
-from qiskit.transpiler import PassManager, Target, generate_preset_pass_manager
+from qiskit.transpiler import PassManager, StagedPassManager, Target, generate_preset_pass_manager
 from qiskit.transpiler.passes import BasisTranslator, Optimize1qGatesDecomposition
 
 from pytest_qomino._circuits.private import append
 from pytest_qomino._circuits.program import count_two_qubit_gates, walk
 from pytest_qomino._circuits.wiring import groups_of, links_of
 from pytest_qomino._core.errors import LimitError, UsageError
+from pytest_qomino._devices.costs import Costs
 from pytest_qomino._devices.experiment import Z_BASIS, Basis, Compiled, Experiment, Request, add_readout
 from pytest_qomino._devices.failures import refusing
-from pytest_qomino._devices.layouts import good_region, layout_stages
-from pytest_qomino._devices.stated_errors import StatedErrors
+from pytest_qomino._devices.layouts import nearby_stages, sabre_stages, was_routed
+from pytest_qomino._devices.stages import stages_for
+from pytest_qomino._devices.stated_errors import StatedErrors, TargetErrors
 from pytest_qomino._devices.targets import live_links, routing_target
 
 MAX_MATRIX_QUBITS = 8
 _GATES_IN_ALL_TRIALS = 20_000
+_WIDE = 12  # From this many qubits on, the kinds of trial differ so much that each is made.
 _DYNAMIC = ("reset", "if_else", "switch_case", "for_loop", "while_loop", "break_loop", "continue_loop")
 _transpiling = threading.RLock()  # A pass manager keeps the state of its run on itself.
 
@@ -38,7 +41,8 @@ class Compiler:
         self._routing, self._is_disguised = routing_target(target)
         tables = live_links(target).values()
         self._has_links, self._links = bool(tables), {link for table in tables for link in table}
-        self._pass_manager = functools.cache(self._new_pass_manager)
+        self._stages = functools.cache(functools.partial(stages_for, self._routing))
+        self._pass_manager = functools.lru_cache(maxsize=256)(self._new_pass_manager)
         self.native = functools.lru_cache(maxsize=1024)(self._native)
         # Gives advice when this device cannot run an experiment. Whoever knows other devices replaces it.
         self.way_out: Callable[[Experiment, int, str], str] = lambda *_: "Check it without a backend."
@@ -56,7 +60,10 @@ class Compiler:
                 compiled = self._without_readout(self._run(manager, circuit), experiment)
                 if best is None or _share(compiled) > _share(best):
                     best = compiled
-                if manager.property_set["final_layout"] is None or trials >= _trials_worth_making(best):
+                is_exact = trials == 1 and not was_routed(manager.property_set)
+                if is_exact and not manager.property_set["is_poor"]:
+                    break
+                if trials >= _trials_worth_making(best, experiment.circuit.num_qubits):
                     break
         assert best is not None
         return best
@@ -78,18 +85,29 @@ class Compiler:
                 level, target=self._routing, initial_layout=list(experiment.layout or ()), seed_transpiler=0
             )
         else:
-            width = experiment.circuit.num_qubits
-            fits_one_island = width <= max(map(len, self._islands))
             for trial in itertools.count():
-                yield self._pass_manager(level, trial, width if fits_one_island and trial % 4 != 1 else 0)
+                yield self._pass_manager(level, trial, experiment.circuit.num_qubits)
 
-    def _new_pass_manager(self, level: int, trial: int, region_width: int) -> Any:
+    def _new_pass_manager(self, level: int, trial: int, width: int) -> Any:
+        """Most trials route among the best links, and every fourth among all sound ones."""
         target = self._routing
-        manager = generate_preset_pass_manager(level, target=target, seed_transpiler=trial)
-        if self._links:
-            region = good_region(target, region_width, trial) if region_width > 2 else target
-            manager.layout, manager.routing = layout_stages(target, region, trial)
+        manager = StagedPassManager(**self._stages(level))
+        if not self._links:
+            return manager
+        costs, is_nearby = self._costs, trial % 8 == 2 and width >= _WIDE
+        if not 1 < width <= max(map(len, self._islands)):
+            stages = sabre_stages(target, costs, None, trial, is_first=not trial)
+        elif is_nearby:
+            stages = nearby_stages(target, costs, costs.sound_links(width), trial)
+        else:
+            links = costs.sound_links(width) if trial % 4 == 1 else costs.best_links(width, trial)
+            stages = sabre_stages(target, costs, links, trial, is_first=not trial)
+        manager.layout, manager.routing = stages
         return manager
+
+    @functools.cached_property
+    def _costs(self) -> Costs:
+        return Costs(self._errors if isinstance(self._errors, TargetErrors) else TargetErrors(self._target))
 
     def _can_keep_layout(self, experiment: Experiment) -> bool:
         layout = experiment.layout
@@ -178,11 +196,12 @@ class Compiler:
         return None
 
 
-def _trials_worth_making(best: Compiled) -> int:
+def _trials_worth_making(best: Compiled, width: int) -> int:
     """A trial costs as much as some hundred shots, and the shots needed grow as the share falls."""
     share = _share(best)
     wanted = 1 if share > 0.1 or share < 1e-7 else 6 if share > 0.02 else 32
-    return min(wanted, _GATES_IN_ALL_TRIALS // (1 + len(best.circuit.data)))
+    least = 3 if width >= _WIDE and len(best.circuit.data) < _GATES_IN_ALL_TRIALS * 5 else 1
+    return max(least, min(wanted, _GATES_IN_ALL_TRIALS // (1 + len(best.circuit.data))))
 
 
 def _share(compiled: Compiled) -> float:

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import itertools
+import threading
 from collections.abc import Sequence
 from typing import Any
 
@@ -22,12 +23,14 @@ from pytest_qomino._devices.sampling.direct import DirectSampler
 from pytest_qomino._devices.stated_errors import TargetErrors
 
 TWIRLED_NOTE = (
-    "The circuit is too wide to sample exactly, so Stim drew the shots under the Pauli twirl of the device's "
-    "noise. Decay then flips a 0 as often as a 1, as it does on a device with gate twirling on."
+    "The circuit is too large to sample exactly, so Stim drew the shots under the Pauli twirl of the device's "
+    "noise. Decay then flips a 0 as often as a 1, as on a device with gate twirling on."
 )
 _USUAL_SHOTS = 1024
-_QUICK_SECONDS = 1.0  # For the usual shots. Past this a Clifford circuit goes to Stim.
-_SLOW_SECONDS = 30.0  # Past this it is worth asking whether Aer's matrix product state does better.
+_NARROW = 18  # Qubits in all. Up to here it is worth a wait to sample exactly.
+_QUICK_SECONDS = 0.15  # For the usual shots. Past this a wider Clifford circuit goes to Stim.
+_SLOW_SECONDS = 30.0  # Past this any does, and Aer's matrix product state is tried for the others.
+_KEPT_INSTRUCTIONS = 30_000  # Samplers take some kilobytes for each, so only the latest are kept.
 
 
 class FakeDevice(Device):
@@ -38,6 +41,8 @@ class FakeDevice(Device):
     def __init__(self, name: str, errors: TargetErrors) -> None:
         super().__init__(name, errors.target, errors)
         self._readouts = Readouts(errors, self.compiler.native)
+        self._kept: dict[Compiled, _Samplers] = {}
+        self._lock = threading.Lock()
         self.model = aer.DeviceModel(errors)
 
     def run(self, requests: Sequence[Request], seed: int, progress: Progress = unheard) -> list[Counts]:
@@ -62,9 +67,12 @@ class FakeDevice(Device):
 
     def samplers(self, compiled: Compiled) -> "_Samplers":
         """Return the samplers of `compiled`."""
-        if "samplers" not in compiled.cache:
-            compiled.cache["samplers"] = _Samplers(compiled, self.errors)
-        return compiled.cache["samplers"]
+        with self._lock:
+            kept = self._kept
+            kept[compiled] = kept.pop(compiled, None) or _Samplers(compiled, self.errors)
+            while len(kept) > 1 and sum(samplers.size for samplers in kept.values()) > _KEPT_INSTRUCTIONS:
+                del kept[next(iter(kept))]
+            return kept[compiled]
 
     def sample(
         self, sampler: Any, requests: Sequence[Request], seed: int, progress: Progress = unheard
@@ -100,6 +108,7 @@ class _Samplers:
 
     def __init__(self, compiled: Compiled, errors: TargetErrors) -> None:
         self._compiled = compiled
+        self.size = 100 + len(compiled.circuit.data)
         self._circuit = None
         with contextlib.suppress(operations.Unfit):
             self._circuit = operations.read(compiled, errors)
@@ -114,7 +123,10 @@ class _Samplers:
 
     @functools.cached_property
     def is_twirled(self) -> bool:
-        return self._direct_seconds > _QUICK_SECONDS and self.clifford is not None
+        if self._circuit is None or self._direct_seconds <= _QUICK_SECONDS:
+            return False
+        is_narrow = len({qubit for each in self._circuit.operations for qubit in each.qubits}) <= _NARROW
+        return not (is_narrow and self._direct_seconds <= _SLOW_SECONDS) and self.clifford is not None
 
     @functools.cached_property
     def exact(self) -> Any:

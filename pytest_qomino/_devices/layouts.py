@@ -1,65 +1,131 @@
 """The transpiler's layout and routing stages, made to heed the device's errors at every level."""
 
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-import numpy as np
+from qiskit.converters import circuit_to_dag
 from qiskit.passmanager import ConditionalController
-from qiskit.transpiler import AnalysisPass, PassManager, Target
-from qiskit.transpiler.passes import ApplyLayout, ConsolidateBlocks, SabreLayout, VF2Layout, VF2PostLayout
+from qiskit.transpiler import AnalysisPass, Layout, PassManager, Target
+from qiskit.transpiler.passes import (
+    ApplyLayout,
+    ConsolidateBlocks,
+    SabreLayout,
+    SabreSwap,
+    VF2Layout,
+    VF2PostLayout,
+)
 from qiskit.transpiler.preset_passmanagers.common import generate_embed_passmanager
 
-from pytest_qomino._circuits.wiring import groups_of
-from pytest_qomino._devices.targets import Link, live_links, with_links
+from pytest_qomino._devices.costs import Costs
+from pytest_qomino._devices.placement import Needs, place_exactly, place_nearly
+from pytest_qomino._devices.targets import Link, with_links
 
-_READOUT_WEIGHT = 0.1  # A deep circuit uses a link about ten times for each time that it reads a qubit.
+Stages = tuple[PassManager, PassManager]
+_GATES_IN = {"cx": 1, "cy": 1, "cz": 1, "ecr": 1, "swap": 3, "unitary": 3}  # Any other takes two.
 
 
-def layout_stages(target: Target, region: Target, seed: int) -> tuple[PassManager, PassManager]:
-    """Return stages that embed a circuit on the best qubits, or else route it in `region` and then move it.
+def sabre_stages(
+    target: Target, costs: Costs, links: list[Link] | None, seed: int, *, is_first: bool
+) -> Stages:
+    """Return stages that route a circuit along `links`, or along any, and then move it to the best place.
 
-    Qiskit's levels 0 and 1 take qubits 0, 1, 2... whenever those fit, however poor they are.
+    The first trial looks beforehand for a place that needs no swaps. Qiskit's levels 0 and 1 take qubits
+    0, 1, 2... whenever those fit, however poor they are.
     """
-    perfect = VF2Layout(target=target, seed=-1, call_limit=5_000)
+    region = target if links is None else with_links(target, links)
     sabre = SabreLayout(region, seed=seed, max_iterations=2, swap_trials=4, layout_trials=4)
-    embed = generate_embed_passmanager(target).to_flow_controller()
-    layout = [
-        perfect,
-        ConditionalController([sabre], condition=lambda found: not found["layout"]),
-        ConditionalController(embed, condition=lambda found: not _was_routed(found)),
+    exact = [
+        _Place(lambda needs: place_exactly(costs, needs)),
+        ConditionalController(
+            [VF2Layout(target=target, seed=-1, call_limit=20_000)], condition=_has_no_layout
+        ),
     ]
-    better = VF2PostLayout(target, seed=-1, call_limit=20_000, strict_direction=False)
-    move = ConditionalController([ApplyLayout()], condition=lambda found: found["post_layout"] is not None)
-    merge = ConditionalController(
-        [ConsolidateBlocks(force_consolidate=True)], condition=lambda found: found["block_list"]
-    )
-    routing = ConditionalController([better, move, _BlocksWithOneSwap(), merge], condition=_was_routed)
-    return PassManager(layout), PassManager([routing])
+    embed = [_NotePoor(costs), generate_embed_passmanager(target).to_flow_controller()]
+    layout = [
+        *(exact if is_first else ()),
+        ConditionalController([sabre], condition=_has_no_layout),
+        ConditionalController(embed, condition=lambda found: not was_routed(found)),
+    ]
+    return PassManager(layout), PassManager([ConditionalController(_polish(target), condition=was_routed)])
 
 
-def good_region(target: Target, num_qubits: int, seed: int) -> Target:
-    """Return `target` without its worst links, but with `num_qubits` still joined. Each seed gives another.
+def nearby_stages(target: Target, costs: Costs, links: list[Link], seed: int) -> Stages:
+    """Return stages that place partners close together, and then route along `links`.
 
-    The router knows nothing of errors, so it has to be kept away from them.
+    Sabre's own start is random, which tears up a long chain or a lattice that all but fits.
     """
-    random = np.random.default_rng(seed)
-    errors = {
-        frozenset(link): _error(p) for table in live_links(target).values() for link, p in table.items()
-    }
-    readout = [_error(target["measure"].get((qubit,))) for qubit in range(target.num_qubits)]
-    costs = {
-        (min(link), max(link)): (
-            (error + _READOUT_WEIGHT * sum(readout[q] for q in link)) * random.lognormal(0, 0.25)
-        )
-        for link, error in errors.items()
-    }
-    # Take links from the best on until enough qubits are joined, then a few more for loops and room.
-    ranked = sorted(costs, key=costs.__getitem__)
-    count = next(
-        (n for n in range(len(ranked)) if len(_largest_group(target, ranked[:n])) >= num_qubits), len(ranked)
-    )
-    kept = ranked[: count + int(random.integers(0, 4))]
-    members = _largest_group(target, kept)
-    return with_links(target, {frozenset(link) for link in kept if link[0] in members})
+    place = _Place(lambda needs: place_nearly(costs, needs, links))
+    swap = SabreSwap(with_links(target, links), heuristic="decay", seed=seed, trials=8)
+    return PassManager([place]) + generate_embed_passmanager(target), PassManager([swap, *_polish(target)])
+
+
+def was_routed(found: Any) -> bool:
+    """Tell from a pass manager's property set whether it had to route."""
+    return found["final_layout"] is not None
+
+
+def _has_no_layout(found: Any) -> bool:
+    return not found["layout"]
+
+
+def _polish(target: Target) -> list[Any]:
+    return [
+        VF2PostLayout(target, seed=-1, call_limit=20_000, strict_direction=False),
+        ConditionalController([ApplyLayout()], condition=lambda found: found["post_layout"] is not None),
+        _BlocksWithOneSwap(),
+        ConditionalController(
+            [ConsolidateBlocks(force_consolidate=True)], condition=lambda found: found["block_list"]
+        ),
+    ]
+
+
+class _Place(AnalysisPass):
+    """Set the layout that `search` finds, if any, and note the circuit's `needs`."""
+
+    def __init__(self, search: Callable[[Needs], list[int] | None]) -> None:
+        super().__init__()
+        self._search = search
+
+    def run(self, dag: Any) -> None:
+        needs = Needs([Counter() for _ in dag.qubits], [0] * len(dag.qubits))
+        for name, wires in _placed(dag, {qubit: wire for wire, qubit in enumerate(dag.qubits)}):
+            if name == "measure":
+                needs.readings[wires[0]] += 1
+            else:
+                for wire, partner in (wires, wires[::-1]):
+                    needs.partners[wire][partner] += _GATES_IN.get(name, 2)
+        self.property_set["needs"] = needs
+        if (places := self._search(needs)) is not None:
+            self.property_set["layout"] = layout = Layout(dict(zip(dag.qubits, places, strict=True)))
+            for register in dag.qregs.values():
+                layout.add_register(register)
+
+
+def _placed(dag: Any, wire_of: Mapping[Any, int]) -> Iterator[tuple[str, list[int]]]:
+    """Yield the measurements and two-qubit gates, in every branch."""
+    for node in (*dag.named_nodes("measure"), *dag.two_qubit_ops()):
+        if not node.is_control_flow():
+            yield node.name, [wire_of[qubit] for qubit in node.qargs]
+    for node in dag.control_flow_op_nodes():
+        for block in getattr(node.op, "blocks", ()):
+            inner = {own: wire_of[outer] for own, outer in zip(block.qubits, node.qargs, strict=True)}
+            yield from _placed(circuit_to_dag(block), inner)
+
+
+class _NotePoor(AnalysisPass):
+    """Note in `is_poor` that a layout without swaps uses a poor link or qubit, which swaps might avoid."""
+
+    def __init__(self, costs: Costs) -> None:
+        super().__init__()
+        self._costs = costs
+
+    def run(self, dag: Any) -> None:
+        places = [self.property_set["layout"][qubit] for qubit in dag.qubits]
+        links = [
+            (places[a], places[b]) for a, own in enumerate(self.property_set["needs"].partners) for b in own
+        ]
+        self.property_set["is_poor"] = self._costs.has_poor(links)
 
 
 class _BlocksWithOneSwap(AnalysisPass):
@@ -71,15 +137,3 @@ class _BlocksWithOneSwap(AnalysisPass):
         self.property_set["block_list"] = [
             run for run, own in zip(runs, names, strict=True) if own.count("swap") == 1 and 2 <= len(own) <= 4
         ]
-
-
-def _was_routed(found: Any) -> bool:
-    return found["final_layout"] is not None
-
-
-def _largest_group(target: Target, links: list[Link]) -> list[int]:
-    return max(groups_of(range(target.num_qubits), links), key=len)
-
-
-def _error(properties: Any) -> float:
-    return getattr(properties, "error", None) or 0.0

@@ -1,6 +1,6 @@
 """The targets that circuits are compiled for."""
 
-from collections.abc import Container, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 from qiskit.circuit import (
@@ -74,13 +74,10 @@ def routing_target(target: Target) -> tuple[Target, bool]:
     return routing, is_mixed
 
 
-def with_links(target: Target, pairs: Container[frozenset[int]]) -> Target:
-    """Return a target that has nothing but the links of `target` between these `pairs`."""
-    links = {
-        link: None for table in live_links(target).values() for link in table if frozenset(link) in pairs
-    }
+def with_links(target: Target, links: Iterable[Link]) -> Target:
+    """Return a target as wide as `target` that has nothing but `links`."""
     region = Target(num_qubits=target.num_qubits)
-    region.add_instruction(CXGate(), links)
+    region.add_instruction(CXGate(), dict.fromkeys(links))
     # Sabre panics on a qubit that has no instruction at all.
     region.add_instruction(Measure(), {(qubit,): None for qubit in range(target.num_qubits)})
     return region

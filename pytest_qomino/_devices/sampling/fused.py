@@ -7,9 +7,8 @@ does not depend on the state, and only at a hit is the state looked at. So the c
 """
 
 import functools
-import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -17,6 +16,7 @@ from pytest_qomino._devices.sampling.operations import Gate
 from pytest_qomino._devices.stated_errors import Channel
 
 _DEPOLARISING, _DEPHASING, _DECAY = range(3)
+_IDENTITY, _QUIET = np.eye(2), Channel(0.0, (0.0,), (1.0,))
 _ROWS_IN_ONE_THREAD = 256  # OpenBLAS starts threads for a larger product, which costs more than it saves.
 
 
@@ -25,28 +25,26 @@ class Fused:
 
     def __init__(self, gates: Sequence[Gate], qubits: Sequence[int]) -> None:
         size, bit_of = 1 << len(qubits), {qubit: 1 << place for place, qubit in enumerate(qubits)}
-        entries, spreads, events = np.zeros((len(gates), 17), complex), [], []
-        damping = np.ones((len(gates) + 1, size))
-        for number, (matrix, on, channel) in enumerate(gates):
+        entries, spreads, events, damping = np.zeros((len(gates), 17), np.complex64), [], [], [[1.0] * size]
+        for number, (matrix, on, channel) in enumerate(_without_quiet(gates)):
             bits = (bit_of[on[0]], bit_of[on[1]] if len(on) > 1 else 0)
             entries[number, : matrix.size] = matrix.ravel()
             spreads.append(_spread(size, *bits))
-            if own := _events(channel, *bits):
-                events += [(number, *event) for event in own]
-                damping[number + 1] = _damping(size, channel.decay, bits)
-        matrices = entries.take(np.array(spreads) + 17 * np.arange(len(gates))[:, None, None])
-        # Each gate's product with all before it, and the adjoint of that product's inverse.
-        products = np.stack([matrices * damping[:-1, None], matrices / damping[:-1, None]], axis=1)
-        for earlier, later in itertools.pairwise(products):
-            later[...] = later @ earlier
-        self._matrix = (damping[-1, :, None] * products[-1, 0]).astype(np.complex64)
-        self._real = np.stack([self._matrix.T, 1j * self._matrix.T], axis=1).reshape(size, size * 2)
-        self._real = np.ascontiguousarray(self._real).view(np.float32).reshape(2 * size, 2 * size)
+            events += [(number, *event) for event in _events(channel, *bits)]
+            damping.append(_damping(size, channel.decay, bits))
+        shrinks = np.array(damping, np.float32)
+        matrices = entries.take(np.array(spreads) + 17 * np.arange(len(spreads))[:, None, None])
+        # Each gate's product with all before it, up to its own shrinking; and that product's inverse.
+        self._forward = matrices * shrinks[:-1, None]
+        self._back = np.multiply(matrices.conj().mT, 1 / shrinks[:-1, :, None], order="C")
+        for later in range(1, len(spreads)):
+            self._forward[later] = self._forward[later].dot(self._forward[later - 1])
+            self._back[later] = self._back[later - 1].dot(self._back[later])
+        self._matrix = shrinks[-1, :, None] * self._forward[-1]
+        both = np.stack([self._matrix.T, 1j * self._matrix.T], axis=1)
+        self._real = np.ascontiguousarray(both).view(np.float32).reshape(2 * size, 2 * size)
         table = np.array(events).reshape(-1, 6)
-        noisy, self._gate = np.unique(table[:, 0].astype(np.intp), return_inverse=True)
-        self._forward = products[noisy, 0].astype(np.complex64)
-        self._back = np.ascontiguousarray(products[noisy, 1].conj().transpose(0, 2, 1), np.complex64)
-        self._kind, self._first, self._second = table[:, 1:4].astype(np.intp).T
+        self._gate, self._kind, self._first, self._second = table[:, :4].astype(np.intp).T
         self._hazards, self._kept = table[:, 4].cumsum(), table[:, 5]
         self.hazard = float(self._hazards[-1]) if events else 0.0
 
@@ -105,6 +103,23 @@ class Fused:
 def hazard_of(gates: Sequence[Gate]) -> float:
     """Return minus the logarithm of the chance that a shot passes `gates` without a hit."""
     return sum([_hazard(gate.channel) for gate in gates])
+
+
+def _without_quiet(gates: Sequence[Gate]) -> Iterator[Gate]:
+    """Fold each one-qubit gate that has no noise, such as RZ, into the next gate on its qubit."""
+    owed: dict[int, np.ndarray] = {}
+    for gate in gates:
+        matrix, qubits, channel = gate
+        if len(qubits) == 1:
+            matrix = matrix.dot(owed.pop(qubits[0])) if qubits[0] in owed else matrix
+            if not _hazard(channel):
+                owed[qubits[0]] = matrix
+                continue
+        elif qubits[0] in owed or qubits[1] in owed:
+            first, second = (owed.pop(qubit, _IDENTITY) for qubit in qubits)
+            matrix = matrix.dot((second[:, None, :, None] * first[:, None]).reshape(4, 4))
+        yield Gate(matrix, qubits, channel)
+    yield from (Gate(matrix, (qubit,), _QUIET) for qubit, matrix in owed.items())
 
 
 def times(states: np.ndarray, matrices: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:

@@ -33,8 +33,7 @@ def bitwise(circuit: QuantumCircuit) -> QuantumCircuit:
     if not circuit.has_control_flow_op() and "store" not in circuit.count_ops():
         return circuit
     rewriter = _Rewriter(circuit)
-    whole = QuantumCircuit(*circuit.qregs, list(circuit.clbits), *circuit.cregs)
-    whole.add_bits([qubit for qubit in circuit.qubits if qubit not in whole.qubits])
+    whole = QuantumCircuit(list(circuit.qubits), list(circuit.clbits), *circuit.qregs, *circuit.cregs)
     rewriter.fill(whole, circuit, {bit: bit for bit in (*circuit.qubits, *circuit.clbits)})
     return whole
 

@@ -134,7 +134,7 @@ class Compiler:
 
     def _without_readout(self, circuit: QuantumCircuit, experiment: Experiment) -> Compiled:
         own = circuit.clbits[: experiment.circuit.num_clbits]
-        body = QuantumCircuit(*circuit.qregs, list(own), *experiment.circuit.cregs)
+        body = QuantumCircuit(list(circuit.qubits), *circuit.qregs, list(own), *experiment.circuit.cregs)
         for variable in circuit.iter_declared_vars():
             body.add_uninitialized_var(variable)
         place_of = {clbit: place for place, clbit in enumerate(circuit.clbits[len(own) :])}

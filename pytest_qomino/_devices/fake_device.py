@@ -23,8 +23,8 @@ from pytest_qomino._devices.sampling.direct import DirectSampler
 from pytest_qomino._devices.stated_errors import TargetErrors
 
 TWIRLED_NOTE = (
-    "The circuit is too large to sample exactly, so Stim drew the shots under the Pauli twirl of the device's "
-    "noise. Decay then flips a 0 as often as a 1, as on a device with gate twirling on."
+    "The circuit is too large to sample exactly, so Stim drew the shots under the Pauli twirl of the "
+    "device's noise. Decay then flips a 0 as often as a 1, as on a device with gate twirling on."
 )
 _USUAL_SHOTS = 1024
 _NARROW = 18  # Qubits in all. Up to here it is worth a wait to sample exactly.
@@ -69,7 +69,7 @@ class FakeDevice(Device):
         """Return the samplers of `compiled`."""
         with self._lock:
             kept = self._kept
-            kept[compiled] = kept.pop(compiled, None) or _Samplers(compiled, self.errors)
+            kept[compiled] = kept.pop(compiled) if compiled in kept else _Samplers(compiled, self.errors)
             while len(kept) > 1 and sum(samplers.size for samplers in kept.values()) > _KEPT_INSTRUCTIONS:
                 del kept[next(iter(kept))]
             return kept[compiled]

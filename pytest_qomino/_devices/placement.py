@@ -29,7 +29,8 @@ def place_exactly(costs: Costs, needs: Needs) -> list[int] | None:
         return None
     crowding = sum(map(bool, needs.partners)) / len(costs.gate)
     is_crowded = crowding > 0.4 and len(costs.gate) > 40
-    return _search(costs, needs, costs.link, costs.neighbours, 32 if is_crowded else 4, is_crowded)
+    keep = 32 if is_crowded else max(4, 200 // len(costs.gate))
+    return _search(costs, needs, costs.link, costs.neighbours, keep, is_crowded)
 
 
 def place_nearly(costs: Costs, needs: Needs, links: list[Link]) -> list[int] | None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 from qiskit import QuantumCircuit
-from qiskit.circuit import Delay, ForLoopOp, IfElseOp, Measure, Parameter, Reset, SwitchCaseOp
+from qiskit.circuit import Delay, ForLoopOp, IfElseOp, Measure, Parameter, Reset, SwitchCaseOp, WhileLoopOp
 from qiskit.circuit.library import CXGate, RZGate, SXGate, XGate
 from qiskit.transpiler import InstructionProperties, QubitProperties, Target
 from qiskit_aer import AerSimulator
@@ -32,7 +32,12 @@ def harsh_device(width=4, *, decays=True):
     target.add_instruction(Delay(Parameter("t")), {(q,): None for q in range(width)})
     links = [(q, q + 1)[:: -1 if q % 3 == 1 else 1] for q in range(width - 1)]
     target.add_instruction(CXGate(), {link: InstructionProperties(3e-7, 0.07) for link in links})
-    for name, kind in {"if_else": IfElseOp, "for_loop": ForLoopOp, "switch_case": SwitchCaseOp}.items():
+    for name, kind in {
+        "if_else": IfElseOp,
+        "for_loop": ForLoopOp,
+        "while_loop": WhileLoopOp,
+        "switch_case": SwitchCaseOp,
+    }.items():
         target.add_instruction(kind, name=name)
     return FakeDevice("harsh", TargetErrors(target, {0: (0.02, 0.2)}))
 

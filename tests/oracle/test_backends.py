@@ -158,9 +158,10 @@ def test_the_runtimes_local_mode_gets_one_job_for_a_look_and_reports_clbits(monk
     assert jobs == {2: 1}
 
 
-def test_a_script_needs_no_pytest_and_an_exact_check_no_device_library():
+def test_a_script_needs_no_pytest_and_a_check_on_a_fake_device_no_slow_library():
     program = (
-        "import sys, qiskit, pytest_qomino as q; q.qomino_assert(qiskit.QuantumCircuit(1), '0'); "
+        "import sys, qiskit, pytest_qomino as q; c = qiskit.QuantumCircuit(2); c.cx(0, 1); "
+        "q.qomino_assert(c, '00'); q.qomino_assert(c, '00', backend='fake_manila'); "
         "print({'pytest', 'numba', 'qiskit_aer', 'qiskit_ibm_runtime', 'sklearn'} & set(sys.modules))"
     )
     assert (

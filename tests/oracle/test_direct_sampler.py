@@ -10,7 +10,7 @@ from qiskit.circuit.random import random_circuit
 from qiskit.quantum_info import PTM, random_statevector
 from qiskit_aer.noise.device import basic_device_gate_errors, basic_device_readout_errors
 
-from pytest_qomino import check
+from pytest_qomino import UsageError, check
 from pytest_qomino._devices.experiment import AXES, Z_BASIS, Request, basis_towards, flipped
 from pytest_qomino._devices.fakes import fake_backend
 from pytest_qomino._devices.finding import find_device
@@ -104,6 +104,19 @@ def test_a_loop_and_a_switch_give_aers_counts():
                 circuit.reset(0)
     request = Request(compiled_for(device, circuit, (0, 1), keeps_clbits=True), (Z_BASIS,) * 2, 2000)
     assert agreement(directly(device, [request])[0], device.sample(None, [request], 1)[0]) > 1e-4
+
+
+def test_a_while_loop_gives_aers_counts_or_is_stopped(monkeypatch):
+    device, circuit = harsh_device(2), QuantumCircuit(2, 1)
+    with circuit.while_loop((0, 0)):
+        circuit.ry(1.2, [0, 1])
+        circuit.cx(0, 1)
+        circuit.measure(0, 0)
+    request = Request(compiled_for(device, circuit, (0, 1), keeps_clbits=True), (Z_BASIS,) * 2, 2000)
+    assert agreement(directly(device, [request])[0], device.sample(None, [request], 1)[0]) > 1e-4
+    monkeypatch.setattr("pytest_qomino._devices.sampling.steps.MAX_ROUNDS", 3)
+    with pytest.raises(UsageError, match="had not ended after 3 rounds"):
+        directly(device, [request])
 
 
 def test_batches_that_are_split_give_the_same_chances_and_report_progress(monkeypatch):

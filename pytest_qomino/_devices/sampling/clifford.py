@@ -181,6 +181,8 @@ class CliffordSampler:
         return [gates, f"PAULI_CHANNEL_2({','.join(map(str, chances[1:].tolist()))}) {second} {first}"]
 
     def _read_conditionals(self, operation: Operation) -> None:
+        if isinstance(operation, Branch) and operation.is_loop:
+            raise Unfit("it has a while loop")
         for each in (inner for side in getattr(operation, "sides", ()) for inner in side):
             if isinstance(each, Block) and len(each.qubits) == 1:
                 frame = self._frame(each.qubits[0])

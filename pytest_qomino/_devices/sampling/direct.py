@@ -40,9 +40,11 @@ class DirectSampler:
             hazard += step.hazard
             rows = min(shots, shots * -math.expm1(-hazard) + 2 ** min(collapsed, 40))
             collapsed += step.num_collapsed
+            rows = shots if step.num_inner else rows
             amplitudes = rows * 2 ** len(step.new)
             batches = min(rows, max(batches, 1.5 * amplitudes / _BATCH_AMPLITUDES))
-            total += amplitudes * _PER_AMPLITUDE + batches * _PER_STEP * (1 + step.hazard)
+            passes = (1 + step.num_inner) * (amplitudes * _PER_AMPLITUDE + batches * _PER_STEP)
+            total += passes + batches * _PER_STEP * step.hazard
             total += shots * (_PER_SHOT_AND_STEP + step.hazard * _PER_HIT)
         return total
 

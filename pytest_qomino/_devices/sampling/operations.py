@@ -86,9 +86,10 @@ class Store(Classical):
 
 @dataclass(eq=False)
 class Branch(Classical):
-    """An `if`. `sides` holds what is done if the bit is 0, and if it is 1."""
+    """An `if` or a `while`. `sides` holds what is done if the bit is 0, and if it is 1."""
 
     sides: Sequence[list[Operation]] = ()
+    is_loop: bool = False
 
 
 class Circuit(NamedTuple):
@@ -102,7 +103,7 @@ class Circuit(NamedTuple):
 
 
 def read(compiled: Compiled, errors: TargetErrors) -> Circuit:
-    """Return the operations of `compiled`, or raise `Unfit` for loops that end on a condition."""
+    """Return the operations of `compiled`, or raise `Unfit` if it has a `break` or a `continue`."""
     circuit = bitwise(compiled.circuit)
     index = {bit: place for bits in (circuit.qubits, circuit.clbits) for place, bit in enumerate(bits)}
     kept = compiled.circuit.num_clbits if compiled.keeps_clbits else 0
@@ -124,7 +125,7 @@ def _items(
         elif name == "store":
             target, value = instruction.operation.lvalue, instruction.operation.rvalue
             yield Store((), _reads(value, index), (index[target.var],), _logic(value, index))
-        elif name == "if_else":
+        elif name in ("if_else", "while_loop"):
             yield _branch(instruction.operation, index, errors)
         elif name == "for_loop":
             rounds, counter, body = instruction.operation.params
@@ -160,6 +161,7 @@ def _branch(operation: Any, index: Mapping[Any, int], errors: TargetErrors) -> B
         writes=tuple({clbit for each in inner for clbit in each.writes}),
         logic=_logic(operation.condition, index),
         sides=[*sides, []][1::-1],
+        is_loop=operation.name == "while_loop",
     )
 
 

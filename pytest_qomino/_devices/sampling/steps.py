@@ -5,12 +5,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from pytest_qomino._core.errors import LimitError
 from pytest_qomino._devices.sampling.batch import Batch, Shots
 from pytest_qomino._devices.sampling.fused import Fused, hazard_of, times
 from pytest_qomino._devices.sampling.operations import Block, Branch, Measure, Operation, Reset, Store
 from pytest_qomino._devices.sampling.ordering import RELEASES, STEP_QUBITS, End, Graph, in_groups
 
 Live = tuple[int, ...]
+MAX_ROUNDS = 10_000
+_USUAL_ROUNDS = 10
 _IDENTITY = np.eye(2)
 
 
@@ -21,10 +24,12 @@ class Step:
         may_wake_at_one: Some qubit that wakes here has been measured before.
         hazard: Minus the logarithm of the chance that a shot passes without a hit.
         num_collapsed: How many qubits it measures.
+        num_inner: How many steps it runs inside itself.
     """
 
     hazard = 0.0
     num_collapsed = 0
+    num_inner = 0
 
     def __init__(self, old: Live, new: Live, *, may_wake_at_one: bool = False) -> None:
         self.old, self.new, self.may_wake_at_one = old, new, may_wake_at_one
@@ -147,8 +152,9 @@ class Fork(Step):
         for side in branch.sides:
             steps, live = steps_of(Graph(side, ends=False), range(len(side)), self.new, set(self.new), set())
             self._sides.append([*steps, Step(live, self.new, may_wake_at_one=True)])
-        inner = [step for side in self._sides for step in side]
+        inner = [step for side in self._sides for step in side] * (_USUAL_ROUNDS if branch.is_loop else 1)
         self.hazard = sum(step.hazard for step in inner)
+        self.num_inner = sum(1 + step.num_inner for step in inner)
         self.num_collapsed = sum(step.num_collapsed for step in inner) + len(branch.reads)
 
     def labels(self, batch: Batch, shots: Shots) -> np.ndarray:
@@ -156,13 +162,20 @@ class Fork(Step):
 
     def run(self, batch: Batch, shots: Shots) -> None:
         super().run(batch, shots)
-        is_true, parts = self._branch.value(shots.clbits[:, batch.ids]), []
-        for chosen, steps in zip((~is_true, is_true), self._sides, strict=True):
-            if chosen.any():
-                parts.append(batch.part(chosen))
-                for step in steps:
-                    step.run(parts[-1], shots)
-        batch.absorb(parts)
+        rest, done = batch, []
+        for _ in range(MAX_ROUNDS):
+            is_true = self._branch.value(shots.clbits[:, rest.ids])
+            parts = [rest.part(~is_true), rest := rest.part(is_true)]
+            for part, steps in zip(parts, self._sides, strict=True):
+                for step in steps if len(part.ids) else ():
+                    step.run(part, shots)
+            done.append(parts[0])
+            if not (self._branch.is_loop and len(rest.ids)):
+                return batch.absorb([*done, rest])
+        raise LimitError(
+            f"Under noise, a while loop had not ended after {MAX_ROUNDS:,} rounds. Give it a condition that "
+            "an error cannot keep true for ever, or check the circuit without a backend."
+        )
 
 
 def steps_of(

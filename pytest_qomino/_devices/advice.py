@@ -10,8 +10,8 @@ from pytest_qomino._devices.experiment import Z_BASIS, Experiment, Request
 from pytest_qomino._devices.fake_device import named_fake
 from pytest_qomino._devices.fakes import fake_folders
 
-# The least errors first; then a square lattice, which needs fewer swaps; then those with loops and switches.
-_CANDIDATES = ("fake_boston", "fake_pittsburgh", "fake_nighthawk", "fake_auckland", "fake_washington")
+# The least errors first; then a square lattice, which needs fewer swaps; then one with loops and switches.
+_CANDIDATES = ("fake_boston", "fake_pittsburgh", "fake_nighthawk", "fake_fez")
 _SMALL = ("fake_manila", "fake_perth")  # Quick to load, and enough for a circuit that they leave half of.
 _SHOTS = 4096
 _WORTH_A_CHANGE = 1.2

@@ -12,14 +12,16 @@ from pytest_qomino._circuits.evolution import PRODUCT_FORMULA_NOTE
 from pytest_qomino._circuits.program import Program, read_program
 from pytest_qomino._circuits.sources import as_circuit
 from pytest_qomino._core.errors import LimitError, UsageError
+from pytest_qomino._core.progress import watched
 from pytest_qomino._core.scope import Judged, Scope
 from pytest_qomino._core.settings import IDEAL, Settings
 from pytest_qomino._core.verdict import Verdict
 from pytest_qomino._devices.device import derived_seed
 from pytest_qomino._devices.finding import find_device
-from pytest_qomino._diagnosis.clues import Clue, lines_of
+from pytest_qomino._diagnosis.clues import lines_of
 from pytest_qomino._expectations.assertion import Assertion
 from pytest_qomino._expectations.case import Case
+from pytest_qomino._oracles.advice import advised
 from pytest_qomino._oracles.choosing import oracle_for
 from pytest_qomino._oracles.result import Result
 from pytest_qomino._oracles.runner import Runner, TooNoisy
@@ -33,11 +35,12 @@ def judge(
 ) -> Judged:
     """Make a check of a circuit, or of counts in its place."""
     if not isinstance(circuit, (Mapping, BitArray)):
-        check = Check.read(circuit, expected, initial, qubits, parameters, settings)
-        return Judged(check.verdict(scope), settings, check.program.source)
+        with watched(scope.say):
+            check = Check.read(circuit, expected, initial, qubits, parameters, settings)
+            return Judged(check.verdict(scope), settings, check.program.source)
     if any(argument is not None for argument in (initial, qubits, parameters)):
         raise UsageError("initial, qubits and parameters are about a circuit. With counts, leave them out.")
-    result = Assertion.kind_of(expected).on_counts(expected, circuit, settings)
+    result = advised(Assertion.kind_of(expected).on_counts(expected, circuit, settings), None)
     return Judged(
         _verdict(result, None, settings, "given counts", sum(result.counts.values())), settings, None
     )
@@ -119,14 +122,20 @@ class Check:
             seed = derived_seed(settings.seed, case.program.fingerprint, case.input.fingerprint())
             is_proven, hardware = exact is not None, scope.hardware if device.is_hardware else None
             runner = Runner(device, settings, seed, is_proven, is_proven and case.oracle.gives_up, hardware)
-            try:
-                result = self.assertion.noisy(runner)
-            except TooNoisy as error:
-                result = error.result
-            shots = runner.shots
+            result, shots = self._noisy_stage(runner, notes), runner.shots
         is_formula = result.decision == "bug" and "exact" not in idle and case.program.has_product_formula
         result = replace(result, notes=(*notes, *result.notes, *[PRODUCT_FORMULA_NOTE] * is_formula))
         return _verdict(result, exact, settings, IDEAL if device is None else device.name, shots)
+
+    def _noisy_stage(self, runner: Runner, notes: tuple[str, ...]) -> Result:
+        try:
+            result = self.assertion.noisy(runner)
+        except TooNoisy as error:
+            result = error.result
+        except LimitError as limit:
+            known = "The exact check passed, so the logic is right." if runner.is_proven else " ".join(notes)
+            raise LimitError(f"{limit} {known}") from None
+        return advised(replace(result, notes=(*result.notes, *runner.notes)), runner)
 
     def _exact_stage(self, goes_by_counts: bool) -> tuple[Result | None, tuple[str, ...]]:
         """Return the exact check's result, or else a note on why there is none."""
@@ -146,7 +155,8 @@ class Check:
         except LimitError as limit:
             if is_demanded or self.assertion.case.device is None:
                 raise LimitError(
-                    f"{limit} Test a smaller case, or judge it from counts on a device."
+                    f"{limit} Test a smaller case, or describe fewer qubits. A real device could still judge"
+                    " it, from counts alone."
                 ) from None
             return None, (f"The exact check was skipped. {limit}",)
 
@@ -166,7 +176,7 @@ def _verdict(result: Result, exact: Result | None, settings: Settings, backend: 
         seed=settings.seed,
         backend=backend,
         looks=result.looks,
-        diagnosis=(*lines_of(result.explain), *lines_of(lambda: _advice(result, exact, settings))),
+        diagnosis=tuple(lines_of(result.explain)),
         notes=(*result.notes, *_missable(result)) if result.passed and exact is None else result.notes,
         device_error=error and error.value,
         device_error_interval=error and (error.low, error.high),
@@ -181,19 +191,3 @@ def _missable(result: Result) -> Iterator[str]:
         yield f"{start} up to {result.missable:.2g}, given the stated errors."
     else:
         yield f"{start} any size: the stated errors are too large to rule one out."
-
-
-def _advice(result: Result, exact: Result | None, settings: Settings) -> Iterator[Clue]:
-    compiled, is_open = result.compiled, result.decision == "inconclusive"
-    if result.decision in ("pass", "bug"):
-        yield from [Clue("source")] * (exact is not None and exact.passed and not result.passed)
-    elif result.advice or compiled is None:
-        yield from [result.advice] if result.advice else [Clue("more counts")] * is_open
-    else:
-        gates, forecast = compiled.num_two_qubit_gates, compiled.forecast
-        percent = forecast and 100 * forecast.error_free
-        yield Clue("forecast" if forecast else "no forecast", gates=gates, percent=percent)
-        other = "a shorter circuit, or a device with smaller errors (such as fake_boston)"
-        yield Clue(
-            "more shots" if is_open else "hopeless", shots=max(8128, 8 * settings.retry_budget), other=other
-        )

@@ -206,6 +206,14 @@ def walk(
             yield from walk(block, on)
 
 
+def has_store(circuit: QuantumCircuit) -> bool:
+    """Tell whether `circuit` assigns to a clbit or a variable, in any block."""
+    names = circuit.count_ops()
+    return "store" in names or (
+        circuit.has_control_flow_op() and any(i.name == "store" for i, _ in walk(circuit))
+    )
+
+
 def count_two_qubit_gates(circuit: QuantumCircuit) -> int:
     """Count the gates on two or more qubits, in every branch."""
     return sum(

@@ -6,6 +6,7 @@ The plugin installs a scope for each test. This module is how the two meet witho
 import contextlib
 import functools
 import secrets
+import sys
 import threading
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -72,6 +73,10 @@ class Scope:
 
     def record(self, judged: Judged) -> None:
         """Hear of a finished check."""
+
+    def say(self, progress: str) -> None:
+        """Show how far a long check is."""
+        print(f"qomino: {progress}", file=sys.stderr, flush=True)
 
     def replay(self, judged: Judged) -> str | None:
         """Return the command that repeats a check."""

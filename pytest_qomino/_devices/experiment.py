@@ -86,7 +86,8 @@ class Experiment:
 class Compiled:
     """An experiment in a device's own gates and qubits, short of its final measurements.
 
-    `forecast` is None if the device states no errors. `cache` lets a sampler keep its own form of it.
+    `forecast` is None if the device states no errors. A `note` is for the verdict. `cache` lets a sampler
+    keep its own form of the circuit.
     """
 
     circuit: QuantumCircuit
@@ -94,6 +95,7 @@ class Compiled:
     keeps_clbits: bool
     num_two_qubit_gates: int
     forecast: Forecast | None
+    note: str = ""
     cache: dict[str, Any] = field(default_factory=dict)
 
 

@@ -63,15 +63,24 @@ class StatedErrors(ABC):
         return Error()
 
     def forecast(
-        self, circuit: QuantumCircuit, measured: Sequence[int], native: Callable[[Basis], Sequence[Any]]
+        self,
+        circuit: QuantumCircuit,
+        measured: Sequence[int],
+        native: Callable[[Basis], Sequence[Any]],
+        waits: list[tuple[Error, Qubits]] | None = None,
     ) -> Forecast:
-        """Return what these errors do to a compiled circuit. `native` gives the gates of a basis."""
+        """Return what these errors do to a compiled circuit. `native` gives the gates of a basis.
+
+        For a part of a circuit, `waits` has what `waiting` says of the whole.
+        """
         for qubit in set(measured) - self._readings.keys():
             last = self.before_readout(qubit)
             bases = [[*(self.of(gate, (qubit,)) for gate in native(basis)), last] for basis in _BASES]
             self._readings[qubit] = Reading(qubit, self.readout(qubit), bases)
-        errors = [Noisy(error, qubits, "wait") for error, qubits in self.waiting(circuit)]
-        errors += self._errors_in(circuit, tuple(range(circuit.num_qubits)))
+        errors = list(self._errors_in(circuit, tuple(range(circuit.num_qubits))))
+        if waits := self.waiting(circuit) if waits is None else waits:
+            used = {qubit for noisy in errors for qubit in noisy.qubits}.union(measured)
+            errors[:0] = [Noisy(error, qubits, "wait") for error, qubits in waits if qubits[0] in used]
         has_noisy_loop = any(noisy.is_repeat and noisy.error != Error() for noisy in errors)
         readings = [self._readings[qubit] for qubit in measured]
         return Forecast(errors, readings, self.safety, self.usual, self.is_bounded and not has_noisy_loop)

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from pytest_qomino._core.errors import UsageError
+from pytest_qomino._core.progress import progress
 from pytest_qomino._exact.simulator import NEGLIGIBLE, Simulator, Unfit, pauli_sequence
 from pytest_qomino._exact.steps import Gate, GateSequence
 
@@ -70,9 +71,11 @@ class Dense(Simulator):
 
     def run(self, sequence: GateSequence) -> None:
         wires = {wire for gate in sequence.gates for wire in gate.wires}.union(self._axes)
-        for matrix, targets, controls in (
-            _fused(sequence) if len(wires) >= _FUSE_FROM_WIRES else sequence.gates
-        ):
+        is_wide = len(wires) >= _FUSE_FROM_WIRES
+        gates = list(_fused(sequence)) if is_wide else sequence.gates
+        for done, (matrix, targets, controls) in enumerate(gates):
+            if is_wide:
+                progress(done, len(gates), f"steps of a {len(wires)}-qubit statevector")
             rows, axes = self._rows(targets + controls)
             if controls:
                 rows = rows.copy()

@@ -11,6 +11,7 @@ from typing import Self
 import numpy as np
 import scipy.linalg
 
+from pytest_qomino._core.progress import progress
 from pytest_qomino._exact.simulator import Simulator, Unfit, pauli_sequence
 from pytest_qomino._exact.steps import GateSequence, without_controls
 
@@ -34,7 +35,8 @@ class MatrixProduct(Simulator):
         return other
 
     def run(self, sequence: GateSequence) -> None:
-        for whole in sequence.gates:
+        for done, whole in enumerate(sequence.gates):
+            progress(done, len(sequence.gates), "gates of a matrix product state")
             for matrix, wires, _ in without_controls(whole):
                 if len(wires) == 1:  # A unitary on one site leaves it an isometry.
                     site = self._order.index(wires[0])

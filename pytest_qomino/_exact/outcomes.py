@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pytest_qomino._core.progress import progress
 from pytest_qomino._exact.mixture import Branch
 from pytest_qomino._exact.simulator import Simulator, Unfit
 
@@ -79,7 +80,8 @@ def _search(
     prefixes = {(depth, outcome & mask) for outcome in wanted for depth, mask in enumerate(masks)}
     found: dict[int, float] = {}
     stack = [(1.0, 0, 0, states)]
-    for _ in range(MAX_SEARCH_STEPS):
+    for step in range(MAX_SEARCH_STEPS):
+        progress(step, MAX_SEARCH_STEPS, "steps that a search for outcomes may take")
         if not stack:
             return found
         weight, depth, bits, parts = stack.pop()

@@ -1,21 +1,24 @@
 """A program with the other arguments of its check, and the two ways to run it."""
 
-from collections.abc import Callable, Collection, Sequence
+import contextlib
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
 from pytest_qomino._circuits.binding import Binding
-from pytest_qomino._circuits.program import Program
+from pytest_qomino._circuits.program import Program, has_store
 from pytest_qomino._circuits.wiring import links_of
+from pytest_qomino._core.errors import LimitError
 from pytest_qomino._core.settings import Settings
 from pytest_qomino._devices.device import Device
 from pytest_qomino._devices.experiment import Experiment
-from pytest_qomino._exact.mixture import Branch, exactly, run
-from pytest_qomino._exact.simulator import Simulator
+from pytest_qomino._exact.cones import ANY, AXES, Axes
+from pytest_qomino._exact.mixture import SMALL_WIRES, Branch
 from pytest_qomino._exact.steps import Step, steps_of
 from pytest_qomino._oracles.mirror import Mirror, Oracle
 from pytest_qomino._states.inverses import Inverse, invert
+from pytest_qomino._states.simulation import Simulation
 from pytest_qomino._states.state import Placed, State
 
 T = TypeVar("T")
@@ -50,15 +53,36 @@ class Case:
         initial: State | None = None,
         later_steps: Sequence[Step] = (),
         kept_clbits: Collection[int] = (),
+        is_along_z: bool = False,
     ) -> T:
-        """Return what `task` makes of the branches at the program's end. It may touch `wires` too."""
-        start = Placed(initial or self.input, self.program.inputs)
+        """Return what `task` makes of the branches at the program's end.
 
-        def whole(simulator: Simulator) -> T:
-            start.prepare(simulator)
-            return task(run(self.steps, simulator, kept_clbits))
+        They are right on `wires` and `kept_clbits` alone; with `is_along_z`, only their probabilities are.
+        """
+        whole = self.whole(wires, initial, kept_clbits)
+        if len(wires) < self.program.num_qubits:
+            cone = self.cone(whole, dict.fromkeys(wires, AXES["Z"] if is_along_z else ANY))
+            if cone is not None:
+                with contextlib.suppress(LimitError):  # The whole may be Clifford, or suit a matrix product.
+                    return cone.simulate(task, later_steps)
+        return whole.simulate(task, later_steps)
 
-        return exactly(whole, [*start.steps, *self.steps, *later_steps], {*start.busy_wires, *wires})
+    def whole(
+        self, wires: Collection[int], initial: State | None = None, kept: Collection[int] = ()
+    ) -> Simulation:
+        """Return the simulation of the whole program, after which `wires` and the `kept` clbits count."""
+        return Simulation.of(Placed(initial or self.input, self.program.inputs), self.steps, wires, kept)
+
+    def cone(self, whole: Simulation, axes: Mapping[int, Axes]) -> Simulation | None:
+        """Return the light cone of an observable, if it is narrower than a `whole` that is wide."""
+        if len(whole.wires) <= SMALL_WIRES or self._has_store:
+            return None
+        cone = whole.cone(axes)
+        return cone if len(cone.wires) < len(whole.wires) else None
+
+    @cached_property
+    def _has_store(self) -> bool:
+        return has_store(self.program.body)
 
     def experiment(self, measured: Sequence[int], *, keeps_clbits: bool = False) -> Experiment:
         """Return the preparation of the input, the program, and a measurement of these wires."""

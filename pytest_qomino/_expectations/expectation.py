@@ -2,7 +2,7 @@
 
 import math
 import numbers
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
@@ -12,15 +12,19 @@ from qiskit.quantum_info import Operator, SparseObservable, SparsePauliOp
 
 from pytest_qomino._core.errors import LimitError, UsageError, shown
 from pytest_qomino._core.message import plural
+from pytest_qomino._core.progress import progress
 from pytest_qomino._diagnosis.clues import Clue
-from pytest_qomino._exact.mixture import Branch
+from pytest_qomino._exact.mixture import MAX_DENSE_WORK, Branch
 from pytest_qomino._expectations.assertion import Assertion
 from pytest_qomino._expectations.case import Case
-from pytest_qomino._oracles.mean import Goal, MeanRule, Term
+from pytest_qomino._oracles.mean import Goal, MeanRule
 from pytest_qomino._oracles.result import Result
 from pytest_qomino._oracles.runner import Runner
+from pytest_qomino._oracles.terms import Term
+from pytest_qomino._states.simulation import Simulation
 
 MAX_TERMS = 20_000
+_MAX_WIDE_CONES = 1000
 _RELATIVE_ROUNDING = 1e-6
 _MAX_COEFFICIENT = 1e100  # Sums and squares must stay finite.
 
@@ -85,13 +89,8 @@ class ExpectationAssertion(Assertion, kind=Expectation):
         self._wires = sorted({wire for paulis, _ in self._terms for wire in paulis})
 
     def exact(self) -> Result:
-        def mean(branches: list[Branch]) -> float:
-            return sum(
-                c * branch.state.pauli_mean(paulis) for paulis, c in self._terms for branch in branches
-            )
-
         (_, offset, value, atol), scale = self._goal, sum(abs(term.coefficient) for term in self._terms)
-        actual = offset + self.case.simulate(mean, self._wires)
+        actual = offset + self._mean()
         atol = _RELATIVE_ROUNDING * scale if atol is None else atol
         reason = f"the observable has the mean {round(actual, 12) + 0.0:.8g}"
         if abs(actual - value) <= atol + 1e-12 * (scale + abs(value)):
@@ -102,10 +101,36 @@ class ExpectationAssertion(Assertion, kind=Expectation):
         reason = f"{reason}, not {value:.8g} +/- {atol:.3g}."
         return Result("bug", reason, explain=lambda: [Clue("rounded mean")] * is_rounded)
 
+    def _mean(self) -> float:
+        """Simulate the light cone of each term, or the whole circuit once, whichever is less work."""
+        case, terms, whole = self.case, self._terms, self.case.whole(self._wires)
+
+        def mean(own: Sequence[Term]) -> Callable[[list[Branch]], float]:
+            return lambda branches: sum(c * b.state.pauli_mean(paulis) for paulis, c in own for b in branches)
+
+        cones: list[Simulation] = []
+        work = 0
+        limit: float = min(whole.work + (len(terms) << len(whole.wires)), MAX_DENSE_WORK)
+        for term in terms:
+            progress(len(cones), len(terms), "light cones")
+            if (cone := case.cone(whole, term.axes)) is None or (work := work + cone.work) > limit:
+                try:
+                    return case.simulate(mean(terms), self._wires)
+                except LimitError:  # A cone may still be Clifford, or little entangled.
+                    if cone is None or len(terms) > _MAX_WIDE_CONES:
+                        raise
+                    limit = math.inf
+            cones.append(cone)
+        total = 0.0
+        for done, (term, cone) in enumerate(zip(terms, cones, strict=True)):
+            progress(done, len(terms), "terms of the observable")
+            total += cone.simulate(mean([term]))
+        return total
+
     def noisy(self, runner: Runner) -> Result:
         place = {wire: index for index, wire in enumerate(self._wires)}
         goal = self._goal._replace(terms=[term.moved(place) for term in self._terms])
-        rule = MeanRule(runner, runner.compile(self.case.experiment(self._wires)), goal)
+        rule = MeanRule(runner, self.case.experiment(self._wires), goal)
         return runner.carry_out([rule.plan(runner)])[0]
 
 

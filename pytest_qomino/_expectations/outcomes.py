@@ -75,7 +75,7 @@ class OutcomeAssertion(Assertion):
         # With no measurement at its end, Aer may miscount a dynamic circuit's clbits. A spare one is ignored.
         wires = list(readout.wires.values()) or [program.outputs[0]]
         keeps_clbits = not program.written.isdisjoint(readout.clbits.values())
-        compiled = runner.compile(self.case.experiment(wires, keeps_clbits=keeps_clbits))
+        compiled = runner.compile(self.case.experiment(wires, keeps_clbits=keeps_clbits), is_along_z=True)
         return self.rule(self._named, readout, self.settings).on_device(runner, compiled)
 
     @classmethod
@@ -97,6 +97,7 @@ class OutcomeAssertion(Assertion):
             lambda branches: probabilities(branches, readout, named, smallest_rival),
             readout.wires.values(),
             kept_clbits=readout.clbits.values(),
+            is_along_z=True,
         )
 
 

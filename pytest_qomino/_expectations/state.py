@@ -11,6 +11,7 @@ from pytest_qomino._core.message import plural, qubits_text
 from pytest_qomino._core.settings import Settings
 from pytest_qomino._diagnosis.clues import Clue
 from pytest_qomino._diagnosis.states import Mismatch
+from pytest_qomino._exact.cones import ANY
 from pytest_qomino._exact.mixture import Branch
 from pytest_qomino._exact.simulator import Simulator
 from pytest_qomino._exact.steps import count_gates
@@ -93,8 +94,18 @@ class StateAssertion(Assertion, kind=object):
                 initial=initial,
             )
 
+        # A light cone has wires of its own, so it cannot name an ancilla.
+        is_cone = (
+            case.cone(case.whole(self._expected.wires), dict.fromkeys(self._expected.wires, ANY)) is not None
+        )
         is_cheap = case.initial is not None and count_gates(case.steps) <= 2000 and states[0].has_amplitudes
-        mismatch = Mismatch(states, self._expected, self._qubits, case.program.outputs, self.settings.accepts)
+        mismatch = Mismatch(
+            states,
+            self._expected,
+            self._qubits,
+            () if is_cone else case.program.outputs,
+            self.settings.accepts,
+        )
         return mismatch.clues(with_input_reversed if is_cheap else None)
 
     def _refuse_undefined_phase(self) -> None:

@@ -145,7 +145,7 @@ class TruthTableAssertion(Assertion, kind=TruthTable):
                 branches, Readout(dict(enumerate(self._wires)), {}), [self._rows[value]], smallest_rival
             )
 
-        return self.case.simulate(read, self._wires, initial=self._initial(value))
+        return self.case.simulate(read, self._wires, initial=self._initial(value), is_along_z=True)
 
     def _explain(self, wrong: list[int]) -> Iterator[Clue]:
         for value in wrong[:4]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from pytest_qomino._core.progress import progress
 from pytest_qomino._core.settings import Settings
 from pytest_qomino._diagnosis.clues import Clue
 from pytest_qomino._oracles.adaptive import Adaptive
@@ -49,6 +50,7 @@ def _worst(runner: Runner, oracle: type[Oracle], mirrors: Sequence[Mirror]) -> R
     judged: list[tuple[Result, Oracle]] = []
     size = len(mirrors) if runner.device.has_queue else 1
     for start in range(0, len(mirrors), size):
+        progress(start, len(mirrors), "inputs")
         batch = [oracle(runner, mirror, len(mirrors)) for mirror in mirrors[start : start + size]]
         judged += zip(runner.carry_out([sample.plan(runner) for sample in batch]), batch, strict=True)
         # Once the logic is proven, no later input could make things worse than noise.

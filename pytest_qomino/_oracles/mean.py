@@ -4,61 +4,17 @@ An observable's *scale* is the sum of the sizes of its coefficients, the constan
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
-import numpy as np
-
-from pytest_qomino._core.errors import LimitError
-from pytest_qomino._devices.experiment import AXES, Compiled, Counts
-from pytest_qomino._oracles.noise import RESOLUTION
+from pytest_qomino._devices.experiment import Experiment
+from pytest_qomino._oracles.noise import RESOLUTION, Noise
 from pytest_qomino._oracles.result import DeviceError, Result
-from pytest_qomino._oracles.runner import Measurement, Plan, Runner
+from pytest_qomino._oracles.runner import Plan, Runner
 from pytest_qomino._oracles.sample import Sample
 from pytest_qomino._oracles.statistics import BUG_LEVEL, bernstein_radius
-
-MAX_GROUPS = 256
-
-
-class Term(NamedTuple):
-    """A Pauli string other than the identity, as letters by place, and its coefficient."""
-
-    paulis: dict[int, str]
-    coefficient: float
-
-    def moved(self, places: Sequence[int] | Mapping[int, int]) -> "Term":
-        """Return this term with place i replaced by `places[i]`."""
-        return Term({places[place]: letter for place, letter in self.paulis.items()}, self.coefficient)
-
-
-class _Group:
-    """Terms that one choice of axes measures together, and their sums over its shots."""
-
-    def __init__(self) -> None:
-        self.axes: dict[int, str] = {}
-        self.terms: list[Term] = []
-        self.scale = self.squares = 0.0
-        self.sums = np.zeros(1)
-        self.shots = 0
-
-    def add(self, term: Term) -> None:
-        self.axes |= term.paulis
-        self.terms.append(term)
-        self.scale += abs(term.coefficient)
-
-    def count(self, counts: Counts) -> None:
-        masks = [(sum(1 << place for place in paulis), coefficient) for paulis, coefficient in self.terms]
-        values = np.array(
-            [[-c if (bits & mask).bit_count() & 1 else c for mask, c in masks] for bits in counts]
-        )
-        shots = np.array(list(counts.values()))
-        self.shots += counts.total()
-        self.sums = self.sums + shots @ values
-        self.squares += float(shots @ values.sum(axis=1) ** 2)
-
-    @property
-    def mean(self) -> float:
-        return float(self.sums.sum()) / self.shots
+from pytest_qomino._oracles.terms import Term, groups_of, shares_of
 
 
 class Goal(NamedTuple):
@@ -75,15 +31,12 @@ class MeanRule(Sample):
 
     stage = "expectation"
 
-    def __init__(self, runner: Runner, compiled: Compiled, goal: Goal) -> None:
-        super().__init__(runner.settings, runner.noise(compiled), compiled)
-        self._groups, self._measurement = _groups(goal.terms), Measurement(compiled, 0, masks=2)
-        if len(self._groups) > min(MAX_GROUPS, runner.budget // 2):
-            raise LimitError(
-                f"The observable needs {len(self._groups):,} choices of axes; under noise the limit is"
-                f" {MAX_GROUPS}, and two shots for each. Check its parts one by one, raise retry_budget, or"
-                " use no backend."
-            )
+    def __init__(self, runner: Runner, experiment: Experiment, goal: Goal) -> None:
+        self._groups, worst = groups_of(runner, experiment, goal.terms)
+        noises = [noise for group in self._groups for noise, _ in group.noises]
+        least = min(noises, key=lambda noise: noise.min_error_free)
+        super().__init__(runner.settings, replace(least, tilt=max(noise.tilt for noise in noises)), worst)
+        self._amnesia = next(filter(None, map(Noise.amnesia, noises)), None)
         self._offset, self._target, self._atol = goal.offset, goal.value - goal.offset, goal.atol
         self._scale = sum(group.scale for group in self._groups)
 
@@ -94,12 +47,8 @@ class MeanRule(Sample):
         return error + 2 * self._scale * self.noise.shift
 
     def draw(self, runner: Runner, shots: int) -> Plan[None]:
-        chosen = [pair for pair in zip(self._groups, _parts(self._groups, shots), strict=True) if pair[1]]
-        places = range(len(self._measurement.compiled.measured))
-        measurements = [
-            self._measurement._replace(shots=part, bases=tuple(AXES[group.axes.get(p, "Z")] for p in places))
-            for group, part in chosen
-        ]
+        chosen = [pair for pair in zip(self._groups, shares_of(self._groups, shots), strict=True) if pair[1]]
+        measurements = [group.measurement(part) for group, part in chosen]
         for (group, _), counts in zip(chosen, (yield from runner.twirled(measurements)), strict=True):
             group.count(counts)
         self.shots = sum(group.shots for group in self._groups)
@@ -121,7 +70,7 @@ class MeanRule(Sample):
             cause = "the stated errors" if noise.forecast else "chance"
             return Result("bug", f"{reason}, further from {value} than {cause} can explain.", margin)
         if passes or self.settings.is_noiseless:
-            doubt, reason = noise.amnesia(), f"{reason}, which this device may give for {value}."
+            doubt, reason = self._amnesia, f"{reason}, which this device may give for {value}."
             return Result("fail" if doubt else "pass", doubt or reason, margin)
         if self._room(True)[0] < -widening * radius and (is_last or excess <= 0):
             return Result("fail", f"{reason}, too far from {value} to pass.", margin)
@@ -129,7 +78,7 @@ class MeanRule(Sample):
 
     def _room(self, is_last: bool) -> tuple[float, float]:
         """Return by how much the mean passes, and by what factor correcting for noise widens its interval."""
-        scale, target, atol, forecast = self._scale, self._target, self._atol, self.noise.forecast
+        scale, target, atol = self._scale, self._target, self._atol
         # The device shows the value if the mean is nearer to it than to 0, where all noise leads.
         room = max(abs(target) / 2, RESOLUTION * scale) + (atol or 0.0) - abs(self._mean() - target)
         if self.noise.is_proven:
@@ -138,11 +87,14 @@ class MeanRule(Sample):
         low = high = slack = 0.0
         widenings = []
         for group in self._groups:
-            for (paulis, coefficient), total in zip(group.terms, group.sums.tolist(), strict=True):
-                read = clean = 1.0
-                if forecast is not None:
-                    read = max(1e-3, math.prod(1 - 2 * forecast.known_misreads[place] for place in paulis))
-                    clean = max(1e-3, forecast.usual_error_free(p for p in paulis if paulis[p] != "Z"))
+            for term, (noise, places), total in zip(
+                group.terms, group.noises, group.sums.tolist(), strict=True
+            ):
+                read, clean, coefficient = 1.0, 1.0, term.coefficient
+                if (forecast := noise.forecast) is not None:
+                    rotated = [p for p, axis in zip(places, term.paulis.values(), strict=True) if axis != "Z"]
+                    read = max(1e-3, math.prod(1 - 2 * forecast.known_misreads[place] for place in places))
+                    clean = max(1e-3, forecast.usual_error_free(rotated))
                 least = total / group.shots / read
                 most = math.copysign(max(abs(least), min(abs(coefficient), abs(least) / clean)), least)
                 low, high = low + min(least, most), high + max(least, most)
@@ -168,26 +120,3 @@ class MeanRule(Sample):
         variance = sum(max(0.0, g.squares / g.shots - g.mean**2) / (g.shots - 1) for g in self._groups)
         step = max(2 * group.scale / (group.shots - 1) for group in self._groups)
         return min(self._hoeffding(level / 2), bernstein_radius(variance, step, level / 2))
-
-
-def _groups(terms: Sequence[Term]) -> list[_Group]:
-    groups: list[_Group] = []
-    for term in sorted(terms, key=lambda term: -len(term.paulis)):
-        fitting = (
-            g for g in groups if all(g.axes.get(place, axis) == axis for place, axis in term.paulis.items())
-        )
-        if (group := next(fitting, None)) is None:
-            groups.append(group := _Group())
-        group.add(term)
-        if len(groups) > MAX_GROUPS:
-            break
-    return groups
-
-
-def _parts(groups: Sequence[_Group], shots: int) -> list[int]:
-    """Share out shots by each group's scale, in pairs for the twirl. Every group gets some at first."""
-    parts = [0 if group.shots else 2 for group in groups]
-    pairs, scale = (shots - sum(parts)) // 2, sum(group.scale for group in groups)
-    return [
-        part + 2 * int(pairs * group.scale / scale + 1e-9) for part, group in zip(parts, groups, strict=True)
-    ]

@@ -44,7 +44,7 @@ class Oracle(Sample):
     gives_up = False
 
     def __init__(self, runner: Runner, mirror: Mirror, num_mirrors: int = 1) -> None:
-        self.mirror, self.compiled = mirror, runner.compile(mirror.experiment)
+        self.mirror, self.compiled = mirror, runner.compile(mirror.experiment, is_along_z=runner.is_proven)
         super().__init__(runner.settings, runner.noise(self.compiled), self.compiled, len(mirror.qubits))
         self.bug_level, self.bits = BUG_LEVEL / num_mirrors, bitstring(mirror.expected, self.width)
 

@@ -34,6 +34,7 @@ class _Probe:
     tolerance: float = 0.0
     azimuth: float = 0.0
     deviations: float = 0.0
+    across: float = 0.0  # The length of its Bloch vector in X and Y, as the screen saw it.
     beyond: int = 0  # Shots that lie nearer a rotation past the tolerance than one short of it.
     kept: int = 0
 
@@ -63,7 +64,7 @@ class Probes:
         probes = sorted(probes, key=lambda probe: -probe.deviations)[:_MAX_PROBES]
         rotated = yield from self._confirm(probes, self._runner.settings.delta)
         if rotated is None:
-            likely = [probe for probe in probes if _lean(probe) > 0]
+            likely = [probe for probe in probes if _lean(probe) > 0 or not probe.kept]
             return Result("inconclusive", self._rotated(likely[0], "seems")) if likely else Result("pass", "")
         # It does not pass. To be a bug it must, in fresh shots, exceed all that the stated errors allow.
         reason, level = self._rotated(rotated, "is"), self._sample.bug_level
@@ -147,7 +148,7 @@ class Probes:
 
     def _if_suspicious(self, probe: _Probe, x: float, y: float, z: float, shots: int) -> list[_Probe]:
         probe.azimuth, probe.deviations = math.atan2(y, x), math.hypot(x, y) * math.sqrt(shots)
-        probe.tolerance = self._tolerance(probe.flips)
+        probe.tolerance, probe.across = self._tolerance(probe.flips), math.hypot(x, y)
         if probe.deviations <= _SUSPECT_DEVIATIONS or probe.tolerance > _MAX_TOLERANCE:
             return []
         return [probe] if math.atan2(math.hypot(x, y) + 1.5 / math.sqrt(shots), z) > probe.tolerance else []
@@ -160,6 +161,8 @@ class Probes:
         shots = 2048 if self._runner.device.has_queue else _MIN_SHOTS
         while probes and (batch := min(shots, self._left() // (4 * len(probes)) * 4)):
             measurements = [self._measurement(probe, self._axis(probe), batch) for probe in probes]
+            if not all(map(self._runner.can_run, measurements)):
+                break
             for probe, counts in zip(probes, (yield from self._runner.twirled(measurements)), strict=True):
                 beyond, kept = _zeros_among_kept(counts, probe)
                 probe.beyond, probe.kept = probe.beyond + beyond, probe.kept + kept
@@ -189,6 +192,7 @@ class Probes:
     def _rotated(self, probe: _Probe, verb: str) -> str:
         height, rival = self._height(probe.flips), self._mirror.expected ^ probe.flips
         across = (_lean(probe) + height * math.sin(probe.tolerance)) / math.cos(probe.tolerance)
+        across = across if probe.kept else probe.across
         return (
             f"the state {verb} rotated by about {math.atan2(across, height):.2f} rad on"
             f" {qubits_text(self._mirror.qubits_in(probe.flips))}, towards"

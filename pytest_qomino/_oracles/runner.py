@@ -4,23 +4,28 @@ A *plan* is a generator: it yields requests, is sent their counts, and returns a
 nothing of jobs, so the runner can put the requests of several plans into one.
 """
 
+import math
 from collections import Counter
 from collections.abc import Generator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from pytest_qomino._core.progress import progress
 from pytest_qomino._core.scope import HardwareAllowance
 from pytest_qomino._core.settings import Settings
-from pytest_qomino._devices.device import Device, derived_seed
+from pytest_qomino._devices.cones import RoutedCones
+from pytest_qomino._devices.device import MAX_SECONDS, Device, TooLarge, derived_seed
 from pytest_qomino._devices.experiment import Z_BASIS, Basis, Compiled, Counts, Experiment, Request, flipped
+from pytest_qomino._exact.cones import ANY, AXES
 from pytest_qomino._oracles.noise import NOISELESS, Noise
 from pytest_qomino._oracles.result import Result
 from pytest_qomino._oracles.statistics import retry_batches, spent_levels
 
 QUEUED_FIRST_LOOK = 1024
 _SHOTS_TO_GIVE_UP = 512
+_QUICK_SECONDS = 5.0  # For a thousand shots. Past this only light cones are simulated.
 _NO_CHANCE = 1e-30  # About seventy errors in each shot.
 
 T = TypeVar("T")
@@ -53,6 +58,8 @@ class Runner:
         is_proven: The exact check has passed, so that only the device is in question.
         gives_up: Raise `TooNoisy` rather than run a circuit that errors must destroy.
         shots: Those used so far.
+        notes: What the verdict should say of how they were drawn.
+        last: The last experiment that was compiled, and the whole result.
     """
 
     device: Device
@@ -62,7 +69,10 @@ class Runner:
     gives_up: bool = False
     hardware: HardwareAllowance | None = None
     shots: int = 0
+    notes: dict[str, None] = field(default_factory=dict)
+    last: tuple[Experiment, Compiled] | None = None
     _jobs: int = 0
+    _affordable: float = math.inf
 
     def __post_init__(self) -> None:
         self.random = np.random.default_rng(derived_seed(self.seed, "plans"))
@@ -70,7 +80,8 @@ class Runner:
     @property
     def budget(self) -> int:
         """The shots that one circuit may take in all."""
-        return self.settings.shots + self.settings.retry_budget
+        shots = self.settings.shots
+        return int(max(shots, min(shots + self.settings.retry_budget, self._affordable)))
 
     def schedule(self, at_least: int = 1) -> list[tuple[int, float]]:
         """Return the shots and the error level of each look. A queue gets few, large looks."""
@@ -94,12 +105,59 @@ class Runner:
             return NOISELESS
         return Noise.of(compiled.forecast, is_proven=self.is_proven, is_hardware=self.device.is_hardware)
 
-    def compile(self, experiment: Experiment) -> Compiled:
-        """Compile for the device."""
-        compiled = self.device.compiler.compile(experiment, self.settings.optimization_level)
-        if self.gives_up and compiled.forecast is not None and compiled.forecast.error_free < _NO_CHANCE:
-            raise TooNoisy(compiled)
+    def compile(self, experiment: Experiment, *, is_along_z: bool = False) -> Compiled:
+        """Compile for the device. `is_along_z` says that no other basis will be measured."""
+        compiled = self.compile_whole(experiment)
+        if len(experiment.measured) < experiment.circuit.num_qubits:
+            cones = RoutedCones(compiled, self.device)
+            axes = dict.fromkeys(range(len(compiled.measured)), AXES["Z"] if is_along_z else ANY)
+            compiled = cones.seen_by(axes)
+            if not self.is_quick(compiled):
+                cut = cones.cut(compiled, axes)
+                compiled = (
+                    cut if 2 * self._seconds([cut], 1000) < self._seconds([compiled], 1000) else compiled
+                )
+        self.admit([compiled])
         return compiled
+
+    def compile_whole(self, experiment: Experiment) -> Compiled:
+        """Compile, with no regard to light cones. The caller must `admit` what it will run."""
+        self.last = experiment, self.device.compiler.compile(experiment, self.settings.optimization_level)
+        return self.last[1]
+
+    def is_quick(self, compiled: Compiled) -> bool:
+        """Tell whether the whole of `compiled` can be sampled in good time."""
+        return self._seconds([compiled], 1000) <= _QUICK_SECONDS
+
+    def is_lost(self, compiled: Compiled) -> bool:
+        """Tell whether errors must destroy `compiled`, and that is a reason not to run it."""
+        return self.gives_up and compiled.forecast is not None and compiled.forecast.error_free < _NO_CHANCE
+
+    def admit(self, circuits: Sequence[Compiled], seen: Sequence[Compiled] = ()) -> None:
+        """Make ready to share the budget among `circuits`, and lower it to what can be simulated.
+
+        If only some light cones of them are `seen`, the errors in those decide whether to give up.
+        """
+        if all(map(self.is_lost, seen or circuits)):
+            raise TooNoisy((seen or circuits)[0])
+        if MAX_SECONDS < (seconds := self._seconds(circuits, self.budget)) < math.inf:
+            self._affordable = self.budget * MAX_SECONDS / seconds
+            self.notes[f"More than {self.budget:,} shots would take too long to simulate."] = None
+
+    def can_run(self, measurement: Measurement) -> bool:
+        """Tell whether these shots can be simulated. A wide Clifford circuit can be, but not in any basis."""
+        return self._seconds([measurement.compiled], measurement.shots, measurement.bases) <= MAX_SECONDS
+
+    def _seconds(
+        self, circuits: Sequence[Compiled], shots: int, bases: tuple[Basis, ...] | None = None
+    ) -> float:
+        each = max(1, shots // len(circuits))
+        try:
+            return self.device.estimate(
+                [Request(c, bases or (Z_BASIS,) * len(c.measured), each) for c in circuits]
+            )
+        except TooLarge:
+            return math.inf
 
     def carry_out(self, plans: Sequence[Plan[T]]) -> list[T]:
         """Run plans side by side, with one job for each round of requests."""
@@ -139,7 +197,15 @@ class Runner:
     def _job(self, requests: list[Request]) -> list[Counts]:
         if not requests:
             return []
-        shots = sum(request.shots for request in requests)
-        self.shots += shots
+        total, done = sum(request.shots for request in requests), 0
+
+        def hear(shots: int) -> None:
+            nonlocal done
+            progress(done := done + shots, total, f"shots of this look on {self.device.name}")
+
         self._jobs += 1
-        return self.device.submit(requests, derived_seed(self.seed, self._jobs), self.hardware)
+        counts = self.device.submit(requests, derived_seed(self.seed, self._jobs), self.hardware, hear)
+        self.shots += total
+        for compiled in {request.compiled: None for request in requests}:
+            self.notes |= dict.fromkeys(filter(None, [compiled.note, *self.device.notes(compiled)]))
+        return counts

@@ -49,6 +49,10 @@ class Checks(Scope):
         stack = contextlib.ExitStack()
         stack.enter_context(entered(self))
         config.add_cleanup(stack.close)
+        self._terminal: int | None = None
+        with contextlib.suppress(OSError):  # Now, unlike during a test, it is not captured.
+            self._terminal = os.dup(2)
+            stack.callback(os.close, self._terminal)
 
     def inherited(self) -> Mapping[str, Any]:
         node = self._fixture_nodes[-1] if self._fixture_nodes else self._item
@@ -69,6 +73,11 @@ class Checks(Scope):
 
         self._checks = self._checks or ItemChecks(self._item)
         self._checks.add(judged, None if judged.verdict.passed else self.replay(judged))
+
+    def say(self, progress: str) -> None:
+        if self._terminal is not None:
+            where = f"{self._item.nodeid}: " if self._item else ""
+            os.write(self._terminal, f"\nqomino: {where}{progress}".encode(errors="replace") + b" ")
 
     def replay(self, judged: Judged) -> str | None:
         if self._item is None:

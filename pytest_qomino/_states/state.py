@@ -91,19 +91,12 @@ class Placed:
     def __init__(self, state: State, wires: Sequence[int]) -> None:
         self.state = state
         self.wires = tuple(wires)
-        self._parts = [(party, [wires[place] for place in party.places]) for party in state.parties]
-
-    @property
-    def busy_wires(self) -> list[int]:
-        """The wires that `prepare` touches."""
-        return [
-            wire for party, wires in self._parts if party.vector is not BASIS_VECTORS[0] for wire in wires
-        ]
+        self.parts = [(party, [wires[place] for place in party.places]) for party in state.parties]
 
     @cached_property
     def steps(self) -> list[GateSequence]:
         """For each party, the gates that prepare it; none for a vector."""
-        return [GateSequence([]) if f.circuit is None else f.gates.moved(wires) for f, wires in self._parts]
+        return [GateSequence([]) if f.circuit is None else f.gates.moved(wires) for f, wires in self.parts]
 
     @cached_property
     def _inverses(self) -> list[GateSequence]:
@@ -111,7 +104,7 @@ class Placed:
 
     def prepare(self, simulator: Simulator) -> None:
         """Take the wires from zeros to the state."""
-        for (party, wires), sequence in zip(self._parts, self.steps, strict=True):
+        for (party, wires), sequence in zip(self.parts, self.steps, strict=True):
             if party.vector is None:
                 simulator.run(sequence)
             elif party.vector is not BASIS_VECTORS[0]:
@@ -119,8 +112,8 @@ class Placed:
 
     def project(self, simulator: Simulator, only: int | None = None) -> None:
         """Apply |0..0><state|, or the same for the one party with the index `only`."""
-        for index in range(len(self._parts)) if only is None else [only]:
-            party, wires = self._parts[index]
+        for index in range(len(self.parts)) if only is None else [only]:
+            party, wires = self.parts[index]
             if party.vector is not None:
                 simulator.project(party.vector, wires)
                 continue

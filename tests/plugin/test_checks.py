@@ -263,3 +263,11 @@ def test_the_device_error_reaches_junit_and_a_faint_pass_the_summary(project):
     low, error, high = (float(properties[f"qomino_device_error{end}"]) for end in ("_low", "", "_high"))
     assert 0.9 < low < error < high < 0.98
     assert error == pytest.approx(1 - 0.75**10, abs=0.02)
+
+
+def test_a_long_check_shows_progress_past_the_capture(project, monkeypatch, capfd):
+    monkeypatch.setattr("pytest_qomino._core.progress.FIRST_SECONDS", 0)
+    project.write("def test_long(): right(backend='fake_manila')")
+    result = project.pytester.inline_run("-p", "no:cacheprovider", "--capture=fd")
+    result.assertoutcome(passed=1)
+    assert "qomino: test_it.py::test_long: 0 of 1 inputs, after 0 s" in capfd.readouterr().err

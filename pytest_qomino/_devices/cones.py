@@ -1,0 +1,80 @@
+"""The light cones of a compiled circuit: which of its errors count, and what of it needs simulating."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from qiskit import QuantumCircuit
+from qiskit.circuit import CircuitInstruction, Reset
+
+from pytest_qomino._circuits.private import append
+from pytest_qomino._circuits.program import has_store
+from pytest_qomino._devices.device import Device
+from pytest_qomino._devices.experiment import Compiled
+from pytest_qomino._exact.cones import Axes, Cones, Link
+from pytest_qomino._exact.steps import Event, Gate
+
+CONE_NOTE = (
+    "The circuit is too wide to sample whole, so only light cones were simulated, with all their errors."
+    " Where an error links a cone to another qubit, that qubit was taken to be 0."
+)
+
+
+class RoutedCones:
+    """The cones of `compiled`, swaps and all. `axes` says what is measured at each place of an outcome."""
+
+    def __init__(self, compiled: Compiled, device: Device) -> None:
+        self._compiled, self._device, circuit = compiled, device, compiled.circuit
+        self._instructions = [one for one in circuit.data if one.name != "barrier" and one.qubits]
+        index = {bit: place for bits in (circuit.qubits, circuit.clbits) for place, bit in enumerate(bits)}
+        self._cones = None if has_store(circuit) else Cones(_item(one, index) for one in self._instructions)
+        self._waits = device.errors.waiting(circuit) if device.errors else []
+
+    def seen_by(self, axes: Mapping[int, Axes]) -> Compiled:
+        """Return the whole circuit, measured at these places, with a forecast of the errors in their cone."""
+        compiled, errors = self._compiled, self._device.errors
+        measured = tuple(compiled.measured[place] for place in axes)
+        view = replace(
+            compiled, measured=measured, cache=compiled.cache if measured == compiled.measured else {}
+        )
+        if errors is None:
+            return view
+        circuit = compiled.circuit if self._cones is None else self._circuit(axes, is_cut=False)
+        return replace(
+            view, forecast=errors.forecast(circuit, measured, self._device.compiler.native, self._waits)
+        )
+
+    def cut(self, view: Compiled, axes: Mapping[int, Axes]) -> Compiled:
+        """Return a `view` that `seen_by` gave, with nothing but its cone to simulate.
+
+        A block may leave the observable off one of its qubits, which is then reset before it. That changes no
+        shot in which the block has no error, so all that the forecast says stays true.
+        """
+        if self._cones is None:
+            return view
+        return replace(view, circuit=self._circuit(axes, is_cut=True), cache={}, note=CONE_NOTE)
+
+    def _circuit(self, axes: Mapping[int, Axes], *, is_cut: bool) -> QuantumCircuit:
+        circuit = self._compiled.circuit.copy_empty_like()
+        for block, before, _ in self._links(axes):
+            for wire, own in zip(block.wires, before, strict=True) if is_cut else ():
+                if not own and isinstance(block.members[0], Gate):
+                    append(circuit, CircuitInstruction(Reset(), (circuit.qubits[wire],)))
+            for index in block.indices:
+                append(circuit, self._instructions[index])
+        return circuit
+
+    def _links(self, axes: Mapping[int, Axes]) -> list[Link]:
+        compiled = self._compiled
+        assert self._cones is not None
+        wires = {compiled.measured[place]: own for place, own in axes.items()}
+        return self._cones.past(wires, range(compiled.circuit.num_clbits * compiled.keeps_clbits))
+
+
+def _item(instruction: Any, index: Mapping[Any, int]) -> Gate | Event:
+    wires = tuple([index[qubit] for qubit in instruction.qubits])
+    matrix = np.eye(2) if instruction.name == "delay" else instruction.matrix
+    if matrix is None:
+        return Event(instruction.operation, wires, tuple(index[clbit] for clbit in instruction.clbits), {})
+    return Gate(matrix, wires)

@@ -63,7 +63,12 @@ class Graph:
             order += self._past(index, seen)
             live = (live | cones[index] & ~woken) & ~own[index]
             woken |= cones[index]
-        return order + [past for index in range(len(cones)) for past in self._past(index, seen)]
+        order += [past for index in range(len(cones)) for past in self._past(index, seen)]
+        rank: dict[int, int] = {}  # The way to one release passes others, which can come at once.
+        for place, index in enumerate(order):
+            is_release = isinstance(self.operations[index], RELEASES)
+            rank[index] = max(map(rank.__getitem__, self.before[index]), default=-1) if is_release else place
+        return sorted(order, key=rank.__getitem__)
 
     def _cones(self) -> tuple[list[int], list[int], dict[int, deque[int]]]:
         """Give each stretch of a qubit's life a bit. Return each past's, each one's own, and releases."""

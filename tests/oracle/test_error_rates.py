@@ -8,10 +8,11 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from qiskit import QuantumCircuit
 from scipy.stats import binom
 
 from pytest_qomino._core.settings import Settings
-from pytest_qomino._devices.experiment import Compiled
+from pytest_qomino._devices.experiment import Compiled, Experiment
 from pytest_qomino._devices.forecast import Forecast, Reading
 from pytest_qomino._exact.outcomes import Readout
 from pytest_qomino._oracles import adaptive, distribution, mean, mirror, most_likely
@@ -20,6 +21,8 @@ from pytest_qomino._oracles.noise import Noise
 from pytest_qomino._oracles.paper import Paper
 from pytest_qomino._oracles.runner import Runner
 from pytest_qomino._oracles.statistics import is_below
+
+ONE_QUBIT = Experiment(circuit=QuantumCircuit(1), measured=(0,))
 
 
 def allowed(runs, rate):
@@ -42,7 +45,13 @@ class Qubit:
     def compile(self, experiment, level):
         return self.compiled
 
-    def submit(self, requests, seed, allowance):
+    def estimate(self, requests):
+        return 0
+
+    def notes(self, compiled):
+        return []
+
+    def submit(self, requests, seed, allowance, progress):
         random, counts = np.random.default_rng(seed), []
         for _, ((theta, _, lam),), shots in requests:
             axis = [-math.sin(theta) * math.cos(lam), math.sin(theta) * math.sin(lam), math.cos(theta)]
@@ -53,7 +62,7 @@ class Qubit:
 
 def statuses(rule, device, runs, *, is_proven=False, **values):
     runners = (Runner(device, Settings.from_values(values), seed, is_proven) for seed in range(runs))
-    plans = ((runner, rule(runner, Mirror(None, 0, (0,), 0)).plan(runner)) for runner in runners)
+    plans = ((runner, rule(runner, Mirror(ONE_QUBIT, 0, (0,), 0)).plan(runner)) for runner in runners)
     return Counter(runner.carry_out([plan])[0].decision for runner, plan in plans)
 
 
@@ -133,7 +142,7 @@ def test_expectation_keeps_both_levels(monkeypatch):
 
     def plan(runner, _):
         goal = mean.Goal([mean.Term({0: "X"}, 1), mean.Term({0: "Z"}, 1)], 0, 1, None)
-        return mean.MeanRule(runner, runner.device.compiled, goal)
+        return mean.MeanRule(runner, ONE_QUBIT, goal)
 
     assert statuses(plan, Qubit([0.4, 0, 0.4]), 400)["pass"] <= allowed(400, 0.05)
     assert statuses(plan, Qubit([0.35, 0, 0.35], floor=0.9), 400)["bug"] <= allowed(400, 0.05)

@@ -1,10 +1,6 @@
 """CPU time of a passing noisy test against plain Aer: `python -m benchmarks.oracle.speed --data FOLDER`."""
 
 import argparse
-import os
-import subprocess
-import sys
-import tempfile
 
 import pandas as pd
 from qiskit import QuantumCircuit, transpile
@@ -19,18 +15,6 @@ from pytest_qomino._states.inverses import invert
 from pytest_qomino._states.state import State
 
 DEVICE = "fake_almaden"
-_START = (
-    "import time, qiskit; c = qiskit.QuantumCircuit(10); c.h(0); [c.cx(q, q + 1) for q in range(9)]\n"
-    "start = time.process_time()\n{}\nprint(time.process_time() - start)"
-)
-_FIRST_CALLS = {
-    "ours": f"import pytest_qomino; pytest_qomino.qomino_assert(c, c, backend={DEVICE!r})",
-    "Aer": (
-        "from qiskit_aer import AerSimulator; from qiskit_ibm_runtime.fake_provider import FakeAlmadenV2\n"
-        "b = FakeAlmadenV2(); w = c.inverse(); c.barrier(); c.compose(w, inplace=True); c.measure_all()\n"
-        "AerSimulator.from_backend(b).run(qiskit.transpile(c, b), shots=1024).result()"
-    ),
-}
 
 
 def on_aer(case: Case) -> None:
@@ -59,12 +43,6 @@ def measure(data: str, case: str) -> Row:
     return {"passed": verdict.passed, "shots": verdict.shots, "ours_seconds": ours, "aer_seconds": aer}
 
 
-def first_call_seconds(which: str, cache: str) -> float:
-    """Return the CPU time of a process's first call, with the imports that follow Qiskit's own."""
-    command = [sys.executable, "-c", _START.format(_FIRST_CALLS[which])]
-    return float(subprocess.check_output(command, env=os.environ | {"NUMBA_CACHE_DIR": cache}, text=True))
-
-
 def main() -> None:
     """Print the ratios."""
     parser = argparse.ArgumentParser(description=__doc__)
@@ -90,13 +68,6 @@ def main() -> None:
     print(f"Medians of the {len(passing)} cases of {len(rows)} that pass on {DEVICE}:")
     print(pd.concat([passing, passing.assign(program="all")]).groupby("program")[columns].median().round(4))
     print(f"Ratio of the total times: {passing['aer_seconds'].sum() / passing['ours_seconds'].sum():.0f}")
-    with tempfile.TemporaryDirectory() as cache:
-        for label, which in (
-            ("ours, compiling the kernel", "ours"),
-            ("ours, kernel cached", "ours"),
-            ("Aer", "Aer"),
-        ):
-            print(f"First call of a process, {label}: {first_call_seconds(which, cache):.1f} s")
 
 
 if __name__ == "__main__":

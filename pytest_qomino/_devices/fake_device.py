@@ -28,6 +28,7 @@ TWIRLED_NOTE = (
 )
 _USUAL_SHOTS = 1024
 _NARROW = 18  # Qubits in all. Up to here it is worth a wait to sample exactly.
+_LONG_WAIT = 0.1  # So it is past this much decay in one place, which the twirl would distort.
 _QUICK_SECONDS = 0.15  # For the usual shots. Past this a wider Clifford circuit goes to Stim.
 _SLOW_SECONDS = 30.0  # Past this any does, and Aer's matrix product state is tried for the others.
 _KEPT_INSTRUCTIONS = 30_000  # Samplers take some kilobytes for each, so only the latest are kept.
@@ -125,8 +126,11 @@ class _Samplers:
     def is_twirled(self) -> bool:
         if self._circuit is None or self._direct_seconds <= _QUICK_SECONDS:
             return False
-        is_narrow = len({qubit for each in self._circuit.operations for qubit in each.qubits}) <= _NARROW
-        return not (is_narrow and self._direct_seconds <= _SLOW_SECONDS) and self.clifford is not None
+        each = self._circuit.operations
+        is_narrow = len({qubit for operation in each for qubit in operation.qubits}) <= _NARROW
+        has_long_wait = any(isinstance(o, operations.Block) and o.decay > _LONG_WAIT for o in each)
+        is_worth_a_wait = (is_narrow or has_long_wait) and self._direct_seconds <= _SLOW_SECONDS
+        return not is_worth_a_wait and self.clifford is not None
 
     @functools.cached_property
     def exact(self) -> Any:

@@ -8,7 +8,7 @@ import numpy as np
 from pytest_qomino._devices.sampling.batch import Batch, Shots
 from pytest_qomino._devices.sampling.channels import Readout
 from pytest_qomino._devices.sampling.operations import Circuit, Unfit
-from pytest_qomino._devices.sampling.ordering import End, Graph, peak_width
+from pytest_qomino._devices.sampling.ordering import STEP_QUBITS, End, Graph, peak_width
 from pytest_qomino._devices.sampling.steps import Step, steps_of
 
 MAX_LIVE_QUBITS = 22
@@ -87,7 +87,7 @@ class DirectSampler:
 
 def _halves(batch: Batch, step: Step, shots: Shots) -> list[Batch]:
     """Split a batch that would outgrow its size in `step`. The half with fewer shots comes first."""
-    most = max(1, _BATCH_AMPLITUDES >> len(step.new))
+    most = max(1, _BATCH_AMPLITUDES >> max(len(step.new), 2 * STEP_QUBITS))  # A hit takes a matrix too.
     if len(batch.ids) <= most:
         return []
     labels = step.labels(batch, shots)

@@ -1,0 +1,1 @@
+"""Shots of wide and dynamic circuits, layouts, and the cold start."""

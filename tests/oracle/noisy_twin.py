@@ -74,7 +74,8 @@ def agreement(first, second):
     both = first + second
     common = [outcome for outcome, count in both.items() if count >= 10 * both.total() / second.total()]
     table = np.array([[counts[o] for o in common] for counts in (first, second)], float)
-    table = np.column_stack([table, [first.total(), second.total()] - table.sum(axis=1) + 1])
+    totals = np.array([first.total(), second.total()])
+    table = np.column_stack([table, totals - table.sum(axis=1) + totals / totals.min()])
     expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()
     return chi2.sf(((table - expected) ** 2 / expected).sum(), len(common))
 

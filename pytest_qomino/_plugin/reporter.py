@@ -13,9 +13,11 @@ from isingcore import UsageError
 from isingcore.internal.files import write_atomically
 from pytest_qomino._plugin.options import flag_settings, ini_settings
 from pytest_qomino._plugin.records import WORST_FIRST
+from pytest_qomino._plugin.report_keys import KEYS
 from pytest_qomino._plugin.selection import REPORT
 from pytest_qomino._report import files
 from pytest_qomino._report.page import render_page
+from pytest_qomino._report.warnings import warnings_of
 
 FORMAT_VERSION = 1
 MAX_MESSAGE_LENGTH = 2000
@@ -89,7 +91,7 @@ class Reporter:
         config, outcomes = self._config, Counter(check["outcome"] for check in self._checks)
         statuses = Counter(self._statuses.values())
         checks = [check | {"test_status": self._statuses.get(check["test"])} for check in self._checks]
-        return {
+        document: dict[str, Any] = {
             "format_version": FORMAT_VERSION,
             "project": config.rootpath.name,
             "started_at": self._started_at.isoformat(timespec="seconds"),
@@ -105,6 +107,11 @@ class Reporter:
             "other_failures": sorted(self._other_failures, key=lambda failure: failure["test"]),
             "selection": config.stash.get(REPORT, None),
         }
+        document["warnings"] = warnings_of(document)
+        for key in config.stash.get(KEYS, []):
+            value = document[key.name] = key.value(document)
+            document["warnings"] += [] if value is None else key.warnings(value)
+        return document
 
 
 def _status(report: pytest.TestReport) -> str | None:

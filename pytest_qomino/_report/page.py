@@ -12,11 +12,12 @@ from typing import Any
 def render_page(document: dict[str, Any]) -> str:
     """Return the page. Users' text enters as JSON, and the script puts it only into text nodes."""
     folder = resources.files("pytest_qomino._report")
-    frame, style, *scripts = (
-        folder.joinpath(name).read_text(encoding="utf-8")
-        for name in ("page.html", "page.css", "elements.js", "check.js", "page.js")
+    frame, style, *before, after = (
+        folder.joinpath("assets", name).read_text(encoding="utf-8")
+        for name in ("page.html", "page.css", "elements.js", "parts.js", "list.js", "page.js")
     )
-    script = "\n".join(scripts)
+    style = "\n".join([style, *_views(".css")])
+    script = "\n".join([*before, *(f"{{\n{view}}}" for view in _views(".js")), after])
     data = json.dumps(document, ensure_ascii=False, separators=(",", ":"))
     failures = (check for check in document["checks"] if check["outcome"] != "pass")
     lines = [", ".join(f"{number:,} {outcome}" for outcome, number in document["num_checks"].items())]
@@ -29,3 +30,9 @@ def render_page(document: dict[str, Any]) -> str:
         data=data.replace("<", "\\u003c"),
         plain_summary=html.escape("\n".join(lines)),
     )
+
+
+def _views(suffix: str) -> list[str]:
+    """Every file in `views/` joins the page."""
+    files = sorted(resources.files("pytest_qomino._report").joinpath("views").iterdir(), key=str)
+    return [file.read_text(encoding="utf-8") for file in files if file.name.endswith(suffix)]

@@ -89,7 +89,7 @@ def test_ten_thousand_checks_are_paged_filtered_and_searched(project, report, br
     browser.click(".more")
     assert browser.texts(".name") == [f"test_many[{n:05}]" for n in range(3000, 3200)]
     browser.search("MANY 09999")
-    assert browser.texts(".empty") == ["No checks."]
+    assert browser.texts(".empty") == ["No check here matches the search."]
     browser.click(".tile.noise")
     assert browser.texts(".name") == ["test_many[09999]"]
 

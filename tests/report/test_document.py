@@ -169,3 +169,15 @@ def test_the_path_is_fixed_at_the_start_and_any_text_can_be_written(project):
             raise ValueError("\\udc80 é")
     """)
     assert report_of(project, "--tb=no", "-rN")["other_failures"][0]["message"] == "ValueError: \udc80 é"
+
+
+def test_another_part_of_the_plugin_adds_a_key_and_a_warning(project):
+    project.write("def test_it(): right()")
+    project.pytester.makeconftest("""
+        from pytest_qomino._plugin.report_keys import ReportKey, add_to_report
+
+        def pytest_configure(config):
+            add_to_report(config, ReportKey("size", lambda run: len(run["checks"]), lambda n: [f"Only {n}."]))
+    """)
+    report = report_of(project)
+    assert (report["size"], report["warnings"]) == (1, ["Only 1."])

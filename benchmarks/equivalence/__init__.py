@@ -1,0 +1,1 @@
+"""Wide circuits against their transpiled forms."""

@@ -1,0 +1,1 @@
+"""Prove two wide circuits equal, or different, by cancelling one against the other."""

@@ -1,0 +1,121 @@
+"""The question that is asked, and the walk that starts from it."""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pytest_qomino._equivalence.blocks import Block
+from pytest_qomino._equivalence.normal_form import NormalForm
+from pytest_qomino._equivalence.walk import Walk
+from pytest_qomino._exact.steps import Gate, GateSequence, touched_wires
+
+SWAP = np.eye(4, dtype=complex)[[0, 2, 1, 3]]
+
+
+class Side(NamedTuple):
+    """Gates, and the wire on which each qubit starts and ends.
+
+    Any other wire is a spare: it starts in 0, and where it ends is not looked at.
+    """
+
+    sequence: GateSequence
+    starts: Sequence[int]
+    ends: Sequence[int]
+
+    def wires(self) -> list[int]:
+        """Return the wire on which each label starts: the qubits, then the spares."""
+        spares = touched_wires([self.sequence]).union(self.ends).difference(self.starts)
+        return [*self.starts, *sorted(spares)]
+
+
+class Entangled(Exception):
+    """The reference acts on a qubit that is not looked at, so it may be no unitary on the others."""
+
+
+class Problem:
+    """Two sides in normal form, on the same labels.
+
+    Attributes:
+        zeros: The labels that start in 0.
+        ancillas: Those of them on which the reference has no node.
+        ignored: The reference's labels whose outputs are not looked at.
+    """
+
+    def __init__(
+        self, circuit: Side, reference: Side, zeros: Collection[int], ignored: Collection[int]
+    ) -> None:
+        sides, num_qubits = (circuit, reference), len(circuit.starts)
+        wires = [side.wires() for side in sides]
+        self.width = max(map(len, wires))
+        self.forms = [
+            NormalForm(side.sequence, [*own, *range(min(0, *own) - self.width + len(own), min(0, *own))])
+            for side, own in zip(sides, wires, strict=True)
+        ]
+        self.zeros = {*zeros, *range(num_qubits, self.width)}
+        self.ancillas = {label for label in self.zeros if not self.forms[1].runs[label]}
+        compared = [qubit for qubit in range(num_qubits) if qubit not in ignored]
+        ends = [
+            [form.label_on[side.ends[qubit]] for qubit in compared]
+            for side, form in zip(sides, self.forms, strict=True)
+        ]
+        unseen = [sorted(set(range(self.width)).difference(labels)) for labels in ends]
+        self.ignored = set(unseen[1])
+        if not self.ignored <= self.ancillas:
+            raise Entangled
+        self._pairs = list(zip(ends[0] + unseen[0], ends[1] + unseen[1], strict=True))
+
+    @property
+    def phase(self) -> float | None:
+        """The global phase that no block holds. There is none if the reference leaves garbage."""
+        own, other = self.forms
+        unseen = [other.turns[label] for label in self.ignored]
+        if any(abs(turn[1, 0]) > 1e-8 for turn in unseen):
+            return None
+        return own.phase - other.phase - sum(float(np.angle(turn[0, 0])) for turn in unseen)
+
+    def walk(self) -> Walk:
+        """Return a walk that has consumed no node."""
+        identity, (own, other) = np.eye(2, dtype=complex), self.forms
+        starts = [
+            _single(identity, label, label, is_zero=label in self.ancillas) for label in range(self.width)
+        ]
+        ends = [
+            _single(own.turns[row].conj().T, row, column, is_zero=False)
+            if column in self.ignored
+            else _single(own.turns[row].conj().T @ other.turns[column], row, column, is_zero=column in self.ancillas)
+            for row, column in self._pairs
+        ]
+        return Walk(self.forms, (starts, ends))
+
+
+def _single(matrix: np.ndarray, row: int, column: int, *, is_zero: bool) -> Block:
+    return Block(matrix[:, :1], ((row,), ())) if is_zero else Block(matrix, ((row,), (column,)))
+
+
+def swaps_home(place: dict[int, int]) -> list[Gate]:
+    """Return swaps that take each label from the wire `place[label]` to its own, and update `place`.
+
+    A negative label has no wire of its own, and only makes way.
+    """
+    holder = {wire: label for label, wire in place.items()}
+    swaps = []
+    for label in sorted(place):
+        if label >= 0 and (wire := place[label]) != label:
+            swaps.append(Gate(SWAP, (wire, label)))
+            displaced = holder[label]
+            place[displaced], holder[wire] = wire, displaced
+            place[label] = holder[label] = label
+    return swaps
+
+
+def unrouted(side: Side) -> GateSequence | None:
+    """Return gates on the qubits alone that do what `side` does, or None if it uses its spares."""
+    form, num_qubits = NormalForm(side.sequence, side.wires()), len(side.starts)
+    place = {qubit: form.label_on[wire] for qubit, wire in enumerate(side.ends)}
+    if any(form.runs[num_qubits:]) or max(place.values()) >= num_qubits:
+        return None
+    gates = [gate for node in form.nodes for gate in node.as_gates(range(num_qubits))]
+    gates += [Gate(turn, (label,)) for label, turn in enumerate(form.turns[:num_qubits])]
+    spare_phase = sum(float(np.angle(turn[0, 0])) for turn in form.turns[num_qubits:])
+    return GateSequence(gates + swaps_home(place), form.phase + spare_phase)

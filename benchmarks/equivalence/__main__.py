@@ -1,12 +1,8 @@
 """mqt.bench's algorithms against their transpiled forms, with and without a fault, beside MQT QCEC."""
 
-import argparse
-import warnings
-
-import pandas as pd
 from qiskit import QuantumCircuit
 
-from benchmarks._runner import RESULTS, Row, cpu_seconds, run_tasks
+from benchmarks._runner import Row
 from benchmarks.equivalence import peer
 from benchmarks.equivalence.cases import cases, circuits, random_for
 from benchmarks.equivalence.faults import KINDS, with_fault
@@ -23,7 +19,9 @@ def pair(fault: str, case: Row) -> tuple[QuantumCircuit, QuantumCircuit, float]:
 def peer_tasks() -> list[Row]:
     """Each algorithm at two levels, without a fault and with one. Levels and kinds of fault rotate."""
     chosen = [case for index, case in enumerate(cases()) if (index // 8 + case["level"]) % 2]
-    return [{"fault": fault, **case} for index, case in enumerate(chosen) for fault in ("none", KINDS[index % 3])]
+    return [
+        {"fault": fault, **case} for index, case in enumerate(chosen) for fault in ("none", KINDS[index % 3])
+    ]
 
 
 def measure_peer(fault: str, **case: object) -> Row:

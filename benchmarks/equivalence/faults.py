@@ -9,10 +9,12 @@ KINDS = ("dropped", "moved", "turned")
 TURN = 0.05
 
 
-def with_fault(circuit: QuantumCircuit, kind: str, random: np.random.Generator) -> tuple[QuantumCircuit, float]:
+def with_fault(
+    circuit: QuantumCircuit, kind: str, random: np.random.Generator
+) -> tuple[QuantumCircuit, float]:
     """Return `circuit` with one fault, and the angle between the gates that it changes and their new form.
 
-    A dropped gate is as likely on one qubit as on two. A moved one passes the next two-qubit gate on its wires.
+    A dropped gate is as likely on one qubit as on two. A moved one passes its next two-qubit gate.
     """
     data = circuit.data
     width = 1 if kind == "turned" else int(random.integers(1, 3))
@@ -52,6 +54,8 @@ def _up_to_next_pair(circuit: QuantumCircuit, index: int) -> list[int]:
 def _angle(before: list, after: list) -> float:
     """Return half the arc that the eigenvalues of one product, undone by the other, span."""
     qubits = list(dict.fromkeys(qubit for gate in before for qubit in gate.qubits))
-    first, second = (Operator(QuantumCircuit.from_instructions(gates, qubits=qubits)) for gates in (before, after))
+    first, second = (
+        Operator(QuantumCircuit.from_instructions(gates, qubits=qubits)) for gates in (before, after)
+    )
     phases = np.sort(np.angle(np.linalg.eigvals(first.data @ second.data.conj().T)))
     return float(min(np.pi / 2, np.pi - np.diff(phases, append=phases[0] + 2 * np.pi).max() / 2))

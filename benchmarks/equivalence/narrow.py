@@ -19,7 +19,7 @@ from qiskit.transpiler import CouplingMap
 
 from benchmarks._runner import RESULTS, Row, run_tasks
 from pytest_qomino._circuits.lowering import lower
-from pytest_qomino._equivalence import distance, normal_form, search, witness
+from pytest_qomino._equivalence import clusters, distance, marginals, normal_form, search, witness
 from pytest_qomino._equivalence.comparison import compare
 from pytest_qomino._equivalence.problem import Entangled, Side
 from pytest_qomino._exact.steps import GateSequence, as_one_sequence, steps_of
@@ -28,14 +28,18 @@ ROUNDING = 5e-7
 """Of an angle that is read from a fidelity near 1."""
 
 _STANDARD = get_standard_gate_name_mapping()
-_NAMES = "h s t x sx rz ry rx u cx cx cx cz cz cp cp crx rzz rxx swap iswap ecr xx_plus_yy ccx ccz cswap".split()  # noqa: SIM905
+_NAMES = [
+    *("h", "s", "t", "x", "sx", "rz", "ry", "rx", "u", "cx", "cx", "cx", "cz", "cz", "cp", "cp"),
+    *("crx", "rzz", "rxx", "swap", "iswap", "ecr", "xx_plus_yy", "ccx", "ccz", "cswap"),
+]
 _LOW_LIMITS = [
     (normal_form, "MAX_NODE_WIRES", (2, 3)),
     (search, "WIDTHS", ((2,), (3,), (3, 4))),
     (distance, "MAX_MATRIX_WIRES", (1, 2, 3)),
     (distance, "CHEAP_MATRIX_WIRES", (1, 2)),
     (distance, "MAX_VECTOR_WIRES", (1, 3, 4)),
-    (witness, "MAX_CLUSTER_WIRES", (1, 2, 3)),
+    (clusters, "MAX_CLUSTER_WIRES", (1, 2, 3)),
+    (marginals, "MAX_CONE_WIRES", (2, 3, 4)),
     (witness, "MAX_CONE_WIRES", (2, 3, 4)),
     (witness, "MAX_CHAIN_WORK", (0, 50, 500)),
 ]
@@ -75,7 +79,9 @@ def generate(random: np.random.Generator) -> Pair:
     ignored = ancillas if random.random() < 0.3 else []
     if random.random() < 0.15:
         circuit, reference = reference, circuit
-    return Pair(circuit, reference, zeros + ancillas, ignored, float(random.choice([4e-6, 1e-3, 1e-3, 1e-3, 0.1])))
+    return Pair(
+        circuit, reference, zeros + ancillas, ignored, float(random.choice([4e-6, 1e-3, 1e-3, 1e-3, 0.1]))
+    )
 
 
 def _gate(random: np.random.Generator, width: int) -> object:
@@ -108,7 +114,9 @@ def _refactored(circuit: QuantumCircuit, ancillas: list[int], random: np.random.
     for place in random.integers(len(out.data) - 1, size=4).tolist() if len(out.data) > 1 else []:
         first, second = out.data[place : place + 2]
         qubits = list(dict.fromkeys(first.qubits + second.qubits))
-        orders = [QuantumCircuit.from_instructions(o, qubits=qubits) for o in ([first, second], [second, first])]
+        orders = [
+            QuantumCircuit.from_instructions(o, qubits=qubits) for o in ([first, second], [second, first])
+        ]
         if Operator(orders[0]) == Operator(orders[1]):
             out.data[place], out.data[place + 1] = second, first
     return out
@@ -124,7 +132,8 @@ def _perturbed(circuit: QuantumCircuit, random: np.random.Generator) -> QuantumC
         return circuit
     kind = _STANDARD[random.choice(["rz", "ry", "rzz", "cp"])]
     circuit.append(
-        kind.base_class(10 ** random.uniform(-6, -0.5)), random.permutation(circuit.num_qubits)[: kind.num_qubits].tolist()
+        kind.base_class(10 ** random.uniform(-6, -0.5)),
+        random.permutation(circuit.num_qubits)[: kind.num_qubits].tolist(),
     )
     data.insert(place, data.pop())
     return circuit
@@ -134,7 +143,10 @@ def side_of(circuit: QuantumCircuit) -> Side:
     """Return a circuit of gates as the comparison takes it."""
     starts = ends = list(range(circuit.num_qubits))
     if circuit.layout:
-        starts, ends = circuit.layout.initial_index_layout(filter_ancillas=True), circuit.layout.final_index_layout()
+        starts, ends = (
+            circuit.layout.initial_index_layout(filter_ancillas=True),
+            circuit.layout.final_index_layout(),
+        )
     return Side(as_one_sequence(steps_of(lower(circuit))) or GateSequence([]), starts, ends)
 
 
@@ -144,10 +156,14 @@ def _outputs(circuit: QuantumCircuit, pair: Pair) -> np.ndarray:
     count = circuit.num_qubits
     free = [wire for qubit, wire in enumerate(starts) if qubit not in pair.zeros]
     seen = [wire for qubit, wire in enumerate(ends) if qubit not in pair.ignored]
-    columns = [sum((index >> bit & 1) << wire for bit, wire in enumerate(free)) for index in range(2 ** len(free))]
+    columns = [
+        sum((index >> bit & 1) << wire for bit, wire in enumerate(free)) for index in range(2 ** len(free))
+    ]
     tensor = Operator(circuit).data[:, columns].reshape([2] * count + [-1])
     order = [wire for wire in range(count) if wire not in seen] + seen
-    return tensor.transpose([count - 1 - wire for wire in order] + [count]).reshape(-1, 2 ** len(seen), len(columns))
+    return tensor.transpose([count - 1 - wire for wire in order] + [count]).reshape(
+        -1, 2 ** len(seen), len(columns)
+    )
 
 
 def truth(pair: Pair) -> tuple[float, float, np.ndarray]:
@@ -163,11 +179,19 @@ def truth(pair: Pair) -> tuple[float, float, np.ndarray]:
         return np.linalg.eigvalsh(action * np.exp(-1j * phase) + action.conj().T * np.exp(1j * phase))[0] / 2
 
     best = max(np.linspace(0, math.tau, 24, endpoint=False), key=nearest)
-    best += scipy.optimize.minimize_scalar(lambda x: -nearest(best + x), bounds=(-0.3, 0.3), options={"xatol": 1e-13}).x
-    best += scipy.optimize.minimize_scalar(lambda x: -nearest(best + x), bounds=(-1e-7, 1e-7), options={"xatol": 1e-14}).x
+    best += scipy.optimize.minimize_scalar(
+        lambda x: -nearest(best + x), bounds=(-0.3, 0.3), options={"xatol": 1e-13}
+    ).x
+    best += scipy.optimize.minimize_scalar(
+        lambda x: -nearest(best + x), bounds=(-1e-7, 1e-7), options={"xatol": 1e-14}
+    ).x
     overlap = max(0.0, nearest(best))
     rest = float(np.sum(sizes[1:] ** 2))
-    return math.acos(min(1, math.sqrt(overlap**2 + rest))) if overlap or not rest else 0, math.acos(min(1, overlap)), kraus
+    return (
+        math.acos(min(1, math.sqrt(overlap**2 + rest))) if overlap or not rest else 0,
+        math.acos(min(1, overlap)),
+        kraus,
+    )
 
 
 def measure(seed: int) -> Row:
@@ -179,7 +203,11 @@ def measure(seed: int) -> Row:
             patches.enter_context(mock.patch.object(module, name, values[random.integers(len(values))]))
         try:
             found = compare(
-                side_of(pair.circuit), side_of(pair.reference), pair.allowed, zeros=pair.zeros, ignored=pair.ignored
+                side_of(pair.circuit),
+                side_of(pair.reference),
+                pair.allowed,
+                zeros=pair.zeros,
+                ignored=pair.ignored,
             )
         except Entangled:
             return {"outcome": "refused", "is_right": True}

@@ -8,13 +8,16 @@ from multiprocessing.connection import Connection
 from mqt import qcec
 from mqt.core import load
 from mqt.qcec.pyqcec import ApplicationScheme, Configuration
-from qiskit import AncillaRegister, QuantumCircuit
+from qiskit import AncillaRegister, QuantumCircuit, transpile
 
 from benchmarks._runner import Row
 
 SECONDS = 4
 GATES_FOR_A_FURTHER_SECOND = 20_000
 MAX_BYTES = 8 * 2**30
+
+_BASIS = ["u", "p", "h", "x", "rx", "ry", "rz", "cx", "cz", "cp", "rxx", "rzz", "swap", "ccx"]
+"""QCEC cannot read every gate of Qiskit's library, so it gets the source in these."""
 
 _VERDICTS = {
     "equivalent": "pass",
@@ -26,6 +29,7 @@ _VERDICTS = {
 
 def decide(source: QuantumCircuit, compiled: QuantumCircuit, *, is_faulty: bool) -> Row:
     """Return the first verdict of the checkers that suit the case, which a user would not know."""
+    source = transpile(source, basis_gates=_BASIS, optimization_level=0, qubits_initially_zero=False)
     circuits = load(_all_measured(source)), load(_all_measured(compiled))
     limit = SECONDS + compiled.size() // GATES_FOR_A_FURTHER_SECOND
     for checker in ("simulation", "lookahead") if is_faulty else ("zx", "gate cost", "lookahead"):
@@ -53,7 +57,9 @@ def _run(limit: int, circuits: tuple, checker: str, sender: Connection) -> None:
     resource.setrlimit(resource.RLIMIT_AS, (MAX_BYTES, MAX_BYTES))
     verify = qcec.verify_compilation if checker == "gate cost" else qcec.verify
     configuration = _configuration(checker)
-    configuration.functionality.check_partial_equivalence = checker != "zx" and circuits[1].num_ancilla_qubits > 0
+    configuration.functionality.check_partial_equivalence = (
+        checker != "zx" and circuits[1].num_ancilla_qubits > 0
+    )
     try:
         answer = verify(*circuits, configuration=configuration).equivalence.name
     except (RuntimeError, ValueError, MemoryError) as error:

@@ -3,7 +3,7 @@
 import cmath
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +28,11 @@ class Block(NamedTuple):
     @property
     def width(self) -> int:
         return len(self.wires[CIRCUIT])
+
+
+def distinct(blocks: Iterable[Block]) -> list[Block]:
+    """Return each block once."""
+    return list({id(block): block for block in blocks}.values())
 
 
 def merged(blocks: Sequence[Block]) -> Block:
@@ -118,7 +123,9 @@ def _split_at(block: Block, row: int, column: int, tolerance: float) -> tuple[Bl
         return None
     rest = rest.reshape(1 << (len(rows) - 1), -1)
     turn = turn.reshape(2, inputs)
-    if loss > _ROUNDING:  # The Frobenius norm would overstate it, and the rest is no longer quite an isometry.
+    if (
+        loss > _ROUNDING
+    ):  # The Frobenius norm would overstate it, and the rest is no longer quite an isometry.
         rest = nearest_isometry(rest)[0]
         whole = tensor.transpose(1, 0, 2, 4, 3, 5).reshape(block.matrix.shape)
         if (loss := float(np.linalg.svd(whole - kron(turn, rest), compute_uv=False)[0])) > tolerance:

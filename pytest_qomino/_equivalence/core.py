@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pytest_qomino._circuits.wiring import groups_of
-from pytest_qomino._equivalence.blocks import CIRCUIT, REFERENCE, Block
+from pytest_qomino._equivalence.blocks import CIRCUIT, REFERENCE, Block, distinct
 from pytest_qomino._equivalence.normal_form import Node
 from pytest_qomino._equivalence.problem import Problem, swaps_home
 from pytest_qomino._equivalence.walk import END, START, Walk
@@ -31,7 +31,7 @@ class Core:
 
     def __init__(self, problem: Problem, walk: Walk) -> None:
         self._walk = walk
-        starts, ends = (_distinct(walk.blocks[end][CIRCUIT].values()) for end in (START, END))
+        starts, ends = (distinct(walk.blocks[end][CIRCUIT].values()) for end in (START, END))
         self._own_wire = _wires_of_rows(starts, problem.ancillas)
         gates = [self._as_gate(block) for block in starts]
         gates += _gates_of(walk.sides[CIRCUIT].nodes(), self._own_wire)
@@ -46,7 +46,9 @@ class Core:
         gates += swaps_home(place)
         ignored = {place[label] for label in unseen}
         self.pieces = [
-            Piece(own, wires, sorted(problem.ancillas.intersection(wires)), sorted(ignored.intersection(wires)))
+            Piece(
+                own, wires, sorted(problem.ancillas.intersection(wires)), sorted(ignored.intersection(wires))
+            )
             for wires, own in separated(gates, range(problem.width))
         ]
 
@@ -70,7 +72,7 @@ class Core:
     def _indices(self, side: int, labels: set[int]) -> tuple[int, ...]:
         left = self._walk.sides[side]
         opened = [node for nodes in self._walk.opened for own, node in nodes if own == side]
-        indices = set()
+        indices: set[int] = set()
         for node in left.nodes() + opened:
             if labels.intersection(node.wires):
                 indices.update(node.gates, *node.leads)
@@ -90,10 +92,6 @@ def separated(gates: Sequence[Gate], wires: Iterable[int]) -> Iterator[tuple[lis
     for gate in gates:
         gates_on[gate.wires[0]].append(gate)
     yield from groups
-
-
-def _distinct(blocks: Iterable[Block]) -> list[Block]:
-    return list({id(block): block for block in blocks}.values())
 
 
 def _padded(rows: tuple[int, ...], columns: tuple[int, ...]) -> list[int | None]:

@@ -123,7 +123,8 @@ def _by_vectors(piece: Piece, enough: float) -> float:
     """Return the angle on the worst input found among a random one, its images, and mixes of those."""
     size = 2 ** (len(piece.wires) - len(piece.zeros))
     basis = [_direction(np.random.default_rng(0).normal(size=(size, 2)).view(complex)[:, 0])]
-    images, fidelity = [], 1.0
+    images: list[np.ndarray] = []
+    fidelity = 1.0
     while len(images) < len(basis):
         images.append(_outputs(piece, basis[-1][:, None])[0, :, :, 0])
         overlaps = images[-1] @ basis[-1].conj()

@@ -72,7 +72,7 @@ def fuse(gates: Sequence[Gate]) -> list[Stretch]:
 
 
 def _small_gates(gates: Sequence[Gate]) -> Iterator[tuple[int, Gate]]:
-    """Yield each gate with its index, and a Toffoli or the like as the gates that a transpiler makes of it."""
+    """Yield each gate with its index, and a Toffoli or the like as a transpiler takes it apart."""
     for index, gate in enumerate(gates):
         parts = _definitions().get(_key(gate.matrix)) if 2 < len(gate.wires) < 5 else None
         if parts is None or gate.controls:

@@ -60,7 +60,7 @@ class Node:
     leads: Sequence[list[int]]
     strength: float = math.pi / 4
     angle: float = 0.0
-    matrix: np.ndarray = field(default_factory=lambda: _UNSET)
+    matrix: np.ndarray = field(default_factory=lambda: np.empty(0))
     whole: Stretch | None = None
     turns: Sequence[np.ndarray] = ()
     runs: Sequence[Run] = ()
@@ -76,9 +76,6 @@ class Node:
         turns = [Gate(turn, (wire,)) for turn, wire in zip(self.turns, wires, strict=True)]
         whole = Gate(self.whole.matrix, wires[:targets][::-1], wires[targets:])
         return [*turns, whole, *GateSequence(turns).inverse().gates]
-
-
-_UNSET = np.empty((0, 0))
 
 
 class NormalForm:

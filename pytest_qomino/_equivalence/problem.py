@@ -66,6 +66,16 @@ class Problem:
         self._pairs = list(zip(ends[0] + unseen[0], ends[1] + unseen[1], strict=True))
 
     @property
+    def is_state(self) -> bool:
+        """Whether there is just one input."""
+        return len(self.zeros) == self.width
+
+    @property
+    def reaches_all(self) -> bool:
+        """Whether some input gives each state of the reference's busy labels, at each of its nodes."""
+        return self.zeros == self.ancillas
+
+    @property
     def phase(self) -> float | None:
         """The global phase that no block holds. There is none if the reference leaves garbage."""
         own, other = self.forms
@@ -83,7 +93,9 @@ class Problem:
         ends = [
             _single(own.turns[row].conj().T, row, column, is_zero=False)
             if column in self.ignored
-            else _single(own.turns[row].conj().T @ other.turns[column], row, column, is_zero=column in self.ancillas)
+            else _single(
+                own.turns[row].conj().T @ other.turns[column], row, column, is_zero=column in self.ancillas
+            )
             for row, column in self._pairs
         ]
         return Walk(self.forms, (starts, ends))

@@ -23,7 +23,7 @@ _YY_SIGNS = np.outer([1, -1, -1, 1], [1, -1, -1, 1])
 
 
 class Parts(NamedTuple):
-    """A gate as exp(i `angle` nσ ⊗ mσ) about the two `axes`, then `turns`, then perhaps a swap.
+    """A gate as exp(i `angle` N ⊗ M) with N and M the Paulis along `axes`, then `turns`, then maybe a swap.
 
     Times exp(i `phase`), that is within `error` of the gate in norm. The error is large for a gate that has
     no such form. `strength` says roughly how far any gate is from one-qubit gates and a swap.
@@ -42,7 +42,7 @@ def take_apart(matrices: np.ndarray) -> list[Parts]:
     """Return the parts of each of a stack of 4 x 4 unitaries.
 
     For U of determinant 1, (Y ⊗ Y) U^T (Y ⊗ Y) U is free of the later one-qubit gates. It is
-    ±exp(2i angle nσ ⊗ mσ), and i times that if U swaps.
+    ±exp(2i angle N ⊗ M), and i times that if U swaps.
     """
     square = (matrices.transpose(0, 2, 1)[:, ::-1, ::-1] * _YY_SIGNS) @ matrices
     terms = square.reshape(-1, 16) @ _PAULI_PAIRS.conj().T / (4 * np.sqrt(np.linalg.det(matrices)))[:, None]
@@ -53,7 +53,7 @@ def take_apart(matrices: np.ndarray) -> list[Parts]:
     angles = np.arctan2(size, terms[:, 0, 0].real) / 2
     unswapped = np.where(swaps[:, None, None], matrices[:, SWAPPED], matrices)
     rotations = rotation_matrices(angles, first, second)
-    local = (unswapped @ rotations.conj()  .transpose(0, 2, 1)).reshape(-1, 16) @ _UNIT_PAIRS.conj().T / 4
+    local = (unswapped @ rotations.conj().transpose(0, 2, 1)).reshape(-1, 16) @ _UNIT_PAIRS.conj().T / 4
     phases = np.angle((local**2).sum(axis=1)) / 2
     left, right, _ = _outer_factors((local * np.exp(-1j * phases)[:, None]).real.reshape(-1, 4, 4))
     turns = (left[:, :, None] * right[:, None, :]).reshape(-1, 16) * np.exp(1j * phases)[:, None]
@@ -81,7 +81,7 @@ def _unit(vectors: np.ndarray) -> np.ndarray:
 
 
 def rotation_matrices(angles: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Return exp(i angle nσ ⊗ mσ) for each angle, with n from `first` and m from `second`."""
+    """Return exp(i angle N ⊗ M) for each angle, with N and M the Paulis along `first` and `second`."""
     terms = np.zeros((len(angles), 4, 4), dtype=complex)
     terms[:, 0, 0] = np.cos(angles)
     terms[:, 1:, 1:] = 1j * np.sin(angles)[:, None, None] * first[:, :, None] * second[:, None, :]

@@ -23,7 +23,7 @@ class Rules(NamedTuple):
 
     Attributes:
         discard: The most that it may discard at a time.
-        work: The count of work at which it makes no further detour.
+        work: The effort after which it makes no further detour.
         is_last: Whether to discard weak nodes that may yet find a partner, and to keep an unfinished detour.
     """
 
@@ -41,6 +41,7 @@ class Search:
         for on_pair, side in zip(self._on_pair, walk.sides, strict=True):
             for node in side.nodes():
                 on_pair[frozenset(node.wires)].append(node)
+        self._last_work = walk.work[0] + rules.work
         self._failed: set[tuple[Node, int]] = set()
         self._furthest: Walk | None = None
         walk.turn_to(end)
@@ -49,7 +50,7 @@ class Search:
         """Return the walk once it gets no further."""
         self._discard(self._walk)
         has_advanced = False
-        while self._walk.work[0] < self._rules.work:
+        while self._walk.work[0] < self._last_work:
             if (further := self._first_detour()) is not None:
                 self._walk, self._furthest, has_advanced = further, None, True
             elif has_advanced and self._failed:  # What blocked those detours may be gone.
@@ -103,7 +104,7 @@ class Search:
         for width in WIDTHS:
             untried = [move for move in ranked[: 2 * _MAX_SEEDS] if (move[0][1], width) not in self._failed]
             for move in untried[:_MAX_SEEDS]:
-                if walk.work[0] >= self._rules.work:
+                if walk.work[0] >= self._last_work:
                     return None
                 if _width(walk, move) <= width and (further := self._detour(move, width)) is not None:
                     return further
@@ -123,14 +124,16 @@ class Search:
                 walk.opened[walk.end].clear()
                 return walk
             moves = [move for move in _moves_on(walk, blocks) if move[0] <= width]
-            if not moves or walk.work[0] >= self._rules.work:
+            if not moves or walk.work[0] >= self._last_work:
                 if walk.num_left < (self._furthest or self._walk).num_left:
                     self._furthest = walk
                 return None
             moves.sort(key=lambda move: move[:3])
             outcome = walk.outcome(moves[0][3], tolerance)
             if len(outcome.before) > 1:
-                pairs = (walk.outcome(move[3], tolerance) for move in moves[:_MAX_PAIRS_TRIED] if len(move[3]) > 1)
+                pairs = (
+                    walk.outcome(move[3], tolerance) for move in moves[:_MAX_PAIRS_TRIED] if len(move[3]) > 1
+                )
                 outcome = next((pair for pair in pairs if _size(pair.after) <= _size(pair.before)), outcome)
 
 
@@ -153,7 +156,9 @@ def _moves_on(walk: Walk, blocks: list[Block]) -> list[tuple[int, int, int, Move
 
 def _depth(walk: Walk, move: Move) -> int:
     """How far from the walk's end the move lies."""
-    return min(node.depth if walk.end == START else walk.sides[side].form.depth - node.depth for side, node in move)
+    return min(
+        node.depth if walk.end == START else walk.sides[side].form.depth - node.depth for side, node in move
+    )
 
 
 def _width(walk: Walk, move: Move) -> int:

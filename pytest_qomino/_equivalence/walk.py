@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from pytest_qomino._equivalence.blocks import CIRCUIT, REFERENCE, Block, applied, merged, split
+from pytest_qomino._equivalence.blocks import CIRCUIT, REFERENCE, Block, applied, distinct, merged, split
 from pytest_qomino._equivalence.normal_form import Node, NormalForm, Run
 
 START, END = 0, 1
@@ -43,7 +43,9 @@ class Remainder:
 
     def taken_at(self, end: int) -> list[Node]:
         """Return those consumed at `end`, in order."""
-        return [node for node in self.form.nodes if not self.is_left[node.index] and self._ends[node.index] == end]
+        return [
+            node for node in self.form.nodes if not self.is_left[node.index] and self._ends[node.index] == end
+        ]
 
     def run_at(self, end: int, wire: int) -> Run | None:
         """Return the outermost run on `wire` that is not used up."""
@@ -154,7 +156,9 @@ class Walk:
     def _on_ancilla(self, side: int, node: Node) -> Move | None:
         """A gate on an ancilla in a known state may amount to one-qubit gates, and need no partner."""
         blocks = [self.blocks[self.end][side][wire].matrix for wire in node.wires]
-        is_worth_trying = all(len(block) == 2 for block in blocks) and any(block.size == 2 for block in blocks)
+        is_worth_trying = all(len(block) == 2 for block in blocks) and any(
+            block.size == 2 for block in blocks
+        )
         return ((side, node),) if is_worth_trying else None
 
     def facing(self, side: int, node: Node) -> list[int] | None:
@@ -180,8 +184,7 @@ class Walk:
     def touched(self, move: Move) -> list[Block]:
         """Return the blocks that `move` acts on."""
         blocks = self.blocks[self.end]
-        found = [blocks[side][wire] for side, node in move for wire in node.wires]
-        return list({id(block): block for block in found}.values())
+        return distinct([blocks[side][wire] for side, node in move for wire in node.wires])
 
     def closed_outcome(self, move: Move, tolerance: float) -> Outcome | None:
         """Work out `move`, if it leaves each of its wires standing alone."""
@@ -202,7 +205,9 @@ class Walk:
         block = merged(before)
         self.work[0] += 1 + block.matrix.size // 1024
         for side, node in move:
-            block = applied(block, side, node.matrix if self.end == START else node.matrix.conj().T, node.wires)
+            block = applied(
+                block, side, node.matrix if self.end == START else node.matrix.conj().T, node.wires
+            )
         return Outcome(move, before, *split(block, tolerance))
 
     def take(self, outcome: Outcome) -> None:
@@ -250,4 +255,4 @@ class Walk:
     def open_blocks(self) -> list[Block]:
         """Return the blocks of several wires at the present end."""
         blocks = self.blocks[self.end][CIRCUIT].values()
-        return list({id(block): block for block in blocks if len(block.wires[CIRCUIT]) > 1}.values())
+        return distinct([block for block in blocks if len(block.matrix) > 2])

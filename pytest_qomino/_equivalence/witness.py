@@ -1,26 +1,30 @@
 """Run a wide core on one product input, where little entanglement or a narrow light cone allows it."""
 
 import cmath
+import contextlib
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import numpy as np
 
-from pytest_qomino._equivalence.blocks import CIRCUIT, Block, applied, merged, split
+from pytest_qomino._equivalence.clusters import Clusters
 from pytest_qomino._equivalence.core import separated
 from pytest_qomino._equivalence.distance import RIGHT_ANGLE, Distance, angle_of_fidelity, angle_of_norm
 from pytest_qomino._exact.dense import Dense
 from pytest_qomino._exact.mps import MatrixProduct
 from pytest_qomino._exact.simulator import BASIS_VECTORS, Simulator, Unfit
-from pytest_qomino._exact.steps import PAULIS, Gate, GateSequence
+from pytest_qomino._exact.steps import Gate, GateSequence
 
-MAX_CLUSTER_WIRES = 10
 MAX_CONE_WIRES = 20
-MAX_CHAIN_WORK = 8000  # The summed reach of all gates, in wires.
+MAX_CHAIN_WORK = 4000  # The summed reach of all gates, in wires.
 _MAX_BOND = 16
 _MAX_WORK = 2**27  # Gates times amplitudes.
-_MAX_LONE_CONES = 12
-_UNENTANGLED = 1e-9
+_MAX_FIRING_INPUTS = 4
+
+
+def prepared(vectors: Mapping[int, np.ndarray]) -> list[Gate]:
+    """Return gates that take each wire from 0 to its vector."""
+    return [Gate(np.array([[a, -np.conj(b)], [b, np.conj(a)]]), (wire,)) for wire, (a, b) in vectors.items()]
 
 
 def past_of(gates: Sequence[Gate], wires: Collection[int]) -> tuple[list[Gate], set[int]]:
@@ -41,7 +45,7 @@ def from_zeros(gates: Sequence[Gate], watched: Collection[int]) -> Distance:
     for group, own in separated(cone, wires):
         seen = [wire for wire in group if wire in watched]
         if (result := _simulated(own, group, seen)) is None:
-            low, high, phase = 0.0, high * _lone_fidelity(own, seen), None
+            low, phase = 0.0, None
             continue
         fidelity, amplitude, discarded = result
         low, high, loss = low * fidelity, high * fidelity, loss + discarded
@@ -55,8 +59,9 @@ def from_zeros(gates: Sequence[Gate], watched: Collection[int]) -> Distance:
 
 def _simulated(gates: list[Gate], wires: list[int], seen: list[int]) -> tuple[float, complex, float] | None:
     """Return the chance of zeros on `seen`, the amplitude of zeros everywhere, and the norm discarded."""
-    if (result := _in_clusters(gates, wires, seen)) is not None:
-        return result
+    with contextlib.suppress(Unfit):
+        clusters = Clusters(gates, wires)
+        return *clusters.zeros(seen), clusters.loss
     simulator: Simulator
     if len(wires) <= MAX_CONE_WIRES and len(gates) << len(wires) <= _MAX_WORK:
         simulator = Dense()
@@ -86,74 +91,23 @@ def _reach(gates: list[Gate], wires: list[int]) -> float:
     return moves
 
 
-def _lone_fidelity(gates: list[Gate], seen: list[int]) -> float:
-    """All wires return to 0 no more often than any one of them, whose light cone may be narrow."""
-    fidelity = 1.0
-    for wire in seen[:: 1 + len(seen) // _MAX_LONE_CONES]:
-        cone, wires = past_of(gates, [wire])
-        if len(wires) <= MAX_CONE_WIRES and len(cone) * _MAX_LONE_CONES << len(wires) <= _MAX_WORK:
-            state = Dense()
-            state.run(GateSequence(cone))
-            state.project(BASIS_VECTORS[0], (wire,))
-            fidelity = min(fidelity, state.weight())
-    return fidelity
+def random_input(wires: Sequence[int]) -> dict[int, np.ndarray]:
+    """Return a state for each wire, the same at each call."""
+    vectors = np.random.default_rng(0).normal(size=(len(wires), 4)).view(complex)
+    return dict(zip(wires, vectors / np.linalg.norm(vectors, axis=1)[:, None], strict=True))
 
 
-def _in_clusters(gates: list[Gate], wires: list[int], seen: list[int]) -> tuple[float, complex, float] | None:
-    """Simulate a product of small states, as in arithmetic or a Fourier transform on a basis state."""
-    holder = {wire: Block(BASIS_VECTORS[0][:, None], ((wire,), ())) for wire in wires}
-    loss = 0.0
+def basis_inputs(wires: Sequence[int]) -> Iterator[dict[int, np.ndarray]]:
+    """Yield a random basis state, all ones, and zeros."""
+    for bits in (np.random.default_rng(0).integers(2, size=len(wires)), [1] * len(wires), [0] * len(wires)):
+        yield {wire: BASIS_VECTORS[bit] for wire, bit in zip(wires, bits, strict=True)}
+
+
+def firing_inputs(gates: Sequence[Gate], wires: Sequence[int]) -> Iterator[dict[int, np.ndarray]]:
+    """Yield, for each of the first gates with controls, an input that is likely to set them all."""
+    turns, found = dict.fromkeys(wires, np.eye(2, dtype=complex)), 0
     for matrix, targets, controls in gates:
-        unsure = []
-        for wire in controls:
-            zero, one = np.abs(holder[wire].matrix[:, 0]) if holder[wire].width == 1 else (1.0, 1.0)
-            if min(zero, one) > _UNENTANGLED:
-                unsure.append(wire)
-                continue
-            loss += 2 * float(min(zero, one))
-            if zero > one:
-                break
-        else:
-            on = (*unsure, *targets[::-1])
-            blocks = list({id(holder[wire]): holder[wire] for wire in on}.values())
-            if sum(block.width for block in blocks) > MAX_CLUSTER_WIRES:
-                return None
-            block = applied(merged(blocks), CIRCUIT, _controlled(matrix, len(unsure)), on)
-            pieces, discarded = split(block, _UNENTANGLED) if len(on) > 1 else ([block], 0.0)
-            holder.update({wire: piece for piece in pieces for wire in piece.wires[CIRCUIT]})
-            loss += discarded
-    fidelity, amplitude = 1.0, 1 + 0j
-    for matrix, (rows, _) in {id(block): block for block in holder.values()}.values():
-        zeros = matrix.reshape([2] * len(rows))[tuple([0 if row in seen else slice(None) for row in rows])]
-        fidelity *= float(np.linalg.norm(zeros) / np.linalg.norm(matrix)) ** 2
-        amplitude *= complex(matrix[0, 0] / np.linalg.norm(matrix))
-    return fidelity, amplitude, loss
-
-
-def _controlled(matrix: np.ndarray, num_controls: int) -> np.ndarray:
-    if not num_controls:
-        return matrix
-    whole = np.eye(len(matrix) << num_controls, dtype=complex)
-    whole[-len(matrix) :, -len(matrix) :] = matrix
-    return whole
-
-
-def product_inputs(gates: Sequence[Gate], wires: Sequence[int]) -> Iterator[list[Gate]]:
-    """Yield one-qubit gates that prepare a random input, and then inputs on which a wide gate acts."""
-    normal = np.random.default_rng(0).normal(size=(len(wires), 2, 4)).view(complex)
-    random = dict(zip(wires, np.linalg.qr(normal)[0], strict=True))
-    yield [Gate(matrix, (wire,)) for wire, matrix in random.items()]
-    flips, found = dict.fromkeys(wires, PAULIS["X"]), 0
-    turns = dict.fromkeys(wires, np.eye(2, dtype=complex))
-    for matrix, targets, controls in gates:
-        if controls and (found := found + 1) <= 4:
-            firing = {wire: turns[wire].conj().T @ flips[wire] for wire in controls if wire in turns}
-            yield [Gate(matrix, (wire,)) for wire, matrix in (random | firing).items()]
+        if controls and (found := found + 1) <= _MAX_FIRING_INPUTS:
+            yield random_input(wires) | {wire: turns[wire][1].conj() for wire in controls if wire in turns}
         elif not controls and len(targets) == 1 and targets[0] in turns:
             turns[targets[0]] = matrix @ turns[targets[0]]
-
-
-def basis_inputs(wires: Sequence[int]) -> Iterator[list[Gate]]:
-    """Yield gates that prepare a random basis state, all ones, and zeros."""
-    for bits in (np.random.default_rng(0).integers(2, size=len(wires)), [1] * len(wires), [0] * len(wires)):
-        yield [Gate(PAULIS["X"], (wire,)) for wire, bit in zip(wires, bits, strict=True) if bit]

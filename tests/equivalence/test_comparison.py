@@ -98,7 +98,7 @@ def test_many_small_faults_add_up_and_never_pass_beyond_the_budget():
 def test_an_approximate_fourier_transform_passes_only_where_the_budget_allows():
     exact, cut = synth_qft_full(30), synth_qft_full(30, approximation_degree=18)
     dropped = sum((30 - reach) * math.pi / 2**reach for reach in range(12, 30))
-    assert ALLOWED < difference(cut, exact).upper
+    assert difference(cut, exact).upper > ALLOWED
     assert difference(cut, exact, allowed=0.1).upper < dropped
 
 
@@ -180,7 +180,9 @@ def test_a_reference_that_uses_a_qubit_that_is_not_looked_at_is_refused():
 def test_routing_is_taken_out_with_the_global_phase_kept():
     source = scrambler(width=4, layers=4)
     line = CouplingMap.from_line(7)
-    compiled = transpile(source, basis_gates=["rz", "sx", "cz"], coupling_map=line, initial_layout=[6, 0, 2, 4])
+    compiled = transpile(
+        source, basis_gates=["rz", "sx", "cz"], coupling_map=line, initial_layout=[6, 0, 2, 4]
+    )
     assert np.allclose(matrix_of(unrouted(side_of(compiled)), range(4)), Operator(source).data)
     compiled.cz(0, 1)
     compiled.cz(5, 6)

@@ -14,6 +14,7 @@ _WORDS = {
     "mixed probabilities": "The state is mixed. Probabilities that differ most:{rows:amplitudes}",
     "probabilities": "Probabilities that differ most:{rows:probabilities}",
     "worst input": "On that input their outputs have the fidelity {fidelity:fidelity}.",
+    "cancelled": "All gates cancel but {left}. The fidelity is at most {fidelity:fidelity}.",
     "wrong row": "Input {input:row}: expected {expected:row}, got {got:row}.",
     "unsure row": "Input {input:row}: expected {expected:row}, got {got:row} with probability {chance:.3g}.",
     "scattered row": "Input {input:row}: expected {expected:row}, got many outputs.",

@@ -27,13 +27,16 @@ def compare(
     The qubits `zeros` start in 0, and the others in any state. The qubits `ignored`, which must be among
     `zeros`, are not looked at in the end. Raises `Entangled` if the reference uses those, or its spares.
     """
+    return list(ever_tighter(Problem(circuit, reference, zeros, ignored), allowed))[-1]
+
+
+def ever_tighter(problem: Problem, allowed: float) -> Iterator[Difference]:
+    """Yield the best bounds so far, until they decide or the effort is spent."""
     best = None
-    for found in _findings(Problem(circuit, reference, zeros, ignored), allowed):
-        best = _tighter(best, found)
+    for found in _findings(problem, allowed):
+        yield (best := _tighter(best, found))
         if best.is_decided(allowed):
-            break
-    assert best is not None
-    return best
+            return
 
 
 def _findings(problem: Problem, allowed: float) -> Iterator[Difference]:

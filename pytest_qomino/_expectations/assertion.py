@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self
 from pytest_qomino._circuits.program import Program
 from pytest_qomino._core.errors import UsageError, shown
 from pytest_qomino._core.settings import Settings
+from pytest_qomino._equivalence.cancellation import Cancellation
 from pytest_qomino._expectations.case import Case
 from pytest_qomino._oracles.result import Result
 from pytest_qomino._oracles.runner import Runner
@@ -55,6 +56,10 @@ class Assertion(ABC):
     @abstractmethod
     def exact(self) -> Result:
         """Check without noise, or raise `LimitError`."""
+
+    def cancellation(self) -> Cancellation | None:
+        """Return the program against the expectation's gates, if it is given as gates."""
+        return None
 
     def noisy(self, runner: Runner) -> Result:
         """Check from shots."""

@@ -11,17 +11,22 @@ from pytest_qomino._core.message import plural, qubits_text
 from pytest_qomino._core.settings import Settings
 from pytest_qomino._diagnosis.clues import Clue
 from pytest_qomino._diagnosis.states import Mismatch
+from pytest_qomino._equivalence.cancellation import Cancellation
 from pytest_qomino._exact.cones import ANY
 from pytest_qomino._exact.mixture import Branch
 from pytest_qomino._exact.simulator import Simulator
 from pytest_qomino._exact.steps import count_gates
 from pytest_qomino._expectations.assertion import Assertion
 from pytest_qomino._expectations.case import Case
+from pytest_qomino._expectations.wide import decide, state_cancellation
 from pytest_qomino._oracles.choosing import judge_inputs
 from pytest_qomino._oracles.result import Result
 from pytest_qomino._oracles.runner import Runner
 from pytest_qomino._states.reading import is_parties, read_parties, read_state
 from pytest_qomino._states.state import Placed, State, fidelity_of
+
+_RIGHT = "the circuit prepares the expected state."
+_WRONG = "the circuit does not prepare the expected state."
 
 
 class StateAssertion(Assertion, kind=object):
@@ -49,16 +54,21 @@ class StateAssertion(Assertion, kind=object):
             self._expected = Placed(self._state, wires)
 
     def exact(self) -> Result:
-        expected, settings = self._expected, self.settings
-        if settings.global_phase == "check":
+        if self.settings.global_phase == "check":
             self._refuse_undefined_phase()
+        return decide(self.case, self._simulated, self.cancellation, equal=_RIGHT, different=_WRONG)
+
+    def cancellation(self) -> Cancellation | None:
+        return state_cancellation(self.case, self._expected)
+
+    def _simulated(self) -> Result:
+        expected, settings = self._expected, self.settings
 
         def judge(branches: list[Branch]) -> Result:
             states = [branch.state for branch in branches]
             fidelity = fidelity_of(states, expected)
             if not settings.accepts(fidelity):
-                reason = "the circuit does not prepare the expected state."
-                return Result("bug", reason, fidelity=fidelity, explain=lambda: self._explain(states))
+                return Result("bug", _WRONG, fidelity=fidelity, explain=lambda: self._explain(states))
             if settings.global_phase == "check":
                 if len(states) > 1:
                     raise UsageError(
@@ -67,7 +77,7 @@ class StateAssertion(Assertion, kind=object):
                 expected.project(states[0])
                 if wrong := wrong_global_phase(states[0].zero_amplitude(), fidelity, settings):
                     return wrong
-            return Result("pass", "the circuit prepares the expected state.", fidelity=fidelity)
+            return Result("pass", _RIGHT, fidelity=fidelity)
 
         return self.case.simulate(judge, expected.wires, later_steps=expected.steps)
 

@@ -17,11 +17,14 @@ from pytest_qomino._circuits.wiring import busy_wires, gates_only, on_wires
 from pytest_qomino._core.errors import LimitError, UsageError, shown
 from pytest_qomino._core.message import bitstring, plural
 from pytest_qomino._diagnosis.clues import Clue
+from pytest_qomino._equivalence.cancellation import Cancellation
+from pytest_qomino._equivalence.problem import Side
 from pytest_qomino._exact.dense import Dense
 from pytest_qomino._exact.equivalence import Comparison, Input
 from pytest_qomino._exact.steps import Gate, GateSequence, as_one_sequence, steps_of
 from pytest_qomino._expectations.assertion import Assertion
 from pytest_qomino._expectations.state import wrong_global_phase
+from pytest_qomino._expectations.wide import allowed_angle, decide
 from pytest_qomino._oracles.choosing import judge_inputs
 from pytest_qomino._oracles.mirror import Mirror
 from pytest_qomino._oracles.result import Result
@@ -82,6 +85,26 @@ class UnitaryAssertion(Assertion, kind=Unitary):
             )
 
     def exact(self) -> Result:
+        return decide(
+            self.case,
+            self._simulated,
+            self.cancellation,
+            equal=self._equal(),
+            different="the circuit and the unitary differ on some input.",
+        )
+
+    def cancellation(self) -> Cancellation:
+        qubits = range(self.case.program.num_qubits)
+        reference, allowed = (
+            Side(self._gates.moved(self._acted_on), qubits, qubits),
+            allowed_angle(self.settings),
+        )
+        return Cancellation(self.case.program, reference, allowed, ends=self._ends, zeros=self._ancillas)
+
+    def _equal(self) -> str:
+        return f"the circuit equals the unitary on all inputs of {plural(len(self._ends), 'qubit')}."
+
+    def _simulated(self) -> Result:
         settings, comparison = self.settings, self._comparison(self._gates, self._acted_on)
         worst = comparison.worst_input(settings.max_infidelity)
         if not settings.accepts(worst.fidelity):
@@ -91,8 +114,7 @@ class UnitaryAssertion(Assertion, kind=Unitary):
             wrong := wrong_global_phase(comparison.overlap(), worst.fidelity, settings)
         ):
             return wrong
-        reason = f"the circuit equals the unitary on all inputs of {plural(len(self._ends), 'qubit')}."
-        return Result("pass", reason, fidelity=worst.fidelity)
+        return Result("pass", self._equal(), fidelity=worst.fidelity)
 
     def noisy(self, runner: Runner) -> Result:
         """Test zeros, and for each other basis state x the superposition of x with x less its lowest 1.

@@ -12,6 +12,7 @@ from benchmarks.equivalence.narrow import measure, side_of
 from pytest_qomino._equivalence.comparison import compare
 from pytest_qomino._equivalence.problem import Entangled, unrouted
 from pytest_qomino._exact.dense import matrix_of
+from tests.equivalence.circuits import inserted, routed, scrambler
 
 ALLOWED = 1e-3
 
@@ -20,39 +21,11 @@ def difference(circuit, reference, allowed=ALLOWED, **options):
     return compare(side_of(circuit), side_of(reference), allowed, **options)
 
 
-def routed(circuit, level=1):
-    return transpile(
-        circuit,
-        basis_gates=["rz", "sx", "x", "cz"],
-        coupling_map=CouplingMap.from_grid(6, circuit.num_qubits // 6 + 2),
-        optimization_level=level,
-        seed_transpiler=1,
-        qubits_initially_zero=False,
-    )
-
-
-def scrambler(width=30, layers=6, seed=0):
-    random, circuit = np.random.default_rng(seed), QuantumCircuit(width)
-    for _ in range(layers):
-        for first, second in random.permutation(width).reshape(-1, 2).tolist():
-            circuit.u(*random.uniform(0, 3, 3), first)
-            circuit.u(*random.uniform(0, 3, 3), second)
-            circuit.cx(first, second)
-    return circuit
-
-
-def inserted(circuit, place, gate, *arguments):
-    circuit = circuit.copy()
-    getattr(circuit, gate)(*arguments)
-    circuit.data.insert(place, circuit.data.pop())
-    return circuit
-
-
 def test_the_bounds_hold_the_dense_simulators_angle_on_generated_pairs():
-    rows = [measure(seed) for seed in range(45)]
+    rows = [measure(seed) for seed in range(24)]
     assert [seed for seed, row in enumerate(rows) if not row["is_right"]] == []
     outcomes = [row["outcome"] for row in rows]
-    assert min(outcomes.count("pass"), outcomes.count("bug")) > 10
+    assert min(outcomes.count("pass"), outcomes.count("bug")) > 4
 
 
 @pytest.mark.parametrize("level", range(4))

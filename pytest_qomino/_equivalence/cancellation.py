@@ -1,0 +1,99 @@
+"""The way in: a program against a reference, with what is left named as the program's instructions."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from pytest_qomino._circuits.blocks import Block
+from pytest_qomino._circuits.program import IDLING, Program
+from pytest_qomino._equivalence.comparison import ever_tighter
+from pytest_qomino._equivalence.judging import Difference
+from pytest_qomino._equivalence.problem import Entangled, Problem, Side
+from pytest_qomino._exact.simulator import Unfit
+from pytest_qomino._exact.steps import GateSequence, as_one_sequence, steps_of, touched_wires
+
+
+class Cancellation:
+    """Cancels `program` against `reference`. It does no work until asked, and none twice.
+
+    In each `Difference` that it gives, `circuit_gates` are indices into `program.block.instructions`.
+
+    Args:
+        allowed: The angle arccos sqrt(fidelity) that is to be told from the true one.
+        ends: The wire on which each of the program's qubits ends.
+        zeros, ignored: As for `compare`.
+        before: Gates that prepare the program's input.
+
+    Raises:
+        Unfit: From any method, if the program is more than gates, or the reference uses an ignored qubit.
+    """
+
+    def __init__(
+        self,
+        program: Program,
+        reference: Side,
+        allowed: float,
+        *,
+        ends: Sequence[int],
+        zeros: Collection[int] = (),
+        ignored: Collection[int] = (),
+        before: GateSequence | None = None,
+    ) -> None:
+        self.program, self.reference, self.allowed = program, reference, allowed
+        self._ends, self._zeros, self._ignored = ends, zeros, ignored
+        self._before = before or GateSequence([])
+
+    @cached_property
+    def at_once(self) -> Difference:
+        """What is proved by cancelling equal gates alone."""
+        return self._named(next(self._findings))
+
+    @cached_property
+    def in_full(self) -> Difference:
+        """What is proved once the answer is certain, or the effort is spent."""
+        first, later = self.at_once, list(self._findings)
+        return self._named(later[-1]) if later else first
+
+    @cached_property
+    def indices(self) -> list[int]:
+        """The program's instructions that are gates. A reset of a wire that is still 0 does nothing."""
+        program, indices = self.program, []
+        used = touched_wires([self._before]).union(
+            wire for qubit, wire in enumerate(program.inputs) if qubit not in self._zeros
+        )
+        used_bits = {program.frame.qubits[wire] for wire in used}
+        num_measurements = 0
+        for index, (instruction, *_) in enumerate(program.block.instructions):
+            name = instruction.name
+            if name in IDLING or (name == "reset" and instruction.qubits[0] not in used_bits):
+                continue
+            if name == "measure":
+                num_measurements += 1
+            elif instruction.is_standard_gate() or name in ("unitary", "mcx"):
+                used_bits.update(instruction.qubits)
+                indices.append(index)
+            else:
+                raise Unfit(f"it holds a {name}")
+        if num_measurements > len(program.final_measurements):
+            raise Unfit("it measures in mid-circuit")
+        return indices
+
+    @cached_property
+    def _findings(self) -> Iterator[Difference]:
+        program = self.program
+        block = Block([program.block.instructions[index] for index in self.indices], program.block.phase)
+        sequence = as_one_sequence([self._before, *steps_of(block.circuit(program.frame))])
+        assert sequence is not None
+        circuit = Side(sequence, program.inputs, self._ends)
+        try:
+            return ever_tighter(Problem(circuit, self.reference, self._zeros, self._ignored), self.allowed)
+        except Entangled:
+            raise Unfit("the reference acts on qubits that are not compared") from None
+
+    def _named(self, found: Difference) -> Difference:
+        if not found.circuit_gates:
+            return found
+        instructions, first = self.program.block.instructions, len(self._before.gates)
+        indices = [index for index in self.indices if instructions[index].instruction.qubits]
+        named = tuple(indices[gate - first] for gate in found.circuit_gates if gate >= first)
+        return replace(found, circuit_gates=named)

@@ -1,0 +1,151 @@
+"""Judge a wide circuit against a reference circuit: by cancelling the two, where no simulator holds them."""
+
+import contextlib
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from pytest_qomino._core.errors import LimitError
+from pytest_qomino._core.message import fidelity_text, plural
+from pytest_qomino._core.settings import Settings
+from pytest_qomino._diagnosis.clues import Clue
+from pytest_qomino._equivalence.cancellation import Cancellation
+from pytest_qomino._equivalence.judging import Difference
+from pytest_qomino._equivalence.problem import Side
+from pytest_qomino._exact.mixture import SMALL_WIRES
+from pytest_qomino._exact.simulator import BASIS_VECTORS, Unfit
+from pytest_qomino._exact.steps import Gate, GateSequence, as_one_sequence
+from pytest_qomino._expectations.case import Case
+from pytest_qomino._oracles.result import Result
+from pytest_qomino._states.state import Placed
+
+MAX_VECTOR_QUBITS = 8
+"""A party that is given as amplitudes becomes one gate, up to this width."""
+
+_SAME_ANGLE = 1e-6
+
+
+def decide(
+    case: Case,
+    simulate: Callable[[], Result],
+    cancel: Callable[[], Cancellation | None],
+    *,
+    equal: str,
+    different: str,
+) -> Result:
+    """Return the exact result from whichever way can give it. `equal` and `different` are the reasons.
+
+    A simulator can name a failing input and its fidelity, so it goes first unless all gates cancel at once.
+    """
+    settings = case.settings
+    cancellation = cancel() if case.program.num_qubits > SMALL_WIRES else None
+    with contextlib.suppress(Unfit):
+        if cancellation is not None and (found := cancellation.at_once).upper < _SAME_ANGLE:
+            result = _result(found, cancellation, settings, equal, different)
+            if result is not None and result.passed:
+                return result
+    try:
+        return simulate()
+    except LimitError as limit:
+        if (cancellation := cancellation or cancel()) is None:
+            raise
+        try:
+            found = cancellation.in_full
+        except Unfit as cause:
+            raise LimitError(f"{limit} Nor can it be cancelled against the reference: {cause}.") from None
+        if (result := _result(found, cancellation, settings, equal, different)) is None:
+            raise LimitError(f"{limit} {_agreement(found, cancellation)}") from None
+        return result
+
+
+def allowed_angle(settings: Settings) -> float:
+    """Return the angle between two states whose fidelity is just `min_fidelity`."""
+    return math.asin(math.sqrt(min(1.0, settings.max_infidelity)))
+
+
+def state_cancellation(case: Case, expected: Placed) -> Cancellation | None:
+    """Return the program against the gates that prepare `expected`; None if no gates were given for it."""
+    program = case.program
+    if all(party.circuit is None for party in expected.state.parties):
+        return None
+    if not set(expected.wires) <= set(program.outputs):
+        return None
+    qubits, described = range(program.num_qubits), program.qubits_ending_on(expected.wires)
+    ends = list(program.outputs)
+    if case.qubits is None and list(expected.wires) == program.outputs_as_measured():
+        described, ends = list(qubits), list(expected.wires)  # Final measurements may stand for swaps.
+    reference = _preparation(Placed(expected.state, described))
+    before = _preparation(Placed(case.input, program.inputs))
+    if reference is None or before is None:
+        return None
+    return Cancellation(
+        program,
+        Side(reference, qubits, qubits),
+        allowed_angle(case.settings),
+        ends=ends,
+        zeros=qubits,
+        ignored=set(qubits).difference(described),
+        before=before,
+    )
+
+
+def _preparation(state: Placed) -> GateSequence | None:
+    sequences = list(state.steps)
+    for party, wires in state.parts:
+        if party.vector is not None and party.vector is not BASIS_VECTORS[0]:
+            if len(wires) > MAX_VECTOR_QUBITS:
+                return None
+            sequences.append(GateSequence([_gate_to(party.vector, wires)]))
+    return as_one_sequence(sequences)
+
+
+def _gate_to(vector: np.ndarray, wires: Sequence[int]) -> Gate:
+    """Return a gate that takes zeros to `vector`."""
+    matrix = np.linalg.qr(vector.astype(complex)[:, None], mode="complete")[0]
+    matrix[:, 0] = vector
+    return Gate(matrix, tuple(wires))
+
+
+def _result(
+    found: Difference, cancellation: Cancellation, settings: Settings, equal: str, different: str
+) -> Result | None:
+    """Return what `found` proves, if anything. It has a fidelity only where both bounds agree."""
+    allowed, least, most = cancellation.allowed, math.cos(found.upper) ** 2, math.cos(found.lower) ** 2
+    fidelity = most if most - least < 1e-9 else None
+    if found.lower > allowed:
+        clue = Clue("cancelled", left=_left(found, cancellation), fidelity=most)
+        return Result("bug", different, fidelity=fidelity, explain=lambda: [clue])
+    if found.upper > allowed:
+        return None
+    if settings.global_phase == "check":
+        if found.phase is not None and abs(found.phase) - found.upper > allowed:
+            reason = f"all is right but the global phase, which is off by {found.phase:+.6g} rad."
+            return Result("bug", reason, fidelity=fidelity)
+        if found.phase is None or abs(found.phase) + found.upper > allowed:
+            return None
+    notes = (f"The fidelity is at least {fidelity_text(least)}.",) if fidelity is None else ()
+    return Result("pass", equal, fidelity=fidelity, notes=notes)
+
+
+def _left(found: Difference, cancellation: Cancellation) -> str:
+    return (
+        f"{len(found.circuit_gates):,} of the circuit's {plural(len(cancellation.indices), 'gate')} and"
+        f" {len(found.reference_gates):,} of the reference's {len(cancellation.reference.sequence.gates):,},"
+        f" on {plural(found.num_wires, 'qubit')}"
+    )
+
+
+def _agreement(found: Difference, cancellation: Cancellation) -> str:
+    """Say how far the two agreed."""
+    if found.upper <= cancellation.allowed:
+        return "The two are equal up to a global phase, which could not be told: use global_phase='ignore'."
+    text = "Cancelling it against the reference proved them neither equal nor different"
+    if found.num_wires:
+        text += f": it left {_left(found, cancellation)}"
+    least = math.cos(found.upper) ** 2
+    if least < 0.5:
+        return f"{text}."
+    digits = 1 - math.floor(math.log10(1 - least))
+    enough = math.floor(least * 10**digits) / 10**digits
+    return f"{text}. Their fidelity is at least {enough:.{digits}f}, so that min_fidelity would pass."

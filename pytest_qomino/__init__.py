@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from pytest_qomino._api import check, qomino_assert
     from pytest_qomino._core.errors import UsageError
     from pytest_qomino._core.scope import allow_hardware
+    from pytest_qomino._core.suspect import Suspect
     from pytest_qomino._core.verdict import Look, Verdict
     from pytest_qomino._expectations.distribution import Distribution
     from pytest_qomino._expectations.expectation import Expectation
@@ -24,6 +25,7 @@ __all__ = [
     "Look",
     "MostLikely",
     "Resources",
+    "Suspect",
     "TruthTable",
     "Unitary",
     "UsageError",
@@ -40,6 +42,7 @@ _MODULES = {
     "Look": "_core.verdict",
     "MostLikely": "_expectations.most_likely",
     "Resources": "_expectations.resources",
+    "Suspect": "_core.suspect",
     "TruthTable": "_expectations.truth_table",
     "Unitary": "_expectations.unitary",
     "UsageError": "_core.errors",

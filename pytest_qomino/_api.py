@@ -63,7 +63,7 @@ def qomino_assert(
     verdict = judged.verdict
     scope.record(judged)
     if not verdict.passed:
-        message = describe(verdict, scope.replay(judged))
+        message = describe(verdict, scope.replay(judged), records_lines=scope.records_lines)
         if verdict.outcome == "bug" or judged.settings.on_noise == "fail":
             failure = AssertionError(message)
             failure.verdict = verdict  # type: ignore[attr-defined]

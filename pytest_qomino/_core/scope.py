@@ -55,6 +55,8 @@ class Scope:
 
     hardware: HardwareAllowance | None = None
     how_to_allow_hardware = "Make the check inside `with pytest_qomino.allow_hardware(max_shots=...):`."
+    finds_suspects = True
+    records_lines = False
 
     def settings(self, call: Mapping[str, Any]) -> Settings:
         """Return the settings of a check whose own, parsed, arguments are `call`."""

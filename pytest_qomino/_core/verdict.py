@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from pytest_qomino._core.message import fidelity_text, plural
+from pytest_qomino._core.suspect import SuspectsField, suspect_lines
 
 Outcome = Literal["pass", "bug", "noise", "undecided"]
 _BAR_WIDTH = 24
@@ -49,6 +50,8 @@ class Verdict:
         backend: The device's name.
         looks: Each look at the counts, in order.
         diagnosis: Where the circuit is wrong, and checked hints at why; or what would help against noise.
+        suspects: For a "bug" from the exact check, the gates that may be at fault, best first. They are
+            searched for when first read.
         notes: What was left out of this check, and why.
         device_error: How far the shots lie from what was expected; None without shots. For a state, `Unitary`
             and `TruthTable` it is the share of wrong shots, on the worst input; for `MostLikely` the share
@@ -69,6 +72,7 @@ class Verdict:
     backend: str = "ideal"
     looks: tuple[Look, ...] = ()
     diagnosis: tuple[str, ...] = ()
+    suspects: SuspectsField = SuspectsField()  # noqa: RUF009
     notes: tuple[str, ...] = ()
     device_error: float | None = None
     device_error_interval: tuple[float, float] | None = None
@@ -88,7 +92,7 @@ class Verdict:
         return describe(self)
 
 
-def describe(verdict: Verdict, replay: str | None = None) -> str:
+def describe(verdict: Verdict, replay: str | None = None, *, records_lines: bool = False) -> str:
     """Return the message of a check; `replay` is the command that repeats it."""
     facts = [("backend", verdict.backend)]
     if verdict.fidelity is not None:
@@ -110,6 +114,7 @@ def describe(verdict: Verdict, replay: str | None = None) -> str:
     lines = [f"{verdict.outcome.upper()}: {verdict.reason}"]
     lines += [f"  {name:<9}{text}" for name, text in facts]
     lines += [f"  {line}" for line in verdict.diagnosis]
+    lines += [f"  {line}" for line in suspect_lines(verdict.suspects, records_lines)]
     lines += [f"  Note: {note}" for note in verdict.notes]
     if replay:
         lines.append(f"  Replay: {replay}")

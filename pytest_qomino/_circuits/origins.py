@@ -1,0 +1,129 @@
+"""The lines of source behind a circuit's instructions.
+
+An instruction has no field for its origin, so a `Trail` rides on the circuit, and on its copies. It is a log
+of what was added. Whatever the circuit has been through since, an instruction gets an origin only from an
+entry with its own name and qubits.
+"""
+
+import difflib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple, Self
+
+from qiskit import QuantumCircuit
+from qiskit.circuit import CircuitInstruction
+
+from pytest_qomino._circuits.blocks import blocks_of
+
+_ATTRIBUTE = "_qomino_trail"
+_MAX_COMPARISONS = 4_000_000
+
+Signature = tuple[str, tuple[int, ...]]
+
+
+class Mark(NamedTuple):
+    """One call or statement that added instructions. `number` tells the rounds of a loop apart."""
+
+    place: str
+    number: int
+
+
+class Origin(NamedTuple):
+    """The call that made an instruction, then each `compose` that carried it on. Empty if unknown."""
+
+    marks: tuple[Mark, ...] = ()
+    is_inverted: bool = False
+
+
+class Trail:
+    """The first `length` of `entries`, for a circuit of `size` instructions.
+
+    Copies of a circuit share the list. So it is only ever extended, and only by the trail that has all of it.
+    """
+
+    def __init__(self, entries: list[tuple[Signature, Origin]], size: int) -> None:
+        self._entries, self._length, self.size = entries, len(entries), size
+
+    @property
+    def entries(self) -> list[tuple[Signature, Origin]]:
+        return self._entries[: self._length]
+
+    def extended(self, more: Iterable[tuple[Signature, Origin]], size: int) -> "Trail":
+        entries = self._entries if len(self._entries) == self._length else self.entries
+        entries.extend(more)
+        return Trail(entries, size)
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return tuple, ()  # A pickled circuit must open without us.
+
+
+class LateTrail(Trail):
+    """Stands in until someone asks. Then `note` gives the circuit, and its definitions, their lines."""
+
+    def __init__(self, note: Callable[[QuantumCircuit], None]) -> None:
+        super().__init__([], 0)
+        self.note = note
+
+
+def trail_of(circuit: QuantumCircuit) -> Trail | None:
+    trail = getattr(circuit, _ATTRIBUTE, None)
+    if isinstance(trail, LateTrail):
+        set_trail(circuit, None)
+        trail.note(circuit)
+        return trail_of(circuit)
+    return trail if isinstance(trail, Trail) else None
+
+
+def set_trail(circuit: QuantumCircuit, trail: Trail | None) -> None:
+    setattr(circuit, _ATTRIBUTE, trail)
+
+
+def note_lines(circuit: QuantumCircuit, places: Sequence[str]) -> None:
+    """Give each instruction its "file:line". After one of control flow come those in its blocks, in order."""
+    note_origins(circuit, [Origin((Mark(place, number),)) for number, place in enumerate(places)])
+
+
+def note_origins(circuit: QuantumCircuit, origins: Sequence[Origin]) -> None:
+    """Give each instruction its origin, in the order of `signatures`."""
+    entries = list(zip(signatures(circuit, circuit.data), origins, strict=False))
+    set_trail(circuit, Trail(entries, len(circuit.data)))
+
+
+def signatures(circuit: QuantumCircuit, instructions: Iterable[CircuitInstruction]) -> Iterator[Signature]:
+    """Yield the name and the qubits of each instruction, and after control flow those in its blocks."""
+
+    def inside(some: Iterable[CircuitInstruction], index_of: Callable[[Any], int]) -> Iterator[Signature]:
+        for instruction in some:
+            qubits, blocks = tuple(map(index_of, instruction.qubits)), blocks_of(instruction)
+            yield instruction.name, () if blocks else qubits  # A `with` block learns its qubits last.
+            for block in blocks:
+                yield from inside(block.data, dict(zip(block.qubits, qubits, strict=True)).__getitem__)
+
+    return inside(instructions, lambda qubit: circuit.find_bit(qubit).index)
+
+
+def origins_of(circuit: QuantumCircuit) -> list[Origin] | None:
+    """Return each instruction's origin, in the order of `signatures`; None if the circuit has no trail."""
+    if (trail := trail_of(circuit)) is None:
+        return None
+    present, entries = list(signatures(circuit, circuit.data)), trail.entries
+    logged = [signature for signature, _ in entries]
+    origins = [Origin()] * len(present)
+    for here, there in matching(present, logged):
+        origins[here] = entries[there][1]
+    return origins
+
+
+def matching(ours: Sequence[Any], theirs: Sequence[Any]) -> list[tuple[int, int]]:
+    """Return the indices of equal items, in order. Between two long middles that differ there are none."""
+    shorter = min(len(ours), len(theirs))
+    head = next((i for i in range(shorter) if ours[i] != theirs[i]), shorter)
+    tail = next((i for i in range(shorter - head) if ours[-1 - i] != theirs[-1 - i]), shorter - head)
+    left, right = ours[head : len(ours) - tail], theirs[head : len(theirs) - tail]
+    pairs = [(index, index) for index in range(head)]
+    if 0 < len(left) * len(right) <= _MAX_COMPARISONS:
+        for here, there, size in difflib.SequenceMatcher(None, left, right, False).get_matching_blocks():
+            pairs += [(head + here + index, head + there + index) for index in range(size)]
+    return pairs + [(len(ours) - back, len(theirs) - back) for back in range(tail, 0, -1)]

@@ -1,0 +1,72 @@
+"""A gate that may be at fault, and its lines in the message of a check."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+MAX_SHOWN = 3
+_LINES_NOT_RECORDED = "For their lines of source, run pytest with --qomino-locate."
+_LINES_LOST = (
+    "These gates have no lines of source: transpile(), decompose() and files lose them. Check the circuit"
+    " as your code built it."
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Suspect:
+    """An instruction that may be why a check failed.
+
+    Attributes:
+        path: Its index in `circuit.data`, then in each definition or block. For a missing gate, that of its
+            neighbour. Within a controlled or annotated operation, the indices are those of its base.
+        gate: Where and what it is, as in "in iqft, instruction 4: cp(-π/2) on qubits 0, 2".
+        change: What to change, as in "With the angle -π/4 the check passes."
+        place: The "file:line" that added it, if that is known.
+        is_repair: Whether the exact check was run with that change, and passed.
+        weight: How well it explains the failure, from 0 to 1. It is for ranking, and is no probability.
+    """
+
+    path: tuple[int, ...]
+    gate: str
+    change: str
+    place: str | None = None
+    is_repair: bool = False
+    weight: float = 0.0
+
+    def __str__(self) -> str:
+        return f"{f'{self.place}: ' if self.place else ''}{self.gate}. {self.change}"
+
+
+def suspect_lines(suspects: Sequence[Suspect], records_lines: bool) -> Iterator[str]:
+    """Yield the best suspects in words, and why none has a line of source."""
+    for suspect in suspects[:MAX_SHOWN]:
+        yield f"{'Repair' if suspect.is_repair else 'Suspect'}: {suspect}"
+    if suspects and not any(suspect.place for suspect in suspects[:MAX_SHOWN]):
+        yield _LINES_LOST if records_lines else _LINES_NOT_RECORDED
+
+
+class Search:
+    """A search for suspects that runs once, when they are first asked for."""
+
+    def __init__(self, find: Callable[[], tuple[Suspect, ...]]) -> None:
+        self._find: Callable[[], tuple[Suspect, ...]] | None = find
+        self._found: tuple[Suspect, ...] = ()
+
+    def __call__(self) -> tuple[Suspect, ...]:
+        if (find := self._find) is not None:
+            self._found, self._find = find(), None
+        return self._found
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return tuple, (self(),)
+
+
+class SuspectsField:
+    """A field of a dataclass that takes suspects or a `Search`, and gives suspects."""
+
+    def __get__(self, owner: Any, kind: Any = None) -> tuple[Suspect, ...]:
+        held = () if owner is None else vars(owner).get("suspects", ())
+        return held() if isinstance(held, Search) else held
+
+    def __set__(self, owner: Any, value: tuple[Suspect, ...] | Search) -> None:
+        vars(owner)["suspects"] = value

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from pytest_qomino._core.errors import UsageError
+from pytest_qomino._core.errors import UsageError, shown
 from pytest_qomino._core.scope import Judged, current_scope
-from pytest_qomino._core.settings import parse_settings
+from pytest_qomino._core.settings import devices_of, parse_settings
 from pytest_qomino._core.verdict import Verdict, describe
 
 # These keep this module's frames out of the tracebacks of pytest and of unittest.
@@ -78,6 +78,11 @@ def _judge(
     scope = current_scope()
     try:
         named = parse_settings(given, "the call")
+        if len(devices_of(named.get("backend"))) > 1:
+            raise UsageError(
+                f"backend={shown(given['backend'])} names several devices, and one call gives one verdict."
+                " Put the list in @pytest.mark.noisy(...) or --qomino-backend, or make a call for each."
+            )
         from pytest_qomino._check import judge, noting_idle_settings
 
         judged = judge(circuit, expected, initial, qubits, parameters, scope.settings(named), scope)

@@ -40,7 +40,29 @@ def _number(kind: Callable[[Any], float], wording: str, fits: Callable[[Any], bo
 
 
 def _parse_backend(value: Any) -> Any:
-    return value.strip().lower() if isinstance(value, str) else value
+    """Several devices become one text with commas if all are names, and otherwise a tuple."""
+    devices: list[Any] = []
+    for given in value if isinstance(value, (list, tuple)) else [value]:
+        parts = filter(None, map(str.strip, given.lower().split(","))) if isinstance(given, str) else [given]
+        for part in parts:
+            devices += [part] * (not any(is_same_backend(part, known) for known in devices))
+    if not devices and not isinstance(value, str):
+        raise ValueError
+    if all(isinstance(device, str) for device in devices):
+        return ",".join(devices)
+    return devices[0] if len(devices) == 1 else tuple(devices)
+
+
+def devices_of(backend: Any) -> tuple[Any, ...]:
+    """Return the one or more devices in a parsed value of `backend`."""
+    if isinstance(backend, str):
+        return tuple(backend.split(","))
+    return backend if isinstance(backend, tuple) else (backend,)
+
+
+def is_same_backend(first: Any, second: Any) -> bool:
+    """Compare names by their text, and objects by their identity."""
+    return first == second if isinstance(first, str) and isinstance(second, str) else first is second
 
 
 def _parse_seed(value: Any) -> float | str:
@@ -64,7 +86,7 @@ class Settings:
 
     backend: Any = _setting(  # noqa: RUF009
         IDEAL,
-        _Values("'ideal' or a fake device's name", _parse_backend),
+        _Values("'ideal', a fake device's name, or several with commas", _parse_backend),
         "The device to judge on",
     )
     oracle: Literal["adaptive", "paper"] = _setting(

@@ -10,6 +10,7 @@ import pytest
 
 from pytest_qomino._core.errors import UsageError
 from pytest_qomino._core.scope import HardwareAllowance, Judged, Scope, entered
+from pytest_qomino._core.settings import IDEAL, devices_of
 from pytest_qomino._plugin import options
 
 if TYPE_CHECKING:
@@ -55,7 +56,19 @@ class Checks(Scope):
             stack.callback(os.close, self._terminal)
 
     def inherited(self) -> Mapping[str, Any]:
-        node = self._fixture_nodes[-1] if self._fixture_nodes else self._item
+        values = self._settings_of(self._node)
+        if len(devices_of(values.get("backend"))) == 1:
+            return values
+        from pytest_qomino._plugin.several_devices import on_one_device
+
+        return on_one_device(values, self._node)
+
+    @property
+    def _node(self) -> Any:
+        return self._fixture_nodes[-1] if self._fixture_nodes else self._item
+
+    def _settings_of(self, node: Any) -> Mapping[str, Any]:
+        """Return what the run and the markers set for `node`. That may name several devices."""
         if node is None or not any(marker.name in options.MARKERS for marker in node.iter_markers()):
             return self._ini | self._flags
         from pytest_qomino._plugin.markers import settings_of
@@ -72,7 +85,12 @@ class Checks(Scope):
         from pytest_qomino._plugin.item_checks import ItemChecks
 
         self._checks = self._checks or ItemChecks(self._item)
-        self._checks.add(judged, None if judged.verdict.passed else self.replay(judged))
+        compared, backend = None, self._settings_of(self._node).get("backend")
+        if len(devices_of(backend)) > 1:
+            from pytest_qomino._plugin.several_devices import place_in_table
+
+            compared = place_in_table(judged.settings.backend, backend, self._node)
+        self._checks.add(judged, None if judged.verdict.passed else self.replay(judged), compared)
 
     def say(self, progress: str) -> None:
         if self._terminal is not None:
@@ -87,7 +105,8 @@ class Checks(Scope):
         # What the call itself names, it will name again. As a flag, that would move the test's other checks.
         inherited = self.settings({})
         seed = self._random_seed if judged.settings.seed == self._random_seed else inherited.seed
-        backend = {"backend": inherited.backend} if isinstance(inherited.backend, str) else {}
+        devices = self._settings_of(self._node).get("backend", IDEAL)  # All of them, or the id would change.
+        backend = {"backend": devices} if isinstance(devices, str) else {}
         others = {name: value for name, value in self._flags.items() if name != "seed"}
         return replay_command(self._item, others | backend | {"seed": seed})
 
@@ -107,6 +126,16 @@ class Checks(Scope):
         if values.get("seed") == "random":
             values["seed"] = f"{self._random_seed} (random)"
         return "qomino: " + ", ".join(f"{name}={value}" for name, value in values.items()) if values else None
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
+        test = metafunc.definition
+        if "qomino_assert" in metafunc.fixturenames or test.get_closest_marker("noisy"):
+            with contextlib.suppress(UsageError):  # A bad marker is an error of its own test, in set-up.
+                if len(devices := devices_of(self._settings_of(test).get("backend"))) > 1:
+                    from pytest_qomino._plugin.several_devices import repeat_on
+
+                    repeat_on(devices, metafunc)
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None]:

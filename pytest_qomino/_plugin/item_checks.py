@@ -30,9 +30,10 @@ class ItemChecks:
         self._entries: list[_Entry] = []
         self._totals = Totals()
 
-    def add(self, judged: Judged, replay: str | None) -> None:
-        """Hear of a finished check."""
+    def add(self, judged: Judged, replay: str | None, compared: dict[str, Any] | None) -> None:
+        """Hear of a finished check. In a run on several devices, `compared` is its place in their table."""
         entry = _Entry(record_of(judged, replay), None if judged.verdict.passed else judged.verdict)
+        entry.record["compared"] = compared
         if entry.verdict is not None and self._item.config.getoption("qomino_report"):
             from pytest_qomino._report.details import gather_details
 

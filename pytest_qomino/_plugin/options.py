@@ -104,7 +104,8 @@ def _ini(config: pytest.Config, key: str) -> str | None:
 def _parsed(given: dict[str, Any], place: str) -> dict[str, Any]:
     try:
         values = settings.parse_settings(given, place)
-        _refuse_unknown_backend(values.get("backend", settings.IDEAL))
+        for name in settings.devices_of(values.get("backend", settings.IDEAL)):
+            _refuse_unknown_backend(name)
     except UsageError as error:
         raise pytest.UsageError(str(error)) from None
     return values

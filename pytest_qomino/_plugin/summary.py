@@ -4,6 +4,7 @@ from collections import Counter
 from typing import Any
 
 from pytest_qomino._core.message import plural
+from pytest_qomino._report.comparison import Comparison, lines_of
 
 _MAX_LISTED = 20
 _FAINT_SHARE = 0.1
@@ -18,9 +19,11 @@ class Summary:
         self._backends: set[str] = set()
         self._shots = self._num_inexact = self._num_random = self._num_faint = 0
         self._failures: list[tuple[str, str, str]] = []
+        self._comparison = Comparison()
 
     def add(self, report: Any) -> None:
         """Count the checks of `report` in."""
+        self._comparison.add(report.nodeid, report.qomino_checks, has_failed=report.failed)
         for record in report.qomino_checks:
             self._outcomes[record["outcome"]] += 1
             self._backends.add(record["backend"])
@@ -53,6 +56,9 @@ class Summary:
             terminal.line(
                 f"The random seed was {self._random_seed}: --qomino-seed {self._random_seed} repeats it."
             )
+        for table in self._comparison.tables():
+            for line in lines_of(table):
+                terminal.line(line)
         bugs_first = sorted(self._failures, key=lambda failure: (failure[1] != "bug", failure))
         for test, outcome, reason in bugs_first[:_MAX_LISTED]:
             terminal.line(

@@ -18,6 +18,7 @@ import pytest_qomino._plugin.markers
 import pytest_qomino._plugin.replay
 import pytest_qomino._plugin.reporter
 import pytest_qomino._plugin.selection.startup
+import pytest_qomino._plugin.several_devices
 import pytest_qomino._plugin.summary
 import pytest_qomino._report.details
 from pytest_qomino._core.scope import Scope, entered

@@ -1,0 +1,115 @@
+"""Tests against devices: the outcome and the error of each, and which device did best."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from pytest_qomino._core.message import plural
+from pytest_qomino._core.settings import IDEAL
+
+Cell = dict[str, Any]
+Row = dict[str, Cell]
+_WORST_FIRST = ("bug", "failed", "undecided", "noise", "pass")
+_ERROR = ("device_error", "device_error_low", "device_error_high")
+_MAX_ROWS = 30
+
+
+class Comparison:
+    """Gathers the records of checks, into one table for each list of devices."""
+
+    def __init__(self) -> None:
+        self._rows: dict[tuple[str, ...], dict[str, Row]] = {}
+        self._unrepeated: dict[tuple[str, ...], set[str]] = {}
+
+    def add(self, test: str, records: Sequence[Mapping[str, Any]], *, has_failed: bool) -> None:
+        """Count in the checks of one report. A cell holds its test's worst outcome and largest error."""
+        failed_otherwise = has_failed and not any(record["raised"] for record in records)
+        for record in records:
+            is_known_bug = record["outcome"] == "bug" and not has_failed
+            if (place := record.get("compared")) is None or is_known_bug:
+                continue
+            rows = self._rows.setdefault(devices := tuple(place["devices"]), {})
+            if place["test"] is None:
+                self._unrepeated.setdefault(devices, set()).add(test)
+                continue
+            cell = rows.setdefault(place["test"], {}).setdefault(
+                place["device"], {"outcome": "pass", **dict.fromkeys(_ERROR)}
+            )
+            outcomes = (cell["outcome"], record["outcome"], "failed" if failed_otherwise else "pass")
+            cell["outcome"] = min(outcomes, key=_WORST_FIRST.index)
+            if record["device_error"] is not None and record["device_error"] >= (cell["device_error"] or 0):
+                cell.update({name: record[name] for name in _ERROR})
+
+    def tables(self) -> list[dict[str, Any]]:
+        """Return the tables as the JSON report has them."""
+        return [
+            {
+                "devices": list(devices),
+                "tests": [
+                    {"test": test, "best": _ranked(devices, [row])[0], "results": row}
+                    for test, row in sorted(rows.items())
+                ],
+                **dict(zip(("best", "as_good"), _ranked(devices, rows.values()), strict=True)),
+                "on_first_device_only": sorted(self._unrepeated.get(devices, ())),
+            }
+            for devices, rows in sorted(self._rows.items())
+        ]
+
+
+def _ranked(devices: Sequence[str], rows: Iterable[Row]) -> tuple[str | None, list[str]]:
+    """Return the best device, and those that no test tells from it.
+
+    The best passes the most tests, and then has the least error. Errors differ in size and unit from test to
+    test, so each counts as a share of the largest in its test. Only tests that took shots count.
+    """
+    rows = [row for row in rows if any(cell["device_error"] is not None for cell in row.values())]
+    noisy = [device for device in devices if device != IDEAL and any(device in row for row in rows)]
+    if not noisy:
+        return None, []
+
+    def misses(device: str) -> int:
+        return sum(row.get(device, {}).get("outcome") != "pass" for row in rows)
+
+    def share(device: str, row: Row) -> float:
+        if (error := row.get(device, {}).get("device_error")) is None:
+            return 1.0
+        return error / (max(cell["device_error"] or 0 for cell in row.values()) or 1)
+
+    def is_beaten(device: str, row: Row) -> bool:
+        high, low = row.get(best, {}).get("device_error_high"), row.get(device, {}).get("device_error_low")
+        return high is not None and low is not None and high < low
+
+    best = min(noisy, key=lambda device: (misses(device), sum(share(device, row) for row in rows)))
+    equals = (device for device in noisy if device != best and misses(device) == misses(best))
+    return best, [device for device in equals if not any(is_beaten(device, row) for row in rows)]
+
+
+def lines_of(table: Mapping[str, Any]) -> Iterator[str]:
+    """Yield a table as text."""
+    devices, tests, best = table["devices"], table["tests"], table["best"]
+    if tests:
+        grid = [["outcome and device_error", *devices, "best"]]
+        grid += [
+            [row["test"], *(_text(row["results"].get(device)) for device in devices), row["best"] or "-"]
+            for row in tests[:_MAX_ROWS]
+        ]
+        widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
+        yield from ("  ".join(map(str.ljust, cells, widths)).rstrip() for cells in grid)
+    if len(tests) > _MAX_ROWS:
+        yield f"and {len(tests) - _MAX_ROWS:,} more tests, which --qomino-report shows."
+    if best:
+        wins, measured = sum(row["best"] == best for row in tests), sum(bool(row["best"]) for row in tests)
+        yield f"Best device: {best}, ahead in {wins:,} of {plural(measured, 'test')}."
+    if table["as_good"]:
+        yield f"These shots cannot tell it from {' or '.join(table['as_good'])}. Raise --qomino-shots."
+    if unrepeated := table["on_first_device_only"]:
+        yield (
+            f"{plural(len(unrepeated), 'test')} made checks on {devices[0]} only, such as {unrepeated[0]}."
+            " To run on each device, a check must be in a pytest test that takes the qomino_assert fixture"
+            " or has the noisy marker, and not in a shared fixture or a unittest class."
+        )
+
+
+def _text(cell: Cell | None) -> str:
+    if cell is None:
+        return "no verdict"
+    return cell["outcome"] + ("" if cell["device_error"] is None else f" {cell['device_error']:.3g}")

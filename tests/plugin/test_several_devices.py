@@ -1,0 +1,142 @@
+"""One run on several devices."""
+
+import shlex
+
+import pytest
+
+from pytest_qomino._report.comparison import Comparison, lines_of
+
+BOTH = "--qomino-backend=fake_manila, Fake_Perth"
+
+
+def backends(result):
+    return {test: [check["backend"] for check in checks] for test, checks in result.checks.items()}
+
+
+def test_tests_with_the_fixture_or_the_marker_run_on_each_device_and_others_once(project):
+    project.write("""
+        @pytest.mark.parametrize("n", [1])
+        def test_fixture(qomino_assert, n):
+            right()
+            right(backend="fake_lima")
+
+        @pytest.mark.noisy
+        def test_marker(): right()
+
+        @pytest.mark.ideal
+        def test_ideal(qomino_assert): right()
+
+        def test_import(): right()
+
+        def test_plain(): pass
+
+        @pytest.mark.noisy
+        class TestOld(unittest.TestCase):
+            def test_it(self): right()
+    """)
+    result = project.run(BOTH)
+    assert backends(result) == {
+        "test_fixture[1-fake_manila]": ["fake_manila", "fake_lima"],
+        "test_fixture[1-fake_perth]": ["fake_perth", "fake_lima"],
+        "test_marker[fake_manila]": ["fake_manila"],
+        "test_marker[fake_perth]": ["fake_perth"],
+        "test_ideal": ["ideal"],
+        "test_import": ["fake_manila"],
+        "test_plain": [],
+        "TestOld::test_it": ["fake_manila"],
+    }
+    result.stdout.fnmatch_lines(
+        [
+            "outcome and device_error*fake_manila*fake_perth*best",
+            "test_it.py::test_fixture[[]1[]]*pass 0.0*pass 0.0*fake_*",
+            "test_it.py::test_marker *",
+            "Best device: fake_*, ahead in 2 of 2 tests.",
+            "2 tests made checks on fake_manila only, such as test_it.py::TestOld::test_it.*",
+        ]
+    )
+
+
+def test_a_single_device_keeps_the_ids(project):
+    project.write("@pytest.mark.noisy(['fake_manila', 'fake_manila'])\ndef test_it(): right()")
+    assert backends(project.run()) == {"test_it": ["fake_manila"]}
+
+
+def test_a_marker_takes_objects_and_the_quieter_one_is_named(project):
+    project.write("""
+        from qiskit_aer.noise import NoiseModel, depolarizing_error
+
+        def model(error):
+            model = NoiseModel()
+            model.add_all_qubit_quantum_error(depolarizing_error(error, 2), "cx")
+            return model
+
+        @pytest.mark.noisy([model(0.2), model(0.02), "ideal"])
+        def test_it(): right()
+    """)
+    result = project.run()
+    assert list(result.checks) == ["test_it[NoiseModel_1]", "test_it[NoiseModel_2]", "test_it[ideal]"]
+    result.stdout.fnmatch_lines(["Best device: NoiseModel_2, ahead in 1 of 1 test."])
+    assert "cannot tell" not in result.output
+
+
+def test_a_hypothesis_method_runs_on_each(project, monkeypatch):
+    monkeypatch.setenv("PYTEST_PLUGINS", "pytest_qomino._plugin,_hypothesis_pytestplugin")
+    project.write("""
+        from hypothesis import given, settings, strategies as st
+
+        class TestIt:
+            @settings(max_examples=1, database=None, derandomize=True)
+            @given(st.none())
+            def test_it(self, qomino_assert, nothing): right()
+    """)
+    project.run(BOTH).assert_outcomes(passed=2)
+
+
+def test_the_replay_command_finds_the_test_and_fails_alike(project):
+    project.write("def test_it(qomino_assert): right(gamma=0.99)")
+    (first,) = project.run(BOTH).checks["test_it[fake_perth]"]
+    again = project.run(*shlex.split(first["replay"])[1:])
+    assert again.checks == {"test_it[fake_perth]": [first]}
+
+
+def test_a_call_takes_one_device_and_a_typo_stops_the_run(project):
+    project.write("def test_it(): right(backend=['fake_manila', 'fake_perth'])")
+    project.run().stdout.fnmatch_lines(["*UsageError: backend=* names several devices*@pytest.mark.noisy*"])
+    result = project.run("--qomino-backend=fake_manila,fake_pert")
+    assert result.ret == pytest.ExitCode.USAGE_ERROR
+    assert "fake_perth" in result.output
+
+
+def table_of(*cells):
+    """Each cell is a test, a device, an outcome, and an error that is known to within 0.01."""
+    comparison = Comparison()
+    for test, device, outcome, error in cells:
+        record = {
+            "outcome": "pass" if outcome == "failed" else outcome,
+            "raised": outcome not in ("pass", "failed"),
+            "device_error": error,
+            "device_error_low": error and error - 0.01,
+            "device_error_high": error and error + 0.01,
+            "compared": {"test": test, "device": device, "devices": ["a", "b"]},
+        }
+        comparison.add(f"{test}[{device}]", [record], has_failed=outcome != "pass")
+    (table,) = comparison.tables()
+    return table
+
+
+def test_the_best_passes_most_and_then_errs_least_whatever_the_unit():
+    close = [
+        ("t", "a", "pass", 0.1),
+        ("t", "b", "pass", 0.3),
+        ("u", "a", "pass", 9.0),
+        ("u", "b", "pass", 8.0),
+    ]
+    assert (table_of(*close)["best"], [row["best"] for row in table_of(*close)["tests"]]) == ("a", ["a", "b"])
+    for miss in ([("v", "a", "noise", 0.5)], [("v", "a", "failed", 0.1)], []):
+        assert table_of(*close, *miss, ("v", "b", "pass", 0.5))["best"] == "b"
+
+
+def test_a_lead_within_the_intervals_is_called_that_and_a_bug_names_no_device():
+    table = table_of(("t", "a", "pass", 0.11), ("t", "b", "pass", 0.1))
+    assert "These shots cannot tell it from a. Raise --qomino-shots." in list(lines_of(table))
+    assert table_of(("t", "a", "bug", None), ("t", "b", "bug", None))["best"] is None

@@ -49,7 +49,7 @@ def judge(
 def noting_idle_settings(judged: Judged, expected: Any, named: Collection[str]) -> Judged:
     """Note in the verdict each setting that the call `named`, but that cannot affect such a check."""
     idle = dict.fromkeys(_IDLE_FOR_COUNTS * (judged.circuit is None), "given counts")
-    idle |= dict.fromkeys(Assertion.kind_of(expected).idle_settings, type(expected).__name__)
+    idle |= dict.fromkeys(Assertion.kind_of(expected).idle_for(expected), type(expected).__name__)
     notes = [f"{name} has no effect on {idle[name]}." for name in named if name in idle]
     return replace(judged, verdict=replace(judged.verdict, notes=(*judged.verdict.notes, *notes)))
 
@@ -67,7 +67,8 @@ class Check:
     ) -> "Check":
         """Read the arguments of a check."""
         source = as_circuit(circuit, "The circuit")
-        binding, references = Binding(parameters, source), Binding(parameters, source)
+        kind = Assertion.kind_of(expected)
+        binding, references = (Binding(parameters, source, kind.takes_unbound) for _ in range(2))
         program = read_program(source, binding, "The circuit")
         is_ideal = isinstance(settings.backend, str) and settings.backend == IDEAL
         case = Case(
@@ -81,10 +82,10 @@ class Check:
         )
         if case.qubits == ():
             raise UsageError("qubits is empty, so nothing would be checked. Name a qubit, or leave it out.")
-        assertion = Assertion.kind_of(expected)(expected, case)
+        assertion = kind(expected, case)
         binding.seen |= references.seen
         binding.refuse_unused()
-        return cls(assertion, (expected, initial, qubits))
+        return cls(assertion.settled(), (expected, initial, qubits))
 
     @property
     def program(self) -> Program:
@@ -97,7 +98,7 @@ class Check:
     def bound(self, circuit: Any, parameters: Any = None) -> "Check":
         """Return this check of another circuit, or with other values. Only what they change is read again."""
         source, case = as_circuit(circuit, "The circuit"), self.assertion.case
-        if not case.binding.seen:
+        if not case.binding.seen and not (self.assertion.takes_unbound and source.num_parameters):
             program = read_program(source, binding := Binding(parameters, source), "The circuit")
             if program.num_qubits == case.program.num_qubits:
                 binding.refuse_unused()

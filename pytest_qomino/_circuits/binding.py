@@ -2,6 +2,7 @@
 
 import math
 import numbers
+import random
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -14,11 +15,29 @@ from pytest_qomino._core.errors import UsageError, shown, suggestion
 
 
 class Binding:
-    """The `parameters=` of one check. It binds, by name, the circuit under test and any reference circuit."""
+    """The `parameters=` of one check. It binds, by name, the circuit under test and any reference circuit.
 
-    def __init__(self, given: Any = None, circuit: QuantumCircuit | None = None) -> None:
+    If it `fills`, a parameter without a value gets an ordinary one, which depends on its name alone.
+    """
+
+    def __init__(self, given: Any = None, circuit: QuantumCircuit | None = None, fills: bool = False) -> None:
         self._values = dict(_named_values(given, circuit))
+        self._fills = fills
         self.seen: set[str] = set()
+
+    def filling(self, values: Mapping[str, float]) -> "Binding":
+        """Return a new binding with these values too."""
+        return Binding({**self._values, **values}, fills=self._fills)
+
+    def unbound(self, circuit: QuantumCircuit) -> dict[str, float]:
+        """Return the parameters of `circuit` that were given no value, with the values that fill them."""
+        free = _free_parameters(circuit) if circuit.num_parameters else []
+        # Between 0 and 1, roots, logarithms and arcsines are all real.
+        return {
+            name: round(random.Random(name).uniform(0.2, 0.95), 6)
+            for name in (parameter.name for parameter in free)
+            if name not in self._values
+        }
 
     def bind(self, circuit: QuantumCircuit, role: str) -> QuantumCircuit:
         """Return `circuit` with every parameter bound. `role` names it in messages."""
@@ -27,14 +46,15 @@ class Binding:
         free = _free_parameters(circuit)
         names = [parameter.name for parameter in free]
         self.seen.update(names)
-        if missing := [name for name in names if name not in self._values]:
+        known = self._values | (self.unbound(circuit) if self._fills else {})
+        if missing := [name for name in names if name not in known]:
             strays = set(self._values) - set(names)
             hint = f" (parameters= names {shown(sorted(strays))}.)" if strays else ""
             raise UsageError(
                 f"{role} has unbound parameters: {shown(missing)}. "
                 f"Give their values, as in parameters={{{missing[0]!r}: 0.5}}.{hint}"
             )
-        values = {name: self._values[name] for name in names}
+        values = {name: known[name] for name in names}
         try:
             return circuit.assign_parameters(dict(zip(free, values.values(), strict=True)))
         except (ArithmeticError, QiskitError, RuntimeError, TypeError, ValueError) as error:

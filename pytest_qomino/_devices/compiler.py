@@ -37,8 +37,10 @@ class Compiler:
     def __init__(self, name: str, target: Target, errors: StatedErrors | None) -> None:
         self._name = name
         self._target = target
+        self.operation_names = frozenset(target.operation_names)
         self._errors = errors
         self._routing, self._is_disguised = routing_target(target)
+        self.has_mixed_links = self._is_disguised
         tables = live_links(target).values()
         self._has_links, self._links = bool(tables), {link for table in tables for link in table}
         self._stages = functools.cache(functools.partial(stages_for, self._routing))

@@ -53,6 +53,14 @@ _WORDS = {
     "settling counts": "About {shots:,} shots would settle it.",
     "at the limit": "It lies so near the limit that even {shots:,} shots may not settle it.",
     "sampled inputs": "Let the exact check run, or test a narrower case.",
+    "routing": (
+        "Routing alone breaks the budget. With all qubits linked: {figures}.\nTo pin the count on every"
+        " backend, give Resources basis_gates={basis}."
+    ),
+    "translation": (
+        "The device's gates and links break the budget. As written: {figures}.\nTo pin the count on every"
+        " backend, give Resources basis_gates=[...], or the check backend='ideal'."
+    ),
     "cut short": "The diagnosis stopped here. {error}",
 }
 

@@ -21,9 +21,11 @@ class Assertion(ABC):
 
     Attributes:
         idle_settings: Those that cannot affect this kind. Without "shots" it has no `noisy` check.
+        takes_unbound: Whether parameters may be left without values. `case.binding` then fills them.
     """
 
-    idle_settings: ClassVar[tuple[str, ...]] = ()
+    idle_settings: tuple[str, ...] = ()
+    takes_unbound: ClassVar[bool] = False
 
     def __init_subclass__(cls, kind: type | None = None) -> None:
         if kind is not None:
@@ -38,6 +40,15 @@ class Assertion(ABC):
     def kind_of(expected: Any) -> type["Assertion"]:
         """Return the class that judges `expected`."""
         return next(_KINDS[kind] for kind in type(expected).__mro__ if kind in _KINDS)
+
+    @classmethod
+    def idle_for(cls, expected: Any) -> tuple[str, ...]:
+        """Return `idle_settings`, for a kind in which they depend on what is expected."""
+        return cls.idle_settings
+
+    def settled(self) -> Self:
+        """Return the assertion to judge. Where parameters are unbound, it has values that fail if any do."""
+        return self
 
     def on(self, program: Program) -> Self:
         """Return this assertion about another program with as many qubits."""

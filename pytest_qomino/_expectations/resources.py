@@ -1,50 +1,119 @@
 """`Resources`."""
 
-from dataclasses import dataclass, fields
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
 
-from qiskit import QuantumCircuit
+from qiskit import QuantumCircuit, transpile
+from qiskit.circuit import Gate
+from qiskit.circuit.library import get_standard_gate_name_mapping
 from qiskit.transpiler.passes import Unroll3qOrMore
 
 from pytest_qomino._circuits.blocks import blocks_of
-from pytest_qomino._circuits.program import IDLING, count_two_qubit_gates
-from pytest_qomino._core.errors import UsageError, is_whole, shown
+from pytest_qomino._circuits.program import IDLING, count_two_qubit_gates, walk
+from pytest_qomino._core.errors import UsageError, is_whole, shown, suggestion
 from pytest_qomino._core.settings import NAMES
+from pytest_qomino._devices.device import Device
+from pytest_qomino._devices.failures import refusing
+from pytest_qomino._devices.targets import open_target
+from pytest_qomino._diagnosis.clues import Clue
 from pytest_qomino._expectations.assertion import Assertion
 from pytest_qomino._oracles.result import Result
+
+_STANDARD = get_standard_gate_name_mapping()
+_WIDTHS = {name: g.num_qubits for name, g in _STANDARD.items() if isinstance(g, Gate) and g.num_qubits}
+_IN_EVERY_BASIS = frozenset(_STANDARD.keys() - _WIDTHS.keys()).union(
+    IDLING, open_target([]).operation_names, ["box"]
+)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Resources:
-    """The circuit fits these limits: as compiled for the backend, or with none, in one- and two-qubit gates.
+    """The circuit fits these limits: in `basis_gates`; else as compiled for the backend; else as written.
 
-    Final measurements, barriers and delays do not count.
+    As written, gates on three or more qubits are unrolled. Final measurements, barriers and delays do not
+    count. Gates count in every branch of control flow. Parameters may be left unbound.
 
     Attributes:
         max_depth: The longest chain of instructions.
-        max_two_qubit_gates: Their number, in every branch.
+        max_two_qubit_gates: Their number.
+        max_gates: The number of each standard gate, by name, as in {"cx": 6}.
+        max_two_qubit_depth: The most two-qubit gates in one chain.
+        basis_gates: Count in these gates, with all qubits linked, whatever the backend.
     """
 
     max_depth: int | None = None
     max_two_qubit_gates: int | None = None
+    max_gates: Mapping[str, int] | None = None
+    max_two_qubit_depth: int | None = None
+    basis_gates: Collection[str] | None = None
 
     def __post_init__(self) -> None:
-        limits = {limit.name: getattr(self, limit.name) for limit in fields(self)}
-        if all(value is None for value in limits.values()):
+        if not isinstance(self.max_gates, Mapping | None):
             raise UsageError(
-                "Resources() has no limit, so it could not fail. Give max_depth or max_two_qubit_gates."
+                f"Resources got max_gates={shown(self.max_gates)}. Give a limit for each name, as in"
+                " {'cx': 6}."
+            )
+        limits = {
+            name: limit
+            for name in ("max_depth", "max_two_qubit_gates", "max_two_qubit_depth")
+            if (limit := getattr(self, name)) is not None
+        } | {f"max_gates[{name!r}]": limit for name, limit in (self.max_gates or {}).items()}
+        if not limits:
+            raise UsageError(
+                "Resources() has no limit, so it could not fail. Give max_depth, max_two_qubit_gates,"
+                " max_two_qubit_depth or max_gates."
             )
         for name, value in limits.items():
-            if value is not None and not is_whole(value):
+            if not is_whole(value):
                 raise UsageError(f"Resources got {name}={shown(value)}. Give a whole number from 0.")
+        _refuse_unknown(self.max_gates or {}, "max_gates", " For anything else, assert on count_ops().")
+        if self.basis_gates is not None:
+            object.__setattr__(self, "basis_gates", basis := _basis(self.basis_gates))
+            if absent := [name for name in self.max_gates or {} if name not in basis]:
+                raise UsageError(
+                    f"max_gates names {absent[0]!r}, which is not in basis_gates, so that limit could not"
+                    " fail. Add the gate to the basis, or limit one that is in it."
+                )
+
+
+def _basis(given: Any) -> tuple[str, ...]:
+    names = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else []
+    names = [name for name in names if not (isinstance(name, str) and name in _IN_EVERY_BASIS)]
+    if not names:
+        raise UsageError(f"Resources got basis_gates={shown(given)}. Give a list, such as ['u', 'cx'].")
+    _refuse_unknown(names, "basis_gates")
+    return tuple(sorted(set(names)))
+
+
+def _refuse_unknown(names: Iterable[Any], argument: str, way_out: str = "") -> None:
+    for name in names:
+        if not isinstance(name, str) or name not in _WIDTHS:
+            raise UsageError(
+                f"{argument} names {shown(name)}, which is not one of Qiskit's standard gates."
+                f"{suggestion(str(name).lower(), _WIDTHS)}{way_out}"
+            )
 
 
 class ResourcesAssertion(Assertion, kind=Resources):
     """Counting takes no simulation and no shots."""
 
     idle_settings = tuple(set(NAMES) - {"backend", "optimization_level", "readout"})
+    takes_unbound = True
+
+    @classmethod
+    def idle_for(cls, expected: Resources) -> tuple[str, ...]:
+        return cls.idle_settings + ("backend", "readout") * (expected.basis_gates is not None)
 
     def read(self, expected: Resources) -> None:
-        self._limits = {"depth": expected.max_depth, "two-qubit gates": expected.max_two_qubit_gates}
+        self._basis, self._gates = expected.basis_gates, dict(expected.max_gates or {})
+        limits = {
+            "depth": expected.max_depth,
+            "two-qubit gates": expected.max_two_qubit_gates,
+            "two-qubit depth": expected.max_two_qubit_depth,
+        } | {f"{name} gates": limit for name, limit in self._gates.items()}
+        self._limits = {name: limit for name, limit in limits.items() if limit is not None}
         if self.case.initial is not None or self.case.qubits is not None:
             raise UsageError(
                 "Resources is about the whole circuit, whatever its input. Leave initial and qubits out."
@@ -52,29 +121,89 @@ class ResourcesAssertion(Assertion, kind=Resources):
 
     def exact(self) -> Result:
         program, device = self.case.program, self.case.device
+        if self._basis is not None:
+            return self._result(self._used(self._in_basis(self._basis)), f", in {', '.join(self._basis)},")
         if device is None or not program.num_qubits:
-            circuit = Unroll3qOrMore()(program.body)
-        else:
-            experiment = self.case.experiment(list(program.final_measurements.values()))
-            circuit = device.compiler.compile(experiment, self.settings.optimization_level).circuit
-        used = {"depth": _depth(circuit), "two-qubit gates": count_two_qubit_gates(circuit)}
-        limits = {name: limit for name, limit in self._limits.items() if limit is not None}
-        figures = "; ".join(
+            return self._result(self._as_written(), "")
+        experiment = self.case.experiment(list(program.final_measurements.values()))
+        compiled = device.compiler.compile(experiment, self.settings.optimization_level).circuit
+        # The limit on a gate that the device lacks would hold for any circuit.
+        foreign = [name for name in self._gates if name not in device.compiler.operation_names]
+        written = {f"{name} gates": self._as_written()[f"{name} gates"] for name in foreign}
+        notes = [f"{device.name} has no {name} gate, so those were counted as written." for name in foreign]
+        used = self._used(compiled) | written
+        links = [name for name in self._gates if _WIDTHS[name] == 2 and name not in foreign]
+        if device.compiler.has_mixed_links and len(links) == 1:
+            used[f"{links[0]} gates"] = used["two-qubit gates"]
+            notes.append(f"The links of {device.name} have different gates. All were counted as {links[0]}.")
+        how = f", compiled for {device.name},"
+        return self._result(used, how, tuple(notes), lambda: self._explain(device, written))
+
+    def _result(
+        self,
+        used: Mapping[str, int],
+        how: str,
+        notes: tuple[str, ...] = (),
+        explain: Callable[[], Iterable[Clue]] = tuple,
+    ) -> Result:
+        if self._fits(used):
+            return Result("pass", f"the circuit{how} fits: {self._figures(used)}.", notes=notes)
+        reason = f"the circuit{how} is too large: {self._figures(used)}."
+        return Result("bug", reason, notes=notes, explain=explain)
+
+    def _explain(self, device: Device, written: Mapping[str, int]) -> Iterable[Clue]:
+        basis = sorted(_WIDTHS.keys() & device.compiler.operation_names - {"id"})
+        if self._fits(unrouted := self._used(self._in_basis(basis)) | dict(written)):
+            pinned = sorted({*basis, *self._gates})
+            yield Clue("routing", figures=self._figures(unrouted), basis=pinned)
+        elif self._fits(self._as_written()):
+            yield Clue("translation", figures=self._figures(self._as_written()))
+
+    def _fits(self, used: Mapping[str, int]) -> bool:
+        return all(used[name] <= limit for name, limit in self._limits.items())
+
+    def _figures(self, used: Mapping[str, int]) -> str:
+        return "; ".join(
             f"{name} {used[name]}, {'within' if used[name] <= limit else 'over'} the limit of {limit}"
-            for name, limit in limits.items()
+            for name, limit in self._limits.items()
         )
-        start = "the circuit" + ("" if device is None else f", compiled for {device.name},")
-        if all(used[name] <= limit for name, limit in limits.items()):
-            return Result("pass", f"{start} fits: {figures}.")
-        return Result("bug", f"{start} is too large: {figures}.")
+
+    def _as_written(self) -> dict[str, int]:
+        """A gate on three or more qubits is counted before it is unrolled."""
+        body = self.case.program.body
+        names = _names(body)
+        wide = {f"{name} gates": names[name] for name in self._gates if _WIDTHS[name] > 2}
+        return self._used(Unroll3qOrMore()(body)) | wide
+
+    def _in_basis(self, basis: Collection[str]) -> QuantumCircuit:
+        with refusing(f"Qiskit cannot write the circuit in the gates {list(basis)}", "Add to basis_gates."):
+            return transpile(
+                self.case.program.body,
+                target=open_target(basis),
+                optimization_level=self.settings.optimization_level,
+                seed_transpiler=0,
+                qubits_initially_zero=False,
+            )
+
+    def _used(self, circuit: QuantumCircuit) -> dict[str, int]:
+        names = _names(circuit)
+        used = {f"{name} gates": names[name] for name in self._gates} | {"depth": _depth(circuit, 1)}
+        narrow = Unroll3qOrMore()(circuit) if any(_WIDTHS.get(name, 0) > 2 for name in names) else circuit
+        return used | {"two-qubit gates": count_two_qubit_gates(narrow), "two-qubit depth": _depth(narrow, 2)}
 
 
-def _depth(circuit: QuantumCircuit) -> int:
-    """A control-flow instruction is as deep as its deepest block."""
+def _names(circuit: QuantumCircuit) -> Counter[str]:
+    return Counter(instruction.name for instruction, _ in walk(circuit))
+
+
+def _depth(circuit: QuantumCircuit, least_qubits: int) -> int:
+    """Narrower instructions add nothing. A control-flow instruction is as deep as its deepest block."""
     reached: dict[object, int] = {}
     for instruction in circuit.data:
         if instruction.name not in IDLING and instruction.qubits:
             bits = (*instruction.qubits, *instruction.clbits)
-            own = max(map(_depth, blocks_of(instruction)), default=1)
+            blocks = [_depth(block, least_qubits) for block in blocks_of(instruction)]
+            counts = len(instruction.qubits) >= least_qubits
+            own = max(blocks, default=int(counts and (least_qubits == 1 or "_loop" not in instruction.name)))
             reached.update(dict.fromkeys(bits, own + max(reached.get(bit, 0) for bit in bits)))
     return max(reached.values(), default=0)

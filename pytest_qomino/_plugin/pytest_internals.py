@@ -26,3 +26,11 @@ def parameter_scopes(item: Any) -> set[str]:
 def fixture_names(item: Any) -> set[str]:
     """Return a test's fixtures. Unlike the item's own list, it has those asked for as the test ran."""
     return set(getattr(getattr(item, "_request", None) or item, "fixturenames", ()))
+
+
+def fixture_packages(item: Any) -> set[str]:
+    """Return the top-level packages that define a test's fixtures."""
+    definitions = getattr(getattr(item, "_fixtureinfo", None), "name2fixturedefs", {}).values()
+    return {
+        str(fixture.func.__module__).partition(".")[0] for fixtures in definitions for fixture in fixtures
+    }

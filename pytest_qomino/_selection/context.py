@@ -1,7 +1,7 @@
 """What every test of a run depends on: the interpreter, the installed packages and the settings."""
 
+import contextlib
 import glob
-import json
 import os
 import platform
 import re
@@ -13,14 +13,24 @@ from pytest_qomino._selection.inputs import LITTER, Inputs
 from pytest_qomino._selection.parts import digest
 
 # Read by the interpreter or by native code, where no read can be seen.
-_NATIVE_VARIABLES = ("TZ", "LANG", "LC_ALL", "PYTHONHASHSEED", "PYTHONWARNINGS", "QISKIT_*")
+_NATIVE_VARIABLES: tuple[str, ...] = ("TZ", "LANG", "LC_ALL", "PYTHONHASHSEED", "PYTHONWARNINGS", "QISKIT_*")
+_NATIVE_VARIABLES += ("PYTHONUTF8", "PYTHONIOENCODING", "PYTHONINTMAXSTRDIGITS")
+RECORDER = "recorder:"
+"""The key of a number that rises when a release watches more than the last, so that old records lapse."""
+COLLECTION = "collection:"
+"""Begins the keys that can break the collection of a file, but not a test that was collected."""
+_HOOK = re.compile(rb"^(?:def +|from .*\b)?(pytest_\w+)", re.MULTILINE)
 
 
 def run_context(inputs: Inputs, settings: dict[str, Any], watch: tuple[str, ...]) -> dict[str, str]:
     """Return keys and values. Only the versions of Python and of packages are stored as they are."""
     python = f"{sys.implementation.name} {platform.python_version()} on {sys.platform} {platform.machine()}"
-    context = {"python:Python": python + " -O" * sys.flags.optimize}
-    context |= _packages(inputs.root)
+    flags = {" -O": sys.flags.optimize, " -b": sys.flags.bytes_warning, " -X dev": sys.flags.dev_mode}
+    switches = [*(flag * count for flag, count in flags.items()), *(f" -W {w}" for w in sys.warnoptions)]
+    context = {"python:Python": python + "".join(switches)}
+    context |= {RECORDER: "2"} | _packages(inputs.root) | _hooks(inputs)
+    for name, file in inputs.search.hiding_modules():
+        context[f"hiding:{file}"] = name
     for key, value in settings.items():
         context[key] = digest(repr(value).replace(inputs.root, "."))
     for key in (*(f"env:{name}" for name in _NATIVE_VARIABLES), *watch):
@@ -29,13 +39,26 @@ def run_context(inputs: Inputs, settings: dict[str, Any], watch: tuple[str, ...]
             context[key] = inputs.value(key)
             continue
         for path in glob.iglob(pattern, root_dir=inputs.root, recursive=True):
-            if not any(map(LITTER.match, Path(path).parts)):
+            is_output = Path(path).as_posix() in inputs.outputs
+            if not is_output and not any(map(LITTER.match, Path(path).parts)):
                 context[f"file:{Path(path).as_posix()}"] = inputs.value(f"file:{path}")
     return context
 
 
+def _hooks(inputs: Inputs) -> dict[str, str]:
+    """A hook can reach every test, in whichever folder its conftest file lies."""
+    hooks = {}
+    for file in (Path(file) for file in inputs.search.test_files if file.endswith(os.sep + "conftest.py")):
+        with contextlib.suppress(OSError):
+            if names := sorted(set(_HOOK.findall(file.read_bytes())) - {b"pytest_qomino"}):
+                hooks[f"hooks:{Path(os.path.relpath(file, inputs.root)).as_posix()}"] = digest(
+                    b" ".join(names)
+                )
+    return hooks
+
+
 def _packages(root: str) -> dict[str, str]:
-    """Read versions from the names of metadata folders, which is many times faster than their content."""
+    """Read versions from the names of metadata folders, which is faster than parsing their content."""
     packages: dict[str, str] = {}
     for folder in (*sys.path, root):
         if not os.path.isdir(folder):
@@ -46,20 +69,27 @@ def _packages(root: str) -> dict[str, str]:
             if entry.endswith(suffixes):
                 name, _, version = entry.rpartition(".")[0].partition("-")
                 key = "package:" + re.sub(r"[-_.]+", "-", name).lower()
-                packages.setdefault(key, _version(Path(folder, entry), version))
+                if key not in packages:
+                    packages[key] = _version(Path(folder, entry), version)
     packages.pop("package:pip", None)
     return packages
 
 
 def _version(metadata: Path, version: str) -> str:
-    """A package installed from a folder or a repository can change while its version does not."""
+    """A package can be built again, from other sources, under the same version."""
+    if re.search(rb'"editable": *true', _read(metadata / "direct_url.json")):
+        # Its code is traced like the project's, and its version may name the latest commit.
+        version, rows = re.split(r"\.dev|\+", version)[0], _read(metadata / "entry_points.txt").splitlines()
+    else:
+        # Scripts, bytecode and most of the metadata depend on the installer.
+        theirs = (b"..", metadata.name.encode())
+        rows = _read(metadata / "RECORD").splitlines()
+        rows = [r for r in rows if (not r.startswith(theirs) or b"entry_points" in r) and b".pyc," not in r]
+    return f"{version} (build {digest(b' '.join(sorted(rows)))[:8]})" if rows else version
+
+
+def _read(file: Path) -> bytes:
     try:
-        origin = json.loads((metadata / "direct_url.json").read_bytes())
-        if origin.get("dir_info", {}).get("editable"):
-            # Its code is traced like the project's, and its version may name the latest commit.
-            return re.split(r"\.dev|\+", version)[0]
-        rows = (metadata / "RECORD").read_text(encoding="utf-8").splitlines()
-    except (OSError, ValueError):
-        return version
-    files = sorted(row for row in rows if not row.startswith(("..", metadata.name)) and ".pyc," not in row)
-    return f"{version} (build {digest(' '.join(files))[:8]})"
+        return file.read_bytes()
+    except OSError:
+        return b""

@@ -9,9 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pytest_qomino._selection.parts import GROUP, Part, storable
+from pytest_qomino._selection.parts import GROUP, THROUGH, Part, storable
 
-FORMAT_VERSION = 1
 APPLICATION_ID = int.from_bytes(b"Qomi", "big")
 JUNIT_PREFIX = "junit:"
 """Marks, in the table of faults, a test that is known only by its name in JUnit XML."""
@@ -19,7 +18,7 @@ OUTCOMES = ("passed", "failed", "skipped", "xfailed", "noise", "undecided")
 
 _LOCK_WAIT_SECONDS = 60
 _GROWTH_BEFORE_SWEEP = 1.25
-_SCHEMA = (
+_VERSION_1 = (
     "CREATE TABLE parts (id TEXT PRIMARY KEY, kind TEXT NOT NULL, name TEXT NOT NULL,"
     " version TEXT NOT NULL, body TEXT NOT NULL) WITHOUT ROWID",
     "CREATE TABLE tests (id TEXT PRIMARY KEY, outcome TEXT NOT NULL, seconds REAL NOT NULL,"
@@ -31,8 +30,10 @@ _SCHEMA = (
     "CREATE TABLE sweep (num_parts INTEGER NOT NULL)",
     "INSERT INTO sweep VALUES (0)",
     f"PRAGMA application_id = {APPLICATION_ID}",
-    f"PRAGMA user_version = {FORMAT_VERSION}",
 )
+_MIGRATIONS = (_VERSION_1, ("CREATE TABLE outputs (path TEXT PRIMARY KEY) WITHOUT ROWID",))
+"""The statements that lead to each format version from the one before. To extend the format, append."""
+FORMAT_VERSION = len(_MIGRATIONS)
 
 
 class HistoryError(Exception):
@@ -68,17 +69,24 @@ class Listing(NamedTuple):
 
 @dataclass(kw_only=True)
 class Contents:
-    """A history, or an addition to one. `faults` pairs each fault with each test that found it."""
+    """A history, or an addition to one.
+
+    Attributes:
+        faults: Each fault, paired with each test that found it.
+        outputs: The paths of the reports that runs have written.
+    """
 
     parts: dict[str, Part] = field(default_factory=dict)
     tests: dict[str, Record] = field(default_factory=dict)
     files: dict[str, Listing] = field(default_factory=dict)
     faults: set[tuple[str, str]] = field(default_factory=set)
+    outputs: set[str] = field(default_factory=set)
 
     def update(self, other: "Contents") -> None:
         """Add another history. Of two records of one test or file, the later stays."""
         self.parts |= other.parts
         self.faults |= other.faults
+        self.outputs |= other.outputs
         tables: list[tuple[Any, Any]] = [(self.tests, other.tests), (self.files, other.files)]
         for ours, theirs in tables:
             ours.update(
@@ -91,7 +99,7 @@ def read(path: Path) -> Contents | None:
     if not path.exists():
         return None
     with _transaction(path, writing=False) as database:
-        if _is_blank(database, path):
+        if not (version := _version(database, path)):
             return None
         if (verdict := database.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
             raise sqlite3.DatabaseError(verdict.splitlines()[-1])
@@ -101,6 +109,8 @@ def read(path: Path) -> Contents | None:
             files=_table(database, "files", Listing),
             faults=set(database.execute("SELECT fault, test FROM faults")),
         )
+        if version >= 2:
+            contents.outputs = {row[0] for row in database.execute("SELECT path FROM outputs")}
         if any(r.outcome not in OUTCOMES or type(r.seconds) is not float for r in contents.tests.values()):
             raise sqlite3.DatabaseError("a test's outcome or duration is not valid")
         if any(part.id() != key for key, part in contents.parts.items()):
@@ -109,11 +119,12 @@ def read(path: Path) -> Contents | None:
 
 
 def add(path: Path, contents: Contents) -> None:
-    """Add to the history, all or nothing. Of two records of one test, the later stays."""
+    """Add all or nothing, and bring the format up to date. Of two records of one test, the later stays."""
     with _transaction(path, writing=True) as database:
-        if _is_blank(database, path):
-            for statement in _SCHEMA:
+        for statements in _MIGRATIONS[_version(database, path) :]:
+            for statement in (*statements, f"PRAGMA user_version = {FORMAT_VERSION}"):
                 database.execute(statement)
+        database.executemany("INSERT OR IGNORE INTO outputs VALUES (?)", zip(contents.outputs, strict=True))
         parts = ((key, *part) for key, part in contents.parts.items())
         database.executemany("INSERT OR IGNORE INTO parts VALUES (?, ?, ?, ?, ?)", parts)
         database.executemany("INSERT OR IGNORE INTO faults VALUES (?, ?)", contents.faults)
@@ -124,7 +135,7 @@ def add(path: Path, contents: Contents) -> None:
 def tidy(path: Path, *, tests: list[str], files: list[str]) -> None:
     """Forget tests and files that are gone and, once enough have piled up, the parts that none uses."""
     with _transaction(path, writing=True) as database:
-        if _is_blank(database, path):
+        if not _version(database, path):
             return
         database.executemany("DELETE FROM tests WHERE id = ?", zip(tests, strict=True))
         database.executemany("DELETE FROM files WHERE id = ?", zip(files, strict=True))
@@ -176,7 +187,7 @@ def _keep_later(database: sqlite3.Connection, table: str, columns: tuple[str, ..
 
 
 def _sweep(database: sqlite3.Connection) -> int:
-    groups = dict(database.execute("SELECT id, body FROM parts WHERE kind = ?", (GROUP,)))
+    groups = dict(database.execute("SELECT id, body FROM parts WHERE kind IN (?, ?)", (GROUP, THROUGH)))
     pending = [row[0] for row in database.execute("SELECT parts FROM tests UNION SELECT parts FROM files")]
     used: set[str] = set()
     while pending:
@@ -188,14 +199,14 @@ def _sweep(database: sqlite3.Connection) -> int:
     return len(unused)
 
 
-def _is_blank(database: sqlite3.Connection, path: Path) -> bool:
-    """Return whether nothing was ever stored, and refuse a file that this release must not touch."""
+def _version(database: sqlite3.Connection, path: Path) -> int:
+    """Return the format version, or 0 if nothing was ever stored. Refuse a file that we must not touch."""
     owner, version, num_tables = (
         database.execute(query).fetchone()[0]
         for query in ("PRAGMA application_id", "PRAGMA user_version", "SELECT count(*) FROM sqlite_master")
     )
     if (owner, version, num_tables) == (0, 0, 0):
-        return True
+        return 0
     if owner != APPLICATION_ID:
         raise HistoryError(f"{path} is a database, but not a qomino history. Name another file.")
     if version > FORMAT_VERSION:
@@ -203,9 +214,9 @@ def _is_blank(database: sqlite3.Connection, path: Path) -> bool:
             f"The history {path} is in format version {version}, newer than the version {FORMAT_VERSION} "
             "that this release reads. Upgrade pytest-qomino, or name another file."
         )
-    if version != FORMAT_VERSION:
+    if version < 1:
         raise sqlite3.DatabaseError(f"there is no format version {version}")
-    return False
+    return version
 
 
 @contextlib.contextmanager

@@ -1,7 +1,8 @@
 """The present value of each input, as a digest. An input's key is ``kind:name``.
 
-``file`` is the content of a file or the existence of a folder, ``folder`` a folder's listing, ``module`` the
-file of a module that is loaded, and ``env`` one variable, or all that match a pattern.
+``file`` is the content of a file or the existence of a folder, ``mode`` its permissions and where it links,
+``folder`` a folder's listing, ``import`` where a module is found, ``module`` the file of one that is loaded,
+and ``env`` one variable, or all that match a pattern.
 The kinds in `UNSEEN` have no value that can be known.
 """
 
@@ -11,15 +12,14 @@ import re
 import sys
 from collections.abc import Iterable, Mapping
 from io import FileIO
-from os import listdir, stat  # By name, since a test may be mocking them.
-from os.path import join
+from os import lstat, readlink, scandir, stat  # By name, since a test may be mocking them.
+from os.path import join, normpath
 from pathlib import Path
-from stat import S_ISDIR, S_ISREG
+from stat import S_ISDIR, S_ISLNK, S_ISREG
 
-from pytest_qomino._selection.parts import digest
+from pytest_qomino._selection.parts import MISSING, UNKNOWN, digest
+from pytest_qomino._selection.search_path import SearchPath
 
-MISSING = "missing"
-UNKNOWN = "unknown"
 UNSEEN = ("process", "network", "tracer")
 
 
@@ -48,22 +48,37 @@ def hash_environment(environment: Mapping[str, str]) -> dict[str, str]:
 
 
 class Inputs:
-    """Reads inputs. `environment` holds the digests of the variables as they were when pytest started."""
+    """Reads inputs.
 
-    def __init__(self, root: Path, environment: dict[str, str], ignore: Iterable[str]) -> None:
-        self.root = str(root)
-        self.environment = environment
+    Attributes:
+        environment: The digests of the variables as they were when pytest started.
+        outputs: The paths of the files that pytest and we write, which are no inputs.
+    """
+
+    def __init__(
+        self, root: Path, environment: dict[str, str], search: SearchPath, ignore: Iterable[str]
+    ) -> None:
+        self.root, self.environment, self.search = str(root), environment, search
+        self.outputs: set[str] = set()
+        self._imports: dict[str, str] = {}
         self._ignored = matcher(ignore)
         self._contents: dict[tuple[str, int, int, int], str] = {}
 
     def is_ignored(self, key: str) -> bool:
-        return bool(self._ignored.match(re.sub("^folder:", "file:", key)))
+        kind, _, name = key.partition(":")
+        if kind in ("file", "folder", "mode"):
+            return name in self.outputs or bool(self._ignored.match(f"file:{name}"))
+        return bool(self._ignored.match(key))
 
     def value(self, key: str) -> str:
         kind, _, name = key.partition(":")
         if kind == "env":
             return self._variables(name) if "*" in name else self.environment.get(name, MISSING)
         try:
+            if kind == "import":
+                return self._import(name)
+            if kind == "mode":
+                return _mode(join(self.root, name))
             if kind == "file":
                 return self._file(join(self.root, name))
             if kind == "module":
@@ -88,8 +103,26 @@ class Inputs:
 
     def _listing(self, folder: str) -> str:
         prefix = "file:" if folder == "." else f"file:{folder}/"
-        names = sorted(listdir(join(self.root, folder)))
-        return digest("/".join(n for n in names if not LITTER.match(n) and not self.is_ignored(prefix + n)))
+        with scandir(join(self.root, folder)) as listing:
+            entries = [
+                e for e in listing if not LITTER.match(e.name) and not self.is_ignored(prefix + e.name)
+            ]
+        names = (e.name + "/" * e.is_dir() for e in entries if not self._holds_only_outputs(prefix + e.name))
+        return digest("\0".join(sorted(names)))
+
+    def _holds_only_outputs(self, key: str) -> bool:
+        folder = key.removeprefix("file:")
+        is_parent = any(output.startswith(folder + "/") for output in self.outputs)
+        return is_parent and self._listing(folder) == digest("")
+
+    def _import(self, name: str) -> str:
+        """`name` is that of a top-level module, or ``folder/module`` for the search in one folder."""
+        if name not in self._imports:
+            folder, slash, module = name.rpartition("/")
+            search = self.search
+            found = search.find_in(normpath(join(self.root, folder)), module) if slash else search.find(name)
+            self._imports[name] = found
+        return self._imports[name]
 
     def _file(self, path: str) -> str:
         status = stat(path)
@@ -100,3 +133,11 @@ class Inputs:
             with FileIO(path) as file:
                 self._contents[key] = hashlib.file_digest(file, "sha256").hexdigest()[:16]
         return self._contents[key]
+
+
+def _mode(path: str) -> str:
+    link = digest(readlink(path)) if S_ISLNK(lstat(path).st_mode) else ""
+    try:
+        return f"{stat(path).st_mode:o} {link}".strip()
+    except FileNotFoundError:  # A link to nothing.
+        return link

@@ -14,17 +14,25 @@ CODE = "code"
 COVERED = "covered"
 """The same for code under test that ran. Each mask has a bit for each statement that did."""
 MODULE = "module"
-"""What importing one file does."""
+"""What importing one file does. The body names its ordinary classes and the libraries that it imports."""
 OUTLINE = "outline"
 """The same, and also which functions the file holds and their docstrings, for code that looks at those."""
 INPUT = "input"
 """A file, variable, process or connection. The name is its key; the version, the digest of its value."""
 CONTEXT = "context"
 """What all tests of a run share. The body maps keys to values."""
+NAMES = "names"
+"""The names that evaluated text, such as a doctest, mentions. The body lists them."""
+THROUGH = "through"
+"""A group that the test did not run itself. The name says what passed it on."""
 GROUP = "group"
 """The body lists other parts."""
 SOURCE = "source"
 """What one version of a file defines, against which its module and outline parts are judged."""
+
+MISSING = "missing"
+UNKNOWN = "unknown"
+"""The values of an input that is not there, and of one that always counts as changed."""
 
 
 class Part(NamedTuple):
@@ -64,6 +72,9 @@ class PartMaker:
     def group(self, ids: Iterable[str]) -> str:
         members = sorted(set(ids))
         return members[0] if len(members) == 1 else self._id(Part(GROUP, "", "", " ".join(members)))
+
+    def through(self, source: str, ids: Iterable[str]) -> str:
+        return self._id(Part(THROUGH, storable(source), "", " ".join(sorted(set(ids)))))
 
     def take_new(self) -> dict[str, tuple[str, ...]]:
         new, self._new = self._new, {}

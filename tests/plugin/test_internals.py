@@ -24,6 +24,10 @@ def test_pytest_tells_the_scope_of_a_parameter_and_the_fixtures_asked_for_late(r
     assert "recwarn" in pytest_internals.fixture_names(request.node)
 
 
+def test_pytest_tells_which_packages_define_a_tests_fixtures(request, qomino_assert):
+    assert "pytest_qomino" in pytest_internals.fixture_packages(request.node)
+
+
 def test_hypothesis_takes_a_tests_settings_from_the_attribute_that_we_set():
     deadlines = []
 

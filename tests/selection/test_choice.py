@@ -203,12 +203,12 @@ def test_files_without_a_changed_test_are_not_even_imported(project):
     project.write(
         {f"{name}/test_{name}.py": f"print('loads {name}')\ndef test_{name}(): pass" for name in "ab"}
     )
-    project.record()
+    project.record("-s")
     project.edit("a/test_a.py", "pass", "assert 1")
     output = project.affected("-s").output
     assert re.findall(r"loads (.)", output) == ["a"]
     assert "kept 1 of 2 tests" in output
-    assert "kept 0 of 1 test," in project.affected("b").output
+    assert "kept 0 of 1 test," in project.affected("-s", "b").output
 
 
 def test_a_test_that_the_command_line_names_runs(arithmetic):

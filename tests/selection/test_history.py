@@ -12,6 +12,7 @@ import pytest
 
 from pytest_qomino._selection import history
 from pytest_qomino._selection.history import Contents, Record
+from pytest_qomino._selection.parts import Part
 
 ALL = {"test_add", "test_double", "test_negate"}
 
@@ -49,7 +50,7 @@ DAMAGE = {
         lambda path: execute(path, "UPDATE parts SET body = '[' WHERE kind = 'covered'"),
         "is damaged",
     ),
-    "newer": (lambda path: execute(path, "PRAGMA user_version = 2"), "format version 2, newer"),
+    "newer": (lambda path: execute(path, "PRAGMA user_version = 99"), "format version 99, newer"),
     "another program's": (lambda path: execute(path, "PRAGMA application_id = 7"), "not a qomino history"),
 }
 
@@ -67,6 +68,23 @@ def test_with_a_bad_history_everything_runs_and_the_file_stays(arithmetic):
         assert (run.ran, run.exit_code) == (ALL, 0), name
         assert note in run.output, name
         assert arithmetic.history.read_bytes() == before, name
+
+
+def test_a_history_of_version_1_is_migrated_when_written_and_its_tests_run_once_more(arithmetic):
+    arithmetic.record()
+    [(old, body)] = execute(
+        arithmetic.history, "SELECT id, body FROM parts WHERE kind = 'context' AND name = ''"
+    )
+    context = Part("context", "", "", body.replace(',"recorder:":"2"', ""))
+    history.add(arithmetic.history, Contents(parts={context.id(): context}))
+    execute(arithmetic.history, f"UPDATE tests SET parts = replace(parts, '{old}', '{context.id()}')")
+    for statement in ("DROP TABLE outputs", "PRAGMA user_version = 1"):
+        execute(arithmetic.history, statement)
+    assert set(arithmetic.reasons().values()) == {"an earlier release recorded it, which watched less"}
+    assert execute(arithmetic.history, "PRAGMA user_version") == [(1,)]
+    assert arithmetic.affected().ran == ALL
+    assert execute(arithmetic.history, "PRAGMA user_version") == [(history.FORMAT_VERSION,)]
+    assert arithmetic.affected().ran == set()
 
 
 def test_a_test_whose_part_is_lost_runs(arithmetic):

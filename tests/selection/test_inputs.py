@@ -1,7 +1,8 @@
 """Files, variables, packages and settings select their readers; what cannot be seen always runs."""
 
+import builtins
 import contextlib
-import functools
+import importlib.util
 import json
 import os
 import sqlite3
@@ -175,8 +176,10 @@ def test_a_package_that_changes_selects_every_test(arithmetic):
     assert set(arithmetic.reasons().values()) == {"package qiskat changed from 1.0 to 1.1"}
 
 
-def test_a_package_that_is_rebuilt_under_the_same_version_selects_every_test(arithmetic):
-    origin = json.dumps({"url": "file:///src", "dir_info": {}})
+@pytest.mark.parametrize(
+    "origin", [json.dumps({"url": "file:///src", "dir_info": {}}), ""], ids=["folder", "index"]
+)
+def test_a_package_that_is_rebuilt_under_the_same_version_selects_every_test(arithmetic, origin):
     arithmetic.write(
         {"mine-1.dist-info/direct_url.json": origin, "mine-1.dist-info/RECORD": "mine.py,sha256=a,1"}
     )
@@ -191,6 +194,10 @@ SETTINGS = [
     (["-o", "xfail_strict=true"], "setting xfail_strict changed"),
     (["--slow"], "flag --slow changed"),
     (["-W", "ignore::UserWarning"], "flag --pythonwarnings changed"),
+    (["-p", "no:tmpdir"], "flag -p changed"),
+    (["-s"], "flag --capture changed, and 1 more"),
+    (["--confcutdir=.."], "flag --confcutdir changed"),
+    (["-o", "python_functions=test_ check_"], "setting python_functions changed"),
     (["-x", "--tb=long", "--durations=1", "--junitxml=a.xml"], "nothing that it depends on changed"),
 ]
 
@@ -283,7 +290,14 @@ def test_a_skipped_test_is_tried_again(project):
 
 def test_recording_leaves_the_interpreter_as_it_was(project):
     def state():
-        return os.stat, type(os.environ), functools.update_wrapper, sys.gettrace(), set(os.supports_fd)
+        return (
+            os.stat,
+            type(os.environ),
+            builtins.__import__,
+            importlib.util.find_spec,
+            sys.gettrace(),
+            set(os.supports_fd),
+        )
 
     before = state()
     project.write(one_test("os.stat in os.supports_fd and repr(os.environ).startswith('environ(')"))

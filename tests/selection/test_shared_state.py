@@ -91,6 +91,16 @@ CACHES = {
         def get():
             return Device() and default().size()
     """,
+    "a dictionary that a cache hands out": """
+        import functools
+        @functools.cache
+        def memo():
+            return {}
+        def get():
+            if not memo():
+                memo()[0] = build()
+            return memo()[0]
+    """,
     "cached_property": """
         import functools
         class Device:
@@ -124,6 +134,65 @@ CACHES = {
         DEVICE = Device()
         def get():
             return DEVICE.size()
+    """,
+    "a value that is handed to a helper": """
+        MEMO = []
+        def keep(value):
+            MEMO.append(value)
+        def get():
+            if not MEMO:
+                keep(build())
+            return MEMO[0]
+    """,
+    "a dictionary behind a getter": """
+        MEMO = {}
+        def memo():
+            return MEMO
+        def get():
+            if not memo():
+                memo()[0] = build()
+            return memo()[0]
+    """,
+    "slots, filled by setattr, in a table": """
+        class Device:
+            __slots__ = ("known",)
+            def size(self):
+                hasattr(self, "known") or object.__setattr__(self, "kno" + "wn", build())
+                return self.known
+        DEVICES = {"a": [Device()]}
+        def get():
+            return DEVICES["a"][0].size()
+    """,
+    "an attribute of a function": """
+        def get():
+            if not vars(get):
+                get.value = build()
+            return get.value
+    """,
+    "an array": """
+        import numpy
+        TABLE = numpy.zeros(3)
+        def get():
+            TABLE[1] = TABLE[1] or build()
+            return TABLE[1]
+    """,
+    "an object of a library's": """
+        import threading
+        LOCAL = threading.local()
+        def get():
+            if not hasattr(LOCAL, "value"):
+                LOCAL.value = build()
+            return LOCAL.value
+    """,
+    "an object that only a library holds": """
+        class Device:
+            known = None
+            def size(self):
+                self.known = self.known or build()
+                return self.known
+        CURRENT = (device for device in [Device()] * 9)
+        def get():
+            return next(CURRENT).size()
     """,
 }
 USERS = """

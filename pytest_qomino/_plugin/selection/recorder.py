@@ -1,9 +1,8 @@
 """The hooks of a process that runs tests. Each test's record leaves on its tear-down report."""
 
 import multiprocessing
-import re
 import time
-from collections.abc import Generator
+from collections.abc import Generator, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,12 +10,15 @@ from typing import Any
 import pytest
 
 from pytest_qomino._plugin import pytest_internals
+from pytest_qomino._plugin.selection.held import HeldByPytest
 from pytest_qomino._selection import PIN_MARKER
-from pytest_qomino._selection.inputs import UNKNOWN
+from pytest_qomino._selection.parts import UNKNOWN
 from pytest_qomino._selection.recording.dependencies import Dependencies, is_conftest
-from pytest_qomino._selection.recording.observer import Observer, Trace
-from pytest_qomino._selection.recording.state import Usage
+from pytest_qomino._selection.recording.nodes import Node
+from pytest_qomino._selection.recording.observer import Observer
+from pytest_qomino._selection.recording.trace import Trace
 from pytest_qomino._selection.recording.tracers.base import first_line
+from pytest_qomino._selection.recording.usage import Usage
 
 Wrapper = Generator[None, Any, Any]
 
@@ -31,6 +33,8 @@ class _SharedFixture:
     tear_down: Trace = field(default_factory=Trace)
     seconds: float = 0
     usage: Usage = field(default_factory=Usage)
+    inherited: dict[str, Usage] = field(default_factory=dict)
+    root: Node | None = None
     asks_by_name: bool = False
     last_user: str | None = None
     torn_down_at: float = 0
@@ -59,6 +63,8 @@ class Recorder:
         self._used: set[_SharedFixture] = set()
         self._shared_seconds = 0.0
         self._run_part, self._run_size = "", tuple[int, ...]()
+        self._held = HeldByPytest(config, observer, self._dependencies.state)
+        observer.watch_path_tests()
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> Wrapper:
@@ -66,8 +72,8 @@ class Recorder:
             return (yield)
         file = self._files.setdefault(collector.path, _File())
         if type(collector).__name__ != "DoctestModule" and (path := self._name(collector.path)):
-            self._dependencies.test_paths.add(path)
-        self._observer.open(file.trace)
+            self._dependencies.modules.test_paths.add(path)
+        self._observer.open(file.trace, checks_heap=False)
         try:
             report = yield
         finally:
@@ -80,11 +86,12 @@ class Recorder:
         self._files.setdefault(item.path, _File(is_complete=False)).tests.append(item.nodeid)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_runtest_setup(self) -> Wrapper:
+    def pytest_runtest_setup(self, item: pytest.Item) -> Wrapper:
         self._observer.close(self._trace)
         self._observer.check_tracer()
         self._trace, self._used, self._shared_seconds = Trace(), set(), 0.0
-        self._observer.open(self._trace)
+        self._held.begin(item)
+        self._observer.open(self._trace, checks_heap=False)
         with self._observer.tracer.in_test_phase():
             return (yield)
 
@@ -103,13 +110,19 @@ class Recorder:
         fixture = self._fixtures[fixturedef] = _SharedFixture(key, fixturedef.argname)
         started_at = time.perf_counter()
         self._observer.open(fixture.set_up)
+        value = None
         try:
-            return (yield)
+            value = yield
+            return value
         finally:
             self._observer.close(fixture.set_up)
             fixture.seconds = time.perf_counter() - started_at
             with self._observer.tracer.paused():
-                fixture.usage = self._dependencies.usage(fixture.set_up)
+                fixture.root = self._held.hold(value, f"the fixture {fixture.name}")
+                self._refresh()
+                fixture.usage = self._dependencies.modules.usage(fixture.set_up)
+                held = [*self._held.parameters.values(), *_roots(self._fixtures.values())]
+                fixture.inherited = self._dependencies.exchange(fixture.set_up, fixture.usage, held=held)
             fixture.asks_by_name = any("getfixturevalue" in block.names for block in fixture.usage.blocks)
             self._shared_seconds += time.perf_counter() - started_at
             self._used.add(fixture)
@@ -138,6 +151,12 @@ class Recorder:
     def _begin_tear_down(self, fixture: _SharedFixture) -> None:
         fixture.torn_down_at = time.perf_counter()
         self._observer.open(fixture.tear_down)
+        if fixture.root is not None:  # Its tear-down may count on the value's being freed.
+            self._held.release(fixture.root)
+
+    def _refresh(self) -> None:
+        if self._dependencies.refresh():
+            self._run_size = ()
 
     def _note_shared_fixtures(self, item: pytest.Item) -> None:
         if self._fixtures:
@@ -149,22 +168,9 @@ class Recorder:
     def _record(self, item: pytest.Item) -> dict[str, Any]:
         """Return built-in values only, since xdist sends them to the controller."""
         dependencies = self._dependencies
-        if dependencies.refresh():
-            self._run_size = ()
+        self._refresh()
         file = self._file(item)
-        self._add_own_code(item)
-        usage = dependencies.usage(self._trace)
-        for fixture in self._used:
-            if fixture.last_user is None:
-                dependencies.learn(fixture.usage, is_shared=True)
-            usage.add(fixture.usage)
-            fixture.last_user = item.nodeid
-        if not isinstance(item, pytest.Function):  # Such as a doctest, whose code is not in a module.
-            usage.modules |= dependencies.all_modules()
-            usage.names.update(re.findall(r"\w+", getattr(getattr(item, "dtest", None), "docstring", "")))
-        dependencies.learn(usage, is_shared=False)
-        is_doctest = not isinstance(item, pytest.Function)
-        parts = [*dependencies.parts_of(usage, file.roots, strict=is_doctest), file.parts, self._run()]
+        parts = [self._run(), file.parts, *self._parts(item, file)]
         record: dict[str, Any] = {
             "id": item.nodeid,
             "parts": parts,
@@ -177,23 +183,51 @@ class Recorder:
         if not file.is_listed:
             file.is_listed = True
             if file.is_complete and self._collects_whole_files():
-                strict = dependencies.parts_of(dependencies.usage(file.trace), file.roots, strict=True)
+                strict = dependencies.parts_of(
+                    dependencies.modules.usage(file.trace), file.roots, strict=True
+                )
                 record["listing"] = [file.tests, [*strict, file.parts, self._run()]]
         record["new_parts"] = dependencies.maker.take_new()
         return record
+
+    def _parts(self, item: pytest.Item, file: _File) -> list[str]:
+        dependencies = self._dependencies
+        self._add_own_code(item)
+        usage, inherited = (
+            dependencies.modules.usage(self._trace),
+            self._held.read_by_plugins(item, self._files),
+        )
+        # A doctest's code is in no module, and its text is a docstring.
+        parts = dependencies.parts_of(usage, file.roots, strict=not isinstance(item, pytest.Function))
+        for fixture in self._used:
+            fixture.last_user = item.nodeid
+            fixture.usage.parts = fixture.usage.parts or dependencies.parts_of(fixture.usage)
+            parts.append(dependencies.maker.through(f"the fixture {fixture.name}", fixture.usage.parts))
+            inherited |= fixture.inherited
+            usage.add(Usage(dict.fromkeys(fixture.usage.blocks, 0), modules=fixture.usage.modules))
+        usage.names.add(getattr(item, "originalname", item.name))  # Its decorators may hold its data.
+        held = self._held.reached_by(item) + _roots(self._used)
+        inherited |= dependencies.exchange(self._trace, usage, roots=file.roots, held=held)
+        inherited |= dependencies.state.through_unseen_objects(usage)
+        return parts + dependencies.through(inherited)
 
     def _add_own_code(self, item: pytest.Item) -> None:
         """A test depends on its own function even if a mark kept that from running."""
         function = getattr(item, "function", None)
         code = getattr(getattr(function, "__wrapped__", function), "__code__", None)
         if code is not None and (path := self._observer.paths_by_filename.get(code.co_filename)):
-            self._trace.cached.add((path, first_line(code)))
+            self._trace.needed.add((path, first_line(code)))
 
     def _tear_downs(self, item: pytest.Item) -> list[tuple[str, list[str]]]:
         """A fixture may be torn down after a test that never used it, so its last user gets the credit."""
         ended, self._ended = self._ended, []
-        usages = [(f.last_user or item.nodeid, self._dependencies.usage(f.tear_down)) for f in ended]
-        return [(user, self._dependencies.parts_of(usage, frozenset())) for user, usage in usages]
+        found = []
+        for fixture in ended:
+            usage = self._dependencies.modules.usage(fixture.tear_down)
+            inherited = self._dependencies.exchange(fixture.tear_down, usage)
+            parts = self._dependencies.parts_of(usage) + self._dependencies.through(inherited)
+            found.append((fixture.last_user or item.nodeid, parts))
+        return found
 
     def _file(self, item: pytest.Item) -> _File:
         file = self._files.setdefault(item.path, _File(is_complete=False))
@@ -203,24 +237,25 @@ class Recorder:
             conftests = {self._name(folder / "conftest.py") for folder in item.path.parents}
             watched = {self._name(f / name) for f in folders for name in ("conftest.py", "__init__.py")}
             file.roots = frozenset(observer.modules.keys() & {self._name(item.path), *conftests})
-            usage = self._dependencies.usage(file.trace)
-            self._dependencies.learn(usage, is_shared=True)
+            usage = self._dependencies.modules.usage(file.trace)
+            inherited = self._dependencies.exchange(file.trace, usage, roots=file.roots)
             # A new conftest or __init__ file matters, and so does the whole of a file that is not Python.
             for path in filter(None, {*watched, self._name(item.path)} - observer.modules.keys()):
                 usage.inputs[f"file:{path}"] = observer.inputs.value(f"file:{path}"), frozenset()
-            file.parts = self._dependencies.maker.group(self._dependencies.parts_of(usage, file.roots))
+            parts = self._dependencies.parts_of(usage, file.roots)
+            file.parts = self._dependencies.maker.group(parts + self._dependencies.through(inherited))
         return file
 
     def _run(self) -> str:
         """Return the part for hooks, plugins and what libraries read once."""
         trace = self._observer.run
-        size = (sum(map(len, trace.lines.values())), *map(len, (trace.inputs, trace.modules, trace.cached)))
+        size = (sum(map(len, trace.lines.values())), *map(len, (trace.inputs, trace.modules, trace.names)))
         if size != self._run_size:
-            usage = self._dependencies.usage(trace)
+            usage = self._dependencies.modules.usage(trace)
             # A conftest file concerns the tests below it, unless one of its hooks ran.
             usage.modules -= {path for path in trace.modules if is_conftest(path)} - trace.lines.keys()
-            self._dependencies.learn(usage, is_shared=True)
-            parts = self._dependencies.parts_of(usage, frozenset())
+            inherited = self._dependencies.exchange(trace, usage)
+            parts = self._dependencies.parts_of(usage) + self._dependencies.through(inherited)
             self._run_part, self._run_size = self._dependencies.maker.group(parts), size
         return self._run_part
 
@@ -229,3 +264,7 @@ class Recorder:
 
     def _name(self, path: Path) -> str | None:
         return self._observer.places.name(str(path))
+
+
+def _roots(fixtures: Iterable[_SharedFixture]) -> list[Node]:
+    return [fixture.root for fixture in fixtures if fixture.root]

@@ -1,4 +1,4 @@
-"""The flags and ini keys that can change a test's outcome."""
+"""The flags and ini keys that can change a test's outcome: all but those known only to choose or report."""
 
 import re
 from typing import Any
@@ -7,28 +7,43 @@ import pytest
 
 from pytest_qomino._core.settings import flag
 from pytest_qomino._plugin import options, pytest_internals
+from pytest_qomino._selection.context import COLLECTION
 
-# Groups of flags that choose, distribute or report tests. The exceptions can change a test's outcome.
-_HARMLESS_GROUPS = frozenset(
-    {"general", "terminal reporting", "collect", "debugconfig", "logging", "pytest-warnings", "qomino"}
-    | {"xdist", "cov", "randomly", "split", "jsonreport", "reportlog", "testmon"}
-)
-_EXCEPTIONS = frozenset(
-    {"runxfail", "strict", "strict_markers", "noconftest", "importmode", "assertmode", "log_level"}
-    | {"doctestmodules", "doctestglob", "logger_disable", "pythonwarnings"}
+_HARMLESS_GROUPS = frozenset({"terminal reporting", "xdist", "cov", "split", "jsonreport", "reportlog"})
+_HARMLESS_FLAGS = re.compile(
+    """
+    keyword|markexpr|deselect|ignore|ignore_glob|pyargs|file_or_dir|keepduplicates|collect_in_virtualenv
+    |lf|failedfirst|newfirst|last_failed_no_failures|stepwise.*|maxfail|continue_on_collection_errors
+    |collectonly|setup(only|plan|show)|cacheclear|cacheshow|markers|show_?fixtures.*|trace|usepdb.*|debug
+    |traceconfig|basetemp|rootdir|inifilename|override_ini|doctestreport|doctest_continue_on_failure
+    |log_(cli_|file_)(date_)?format|log_file|log_file_mode|randomly_seed|hypothesis_show_statistics
+    |qomino_(?!allow_hardware|max_hardware_shots).*
+    """,
+    re.VERBOSE,
 )
 _HARMLESS_INI_KEYS = re.compile(
-    r"addopts|cache_dir|console_output_style|markers|testpaths|(junit|qomino|verbosity)_|log_(cli|file)"
+    """
+    addopts|cache_dir|console_output_style|testpaths|(junit|verbosity|truncation_limit)_.*
+    |log_(cli_|file_)(date_)?format|log_file|log_file_mode|qomino_(?!max_hardware_shots).*
+    """,
+    re.VERBOSE,
 )
+_PLUGIN_VARIABLES = ("PYTEST_PLUGINS", "PYTEST_DISABLE_PLUGIN_AUTOLOAD")
 
 
-def run_settings(config: pytest.Config) -> dict[str, Any]:
+def run_settings(config: pytest.Config, environment: dict[str, str]) -> dict[str, Any]:
     """Return those that are set, under keys such as ``option:--slow`` and ``ini:xfail_strict``."""
     found: dict[str, Any] = {f"option:{flag(k)}": str(v) for k, v in options.flag_settings(config).items()}
     found |= {f"ini:qomino_{name}": str(value) for name, value in options.ini_settings(config).items()}
+    found |= {f"env:{name}": environment[name] for name in _PLUGIN_VARIABLES if name in environment}
     for group, name, dest, default in pytest_internals.flags(config):
         value = getattr(config.option, dest, None)
-        if (group not in _HARMLESS_GROUPS or dest in _EXCEPTIONS) and value not in (default, None, [], ""):
-            found[f"option:{name}"] = value
-    names = (name for name in pytest_internals.ini_keys_set(config) if not _HARMLESS_INI_KEYS.match(name))
-    return found | {f"ini:{name}": config.getini(name) for name in names}
+        if group not in _HARMLESS_GROUPS and not _HARMLESS_FLAGS.fullmatch(dest):
+            found[f"option:{name}"] = None if value in (default, [], "") else value
+    # pytest-randomly replaces its default with a new seed in each run.
+    if (seed := getattr(config.known_args_namespace, "randomly_seed", "default")) != "default":
+        found["option:--randomly-seed"] = seed
+    for name in pytest_internals.ini_keys_set(config):
+        if not _HARMLESS_INI_KEYS.fullmatch(name):
+            found[f"{COLLECTION if name == 'markers' else 'ini:'}{name}"] = config.getini(name)
+    return {key: value for key, value in found.items() if value is not None}

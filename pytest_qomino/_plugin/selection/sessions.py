@@ -8,6 +8,7 @@ import pytest
 
 from pytest_qomino._core.message import plural
 from pytest_qomino._plugin.selection import REPORT
+from pytest_qomino._plugin.selection.audit import Audit
 from pytest_qomino._plugin.selection.recorder import Recorder
 from pytest_qomino._plugin.selection.run_settings import run_settings
 from pytest_qomino._plugin.selection.selector import Selector
@@ -40,11 +41,14 @@ class _Role:
             self.observer.stop()
 
     @pytest.hookimpl(wrapper=True, trylast=True)
-    def pytest_runtestloop(self) -> Any:
+    def pytest_runtestloop(self, session: pytest.Session) -> Any:
         try:
             return (yield)
         finally:
             self.observer.stop()
+            # Tests were found, so the run is not an empty one, neither for pytest nor for any other plugin.
+            if not session.testscollected and REPORT in self.config.stash:
+                session.testscollected = self.config.stash[REPORT]["num_tests"]
 
 
 class Worker(_Role):
@@ -52,6 +56,8 @@ class Worker(_Role):
     def pytest_sessionstart(self) -> None:
         given = self.config.workerinput[_CHANNEL]  # type: ignore[attr-defined]
         self.observer.inputs.environment = given["environment"]
+        self.observer.inputs.search.entries = given["search_path"]
+        self.observer.inputs.outputs.update(given["outputs"])
         with self.observer.tracer.paused():
             snapshot = Snapshot.from_json(given["snapshot"])
         self.run_tests_here(snapshot, recording=given["recording"])
@@ -70,6 +76,7 @@ class Leader(_Role):
         super().__init__(config, options, observer)
         self._snapshot = Snapshot()
         self._writer: Writer | None = None
+        self._audit: Audit | None = None
         self._for_workers: dict[str, Any] | None = None
 
     @pytest.hookimpl(tryfirst=True)
@@ -88,8 +95,10 @@ class Leader(_Role):
     def pytest_configure_node(self, node: Any) -> None:
         if self._for_workers is None:
             self._for_workers = {
-                "snapshot": self._snapshot.to_json(),
+                "snapshot": (self._snapshot if self.options.method else Snapshot()).to_json(),
                 "environment": self.observer.inputs.environment,
+                "search_path": self.observer.inputs.search.entries,
+                "outputs": sorted(self.observer.inputs.outputs),
                 "recording": self._writer is not None,
             }
         node.workerinput[_CHANNEL] = self._for_workers
@@ -104,12 +113,6 @@ class Leader(_Role):
     def pytest_runtestloop_unless_explaining(self, session: pytest.Session) -> bool | None:
         return True if self.options.explain and not session.testsfailed else None
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        report = self.config.stash.get(REPORT, None)
-        if session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED and report and report["num_tests"]:
-            session.exitstatus = pytest.ExitCode.OK
-
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         report = self.config.stash.get(REPORT, None)
         notes = list(report["notes"] if report else filter(None, [self._snapshot.note]))
@@ -123,6 +126,8 @@ class Leader(_Role):
         elif self._writer is not None and report is None:
             recorded = plural(self._writer.num_recorded, "test")
             terminalreporter.write_line(f"qomino: recorded {recorded} in {self._history_name()}")
+        for line, is_warning in self._audit.lines() if self._audit else ():
+            terminalreporter.write_line(line, red=is_warning)
         for note in notes:
             terminalreporter.write_line(f"qomino: {note}", yellow=True)
 
@@ -134,17 +139,21 @@ class Leader(_Role):
 
     def _open_history(self) -> None:
         options, inputs = self.options, self.observer.inputs
-        context = run_context(inputs, run_settings(self.config), options.watch)
         try:
             past = history.read(options.history)
+            inputs.outputs |= past.outputs if past else set()
+            context = run_context(inputs, run_settings(self.config, inputs.environment), options.watch)
             changes = Changes(past.parts if past else {}, inputs, context)
-            if options.method is not None:
+            if options.method is not None or past is not None:
                 self._snapshot = self._judge(past, changes)
         except history.HistoryError as error:
             self._snapshot = Snapshot(note=f"{error} Every test runs, and the file is left as it is.")
             return
         if not (options.explain or self.config.option.collectonly):
             self._writer = Writer(options, past or history.Contents(), changes, context)
+            if options.method is None and past is not None and past.tests:
+                self._audit = Audit(past, self._snapshot)
+                self.config.pluginmanager.register(self._audit, "qomino-audit")
 
     def _judge(self, past: history.Contents | None, changes: Changes) -> Snapshot:
         if past is None:

@@ -1,6 +1,7 @@
 """Set up recording and selection for a run that asks for them."""
 
 import os
+import sys
 from typing import Any
 
 import pytest
@@ -10,6 +11,7 @@ from pytest_qomino._plugin.selection.sessions import Leader, Worker
 from pytest_qomino._selection.inputs import Inputs, hash_environment
 from pytest_qomino._selection.recording.observer import Observer
 from pytest_qomino._selection.recording.places import Places
+from pytest_qomino._selection.search_path import SearchPath, TestLayout
 
 _OBSERVER = pytest.StashKey[Observer]()
 
@@ -19,9 +21,11 @@ def prepare(config: pytest.Config, flags: Any) -> None:
     if _OBSERVER in config.stash:
         return
     options = read_options(config, flags)
+    layout = TestLayout(**{key: config.getini(key) for key in ("testpaths", "python_files", "norecursedirs")})
+    search = SearchPath(str(options.root), sys.path, layout)
     observer = config.stash[_OBSERVER] = Observer(
         Places(options.root, options.history),
-        Inputs(options.root, hash_environment(os.environ), options.ignore),
+        Inputs(options.root, hash_environment(os.environ), search, options.ignore),
         # In an xdist worker, pytest-cov starts after us.
         beside_coverage=bool(getattr(flags, "cov_source", None)) and not flags.no_cov,
     )
@@ -33,5 +37,16 @@ def register(config: pytest.Config) -> None:
     options = read_options(config, config.option)
     if options.explain and hasattr(config.option, "dist"):
         config.option.dist = "no"  # Nothing runs, so workers would only take time to start.
+    observer = config.stash[_OBSERVER]
+    observer.inputs.outputs.update(filter(None, map(observer.places.name, _outputs(config))))
+    if options.history.is_relative_to(options.root):
+        observer.inputs.outputs.add(options.history.relative_to(options.root).as_posix())
     role = Worker if hasattr(config, "workerinput") else Leader
-    config.pluginmanager.register(role(config, options, config.stash[_OBSERVER]), "qomino-selection")
+    config.pluginmanager.register(role(config, options, observer), "qomino-selection")
+
+
+def _outputs(config: pytest.Config) -> list[str]:
+    """Return the reports that this run writes."""
+    names = [*(config.option.qomino_report or ()), getattr(config.option, "xmlpath", None)]
+    folder = config.invocation_params.dir
+    return [str(folder / os.path.expandvars(os.path.expanduser(name))) for name in names if name]

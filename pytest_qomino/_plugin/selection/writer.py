@@ -10,6 +10,7 @@ import pytest
 
 from pytest_qomino._selection import history, parts
 from pytest_qomino._selection.choosing.changes import Changes
+from pytest_qomino._selection.context import COLLECTION
 from pytest_qomino._selection.history import Contents, Listing, Record, file_of, stored_id
 from pytest_qomino._selection.options import Options
 
@@ -34,8 +35,10 @@ class Writer:
         self.error: str | None = None
         self._options, self._past, self._changes = options, past, changes
         maker = parts.PartMaker()
-        self._context = maker.add(parts.CONTEXT, body=context)
-        self._pending = Contents()
+        shared = {key: value for key, value in context.items() if not key.startswith(COLLECTION)}
+        self._context = maker.add(parts.CONTEXT, body=shared)
+        self._listing_context = maker.add(parts.CONTEXT, COLLECTION, body=context)
+        self._pending = Contents(outputs=set(changes.inputs.outputs))
         self._add_parts(maker.take_new())
         self._id = uuid.uuid4().hex
         self._running: dict[tuple[object, str], _Run] = {}
@@ -118,7 +121,7 @@ class Writer:
             tests = sorted(set(map(stored_id, tests)))
             recorded_at = history.later_than(self._past.files.get(name))
             self._pending.files[name] = Listing(
-                json.dumps(tests), " ".join([*ids, self._context]), recorded_at
+                json.dumps(tests), " ".join([*ids, self._listing_context]), recorded_at
             )
             self._gone += set(self._file_index().get(name, ())).difference(tests)
 

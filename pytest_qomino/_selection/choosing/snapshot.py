@@ -1,6 +1,8 @@
 """All that a selection needs to know, read once so that every xdist worker chooses from the same facts."""
 
 import json
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -68,15 +70,21 @@ class Snapshot:
                 reason,
                 record.seconds,
                 json.loads(record.fixtures) if record.fixtures else {},
-                [key for key in record.parts.split() if key in snapshot.coverage],
+                [key for key in _with_fixtures(record, past) if key in snapshot.coverage],
                 json.loads(record.features) if record.features else [],
             )
         for fault, test in sorted(past.faults):
             snapshot.faults.setdefault(test, []).append(fault)
         quiet = {t for t, facts in snapshot.tests.items() if not facts.reason and not past.tests[t].pinned}
+        # Two files of one name can clash when both are imported, which only importing both shows.
+        names = Counter(name.rpartition("/")[2] for name in past.files)
         for name, listing in past.files.items():
             tests = json.loads(listing.tests)
-            if quiet.issuperset(tests) and not changes.causes(listing.parts):
+            if (
+                names[name.rpartition("/")[2]] == 1
+                and quiet.issuperset(tests)
+                and not changes.causes(listing.parts)
+            ):
                 snapshot.quiet_files[name] = tests
         return snapshot
 
@@ -104,6 +112,12 @@ class Snapshot:
         return cls(**fields)
 
 
+def _with_fixtures(record: Record, past: Contents) -> Iterator[str]:
+    for key in record.parts.split():
+        part = past.parts.get(key)
+        yield from part.body.split() if part and part.kind == parts.THROUGH else [key]
+
+
 def _judge(test: str, record: Record, changes: Changes) -> tuple[int, str]:
     if record.outcome in _LAST_OUTCOMES:
         return FAILED, _LAST_OUTCOMES[record.outcome]
@@ -113,7 +127,7 @@ def _judge(test: str, record: Record, changes: Changes) -> tuple[int, str]:
             own = f"{name}::{test[len(name) + 2 :].partition('[')[0].replace('::', '.')}"
             if any(own in cause.functions for cause in causes):
                 return EDITED, "it was edited"
-        return POSSIBLE if causes[0].kind in (CONTEXT, BLIND) else REACHED, causes[0].text
+        return POSSIBLE if causes[0].kind in (CONTEXT, BLIND) else REACHED, str(causes[0])
     if record.outcome == "skipped":
         return POSSIBLE, "it was skipped last time, so it has not been seen to pass"
     return UNCHANGED, ""

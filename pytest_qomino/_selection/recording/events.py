@@ -1,16 +1,19 @@
 """Hooks into the interpreter that tell a listener what code reads, starts and imports.
 
 Audit events report most of it. Python raises none for ``os.environ``, ``os.stat`` and its kin, the processes
-of ``multiprocessing`` or the making of a cache, so those are wrapped for as long as the recording lasts.
+of ``multiprocessing`` or the import of a module that is loaded, so those are wrapped while recording lasts.
 """
 
+import builtins
 import functools
+import glob
+import importlib.util
 import multiprocessing.process
 import os
 import sys
 from collections.abc import Callable, Iterator
 from types import FrameType
-from typing import Any
+from typing import Any, TypeVar
 
 import pytest
 
@@ -22,29 +25,32 @@ PROCESS_EVENTS = frozenset(
     | {"os.startfile", "multiprocessing"}
 )
 NETWORK_EVENTS = frozenset({"socket.connect", "socket.sendto", "socket.getaddrinfo", "socket.gethostbyname"})
-LOOK_EVENTS = frozenset({"os.stat", "os.lstat", "os.access"})
+STATUS_EVENTS = frozenset({"os.stat", "os.lstat", "os.access", "os.readlink"})
+LOOK_EVENTS = STATUS_EVENTS | {"os.path", "os.chdir"}
 LISTING_EVENTS = frozenset({"os.listdir", "os.scandir"})
 TRACING_EVENTS = frozenset({"sys.settrace", "sys.setprofile"})
 _AUDITED = frozenset(
     {"exec", "pickle.find_class", "open", "sqlite3.connect", "ctypes.dlopen", "os.mkdir", "os.rename"}
+    | {"os.chdir"}
 ).union(PROCESS_EVENTS, NETWORK_EVENTS, LISTING_EVENTS, TRACING_EVENTS)
+_PATH_TESTS = ("exists", "lexists", "isdir", "isfile", "islink", "isjunction")
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 _listeners: list[Listener] = []
 
 
-def install(listener: Listener) -> Callable[[], None]:
-    """Start to report events, and return the function that stops it."""
+def install(listener: Listener, patch: pytest.MonkeyPatch) -> Callable[[], None]:
+    """Start to report events, and return the function that stops it and undoes `patch`."""
     _add_audit_hook()
-    patch = pytest.MonkeyPatch()
     environment_type = type(os.environ)
     os.environ.__class__ = _watched_environment(environment_type, listener)
-    for event in LOOK_EVENTS:
+    for event in STATUS_EVENTS:
         function = getattr(os, name := event.removeprefix("os."))
         patch.setattr(os, name, watched := _Watched(function, event, listener))
         for capability in (key for key in dir(os) if key.startswith("supports_")):
             if isinstance(functions := getattr(os, capability), set) and function in functions:
                 patch.setattr(os, capability, functions | {watched})
-    patch.setattr(functools, "update_wrapper", _Watched(functools.update_wrapper, "wrapper", listener))
+    watch_path_tests(listener, patch)
     start = multiprocessing.process.BaseProcess.start
 
     def start_process(process: Any) -> None:
@@ -62,12 +68,80 @@ def install(listener: Listener) -> Callable[[], None]:
     return uninstall
 
 
+def watch_path_tests(listener: Listener, patch: pytest.MonkeyPatch) -> None:
+    """Wrap the tests for a file that go round ``os.stat``, as those of Windows do from Python 3.12."""
+    for name in _PATH_TESTS:
+        function = getattr(os.path, name, None)
+        is_seen = getattr(function, "__module__", None) in ("genericpath", "posixpath")
+        if function is not None and not is_seen and not isinstance(function, _Watched):
+            patch.setattr(os.path, name, _Watched(function, "os.path", listener))
+    # From Python 3.13, Path.glob() uses a class that took these functions before we could wrap them.
+    globber = getattr(glob, "_StringGlobber", object)
+    for name, function in (("lstat", os.lstat), ("lexists", os.path.lexists)):
+        if name in vars(globber):
+            patch.setattr(globber, name, staticmethod(function))
+
+
+def watch_imports(
+    listener: Callable[..., None], is_of_interest: Callable[[Any, Any, int], bool], patch: pytest.MonkeyPatch
+) -> None:
+    """Report each import when it has ended, well or not, also of a module that was loaded before.
+
+    `listener` takes the name, the globals of an import statement or None, the names after ``import``, the
+    level, and the frame that asked. `is_of_interest` filters statements by their name, globals and level.
+    """
+    bootstrap: Any = sys.modules["_frozen_importlib"]
+    import_statement, import_module, find_spec = (
+        builtins.__import__,
+        bootstrap._gcd_import,
+        importlib.util.find_spec,
+    )
+
+    def on_statement(
+        name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
+    ) -> Any:
+        try:
+            return import_statement(name, globals, locals, fromlist, level)
+        finally:
+            if is_of_interest(name, globals, level):
+                listener(name, globals, fromlist, level, sys._getframe().f_back)
+
+    def on_call(name: str, package: Any = None, level: int = 0) -> Any:
+        try:
+            return import_module(name, package, level)
+        finally:
+            listener(_absolute("." * level + str(name), package), None, (), 0, sys._getframe().f_back)
+
+    def on_search(name: str, package: Any = None) -> Any:
+        try:
+            return find_spec(name, package)
+        finally:
+            listener(_absolute(name, package), None, (), 0, sys._getframe().f_back)
+
+    patch.setattr(builtins, "__import__", hidden(on_statement))
+    patch.setattr(bootstrap, "_gcd_import", hidden(on_call))
+    patch.setattr(importlib.util, "find_spec", functools.wraps(find_spec)(hidden(on_search)))
+
+
+def hidden(function: _Function) -> _Function:
+    """Give a wrapper the file name under which tracebacks and the stack levels of warnings pass over it."""
+    function.__code__ = function.__code__.replace(co_filename="<frozen importlib._bootstrap>")
+    return function
+
+
+def _absolute(name: str, package: Any) -> str:
+    try:
+        return importlib.util.resolve_name(name, package)
+    except (ImportError, AttributeError, TypeError):  # The import itself has said so.
+        return ""
+
+
 @functools.cache
 def _add_audit_hook() -> None:
     """An audit hook cannot be removed, so one serves all the recordings of a process."""
 
     def on_event(event: str, arguments: tuple[Any, ...]) -> None:
-        if event in _AUDITED:
+        if event in _AUDITED or (event == "object.__getattr__" and arguments[1] == "__code__"):
             for listener in _listeners:
                 if (caller := sys._getframe().f_back) is not None:
                     listener(event, arguments, caller)
@@ -80,13 +154,13 @@ class _Watched:
 
     def __init__(self, function: Callable[..., Any], event: str, listener: Listener) -> None:
         self.__wrapped__, self._event, self._listener = function, event, listener
-        self.__name__, self.__doc__ = function.__name__, function.__doc__
-        self.__module__ = "os" if event in LOOK_EVENTS else function.__module__  # Where pickle finds it.
+        self.__name__, self.__doc__ = getattr(function, "__name__", event), function.__doc__
+        self.__module__ = "os" if event in STATUS_EVENTS else "os.path"  # Where pickle finds it.
 
     def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
         __tracebackhide__ = True
-        if arguments and keywords.get("dir_fd") is None:
-            self._listener(self._event, arguments, sys._getframe(1))
+        if keywords.get("dir_fd") is None:
+            self._listener(self._event, arguments or (keywords.get("path"),), sys._getframe(1))
         return self.__wrapped__(*arguments, **keywords)
 
     def __reduce__(self) -> str:

@@ -1,98 +1,136 @@
-"""Which of the project's files a piece of code imports, whether or not it was the first to do so."""
+"""Note each import that is made, whether or not it is the first of its module, and where it looked."""
 
-import contextlib
-import importlib.machinery
 import importlib.util
-import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterator
+from os.path import abspath, join
+from types import FrameType
 from typing import Any
 
-from pytest_qomino._selection.recording.observer import Observer
-from pytest_qomino._selection.source.outline import COMPUTED_IMPORT, Block
+from pytest_qomino._selection.inputs import Inputs
+from pytest_qomino._selection.parts import MISSING
+from pytest_qomino._selection.recording.callers import find_caller
+from pytest_qomino._selection.recording.objects import namespace as attributes_of
+from pytest_qomino._selection.recording.places import Places
+from pytest_qomino._selection.recording.reads import Reads
+from pytest_qomino._selection.recording.trace import Trace
+
+IMPORTED = "imported:"
+"""Marks, among a trace's inputs, the path of a module of the project. It is a dependency of another kind."""
+
+_LOADS_TESTS = ("_pytest.pathlib", "_pytest.config")
 
 
-class Imports:
-    """Resolves the names in import statements. `test_paths` is the live set of the files that hold tests."""
+class ImportWatcher:
+    """`files` and `paths` give the path of each module of the project, by its ``__file__`` and by its name.
 
-    def __init__(self, observer: Observer, test_paths: set[str]) -> None:
-        self._observer, self._test_paths = observer, test_paths
-        self._children: dict[str, dict[str, str]] = {}
-        self._resolved: dict[Block, tuple[set[str], set[str]]] = {}
+    Attributes:
+        packages: The top-level names of the project's modules.
+    """
 
-    def refresh(self) -> None:
-        """Take account of modules that have been imported since the last call."""
-        self._resolved.clear()
-        self._children.clear()
-        for name in list(self._observer.paths):
-            parent, _, child = name.rpartition(".")
-            self._children.setdefault(parent, {})[child] = name
+    def __init__(
+        self,
+        reads: Reads,
+        places: Places,
+        inputs: Inputs,
+        traces: list[Trace],
+        files: dict[str, str],
+        paths: dict[str, str],
+    ) -> None:
+        self.packages: set[str] = set()
+        self._reads, self._places, self._inputs = reads, places, inputs
+        self._traces, self._files, self._paths = traces, files, paths
+        self._noted: set[tuple[object, ...]] = set()
+        self._noted_in: Trace | None = None
+        self._known_folders: set[str] | None = None
 
-    def all_modules(self) -> set[str]:
-        return self._observer.modules.keys() - self._test_paths
+    def is_new(self, key: tuple[object, ...]) -> bool:
+        """Tell whether the open trace has yet to meet this import. Native code repeats some very often."""
+        if self._traces[-1] is not self._noted_in:
+            self._noted_in, self._noted = self._traces[-1], set()
+        is_new = key not in self._noted
+        self._noted.add(key)
+        return is_new
 
-    def of(self, block: Block) -> tuple[set[str], set[str]]:
-        """Return the modules that a block imports, and the other files that decide what it imports."""
-        if block not in self._resolved:
-            self._resolved[block] = self._resolve(block)
-        return self._resolved[block]
+    def note(self, name: str, namespace: Any, names: Any, level: int, frame: FrameType) -> None:
+        """`namespace` is None where a function was called, as ``importlib.import_module``."""
+        trace = self._traces[-1]
+        if level:
+            package = namespace.get("__package__") if isinstance(namespace, dict) else None
+            if not package or package.count(".") < level - 1:
+                return
+            name = importlib.util.resolve_name("." * level + name, package)
+        asker = _asker(frame)
+        is_projects = asker.get("__file__") in self._files
+        top = name.partition(".")[0]
+        if not name or name.endswith("conftest") or top == "__main__":
+            return
+        if str(asker.get("__name__")).startswith("coverage."):  # It looks for what --cov names.
+            return
+        is_among_libraries = not is_projects and top not in self.packages
+        if is_among_libraries and top in sys.modules:
+            return
+        caller = find_caller(frame, self._files, through_imports=True)
+        if is_among_libraries and caller.is_importing:
+            return
+        if namespace is None and not is_projects and not str(asker.get("__name__")).startswith(_LOADS_TESTS):
+            trace.listed.update(filter(None, [self._paths.get(name)]))
+        for full_name in _with_submodules(name, names):
+            for input_key in self._keys(full_name):
+                if input_key.startswith(IMPORTED):
+                    places = trace.inputs.setdefault(input_key, ("", set()))[1]
+                    places.update(filter(None, [caller.place]))
+                else:
+                    self._reads.add(trace, input_key, caller.place)
 
-    def submodules(self, modules: Iterable[str], mentions: set[str] | None) -> set[str]:
-        """Return what can be reached from these packages as attributes, since someone else imported it."""
-        paths = self._observer.paths
-        pending = [self._observer.modules[path].package for path in modules if path.endswith("__init__.py")]
-        found = set()
-        while pending:
-            for child, name in self._children.get(pending.pop() or "?", {}).items():
-                if mentions is None or child in mentions:
-                    found.add(paths[name])
-                    pending.append(name)
-        return found
-
-    def _resolve(self, block: Block) -> tuple[set[str], set[str]]:
-        paths = self._observer.paths
-        package = self._observer.modules[block.path].package
-        names = set() if block.key else {package}
-        for name in block.imports:
-            with contextlib.suppress(ImportError):
-                names.add(importlib.util.resolve_name(name, package))
-        modules = {paths[prefix] for name in block.dotted for prefix in _prefixes(name) if prefix in paths}
-        files: set[str] = set()
-        for name in {prefix for full in names if full for prefix in _prefixes(full)}:
-            if name in paths:
-                modules.add(paths[name])
-            else:
-                files.update(filter(None, map(self._observer.places.name, self._files(name))))
-        if COMPUTED_IMPORT in block.names or {"sys", "modules"} <= block.names:
-            modules |= self.all_modules()
-        return modules | (files & self._observer.modules.keys()), files - self._observer.modules.keys()
-
-    def _files(self, name: str) -> list[str]:
-        """Return the file of a module that was not traced, or those that would make a missing one appear."""
-        if name in sys.modules:
-            file = _attributes(name).get("__file__")
-            return [file] if isinstance(file, str) else []
+    def _keys(self, name: str) -> Iterator[str]:
         parent, _, child = name.rpartition(".")
         if parent:
-            attributes = _attributes(parent)
-            folders = [] if child in attributes else list(attributes.get("__path__", ()))
-        elif name in sys.stdlib_module_names:
-            folders = []
+            folders = [
+                f for f in attributes_of(sys.modules.get(parent)).get("__path__", ()) if type(f) is str
+            ]
+        elif name in sys.builtin_module_names:
+            return
         else:
-            folders = [self._observer.inputs.root, os.path.join(self._observer.inputs.root, "src")]
-            folders += [entry for entry in sys.path if entry.startswith(self._observer.inputs.root)]
-        suffixes = (".py", "/__init__.py", importlib.machinery.EXTENSION_SUFFIXES[0])
-        return [os.path.join(folder, child + suffix) for folder in folders for suffix in suffixes]
+            yield f"import:{name}"
+            folders = self._added_folders()
+        file = attributes_of(sys.modules.get(name)).get("__file__")
+        for folder in folders:
+            if (path := self._places.name(folder)) is not None:
+                yield f"import:{path}/{child}"
+        if name in self._paths:
+            yield IMPORTED + self._paths[name]
+        elif name not in sys.modules:  # It may be there, and not compile.
+            search = self._inputs.search
+            folders += [] if parent else [*search.entries, *search.test_folders]
+            found = (search.find_in(f, child) for f in folders if self._places.name(f) is not None)
+            file = next((join(self._inputs.root, f) for f in found if f != MISSING and f[-1] != "/"), None)
+        if name not in self._paths and isinstance(file, str) and (path := self._places.name(file)):
+            yield f"file:{path}"
+
+    def _added_folders(self) -> list[str]:
+        """Return the entries of ``sys.path`` that the project's own code added."""
+        if self._known_folders is None:
+            self._known_folders = {*self._inputs.search.entries, *self._inputs.search.test_folders}
+        entries = (entry for entry in sys.path if type(entry) is str and entry not in self._known_folders)
+        return [folder for folder in map(abspath, entries) if folder not in self._known_folders]
 
 
-def _attributes(name: str) -> dict[str, Any]:
-    """Read a module's globals without waking one that loads lazily."""
-    try:
-        return object.__getattribute__(sys.modules[name], "__dict__")
-    except (KeyError, AttributeError):
-        return {}
+def _asker(frame: FrameType) -> dict[str, Any]:
+    """Return the globals of the code that asked for an import."""
+    while frame.f_back and str(frame.f_globals.get("__name__")).startswith(
+        ("importlib", "_frozen", __package__)
+    ):
+        frame = frame.f_back
+    return frame.f_globals
 
 
-def _prefixes(name: str) -> list[str]:
+def _with_submodules(name: str, names: Any) -> list[str]:
+    """Return the module's packages, itself, and those of the names after ``import`` that may be modules."""
     words = name.split(".")
-    return [".".join(words[: count + 1]) for count in range(len(words))]
+    found = [".".join(words[: count + 1]) for count in range(len(words))]
+    attributes = attributes_of(sys.modules.get(name))
+    if "__path__" in attributes:
+        wanted = attributes.get("__all__", ()) if names and "*" in names else names or ()
+        found += [f"{name}.{n}" for n in wanted if f"{name}.{n}" in sys.modules or n not in attributes]
+    return found

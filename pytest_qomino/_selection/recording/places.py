@@ -9,10 +9,10 @@ from os.path import isabs, join, normpath, realpath, relpath
 from pathlib import Path
 
 from pytest_qomino._selection.inputs import LITTER
+from pytest_qomino._selection.search_path import INSTALLED
 
 _OWN_PACKAGES = [Path(__file__).parents[3] / name for name in ("pytest_qomino", "qtcs", "isingcore")]
 _SELECTION = [_OWN_PACKAGES[0] / name for name in ("_selection", "_plugin/selection")]
-_INSTALLED = frozenset({"site-packages", "dist-packages"})
 _SYSTEM = ("/etc/", "/usr/", "/var/", "/lib/", "/System/", "/Library/", os.path.expanduser("~/.cache/"))
 
 
@@ -44,7 +44,7 @@ class Places:
         return _absolute(path).startswith(_SYSTEM)
 
     def _name(self, path: str) -> str | None:
-        if not path.startswith(self._root) and not _INSTALLED.isdisjoint(path.split(os.sep)):
+        if not path.startswith(self._root) and not INSTALLED.isdisjoint(path.split(os.sep)):
             return None
         is_far = not path.startswith(self._root) or path.startswith(self._excluded)
         if is_far and path.startswith(self._temporary):  # A test may have linked to the project from there.
@@ -59,7 +59,7 @@ class Places:
             parts = relpath(path, root).split(os.sep)
         except ValueError:  # On another drive.
             parts = path.split(os.sep)
-        if any(part in _INSTALLED or LITTER.match(part) for part in parts):
+        if any(part in INSTALLED or LITTER.match(part) for part in parts):
             return None
         return "/".join(parts)
 

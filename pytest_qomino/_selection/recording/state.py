@@ -1,257 +1,180 @@
-"""Credit what one test left in a cache or a global to the later tests that use it.
+"""Pass what one test left behind on to the later tests that can reach it.
 
 Only the first caller of a cached function runs it, so tracing alone would let every later caller go
-unselected when that function, or anything that it calls or reads, changes. A *stateful* function is one that
-may keep such state. Whenever one runs, we remember what ran and can be reached from it by name. A test that
-later runs the stateful function, hits its cache or mentions what it stores depends on all of that.
+unselected when that function, or anything that it calls or reads, changes.
 """
 
-import functools
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Container, Iterable
+from types import ModuleType
 
-from pytest_qomino._selection.source.effects import WRAPPER
-from pytest_qomino._selection.source.outline import COMPUTED_ATTRIBUTE, Block, Outline
+from pytest_qomino._selection.recording.heap import Heap
+from pytest_qomino._selection.recording.nodes import Change, Node
+from pytest_qomino._selection.recording.usage import Usage
+from pytest_qomino._selection.recording.ways import Root, Ways, find_ways, function_name
+from pytest_qomino._selection.recording.writers import CONSTRUCTORS, Writers
+from pytest_qomino._selection.source.outline import Block, matches
 
-_CONSTRUCTORS = frozenset({"__init__", "__new__", "__post_init__"})
-# Qiskit calls these once for each gate or circuit, and keeps the result where we cannot see it.
-_BUILT_ONCE = frozenset({"_define", "_build"})
-_OPERATOR = "<operator>"
-
-
-@dataclass(slots=True)
-class Usage:
-    """What something depends on.
-
-    Attributes:
-        blocks: For each function, the mask of its statements that ran; 0 if it only inherited the function.
-        inputs: For each input, its value and the functions that read it.
-        modules: The paths of the modules that it imported.
-        names: What it mentions outside `blocks`.
-    """
-
-    blocks: dict[Block, int] = field(default_factory=dict)
-    inputs: dict[str, tuple[str, frozenset[Block]]] = field(default_factory=dict)
-    modules: set[str] = field(default_factory=set)
-    names: set[str] = field(default_factory=set)
-
-    def add(self, other: "Usage") -> None:
-        for block, mask in other.blocks.items():
-            self.blocks[block] = self.blocks.get(block, 0) | mask
-        for key, (value, readers) in other.inputs.items():
-            known, others = self.inputs.get(key, (value, readers))
-            self.inputs[key] = known, others | readers
-        self.modules |= other.modules
-        self.names |= other.names
-
-
-@dataclass(slots=True)
-class _Kept:
-    """All that may have gone into one stateful function's state, and the names that lead on from it."""
-
-    blocks: set[Block] = field(default_factory=set)
-    names: set[str] = field(default_factory=set)
-    inputs: dict[str, tuple[str, frozenset[Block]]] = field(default_factory=dict)
-    modules: set[str] = field(default_factory=set)
+_ALL_NAMES = frozenset({"globals", "vars", "__dict__", "getmembers"})
 
 
 class SharedState:
-    """What the stateful functions of one process hold."""
+    """What went into the objects that outlived the test, fixture or import that changed them.
 
-    def __init__(self) -> None:
-        self._aliases: dict[str, set[str]] = {}
-        self._blocks_by_name: dict[str, list[Block]] = {}
-        self._blocks_by_root: dict[str, list[Block]] = {}
-        self._wrapped_names: set[str] = set()
-        self._stateful: set[Block] = set()
-        self._stateful_by_name: dict[str, set[Block]] = {}
-        self._caches: set[Block] = set()
-        self._shared_classes: set[str] = set()
-        self._built_once: set[Block] = set()
-        self._kept: dict[Block, _Kept] = {}
+    Attributes:
+        held: What the objects that pytest holds are called in an explanation.
+    """
 
-    def add_file(self, outline: Outline) -> None:
-        for name, mentions in outline.aliases.items():
-            self._aliases.setdefault(name, set()).update(mentions)
-        self._wrapped_names |= outline.wrapped
-        for block in outline.blocks.values():
-            self._blocks_by_name.setdefault(block.name, []).append(block)
-            self._blocks_by_root.setdefault(block.key.partition(".")[0], []).append(block)
-            if block.owner and block.name in _BUILT_ONCE:
-                self._built_once.add(block)
-            if block.wrappers or block.name in self._wrapped_names:
-                self._add_wrapped(block)
-            elif block.store_mask or block.lazy_mask:
-                self._stateful.add(block)
-        for name in outline.wrapped:
-            for block in self._blocks_by_name.get(name, ()):
-                self._add_wrapped(block)
+    def __init__(self, heap: Heap, test_paths: Container[str], aliases: dict[str, set[str]]) -> None:
+        self.held: dict[Node, str] = {}
+        self._heap, self._test_paths, self._aliases = heap, test_paths, aliases
+        self._left: dict[Change, Usage] = {}
+        self._by_root: dict[Root, Usage] = {}
+        self._by_name: dict[str, list[Root]] = {}
+        self._ways: dict[Change, Ways] = {}
+        self._leads: dict[Block, set[str]] = {}  # Of the names in each function, those that lead to state.
+        self._num_names = 0
+        self._on_ways: set[Node] = set()
+        self._unseen: dict[str, Usage] = {}
+        self._definitions: dict[str, Usage] = {}
+        self._compiled: dict[str, set[Block]] = {}
+        self._compiled_usage: dict[Block, Usage] = {}
 
-    def add_cache(self, block: Block) -> None:
-        """Take note of a function that is known to have a cache around it."""
-        self._stateful.add(block)
-        self._caches.add(block)
+    @property
+    def is_empty(self) -> bool:
+        return not (self._left or self._compiled or self._definitions)
 
-    def learn(self, usage: Usage, *, is_shared: bool, importing: str | None = None) -> None:
-        """Remember what the stateful functions may have kept. `importing` names the module that ran them."""
-        masks = usage.blocks
-        if is_shared:
-            self._shared_classes |= self._constructed(masks)
-            self._shared_classes |= self._gate_classes(usage.names)
-        for block in self._built_once.intersection(masks):
-            self.add_cache(block)
-        functions = [
-            block for block in self._stateful.intersection(masks) if self._has_stored(block, masks[block])
-        ]
-        if not functions:
-            return
-        ran: dict[str, list[Block]] = {}
-        for block in masks:
-            for name in _reached_as(block):
-                ran.setdefault(name, []).append(block)
-        for function in functions:
-            is_new = function not in self._kept
-            kept = self._kept.setdefault(function, _Kept())
-            if is_new and self._looks_cached(function):
-                self._caches.add(function)
-            self._follow(function, kept, masks, ran)
-            for key, (value, readers) in usage.inputs.items():
-                if not readers or not readers.isdisjoint(kept.blocks):
-                    kept.inputs.setdefault(key, (value, readers))
-            for name in function.stores & self._aliases.keys():
-                self._stateful_by_name.setdefault(name, set()).add(function)
-                if importing is not None:  # As when a module adds itself to another's registry.
-                    kept.modules.add(importing)
-            is_lasting = (
-                function.store_mask or function in self._caches or function.owner in self._shared_classes
-            )
-            if is_lasting and not function.name.startswith("test"):
-                self._shared_classes |= self._constructed(kept.blocks)
+    @property
+    def has_compiled(self) -> bool:
+        return bool(self._compiled)
 
-    def inherit(self, usage: Usage) -> None:
-        """Add to `usage` what the stateful functions that it uses have kept."""
-        if not self._stateful:
-            return
-        masks = usage.blocks
-        private = self._constructed(block for block, mask in masks.items() if mask)
-        # A shared gate may reach a test inside any circuit, under no name of its own.
-        masks.update({b: 0 for b in self._built_once - masks.keys() if b.owner in self._shared_classes})
-        new: Iterable[Block] = list(masks)
-        names, used = set(usage.names), set[Block]()
-        while new or names:
-            names = self._expand(names.union(*(block.names for block in new)))
-            functions = self._stateful.intersection(new).union(
-                *(self._stateful_by_name[name] for name in self._stateful_by_name.keys() & names)
-            )
-            found = functions - used
-            used |= functions
-            for function in found & self._kept.keys():
-                if self._may_serve(function, has_run=bool(masks.get(function)), private=private):
-                    kept = self._kept[function]
-                    found |= kept.blocks
-                    usage.modules |= kept.modules
-                    usage.inputs = kept.inputs | usage.inputs
-            new, names = found - masks.keys(), set()
-            masks.update(dict.fromkeys(new, 0))
+    def holds_state(self, node: Node) -> bool:
+        return Root("", node=node) in self._by_root
 
-    def _may_serve(self, function: Block, *, has_run: bool, private: set[str]) -> bool:
-        """Return whether a test may have been given what a stateful function made for another.
+    def add_compiled(self, block: Block, node: Node | None = None) -> None:
+        """Take note of a function that something else, such as numba, may run in Python's place."""
+        roots = self._find_ways(Change(node, "")).roots if node else ()
+        for name in {block.name, *(root.name for root in roots)} - {""}:
+            self._compiled.setdefault(name, set()).add(block)
+        self._compiled_usage.setdefault(block, Usage({block: 0}))
 
-        `private` holds the classes of which the test made objects itself.
+    def add_definition(self, gate: str, usage: Usage) -> None:
+        self._definitions.setdefault(gate, Usage()).add(usage)
+
+    def inherit(
+        self, usage: Usage, nodes: Iterable[Node], gates: Iterable[str], modules: Container[str] | None
+    ) -> dict[str, Usage]:
+        """Return what went into the state that `usage` can reach, by a description of the way.
+
+        It reaches `nodes`, the definitions of `gates`, and what it names in `modules`, or in any if None.
         """
-        if function.store_mask or function in self._caches:
-            return True
-        if function.lazy_mask or any(map(_is_property, function.wrappers)):
-            classes = self._expand({function.owner})
-            return classes.isdisjoint(private) or not classes.isdisjoint(self._shared_classes)
-        return not has_run  # Whatever its decorator is, it may have answered in its place.
+        found = {
+            f"the definition of a shared {g}": self._definitions[g] for g in self._definitions.keys() & gates
+        }
+        if not self._on_ways.isdisjoint(self._heap.linked):
+            self._ways.clear()
+            self._index_all()
+        self._heap.linked.clear()
+        if not (self._by_root or self._compiled):
+            return found
+        names = {*usage.names}
+        if len(self._by_name) + len(self._compiled) != self._num_names:
+            self._num_names, self._leads = len(self._by_name) + len(self._compiled), {}
+        for block in usage.blocks.keys() - self._leads.keys():
+            mentions = {*block.names, block.owner, block.name} - {""}
+            known = (self._by_name.keys(), self._compiled.keys(), _ALL_NAMES)
+            self._leads[block] = {name for each in known for name in mentions & each} | block.patterns
+        names.update(*filter(None, map(self._leads.__getitem__, usage.blocks)))
+        patterns = {name for name in names if "*" in name} | ({"*"} if names & _ALL_NAMES else set())
+        if patterns:
+            names.update(name for name in (*self._by_name, *self._compiled) if matches(name, patterns))
+        roots = [root for name in self._by_name.keys() & names for root in self._by_name[name]]
+        for root in (*roots, *(Root("", node=node) for node in nodes)):
+            if root in self._by_root and (modules is None or not root.path or root.path in modules):
+                found[self._describe(root)] = self._by_root[root]
+        seen: set[Block] = set()
+        while blocks := {b for name in self._compiled.keys() & names for b in self._compiled[name]} - seen:
+            seen |= blocks
+            for block in (block for block in blocks if modules is None or block.path in modules):
+                found[f"{block.key} in {block.path}, which a library wraps"] = self._compiled_usage[block]
+                names |= block.names
+        return found
 
-    def _has_stored(self, function: Block, mask: int) -> bool:
-        if function in self._caches or function in self._stateful_by_name.get(function.name, ()):
-            return bool(mask)
-        return bool(mask & (function.store_mask | function.lazy_mask))
+    def learn(self, usage: Usage, changes: list[Change], *, importing: str | None = None) -> None:
+        """Remember what went into these changes. `importing` names the module whose import made them."""
+        compiled = [
+            block for block in self._compiled_usage.keys() & usage.blocks.keys() if usage.blocks[block]
+        ]
+        changes = [change for change in changes if _is_state(change)]
+        is_stale = False
+        writers = Writers(usage, self._aliases, self._test_paths) if changes or compiled else None
+        for block in compiled:
+            assert writers is not None
+            self._compiled_usage[block].add(writers.follow([block]))
+        for change in changes:
+            assert writers is not None
+            ways = self._find_ways(change)
+            made = writers.of(change, ways) if ways.roots else None
+            if importing and any(root.path for root in ways.roots):  # As when it adds itself to a registry.
+                made = Usage(dict(made.blocks) if made else {}, modules={importing})
+            if change.name and change in self._left:
+                del self._left[change]
+                is_stale = True
+            if made and self._left.setdefault(change, Usage()).add(made) and not is_stale:
+                self._index(change)
+        if is_stale:
+            self._index_all()
 
-    def _looks_cached(self, block: Block) -> bool:
-        """Judge its decorators by their names and, where they are the project's own, by their code."""
-        wrappers = [name for name in block.wrappers if not _is_property(name)]
-        code = [inner for name in wrappers for inner in self._blocks_by_root.get(name, ())]
-        names = (*wrappers, *(name for inner in code for name in inner.names))
-        return (
-            block.name in self._wrapped_names
-            or any(map(WRAPPER.search, names))
-            or any(inner.store_mask or inner.lazy_mask for inner in code)
+    def through_unseen_objects(self, usage: Usage) -> dict[str, Usage]:
+        """Exchange what may lie in objects that the test did not make, and that only a library holds."""
+        methods = [
+            b for b, mask in usage.blocks.items() if mask and b.owner and b.path not in self._test_paths
+        ]
+        made = {block.owner for block in methods if block.name in CONSTRUCTORS}
+        classes = (
+            {b.owner for b in methods if b.assigned or b.owner in self._unseen} - made - self._heap.classes
         )
+        if not classes:
+            return {}
+        writers, found = Writers(usage, self._aliases, self._test_paths), {}
+        for cls in classes - usage.mentions():
+            left = self._unseen.setdefault(cls, Usage())
+            found[f"an object of {cls} that a library holds"] = left
+            left.add(writers.follow(block for block in methods if block.owner == cls and block.assigned))
+        return found
 
-    def _follow(
-        self, function: Block, kept: _Kept, masks: dict[Block, int], ran: dict[str, list[Block]]
-    ) -> None:
-        """Add to `kept` the functions that ran and can be reached from the stateful function by name."""
-        new = {function}
-        # With nothing passed in, it can meet only objects that are shared or of classes that it names.
-        is_open = function.has_arguments or bool(function.owner and not function.store_mask)
-        kept.names.add(_OPERATOR)
-        if function.calls_argument:  # The work is then in its callers, perhaps as a lambda.
-            new.update(block for block in masks if function.name in block.names)
-        while True:
-            for block in new - kept.blocks:
-                kept.names |= self._expand({*block.names, *block.wrappers, block.owner, block.name} - {""})
-                called = {*block.called, block.owner} if block.name in _CONSTRUCTORS else {*block.called}
-                kept.names.update(f"{name}()" for name in self._expand(called))
-                if COMPUTED_ATTRIBUTE in block.names:
-                    kept.names.add(_neighbourhood(block))
-            kept.blocks |= new
-            new = {
-                block
-                for name in ran.keys() & kept.names
-                for block in ran[name]
-                if is_open
-                or not block.owner
-                or block.owner in kept.names
-                or block.owner in self._shared_classes
-            }
-            if new <= kept.blocks:
-                return
+    def _index(self, change: Change) -> None:
+        for root in self._find_ways(change).roots:
+            if root not in self._by_root:
+                self._by_root[root] = Usage()
+                self._by_name.setdefault(root.name, []).extend([root] if root.name else [])
+            self._by_root[root].add(self._left[change])
 
-    def _constructed(self, blocks: Iterable[Block]) -> set[str]:
-        ran = list(blocks)
-        classes = self._expand({block.owner for block in ran if block.name in _CONSTRUCTORS})
-        return classes | self._gate_classes(name for block in ran for name in block.called)
+    def _index_all(self) -> None:
+        self._left = {change: usage for change, usage in self._left.items() if change.node.batch is not None}
+        # The test that is being recorded may have used a fixture that has been torn down since.
+        before, self._by_name, self._num_names = self._by_root, {}, -1
+        self._by_root = {root: usage for root, usage in before.items() if root.node}
+        for change in self._left:
+            self._index(change)
+        for root, usage in self._by_root.items():
+            if (old := before.get(root)) and old.is_same(usage):
+                usage.parts = old.parts
 
-    def _gate_classes(self, called: Iterable[str]) -> set[str]:
-        """Return the classes with a method that is built once. Their constructor may be inherited."""
-        owners = {block.owner for block in self._built_once}
-        return owners and owners & self._expand(set(called))
+    def _find_ways(self, change: Change) -> Ways:
+        if change not in self._ways:
+            self._ways[change] = find_ways(change, self.held)
+            self._on_ways |= self._ways[change].nodes
+        return self._ways[change]
 
-    def _expand(self, names: set[str]) -> set[str]:
-        """Add to `names` those that their definitions mention, as a table mentions its functions."""
-        pending = self._aliases.keys() & names
-        while pending:
-            new = set().union(*(self._aliases[name] for name in pending)) - names
-            names |= new
-            pending = self._aliases.keys() & new
-        return names
-
-    def _add_wrapped(self, block: Block) -> None:
-        """Whoever mentions a wrapped function depends on it, even if it never runs, as under numba."""
-        self._stateful.add(block)
-        self._stateful_by_name.setdefault(block.name, set()).add(block)
+    def _describe(self, root: Root) -> str:
+        if root.node is None:
+            return f"what an earlier test or import left in {root.name} in {root.path}"
+        held = self.held.get(root.node)
+        return f"what an earlier test left in {held}" if held else f"the cache of {function_name(root.node)}"
 
 
-def _is_property(decorator: str) -> bool:
-    return "property" in decorator.lower()
-
-
-def _neighbourhood(block: Block) -> str:
-    """Name the functions that a computed attribute may stand for: those of the same class, or module."""
-    return f"{block.path}::{block.owner}"
-
-
-@functools.lru_cache(maxsize=1 << 16)
-def _reached_as(block: Block) -> tuple[str, ...]:
-    if block.enclosing and not block.owner:
-        return (block.enclosing,)
-    if block.name in _CONSTRUCTORS:
-        return (f"{block.owner}()",)
-    if block.name.startswith("__") and block.name.endswith("__"):
-        return (_OPERATOR,)
-    return block.name, _neighbourhood(block)
+def _is_state(change: Change) -> bool:
+    """Leave out what Python itself notes in modules and classes."""
+    node, name = change
+    is_note = name.startswith("__") and name.endswith("__")
+    return not (node.path and (is_note or type(node.attributes.get(name)) is ModuleType))

@@ -1,11 +1,9 @@
 """A Python file as selection sees it: its functions, and the rest, which runs on import."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from typing import Any
-
-COMPUTED_ATTRIBUTE = "<attribute>"
-COMPUTED_IMPORT = "<import>"
-"""These stand among a block's names for an attribute or a module whose name is known only when it runs."""
 
 
 @dataclass(eq=False, slots=True)
@@ -16,16 +14,13 @@ class Block:
         owner: The name of its class, if it is a method.
         enclosing: The name of the function around it, if there is one.
         names: The global names, attributes and name-like strings that it mentions.
-        called: The names that it may call.
-        imports: The modules that it may import, with leading dots if relative.
-        dotted: Its strings that may name a module or something in one.
+        patterns: Shell patterns for the names that it computes, as in ``getattr(rules, f"rule_{name}")``.
+        assigned: The attributes and globals to which it assigns.
+        fills: Whether it sets an item, or calls a method such as ``append``.
         shares_line: Whether it begins on the line of its ``def``, which also runs on import.
-        wrappers: Its decorators that may answer calls in its place, as a cache or a compiler does.
-        store_mask: The bits of its statements that store something that may outlive a test.
-        stores: The global names and class attributes in which they do so.
-        lazy_mask: The bits of its statements that fill an attribute of ``self`` on first use.
         has_arguments: Whether it takes any besides ``self`` or ``cls``.
         calls_argument: Whether it calls something that was passed to it.
+        serves_caller: Whether it stores an argument as it is, or only hands out a variable.
     """
 
     path: str
@@ -36,23 +31,17 @@ class Block:
     digest: str = ""
     num_statements: int = 0
     names: set[str] = field(default_factory=set)
-    called: set[str] = field(default_factory=set)
-    imports: set[str] = field(default_factory=set)
-    dotted: set[str] = field(default_factory=set)
+    patterns: set[str] = field(default_factory=set)
+    assigned: set[str] = field(default_factory=set)
+    fills: bool = False
     shares_line: bool = False
-    wrappers: frozenset[str] = frozenset()
-    store_mask: int = 0
-    stores: frozenset[str] = frozenset()
-    lazy_mask: int = 0
+    is_decorated: bool = False
     has_arguments: bool = False
     calls_argument: bool = False
+    serves_caller: bool = False
 
-    @property
-    def reaches_modules(self) -> bool:
-        names = self.names
-        return bool(
-            self.imports or self.dotted or not self.key or COMPUTED_IMPORT in names or "modules" in names
-        )
+    def mentions(self, name: str) -> bool:
+        return name in self.names or matches(name, self.patterns)
 
 
 @dataclass(slots=True)
@@ -60,15 +49,16 @@ class Outline:
     """One version of a file.
 
     Attributes:
-        skeleton: The digest of all that runs on import, except the definitions of plain functions.
+        skeleton: The digest of all that runs on import, except docstrings and the plain functions.
         headers: For each plain function, the digest of its signature and place. A plain function is a test,
-            or an undecorated function at the top level: defining one binds a name and does nothing else.
+            or a function or method whose definition binds a name and does nothing else.
         header_names: The names that each such signature looks up.
-        docs: The digest of the plain functions' names and docstrings, and of the tests' decorators.
+        docs: The digest of the plain functions' signatures, of docstrings, and of the tests' decorators.
         lines: For each line in a function, its block and the bit of its statement.
         aliases: For each name bound at the top level or in a class, the names that its definition mentions.
-        called: The names that the top level calls.
-        wrapped: The names that the file passes to something that may answer calls in their place.
+        used: The names whose values the top level uses, other than to import, annotate or inherit.
+        lazy_imports: The modules that it may import only once their names are used, with dots if relative.
+        num_warnings: How many Python's parser gave.
     """
 
     top: Block
@@ -79,10 +69,16 @@ class Outline:
     header_names: dict[str, set[str]] = field(default_factory=dict)
     lines: dict[int, tuple[Block, int]] = field(default_factory=dict)
     aliases: dict[str, set[str]] = field(default_factory=dict)
-    called: set[str] = field(default_factory=set)
-    wrapped: set[str] = field(default_factory=set)
+    used: set[str] = field(default_factory=set)
+    lazy_imports: set[str] = field(default_factory=set)
+    num_warnings: int = 0
 
     def summary(self) -> dict[str, Any]:
         """Return what must be stored to tell later whether importing the file does the same."""
         names = self.top.names.union(self.aliases, *(block.names for block in self.blocks.values()))
-        return {"skeleton": self.skeleton, "headers": self.headers, "docs": self.docs, "names": sorted(names)}
+        digests = {"skeleton": self.skeleton, "headers": self.headers, "docs": self.docs}
+        return digests | {"names": sorted(names), "warnings": self.num_warnings}
+
+
+def matches(name: str, patterns: Iterable[str]) -> bool:
+    return any(fnmatchcase(name, pattern) for pattern in patterns)

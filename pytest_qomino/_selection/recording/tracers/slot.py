@@ -52,7 +52,7 @@ class SlotTracer(Tracer):
         return is_traced and sys.gettrace() is not self._main
 
     def paused(self) -> contextlib.AbstractContextManager[None]:
-        return _Pause(self._main) if sys.gettrace() is self._main else contextlib.nullcontext()
+        return _Pause(tracer) if (tracer := sys.gettrace()) in self._tracers else contextlib.nullcontext()
 
     def stop(self) -> None:
         _IMPORT_SYSTEM._find_and_load = self._find_and_load

@@ -1,0 +1,138 @@
+"""Decide which of the files, variables and processes that code touches are inputs, and whose.
+
+This code runs inside tests, which may have mocked ``open`` or ``os.path``, so it imports those by name.
+"""
+
+import os
+import posixpath
+from os import listdir
+from os.path import exists, isdir
+from types import FrameType
+from typing import Any
+
+from pytest_qomino._selection.inputs import MACHINE_VARIABLES, Inputs, matcher
+from pytest_qomino._selection.parts import MISSING
+from pytest_qomino._selection.recording import events
+from pytest_qomino._selection.recording.callers import Caller, Place, find_caller
+from pytest_qomino._selection.recording.places import Places
+from pytest_qomino._selection.recording.trace import Trace
+
+_RUNNER_VARIABLES = matcher(["PYTEST_CURRENT_TEST", "PYTEST_XDIST_*", "PYTEST_VERSION", "COV_CORE_*"])
+READ_LATER = ("env:", "import:")
+"""These inputs get their values as a test is recorded, from what the run knew at its start."""
+
+
+class Reads:
+    """`traces` is the live stack of what is under way, and `files` maps the project's modules to their paths.
+
+    Attributes:
+        plugins: The top-level packages of pytest's plugins.
+        by_plugin: The inputs that each of those read, which it may have kept for later tests.
+    """
+
+    def __init__(self, places: Places, inputs: Inputs, traces: list[Trace], files: dict[str, str]) -> None:
+        self.plugins: set[str] = set()
+        self.by_plugin: dict[str, Trace] = {}
+        self._places, self._inputs, self._traces, self._files = places, inputs, traces, files
+        self._run = traces[0]
+
+    def add(self, trace: Trace, key: str, place: Place | None = None) -> None:
+        if key not in trace.inputs:
+            if self._inputs.is_ignored(key):
+                return
+            trace.inputs[key] = (MISSING if key.startswith(READ_LATER) else self._inputs.value(key)), set()
+        if place is not None:
+            trace.inputs[key][1].add(place)
+
+    def on_variable(self, name: object, frame: FrameType) -> None:
+        if not isinstance(name, str) or _RUNNER_VARIABLES.match(name):
+            return
+        caller = find_caller(frame, self._files)
+        if name == "*" and "unittest.mock" in caller.through:
+            return  # patch.dict() copies the environment only to put it back.
+        if caller.kind == "project" or (caller.kind == "library" and name == "*" and not caller.is_importing):
+            self.add(self._traces[-1], f"env:{name}", caller.place)
+        elif caller.kind == "library" and not MACHINE_VARIABLES.match(name):
+            # A library reads its settings once and keeps them. One that scans on import looks for its prefix.
+            self.add(self._run, f"env:{caller.package.upper()}_*" if name == "*" else f"env:{name}", None)
+
+    def on_unseen(self, event: str, arguments: tuple[Any, ...], frame: FrameType) -> None:
+        caller = find_caller(frame, self._files)
+        if caller.kind == "runner" or caller.is_importing or caller.is_probing_machine:
+            return
+        if event in events.NETWORK_EVENTS:
+            key = "network:connection"
+        elif "subprocess" in caller.through and event != "subprocess.Popen":
+            return
+        elif "multiprocessing.process" in caller.through:
+            key = "process:multiprocessing"
+        else:
+            named = event in ("subprocess.Popen", "multiprocessing") and arguments[0]
+            key = "process:" + (
+                os.path.basename(os.fsdecode(arguments[0])) if named else event.removeprefix("os.")
+            )
+        self.add(self._traces[-1], key, caller.place)
+
+    def on_path(self, event: str, arguments: tuple[Any, ...], frame: FrameType) -> None:
+        if event == "os.rename":
+            self.on_path("os.path", arguments, frame)
+        given = arguments[1] if event == "os.rename" else arguments[0]
+        if given is None and event in events.LISTING_EVENTS:
+            given = "."
+        if not isinstance(given, str | bytes | os.PathLike):
+            return
+        caller = find_caller(frame, self._files)
+        if caller.kind == "runner":
+            return
+        file = os.fsdecode(given)
+        if event == "sqlite3.connect":
+            file = file.removeprefix("file:").partition("?")[0]
+        if file in ("", ":memory:") or (path := self._places.name(file)) is None:
+            return
+        trace = self._run if caller.is_importing else self._traces[-1]
+        flags = arguments[2] if event == "open" else 0
+        if event in ("os.rename", "os.mkdir") or flags & (os.O_TRUNC | os.O_EXCL | os.O_WRONLY):
+            self._on_write(trace, path, caller, is_new=event != "os.mkdir" or not exists(file))
+        elif path not in trace.written and self._counts(event, file, path, caller):
+            traces = [self._run if caller.is_cached else trace]
+            if caller.package in self.plugins:
+                traces.append(self.by_plugin.setdefault(caller.package, Trace()))
+            for key in self._keys(event, file, path, caller):
+                for reader in traces:
+                    self.add(reader, key, caller.place if reader is trace else None)
+
+    def _on_write(self, trace: Trace, path: str, caller: Caller, *, is_new: bool) -> None:
+        """What is written is no input, but it needs its folder."""
+        folder = posixpath.dirname(path)
+        if folder and not folder.startswith("..") and folder not in trace.written and caller.place:
+            self.add(trace, f"file:{folder}", caller.place)
+        if is_new:
+            trace.written.add(path)
+
+    def _keys(self, event: str, file: str, path: str, caller: Caller) -> list[str]:
+        if event in events.LISTING_EVENTS:
+            # An entry's stat() raises no event. The standard library's own walks only ask for its type.
+            names = listdir(file) if event == "os.scandir" and not caller.through and isdir(file) else []
+            entries = filter(None, (self._places.name(os.path.join(file, name)) for name in names))
+            return [f"folder:{path}", *(f"{kind}:{entry}" for entry in entries for kind in ("file", "mode"))]
+        is_look = event in events.LOOK_EVENTS
+        # Path(__file__).resolve() says nothing of a module's content.
+        is_module = is_look and path in self._files.values() and "linecache" not in caller.through
+        sees_mode = event in events.STATUS_EVENTS and not caller.only_tests_existence
+        return [f"file:{path}"] * (not is_module) + [f"mode:{path}"] * sees_mode
+
+    def _counts(self, event: str, file: str, path: str, caller: Caller) -> bool:
+        """Return whether a read is of data, rather than a tool's look at source code or at the machine."""
+        is_look = event in events.LOOK_EVENTS
+        if "shutil" in caller.through and not os.path.isabs(file) and not exists(file):
+            return is_look  # rmtree() opens names relative to a descriptor.
+        is_outside = path.startswith("..")
+        if is_outside and is_look and isdir(file):
+            return False
+        if caller.kind == "project":
+            return True
+        if path.endswith(".py") and (caller.package == "hypothesis" or "linecache" in caller.through):
+            return False
+        if is_outside and (caller.is_importing or caller.place is None):
+            return not self._places.is_system(file) and os.path.isfile(file)
+        return True

@@ -1,0 +1,109 @@
+"""Inputs that raise no audit event, or that something reads once for many tests."""
+
+import os
+
+import pytest
+import qiskit.qasm2
+import qiskit.qasm3  # noqa: F401  # pytester unloads what a run imports.
+
+MODES = {
+    "stat": "not os.stat('data/run').st_mode & 0o100",
+    "access": "not os.access('data/run', os.X_OK)",
+    "an entry of a listing": "not any([entry.stat().st_mode & 0o100 for entry in list(os.scandir('data'))])",
+}
+
+
+@pytest.mark.parametrize("expression", MODES.values(), ids=MODES)
+def test_a_files_mode_counts_for_those_who_ask_for_it(project, breaks, expression):
+    tests = f"import os\ndef test_mode(): assert {expression}\ndef test_exists(): os.path.exists('data/run')"
+    breaks({"data/run": "", "test_a.py": tests}, lambda: os.chmod("data/run", 0o755), {"test_mode"})
+
+
+def test_a_pattern_that_ends_in_a_plain_name_sees_a_new_file(project, breaks):
+    tests = "import pathlib\ndef test_glob(): assert not list(pathlib.Path('cases').glob('*/in.txt'))"
+    files = {"cases/a/readme": "", "test_a.py": tests}
+    breaks(files, lambda: project.write({"cases/a/in.txt": ""}), {"test_glob"})
+
+
+def test_a_test_for_a_file_that_goes_round_stat_is_seen(project, breaks, monkeypatch):
+    monkeypatch.setattr(os.path, "isfile", lambda path, native=os.access: native(path, os.F_OK))
+    tests = "from os.path import isfile\ndef test_flag(): assert not isfile('flag')"
+    breaks({"test_a.py": tests}, lambda: project.write({"flag": ""}), {"test_flag"})
+
+
+def test_a_test_that_writes_needs_the_folder(project, breaks):
+    tests = "import os\ndef test_write(): open('out/a', 'w').close(), os.remove('out/a')"
+    project.pytester.mkdir("out")
+    breaks({"test_a.py": tests}, lambda: os.rmdir("out"), {"test_write"})
+
+
+def test_a_file_that_a_library_reads_from_the_users_cache_counts(project, breaks, tmp_path_factory):
+    file = tmp_path_factory.mktemp("home") / ".cache" / "n.txt"
+    file.parent.mkdir()
+    file.write_text("1")
+    os.environ["HOME"] = str(file.parents[1])  # pytester puts it back.
+    tests = (
+        "import numpy, os\ndef test_cache(): assert numpy.loadtxt(os.path.expanduser('~/.cache/n.txt')) == 1"
+    )
+    project.write({"test_a.py": tests})
+    project.record()
+    file.write_text("2")
+    assert project.affected().failed == {"test_cache"}
+
+
+def test_qiskits_native_readers_are_seen(breaks):
+    tests = """
+        import pytest
+        from qiskit import QuantumCircuit, qasm2, qasm3
+        TEXT = 'include "outer.inc"; qreg q[1]; g q[0];'
+        def test_file(): assert QuantumCircuit.from_qasm_file("dir/a.qasm").decompose().data[0].params[0] == 1
+        def test_text():
+            assert qasm2.loads(TEXT, include_path=iter(["dir"])).decompose().data[0].params[0] == 1
+        def test_other(): qasm2.loads("qreg q[1];")
+    """
+    files = {"dir/a.qasm": 'include "outer.inc"; qreg q[1]; g q[0];', "dir/outer.inc": 'include "inner.inc";'}
+    files |= {"dir/inner.inc": "gate g a { U(1, 0, 0) a; }", "test_a.py": tests}
+    breaks(files, ("dir/inner.inc", "1", "2"), {"test_file", "test_text"})
+
+
+def test_qiskits_native_reader_of_openqasm_3_is_seen(breaks):
+    tests = """
+        import pytest, qiskit.qasm3
+        @pytest.mark.filterwarnings("ignore")
+        def test_file(): assert qiskit.qasm3.load_experimental("a.qasm").num_qubits == 1
+    """
+    breaks(
+        {"a.qasm": "OPENQASM 3.0; qubit[1] q;", "test_a.py": tests}, ("a.qasm", "[1]", "[2]"), {"test_file"}
+    )
+
+
+LIBRARY = """
+    import functools, pathlib, pytest
+    KNOWN = {}
+    @pytest.fixture
+    def snapshot(request):
+        if request.path not in KNOWN:
+            KNOWN[request.path] = request.path.with_suffix(".txt").read_text()
+        return KNOWN[request.path]
+    @functools.cache
+    def load(name):
+        return pathlib.Path(name).read_text()
+"""
+
+
+def test_a_file_that_a_plugin_reads_once_counts_for_the_later_users_of_its_fixtures(project, breaks):
+    project.pytester.syspathinsert(project.path / "site-packages")
+    tests = "def test_{0}1(snapshot): pass\ndef test_{0}2(snapshot): assert snapshot == '1'\n"
+    tests += "def test_{0}3(): pass"
+    files = {"site-packages/snaps.py": LIBRARY, "test_a.txt": "1", "test_b.txt": "1"}
+    files |= {f"test_{name}.py": tests.format(name) for name in "ab"}
+    breaks(files, ("test_a.txt", "1", "2"), {"test_a2"}, also={"test_a1"}, arguments=("-p", "snaps"))
+
+
+def test_a_file_that_a_cached_function_of_a_library_reads_counts_for_later_tests(project):
+    project.pytester.syspathinsert(project.path / "site-packages")
+    tests = "import snaps\n" + "".join(f"def test_{n}(): assert snaps.load('n.txt') == '1'\n" for n in "ab")
+    project.write({"site-packages/snaps.py": LIBRARY, "n.txt": "1", "test_a.py": tests})
+    project.record()
+    project.write({"n.txt": "2"})
+    assert project.affected().failed == {"test_a", "test_b"}

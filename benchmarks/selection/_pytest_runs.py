@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -30,11 +31,22 @@ class _Reporter:
         if report.failed:
             self.row["failed"].append(report.nodeid)
 
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.failed:
+            self.row["failed"].append(report.nodeid)
+
     def save(self) -> None:
         self._output.write_text(json.dumps(self.row), encoding="utf-8")
 
 
-def run_forked(project: Path, arguments: list[str], *, max_cpu_seconds: int = 600) -> dict[str, Any]:
+def run_forked(
+    project: Path,
+    arguments: list[str],
+    *,
+    max_cpu_seconds: int = 600,
+    environment: dict[str, str] | None = None,
+    plugins: Sequence[object] = (),
+) -> dict[str, Any]:
     """Fork rather than start afresh, so that what this process has imported costs nothing.
 
     `exit_code` is negative if the run hung or crashed.
@@ -49,11 +61,14 @@ def run_forked(project: Path, arguments: list[str], *, max_cpu_seconds: int = 60
                 resource.setrlimit(resource.RLIMIT_CPU, (max_cpu_seconds, max_cpu_seconds))
                 resource.setrlimit(resource.RLIMIT_DATA, (4 << 30, 4 << 30))
                 os.chdir(project)
-                sys.dont_write_bytecode = False
-                sys.path.insert(0, str(project))
+                if environment is None:  # As under ``python -m pytest``.
+                    sys.dont_write_bytecode = False
+                    sys.path.insert(0, str(project))
+                else:
+                    _start_afresh(environment)
                 for stream in (1, 2):
                     os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
-                exit_code = int(pytest.main([*QUIET, *arguments], plugins=[reporter]))
+                exit_code = int(pytest.main([*QUIET, *arguments], plugins=[reporter, *plugins]))
                 reporter.save()
             finally:
                 os._exit(exit_code)
@@ -61,10 +76,19 @@ def run_forked(project: Path, arguments: list[str], *, max_cpu_seconds: int = 60
         return json.loads(output.read_bytes()) | {"exit_code": os.waitstatus_to_exitcode(status)}
 
 
-def cpu_seconds_of(project: Path, arguments: list[str]) -> tuple[float, float]:
+def _start_afresh(environment: dict[str, str]) -> None:
+    """Do what a new interpreter would with these variables, and write no bytecode."""
+    os.environ.update(environment)
+    sys.path[:1] = [os.path.abspath(entry) for entry in environment["PYTHONPATH"].split(":") if entry]
+    sys.dont_write_bytecode = True
+
+
+def cpu_seconds_of(
+    project: Path, arguments: list[str], first_on_path: Path | None = None
+) -> tuple[float, float]:
     """Return the CPU seconds and the peak megabytes of a fresh ``python -m pytest``, which must succeed."""
     command = [sys.executable, "-m", "pytest", *QUIET, *arguments]
-    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPATH": str(first_on_path or "")}
     with subprocess.Popen(command, cwd=project, env=environment, stdout=subprocess.DEVNULL) as process:
         _, status, usage = os.wait4(process.pid, 0)
     if os.waitstatus_to_exitcode(status) not in (0, 5):

@@ -17,18 +17,22 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("project", type=Path, help="a folder in which pytest passes")
     parser.add_argument("--num-rounds", type=int, default=5)
+    parser.add_argument("--earlier", type=Path, help="a checkout of an earlier release, to record with too")
     options = parser.parse_args()
-    seconds: dict[str, list[float]] = {name: [] for name in _RUNS}
+    runs = {name: (arguments, None) for name, arguments in _RUNS.items()}
+    runs |= {"earlier": (_RUNS["qomino"], options.earlier.resolve())} if options.earlier else {}
+    seconds: dict[str, list[float]] = {name: [] for name in runs}
     with tempfile.TemporaryDirectory() as folder:
         project = copy_project(options.project.resolve(), Path(folder))
-        cpu_seconds_of(project, ["--collect-only"])  # Compiles the bytecode that all runs then use.
+        for arguments, first_on_path in runs.values():  # Compiles the bytecode that all runs then use.
+            cpu_seconds_of(project, [*arguments, "--collect-only"], first_on_path)
         for _ in trange(options.num_rounds):
-            for name, arguments in _RUNS.items():
+            for name, (arguments, first_on_path) in runs.items():
                 forget(project)
-                seconds[name].append(cpu_seconds_of(project, arguments)[0])
+                seconds[name].append(cpu_seconds_of(project, arguments, first_on_path)[0])
     plain_seconds = statistics.median(seconds["plain"])
     print(f"{project.name}, Python {platform.python_version()}: plain {plain_seconds:.2f} s")
-    for name in ("qomino", "testmon"):
+    for name in list(runs)[1:]:
         ratios = [run / plain for run, plain in zip(seconds[name], seconds["plain"], strict=True)]
         print(f"{name}: {statistics.median(ratios):.2f} times ({min(ratios):.2f} to {max(ratios):.2f})")
 

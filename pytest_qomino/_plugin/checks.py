@@ -192,9 +192,14 @@ class Checks(Scope):
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if hasattr(report, "qomino_checks") and not hasattr(self._config, "workerinput"):
-            from pytest_qomino._plugin.summary import Summary
+            if self._summary is None:
+                from pytest_qomino._plugin.report_keys import ReportKey, add_to_report
+                from pytest_qomino._plugin.summary import Summary
 
-            self._summary = self._summary or Summary(self._random_seed)
+                summary = self._summary = Summary(self._random_seed)
+                add_to_report(
+                    self._config, ReportKey("devices", lambda _: summary.comparison.tables() or None)
+                )
             self._summary.add(report)
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:

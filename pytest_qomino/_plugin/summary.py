@@ -19,11 +19,11 @@ class Summary:
         self._backends: set[str] = set()
         self._shots = self._num_inexact = self._num_random = self._num_faint = 0
         self._failures: list[tuple[str, str, str]] = []
-        self._comparison = Comparison()
+        self.comparison = Comparison()
 
     def add(self, report: Any) -> None:
         """Count the checks of `report` in."""
-        self._comparison.add(report.nodeid, report.qomino_checks, has_failed=report.failed)
+        self.comparison.add(report.nodeid, report.qomino_checks, has_failed=report.failed)
         for record in report.qomino_checks:
             self._outcomes[record["outcome"]] += 1
             self._backends.add(record["backend"])
@@ -56,7 +56,7 @@ class Summary:
             terminal.line(
                 f"The random seed was {self._random_seed}: --qomino-seed {self._random_seed} repeats it."
             )
-        for table in self._comparison.tables():
+        for table in self.comparison.tables():
             for line in lines_of(table):
                 terminal.line(line)
         bugs_first = sorted(self._failures, key=lambda failure: (failure[1] != "bug", failure))

@@ -18,6 +18,7 @@ from pytest_qomino._core.settings import IDEAL, Settings
 from pytest_qomino._core.verdict import Verdict
 from pytest_qomino._devices.device import derived_seed
 from pytest_qomino._devices.finding import find_device
+from pytest_qomino._devices.waiting import naming_jobs
 from pytest_qomino._diagnosis.clues import lines_of
 from pytest_qomino._expectations.assertion import Assertion
 from pytest_qomino._expectations.case import Case
@@ -105,6 +106,7 @@ class Check:
                 return self.on(program)
         return self.read(source, *self.given, parameters, case.settings)
 
+    @naming_jobs
     def verdict(self, scope: Scope) -> Verdict:
         """Check exactly, on the device, or both, as the settings ask."""
         case, idle = self.assertion.case, self.assertion.idle_settings

@@ -48,6 +48,7 @@ class Verdict:
         exact: Whether the exact check ran.
         seed: Pass this as `seed` to get the same shots again.
         backend: The device's name.
+        job_ids: The provider's id of each job that went to a real device, in order.
         looks: Each look at the counts, in order.
         diagnosis: Where the circuit is wrong, and checked hints at why; or what would help against noise.
         suspects: For a "bug" from the exact check, the gates that may be at fault, best first. They are
@@ -70,6 +71,7 @@ class Verdict:
     exact: bool = False
     seed: int = 0
     backend: str = "ideal"
+    job_ids: tuple[str, ...] = ()
     looks: tuple[Look, ...] = ()
     diagnosis: tuple[str, ...] = ()
     suspects: SuspectsField = SuspectsField()  # noqa: RUF009
@@ -102,6 +104,8 @@ def describe(verdict: Verdict, replay: str | None = None, *, records_lines: bool
         facts.append(("shots", f"{verdict.shots:,} in {looks}, seed {verdict.seed}"))
     elif verdict.exact and verdict.backend != "ideal":
         facts.append(("shots", "0: the exact check settled it"))
+    if verdict.job_ids:
+        facts.append(("jobs", ", ".join(verdict.job_ids)))
     if verdict.device_error is not None and verdict.device_error_interval is not None:
         low, high = verdict.device_error_interval
         facts.append(

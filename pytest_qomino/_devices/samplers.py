@@ -10,24 +10,26 @@ from qiskit import ClassicalRegister, QuantumCircuit
 from qiskit.exceptions import QiskitError
 
 from pytest_qomino._core.errors import UsageError, shown
-from pytest_qomino._devices.failures import refusing
-
-_WAY_OUT = "Check the backend, or check the circuit without one."
+from pytest_qomino._devices.waiting import result_of
 
 
 def sampler_job(
-    sampler: Any, circuits: list[QuantumCircuit], shots: int, *, is_local: bool
+    sampler: Any, name: str, circuits: list[QuantumCircuit], shots: int, *, is_local: bool
 ) -> list[np.ndarray]:
     """Return a table for each circuit, with all the shots that came back."""
     for circuit in circuits:  # A sampler reports registers only.
         _register_loose_clbits(circuit)
         if is_local and any(_is_scattered(register, circuit) for register in circuit.cregs):
             circuit.add_register(ClassicalRegister(bits=circuit.clbits, name="qomino_all"))  # Read last.
-    name = type(sampler).__name__
-    with refusing(
-        f"{name} could not run the circuit", _WAY_OUT, catch=Exception if is_local else QiskitError
-    ):
-        results = sampler.run(circuits, shots=shots).result()
+    return result_of(
+        lambda: sampler.run(circuits, shots=shots),
+        name,
+        is_local=is_local,
+        read=lambda results: _tables(results, circuits, shots, name),
+    )
+
+
+def _tables(results: Any, circuits: list[QuantumCircuit], shots: int, name: str) -> list[np.ndarray]:
     if len(results) != len(circuits):
         raise UsageError(f"{name} returned {len(results)} results for {len(circuits)} circuits. Check it.")
     tables = []
@@ -48,12 +50,12 @@ def backend_job(
     """Return a table for each circuit, from its counts. Not every backend can report single shots."""
     for circuit in circuits:
         _register_loose_clbits(circuit)
-    what = f"{backend.name} could not run the circuit"
-    with refusing(what, _WAY_OUT, catch=Exception if is_local else QiskitError):
-        result = backend.run(circuits, **{**options, "shots": shots}).result()
-        if not result.success:
-            raise QiskitError(str(result.status))
-        all_counts = [_counts(result, index) for index in range(len(circuits))]
+    all_counts = result_of(
+        lambda: backend.run(circuits, **{**options, "shots": shots}),
+        backend.name,
+        is_local=is_local,
+        read=lambda result: [_counts(result, index) for index in range(len(circuits))],
+    )
     random = np.random.default_rng(seed)  # Shuffled, any part of a table is a fair sample.
     return [
         random.permutation(_table(counts, circuit.num_clbits, backend.name))

@@ -47,7 +47,7 @@ class LocalDevice(Device):
                 )
             else:
                 with sampler_options.reseeded(source, seed):
-                    (table,) = samplers.sampler_job(source, circuits, request.shots, is_local=True)
+                    (table,) = samplers.sampler_job(source, self.name, circuits, request.shots, is_local=True)
         return _outcomes(_enough(table, request.shots, self.name), request)
 
 
@@ -121,12 +121,14 @@ class QueuedDevice(Device):
             options = self._options | ({"seed_simulator": seed % 2**31} if has_seed else {})
             return samplers.backend_job(source, circuits, shots, seed, is_local=False, **options)
         if not is_seeded:
-            return samplers.sampler_job(source, circuits, shots, is_local=is_local)
+            return samplers.sampler_job(source, self.name, circuits, shots, is_local=is_local)
         # A seeded simulator gives all circuits of a job the same random numbers, so each takes a slice.
         with sampler_options.reseeded(source, seed):
             if len(circuits) == 1:
-                return samplers.sampler_job(source, circuits, shots, is_local=is_local)
-            tables = samplers.sampler_job(source, circuits, shots * len(circuits), is_local=is_local)
+                return samplers.sampler_job(source, self.name, circuits, shots, is_local=is_local)
+            tables = samplers.sampler_job(
+                source, self.name, circuits, shots * len(circuits), is_local=is_local
+            )
         return [table[place * shots :][:shots] for place, table in enumerate(tables)]
 
     def _book_surplus(self, surplus: int, allowance: HardwareAllowance) -> None:

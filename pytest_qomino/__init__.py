@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from pytest_qomino._api import check, qomino_assert
+    from pytest_qomino._core.error_budget import ErrorBudget
     from pytest_qomino._core.errors import UsageError
     from pytest_qomino._core.scope import allow_hardware
     from pytest_qomino._core.suspect import Suspect
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Distribution",
+    "ErrorBudget",
     "Expectation",
     "Look",
     "MostLikely",
@@ -38,6 +40,7 @@ __all__ = [
 # pytest imports this package in every run, so each name loads its module only when it is used.
 _MODULES = {
     "Distribution": "_expectations.distribution",
+    "ErrorBudget": "_core.error_budget",
     "Expectation": "_expectations.expectation",
     "Look": "_core.verdict",
     "MostLikely": "_expectations.most_likely",

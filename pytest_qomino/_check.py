@@ -22,13 +22,15 @@ from pytest_qomino._devices.waiting import naming_jobs
 from pytest_qomino._diagnosis.clues import lines_of
 from pytest_qomino._expectations.assertion import Assertion
 from pytest_qomino._expectations.case import Case
-from pytest_qomino._oracles.advice import advised
+from pytest_qomino._oracles.advice import advised, with_budget
 from pytest_qomino._oracles.choosing import oracle_for
 from pytest_qomino._oracles.result import Result
 from pytest_qomino._oracles.runner import Runner, TooNoisy
 from pytest_qomino._states.reading import read_initial
 
-_IDLE_FOR_COUNTS = ("backend", "shots", "retry_budget", "seed", "exact", "optimization_level", "readout")
+_IDLE_FOR_COUNTS = (
+    "backend", "shots", "retry_budget", "seed", "exact", "optimization_level", "readout", "error_budget"
+)  # fmt: skip
 
 
 def judge(
@@ -138,7 +140,8 @@ class Check:
         except LimitError as limit:
             known = "The exact check passed, so the logic is right." if runner.is_proven else " ".join(notes)
             raise LimitError(f"{limit} {known}") from None
-        return advised(replace(result, notes=(*result.notes, *runner.notes)), runner)
+        result = replace(result, notes=(*result.notes, *runner.notes))
+        return advised(with_budget(result, runner, self.program), runner)
 
     def _exact_stage(self, goes_by_counts: bool) -> tuple[Result | None, tuple[str, ...]]:
         """Return the exact check's result, or else a note on why there is none."""
@@ -181,6 +184,7 @@ def _verdict(result: Result, exact: Result | None, settings: Settings, backend: 
         looks=result.looks,
         diagnosis=tuple(lines_of(result.explain)),
         notes=(*result.notes, *_missable(result)) if result.passed and exact is None else result.notes,
+        error_budget=result.budget,
         device_error=error and error.value,
         device_error_interval=error and (error.low, error.high),
     )

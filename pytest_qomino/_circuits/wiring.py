@@ -46,7 +46,7 @@ def on_wires(circuit: QuantumCircuit, wires: Sequence[int]) -> QuantumCircuit:
             append(part, instruction.replace(qubits=qubits))
         elif qubits:
             assert instruction.name == "barrier"
-            append(part, CircuitInstruction(Barrier(len(qubits)), qubits))
+            append(part, CircuitInstruction(Barrier(len(qubits), instruction.label), qubits))
     return part
 
 

@@ -137,6 +137,9 @@ class Settings:
     readout: Literal["symmetric", "calibrated"] = _setting(
         "symmetric", _words("symmetric", "calibrated"), "The readout error of a fake device"
     )
+    error_budget: Literal["noise", "always"] = _setting(
+        "noise", _words("noise", "always"), "When to say where the device's errors come from"
+    )
     on_noise: Literal["fail", "skip", "xfail"] = _setting(
         "fail", _words("fail", "skip", "xfail"), "What 'noise' and 'undecided' do to a test"
     )

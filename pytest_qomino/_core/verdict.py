@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from pytest_qomino._core.error_budget import ErrorBudget
 from pytest_qomino._core.message import fidelity_text, plural
 from pytest_qomino._core.suspect import SuspectsField, suspect_lines
 
@@ -59,6 +60,8 @@ class Verdict:
             outside the named outcomes; for `Distribution` the total variation distance; and for
             `Expectation` the absolute error of the mean.
         device_error_interval: Its confidence interval, which misses with a chance of about `delta`.
+        error_budget: Where the device's errors come from, after "noise" or "undecided". A pass has it with
+            `error_budget="always"`. It is None if the device states no errors.
     """
 
     outcome: Outcome
@@ -78,6 +81,7 @@ class Verdict:
     notes: tuple[str, ...] = ()
     device_error: float | None = None
     device_error_interval: tuple[float, float] | None = None
+    error_budget: ErrorBudget | None = None
 
     @property
     def passed(self) -> bool:

@@ -154,6 +154,7 @@ class Compiler:
             circuit=body,
             measured=tuple(measured),
             keeps_clbits=experiment.keeps_clbits,
+            experiment=experiment,
             num_two_qubit_gates=count_two_qubit_gates(body),
             forecast=self._errors.forecast(body, measured, self.native) if self._errors else None,
         )

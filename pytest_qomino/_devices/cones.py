@@ -26,7 +26,8 @@ class RoutedCones:
 
     def __init__(self, compiled: Compiled, device: Device) -> None:
         self._compiled, self._device, circuit = compiled, device, compiled.circuit
-        self._instructions = [one for one in circuit.data if one.name != "barrier" and one.qubits]
+        self._indices = [i for i, one in enumerate(circuit.data) if one.name != "barrier" and one.qubits]
+        self._instructions = list(map(list(circuit.data).__getitem__, self._indices))
         index = {bit: place for bits in (circuit.qubits, circuit.clbits) for place, bit in enumerate(bits)}
         self._cones = None if has_store(circuit) else Cones(_item(one, index) for one in self._instructions)
         self._waits = device.errors.waiting(circuit) if device.errors else []
@@ -40,7 +41,11 @@ class RoutedCones:
         )
         if errors is None:
             return view
-        circuit = compiled.circuit if self._cones is None else self._circuit(axes, is_cut=False)
+        circuit = compiled.circuit
+        if self._cones is not None:
+            links = self._links(axes)
+            indices = frozenset(self._indices[index] for block, _, _ in links for index in block.indices)
+            view, circuit = replace(view, cone=(circuit, indices)), self._circuit(links, is_cut=False)
         return replace(
             view, forecast=errors.forecast(circuit, measured, self._device.compiler.native, self._waits)
         )
@@ -53,11 +58,11 @@ class RoutedCones:
         """
         if self._cones is None:
             return view
-        return replace(view, circuit=self._circuit(axes, is_cut=True), cache={}, note=CONE_NOTE)
+        return replace(view, circuit=self._circuit(self._links(axes), is_cut=True), cache={}, note=CONE_NOTE)
 
-    def _circuit(self, axes: Mapping[int, Axes], *, is_cut: bool) -> QuantumCircuit:
+    def _circuit(self, links: list[Link], *, is_cut: bool) -> QuantumCircuit:
         circuit = self._compiled.circuit.copy_empty_like()
-        for block, before, _ in self._links(axes):
+        for block, before, _ in links:
             for wire, own in zip(block.wires, before, strict=True) if is_cut else ():
                 if not own and isinstance(block.members[0], Gate):
                     append(circuit, CircuitInstruction(Reset(), (circuit.qubits[wire],)))

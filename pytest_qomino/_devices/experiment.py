@@ -22,6 +22,9 @@ Z_BASIS: Basis = (0.0, 0.0, 0.0)
 Counts = Counter[int]
 """Shots by outcome. Bit i is the i-th measured wire; the circuit's own clbits follow, if they are kept."""
 
+PARTS = {"qomino_circuit": "circuit", "qomino_inverse": "inverse"}
+"""The labels of the barriers in an experiment, and the part that each begins. Before both is the input."""
+
 
 def basis_towards(polar: float, azimuth: float) -> Basis:
     """Return the basis after which 0 means the direction with these angles on the Bloch sphere."""
@@ -66,10 +69,10 @@ class Experiment:
         circuit = program.body.copy_empty_like()
         if before is not None:
             circuit.compose(before, program.inputs, inplace=True)
-        circuit.barrier()
+        circuit.barrier(label="qomino_circuit")
         for instruction in program.body.data:
             append(circuit, instruction)
-        circuit.barrier()
+        circuit.barrier(label="qomino_inverse")
         if after is not None:
             circuit.compose(after, measured, inplace=True)
         wires = sorted(busy_wires(circuit).union(measured)) or [0]
@@ -87,7 +90,8 @@ class Compiled:
     """An experiment in a device's own gates and qubits, short of its final measurements.
 
     `forecast` is None if the device states no errors. A `note` is for the verdict. `cache` lets a sampler
-    keep its own form of the circuit.
+    keep its own form of the circuit. If the forecast is that of a light cone, `cone` has the whole circuit
+    and the indices of the cone's instructions in it.
     """
 
     circuit: QuantumCircuit
@@ -95,6 +99,8 @@ class Compiled:
     keeps_clbits: bool
     num_two_qubit_gates: int
     forecast: Forecast | None
+    experiment: Experiment | None = None
+    cone: tuple[QuantumCircuit, frozenset[int]] | None = None
     note: str = ""
     cache: dict[str, Any] = field(default_factory=dict)
 

@@ -45,8 +45,10 @@ _WORDS = {
         "After routing, the test has {gates:gates}. The device states no errors, so counts alone cannot"
         " prove a bug."
     ),
-    "hopeless": "More shots will not help. Try a shorter circuit.",
-    "more shots": "Try more shots (retry_budget={shots}), or a shorter circuit.",
+    "budget": "{budget}",
+    "hopeless": "More shots will not help.",
+    "shorter": "Try a shorter circuit.",
+    "more shots": "Try more shots (retry_budget={shots}).",
     "better device": "Or try {name}, with smaller errors: there {percent:.3g}% of shots would meet none.",
     "more counts": "More shots would help.",
     "settling shots": "About {shots:,} shots would settle it (retry_budget={shots}).",

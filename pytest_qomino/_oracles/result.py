@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Literal, NamedTuple
 
+from pytest_qomino._core.error_budget import ErrorBudget
 from pytest_qomino._core.verdict import Look
 from pytest_qomino._devices.experiment import Compiled
 from pytest_qomino._diagnosis.clues import Clue, Explanation
@@ -43,6 +44,7 @@ class Result:
     looks: tuple[Look, ...] = ()
     error: DeviceError | None = None
     missable: float | None = None
+    budget: ErrorBudget | None = None
     advice: Clue | None = None
 
     @property

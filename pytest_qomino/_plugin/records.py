@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
+from pytest_qomino._core.error_budget import as_json
 from pytest_qomino._core.message import finite
 from pytest_qomino._core.scope import Judged
 
@@ -34,6 +35,7 @@ def record_of(judged: Judged, replay: str | None) -> Record:
         if verdict.device_error is None or not verdict.counts
         else 1 - verdict.device_error,
         "notes": [str(note) for note in verdict.notes] if verdict.passed else [],
+        "error_budget": verdict.error_budget and as_json(verdict.error_budget),
         "replay": replay,
         "features": features,
     }

@@ -1,5 +1,6 @@
 """The lines at the end of a run."""
 
+import textwrap
 from collections import Counter
 from typing import Any
 
@@ -19,6 +20,7 @@ class Summary:
         self._backends: set[str] = set()
         self._shots = self._num_inexact = self._num_random = self._num_faint = 0
         self._failures: list[tuple[str, str, str]] = []
+        self._budgets: list[tuple[str, str]] = []
         self.comparison = Comparison()
 
     def add(self, report: Any) -> None:
@@ -32,6 +34,8 @@ class Summary:
             is_faint = record["right_share"] is not None and record["right_share"] < _FAINT_SHARE
             self._num_faint += is_faint and record["outcome"] == "pass"
             self._num_random += record["seed"] == self._random_seed
+            if record["outcome"] == "pass" and record["error_budget"]:
+                self._budgets.append((report.nodeid, record["error_budget"]["text"]))
             is_known_bug = record["outcome"] == "bug" and not report.failed
             if record["raised"] and not is_known_bug:
                 self._failures.append((report.nodeid, record["outcome"], record["reason"]))
@@ -56,6 +60,10 @@ class Summary:
             terminal.line(
                 f"The random seed was {self._random_seed}: --qomino-seed {self._random_seed} repeats it."
             )
+        for test, budget in sorted(self._budgets)[:_MAX_LISTED]:
+            terminal.line(f"PASS {test}\n{textwrap.indent(budget, '  ')}")
+        if len(self._budgets) > _MAX_LISTED:
+            terminal.line(f"and {len(self._budgets) - _MAX_LISTED:,} more budgets, in --qomino-report")
         for table in self.comparison.tables():
             for line in lines_of(table):
                 terminal.line(line)

@@ -43,7 +43,8 @@ function checkBody(check) {
     ["made at", details?.place],
   ]);
   if (!details) {
-    return html("div", { class: "body" }, html("p", { class: "reason" }, check.reason), figures, check.notes.map(caption));
+    return html("div", { class: "body" }, html("p", { class: "reason" }, check.reason), figures, check.notes.map(caption),
+      check.error_budget && html("pre", {}, check.error_budget.text));
   }
   const sections = inOrder(SECTIONS).map(({ title, view, isHalf }) => {
     const content = view(check, details);

@@ -1,0 +1,90 @@
+"""Where a device's errors come from, and what follows from that."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+_WORDS = {
+    "two_qubit_gates": "two-qubit gates",
+    "one_qubit_gates": "one-qubit gates",
+    "circuit": "your circuit",
+    "input": "preparing the input",
+    "inverse": "undoing the expected state",
+    "final_readout": "the final readout",
+}
+_ADVICE = {
+    "two_qubit_gates": "Your circuit costs most, above all its two-qubit gates. Use fewer{first}.",
+    "one_qubit_gates": "Your circuit costs most, above all its one-qubit gates. Use fewer{first}.",
+    "readout": "Readout costs most, so fewer gates will help little. Measure fewer qubits, or less often.",
+    "idling": "Waiting costs most. Shorten the delays and the depth, or try dynamical decoupling.",
+    "routing": "Routing costs most. Let gates join neighbouring qubits, or take a device with more links.",
+    "input": "Preparing the input costs most. Give a simpler one, or give it as a short circuit.",
+    "inverse": (
+        "Undoing the expected state costs most. Keep this check without a backend, and on the device check a"
+        " Distribution or an Expectation, which need no inverse."
+    ),
+}
+_NUM_SHOWN = 4
+_NEGLIGIBLE = 0.005
+
+
+@dataclass(frozen=True, kw_only=True)
+class ErrorBudget:
+    """What a device's stated errors cost one circuit. Each figure in a mapping is a share of all errors.
+
+    Attributes:
+        error_free: The share of shots that meet no error.
+        kinds: "two_qubit_gates", "one_qubit_gates", "readout" and "idling". They sum to 1.
+        origins: "circuit", "routing", "input", "inverse" and "final_readout". They sum to 1.
+        qubits: The device's qubits, the worst first, by their readout, idling and one-qubit gates.
+        links: Its pairs of qubits, the worst first, by their two-qubit gates.
+        sub_circuits: The parts of the circuit by name, the dearest first, before routing. A gate that is in
+            no sub-circuit counts under its own name.
+        largest: What costs most: "routing", "input", "inverse", or else a kind.
+        unmodelled_idling: On a fake device, which leaves it out, the share of shots that waiting may spoil
+            on the real one.
+    """
+
+    error_free: float
+    kinds: Mapping[str, float]
+    origins: Mapping[str, float]
+    qubits: Mapping[int, float]
+    links: Mapping[tuple[int, ...], float]
+    sub_circuits: Mapping[str, float]
+    largest: str
+    unmodelled_idling: float = 0.0
+
+    def __str__(self) -> str:
+        return "\n".join(self._lines())
+
+    def _lines(self) -> Iterator[str]:
+        yield f"Error budget, for the {1 - self.error_free:.1%} of shots that the stated errors strike:"
+        rows: dict[str, Mapping[str, float]] = {
+            "by kind": {_WORDS.get(name, name): share for name, share in self.kinds.items()},
+            "by origin": {_WORDS.get(name, name): share for name, share in self.origins.items()},
+            "worst qubits": {f"q{qubit}": share for qubit, share in self.qubits.items()},
+            "worst links": {"-".join(f"q{q}" for q in link): share for link, share in self.links.items()},
+            "dearest parts": self.sub_circuits,
+        }
+        for title, shares in rows.items():
+            ranked = sorted(shares.items(), key=lambda pair: -pair[1])[: _NUM_SHOWN + (title == "by origin")]
+            if listed := ", ".join(f"{name} {share:.0%}" for name, share in ranked if share >= _NEGLIGIBLE):
+                yield f"  {title:<15}{listed}"
+        if self.unmodelled_idling >= _NEGLIGIBLE:
+            yield f"  On the real device, waiting may spoil {self.unmodelled_idling:.0%} of shots besides."
+        first = f", in {next(iter(self.sub_circuits))} first" if len(self.sub_circuits) > 1 else ""
+        yield _ADVICE[self.largest].format(first=first)
+
+
+def as_json(budget: ErrorBudget) -> dict[str, Any]:
+    """Return a budget in built-in types."""
+    return {
+        "error_free": budget.error_free,
+        "kinds": dict(budget.kinds),
+        "origins": dict(budget.origins),
+        "qubits": [{"qubit": qubit, "share": share} for qubit, share in budget.qubits.items()],
+        "links": [{"qubits": list(link), "share": share} for link, share in budget.links.items()],
+        "sub_circuits": dict(budget.sub_circuits),
+        "largest": budget.largest,
+        "text": str(budget),
+    }

@@ -92,7 +92,7 @@ def _source(algorithm: str, width: int) -> QuantumCircuit:
         if _count_cx(circuit) > MAX_SOURCE_CX:
             break
     angles = random_for(algorithm).uniform(0, 2 * np.pi, fitting.num_parameters)
-    return fitting.assign_parameters(angles)
+    return fitting.assign_parameters(angles).remove_final_measurements(inplace=False)
 
 
 @functools.cache

@@ -1,11 +1,13 @@
 """The way in: a program against a reference, with what is left named as the program's instructions."""
 
-from collections.abc import Collection, Iterator, Sequence
+import contextlib
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
 from pytest_qomino._circuits.blocks import Block
 from pytest_qomino._circuits.program import IDLING, Program
+from pytest_qomino._core.errors import UsageError
 from pytest_qomino._equivalence.comparison import ever_tighter
 from pytest_qomino._equivalence.judging import Difference
 from pytest_qomino._equivalence.problem import Entangled, Problem, Side
@@ -23,6 +25,8 @@ class Cancellation:
         ends: The wire on which each of the program's qubits ends.
         zeros, ignored: As for `compare`.
         before: Gates that prepare the program's input.
+        variants: Yields other gates that do what `reference` does. `in_full` goes on with the one that
+            cancels best, which then becomes `reference`.
 
     Raises:
         Unfit: From any method, if the program is more than gates, or the reference uses an ignored qubit.
@@ -38,10 +42,12 @@ class Cancellation:
         zeros: Collection[int] = (),
         ignored: Collection[int] = (),
         before: GateSequence | None = None,
+        variants: Callable[[], Iterable[Side]] = tuple,
     ) -> None:
         self.program, self.reference, self.allowed = program, reference, allowed
         self._ends, self._zeros, self._ignored = ends, zeros, ignored
         self._before = before or GateSequence([])
+        self._variants, self.took_variant = variants, False
 
     @cached_property
     def at_once(self) -> Difference:
@@ -51,8 +57,16 @@ class Cancellation:
     @cached_property
     def in_full(self) -> Difference:
         """What is proved once the answer is certain, or the effort is spent."""
-        first, later = self.at_once, list(self._findings)
-        return self._named(later[-1]) if later else first
+        best, findings = self.at_once, self._findings
+        with contextlib.suppress(UsageError):  # A variant may be past a limit of size.
+            for variant in () if best.is_decided(self.allowed) else self._variants():
+                found = self._named(next(others := self._against(variant)))
+                if found.is_decided(self.allowed) or len(found.circuit_gates) < len(best.circuit_gates):
+                    best, findings, self.reference, self.took_variant = found, others, variant, True
+                if best.is_decided(self.allowed):
+                    break
+        later = list(findings)
+        return self._named(later[-1]) if later else best
 
     @cached_property
     def indices(self) -> list[int]:
@@ -80,13 +94,19 @@ class Cancellation:
 
     @cached_property
     def _findings(self) -> Iterator[Difference]:
+        return self._against(self.reference)
+
+    @cached_property
+    def _circuit(self) -> Side:
         program = self.program
         block = Block([program.block.instructions[index] for index in self.indices], program.block.phase)
         sequence = as_one_sequence([self._before, *steps_of(block.circuit(program.frame))])
         assert sequence is not None
-        circuit = Side(sequence, program.inputs, self._ends)
+        return Side(sequence, program.inputs, self._ends)
+
+    def _against(self, reference: Side) -> Iterator[Difference]:
         try:
-            return ever_tighter(Problem(circuit, self.reference, self._zeros, self._ignored), self.allowed)
+            return ever_tighter(Problem(self._circuit, reference, self._zeros, self._ignored), self.allowed)
         except Entangled:
             raise Unfit("the reference acts on qubits that are not compared") from None
 

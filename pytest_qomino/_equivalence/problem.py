@@ -119,15 +119,3 @@ def swaps_home(place: dict[int, int]) -> list[Gate]:
             place[displaced], holder[wire] = wire, displaced
             place[label] = holder[label] = label
     return swaps
-
-
-def unrouted(side: Side) -> GateSequence | None:
-    """Return gates on the qubits alone that do what `side` does, or None if it uses its spares."""
-    form, num_qubits = NormalForm(side.sequence, side.wires()), len(side.starts)
-    place = {qubit: form.label_on[wire] for qubit, wire in enumerate(side.ends)}
-    if any(form.runs[num_qubits:]) or max(place.values()) >= num_qubits:
-        return None
-    gates = [gate for node in form.nodes for gate in node.as_gates(range(num_qubits))]
-    gates += [Gate(turn, (label,)) for label, turn in enumerate(form.turns[:num_qubits])]
-    spare_phase = sum(float(np.angle(turn[0, 0])) for turn in form.turns[num_qubits:])
-    return GateSequence(gates + swaps_home(place), form.phase + spare_phase)

@@ -34,6 +34,7 @@ class StateAssertion(Assertion, kind=object):
 
     def read(self, expected: Any) -> None:
         case, program = self.case, self.case.program
+        self._given = expected
         self._named: list[int] | None = None
         if is_parties(expected):
             self._state, self._named = read_parties(expected, "expected", program, case.binding)
@@ -59,7 +60,7 @@ class StateAssertion(Assertion, kind=object):
         return decide(self.case, self._simulated, self.cancellation, equal=_RIGHT, different=_WRONG)
 
     def cancellation(self) -> Cancellation | None:
-        return state_cancellation(self.case, self._expected)
+        return state_cancellation(self.case, self._expected, self._given)
 
     def _simulated(self) -> Result:
         expected, settings = self._expected, self.settings

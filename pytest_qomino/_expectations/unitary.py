@@ -19,12 +19,13 @@ from pytest_qomino._core.message import bitstring, plural
 from pytest_qomino._diagnosis.clues import Clue
 from pytest_qomino._equivalence.cancellation import Cancellation
 from pytest_qomino._equivalence.problem import Side
+from pytest_qomino._equivalence.routing import unrouted
 from pytest_qomino._exact.dense import Dense
 from pytest_qomino._exact.equivalence import Comparison, Input
 from pytest_qomino._exact.steps import Gate, GateSequence, as_one_sequence, steps_of
 from pytest_qomino._expectations.assertion import Assertion
 from pytest_qomino._expectations.state import wrong_global_phase
-from pytest_qomino._expectations.wide import allowed_angle, decide
+from pytest_qomino._expectations.wide import allowed_angle, decide, other_forms
 from pytest_qomino._oracles.choosing import judge_inputs
 from pytest_qomino._oracles.mirror import Mirror
 from pytest_qomino._oracles.result import Result
@@ -62,6 +63,7 @@ class UnitaryAssertion(Assertion, kind=Unitary):
             raise UsageError(
                 f"qubit {both[0]} is in both qubits= and clean_ancillas. Name it in one of them."
             )
+        self._operator = expected.operator
         self._reference, is_measured = _reference(expected.operator, case.binding)
         if self._reference.num_qubits != len(self._acted_on):
             raise UsageError(
@@ -94,12 +96,24 @@ class UnitaryAssertion(Assertion, kind=Unitary):
         )
 
     def cancellation(self) -> Cancellation:
-        qubits = range(self.case.program.num_qubits)
-        reference, allowed = (
-            Side(self._gates.moved(self._acted_on), qubits, qubits),
+        case, qubits = self.case, range(self.case.program.num_qubits)
+
+        def side(gates: GateSequence | None) -> Side:
+            assert gates is not None
+            return Side(gates.moved(self._acted_on), qubits, qubits)
+
+        def variants() -> Iterator[Side]:
+            for circuit in other_forms(self._operator, case, from_zeros=False):
+                yield side(as_one_sequence(steps_of(_reference(circuit, case.binding)[0])))
+
+        return Cancellation(
+            case.program,
+            side(self._gates),
             allowed_angle(self.settings),
+            ends=self._ends,
+            zeros=self._ancillas,
+            variants=variants,
         )
-        return Cancellation(self.case.program, reference, allowed, ends=self._ends, zeros=self._ancillas)
 
     def _equal(self) -> str:
         return f"the circuit equals the unitary on all inputs of {plural(len(self._ends), 'qubit')}."
@@ -201,12 +215,17 @@ def _reference(given: Any, binding: Binding) -> tuple[QuantumCircuit, bool]:
             raise UsageError(
                 f"{role} is a circuit that measures, resets or has control flow. Give gates alone."
             )
-        if busy_wires(gates) - set(program.inputs) or set(program.inputs) != set(program.outputs):
+        ends = program.inputs
+        if not (busy_wires(gates) - set(ends)) and set(ends) == set(program.outputs):
+            gates = on_wires(gates, ends)
+        elif (plain := unrouted(gates, program)) is not None:
+            gates, ends = plain, program.outputs
+        else:
             raise UsageError(
-                f"{role} is a transpiled circuit that borrows other qubits. Give it untranspiled."
+                f"{role} is a transpiled circuit that computes on other qubits than its own. Give it"
+                " untranspiled."
             )
-        gates = on_wires(gates, program.inputs)
-        order = [program.inputs.index(wire) for wire in program.outputs_as_measured()]
+        order = [ends.index(wire) for wire in program.outputs_as_measured()]
         for qubit in range(len(order)):
             if (source := order[qubit]) != qubit:
                 gates.swap(qubit, source)

@@ -2,10 +2,15 @@
 
 import contextlib
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
+from qiskit import QuantumCircuit
 
+from pytest_qomino._circuits.sources import as_circuit, is_circuit, is_gate
+from pytest_qomino._circuits.synthesis import synthesized
 from pytest_qomino._core.errors import LimitError
 from pytest_qomino._core.message import fidelity_text, plural
 from pytest_qomino._core.settings import Settings
@@ -18,12 +23,14 @@ from pytest_qomino._exact.simulator import BASIS_VECTORS, Unfit
 from pytest_qomino._exact.steps import Gate, GateSequence, as_one_sequence
 from pytest_qomino._expectations.case import Case
 from pytest_qomino._oracles.result import Result
+from pytest_qomino._states.reading import read_state
 from pytest_qomino._states.state import Placed
 
 MAX_VECTOR_QUBITS = 8
 """A party that is given as amplitudes becomes one gate, up to this width."""
 
 _SAME_ANGLE = 1e-6
+_VARIANT_NOTE = "The reference's adders and MCX gates were taken as Qiskit's transpiler builds them."
 
 
 def decide(
@@ -56,7 +63,7 @@ def decide(
             raise LimitError(f"{limit} Nor can it be cancelled against the reference: {cause}.") from None
         if (result := _result(found, cancellation, settings, equal, different)) is None:
             raise LimitError(f"{limit} {_agreement(found, cancellation)}") from None
-        return result
+        return replace(result, notes=(*result.notes, *[_VARIANT_NOTE] * cancellation.took_variant))
 
 
 def allowed_angle(settings: Settings) -> float:
@@ -64,8 +71,8 @@ def allowed_angle(settings: Settings) -> float:
     return math.asin(math.sqrt(min(1.0, settings.max_infidelity)))
 
 
-def state_cancellation(case: Case, expected: Placed) -> Cancellation | None:
-    """Return the program against the gates that prepare `expected`; None if no gates were given for it."""
+def state_cancellation(case: Case, expected: Placed, given: Any) -> Cancellation | None:
+    """Return the program against the gates that prepare `expected`; None if `given` holds no gates."""
     program = case.program
     if all(party.circuit is None for party in expected.state.parties):
         return None
@@ -79,6 +86,13 @@ def state_cancellation(case: Case, expected: Placed) -> Cancellation | None:
     before = _preparation(Placed(case.input, program.inputs))
     if reference is None or before is None:
         return None
+
+    def variants() -> Iterator[Side]:
+        for circuit in other_forms(given, case, from_zeros=True):
+            state = read_state(circuit, "expected", len(described), case.binding)
+            if (gates := _preparation(Placed(state, described))) is not None:
+                yield Side(gates, qubits, qubits)
+
     return Cancellation(
         program,
         Side(reference, qubits, qubits),
@@ -87,7 +101,17 @@ def state_cancellation(case: Case, expected: Placed) -> Cancellation | None:
         zeros=qubits,
         ignored=set(qubits).difference(described),
         before=before,
+        variants=variants,
     )
+
+
+def other_forms(given: Any, case: Case, *, from_zeros: bool) -> Iterator[QuantumCircuit]:
+    """Yield a reference as a transpiler may have begun with it. `from_zeros` says that its input is zeros."""
+    if is_circuit(given) or is_gate(given):
+        circuit = case.binding.bind(as_circuit(given, "The reference"), "The reference")
+        for may_borrow in dict.fromkeys([from_zeros, False]) if circuit.layout is None else ():
+            if (form := synthesized(circuit, from_zeros=may_borrow)) is not None:
+                yield form
 
 
 def _preparation(state: Placed) -> GateSequence | None:

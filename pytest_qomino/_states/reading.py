@@ -15,6 +15,7 @@ from pytest_qomino._circuits.sources import as_circuit, is_circuit, is_gate
 from pytest_qomino._circuits.wiring import busy_wires, gates_only, on_wires
 from pytest_qomino._core.errors import LimitError, UsageError, shown
 from pytest_qomino._core.message import plural, qubits_text
+from pytest_qomino._equivalence.routing import unrouted
 from pytest_qomino._exact.dense import MAX_WIRES, Dense, pure_state
 from pytest_qomino._exact.mixture import SMALL_WIRES
 from pytest_qomino._exact.simulator import BASIS_VECTORS
@@ -238,6 +239,14 @@ def _from_reference(reference: Program, role: str, width: int) -> State:
     measured = tuple(reference.final_measurements.values())
     wires = measured if len(measured) in (width, reference.num_qubits) else reference.outputs
     busy = sorted(busy_wires(gates) - set(wires))
+    is_routed = not set(busy) <= set(reference.outputs) and set(wires) <= set(reference.outputs)
+    if (
+        is_routed
+        and len(wires) + len(busy) > SMALL_WIRES
+        and (plain := unrouted(gates, reference)) is not None
+    ):
+        gates, wires = plain, tuple(reference.qubits_ending_on(wires))
+        busy = sorted(busy_wires(gates) - set(wires))
     if not busy:
         return State.from_circuit(
             gates if wires == tuple(range(gates.num_qubits)) else on_wires(gates, wires)

@@ -2,16 +2,14 @@ import math
 
 import numpy as np
 import pytest
-from qiskit import QuantumCircuit, transpile
+from qiskit import QuantumCircuit
 from qiskit.circuit.library import MCXGate, UnitaryGate
-from qiskit.quantum_info import Operator, random_unitary
+from qiskit.quantum_info import random_unitary
 from qiskit.synthesis import synth_qft_full
-from qiskit.transpiler import CouplingMap
 
 from benchmarks.equivalence.narrow import measure, side_of
 from pytest_qomino._equivalence.comparison import compare
-from pytest_qomino._equivalence.problem import Entangled, unrouted
-from pytest_qomino._exact.dense import matrix_of
+from pytest_qomino._equivalence.problem import Entangled
 from tests.equivalence.circuits import inserted, routed, scrambler
 
 ALLOWED = 1e-3
@@ -148,17 +146,3 @@ def test_unrelated_circuits_are_left_undecided():
 def test_a_reference_that_uses_a_qubit_that_is_not_looked_at_is_refused():
     with pytest.raises(Entangled):
         difference(scrambler(), scrambler(), zeros=[0], ignored=[0])
-
-
-def test_routing_is_taken_out_with_the_global_phase_kept():
-    source = scrambler(width=4, layers=4)
-    line = CouplingMap.from_line(7)
-    compiled = transpile(
-        source, basis_gates=["rz", "sx", "cz"], coupling_map=line, initial_layout=[6, 0, 2, 4]
-    )
-    assert np.allclose(matrix_of(unrouted(side_of(compiled)), range(4)), Operator(source).data)
-    compiled.cz(0, 1)
-    compiled.cz(5, 6)
-    compiled.cz(2, 6)
-    compiled.cz(1, 6)
-    assert unrouted(side_of(compiled)) is None

@@ -31,6 +31,9 @@ DYNAMIC = (
 )
 """These measure or reset in mid-circuit, so they are no unitaries."""
 
+UNEQUAL = ("multiplier",)
+"""Qiskit transpiles `MultiplierGate` to another unitary than it defines, as `Operator` shows on 8 qubits."""
+
 _OPTIONS = {"graphstate": {"seed": 0}, "qwalk": {"depth": 1}}
 
 

@@ -1,10 +1,11 @@
-"""Narrow pairs, equal and nearly equal: the bounds for wide circuits against Qiskit's dense `Operator`.
+"""Narrow pairs, equal and nearly equal: the bounds for wide circuits against the dense simulator.
 
 python -m benchmarks.equivalence.narrow 10000
 """
 
 import argparse
 import contextlib
+import functools
 import math
 from collections import Counter
 from typing import NamedTuple
@@ -12,16 +13,17 @@ from unittest import mock
 
 import numpy as np
 import scipy.optimize
-from qiskit import QuantumCircuit, transpile
+from qiskit import QuantumCircuit
 from qiskit.circuit.library import MCXGate, UnitaryGate, get_standard_gate_name_mapping
 from qiskit.quantum_info import Operator, random_unitary
-from qiskit.transpiler import CouplingMap
+from qiskit.transpiler import CouplingMap, PassManager, generate_preset_pass_manager
 
 from benchmarks._runner import RESULTS, Row, run_tasks
 from pytest_qomino._circuits.lowering import lower
 from pytest_qomino._equivalence import clusters, distance, marginals, normal_form, search, witness
 from pytest_qomino._equivalence.comparison import compare
 from pytest_qomino._equivalence.problem import Entangled, Side
+from pytest_qomino._exact.dense import matrix_of
 from pytest_qomino._exact.steps import GateSequence, as_one_sequence, steps_of
 
 ROUNDING = 5e-7
@@ -63,15 +65,8 @@ def generate(random: np.random.Generator) -> Pair:
         reference.append(gate, random.permutation(width)[: gate.num_qubits].tolist())
     circuit = _refactored(reference, ancillas, random) if random.random() < 0.6 else reference
     if random.random() < 0.6:
-        circuit = transpile(
-            circuit,
-            basis_gates=["rz", "sx", "x", str(random.choice(["cx", "cz", "ecr"]))],
-            coupling_map=CouplingMap.from_line(size := min(7, circuit.num_qubits + int(random.integers(3)))),
-            initial_layout=random.permutation(size)[: circuit.num_qubits].tolist(),
-            optimization_level=int(random.integers(4)),
-            seed_transpiler=0,
-            qubits_initially_zero=False,
-        )
+        size = min(7, circuit.num_qubits + int(random.integers(3)))
+        circuit = _transpiler(circuit.num_qubits, size, int(random.integers(12))).run(circuit)
     for _ in range(random.choice([0, 0, 1, 1, 1, 2, 3])):
         circuit = _perturbed(circuit, random)
     zeros = [qubit for qubit in range(width) if random.random() < 0.3] if random.random() < 0.15 else []
@@ -81,6 +76,19 @@ def generate(random: np.random.Generator) -> Pair:
         circuit, reference = reference, circuit
     return Pair(
         circuit, reference, zeros + ancillas, ignored, float(random.choice([4e-6, 1e-3, 1e-3, 1e-3, 0.1]))
+    )
+
+
+@functools.cache
+def _transpiler(width: int, size: int, kind: int) -> PassManager:
+    """One for each level and two-qubit gate, on a line of `size` qubits."""
+    return generate_preset_pass_manager(
+        optimization_level=kind % 4,
+        basis_gates=["rz", "sx", "x", ("cx", "cz", "ecr")[kind // 4]],
+        coupling_map=CouplingMap.from_line(size),
+        initial_layout=np.random.default_rng([width, size, kind]).permutation(size)[:width].tolist(),
+        seed_transpiler=0,
+        qubits_initially_zero=False,
     )
 
 
@@ -150,28 +158,27 @@ def side_of(circuit: QuantumCircuit) -> Side:
     return Side(as_one_sequence(steps_of(lower(circuit))) or GateSequence([]), starts, ends)
 
 
-def _outputs(circuit: QuantumCircuit, pair: Pair) -> np.ndarray:
+def _outputs(side: Side, count: int, pair: Pair) -> np.ndarray:
     """Return the amplitudes by the wires that are not looked at, the qubits that are, and the input."""
-    _, starts, ends = side_of(circuit)
-    count = circuit.num_qubits
+    sequence, starts, ends = side
     free = [wire for qubit, wire in enumerate(starts) if qubit not in pair.zeros]
     seen = [wire for qubit, wire in enumerate(ends) if qubit not in pair.ignored]
     columns = [
         sum((index >> bit & 1) << wire for bit, wire in enumerate(free)) for index in range(2 ** len(free))
     ]
-    tensor = Operator(circuit).data[:, columns].reshape([2] * count + [-1])
+    tensor = matrix_of(sequence, range(count))[:, columns].reshape([2] * count + [-1])
     order = [wire for wire in range(count) if wire not in seen] + seen
     return tensor.transpose([count - 1 - wire for wire in order] + [count]).reshape(
         -1, 2 ** len(seen), len(columns)
     )
 
 
-def truth(pair: Pair) -> tuple[float, float, np.ndarray]:
+def truth(pair: Pair, circuit: Side, reference: Side) -> tuple[float, float, np.ndarray]:
     """Return bounds on the angle, which meet unless garbage depends on the input, and the Kraus operators."""
-    expected = _outputs(pair.reference, pair)
+    expected = _outputs(reference, pair.reference.num_qubits, pair)
     expected = expected[np.linalg.norm(expected, axis=(1, 2)).argmax()]
     expected = expected / np.linalg.norm(expected[:, 0])
-    kraus = expected.conj().T @ _outputs(pair.circuit, pair)
+    kraus = expected.conj().T @ _outputs(circuit, pair.circuit.num_qubits, pair)
     mixes, sizes, _ = np.linalg.svd(kraus.reshape(len(kraus), -1), full_matrices=False)
     action = np.tensordot(mixes[:, 0].conj(), kraus, 1)
 
@@ -198,20 +205,15 @@ def measure(seed: int) -> Row:
     """Compare one pair, on two seeds of three with the limits of size forced down."""
     random = np.random.default_rng(seed)
     pair = generate(random)
+    sides = side_of(pair.circuit), side_of(pair.reference)
     with contextlib.ExitStack() as patches:
         for module, name, values in _LOW_LIMITS if seed % 3 else ():
             patches.enter_context(mock.patch.object(module, name, values[random.integers(len(values))]))
         try:
-            found = compare(
-                side_of(pair.circuit),
-                side_of(pair.reference),
-                pair.allowed,
-                zeros=pair.zeros,
-                ignored=pair.ignored,
-            )
+            found = compare(*sides, pair.allowed, zeros=pair.zeros, ignored=pair.ignored)
         except Entangled:
             return {"outcome": "refused", "is_right": True}
-    lower_truth, upper_truth, kraus = truth(pair)
+    lower_truth, upper_truth, kraus = truth(pair, *sides)
     is_right = found.lower <= upper_truth + ROUNDING and lower_truth <= found.upper + ROUNDING
     if found.phase is not None and found.upper < 1:
         aligned = kraus[0] * np.exp(-1j * found.phase)

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
+from pytest_qomino._core.progress import progress
 from pytest_qomino._equivalence.judging import Difference, Judge
 from pytest_qomino._equivalence.problem import Problem, Side
 from pytest_qomino._equivalence.search import EXACT, Rules, Search
@@ -44,6 +45,7 @@ def _findings(problem: Problem, allowed: float) -> Iterator[Difference]:
     # For a state, the earlier the core lies, the narrower is its light cone.
     ends = (END, START) if problem.is_state else (START, END)
     walk = problem.walk()
+    total = walk.num_left
     for end in ends:
         walk.turn_to(end)
         walk.match(EXACT)
@@ -52,6 +54,7 @@ def _findings(problem: Problem, allowed: float) -> Iterator[Difference]:
     def further(judge: Judge, rules: Rules) -> Judge:
         walk = judge.walk
         for end in ends if walk.num_left else ():
+            progress(total - walk.num_left, total, "entangling gates cancelled")
             walk = Search(walk.copy(), end, rules).run()
         return Judge(problem, walk, allowed) if walk.num_left < judge.walk.num_left else judge
 
@@ -72,5 +75,5 @@ def _tighter(known: Difference | None, found: Difference) -> Difference:
     if known is None:
         return found
     near = known if known.upper < found.upper else found
-    telling = known if known.lower > found.lower or not found.num_wires else found
+    telling = max(found, known, key=lambda one: (one.lower, one.num_wires > 0, -len(one.circuit_gates)))
     return replace(telling, lower=max(known.lower, found.lower), upper=near.upper, phase=near.phase)

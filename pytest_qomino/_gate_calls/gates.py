@@ -9,7 +9,7 @@ from qiskit.circuit.library import MCPhaseGate, MCXGate, PauliEvolutionGate, get
 # For each gate, those that people write by mistake, the likeliest first. They take the same arguments.
 KIN = {
     "h": ("x", "sx"),
-    "x": ("y", "z", "h", "sx"),
+    "x": ("h", "y", "z", "sx"),
     "y": ("x", "z"),
     "z": ("s", "x", "y", "sdg"),
     "s": ("t", "z"),
@@ -67,7 +67,7 @@ def standard_name(operation: Operation) -> str | None:
 def as_kin(gate: Gate, name: str) -> Gate:
     """Return the standard gate `name` with the same angles and, if it has controls, their state."""
     kind = _standard()[name]
-    if _has_open_control(gate) and issubclass(kind, ControlledGate):
+    if has_open_control(gate) and issubclass(kind, ControlledGate):
         kin = kind(*gate.params)
         return with_control_state(kin, gate.ctrl_state % 2**kin.num_ctrl_qubits)
     return kind(*gate.params)
@@ -90,7 +90,7 @@ def with_angles(gate: Gate, angles: list[Any]) -> Gate:
         base = with_angles(gate.base_gate, angles)
         return base.control(gate.num_ctrl_qubits, ctrl_state=gate.ctrl_state, annotated=False)
     changed = gate.base_class(*angles, label=gate.label)
-    return with_control_state(changed, gate.ctrl_state) if _has_open_control(gate) else changed
+    return with_control_state(changed, gate.ctrl_state) if has_open_control(gate) else changed
 
 
 def with_control_state(gate: ControlledGate, state: int) -> ControlledGate:
@@ -103,5 +103,5 @@ def with_control_state(gate: ControlledGate, state: int) -> ControlledGate:
     return changed
 
 
-def _has_open_control(gate: Gate) -> bool:
+def has_open_control(gate: Gate) -> bool:
     return isinstance(gate, ControlledGate) and gate.ctrl_state != 2**gate.num_ctrl_qubits - 1

@@ -47,6 +47,10 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
         from pytest_qomino._plugin.selection.startup import prepare
 
         prepare(early_config, early_config.known_args_namespace)
+    if options.asks_for_mutants(early_config.known_args_namespace):
+        from pytest_qomino._plugin.mutation import startup
+
+        startup.prepare(early_config, early_config.known_args_namespace)
 
 
 def pytest_cmdline_main(config: pytest.Config) -> int | None:
@@ -63,6 +67,10 @@ def pytest_configure(config: pytest.Config) -> None:
         from pytest_qomino._plugin.selection.startup import register
 
         register(config)
+    if options.asks_for_mutants(config.option):
+        from pytest_qomino._plugin.mutation import startup
+
+        startup.register(config)
     config.addinivalue_line(
         "markers",
         f"noisy(backend='{options.DEFAULT_NOISY_BACKEND}', **settings): judge this test's circuits on a "

@@ -26,3 +26,20 @@ def lift_deadline(item: pytest.Item) -> None:
         str(name).startswith("pytest_qomino") for name in origins
     ):
         function._hypothesis_internal_use_settings = type(settings)(settings, deadline=None)
+
+
+def make_repeatable(item: pytest.Item) -> None:
+    """Give a Hypothesis test the same examples in every run, and have it neither shrink nor store a failure."""
+    function = getattr(item, "function", None)
+    settings = getattr(function, "_hypothesis_internal_use_settings", None)
+    if function is not None and settings is not None:
+        from hypothesis import HealthCheck, Phase
+
+        function._hypothesis_internal_use_settings = type(settings)(
+            settings,
+            derandomize=True,
+            database=None,
+            deadline=None,
+            phases=[phase for phase in settings.phases if phase in (Phase.explicit, Phase.generate)],
+            suppress_health_check=list(HealthCheck),
+        )

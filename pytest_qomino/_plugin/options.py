@@ -27,7 +27,7 @@ _RUN_FLAGS: dict[str, tuple[dict[str, Any], str]] = {
     "select": (
         {"choices": ("affected", "qaoa", "cim", "greedy", "exact")},
         "Run the tests that may have changed ('affected') and, with any other method, the cheapest "
-        "subset of the rest that completes the coverage and holds each past fault. Records too.",
+        "subset of the rest that keeps the coverage, each past fault and each caught mutant. Records too.",
     ),
     "budget": (
         {"metavar": "BUDGET"},
@@ -37,7 +37,15 @@ _RUN_FLAGS: dict[str, tuple[dict[str, Any], str]] = {
     "history": ({"metavar": "FILE"}, "The history file. Default: .qomino/history.sqlite in the rootdir."),
     "merge": (_FILES, "Merge these histories into the history, and exit."),
     "import_junit": (_FILES, "Add the failures in these JUnit XML files as past faults, and exit."),
+    "mutate": (
+        {"action": "store_true"},
+        "After the tests, change each gate call of the project in turn, and list what no test notices.",
+    ),
+    "mutate_only": ({"metavar": "PATH", "action": "append"}, "Mutate only this file or folder. May repeat."),
+    "mutant": ({"metavar": "ID"}, "Run this one mutant again, and say what becomes of it."),
+    "min_score": ({"metavar": "PERCENT"}, "Mutate, and fail if the tests catch less of the mutants."),
 }
+RUN_FLAG_NAMES = tuple(f"qomino_{name}" for name in _RUN_FLAGS)
 _RUN_INI_KEYS: dict[str, tuple[Any, str]] = {
     "history": (None, "The history file, relative to the rootdir."),
     "ignore": ("linelist", "Inputs whose changes select no test, such as env:BUILD_ID or file:logs/*."),
@@ -63,7 +71,14 @@ def add_options(parser: pytest.Parser) -> None:
 
 def asks_for_history(flags: Any) -> bool:
     """Tell whether the run records or selects."""
-    names = ("record", "select", "budget", "explain")
+    return _has_any(flags, "record", "select", "budget", "explain") or asks_for_mutants(flags)
+
+
+def asks_for_mutants(flags: Any) -> bool:
+    return _has_any(flags, "mutate", "mutate_only", "mutant", "min_score")
+
+
+def _has_any(flags: Any, *names: str) -> bool:
     return any(getattr(flags, f"qomino_{name}", None) not in (None, False) for name in names)
 
 

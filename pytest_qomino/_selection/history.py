@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from pytest_qomino._selection.findings import Finding
 from pytest_qomino._selection.parts import GROUP, THROUGH, Part, storable
 
 APPLICATION_ID = int.from_bytes(b"Qomi", "big")
@@ -31,7 +32,12 @@ _VERSION_1 = (
     "INSERT INTO sweep VALUES (0)",
     f"PRAGMA application_id = {APPLICATION_ID}",
 )
-_MIGRATIONS = (_VERSION_1, ("CREATE TABLE outputs (path TEXT PRIMARY KEY) WITHOUT ROWID",))
+_VERSION_3 = (
+    "CREATE TABLE mutants (id TEXT PRIMARY KEY, mutant TEXT NOT NULL, path TEXT NOT NULL,"
+    " function TEXT NOT NULL, version TEXT NOT NULL, status TEXT NOT NULL, killed_by TEXT NOT NULL,"
+    " tests TEXT NOT NULL, parts TEXT NOT NULL, details TEXT NOT NULL, recorded_at REAL NOT NULL)",
+)
+_MIGRATIONS = (_VERSION_1, ("CREATE TABLE outputs (path TEXT PRIMARY KEY) WITHOUT ROWID",), _VERSION_3)
 """The statements that lead to each format version from the one before. To extend the format, append."""
 FORMAT_VERSION = len(_MIGRATIONS)
 
@@ -74,6 +80,7 @@ class Contents:
     Attributes:
         faults: Each fault, paired with each test that found it.
         outputs: The paths of the reports that runs have written.
+        dropped_mutants: In an addition, the keys of `mutants` that no longer hold.
     """
 
     parts: dict[str, Part] = field(default_factory=dict)
@@ -81,6 +88,8 @@ class Contents:
     files: dict[str, Listing] = field(default_factory=dict)
     faults: set[tuple[str, str]] = field(default_factory=set)
     outputs: set[str] = field(default_factory=set)
+    mutants: dict[str, Finding] = field(default_factory=dict)
+    dropped_mutants: set[str] = field(default_factory=set)
 
     def update(self, other: "Contents") -> None:
         """Add another history. Of two records of one test or file, the later stays."""
@@ -88,7 +97,7 @@ class Contents:
         self.faults |= other.faults
         self.outputs |= other.outputs
         tables: list[tuple[Any, Any]] = [(self.tests, other.tests), (self.files, other.files)]
-        for ours, theirs in tables:
+        for ours, theirs in (*tables, (self.mutants, other.mutants)):
             ours.update(
                 {k: row for k, row in theirs.items() if row.recorded_at >= ours.get(k, row).recorded_at}
             )
@@ -111,6 +120,10 @@ def read(path: Path) -> Contents | None:
         )
         if version >= 2:
             contents.outputs = {row[0] for row in database.execute("SELECT path FROM outputs")}
+        if version >= 3:
+            contents.mutants = _table(database, "mutants", Finding)
+        if not all(finding.is_well_formed() for finding in contents.mutants.values()):
+            raise sqlite3.DatabaseError("a mutant's result is not valid")
         if any(r.outcome not in OUTCOMES or type(r.seconds) is not float for r in contents.tests.values()):
             raise sqlite3.DatabaseError("a test's outcome or duration is not valid")
         if any(part.id() != key for key, part in contents.parts.items()):
@@ -130,6 +143,8 @@ def add(path: Path, contents: Contents) -> None:
         database.executemany("INSERT OR IGNORE INTO faults VALUES (?, ?)", contents.faults)
         _keep_later(database, "tests", Record._fields, contents.tests)
         _keep_later(database, "files", Listing._fields, contents.files)
+        database.executemany("DELETE FROM mutants WHERE id = ?", zip(contents.dropped_mutants, strict=True))
+        _keep_later(database, "mutants", Finding._fields, contents.mutants)
 
 
 def tidy(path: Path, *, tests: list[str], files: list[str]) -> None:
@@ -188,7 +203,8 @@ def _keep_later(database: sqlite3.Connection, table: str, columns: tuple[str, ..
 
 def _sweep(database: sqlite3.Connection) -> int:
     groups = dict(database.execute("SELECT id, body FROM parts WHERE kind IN (?, ?)", (GROUP, THROUGH)))
-    pending = [row[0] for row in database.execute("SELECT parts FROM tests UNION SELECT parts FROM files")]
+    users = " UNION ".join(f"SELECT parts FROM {table}" for table in ("tests", "files", "mutants"))
+    pending = [row[0] for row in database.execute(users)]
     used: set[str] = set()
     while pending:
         new = set(pending.pop().split()) - used

@@ -76,6 +76,7 @@ class Leader(_Role):
         super().__init__(config, options, observer)
         self._snapshot = Snapshot()
         self._writer: Writer | None = None
+        self.changes: Changes | None = None
         self._audit: Audit | None = None
         self._for_workers: dict[str, Any] | None = None
 
@@ -131,6 +132,16 @@ class Leader(_Role):
         for note in notes:
             terminalreporter.write_line(f"qomino: {note}", yellow=True)
 
+    def recorded(self) -> history.Contents | None:
+        """Return the history with this run's tests in it, or None if they could not be stored."""
+        if self._writer is None:
+            return None
+        self._writer.write()
+        try:
+            return None if self._writer.error else history.read(self.options.history) or history.Contents()
+        except history.HistoryError:
+            return None
+
     def _count_unseen_as_deselected(self, terminalreporter: Any, report: dict[str, Any]) -> None:
         """pytest's last line knows nothing of files that were not collected, nor of what workers deselect."""
         num_left_out = report["num_tests"] - report["num_selected"]
@@ -143,7 +154,7 @@ class Leader(_Role):
             past = history.read(options.history)
             inputs.outputs |= past.outputs if past else set()
             context = run_context(inputs, run_settings(self.config, inputs.environment), options.watch)
-            changes = Changes(past.parts if past else {}, inputs, context)
+            changes = self.changes = Changes(past.parts if past else {}, inputs, context)
             if options.method is not None or past is not None:
                 self._snapshot = self._judge(past, changes)
         except history.HistoryError as error:

@@ -64,11 +64,11 @@ class Writer:
         if trace := vars(report).pop("qomino_record", None):
             self._record(trace, self._running.pop(key))
         if time.monotonic() - self._written_at > _SECONDS_BETWEEN_WRITES:
-            self._write()
+            self.write()
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self) -> None:
-        self._write()
+        self.write()
         if not self.num_recorded or self.error:
             return
         missing = [name for name in self._file_index() if not (self._options.root / name).exists()]
@@ -139,7 +139,7 @@ class Writer:
                 self._tests_by_file.setdefault(file_of(test), []).append(test)
         return self._tests_by_file
 
-    def _write(self) -> None:
+    def write(self) -> None:
         """What cannot be written now stays pending for the next try."""
         if self._pending.tests:
             try:

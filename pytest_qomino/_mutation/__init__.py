@@ -1,0 +1,1 @@
+"""Mutation of gate calls: would the tests notice? Nothing here knows of pytest."""

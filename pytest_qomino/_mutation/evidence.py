@@ -1,0 +1,126 @@
+"""Find an input on which a mutant shows, and a check that catches it. Each check is tried before it is told."""
+
+import itertools
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from qiskit import QuantumCircuit
+from qiskit.quantum_info import Pauli, Statevector
+
+import pytest_qomino
+from pytest_qomino._mutation.comparing import Mixture, distance, output
+
+_STATES = {letter: Statevector.from_label(letter).data for letter in "01+-rl"}
+_MAX_LISTED = 8
+_MAX_INPUTS_TRIED = 4
+_VISIBLE = 1e-4
+_DIGITS = 6
+
+_Expected = tuple[str, tuple[Any, ...], dict[str, Any]]
+"""The name of a kind of expectation with its arguments. Without a name, a state."""
+
+
+def find(
+    original: QuantumCircuit, mutated: QuantumCircuit, about: Mapping[str, Any]
+) -> dict[str, Any] | None:
+    """`about` is what `watching` knows of the original."""
+    found = None
+    for label, right, wrong in itertools.islice(_telling_inputs(original, mutated), _MAX_INPUTS_TRIED):
+        shown = {"test": about["test"], "circuit": about["call"], "input": label, "check": None}
+        found = found or shown
+        for expected in _expectations(right, wrong, original):
+            if _outcome(original, expected, label) == "pass" and _outcome(mutated, expected, label) == "bug":
+                return shown | {"check": _text(expected, label, about)}
+    return found
+
+
+def _telling_inputs(
+    original: QuantumCircuit, mutated: QuantumCircuit
+) -> Iterator[tuple[str, Mixture, Mixture]]:
+    width = original.num_qubits
+    labels = ["0" * width, "+" * width, "1" * width, "r" * width]
+    labels += ["0" * (width - 1 - qubit) + letter + "0" * qubit for letter in "1+" for qubit in range(width)]
+    labels += ["+" * (width - 1 - qubit) + letter + "+" * qubit for letter in "01" for qubit in range(width)]
+    for label in dict.fromkeys(labels) if width == mutated.num_qubits else ():
+        inputs = [_STATES[letter] for letter in reversed(label)]
+        right, wrong = output(original, inputs), output(mutated, inputs)
+        if right is None or wrong is None:
+            return
+        if distance(right, wrong) > _VISIBLE:
+            yield label, right, wrong
+
+
+def _expectations(right: Mixture, wrong: Mixture, circuit: QuantumCircuit) -> Iterator[_Expected]:
+    """Yield what holds for the right output, the easiest to read first."""
+    width = circuit.num_qubits
+    if "measure" in circuit.count_ops():
+        chances = {
+            f"{k:0{circuit.num_clbits}b}": float(np.linalg.norm(v) ** 2) for k, v in sorted(right.items())
+        }
+        likely = {outcome: round(chance, _DIGITS) for outcome, chance in chances.items() if chance > 1e-12}
+        if len(likely) <= 2 * _MAX_LISTED:
+            yield "Distribution", (likely,), {}
+    elif len(right) == 1 and right.get(0, np.empty((0, 0))).shape[1] == 1:
+        vector = right[0][:, 0]
+        if label := _label(vector, width):
+            yield "", (label,), {}
+        elif len(indices := np.flatnonzero(np.abs(vector) > 1e-7)) <= _MAX_LISTED:
+            vector = vector * abs(vector[indices[0]]) / vector[indices[0]]
+            yield "", ({f"{index:0{width}b}": _number(vector[index]) for index in indices},), {}
+    for label in _paulis(width):
+        mean = _mean(label, right)
+        if abs(mean - _mean(label, wrong)) > 10 * _VISIBLE:
+            yield "Expectation", (label, round(mean, _DIGITS) + 0.0), {"atol": _VISIBLE}
+            return
+
+
+def _label(vector: np.ndarray, width: int) -> str | None:
+    letters = ""
+    for _ in range(width):
+        rest = {letter: state.conj() @ vector.reshape(2, -1) for letter, state in _STATES.items()}
+        letter = next((letter for letter, left in rest.items() if np.linalg.norm(left) > 1 - 1e-9), None)
+        if letter is None:
+            return None
+        letters, vector = letters + letter, rest[letter]
+    return letters
+
+
+def _number(value: complex) -> float | complex:
+    real, imaginary = (round(float(part), _DIGITS) + 0.0 for part in (value.real, value.imag))
+    return complex(real, imaginary) if imaginary else real
+
+
+def _paulis(width: int) -> Iterator[str]:
+    for weight in (1, 2):
+        for places in itertools.combinations(range(width), weight):
+            for letters in itertools.product("ZXY", repeat=weight):
+                by_place = dict(zip(places, letters, strict=True))
+                yield "".join(by_place.get(place, "I") for place in range(width))
+    yield from (letter * width for letter in "ZXY")
+
+
+def _mean(label: str, mixture: Mixture) -> float:
+    matrix = Pauli(label).to_matrix(sparse=True)
+    return float(sum(np.vdot(states, matrix @ states).real for states in mixture.values()))
+
+
+def _outcome(circuit: QuantumCircuit, expected: _Expected, initial: str) -> str | None:
+    name, arguments, keywords = expected
+    try:
+        made = getattr(pytest_qomino, name)(*arguments, **keywords) if name else arguments[0]
+        return pytest_qomino.check(circuit, made, initial=initial).outcome
+    except pytest_qomino.UsageError:
+        return None
+
+
+def _text(expected: _Expected, initial: str, about: Mapping[str, Any]) -> str:
+    name, arguments, keywords = expected
+    text = ", ".join([*map(repr, arguments), *(f"{key}={value!r}" for key, value in keywords.items())])
+    texts = [f"{name}({text})" if name else text]
+    texts += [f"initial={initial!r}"] if initial.strip("0") else []
+    texts += [f"parameters={about['parameters']!r}"] if about["parameters"] else []
+    lines = [f"from pytest_qomino import {', '.join(filter(None, [name, 'qomino_assert']))}"]
+    if about["call"]:
+        lines.insert(0, f"from {about['module']} import {about['call'].partition('(')[0]}")
+    return "\n".join([*lines, f"qomino_assert({about['call'] or 'circuit'}, {', '.join(texts)})"])

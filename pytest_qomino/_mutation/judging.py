@@ -1,0 +1,165 @@
+"""Decide what becomes of a mutant. A failure counts only if the same tests pass without the mutant."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Literal
+
+from pytest_qomino._mutation.mutants import Mutant, Result
+from pytest_qomino._mutation.survivors import Examiner
+from pytest_qomino._mutation.trials import Job, Outcome, Run
+
+_CONTROL_RUNS = 3
+_CONTROL_RUNS_IN_DOUBT = 30
+_FRESH_RUNS = 8
+_NUM_FIRST_TRIES = 6
+_NO_CATCH = ("passed", "excused")
+_WHY_INVALID = {
+    "raised": "It only makes the circuit illegal",
+    "crashed": "It only crashes the process",
+    "unavailable": "With it a test cannot run",
+}
+
+_Standing = Literal["passes", "fails", "flaky", "unavailable"]
+
+
+class Judge:
+    """Judges mutants, and learns on the way which tests can be believed. Threads may share one.
+
+    Attributes:
+        left_out: Why each test that cannot be believed is not.
+    """
+
+    def __init__(self, seconds: dict[str, float]) -> None:
+        """`seconds` has the duration of each test that passed unmutated, in the order of the suite."""
+        self.left_out: dict[str, str] = {}
+        self._seconds = seconds
+        self._need_order: set[str] = set()
+        self._standings: dict[tuple[tuple[str, ...], int], _Standing] = {}
+        self._steady: set[str] = set()
+        self._catches: Counter[tuple[object, str]] = Counter()
+        self._examiner = Examiner()
+
+    def judge(self, mutant: Mutant, tests: Sequence[str], run: Run) -> Result | None:
+        """Try `tests`, which are all that can notice the mutant. Return None if none of them can be used."""
+        if mutant.is_idle:
+            return Result("equivalent", note="The gate is the same either way round.")
+        quick = self._likeliest_first(mutant, [test for test in tests if test not in self._need_order])
+        result, is_idle = self._try(mutant, quick, run)
+        ordered = self._need_order.intersection(tests).difference(self.left_out)
+        if ordered and not result.killed_by:
+            last = next(test for test in reversed(self._seconds) if test in ordered)
+            quick = self._suite_up_to(last)
+            quick_note = result.note if result.status == "survived" else ""
+            result, is_idle = self._try(mutant, quick, run, note=quick_note)
+        if not result.killed_by and all(test in self.left_out for test in tests):
+            return None
+        if result.status != "survived" or result.note:
+            return result
+        if is_idle:
+            return Result("equivalent", note="The changed gate does what the gate did.")
+        usable = [test for test in quick if test not in self.left_out]
+        return self._examiner.examine(mutant, usable, run)
+
+    def _try(self, mutant: Mutant, tests: list[str], run: Run, note: str = "") -> tuple[Result, bool]:
+        result, is_idle = Result("survived", note=note), True
+        while tests := [test for test in tests if test not in self.left_out]:
+            trial = run(Job(mutant, tests))
+            is_idle &= trial.is_idle
+            for position, (outcome, message) in enumerate(trial.outcomes):
+                is_news = outcome in ("caught", "timeout") or result.status == "survived"
+                if outcome in _NO_CATCH or not is_news:
+                    continue
+                if self._is_believed(mutant, tests[: position + 1], outcome, run):
+                    result = _result(tests[position], outcome, message)
+                    if result.killed_by:
+                        self._catches.update([(mutant.site, tests[position]), (None, tests[position])])
+                        return result, False
+            tests = tests[len(trial.outcomes) :]
+        return result, is_idle
+
+    def _is_believed(self, mutant: Mutant, tests: list[str], outcome: Outcome, run: Run) -> bool:
+        """Tell whether the last of `tests` passes, without the mutant, after the others."""
+        test = tests[-1]
+        if test in self.left_out:
+            return False
+        usual = 1 if test in self._steady else _CONTROL_RUNS
+        standing = self._standing(
+            mutant, tests, _CONTROL_RUNS_IN_DOUBT if outcome == "unsteady" else usual, run
+        )
+        if standing == "passes":
+            self._steady.add(test)
+            return True
+        if standing == "fails":
+            standing = self._standing(mutant, self._suite_up_to(test), _CONTROL_RUNS, run)
+        if standing == "passes":
+            self._need_order.add(test)
+        else:
+            self.left_out[test] = standing
+        return False
+
+    def _standing(self, mutant: Mutant, tests: list[str], num_runs: int, run: Run) -> _Standing:
+        key = tuple(tests)
+        if self._standings.get((key, _CONTROL_RUNS)) == "passes" and num_runs == 1:
+            return "passes"
+        if (key, num_runs) not in self._standings:
+            self._standings[key, num_runs] = _control(Job(mutant, tests, is_applied=False), num_runs, run)
+        return self._standings[key, num_runs]
+
+    def _suite_up_to(self, last: str) -> list[str]:
+        tests = list(self._seconds)
+        return [test for test in tests[: tests.index(last) + 1] if test not in self.left_out]
+
+    def _likeliest_first(self, mutant: Mutant, tests: list[str]) -> list[str]:
+        """Start with tests that caught others, and the cheapest case of each function. Then go by file."""
+        catches = self._catches
+
+        def promise(test: str) -> tuple[object, ...]:
+            is_proven = catches[None, test] > 0
+            return (
+                -catches[mutant.site, test],
+                not is_proven,
+                test not in mutant.direct_tests,
+                self._seconds[test],
+            )
+
+        first: dict[str, str] = {}
+        for test in sorted(tests, key=promise):
+            first.setdefault(test if catches[mutant.site, test] else test.partition("[")[0], test)
+        head = list(first.values())[:_NUM_FIRST_TRIES]
+        # The tests of a file stay together, so that what they share is set up once.
+        files: dict[str, list[str]] = {}
+        for test in sorted(set(tests).difference(head), key=lambda test: (self._seconds[test], test)):
+            files.setdefault(test.partition("::")[0], []).append(test)
+        return head + [test for group in files.values() for test in group]
+
+
+def _control(job: Job, num_runs: int, run: Run) -> _Standing:
+    """Find how the job's last test fares. One that cannot run twice in a process gets fresh ones."""
+    position = len(job.tests) - 1
+
+    def last_outcomes(num_repeats: int) -> list[Outcome]:
+        trial = run(job._replace(tests=[*job.tests, *[job.tests[-1]] * num_repeats]))
+        return [outcome for outcome, _ in trial.outcomes[position:]] or ["crashed"]
+
+    first = last_outcomes(num_runs - 1)
+    if all(outcome in _NO_CATCH for outcome in first):
+        return "passes"
+    if first[0] == "unavailable":
+        return "unavailable"
+    passes = first[0] in _NO_CATCH
+    for _ in range(0 if first[0] == "timeout" else max(_FRESH_RUNS, num_runs) if passes else _CONTROL_RUNS):
+        if (last_outcomes(0)[0] in _NO_CATCH) != passes:
+            return "flaky"
+    if passes:
+        return "passes"
+    return "flaky" if any(outcome in _NO_CATCH for outcome in first) else "fails"
+
+
+def _result(test: str, outcome: Outcome, message: str) -> Result:
+    if outcome == "caught":
+        return Result("killed", (test,), message)
+    if outcome == "timeout":
+        return Result("timeout", (test,), message)
+    if outcome == "unsteady":
+        return Result("survived", note=f"{test} caught it once, but not when it ran again.")
+    return Result("invalid", note=f"{_WHY_INVALID[outcome]}. {message}".strip())

@@ -1,0 +1,105 @@
+"""Keep results in the history, and find those that still hold."""
+
+import json
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from pytest_qomino._mutation.mutants import CAUGHT, STATUSES, Mutant, Result
+from pytest_qomino._selection.findings import Finding
+from pytest_qomino._selection.history import Contents
+from pytest_qomino._selection.parts import Part, PartMaker, digest
+
+_UNTESTED = "untested"
+_WEIGHTIEST_FIRST = (*CAUGHT, "invalid", "survived", "equivalent")
+
+
+class Recalled(NamedTuple):
+    """What is known of a mutant, and the tests that are still to be tried on it."""
+
+    result: Result | None
+    untried: list[str]
+    left_out: dict[str, str]
+
+
+class Memory:
+    """A finding holds while nothing has changed on which its tests depend. Findings of shards add up."""
+
+    def __init__(self, stored: Contents, has_changed: Callable[[str], bool]) -> None:
+        """`has_changed` takes the ids of parts."""
+        self._records, self._has_changed = stored.tests, has_changed
+        self._findings: dict[str, dict[str, Finding]] = defaultdict(dict)
+        for key, finding in stored.mutants.items():
+            self._findings[finding.mutant][key] = finding
+        self._maker, self._new = PartMaker(), Contents()
+        self._lapsed: dict[str, list[str]] = {}
+
+    def recall(self, mutant: Mutant, tests: Sequence[str]) -> Recalled:
+        """`tests` are those of this run that can notice the mutant."""
+        by_digest = {digest(test): test for test in tests}
+        untried, results, left_out = dict(by_digest), [], {}
+        lapsed = self._lapsed[mutant.id] = []
+        for key, finding in sorted(self._findings[mutant.id].items()):
+            details = json.loads(finding.details)
+            if finding.version != mutant.statement.version or self._has_changed(finding.parts):
+                lapsed.append(key)
+            elif tried := by_digest.keys() & finding.tests.split():
+                untried = {key: test for key, test in untried.items() if key not in tried}
+                left_out |= {test: why for test, why in details["left_out"].items() if digest(test) in tried}
+                if finding.status in STATUSES:
+                    killed_by = tuple(json.loads(finding.killed_by))
+                    results.append(Result(finding.status, killed_by, details["note"], details["evidence"]))
+        result = combined(results)
+        return Recalled(result, [] if result and result.killed_by else list(untried.values()), left_out)
+
+    def remember(
+        self, mutant: Mutant, tests: Sequence[str], result: Result | None, left_out: Mapping[str, str]
+    ) -> None:
+        """Note what trying `tests` gave."""
+        tests = result.killed_by if result and result.killed_by else tests
+        parts = [self._records[test].parts if test in self._records else "" for test in tests]
+        tried = " ".join(sorted(map(digest, tests)))
+        details = {
+            "note": result.note if result else "",
+            "evidence": result and result.evidence,
+            "left_out": {test: left_out[test] for test in tests if test in left_out},
+        }
+        key = digest(f"{mutant.id} {tried}")
+        self._new.mutants[key] = self._findings[mutant.id][key] = Finding(
+            mutant.id,
+            mutant.statement.path,
+            mutant.statement.function,
+            mutant.statement.version,
+            result.status if result else _UNTESTED,
+            json.dumps(result.killed_by if result else []),
+            tried,
+            self._maker.group(" ".join(parts).split()) if all(parts) else "",
+            json.dumps(details),
+            time.time(),
+        )
+        self._drop(other for other in self._lapsed.pop(mutant.id, ()) if other != key)
+        self._new.dropped_mutants.discard(key)
+
+    def forget(self, mutant: Mutant) -> None:
+        self._drop(self._findings.pop(mutant.id, ()))
+
+    def forget_gone(self, is_gone: Callable[[Finding], bool]) -> None:
+        self._drop(key for found in self._findings.values() for key, row in found.items() if is_gone(row))
+
+    def save(self, add: Callable[[Contents], None]) -> None:
+        """Hand over what is new. If `add` raises, it is kept for the next try."""
+        self._new.parts |= {key: Part(*part) for key, part in self._maker.take_new().items()}
+        if self._new.mutants or self._new.dropped_mutants:
+            add(self._new)
+            self._new = Contents()
+
+    def _drop(self, keys: Iterable[str]) -> None:
+        for key in keys:
+            self._new.mutants.pop(key, None)
+            self._new.dropped_mutants.add(key)
+
+
+def combined(results: Iterable[Result | None]) -> Result | None:
+    """Return what holds for all the tests, given what holds for some of them at a time."""
+    return min(filter(None, results), key=lambda each: _WEIGHTIEST_FIRST.index(each.status), default=None)

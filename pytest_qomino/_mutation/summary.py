@@ -1,0 +1,118 @@
+"""Say what became of the mutants: as JSON values, and as lines for the terminal."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from pytest_qomino._core.message import plural
+from pytest_qomino._mutation.mutants import STATUSES, Mutant, Result, score
+
+FORMAT_VERSION = 1
+_MAX_SURVIVORS_LISTED = 60
+_MAX_TESTS_NAMED = 3
+_WHY_LEFT_OUT = {
+    "failed": "failed without any mutant",
+    "flaky": "failed in some runs without any mutant",
+    "fails": "failed when run again without any mutant and without hardware",
+    "unavailable": "needed the network or another program, or could not be collected again",
+}
+
+Report = dict[str, Any]
+
+
+def describe(
+    results: Mapping[Mutant, Result], sources: Mapping[str, str], left_out: Mapping[str, str]
+) -> Report:
+    """`results` are in the order of the source. `left_out` gives a key of `_WHY_LEFT_OUT` for each test."""
+    mutants = [_entry(mutant, result) for mutant, result in results.items()]
+    by_path = defaultdict(list)
+    for mutant in mutants:
+        by_path[mutant["path"]].append(mutant)
+    return {
+        "format_version": FORMAT_VERSION,
+        **_tally(mutants),
+        "files": [{"path": path, **_tally(own), "source": sources[path]} for path, own in by_path.items()],
+        "mutants": mutants,
+        "left_out": [{"test": test, "reason": _WHY_LEFT_OUT[why]} for test, why in sorted(left_out.items())],
+        "notes": list(_left_out_notes(left_out)),
+    }
+
+
+def percent(value: float | None) -> str:
+    """Round down, so that no score looks as if it reached a limit that it missed."""
+    return "none" if value is None else f"{math.floor(round(value * 10, 6)) / 10:g}%"
+
+
+def lines(report: Report, *, lists_all: bool) -> Iterator[str]:
+    """Yield the survivors, and then the score by file."""
+    survivors = [mutant for mutant in report["mutants"] if mutant["status"] == "survived"]
+    listed = survivors if lists_all else survivors[:_MAX_SURVIVORS_LISTED]
+    groups = defaultdict(list)
+    for mutant in listed:
+        groups[mutant["path"], mutant["check"] or mutant["id"]].append(mutant)
+    for group in groups.values():
+        yield from (_headline(mutant) for mutant in group)
+        yield from (f"    {line}" for line in _advice(group))
+    if len(listed) < len(survivors):
+        yield f"and {len(survivors) - len(listed):,} more survivors, which -v or --qomino-report lists"
+    yield from [""] if survivors else []
+    yield from _table(report) if report["mutants"] else ()
+
+
+def lines_for_one(mutant: Report) -> Iterator[str]:
+    yield _headline(mutant)
+    yield from (f"    caught by {test}" for test in mutant["killed_by"])
+    yield from (f"    {line}" for line in _advice([mutant]))
+
+
+def _entry(mutant: Mutant, result: Result) -> Report:
+    return {
+        "id": mutant.id,
+        "path": mutant.statement.path,
+        "line": mutant.site.line,
+        "column": mutant.site.column,
+        "end": list(mutant.site.end),
+        "kind": mutant.change.kind,
+        "change": mutant.words,
+        "status": result.status,
+        "killed_by": list(result.killed_by),
+        "note": result.note or None,
+        **(dict.fromkeys(("test", "circuit", "input", "check")) | (result.evidence or {})),
+    }
+
+
+def _tally(mutants: list[Report]) -> Report:
+    counts = Counter(mutant["status"] for mutant in mutants)
+    return {"score": score(counts.elements()), "num_mutants": {status: counts[status] for status in STATUSES}}
+
+
+def _headline(mutant: Report) -> str:
+    return f"{mutant['status'].upper()} {mutant['path']}:{mutant['line']} {mutant['change']} [{mutant['id']}]"
+
+
+def _advice(group: list[Report]) -> Iterator[str]:
+    first = group[0]
+    for mutant in group:
+        yield from (mutant["note"] or "").splitlines()
+    if first["input"] is not None:
+        circuit = first["circuit"] or f"a circuit of {first['test'] or 'an import'}"
+        text = f"The input {first['input']} shows {'it' if len(group) == 1 else 'them'} in {circuit}."
+        yield text + (" This check would notice:" if first["check"] else "")
+        yield from (f"    {line}" for line in (first["check"] or "").splitlines())
+
+
+def _table(report: Report) -> Iterator[str]:
+    rows = [["file", "score", *STATUSES]]
+    for row in (*report["files"], report | {"path": "total"}):
+        rows.append([row["path"], percent(row["score"]), *(f"{n:,}" for n in row["num_mutants"].values())])
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for name, *cells in rows:
+        yield "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])])
+
+
+def _left_out_notes(left_out: Mapping[str, str]) -> Iterator[str]:
+    for why, text in _WHY_LEFT_OUT.items():
+        if tests := sorted(test for test in left_out if left_out[test] == why):
+            more = f" and {len(tests) - _MAX_TESTS_NAMED:,} more" if len(tests) > _MAX_TESTS_NAMED else ""
+            yield f"Left out {plural(len(tests), 'test')} that {text}: {', '.join(tests[:_MAX_TESTS_NAMED])}{more}."

@@ -1,0 +1,50 @@
+"""What is asked of a process that runs tests, and what it answers."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from pytest_qomino._mutation.mutants import Mutant
+
+Outcome = Literal["passed", "excused", "caught", "unsteady", "timeout", "raised", "crashed", "unavailable"]
+"""How a test ended.
+
+``excused``: skipped, or failed from noise. ``unsteady``: it caught the mutant, but not when run again.
+``raised``: Qiskit or qomino refused the circuit. ``unavailable``: not collected, or it needs the network.
+"""
+
+
+class Job(NamedTuple):
+    """Tests to run in a fresh process. With the mutant applied, the first catch ends them.
+
+    Attributes:
+        mutant: Its site tells how early the process must start, even if it is not applied.
+        is_watched: Whether to bring back the circuits that the project builds.
+    """
+
+    mutant: Mutant
+    tests: Sequence[str]
+    is_applied: bool = True
+    is_watched: bool = False
+
+
+@dataclass
+class Trial:
+    """What came of a job.
+
+    Attributes:
+        outcomes: One for each test that ran, in the job's order, with its message.
+        is_reached: Whether the mutant's call ran.
+        is_idle: Whether it did, and the change left the gate's action as it was each time.
+        circuits: What `watching` saw, or None if it did not see all.
+        phase_counts: Whether something was done that makes a global phase matter.
+    """
+
+    outcomes: list[tuple[Outcome, str]] = field(default_factory=list)
+    is_reached: bool = False
+    is_idle: bool = False
+    circuits: list[dict[str, Any]] | None = None
+    phase_counts: bool = True
+
+
+Run = Callable[[Job], Trial]

@@ -1,0 +1,45 @@
+"""Tell a test that noticed a mutant from one that failed for another reason."""
+
+import traceback
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import pytest
+
+from pytest_qomino._mutation.trials import Outcome
+
+_MAX_MESSAGE_LENGTH = 300
+_REFUSERS = frozenset({"qiskit", "qiskit_aer", "qiskit_ibm_runtime", "pytest_qomino"})
+
+
+def of_failure(error: BaseException | None, checks: Iterable[Mapping[str, Any]] = ()) -> tuple[Outcome, str]:
+    """`checks` are the records of the test's checks so far."""
+    outcomes = {check["outcome"] for check in checks}
+    if outcomes & {"noise", "undecided"} and "bug" not in outcomes:
+        return "excused", ""
+    if error is None:
+        return "caught", ""
+    leaves = _leaves(error)
+    noticed = [leaf for leaf in leaves if not _is_refusal(leaf)]
+    text = traceback.format_exception_only((noticed or leaves)[0])[0].strip()
+    return "caught" if noticed else "raised", text.partition("\n")[0][:_MAX_MESSAGE_LENGTH]
+
+
+def _leaves(error: BaseException) -> list[BaseException]:
+    if isinstance(error, BaseExceptionGroup):
+        return [leaf for inner in error.exceptions for leaf in _leaves(inner)]
+    return [error]
+
+
+def _is_refusal(error: BaseException) -> bool:
+    """Tell whether Qiskit or a check of ours would not take the circuit, even if that was raised anew."""
+    if isinstance(error, pytest.fail.Exception) or hasattr(error, "verdict"):
+        return False
+    packages = [type(error).__module__]
+    if frames := [frame for frame, _ in traceback.walk_tb(error.__traceback__)]:
+        packages.append(str(frames[-1].f_globals.get("__name__")))
+    if any(name.partition(".")[0] in _REFUSERS for name in packages):
+        return True
+    return (
+        not isinstance(error, AssertionError) and error.__cause__ is not None and _is_refusal(error.__cause__)
+    )

@@ -1,0 +1,167 @@
+"""The process that runs mutants: pytest once more, with a plugin that takes its jobs from the leader."""
+
+import contextlib
+import gc
+import importlib
+import json
+import os
+import signal
+import sys
+import warnings
+from collections.abc import Generator
+from pathlib import Path
+from typing import Any, NoReturn
+
+import pytest
+
+from pytest_qomino._gate_calls.listening import listening
+from pytest_qomino._mutation import mutating
+from pytest_qomino._mutation.project import Project
+from pytest_qomino._mutation.sites import SiteFinder
+from pytest_qomino._plugin import options
+from pytest_qomino._plugin.mutation.guard import Guard
+from pytest_qomino._plugin.mutation.trial import TrialRun
+from pytest_qomino._selection.history import stored_id
+
+# Flags that would distribute, narrow or repeat the tests, wait for a person, or write the user's files.
+_SWITCHED_OFF: dict[str, Any] = {
+    **dict.fromkeys(("lf", "failedfirst", "newfirst", "stepwise", "stepwise_skip", "cacheclear"), False),
+    **dict.fromkeys(("usepdb", "trace", "distload", "forked", "testmon", "update_snapshots"), False),
+    **dict.fromkeys(("xmlpath", "report_log", "htmlpath", "debug", "splits", "group"), None),
+    **{"numprocesses": 0, "dist": "no", "tx": [], "maxfail": 0, "reruns": 0, "cov_source": []},
+    **{"log_file": os.devnull, "tbstyle": "native"},
+}
+
+
+def main(plan: dict[str, Any]) -> None:
+    """Messages go through copies of the standard streams, which the tests then cannot touch."""
+    channel = _Channel(os.dup(0), os.dup(1))
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    runner = Runner(plan, channel)
+    pytest.main(plan["arguments"], plugins=[runner])
+    _exit()
+
+
+class _Channel:
+    def __init__(self, jobs: int, answers: int) -> None:
+        self.jobs, self._answers = os.fdopen(jobs, "rb"), os.fdopen(answers, "wb")
+        self._encode = json.JSONEncoder().encode
+
+    def send(self, message: dict[str, Any]) -> None:
+        self._answers.write(f"\n{self._encode(message)}\n".encode())
+        self._answers.flush()
+
+
+class Runner:
+    def __init__(self, plan: dict[str, Any], channel: _Channel) -> None:
+        self._plan, self._channel, self._guard = plan, channel, Guard()
+        self._project, self._finder = Project(*plan["project"]), SiteFinder()
+        self._listening = contextlib.ExitStack()
+        self._trial: TrialRun | None = None
+        self._files: set[Path] = set()
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_load_initial_conftests(self, early_config: pytest.Config) -> Generator[None, Any, Any]:
+        self._set_flags(early_config.known_args_namespace)
+        if self._plan["is_early"]:
+            _import(name for name in self._plan["late_imports"] if name.startswith("pytest_qomino."))
+            self._trial = self._await_job(early_config)
+            self._files = {early_config.rootpath / test.partition("::")[0] for test in self._trial.tests}
+        else:
+            self._listening.enter_context(
+                listening(self._finder.on_call, self._project.is_own, mutating.METHODS)
+            )
+        try:
+            return (yield)
+        except Exception as error:
+            if self._trial is None:
+                raise
+            self._trial.fail_on_import(error.__cause__ or error)
+            _exit()
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, Any, Any]:
+        self._set_flags(config.option)
+        return (yield)
+
+    def pytest_ignore_collect(self, collection_path: Path, config: pytest.Config) -> bool | None:
+        is_needless = self._files and collection_path not in self._files and collection_path.is_file()
+        is_named_from_root = is_needless and all(file.exists() for file in self._files)
+        return True if is_named_from_root else None
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> NoReturn:
+        items = {stored_id(item.nodeid): item for item in session.items}
+        if identity := self._plan["identity"]:  # For the fixtures that keep workers' files and ports apart.
+            session.config.workerinput = identity | {"testrunuid": str(os.getppid())}  # type: ignore[attr-defined]
+        if self._trial is None:
+            _import(self._plan["late_imports"])
+            self._listening.close()
+            self._trial = self._await_job(session.config)
+        self._trial.run(items)
+        _exit()
+
+    def _set_flags(self, flags: Any) -> None:
+        ours = dict.fromkeys(options.RUN_FLAG_NAMES) | {"qomino_allow_hardware": False}
+        basetemp = {"basetemp": os.path.join(self._plan["folder"], "tests")}
+        for name, value in (_SWITCHED_OFF | ours | basetemp | self._plan["options"]).items():
+            if hasattr(flags, name):
+                setattr(flags, name, value)
+
+    def _await_job(self, config: pytest.Config) -> TrialRun:
+        """Return, once for each job, in a fork. Without forks, return once."""
+        can_fork = hasattr(os, "fork") and _is_the_only_thread()
+        sites = [[file, *end] for (file, _, _, end), *_ in self._finder.take()]
+        gc.freeze()  # A collection would write to every page, which each fork would have to copy.
+        self._channel.send({"can_fork": can_fork, "sites": sites})
+        for line in self._channel.jobs:
+            if not can_fork or (child := os.fork()) == 0:
+                trial = TrialRun(json.loads(line), self._project, self._guard, self._channel.send)
+                config.pluginmanager.register(trial, "qomino-trial")
+                return trial
+            self._channel.send({"exit": _wait(child)})
+        _exit()
+
+
+def _is_the_only_thread() -> bool:
+    """Native threads count too. If they cannot be counted, there may be some."""
+    with contextlib.suppress(OSError):
+        return len(os.listdir("/proc/self/task")) == 1
+    with contextlib.suppress(ImportError):
+        import psutil
+
+        return psutil.Process().num_threads() == 1
+    return False
+
+
+def _wait(child: int) -> int:
+    """Wait for the child, which may hang. If the leader is killed meanwhile, end it."""
+    leader = os.getppid()
+
+    def look(*_: Any) -> None:
+        if os.getppid() != leader:
+            os.killpg(0, signal.SIGKILL)
+
+    previous = signal.signal(signal.SIGALRM, look)
+    signal.setitimer(signal.ITIMER_REAL, 1, 1)
+    status = os.waitpid(child, 0)[1]
+    signal.setitimer(signal.ITIMER_REAL, 0)
+    signal.signal(signal.SIGALRM, previous)
+    return status
+
+
+def _import(names: Any) -> None:
+    """Import once, before the forks, what each would import."""
+    with warnings.catch_warnings(action="ignore"):
+        for name in names:
+            with contextlib.suppress(Exception):
+                importlib.import_module(name)
+
+
+def _exit() -> NoReturn:
+    """Leave without pytest's end of session, in which plugins write their reports."""
+    with contextlib.suppress(Exception):
+        sys.stdout.flush()
+        sys.stderr.flush()
+    os._exit(0)

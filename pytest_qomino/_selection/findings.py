@@ -27,6 +27,10 @@ class Finding(NamedTuple):
     details: str
     recorded_at: float
 
+    @property
+    def killers(self) -> list[str]:
+        return list(json.loads(self.killed_by))
+
     def is_well_formed(self) -> bool:
         try:
             killed_by, details = json.loads(self.killed_by), json.loads(self.details)

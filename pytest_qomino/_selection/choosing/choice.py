@@ -1,4 +1,4 @@
-"""Choose the tests to run: those that may have changed, then those that complete the coverage."""
+"""Choose the tests to run: those that may have changed, then those that keep the coverage and the catches."""
 
 import statistics
 from collections import Counter
@@ -22,11 +22,13 @@ class Choice:
     Attributes:
         facts: What is known about each test on offer, recorded or not.
         faults: The past faults that each found, for those that found any.
+        mutants: The same for the mutants that each caught.
         selected: The tests to run.
     """
 
     facts: dict[str, Facts]
     faults: dict[str, list[str]]
+    mutants: dict[str, list[str]]
     pinned: Collection[str]
     selected: set[str] = field(default_factory=set)
     budget_seconds: float | None = None
@@ -58,7 +60,10 @@ def choose(
     facts = {test: known.get(test, new) for test in tests}
     for test, reason in asked_for.items():
         facts[test] = facts[test]._replace(risk=min(facts[test].risk, EDITED), reason=reason)
-    choice = Choice(facts=facts, faults=snapshot.faults_of(tests), pinned=pinned, selected=set(pinned))
+    mutants = {test: snapshot.mutants[test] for test in tests if test in snapshot.mutants}
+    choice = Choice(
+        facts=facts, faults=snapshot.faults_of(tests), mutants=mutants, pinned=pinned, selected=set(pinned)
+    )
     if snapshot.note:
         choice.notes.append(snapshot.note)
     changed = [test for test in tests if facts[test].reason and test not in pinned]
@@ -74,6 +79,7 @@ def choose(
     changed.sort(key=lambda test: (facts[test].risk, facts[test].seconds))
     _admit(choice, [test for test in changed if facts[test].risk < REACHED])
     if optimiser is not None:
+        optimiser.add_catchers(changed, set(snapshot.edited_mutants))
         optimiser.add_from([test for test in changed if test not in choice.selected])
     _admit(choice, changed)
     if optimiser is not None:
@@ -108,8 +114,24 @@ class _Optimiser:
         self._coverage, self._choice, self._method = snapshot.coverage, choice, method
 
     def add_from(self, candidates: list[str]) -> None:
+        self._add(candidates, *self._uncovered(candidates))
+
+    def add_catchers(self, candidates: list[str], mutants: set[str]) -> None:
+        """Spend the budget on these mutants alone."""
         choice = self._choice
-        covers, faults = self._uncovered(candidates)
+        numbers = {mutant: number for number, mutant in enumerate(sorted(mutants - self._caught()))}
+        candidates = [test for test in candidates if test not in choice.selected]
+        covers = {t: [numbers[m] for m in choice.mutants.get(t, ()) if m in numbers] for t in candidates}
+        self._add(candidates, covers, {test: [] for test in candidates})
+
+    def _caught(self) -> set[str]:
+        """What an edited test caught before the edit cannot be counted on."""
+        choice = self._choice
+        trusted = (test for test in choice.selected if choice.facts[test].risk != EDITED)
+        return {mutant for test in trusted for mutant in choice.mutants.get(test, ())}
+
+    def _add(self, candidates: list[str], covers: dict[str, list[int]], faults: dict[str, list[str]]) -> None:
+        choice = self._choice
         candidates = [test for test in candidates if covers[test] or faults[test]]
         budget = choice.budget_seconds
         room = None if budget is None else budget - choice.seconds(choice.selected)
@@ -167,12 +189,15 @@ class _Optimiser:
         done = covered_statements(self._coverage, trusted)
         features = {feature for facts in trusted for feature in facts.features}
         held = {fault for test in choice.selected for fault in choice.faults.get(test, ())}
+        caught = self._caught()
         numbers: dict[object, int] = {}
         by_part: dict[str, list[int]] = {}
         covers: dict[str, list[int]] = {}
         for test in candidates:
             facts = choice.facts[test]
             covers[test] = [numbers.setdefault(f, len(numbers)) for f in facts.features if f not in features]
+            uncaught = (mutant for mutant in choice.mutants.get(test, ()) if mutant not in caught)
+            covers[test] += [numbers.setdefault(("mutant", mutant), len(numbers)) for mutant in uncaught]
             for part in facts.covers:
                 if part not in by_part:
                     by_part[part] = [

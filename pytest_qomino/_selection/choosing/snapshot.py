@@ -8,7 +8,9 @@ from typing import Any, NamedTuple
 
 from pytest_qomino._selection import parts
 from pytest_qomino._selection.choosing.changes import BLIND, CONTEXT, FUNCTION, Changes
+from pytest_qomino._selection.choosing.sources import Sources
 from pytest_qomino._selection.history import JUNIT_PREFIX, Contents, Record, file_of
+from pytest_qomino._selection.mutants import version_of
 
 FAILED, EDITED, REACHED, POSSIBLE, UNCHANGED = range(5)
 """How likely a test is to fail, from most to least."""
@@ -44,6 +46,8 @@ class Snapshot:
     Attributes:
         coverage: For each part that holds coverage, the mask of the statements that ran, by function.
         faults: The past faults that each test found.
+        mutants: The mutants that each test is known to have caught.
+        edited_mutants: Those of them whose function has been edited since.
         quiet_files: The tests of each file that need not be collected, since none would be run.
         note: Why there is no history to choose from, if there is none.
     """
@@ -51,6 +55,8 @@ class Snapshot:
     tests: dict[str, Facts] = field(default_factory=dict)
     coverage: dict[str, dict[str, int]] = field(default_factory=dict)
     faults: dict[str, list[str]] = field(default_factory=dict)
+    mutants: dict[str, list[str]] = field(default_factory=dict)
+    edited_mutants: list[str] = field(default_factory=list)
     quiet_files: dict[str, list[str]] = field(default_factory=dict)
     note: str | None = None
 
@@ -75,6 +81,7 @@ class Snapshot:
             )
         for fault, test in sorted(past.faults):
             snapshot.faults.setdefault(test, []).append(fault)
+        snapshot._add_mutants(past, Sources(changes.inputs.root))
         quiet = {t for t, facts in snapshot.tests.items() if not facts.reason and not past.tests[t].pinned}
         # Two files of one name can clash when both are imported, which only importing both shows.
         names = Counter(name.rpartition("/")[2] for name in past.files)
@@ -87,6 +94,15 @@ class Snapshot:
             ):
                 snapshot.quiet_files[name] = tests
         return snapshot
+
+    def _add_mutants(self, past: Contents, sources: Sources) -> None:
+        """A catch outlives an edit, as a past fault does, for as long as the function is there."""
+        for finding in sorted(past.mutants.values()):
+            if finding.killers and (version := version_of(sources.outline(finding.path), finding.function)):
+                for test in finding.killers:
+                    self.mutants.setdefault(test, []).append(finding.mutant)
+                if version != finding.version:
+                    self.edited_mutants.append(finding.mutant)
 
     def faults_of(self, tests: list[str]) -> dict[str, list[str]]:
         """Return the past faults of those tests that found any, with the faults imported from JUnit XML."""

@@ -31,6 +31,8 @@ def describe(choice: Choice, snapshot: Snapshot, method: str, order: list[str]) 
         else None,
         "num_faults": _num_faults(choice, facts),
         "num_faults_kept": _num_faults(choice, selected),
+        "num_mutants": _num_mutants(choice, facts),
+        "num_mutants_kept": _num_mutants(choice, selected),
     }
     tests = [*dict.fromkeys(order), *(test for test in facts if test not in selected)]
     return report | {
@@ -56,6 +58,8 @@ def _entry(test: str, choice: Choice, method: str) -> dict[str, Any]:
     elif is_selected:
         group = "cover"
         reason = "it found a past fault" if test in choice.faults else "it completes the coverage"
+        if test in choice.mutants and test not in choice.faults:
+            reason = f"it caught {plural(len(set(choice.mutants[test])), 'mutant')}"
     elif method == "affected":
         group, reason = "unchanged", "nothing that it depends on changed"
     elif choice.budget_seconds is None:
@@ -68,10 +72,11 @@ def _entry(test: str, choice: Choice, method: str) -> dict[str, Any]:
 def _summary(report: dict[str, Any], choice: Choice, changed: set[str]) -> str:
     num_pinned = len(choice.pinned)
     num_changed = len((changed & choice.selected).difference(choice.pinned))
+    aims = "coverage, mutants and past faults" if report["num_mutants"] else "coverage and past faults"
     groups = {
         "may have changed": num_changed,
         "pinned": num_pinned,
-        "for coverage and past faults": len(choice.selected) - num_changed - num_pinned,
+        f"for {aims}": len(choice.selected) - num_changed - num_pinned,
     }
     text = f"kept {report['num_selected']:,} of {plural(report['num_tests'], 'test')}"
     if report["num_selected"]:
@@ -81,6 +86,9 @@ def _summary(report: dict[str, Any], choice: Choice, changed: set[str]) -> str:
         text += f", saving {_duration(saved)} of {_duration(total)} ({_percent(saved / total)})"
     if report["coverage_kept"] is not None:
         text += f", with {_percent(report['coverage_kept'])} of the coverage"
+    if report["num_mutants"]:
+        text += ", " if report["num_faults"] else " and "
+        text += f"{report['num_mutants_kept']:,} of {plural(report['num_mutants'], 'caught mutant')}"
     if report["num_faults"]:
         text += f" and {report['num_faults_kept']:,} of {plural(report['num_faults'], 'past fault')}"
     return text
@@ -109,6 +117,10 @@ def _num_covered(choice: Choice, snapshot: Snapshot, tests: Iterable[str]) -> in
 
 def _num_faults(choice: Choice, tests: Iterable[str]) -> int:
     return len({fault for test in choice.faults.keys() & tests for fault in choice.faults[test]})
+
+
+def _num_mutants(choice: Choice, tests: Iterable[str]) -> int:
+    return len({mutant for test in choice.mutants.keys() & tests for mutant in choice.mutants[test]})
 
 
 def _duration(seconds: float) -> str:

@@ -138,7 +138,9 @@ class Leader:
         notes += self._notes
         if not mutants:
             notes.append(_NOTHING_FOUND)
-        if (selection := self._config.stash.get(REPORT, None)) and selection["num_selected"] < selection["num_tests"]:
+        if (selection := self._config.stash.get(REPORT, None)) and selection["num_selected"] < selection[
+            "num_tests"
+        ]:
             notes.append(_SELECTED)
         if num_untested := len(campaign.results) - len(results):
             notes.append(f"Left out {plural(num_untested, 'mutant')} that only such tests run.")

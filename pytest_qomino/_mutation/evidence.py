@@ -1,4 +1,4 @@
-"""Find an input on which a mutant shows, and a check that catches it. Each check is tried before it is told."""
+"""Find an input on which a mutant shows, and a check that catches it. Each check is tried first."""
 
 import itertools
 from collections.abc import Iterator, Mapping

@@ -38,7 +38,7 @@ class Memory:
     def recall(self, mutant: Mutant, tests: Sequence[str]) -> Recalled:
         """`tests` are those of this run that can notice the mutant."""
         by_digest = {digest(test): test for test in tests}
-        untried, results, left_out = dict(by_digest), [], {}
+        untried, results, left_out = dict(by_digest), [], dict[str, str]()
         lapsed = self._lapsed[mutant.id] = []
         for key, finding in sorted(self._findings[mutant.id].items()):
             details = json.loads(finding.details)
@@ -48,7 +48,7 @@ class Memory:
                 untried = {key: test for key, test in untried.items() if key not in tried}
                 left_out |= {test: why for test, why in details["left_out"].items() if digest(test) in tried}
                 if finding.status in STATUSES:
-                    killed_by = tuple(json.loads(finding.killed_by))
+                    killed_by = tuple(finding.killers)
                     results.append(Result(finding.status, killed_by, details["note"], details["evidence"]))
         result = combined(results)
         return Recalled(result, [] if result and result.killed_by else list(untried.values()), left_out)

@@ -40,9 +40,7 @@ class SiteFinder:
                 usage.add(mutating.effects(call))
                 if len(self._seen) < _MAX_REMEMBERED:
                     self._seen.add(key)
-        except (
-            Exception
-        ):  # Such as an iterator of qubits that the call used up. Looking must not fail a test.
+        except Exception:  # Such as from an iterator that the call used up. Looking must not fail a test.
             return
 
     def take(self) -> list[Any]:

@@ -104,7 +104,8 @@ def _advice(group: list[Report]) -> Iterator[str]:
 
 def _table(report: Report) -> Iterator[str]:
     rows = [["file", "score", *STATUSES]]
-    for row in (*report["files"], report | {"path": "total"}):
+    total: Report = report | {"path": "total"}
+    for row in (*report["files"], total):
         rows.append([row["path"], percent(row["score"]), *(f"{n:,}" for n in row["num_mutants"].values())])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for name, *cells in rows:
@@ -115,4 +116,5 @@ def _left_out_notes(left_out: Mapping[str, str]) -> Iterator[str]:
     for why, text in _WHY_LEFT_OUT.items():
         if tests := sorted(test for test in left_out if left_out[test] == why):
             more = f" and {len(tests) - _MAX_TESTS_NAMED:,} more" if len(tests) > _MAX_TESTS_NAMED else ""
-            yield f"Left out {plural(len(tests), 'test')} that {text}: {', '.join(tests[:_MAX_TESTS_NAMED])}{more}."
+            names = ", ".join(tests[:_MAX_TESTS_NAMED])
+            yield f"Left out {plural(len(tests), 'test')} that {text}: {names}{more}."

@@ -33,7 +33,7 @@ class _Built(NamedTuple):
 
 
 class PhaseWatch:
-    """Notices a sub-circuit being controlled, or raised to a power, which turns its global phase into more."""
+    """Notices a sub-circuit being controlled, or raised to a power, which makes its global phase show."""
 
     def __init__(self) -> None:
         self.phase_counts = False

@@ -29,7 +29,7 @@ def lift_deadline(item: pytest.Item) -> None:
 
 
 def make_repeatable(item: pytest.Item) -> None:
-    """Give a Hypothesis test the same examples in every run, and have it neither shrink nor store a failure."""
+    """Give a Hypothesis test the same examples in every run. It neither shrinks nor stores a failure."""
     function = getattr(item, "function", None)
     settings = getattr(function, "_hypothesis_internal_use_settings", None)
     if function is not None and settings is not None:

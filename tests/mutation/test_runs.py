@@ -108,7 +108,8 @@ def test_each_mutant_gets_its_status_and_a_survivor_a_check_that_catches_it(proj
     source = (project.path / "lib.py").read_bytes()
     run = project.mutate()
     assert (project.path / "lib.py").read_bytes() == source
-    assert statuses(copy := project.on_line(run, ".cx(")) == {
+    copy = project.on_line(run, ".cx(")
+    assert statuses(copy) == {
         "dropped": "killed",
         "replaced by cz": "killed",
         "state of control 1 flipped": "killed",
@@ -178,9 +179,8 @@ def test_a_run_resumes_and_later_ones_retry_only_what_an_edit_can_affect(project
 
 
 def test_shards_merge(project, monkeypatch):
-    project.make(
-        FLIP, TEST_FLIP + TEST_FLIP.replace("lib.", "__import__('more').").replace("t_flip", "t_more")
-    )
+    test_more = TEST_FLIP.replace("lib.", "more.").replace("test_flip", "test_more")
+    project.make(FLIP, "\n    import more" + TEST_FLIP + test_more)
     project.write({"more.py": (project.path / "lib.py").read_text()})
     for name in ("lib", "more"):
         run = project.mutate(f"--qomino-mutate-only={name}.py", f"--qomino-history=.qomino/{name}.sqlite")
@@ -269,7 +269,7 @@ def test_no_mutant_reaches_hardware_by_any_way(project):
             def test_native_client():
                 lib.flip()
                 libc = ctypes.CDLL(None)
-                address = struct.pack("H", 2) + struct.pack("!H4s8x", ADDRESS[1], socket.inet_aton(ADDRESS[0]))
+                address = struct.pack("HH4s8x", 2, socket.htons(ADDRESS[1]), socket.inet_aton(ADDRESS[0]))
                 number = libc.socket(2, 1, 0)
                 assert libc.connect(number, address, 16) == 0
                 os.close(number)

@@ -78,7 +78,7 @@ def test_a_history_of_version_1_is_migrated_when_written_and_its_tests_run_once_
     context = Part("context", "", "", body.replace(',"recorder:":"2"', ""))
     history.add(arithmetic.history, Contents(parts={context.id(): context}))
     execute(arithmetic.history, f"UPDATE tests SET parts = replace(parts, '{old}', '{context.id()}')")
-    for statement in ("DROP TABLE outputs", "PRAGMA user_version = 1"):
+    for statement in ("DROP TABLE outputs", "DROP TABLE mutants", "PRAGMA user_version = 1"):
         execute(arithmetic.history, statement)
     assert set(arithmetic.reasons().values()) == {"an earlier release recorded it, which watched less"}
     assert execute(arithmetic.history, "PRAGMA user_version") == [(1,)]

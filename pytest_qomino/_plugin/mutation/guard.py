@@ -1,4 +1,4 @@
-"""Keep a process that runs mutants off the network, and so off every real device, whoever's client it uses."""
+"""Keep a process that runs mutants off the network, and so off every real device, whatever its client."""
 
 import ipaddress
 import os

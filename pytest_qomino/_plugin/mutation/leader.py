@@ -27,8 +27,8 @@ _NOTHING_FOUND = (
     " rootdir, outside tests and site-packages. Name other code with --qomino-mutate-only."
 )
 _NO_FORKS = (
-    "Each mutant needed a new process, which is slow: this system has no fork, or a thread was running once the"
-    " tests were collected."
+    "Each mutant needed a new process, which is slow: this system has no fork, or a thread was running"
+    " once the tests were collected."
 )
 _SELECTED = "Only the tests that --qomino-select kept were tried. The others may catch a survivor."
 
@@ -88,8 +88,8 @@ class Leader:
             mutants = [mutant for mutant in mutants if mutant.id == only]
             if not mutants:
                 raise pytest.UsageError(
-                    f"These tests reach no mutant with the id {only!r}. An edit to a function can change the ids"
-                    " in it: --qomino-mutate lists them anew."
+                    f"These tests reach no mutant with the id {only!r}. An edit to a function can change"
+                    " the ids in it: --qomino-mutate lists them anew."
                 )
             store.memory.forget(mutants[0])
         tests = {m: found for m in mutants if (found := store.tests_that_can_notice(m, seconds))}
@@ -138,9 +138,8 @@ class Leader:
         notes += self._notes
         if not mutants:
             notes.append(_NOTHING_FOUND)
-        if (selection := self._config.stash.get(REPORT, None)) and selection["num_selected"] < selection[
-            "num_tests"
-        ]:
+        selection = self._config.stash.get(REPORT, None)
+        if selection and selection["num_selected"] < selection["num_tests"]:
             notes.append(_SELECTED)
         if num_untested := len(campaign.results) - len(results):
             notes.append(f"Left out {plural(num_untested, 'mutant')} that only such tests run.")

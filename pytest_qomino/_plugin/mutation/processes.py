@@ -168,8 +168,8 @@ class _Process:
         if "can_fork" not in self.greeting:
             log = self._log.read_text(encoding="utf-8", errors="replace") if self._log.exists() else ""
             raise RunnerError(
-                "pytest did not start again to run the mutants. It does so with the same arguments, but without"
-                f" the network. Its last words:\n{log[-_MAX_LOG_LENGTH:].strip()}"
+                "pytest did not start again to run the mutants. It does so with the same arguments, but"
+                f" without the network. Its last words:\n{log[-_MAX_LOG_LENGTH:].strip()}"
             )
 
     def send(self, message: dict[str, Any]) -> None:

@@ -176,6 +176,8 @@ def _verdict(result: Result, exact: Result | None, settings: Settings, backend: 
         shots=shots,
         counts=result.counts,
         expected_bits=result.expected_bits,
+        expected_outcomes=result.expected_outcomes,
+        undone=result.undone,
         margin=result.margin,
         fidelity=exact.fidelity if exact else None,
         exact=exact is not None,

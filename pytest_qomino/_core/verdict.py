@@ -24,13 +24,16 @@ class Look:
         shots: The shots that the circuit had used by then.
         margin: How far the counts favour a pass. For "dominance", the expected bitstring's share of the
             shots minus its strongest rival's.
-        decision: What the look concluded.
+        decision: What the look concluded. The last look of a check that did not pass never says "pass".
+        needed_margin: What `margin` must clearly exceed for a pass. For "dominance" it is `gamma`, or else
+            the margin at which the expected bitstring has 55% of the shots on it and its rival.
     """
 
     stage: str
     shots: int
     margin: float
     decision: Literal["pass", "fail", "inconclusive"]
+    needed_margin: float = 0.0
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -45,6 +48,8 @@ class Verdict:
         counts: The counts that were judged, with qubit 0 rightmost and the readout twirl undone.
         expected_bits: The bitstring that a correct circuit gives, where there is one.
         margin: Its share of `counts` minus its strongest rival's.
+        expected_outcomes: The bitstrings that were expected. Of many, those in `counts` and a few more.
+        undone: Whether `counts` were taken after the expected state was undone, which leaves `expected_bits`.
         fidelity: The result of the exact check; None without one, and where no fidelity is defined.
         exact: Whether the exact check ran.
         seed: Pass this as `seed` to get the same shots again.
@@ -70,6 +75,8 @@ class Verdict:
     counts: Mapping[str, int] = field(default_factory=dict)
     expected_bits: str | None = None
     margin: float | None = None
+    expected_outcomes: tuple[str, ...] = ()
+    undone: bool = False
     fidelity: float | None = None
     exact: bool = False
     seed: int = 0
@@ -116,9 +123,10 @@ def describe(verdict: Verdict, replay: str | None = None, *, records_lines: bool
             ("error", f"{verdict.device_error:.3g} on the device (between {low:.3g} and {high:.3g})")
         )
     if verdict.margin is not None:
-        facts.append(("margin", f"{verdict.margin:+.3f}"))
+        facts.append(("margin", f"{verdict.margin:+.3f}{_needed(verdict)}"))
     if verdict.counts:
         facts += [("counts" if row == 0 else "", bar) for row, bar in enumerate(_count_bars(verdict))]
+        facts += [("", "(measured after the expected state was undone)")] * verdict.undone
     lines = [f"{verdict.outcome.upper()}: {verdict.reason}"]
     lines += [f"  {name:<9}{text}" for name, text in facts]
     lines += [f"  {line}" for line in verdict.diagnosis]
@@ -129,14 +137,25 @@ def describe(verdict: Verdict, replay: str | None = None, *, records_lines: bool
     return "\n".join(lines)
 
 
+def _needed(verdict: Verdict) -> str:
+    look = next((k for k in reversed(verdict.looks) if k.stage not in ("probe", "device error")), None)
+    if look is None or verdict.passed or not look.needed_margin:
+        return ""
+    if look.margin > look.needed_margin and look.decision != "inconclusive":
+        return ""  # The check failed on something else.
+    return f" (a pass needs clearly over {look.needed_margin:+.3f})"
+
+
 def _count_bars(verdict: Verdict) -> list[str]:
     counts, expected = verdict.counts, verdict.expected_bits
     others = (bits for bits in counts if bits != expected)
     rivals = heapq.nlargest(_MAX_RIVALS + (expected is None), others, key=counts.__getitem__)
-    total = sum(counts.values())
+    total, marked = sum(counts.values()), {expected, *verdict.expected_outcomes}
+    if marked.issuperset(rivals):
+        rivals += heapq.nlargest(1, (bits for bits in counts if bits not in marked), key=counts.__getitem__)
     rows = []
     for bits in rivals if expected is None else [expected, *rivals]:
         share = counts.get(bits, 0) / total
         bar = ("#" * round(share * _BAR_WIDTH)).ljust(_BAR_WIDTH, ".")
-        rows.append(f"{bits} {bar} {share:6.1%}{'  expected' if bits == expected else ''}")
+        rows.append(f"{bits} {bar} {share:6.1%}{'  expected' if bits in marked else ''}")
     return rows

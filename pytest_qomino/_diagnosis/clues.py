@@ -50,6 +50,7 @@ _WORDS = {
     "shorter": "Try a shorter circuit.",
     "more shots": "Try more shots (retry_budget={shots}).",
     "better device": "Or try {name}, with smaller errors: there {percent:.3g}% of shots would meet none.",
+    "short lead": "The lead is smaller than a pass needs, so more shots are unlikely to give one.",
     "more counts": "More shots would help.",
     "settling shots": "About {shots:,} shots would settle it (retry_budget={shots}).",
     "settling counts": "About {shots:,} shots would settle it.",

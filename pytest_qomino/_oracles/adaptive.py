@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from pytest_qomino._core.message import bitstring
 from pytest_qomino._diagnosis.clues import Clue
+from pytest_qomino._oracles.lead import Lead
 from pytest_qomino._oracles.mirror import Mirror, Oracle
 from pytest_qomino._oracles.noise import DECAY_COULD_WIN
 from pytest_qomino._oracles.probes import Probes
@@ -71,7 +72,7 @@ class Adaptive(Oracle):
             lost = trails(right, wrong, shots, gamma=gamma, level=level)
             lost = not won and (lost or runner.is_hopeless(self.compiled, total, self.margin))
             decision = "fail" if lost or self._is_too_rare(won) else "pass" if won else "inconclusive"
-            self.look(decision, self.margin)
+            self._look(decision)
             # A close race could use up every shot, and is just where a rotation is likely: probe it first.
             is_close = decision == "inconclusive" and self.right >= _ENOUGH_TO_PROBE
             if is_close and not runner.is_proven and self._probed is None:
@@ -87,9 +88,14 @@ class Adaptive(Oracle):
         while is_open() and (left := runner.budget - self.shots - reserve) > 0:
             yield from self.draw(runner, left if runner.device.has_queue else min(left, self.counts.total()))
             is_clear = has_won and not is_open() and self._doubt() is None
-            self.look(
-                "bug" if self._is_too_rare(has_won) else "pass" if is_clear else "inconclusive", self.margin
-            )
+            self._look("bug" if self._is_too_rare(has_won) else "pass" if is_clear else "inconclusive")
+
+    @property
+    def _lead(self) -> Lead:
+        return Lead(self.right, self.counts[self.rival], self.counts.total())
+
+    def _look(self, decision: Decision) -> None:
+        self.look(decision, self.margin, needed=self._lead.needed_margin(self.settings.gamma, self._pull))
 
     def _seems_too_rare(self, has_won: bool) -> bool:
         is_low = self.right / self.counts.total() < self._least
@@ -111,12 +117,8 @@ class Adaptive(Oracle):
             return Result("bug", reason, explain=lambda: [Clue("rival", qubits=flipped)])
         by_margin = f" by the margin gamma = {gamma:g}" if gamma else ""
         opponent = bitstring(rival, self.width) if rival >= 0 else "its rivals"
-        if decision == "fail":
-            return Result(decision, f"{bits} does not beat {opponent}{by_margin}.")
         if decision != "pass":
-            return Result(
-                decision, f"the shots ran out before {bits} was shown to beat {opponent}{by_margin}."
-            )
+            return Result(decision, self._lead.shortfall(bits, opponent, gamma, has_lost=decision == "fail"))
         if doubt := self._doubt():
             return Result("fail", f"{bits} wins, but {doubt}")
         return Result("pass", f"{bits} beats every rival{by_margin}.")

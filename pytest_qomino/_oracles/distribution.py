@@ -10,6 +10,7 @@ from pytest_qomino._core.settings import Settings
 from pytest_qomino._devices.forecast import Forecast
 from pytest_qomino._exact.outcomes import Readout
 from pytest_qomino._oracles.device_error import total_variation
+from pytest_qomino._oracles.lead import Lead
 from pytest_qomino._oracles.noise import RESOLUTION
 from pytest_qomino._oracles.outcome_rules import OutcomeRule
 from pytest_qomino._oracles.result import DeviceError, Result
@@ -65,8 +66,11 @@ class DistributionRule(OutcomeRule):
             doubt = self.noise.amnesia()
             return Result("fail" if doubt else "pass", doubt or "the counts follow the distribution.", margin)
         if not stands_out:
-            reason = f"{self._text(top)} was not shown to beat {self._text(rival)}, which should never come."
-            return Result("inconclusive", reason, (counts[top] - counts[rival]) / self.shots)
+            lead = Lead(counts[top], counts[rival], self.shots)
+            reason = lead.shortfall(self._text(top), self._text(rival), 0, has_lost=False)
+            reason += f" A right circuit never gives {self._text(rival)}."
+            margin = (lead.expected - lead.rival) / self.shots
+            return Result("inconclusive", reason, margin, needed_margin=lead.needed_margin(0))
         bias = math.sqrt(len(self.named) / gap.shots) / 2 if gap.shots else 0.0
         is_far = gap.size - radius - bias > allowed + (0 if is_last else RESOLUTION / 2)
         reason = f"{gap.words} {gap.size:.3f} +/- {radius:.3f}, and {allowed:.3f} is allowed."

@@ -84,7 +84,8 @@ class Oracle(Sample):
         return math.sin(min(math.pi / 2, math.asin(math.sqrt(wrong)) + self.noise.tilt)) ** 2
 
     def completed(self, result: Result, level: float) -> Result:
-        return super().completed(replace(result, margin=self.margin, expected_bits=self.bits), level)
+        result = replace(result, margin=self.margin, expected_bits=self.bits, expected_outcomes=(self.bits,))
+        return super().completed(replace(result, undone=self.mirror.unrotated != 2**self.width - 1), level)
 
 
 def strongest_rival(counts: Counts, named: Container[int]) -> int:

@@ -3,6 +3,7 @@
 import math
 
 from pytest_qomino._oracles.device_error import share_outside
+from pytest_qomino._oracles.lead import Lead
 from pytest_qomino._oracles.noise import DECAY_COULD_WIN
 from pytest_qomino._oracles.outcome_rules import OutcomeRule
 from pytest_qomino._oracles.result import Decision, DeviceError, Result
@@ -23,7 +24,8 @@ class MostLikelyRule(OutcomeRule):
         margin, names = (counts[weakest] - counts[rival]) / shots, (self._text(weakest), self._text(rival))
         log_pairs = math.log(len(self.named)) + self.width * math.log(2)  # Both were chosen by the counts.
         decision: Decision = "inconclusive"
-        reason = "{} was not shown to beat {}.".format(*names)
+        lead = Lead(counts[weakest], counts[rival], shots)
+        reason = lead.shortfall(*names, gamma, has_lost=False)
         # How far the rival's lead passes what errors can give it. Score a shot 1 for it, 0 against, else 1/2.
         excess = -margin - noise.shift - noise.min_error_free * math.sin(noise.tilt)
         pull = 0.0 if noise.forecast is None else noise.forecast.pull(range(len(noise.forecast.readings)))
@@ -41,5 +43,6 @@ class MostLikelyRule(OutcomeRule):
         elif (excess <= 0 or is_last) and trails(
             counts[weakest], counts[rival], shots, gamma=gamma, level=level * math.exp(-log_pairs)
         ):
-            decision, reason = "fail", "{} does not beat {}.".format(*names)
-        return Result(decision, reason, margin, expected_bits=names[0])
+            decision, reason = "fail", lead.shortfall(*names, gamma, has_lost=True)
+        needed = lead.needed_margin(gamma, pull)
+        return Result(decision, reason, margin, expected_bits=names[0], needed_margin=needed)

@@ -14,6 +14,8 @@ from pytest_qomino._oracles.result import Result
 from pytest_qomino._oracles.runner import Measurement, Plan, Runner
 from pytest_qomino._oracles.sample import Sample
 
+_MAX_UNSEEN = 12
+
 
 class OutcomeRule(Sample):
     """Judges what the `named` outcomes do. `readout` says where the bits of an outcome come from."""
@@ -37,7 +39,7 @@ class OutcomeRule(Sample):
         is_noiseless = self.settings.is_noiseless
         self.noise = NOISELESS if is_noiseless else Noise.from_counts(counts, len(self.named), self.width)
         result = self.rule(self.settings.delta, is_last=True)
-        self.look(result.decision, result.margin or 0.0)
+        self.look(result.decision, result.margin or 0.0, needed=result.needed_margin)
         return self.completed(result, self.settings.delta)
 
     def draw(self, runner: Runner, shots: int) -> Plan[None]:
@@ -57,6 +59,11 @@ class OutcomeRule(Sample):
         ):
             return replace(result, decision="fail")
         return result
+
+    def completed(self, result: Result, level: float) -> Result:
+        listed = [*self.named[:_MAX_UNSEEN], *filter(self._named_set.__contains__, self.counts)]
+        outcomes = tuple(map(self._text, dict.fromkeys(listed)))
+        return super().completed(replace(result, expected_outcomes=outcomes), level)
 
     @property
     def _rival(self) -> int:

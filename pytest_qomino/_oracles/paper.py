@@ -48,5 +48,6 @@ class Paper(Oracle):
             f" {half_width(self.shots, level):.3f}, {relation} gamma = {gamma:g}."
         )
         if decision == "fail" and not runner.is_proven:
-            return Result("bug", reason, margin, notes=("The paper's rule cannot tell a bug from noise.",))
-        return Result(decision, reason, margin)
+            notes = ("The paper's rule cannot tell a bug from noise.",)
+            return Result("bug", reason, margin, needed_margin=gamma, notes=notes)
+        return Result(decision, reason, margin, needed_margin=gamma)

@@ -28,6 +28,7 @@ class Result:
 
     Attributes:
         missable: The largest error in the circuit that the counts and the stated errors leave room for.
+        needed_margin: What `margin` must clearly exceed for a pass.
         advice: What would help against noise, in place of the usual.
     """
 
@@ -41,6 +42,9 @@ class Result:
     compiled: Compiled | None = None
     counts: Mapping[str, int] = field(default_factory=dict)
     expected_bits: str | None = None
+    expected_outcomes: tuple[str, ...] = ()
+    undone: bool = False
+    needed_margin: float = 0.0
     looks: tuple[Look, ...] = ()
     error: DeviceError | None = None
     missable: float | None = None

@@ -52,7 +52,7 @@ class Sample(ABC):
         for number, (shots, level) in enumerate(schedule, 1):
             yield from self.draw(runner, shots)
             result = self.judge(runner, level, is_last=number == len(schedule))
-            self.look(result.decision, result.margin or 0.0)
+            self.look(result.decision, result.margin or 0.0, needed=result.needed_margin)
             if result.decision != "inconclusive":
                 break
         return result
@@ -71,10 +71,13 @@ class Sample(ABC):
                 break
         return self.completed(result, level)
 
-    def look(self, decision: Decision, margin: float, stage: str = "") -> None:
-        """Record a look."""
+    def look(self, decision: Decision, margin: float, stage: str = "", needed: float = 0.0) -> None:
+        """Record a look. A pass takes a `margin` clearly above what is `needed`."""
         said = "fail" if decision == "bug" else decision
-        self.looks.append(Look(stage=stage or self.stage, shots=self.shots, margin=margin, decision=said))
+        stage = stage or self.stage
+        self.looks.append(
+            Look(stage=stage, shots=self.shots, margin=margin, decision=said, needed_margin=needed)
+        )
 
     def completed(self, result: Result, level: float) -> Result:
         """Add the evidence to `result`, and take back a pass that is not shown to keep the limit."""

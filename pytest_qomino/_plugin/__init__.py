@@ -79,11 +79,15 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line(
         "markers", "ideal(**settings): judge this test's circuits without noise, in any run."
     )
-    config.pluginmanager.register(checks.Checks(config), "qomino-checks")
+    config.pluginmanager.register(scope := checks.Checks(config), "qomino-checks")
+    if config.getoption("qomino_report"):
+        from pytest_qomino._plugin.failures import Failures
+
+        config.pluginmanager.register(Failures(config, scope), "qomino-failures")
     if config.getoption("qomino_report") and not hasattr(config, "workerinput"):
         from pytest_qomino._plugin.reporter import Reporter
 
-        config.pluginmanager.register(Reporter(config), "qomino-report")
+        config.pluginmanager.register(Reporter(config, scope), "qomino-report")
 
 
 @pytest.fixture(scope="session")  # Hypothesis objects to fixtures of a narrower scope.

@@ -44,7 +44,7 @@ class Checks(Scope):
         self._num_workers_started = 0
         self._item: pytest.Item | None = None
         self._fixture_nodes: list[Any] = []
-        self._is_in_test_body = self._has_failed = False
+        self._is_in_test_body = self._has_failed = self._has_drawn_seed = False
         self._checks: ItemChecks | None = None
         self._summary: Summary | None = None
         stack = contextlib.ExitStack()
@@ -77,6 +77,7 @@ class Checks(Scope):
 
     def random_seed(self) -> int:
         seed = self._flags.get("seed")
+        self._has_drawn_seed = not isinstance(seed, int)
         return seed if isinstance(seed, int) else self._random_seed
 
     def record(self, judged: Judged) -> None:
@@ -100,7 +101,7 @@ class Checks(Scope):
     def replay(self, judged: Judged) -> str | None:
         if self._item is None:
             return None
-        from pytest_qomino._plugin.replay import replay_command
+        from pytest_qomino._plugin.replay import names_of, replay_command
 
         # What the call itself names, it will name again. As a flag, that would move the test's other checks.
         inherited = self.settings({})
@@ -108,7 +109,13 @@ class Checks(Scope):
         devices = self._settings_of(self._node).get("backend", IDEAL)  # All of them, or the id would change.
         backend = {"backend": devices} if isinstance(devices, str) else {}
         others = {name: value for name, value in self._flags.items() if name != "seed"}
-        return replay_command(self._item, others | backend | {"seed": seed})
+        settings = others | backend | {"seed": seed}
+        return replay_command(self._config, self._item.path, names_of(self._item), settings)
+
+    def run_settings(self) -> dict[str, Any]:
+        """Return the flags that give a test the settings of this run again."""
+        is_random = (self._ini | self._flags).get("seed") == "random" or self._has_drawn_seed
+        return self._flags | ({"seed": self._random_seed} if is_random else {})
 
     def excuse(self, judged: Judged, message: str) -> None:
         if self._checks is None:
@@ -139,7 +146,7 @@ class Checks(Scope):
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None]:
-        self._item = item
+        self._item, self._has_drawn_seed = item, False
         yield
         self._item = self._checks = None
 

@@ -1,5 +1,6 @@
 """All that we read from pytest's private attributes."""
 
+import argparse
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,6 +10,12 @@ def flags(config: Any) -> Iterator[tuple[str, str, str, Any]]:
     for group in (*config._parser._groups, config._parser._anonymous):
         for option in group.options:
             yield group.name, max(option.names(), key=len), option.dest, option.attrs().get("default")
+
+
+def flag_actions(config: Any) -> list[argparse.Action]:
+    """Return what argparse knows of each flag."""
+    parser = getattr(config._parser, "optparser", None) or config._parser._getparser()
+    return [action for action in parser._actions if action.option_strings]
 
 
 def ini_keys_set(config: Any) -> set[str]:

@@ -11,16 +11,18 @@ import pytest
 
 from isingcore import UsageError
 from isingcore.internal.files import write_atomically
+from pytest_qomino._plugin.checks import Checks
+from pytest_qomino._plugin.failures import failures_on
 from pytest_qomino._plugin.options import flag_settings, ini_settings
 from pytest_qomino._plugin.records import WORST_FIRST
 from pytest_qomino._plugin.report_keys import KEYS
 from pytest_qomino._plugin.selection import REPORT
 from pytest_qomino._report import files
+from pytest_qomino._report.names import as_typed
 from pytest_qomino._report.page import render_page
 from pytest_qomino._report.warnings import warnings_of
 
 FORMAT_VERSION = 1
-MAX_MESSAGE_LENGTH = 2000
 _EXITS_BEFORE_THE_END = (pytest.ExitCode.INTERRUPTED, pytest.ExitCode.INTERNAL_ERROR)
 _STATUSES_WORST_FIRST = ("failed", "error", "xfailed", "skipped", "xpassed", "passed")
 
@@ -28,20 +30,21 @@ _STATUSES_WORST_FIRST = ("failed", "error", "xfailed", "skipped", "xpassed", "pa
 class Reporter:
     """Runs in the process that sees all reports: under xdist, the controller."""
 
-    def __init__(self, config: pytest.Config) -> None:
-        self._config = config
+    def __init__(self, config: pytest.Config, scope: Checks) -> None:
+        self._config, self._scope = config, scope
         folder = config.invocation_params.dir
         self._paths = [files.usable_path(given, folder) for given in config.getoption("qomino_report")]
         self._started_at, self._clock = datetime.now(UTC), time.monotonic()
         self._checks: list[dict[str, Any]] = []
-        self._other_failures: list[dict[str, str]] = []
+        self._other_failures: list[dict[str, Any]] = []
+        self._with_bytes: set[str] = set()
         self._statuses: dict[str, str] = {}
         self._messages: list[tuple[str, bool]] = []
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed and report.nodeid not in self._statuses:  # Each xdist worker meets the same error.
             self._statuses[report.nodeid] = "error"
-            self._note_failure(report)
+            self._note_failures(report)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         test, records = report.nodeid, getattr(report, "qomino_checks", ())
@@ -50,10 +53,9 @@ class Reporter:
             subtest = _subtest(report) if is_subtest and record["raised"] else None
             fields = {name: value for name, value in record.items() if name != "features"}
             self._checks.append({"test": test, "subtest": subtest, **fields})
-        # pytest fails a test once more for its failed subtests.
-        is_echo = report.when == "call" and not is_subtest and str(report.longrepr).startswith("contains ")
-        if report.failed and not is_echo and not any(record["raised"] for record in records):
-            self._note_failure(report)
+        self._note_failures(report, _subtest(report) if is_subtest else None)
+        if getattr(report, "qomino_has_bytes", False):
+            self._with_bytes.add(test)
         if (status := _status(report)) and (report.failed or not is_subtest):
             known = self._statuses.get(test, status)
             self._statuses[test] = min(known, status, key=_STATUSES_WORST_FIRST.index)
@@ -82,10 +84,15 @@ class Reporter:
         for message, is_error in self._messages:
             terminalreporter.write_line(message, red=is_error)
 
-    def _note_failure(self, report: Any) -> None:
-        crash = getattr(report.longrepr, "reprcrash", None)
-        message = crash.message[:MAX_MESSAGE_LENGTH] if crash else str(report.longrepr)[-MAX_MESSAGE_LENGTH:]
-        self._other_failures.append({"test": report.nodeid, "when": report.when, "message": message})
+    def _note_failures(self, report: Any, subtest: str | None = None) -> None:
+        origin = {"test": report.nodeid, "subtest": subtest, "when": report.when}
+        self._other_failures += [origin | found for found in failures_on(report, self._config, self._scope)]
+
+    def _typed_names(self, selection: dict[str, Any] | None) -> dict[str, str]:
+        if self._config.getini("disable_test_id_escaping_and_forfeit_all_rights_to_community_support"):
+            return {}
+        tests = {*self._statuses, *(test["id"] for test in (selection or {}).get("tests", ()))}
+        return {test: typed for test in sorted(tests - self._with_bytes) if (typed := as_typed(test)) != test}
 
     def _document(self, session: pytest.Session) -> dict[str, Any]:
         config, outcomes = self._config, Counter(check["outcome"] for check in self._checks)
@@ -107,6 +114,7 @@ class Reporter:
             "other_failures": sorted(self._other_failures, key=lambda failure: failure["test"]),
             "selection": config.stash.get(REPORT, None),
         }
+        document["typed_names"] = self._typed_names(document["selection"])
         document["warnings"] = warnings_of(document)
         for key in config.stash.get(KEYS, []):
             value = document[key.name] = key.value(document)

@@ -4,6 +4,7 @@ import heapq
 import sys
 import traceback
 from collections.abc import Callable, Sequence
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -31,11 +32,13 @@ def gather_details(judged: Judged, root: Path) -> Callable[[], dict[str, Any]]:
         "oracle": settings.oracle,
         "gamma": float(settings.gamma),
         "expected_bits": verdict.expected_bits,
+        "undone": verdict.undone,
         "counts": _strongest_counts(verdict),
         "num_counted": int(sum(verdict.counts.values())),
         "num_bitstrings": len(verdict.counts),
         "looks": [
             {"stage": k.stage, "shots": int(k.shots), "margin": finite(k.margin), "decision": k.decision}
+            | {"needed_margin": finite(k.needed_margin)}
             for k in looks
         ],
         "num_looks": len(verdict.looks),
@@ -52,11 +55,14 @@ def _bounded(lines: Sequence[str]) -> list[str]:
 
 
 def _strongest_counts(verdict: Verdict) -> list[dict[str, Any]]:
-    counts, expected = verdict.counts, verdict.expected_bits
-    shown = heapq.nlargest(MAX_COUNTS, counts, key=counts.__getitem__)
-    if counts and expected is not None and expected not in shown:
-        shown = [*shown[: MAX_COUNTS - 1], expected]
-    return [{"bits": bits, "count": int(counts.get(bits, 0))} for bits in shown]
+    """Half of the rows are kept for expected outcomes, however rare they were."""
+    counts = verdict.counts
+    expected = dict.fromkeys(filter(None, (verdict.expected_bits, *verdict.expected_outcomes)))
+    kept = list(expected)[: MAX_COUNTS // 2] if counts else []
+    others = (bits for bits in counts if bits not in kept)
+    shown = kept + heapq.nlargest(MAX_COUNTS - len(kept), others, key=counts.__getitem__)
+    rows = [{"bits": bits, "count": int(counts.get(bits, 0)), "expected": bits in expected} for bits in shown]
+    return sorted(rows, key=itemgetter("count"), reverse=True)
 
 
 def _calling_line(root: Path) -> str | None:

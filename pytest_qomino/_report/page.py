@@ -8,6 +8,8 @@ from importlib import resources
 from string import Template
 from typing import Any
 
+from pytest_qomino._report import plain
+
 
 def render_page(document: dict[str, Any]) -> str:
     """Return the page. Users' text enters as JSON, and the script puts it only into text nodes."""
@@ -19,16 +21,15 @@ def render_page(document: dict[str, Any]) -> str:
     style = "\n".join([style, *_views(".css")])
     script = "\n".join([*before, *(f"{{\n{view}}}" for view in _views(".js")), after])
     data = json.dumps(document, ensure_ascii=False, separators=(",", ":"))
-    failures = (check for check in document["checks"] if check["outcome"] != "pass")
-    lines = [", ".join(f"{number:,} {outcome}" for outcome, number in document["num_checks"].items())]
-    lines += [f"{check['outcome'].upper()} {check['test']}: {check['reason']}" for check in failures][:100]
     return Template(frame).substitute(
         project=html.escape(document["project"]),
         style=style,
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         data=data.replace("<", "\\u003c"),
-        plain_summary=html.escape("\n".join(lines)),
+        headline=html.escape(plain.headline(document)),
+        warnings="".join(f'<p class="warning">{html.escape(text)}</p>' for text in document["warnings"]),
+        plain_summary=html.escape(plain.summary(document)),
     )
 
 

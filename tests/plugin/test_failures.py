@@ -65,7 +65,7 @@ def test_the_message_has_all_that_a_developer_acts_on(project):
             r"E +margin +\+0\.\d+",
             r"E +counts +00 #+\.* +[\d.]+% +expected",
             r"E +[01]{2} #*\.+ +[\d.]+%",
-            r"E +Replay: pytest test_it.py::test_it --qomino-backend fake_manila --qomino-seed 0$",
+            r"E +Replay: pytest test_it.py::test_it --qomino-backend fake_manila --qomino-seed 0 -W error$",
         ]
     )
 

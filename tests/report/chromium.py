@@ -1,11 +1,13 @@
 """Headless Chromium, driven through the DevTools protocol on a pair of pipes."""
 
+import base64
 import itertools
 import json
 import os
 import select
 import shutil
 import subprocess
+from pathlib import Path
 
 PROGRAM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 FLAGS = [
@@ -57,8 +59,14 @@ class Chromium:
         return message["result"]
 
     def open(self, path):
+        self._load("Page.navigate", url=path.as_uri())
+
+    def reload(self):
+        self._load("Page.reload")
+
+    def _load(self, method, **params):
         self.events.clear()
-        self.call("Page.navigate", url=path.as_uri())
+        self.call(method, **params)
         while not self.heard("Page.loadEventFired"):
             self._receive()
 
@@ -81,6 +89,24 @@ class Chromium:
     def search(self, text):
         self.evaluate("document.querySelector('input').focus(); document.querySelector('input').select()")
         self.call("Input.insertText", text=text)
+
+    def press(self, key, code):
+        for kind in ("keyDown", "keyUp"):
+            text = "\r" if (key, kind) == ("Enter", "keyDown") else ""
+            self.call("Input.dispatchKeyEvent", type=kind, key=key, windowsVirtualKeyCode=code, text=text)
+
+    def resize(self, width, height):
+        self.call(
+            "Emulation.setDeviceMetricsOverride",
+            width=width,
+            height=height,
+            deviceScaleFactor=1,
+            mobile=False,
+        )
+
+    def screenshot(self, path):
+        """Save what the window shows as a PNG."""
+        Path(path).write_bytes(base64.b64decode(self.call("Page.captureScreenshot")["data"]))
 
     def _receive(self):
         while b"\0" not in self._buffer:

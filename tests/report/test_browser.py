@@ -5,26 +5,8 @@ import json
 import pytest
 
 from pytest_qomino._report.page import render_page
-from tests.report.chromium import PROGRAM, Chromium
-
-pytestmark = pytest.mark.skipif(PROGRAM is None, reason="chromium is not on PATH")
 
 MARKUP = "</script><!--<script><img src=x.png><b id=made>$style &amp;"
-
-
-@pytest.fixture(scope="module")
-def chromium(tmp_path_factory):
-    browser = Chromium(tmp_path_factory.mktemp("profile"))
-    yield browser
-    browser.close()
-
-
-@pytest.fixture
-def browser(chromium):
-    """Whatever a test does, its page raises no error and loads nothing but itself."""
-    yield chromium
-    assert chromium.heard("Runtime.exceptionThrown") + chromium.heard("Log.entryAdded") == []
-    assert len(chromium.heard("Network.requestWillBeSent")) == 1
 
 
 @pytest.fixture
@@ -51,7 +33,7 @@ def report(project):
 
 def test_the_page_shows_each_part_and_treats_users_text_as_text(project, report, browser):
     browser.open(project.path / "report.html")
-    assert browser.texts("h1") == ["2 of 3 checks did not pass · 1 other failure"]
+    assert browser.texts("h1") == ["2 of 4 tests failed · 2 of 3 checks did not pass"]
     assert browser.texts(".tile b") == ["1", "0", "1", "1"]
     assert browser.texts(".name")[0] == f"test_it.py::test_bug[{MARKUP}]"
     assert "<b id=made>" in browser.texts(".drawing")[0]

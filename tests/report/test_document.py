@@ -55,7 +55,7 @@ def test_a_run_is_told_whole_and_the_page_holds_the_same_data(project):
     lines = (project.path / "test_it.py").read_text().splitlines()
     assert lines[int(bug["details"]["place"].removeprefix("test_it.py:")) - 1].endswith("# Here.")
     assert bug["details"]["diagnosis"]
-    assert bug["replay"] == "pytest test_it.py::test_bug --qomino-backend ideal --qomino-seed 3"
+    assert bug["replay"] == "pytest test_it.py::test_bug --qomino-backend ideal --qomino-seed 3 -W error"
     assert "┤ H ├" in bug["details"]["circuit"]["drawing"]
     assert "Sdg" not in bug["details"]["circuit"]["drawing"]
     assert (counts["details"]["circuit"], counts["test_status"]) == (None, "passed")

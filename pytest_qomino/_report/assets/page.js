@@ -8,11 +8,15 @@ function header() {
   const tests = Object.entries(report.num_tests).filter(([, total]) => total);
   const shots = sum(report.checks.map((check) => check.shots));
   const backends = [...new Set(report.checks.map((check) => check.backend))].sort();
+  const numFailed = report.num_tests.failed + report.num_tests.error;
+  const ending = numFailed
+    ? `${number(numFailed)} of ${plural(sum(tests.map(([, total]) => total)), "test")} failed`
+    : report.exit_code && tests.length && "The run did not pass";
   const warnings = [...report.warnings, ...tabs.flatMap((tab) => tab.warnings ?? [])];
   return html(
     "header", {},
     html("p", { class: "soft" }, joined("qomino report", report.project)),
-    html("h1", {}, joined(...tabs.map((tab) => tab.headline)) || "No checks were made"),
+    html("h1", {}, joined(ending, ...tabs.map((tab) => tab.headline)) || "No checks were made"),
     html("p", { class: "soft" }, joined(
       `Tests: ${tests.map(([status, total]) => `${number(total)} ${status}`).join(", ") || "none ran"}`,
       backends.length > 6 ? plural(backends.length, "backend") : backends.join(", "),
@@ -34,7 +38,8 @@ function footer() {
 
 function show(tab, isSearching = false) {
   for (const other of tabs) other.button.setAttribute("aria-pressed", other === tab);
-  stage.replaceChildren((tab.shown ??= html("div", {}, tab.view?.(), tab.list && listView(tab.list))));
+  tab.shown ??= html("div", {}, tab.view?.(), tab.list && listView(tab.list));
+  if (!tab.shown.isConnected) stage.replaceChildren(tab.shown); // To put it in again would drop the focus.
   tab.list?.resume(isSearching);
 }
 

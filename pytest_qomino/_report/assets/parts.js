@@ -5,7 +5,8 @@ const TABS = [];
 const SECTIONS = [];
 
 // A test's id, with its parameters as they were typed.
-const nameOf = (test) => report.typed_names?.[test] ?? test;
+const nameOf = (test) => report.typed_names[test] ?? test;
+const titleOf = ({ test, subtest }) => [nameOf(test), subtest].filter(Boolean).join(" ");
 
 // name      Its address, as in report.html#name.
 // order     Its place among the tabs.

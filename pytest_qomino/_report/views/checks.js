@@ -11,15 +11,27 @@ const errorText = ({ device_error: error, device_error_low: low, device_error_hi
   `${short(error)} (between ${short(low)} and ${short(high)})`;
 const fidelityText = (fidelity) => fidelity.toFixed(1 - fidelity > 1e-10 && 1 - fidelity < 1e-5 ? 10 : 6);
 
+const firstFailures = new Map(report.other_failures.map((failure) => [failure.test, failure]).reverse());
+const isInFailedTest = (check) => check.outcome === "pass" && ["failed", "error"].includes(check.test_status);
+
+function whyItsTestFailed({ test }) {
+  const failure = firstFailures.get(test);
+  const cause = failure ? `${failure.place ? ` at ${failure.place}` : ""}: ${failure.message.split("\n")[0]}` : " on another check.";
+  return `This check passed, but its test failed${cause}`;
+}
+
 function checkRow(check, position) {
-  const status = check.outcome !== "pass" && check.test_status !== "failed" && check.test_status;
-  const aside = joined(status && `test ${status}`, check.backend, check.shots && plural(check.shots, "shot"),
-    check.device_error !== null && `device error ${short(check.device_error)}`);
+  const status = check.test_status !== (check.outcome === "pass" ? "passed" : "failed") && check.test_status;
+  const aside = joined(status && !isInFailedTest(check) && `test ${status}`, check.backend,
+    check.shots && plural(check.shots, "shot"), check.device_error !== null && `device error ${short(check.device_error)}`);
+  const [tone, word, reason] = isInFailedTest(check)
+    ? ["failed", "test failed", whyItsTestFailed(check)]
+    : [check.outcome, check.outcome, check.outcome !== "pass" && check.reason];
   const head = [
-    html("span", { class: `badge ${check.outcome}` }, check.outcome),
-    html("code", { class: "name" }, [nameOf(check.test), check.subtest].filter(Boolean).join(" ")),
+    html("span", { class: `badge ${tone}` }, word),
+    html("code", { class: "name" }, titleOf(check)),
     html("span", { class: "soft small" }, aside),
-    check.outcome !== "pass" && html("p", { class: "reason" }, check.reason),
+    reason && html("p", { class: "reason" }, reason),
   ];
   const row = html("details", {}, html("summary", { class: "row" }, head));
   const fill = () => row.children.length === 1 && row.append(checkBody(check));
@@ -64,7 +76,10 @@ addSection({
 });
 addSection({ order: 90, title: "Replay", view: ({ replay }) => replay && replayView(replay) });
 
-const { checks } = report;
+const rank = (check) => (check.outcome !== "pass" ? 0 : isInFailedTest(check) ? 1 : 2);
+const checks = [...report.checks].sort((one, other) => rank(one) - rank(other));
+const numShadowed = checks.filter(isInFailedTest).length;
+if (numShadowed) OUTCOMES.pass = `${number(numShadowed)} of them in a test that failed`;
 const numFailed = checks.length - report.num_checks.pass;
 addTab({
   name: "checks", order: 10, title: "Checks", tally: number(checks.length),
@@ -76,8 +91,8 @@ addTab({
     items: checks, noun: "check", kinds: OUTCOMES, rowOf: checkRow,
     kindsOf: (check) => [check.outcome],
     textOf: (check) => joined(
-      nameOf(check.test), check.test, check.subtest, check.outcome, check.backend, check.details?.place,
-      check.outcome !== "pass" && check.reason,
+      titleOf(check), check.test, check.outcome, check.test_status, check.backend, check.details?.place,
+      check.outcome !== "pass" && check.reason, isInFailedTest(check) && whyItsTestFailed(check),
     ),
   },
 });

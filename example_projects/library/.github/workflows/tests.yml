@@ -12,9 +12,9 @@ jobs:
   tests:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
 
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.13"
 
@@ -26,7 +26,7 @@ jobs:
 
       # A cache entry cannot be replaced, so each run saves a new one and restores the latest.
       - name: Restore the history
-        uses: actions/cache/restore@v4
+        uses: actions/cache/restore@v6
         with:
           path: .qomino
           key: qomino-${{ runner.os }}-${{ github.run_id }}-${{ github.run_attempt }}
@@ -43,7 +43,7 @@ jobs:
       # Also after a failure, which the history should remember.
       - name: Save the history
         if: ${{ always() && hashFiles('.qomino/history.sqlite') != '' }}
-        uses: actions/cache/save@v4
+        uses: actions/cache/save@v6
         with:
           path: .qomino
           key: qomino-${{ runner.os }}-${{ github.run_id }}-${{ github.run_attempt }}

@@ -13,10 +13,12 @@ import numpy as np
 from qiskit import QuantumCircuit, transpile
 from qiskit.circuit import (
     AnnotatedOperation,
+    Barrier,
     BoxOp,
     CircuitInstruction,
     ClassicalRegister,
     ControlFlowOp,
+    Delay,
     ForLoopOp,
     Parameter,
     Store,
@@ -27,7 +29,7 @@ from qiskit.circuit.library import C3XGate, PauliEvolutionGate, StatePreparation
 from qiskit.exceptions import QiskitError
 from qiskit.quantum_info import Operator, Statevector
 
-from pytest_qomino._circuits import classical, operations
+from pytest_qomino._circuits import classical, operations, stretches
 from pytest_qomino._circuits.blocks import Block, Lowered, joined, unrolled, with_blocks
 from pytest_qomino._circuits.modifiers import modified
 from pytest_qomino._circuits.operations import STANDARD_CLASSES, finite
@@ -66,6 +68,7 @@ class Lowering:
         self.frame = circuit.copy_empty_like(vars_mode="drop")
         self.evolutions: list[PauliEvolutionGate] = []
         self._variables: dict[tuple[expr.Var, int], expr.Var] = {}
+        self._stretch_names: set[str] = set()
         self._size = 0
 
     def whole(self, circuit: QuantumCircuit) -> Block:
@@ -79,6 +82,9 @@ class Lowering:
         if circuit.num_declared_vars:
             own = {var: self._declare(var, scope.depth) for var in circuit.iter_declared_vars()}
             scope = scope._replace(outer={**scope.outer, **own})
+        if circuit.num_declared_stretches:
+            names = {one: self._name_stretch(one.name) for one in circuit.iter_declared_stretches()}
+            scope = scope._replace(outer={**scope.outer, **names})
         outer, path, parents, is_made_up, depth = scope
         lowered: list[Lowered] = []
         phase = finite(circuit.global_phase, "A circuit has the global phase")
@@ -118,6 +124,8 @@ class Lowering:
             return self._inside(head, self._annotated(operation), scope, is_made_up=True)
         elif (found := operations.plain_operations(operation, kind)) is not None:
             plain = found
+            if kind is Delay:
+                plain = stretches.marked(operation.params[0], plain, lambda s: scope.outer.get(s, s.name))
         else:
             if isinstance(operation, PauliEvolutionGate):
                 self.evolutions.append(operation)
@@ -154,7 +162,12 @@ class Lowering:
         if kind is BoxOp:
             if isinstance(operation.duration, float):
                 finite(operation.duration, "A box has the duration")
-            return self._inside(head, operation.blocks[0], scope)
+            inner = self._inside(head, operation.blocks[0], scope)
+            if not any(stretches.mark_of(one.instruction) for _, one in inner.located()):
+                return inner
+            qubits = head.instruction.qubits  # A stretch reaches to the edges of its box.
+            edge = Block([head._replace(instruction=CircuitInstruction(Barrier(len(qubits)), qubits))])
+            return joined([edge, inner, edge])
         if kind is ForLoopOp:
             values, counter, body = operation.params
             if counter is not None:
@@ -227,6 +240,14 @@ class Lowering:
             self.frame.add_uninitialized_var(own)
             self._variables[variable, depth] = own
         return self._variables[variable, depth]
+
+    def _name_stretch(self, name: str) -> str:
+        """Two scopes may each declare a stretch of one name, and so may the rounds of a loop."""
+        taken = self._stretch_names
+        while name in taken:
+            name = f"{name}_{len(taken)}"
+        taken.add(name)
+        return name
 
     def _free_name(self, name: str) -> str:
         named: Iterable[Any] = (*self.frame.qregs, *self.frame.cregs, *self.frame.iter_vars())

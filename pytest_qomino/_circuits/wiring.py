@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import rustworkx
 from qiskit import QuantumCircuit, QuantumRegister
-from qiskit.circuit import Barrier, CircuitInstruction
+from qiskit.circuit import Barrier, CircuitInstruction, Clbit
 
 from pytest_qomino._circuits.private import append
 from pytest_qomino._circuits.program import IDLING, walk
@@ -33,12 +33,21 @@ def groups_of(wires: Iterable[int], links: Iterable[tuple[int, int]]) -> list[li
     return sorted(sorted(graph[one] for one in group) for group in rustworkx.connected_components(graph))
 
 
-def on_wires(circuit: QuantumCircuit, wires: Sequence[int]) -> QuantumCircuit:
-    """Return the part of `circuit` on `wires`, with `wires[i]` as wire i. No gate may cross its border."""
-    part = QuantumCircuit(QuantumRegister(len(wires), "q"), list(circuit.clbits), *circuit.cregs)
+def on_wires(
+    circuit: QuantumCircuit, wires: Sequence[int], clbits: Sequence[Clbit] | None = None
+) -> QuantumCircuit:
+    """Return the part of `circuit` on `wires`, with `wires[i]` as wire i. No gate may cross its border.
+
+    With `clbits` it has only those, and the registers that they fill.
+    """
+    registers = [r for r in circuit.cregs if clbits is None or (r.size and set(r) <= set(clbits))]
+    bits = list(circuit.clbits if clbits is None else clbits)
+    part = QuantumCircuit(QuantumRegister(len(wires), "q"), bits, *registers)
     part.global_phase = circuit.global_phase
     for variable in circuit.iter_declared_vars():
         part.add_uninitialized_var(variable)
+    for stretch in circuit.iter_declared_stretches():
+        part.add_stretch(stretch)
     new = {circuit.qubits[wire]: qubit for wire, qubit in zip(wires, part.qubits, strict=True)}
     for instruction in circuit.data:
         qubits = [new[qubit] for qubit in instruction.qubits if qubit in new]

@@ -14,12 +14,14 @@ from qiskit.transpiler.passes import BasisTranslator, Optimize1qGatesDecompositi
 
 from pytest_qomino._circuits.private import append
 from pytest_qomino._circuits.program import count_two_qubit_gates, walk
+from pytest_qomino._circuits.stretches import with_stretches
 from pytest_qomino._circuits.wiring import groups_of, links_of
 from pytest_qomino._core.errors import LimitError, UsageError
 from pytest_qomino._devices.costs import Costs
 from pytest_qomino._devices.experiment import Z_BASIS, Basis, Compiled, Experiment, Request, add_readout
 from pytest_qomino._devices.failures import refusing
 from pytest_qomino._devices.layouts import nearby_stages, sabre_stages, was_routed
+from pytest_qomino._devices.providers import PLAIN, Provider
 from pytest_qomino._devices.stages import stages_for
 from pytest_qomino._devices.stated_errors import StatedErrors, TargetErrors
 from pytest_qomino._devices.targets import live_links, routing_target
@@ -34,8 +36,11 @@ _transpiling = threading.RLock()  # A pass manager keeps the state of its run on
 class Compiler:
     """Routes over live links only, and keeps the layout with the least expected error."""
 
-    def __init__(self, name: str, target: Target, errors: StatedErrors | None) -> None:
+    def __init__(
+        self, name: str, target: Target, errors: StatedErrors | None, provider: Provider = PLAIN
+    ) -> None:
         self._name = name
+        self.provider = provider
         self._target = target
         self.operation_names = frozenset(target.operation_names)
         self._errors = errors
@@ -43,7 +48,7 @@ class Compiler:
         self.has_mixed_links = self._is_disguised
         tables = live_links(target).values()
         self._has_links, self._links = bool(tables), {link for table in tables for link in table}
-        self._stages = functools.cache(functools.partial(stages_for, self._routing))
+        self._stages = functools.cache(functools.partial(stages_for, self._routing, provider=provider))
         self._pass_manager = functools.lru_cache(maxsize=256)(self._new_pass_manager)
         self.native = functools.lru_cache(maxsize=1024)(self._native)
         # Gives advice when this device cannot run an experiment. Whoever knows other devices replaces it.
@@ -54,6 +59,8 @@ class Compiler:
         if obstacle := self.obstacle(experiment):
             raise UsageError(f"{obstacle} {self.way_out(experiment, level, self._name)}")
         circuit = experiment.circuit.copy()
+        if self.provider.takes_stretches:
+            circuit = with_stretches(circuit)
         circuit.barrier()
         add_readout(circuit, experiment.measured)
         best = None
@@ -79,12 +86,21 @@ class Compiler:
         add_readout(circuit, request.compiled.measured)
         return circuit
 
+    def finished(self, circuit: QuantumCircuit, num_measured: int) -> QuantumCircuit:
+        """Return what `measuring` gave, after the provider's own last stage."""
+        with _transpiling:
+            return self.provider.finished(circuit, num_measured)
+
     def _pass_managers(self, experiment: Experiment, level: int) -> Iterator[Any]:
         if not self._links:
             yield self._pass_manager(level, 0, 0)
         elif self._can_keep_layout(experiment):
             yield generate_preset_pass_manager(
-                level, target=self._routing, initial_layout=list(experiment.layout or ()), seed_transpiler=0
+                level,
+                target=self._routing,
+                initial_layout=list(experiment.layout or ()),
+                translation_method=self.provider.translation,
+                seed_transpiler=0,
             )
         else:
             for trial in itertools.count():
@@ -139,6 +155,8 @@ class Compiler:
         body = QuantumCircuit(list(circuit.qubits), *circuit.qregs, list(own), *experiment.circuit.cregs)
         for variable in circuit.iter_declared_vars():
             body.add_uninitialized_var(variable)
+        for stretch in circuit.iter_declared_stretches():
+            body.add_stretch(stretch)
         place_of = {clbit: place for place, clbit in enumerate(circuit.clbits[len(own) :])}
         measured = [0] * len(place_of)
         finished: set[Any] = set()
@@ -172,12 +190,14 @@ class Compiler:
             name for name in self._routing.operation_names if self._target.instruction_supported(name, (0,))
         ]
         translate = BasisTranslator(SessionEquivalenceLibrary, names)
+        if self.provider.translation:
+            translate = self._stages(1)["translation"].to_flow_controller()
         return PassManager([translate, Optimize1qGatesDecomposition(basis=names)])
 
     def obstacle(self, experiment: Experiment) -> str | None:
         """Return why this device cannot run `experiment`. Raise `LimitError` if no device can."""
         circuit = experiment.circuit
-        width = self._target.num_qubits if self._links or self._target.qargs else None
+        width = self._target.num_qubits
         if width and circuit.num_qubits > width:
             return f"The circuit uses {circuit.num_qubits} qubits, and {self._name} has {width}."
         if self._has_links and circuit.num_qubits > (room := max(map(len, self._islands))):
@@ -187,6 +207,8 @@ class Compiler:
                     f"The circuit links {needed} qubits, but the working links of {self._name} join at most "
                     f"{room}."
                 )
+        if what := self.provider.ruled_out(experiment):
+            return f"{self._name} cannot run {what}. Nothing was sent."
         for instruction, wires in walk(circuit):
             name = instruction.name
             if name in _DYNAMIC and name not in self._target.operation_names:

@@ -10,6 +10,7 @@ from pytest_qomino._core.errors import LimitError
 from pytest_qomino._core.scope import HardwareAllowance
 from pytest_qomino._devices.compiler import Compiler
 from pytest_qomino._devices.experiment import Compiled, Counts, Request
+from pytest_qomino._devices.providers import PLAIN, Provider
 from pytest_qomino._devices.stated_errors import StatedErrors
 
 MAX_SECONDS = 300
@@ -52,10 +53,12 @@ class Device(ABC):
     is_hardware = False
     has_queue = False
 
-    def __init__(self, name: str, target: Target, errors: StatedErrors | None) -> None:
+    def __init__(
+        self, name: str, target: Target, errors: StatedErrors | None, provider: Provider = PLAIN
+    ) -> None:
         self.name = name
         self.errors = errors
-        self.compiler = Compiler(name, target, errors)
+        self.compiler = Compiler(name, target, errors, provider)
 
     @abstractmethod
     def run(self, requests: Sequence[Request], seed: int, progress: Progress = unheard) -> list[Counts]:

@@ -58,12 +58,26 @@ def _ideal() -> Device:
     return ModelDevice(IDEAL, targets.open_target([*_PLAIN_GATES, "u", "p", "cp", "ccx"]), NoErrors(), None)
 
 
-def _simulated(backend: Any, run_options: Mapping[str, Any]) -> tuple[Target, StatedErrors]:
+def _simulated(backend: Any, run_options: Mapping[str, Any]) -> tuple[Target, StatedErrors | None]:
     """Return the target and the errors of a simulator whose own options `run_options` replace."""
+    if local.is_a(backend, local.BRAKET_LOCAL + local.AQT_LOCAL + local.IQM_LOCAL):
+        return backend.target, _of_another_provider(backend)
     options = {**backend.options, **run_options}
     target, errors = _modelled(backend, options.get("noise_model"))
     errors.is_bounded &= not is_approximate(options)
     return target, errors
+
+
+def _of_another_provider(backend: Any) -> StatedErrors | None:
+    """Return the errors of a local simulator of Braket, AQT or IQM, none of whose targets states them."""
+    if local.is_a(backend, local.IQM_LOCAL) and backend.has_resonators():
+        return None  # Its errors are on gates that only its own last stage puts in.
+    options = dict(backend.simulator.options) if local.is_a(backend, local.AQT_LOCAL) else {}
+    model = options.get("noise_model", getattr(backend, "noise_model", None))
+    is_ideal = model is None or model.is_ideal()
+    errors = NoErrors() if is_ideal else noise_models.ModelErrors(model)
+    errors.is_bounded = is_ideal and not is_approximate(options)  # That stage may add noisy gates.
+    return errors
 
 
 def _modelled(backend: Any, model: Any) -> tuple[Target, StatedErrors]:
@@ -112,6 +126,13 @@ def _real(backend: Any, source: Any) -> Device:
     is_stated = any(p and p.error for table in target.values() for p in table.values())
     if local.is_a(backend, local.AER) and not is_stated:  # Its own target lists what Aer cannot compile to.
         target, _ = _simulated(backend, {})
+    if local.is_a(backend, local.IONQ):  # Its client sends these as a Z with an angle, and calls that a bug.
+        target = targets.without(target, {"p", "cp", "mcphase"})
+    errors = HardwareErrors(target) if is_stated else None
+    if errors is not None:  # An error that is left out is unknown, not 0.
+        links = (p for table in targets.live_links(target).values() for p in table.values())
+        is_paired = any(getattr(gate, "num_qubits", 0) == 2 for gate in target.operations)
+        errors.is_bounded = not is_paired or any(p and p.error for p in links)
     is_wrapped = source is not backend and local.is_local_backend(backend)
     name = type(source).__name__ if is_wrapped else backend.name
-    return QueuedDevice(name, target, HardwareErrors(target) if is_stated else None, source, is_hardware=True)
+    return QueuedDevice(name, target, errors, source, is_hardware=True)

@@ -27,7 +27,13 @@ def executions(jobs: Sequence[Job]) -> int:
     return sum(len(job.indices) * job.executed for job in jobs)
 
 
-def pack(shots: Sequence[int], twirling: Twirling, room: float, max_circuits: int | None) -> list[Job]:
+def pack(
+    shots: Sequence[int],
+    twirling: Twirling,
+    room: float,
+    max_circuits: int | None,
+    max_shots: int | None = None,
+) -> list[Job]:
     """Return jobs that give request i at least `shots[i]`.
 
     One job is best. More are used if it would waste over an eighth, or more than the cap has `room` for.
@@ -38,6 +44,8 @@ def pack(shots: Sequence[int], twirling: Twirling, room: float, max_circuits: in
         enough = min(room, _TOLERATED_WASTE * sum(map(twirling.executed, shots)))
         plans = list(itertools.islice(_plans(shots, twirling), _MAX_JOBS))
         best = min(plans, key=lambda jobs: max(enough, executions(jobs)))
+    if max_shots:
+        best = [_with_fewer_shots(job, max_shots, twirling) for job in best]
     return [part for job in best for part in _within_limits(job, max_circuits)]
 
 
@@ -68,6 +76,12 @@ def _plans(shots: Sequence[int], twirling: Twirling) -> Iterator[list[Job]]:
 def _repeating(shots: Sequence[int], unit: int, twirling: Twirling) -> Job:
     indices = tuple(index for index, size in enumerate(shots) for _ in range(-(-size // unit)))
     return Job(indices, unit, twirling.executed(unit))
+
+
+def _with_fewer_shots(job: Job, max_shots: int, twirling: Twirling) -> Job:
+    parts = -(-job.shots // max_shots)
+    each = -(-job.shots // parts)
+    return Job(job.indices * parts, each, twirling.executed(each))
 
 
 def _within_limits(job: Job, max_circuits: int | None) -> Iterator[Job]:

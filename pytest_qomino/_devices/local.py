@@ -20,6 +20,13 @@ RUNTIME_SAMPLER = (
     "qiskit_ibm_runtime.executor_sampler:SamplerV2",
     "qiskit_ibm_runtime.server_side.sampler:SamplerV2",
 )
+IONQ = ("qiskit_ionq.ionq_backend:IonQBackend",)
+BRAKET = ("qiskit_braket_provider.providers.braket_backend:BraketBackend",)
+BRAKET_LOCAL = ("qiskit_braket_provider:BraketLocalBackend",)
+AQT_LOCAL = ("qiskit_aqt_provider._offline_sim.resource:OfflineSimulatorResource",)
+IQM_LOCAL = ("iqm.qiskit_iqm.fake_backends.iqm_fake_backend:IQMFakeBackend",)
+_BRAKET_ENGINE = ("braket.devices:LocalSimulator",)
+_BRAKET_SAMPLER = ("qiskit_braket_provider:BraketSampler",)
 # What a subclass may replace, since it describes the device and has no part in running a circuit.
 _DESCRIPTIVE = frozenset(
     ["__init__", "__repr__", "__str__", "__eq__", "__hash__", "__init_subclass__", "__subclasshook__",
@@ -52,9 +59,12 @@ def runs_as(value: Any, *known: type) -> bool:
 
 def is_local_backend(backend: Any) -> bool:
     """Tell whether `backend` is known to be a simulator on this machine."""
-    if not runs_as(backend, BasicSimulator, GenericBackendV2, *loaded(AER + FAKE)):
+    if runs_as(backend, *loaded(BRAKET_LOCAL)):  # Despite its name it can be given any of Braket's devices.
+        return runs_as(vars(backend).get("_device"), *loaded(_BRAKET_ENGINE))
+    if not runs_as(backend, BasicSimulator, GenericBackendV2, *loaded(AER + FAKE + AQT_LOCAL + IQM_LOCAL)):
         return False
-    engines = (vars(backend).get(name) for name in ("sim", "_sim"))  # A fake hands its circuits to these.
+    # A fake hands its circuits to one of these. On IBM's, `simulator` is a flag.
+    engines = (vars(backend).get(name) for name in ("sim", "_sim", *["simulator"] * is_a(backend, AQT_LOCAL)))
     return all(engine is None or is_local_backend(engine) for engine in engines)
 
 
@@ -62,7 +72,7 @@ def is_local_sampler(sampler: Any, backend: Any) -> bool:
     """Tell whether `sampler`, which holds `backend` or None, is known to simulate on this machine."""
     if runs_as(sampler, StatevectorSampler):
         return True
-    is_known = runs_as(sampler, BackendSamplerV2, *loaded(AER_SAMPLER + RUNTIME_SAMPLER))
+    is_known = runs_as(sampler, BackendSamplerV2, *loaded(AER_SAMPLER + RUNTIME_SAMPLER + _BRAKET_SAMPLER))
     return is_known and is_local_backend(backend)
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from qiskit import ClassicalRegister, QuantumCircuit
 from qiskit.exceptions import QiskitError
+from qiskit.result import Result
 
 from pytest_qomino._core.errors import UsageError, shown
 from pytest_qomino._devices.waiting import result_of
@@ -54,7 +55,7 @@ def backend_job(
         lambda: backend.run(circuits, **{**options, "shots": shots}),
         backend.name,
         is_local=is_local,
-        read=lambda result: [_counts(result, index) for index in range(len(circuits))],
+        read=lambda result: [_counts(result, index, c.num_clbits) for index, c in enumerate(circuits)],
     )
     random = np.random.default_rng(seed)  # Shuffled, any part of a table is a fair sample.
     return [
@@ -63,7 +64,11 @@ def backend_job(
     ]
 
 
-def _counts(result: Any, index: int) -> Any:
+def _counts(result: Any, index: int, width: int) -> Any:
+    given = result.data(index).get("counts", ()) if isinstance(result, Result) else ()
+    for key in given:  # Qiskit would pad it, on the wrong side if the first clbits were left out.
+        if isinstance(key, str) and not key.startswith(("0x", "0b")) and len(key.replace(" ", "")) < width:
+            raise QiskitError(f"the outcome {key!r} leaves out some of the circuit's {width} clbits")
     try:
         return result.get_counts(index)
     except QiskitError:

@@ -17,15 +17,28 @@ from qiskit.transpiler.passes import (
 )
 from qiskit.transpiler.preset_passmanagers import builtin_plugins
 
+from pytest_qomino._devices.providers import PLAIN, Provider
+
 _ROTATIONS = frozenset(["rz", "p", "r", "u", "u1", "u3"])
 
 
-def stages_for(target: Target, level: int) -> dict[str, Any]:
-    """Return the stages by name. Layout and routing are Qiskit's own, or None."""
+def stages_for(target: Target, level: int, provider: Provider = PLAIN) -> dict[str, Any]:
+    """Return the stages by name. Layout and routing are Qiskit's own, or None.
+
+    A provider with a stage of its own gets the presets, which that stage was written for.
+    """
     coupling_map = target.build_coupling_map()
     is_unlinked = coupling_map is not None and not coupling_map.get_edges()
-    if level > 1 or is_unlinked or _ROTATIONS.isdisjoint(target.operation_names):
-        preset = generate_preset_pass_manager(level, target=target, seed_transpiler=0)
+    if (
+        level > 1
+        or provider.translation
+        or provider.scheduled_for
+        or is_unlinked
+        or _ROTATIONS.isdisjoint(target.operation_names)
+    ):
+        preset = generate_preset_pass_manager(
+            level, target=target, translation_method=provider.translation, seed_transpiler=0
+        )
         return {name: getattr(preset, name) for name in preset.stages}
     config = PassManagerConfig(
         target=target,

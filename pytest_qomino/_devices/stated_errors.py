@@ -11,6 +11,7 @@ from qiskit.transpiler import Target
 from qiskit.utils import apply_prefix
 
 from pytest_qomino._circuits.blocks import blocks_of
+from pytest_qomino._circuits.classical import least_duration
 from pytest_qomino._circuits.program import walk
 from pytest_qomino._devices.experiment import AXES, Basis, basis_towards, flipped
 from pytest_qomino._devices.forecast import Error, Forecast, Noisy, Qubits, Reading
@@ -188,8 +189,9 @@ class TargetErrors(StatedErrors):
         if instruction.name != "delay":
             return getattr(self._properties(instruction.name, qubits), "duration", None) or 0.0
         duration, unit = instruction.operation.duration, instruction.operation.unit
-        if unit == "expr":
-            return 0.0
+        if unit == "expr":  # What a stretch adds is time that the qubit would wait anyway.
+            least = least_duration(duration)
+            return max(0.0, least.get("dt", 0.0) * (self.target.dt or 0.0) + least.get("s", 0.0))
         return duration * (self.target.dt or 0.0) if unit == "dt" else apply_prefix(duration, unit)
 
     def _properties(self, name: str, qubits: Qubits) -> Any:

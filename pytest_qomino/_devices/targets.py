@@ -60,18 +60,24 @@ def routing_target(target: Target) -> tuple[Target, bool]:
     if not links:
         return target, False
     is_mixed = len({frozenset(map(frozenset, table)) for table in links.values()}) > 1
-    routing = Target(num_qubits=target.num_qubits, dt=target.dt, qubit_properties=target.qubit_properties)
-    for name in sorted(target.operation_names - links.keys()):
-        operation = target.operation_from_name(name)
-        routing.add_instruction(
-            operation, None if isinstance(operation, type) else dict(target[name]), name=name
-        )
+    routing = without(target, set(links))
     if is_mixed:
         routing.add_instruction(CXGate(), {link: p for table in links.values() for link, p in table.items()})
     # A device that has a fixed entangler too limits the angles of RZZ in ways that its target does not say.
     for name in [] if is_mixed else [name for name in links if name != "rzz" or len(links) == 1]:
         routing.add_instruction(target.operation_from_name(name), links[name], name=name)
     return routing, is_mixed
+
+
+def without(target: Target, names: set[str]) -> Target:
+    """Return `target` without the instructions of these `names`."""
+    rest = Target(num_qubits=target.num_qubits, dt=target.dt, qubit_properties=target.qubit_properties)
+    for name in sorted(target.operation_names - names):
+        operation = target.operation_from_name(name)
+        rest.add_instruction(
+            operation, None if isinstance(operation, type) else dict(target[name]), name=name
+        )
+    return rest
 
 
 def with_links(target: Target, links: Iterable[Link]) -> Target:

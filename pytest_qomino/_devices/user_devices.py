@@ -12,12 +12,16 @@ from qiskit.providers import BackendV2
 from qiskit.transpiler import Target
 
 from pytest_qomino._circuits.operations import with_device_names
+from pytest_qomino._circuits.program import has_store
+from pytest_qomino._circuits.wiring import on_wires
 from pytest_qomino._core.errors import UsageError
 from pytest_qomino._core.scope import HardwareAllowance
 from pytest_qomino._devices import jobs, local, sampler_options, samplers
 from pytest_qomino._devices.bitwise import bitwise
+from pytest_qomino._devices.compiler import Compiler
 from pytest_qomino._devices.device import Device, Progress, derived_seed, unheard
-from pytest_qomino._devices.experiment import Counts, Request, counts_of, flipped
+from pytest_qomino._devices.experiment import Compiled, Counts, Request, counts_of, flipped
+from pytest_qomino._devices.providers import PLAIN, provider_of
 from pytest_qomino._devices.stated_errors import StatedErrors
 
 _simulating = threading.RLock()  # The simulators of Qiskit keep a run's options and state on themselves.
@@ -28,8 +32,10 @@ class LocalDevice(Device):
     """A `BackendV2` or a `SamplerV2` that simulates on this machine. Each circuit gets a seed of its own."""
 
     def __init__(self, name: str, target: Target, errors: StatedErrors | None, source: Any) -> None:
-        super().__init__(name, target, errors)
+        backend = _backend_of(source)
+        super().__init__(name, target, errors, provider_of(backend, is_hardware=False) if backend else PLAIN)
         self._source = source
+        self._is_seedable = not local.is_a(backend, local.BRAKET_LOCAL + local.IQM_LOCAL)
 
     def run(self, requests: Sequence[Request], seed: int, progress: Progress = unheard) -> list[Counts]:
         counts = []
@@ -38,17 +44,31 @@ class LocalDevice(Device):
             progress(request.shots)
         return counts
 
+    def notes(self, compiled: Compiled) -> list[str]:
+        return [] if self._is_seedable else [f"{self.name} takes no seed, so its shots differ in each run."]
+
     def _counts(self, request: Request, seed: int) -> Counts:
-        source, circuits = self._source, [bitwise(self.compiler.measuring(request))]
+        circuit, places = _to_send(self.compiler, request)
+        most = self.compiler.provider.max_shots or request.shots
+        parts = [
+            self._table(
+                bitwise(circuit), min(most, request.shots - done), derived_seed(seed, done) if done else seed
+            )
+            for done in range(0, request.shots, most)
+        ]
+        return _outcomes(np.vstack(parts), places, request)
+
+    def _table(self, circuit: QuantumCircuit, shots: int, seed: int) -> np.ndarray:
+        source = self._source
         with _simulating:
             if isinstance(source, BackendV2):
                 (table,) = samplers.backend_job(
-                    source, circuits, request.shots, seed, is_local=True, seed_simulator=seed % 2**31
+                    source, [circuit], shots, seed, is_local=True, seed_simulator=seed % 2**31
                 )
             else:
                 with sampler_options.reseeded(source, seed):
-                    (table,) = samplers.sampler_job(source, self.name, circuits, request.shots, is_local=True)
-        return _outcomes(_enough(table, request.shots, self.name), request)
+                    (table,) = samplers.sampler_job(source, self.name, [circuit], shots, is_local=True)
+        return _enough(table, shots, self.name)[:shots]
 
 
 class QueuedDevice(Device):
@@ -59,13 +79,14 @@ class QueuedDevice(Device):
     def __init__(
         self, name: str, target: Target, errors: StatedErrors | None, source: Any, *, is_hardware: bool
     ) -> None:
-        super().__init__(name, target, errors)
+        self._backend = backend = _backend_of(source)
+        provider = provider_of(backend, is_hardware=is_hardware) if backend else PLAIN
+        super().__init__(name, target, errors, provider)
         self.is_hardware, self._target = is_hardware, target
         self._options: dict[str, Any] = {}
         if local.runs_as(source, BackendSamplerV2):  # It reads a backend without per-shot memory as zeros.
             source, self._options = source.backend, source.options.run_options or {}
         self._source = source
-        self._backend = source if isinstance(source, BackendV2) else sampler_options.backend_of(source)
 
     def run(self, requests: Sequence[Request], seed: int, progress: Progress = unheard) -> list[Counts]:
         return self.submit(requests, seed, None, progress)
@@ -85,8 +106,10 @@ class QueuedDevice(Device):
             twirling,
             allowance.max_shots - allowance.used if allowance else math.inf,
             1 if is_seeded and cannot_slice else getattr(self._backend, "max_circuits", None),
+            self.compiler.provider.max_shots,
         )
-        circuits = [self.compiler.measuring(request) for request in requests]
+        ready = [_to_send(self.compiler, request) for request in requests]
+        circuits = [circuit for circuit, _ in ready]
         if self.is_hardware:
             circuits = [with_device_names(circuit, self._target) for circuit in circuits]
         else:
@@ -104,7 +127,10 @@ class QueuedDevice(Device):
         tables = [np.vstack(own)[: request.shots] for own, request in zip(parts, requests, strict=True)]
         self._refuse_blank(tables, requests)
         progress(sum(map(len, tables)))
-        return [_outcomes(table, request) for table, request in zip(tables, requests, strict=True)]
+        return [
+            _outcomes(table, places, request)
+            for table, (_, places), request in zip(tables, ready, requests, strict=True)
+        ]
 
     def _is_seeded(self) -> bool:
         """A real IBM device ignores a seed; anything else that has one is a simulator that would repeat."""
@@ -164,7 +190,28 @@ def _enough(table: np.ndarray, shots: int, name: str) -> np.ndarray:
     return table
 
 
-def _outcomes(table: np.ndarray, request: Request) -> Counts:
+def _backend_of(source: Any) -> Any:
+    return source if isinstance(source, BackendV2) else sampler_options.backend_of(source)
+
+
+def _to_send(compiler: Compiler, request: Request) -> tuple[QuantumCircuit, list[int]]:
+    """Return the circuit of a request, and the index that each of its clbits had before.
+
+    Registers that nothing uses are left out. Braket and IQM leave them out of results, which shifts the rest.
+    """
+    whole = compiler.measuring(request)
+    used = set(whole.clbits) if has_store(whole) else {clbit for one in whole.data for clbit in one.clbits}
+    registers = [register for register in whole.cregs if not used.isdisjoint(register)]
+    used.update(*registers)
+    places = [place for place, clbit in enumerate(whole.clbits) if clbit in used]
+    circuit = whole
+    if len(places) < whole.num_clbits or len(registers) < len(whole.cregs):
+        circuit = on_wires(whole, range(whole.num_qubits), [whole.clbits[place] for place in places])
+    return compiler.finished(circuit, len(request.compiled.measured)), places
+
+
+def _outcomes(table: np.ndarray, places: list[int], request: Request) -> Counts:
     compiled, own = request.compiled, request.compiled.circuit.num_clbits
-    columns = [*range(own, own + len(compiled.measured)), *range(own if compiled.keeps_clbits else 0)]
-    return counts_of(table[: request.shots, columns])
+    whole = np.zeros((request.shots, own + len(compiled.measured)), dtype=bool)
+    whole[:, places] = table[: request.shots, : len(places)]
+    return counts_of(whole[:, [*range(own, whole.shape[1]), *range(own if compiled.keeps_clbits else 0)]])

@@ -372,7 +372,7 @@ def test_a_stretch_is_as_short_as_it_can_be(settings):
     with circuit.box():
         circuit.delay(expr.add(expr.mul(stretch, 2), Duration.dt(160)), 0)
     assert check(circuit, "1", **settings)
-    assert [one.operation.duration for one in lower(circuit).data[1:]] == [160]
+    assert [one.operation.duration for one in lower(circuit).data if one.name == "delay"] == [160]
 
 
 def corrected(measure):

@@ -1,0 +1,115 @@
+"""A delay with a stretch, whose length only a real device works out.
+
+It is lowered to a *mark*, a barrier whose label holds the duration, and then to the least that it can last.
+So simulators need know nothing of stretches, and no pass cancels the gates on either side.
+"""
+
+import json
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from qiskit import QuantumCircuit
+from qiskit.circuit import Barrier, CircuitInstruction, Delay, Duration, Instruction
+from qiskit.circuit.classical import expr, types
+
+from pytest_qomino._circuits.blocks import blocks_of
+from pytest_qomino._circuits.classical import Memory, evaluate
+from pytest_qomino._circuits.private import append
+
+_PREFIX = "qomino stretch "
+_OPERATORS = {expr.Binary.Op.ADD: "add", expr.Binary.Op.SUB: "sub", expr.Binary.Op.MUL: "mul"}
+
+
+class Mark(NamedTuple):
+    """A duration as nested lists, the names of its stretches, and how many fixed delays stand in for it."""
+
+    duration: Any
+    names: list[str]
+    num_delays: int
+
+
+def marked(duration: Any, least: list[Instruction], name_of: Callable[[Any], str]) -> list[Instruction]:
+    """Return `least`, the fixed delays of a `duration`, behind a mark if that has a stretch."""
+    names = sorted(set(map(name_of, _stretches_in(duration))))
+    if not names:
+        return least
+    return [Barrier(1, _PREFIX + json.dumps(Mark(_written(duration, name_of), names, len(least)))), *least]
+
+
+def mark_of(instruction: Any) -> Mark | None:
+    """Return what a lowered instruction says, if it is a mark."""
+    label = instruction.label if instruction.name == "barrier" else None
+    return Mark(*json.loads(label.removeprefix(_PREFIX))) if label and label.startswith(_PREFIX) else None
+
+
+def with_stretches(circuit: QuantumCircuit) -> QuantumCircuit:
+    """Return a lowered circuit with its delays as the user wrote them."""
+    names = _names_in(circuit)
+    if not names:
+        return circuit
+    named: list[Any] = [*circuit.qregs, *circuit.cregs, *circuit.iter_vars()]
+    taken, stretches = {one.name for one in named}, {}
+    for name in names:
+        free = next(own for i in range(len(taken) + 1) if (own := name + "_" * i) not in taken)
+        taken.add(free)
+        stretches[name] = expr.Stretch.new(free)
+    return _restored(circuit, stretches, is_block=False)
+
+
+def _restored(circuit: QuantumCircuit, stretches: dict[str, Any], *, is_block: bool) -> QuantumCircuit:
+    result, skipped = circuit.copy_empty_like(), 0
+    for name in _names_in(circuit):
+        (result.add_capture if is_block else result.add_stretch)(stretches[name])
+    for instruction in circuit.data:
+        if skipped and instruction.name == "delay":
+            skipped -= 1
+            continue
+        operation, skipped = None, 0
+        if mark := mark_of(instruction):
+            operation, skipped = Delay(_read(mark.duration, stretches)), mark.num_delays
+        elif blocks := blocks_of(instruction):
+            inner = [_restored(block, stretches, is_block=True) for block in blocks]
+            operation = instruction.operation.replace_blocks(inner)
+        if operation is not None:
+            instruction = CircuitInstruction(operation, instruction.qubits, instruction.clbits)
+        append(result, instruction)
+    return result
+
+
+def _names_in(circuit: QuantumCircuit) -> list[str]:
+    names: list[str] = []
+    for instruction in circuit.data:
+        if mark := mark_of(instruction):
+            names += mark.names
+        for block in blocks_of(instruction):
+            names += _names_in(block)
+    return list(dict.fromkeys(names))
+
+
+def _stretches_in(duration: Any) -> Iterator[Any]:
+    if isinstance(duration, expr.Expr):
+        yield from (one for one in expr.iter_identifiers(duration) if isinstance(one, expr.Stretch))
+
+
+def _written(node: Any, name_of: Callable[[Any], str]) -> Any:
+    if isinstance(node, expr.Stretch):
+        return ["stretch", name_of(node)]
+    if node.type.kind is not types.Duration:
+        return evaluate(node, Memory(), {})
+    if isinstance(node, expr.Value):
+        return ["duration", node.value.unit(), node.value.value()]
+    if isinstance(node, expr.Unary):
+        return ["mul", _written(node.operand, name_of), -1.0]
+    operator = next((name for op, name in _OPERATORS.items() if op == node.op), "div")
+    return [operator, _written(node.left, name_of), _written(node.right, name_of)]
+
+
+def _read(written: Any, stretches: dict[str, Any]) -> Any:
+    if not isinstance(written, list):
+        return written
+    kind, *parts = written
+    if kind == "stretch":
+        return stretches[parts[0]]
+    if kind == "duration":
+        return expr.lift(getattr(Duration, parts[0])(parts[1]))
+    return getattr(expr, kind)(*(_read(part, stretches) for part in parts))

@@ -21,7 +21,7 @@ DEVICE = "fake_boston"
 
 
 def in_this_process(name: str, patience: int) -> None:
-    """Print our figures, and then Aer's unless it passes `patience` seconds and the system stops it."""
+    """Print our figures, and then Aer's unless it takes `patience` times as long and is stopped."""
     for width in (3, 30):
         check(ghz(width)[0], **ghz(width)[1], backend=DEVICE)
     device, requests = find_device(DEVICE, "symmetric"), []
@@ -32,6 +32,7 @@ def in_this_process(name: str, patience: int) -> None:
     usage = resource.getrusage(resource.RUSAGE_SELF)
     row = {
         "outcome": verdict.outcome,
+        "exact": verdict.exact,
         "shots": verdict.shots,
         "sampler": "Stim" if device.notes(requests[0].compiled) else "direct",
         "seconds": seconds,
@@ -44,10 +45,15 @@ def in_this_process(name: str, patience: int) -> None:
     backend, whole = fake_backend(DEVICE), device.compiler.measuring(requests[0])
     method = "automatic" if circuit.num_qubits <= 12 else "matrix_product_state"
     simulator = AerSimulator.from_backend(backend, method=method, max_parallel_threads=1)
-    limit = patience + int(sum(resource.getrusage(resource.RUSAGE_SELF)[:2]) + 1)
+    limit = int(patience * seconds + sum(resource.getrusage(resource.RUSAGE_SELF)[:2]) + 1)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     resource.setrlimit(resource.RLIMIT_CPU, (limit, limit))
     seconds, result = cpu_seconds(lambda: simulator.run(whole, shots=verdict.shots).result())
-    print(json.dumps({"aer_seconds": seconds if result.success else None}))
+    print(
+        json.dumps(
+            {"aer_seconds": seconds if result.success else None, "aer": "ends" if result.success else "fails"}
+        )
+    )
 
 
 def measure(name: str, patience: int) -> Row:
@@ -56,13 +62,17 @@ def measure(name: str, patience: int) -> Row:
     lines = subprocess.run(
         [sys.executable, "-c", code], stdout=subprocess.PIPE, text=True
     ).stdout.splitlines()
-    return json.loads(lines[0]) | (json.loads(lines[1]) if lines[1:] else {"aer_seconds": None})
+    return json.loads(lines[0]) | (
+        json.loads(lines[1]) if lines[1:] else {"aer_seconds": None, "aer": "stopped"}
+    )
 
 
 def main() -> None:
     """Print the table."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--patience", type=int, default=60, help="CPU seconds for Aer (default: 60)")
+    parser.add_argument(
+        "--patience", type=int, default=100, help="stop Aer at this many times our time (default: 100)"
+    )
     tasks = [{"name": name, "patience": parser.parse_args().patience} for name in CHECKS]
     rows = pd.DataFrame(run_tasks(measure, tasks, RESULTS / "devices-wide.jsonl")).drop(columns="patience")
     print(rows.assign(ratio=rows["aer_seconds"] / rows["seconds"]).round(2).to_string(index=False))

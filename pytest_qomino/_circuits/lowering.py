@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
-from qiskit import QuantumCircuit, transpile
+from qiskit import QuantumCircuit
 from qiskit.circuit import (
     AnnotatedOperation,
     Barrier,
@@ -30,6 +30,7 @@ from qiskit.exceptions import QiskitError
 from qiskit.quantum_info import Operator, Statevector
 
 from pytest_qomino._circuits import classical, operations, stretches
+from pytest_qomino._circuits.basis import shortened
 from pytest_qomino._circuits.blocks import Block, Lowered, joined, unrolled, with_blocks
 from pytest_qomino._circuits.modifiers import modified
 from pytest_qomino._circuits.operations import STANDARD_CLASSES, finite
@@ -311,7 +312,7 @@ def preparation(amplitudes: np.ndarray) -> QuantumCircuit:
             circuit = lower(StatePreparation(turned / np.linalg.norm(turned)).definition)
         except (QiskitError, ValueError):
             continue
-        circuit = transpile(circuit, basis_gates=["u", "cx"], optimization_level=1, seed_transpiler=0)
+        circuit = shortened(circuit)
         circuit.compose(turn.inverse(), inplace=True)
         overlap = np.vdot(Statevector(circuit).data, amplitudes)
         if abs(overlap) ** 2 > 1 - 1e-9:

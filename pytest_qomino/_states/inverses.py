@@ -7,8 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import stim
-from qiskit import QuantumCircuit, transpile
+from qiskit import QuantumCircuit
 
+from pytest_qomino._circuits.basis import translated
 from pytest_qomino._circuits.lowering import lower, preparation
 from pytest_qomino._circuits.program import count_two_qubit_gates
 from pytest_qomino._circuits.wiring import connected_parts
@@ -152,7 +153,5 @@ def _generic_cost(party: Party) -> int:
 
 def _cost(circuit: QuantumCircuit) -> int:
     if any(len(instruction.qubits) > 1 and instruction.name != "cx" for instruction in circuit.data):
-        circuit = transpile(
-            circuit, basis_gates=["u", "cx"], optimization_level=0, qubits_initially_zero=False
-        )
+        circuit = translated(circuit)
     return count_two_qubit_gates(circuit)

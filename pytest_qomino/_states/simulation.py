@@ -1,5 +1,6 @@
 """A circuit with its input, ready to be simulated whole or in a light cone."""
 
+import contextlib
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,8 +9,10 @@ from typing import TypeVar
 import numpy as np
 
 from pytest_qomino._exact.cones import Axes, Cones, items_of, narrowed
-from pytest_qomino._exact.mixture import Branch, exactly, run
-from pytest_qomino._exact.simulator import BASIS_VECTORS, Simulator
+from pytest_qomino._exact.deferred import deferred, is_worth_deferring
+from pytest_qomino._exact.mixture import SMALL_WIRES, Branch, exactly, run
+from pytest_qomino._exact.simulator import BASIS_VECTORS, Simulator, Unfit
+from pytest_qomino._exact.stabilizer import Stabilizer
 from pytest_qomino._exact.steps import Step, count_gates, touched_wires
 from pytest_qomino._states.state import Placed
 
@@ -46,11 +49,16 @@ class Simulation:
     def simulate(self, task: Callable[[list[Branch]], T], later_steps: Sequence[Step] = ()) -> T:
         """Return what `task` makes of the branches at the end. It may run `later_steps`."""
 
-        def whole(simulator: Simulator) -> T:
+        def whole(simulator: Simulator, steps: Sequence[Step] = self.steps) -> T:
             for vector, wires in self.vectors:
                 simulator.prepare(vector, wires)
-            return task(run(self.steps, simulator, self.kept_clbits))
+            return task(run(steps, simulator, self.kept_clbits))
 
+        if len(self.wires) > SMALL_WIRES and not self.kept_clbits and is_worth_deferring(self.steps):
+            with contextlib.suppress(Unfit):
+                return whole(
+                    Stabilizer(), deferred(self.steps, 1 + max(self.wires | touched_wires(later_steps)))
+                )
         return exactly(whole, [*self.steps, *later_steps], self.wires)
 
     def cone(self, axes: Mapping[int, Axes]) -> "Simulation":

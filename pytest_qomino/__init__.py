@@ -13,19 +13,23 @@ if TYPE_CHECKING:
     from pytest_qomino._core.scope import allow_hardware
     from pytest_qomino._core.suspect import Suspect
     from pytest_qomino._core.verdict import Look, Verdict
+    from pytest_qomino._expectations.block_encoding import BlockEncoding
     from pytest_qomino._expectations.distribution import Distribution
     from pytest_qomino._expectations.expectation import Expectation
     from pytest_qomino._expectations.most_likely import MostLikely
+    from pytest_qomino._expectations.post_selected import PostSelected
     from pytest_qomino._expectations.resources import Resources
     from pytest_qomino._expectations.truth_table import TruthTable
     from pytest_qomino._expectations.unitary import Unitary
 
 __all__ = [
+    "BlockEncoding",
     "Distribution",
     "ErrorBudget",
     "Expectation",
     "Look",
     "MostLikely",
+    "PostSelected",
     "Resources",
     "Suspect",
     "TruthTable",
@@ -39,11 +43,13 @@ __all__ = [
 
 # pytest imports this package in every run, so each name loads its module only when it is used.
 _MODULES = {
+    "BlockEncoding": "_expectations.block_encoding",
     "Distribution": "_expectations.distribution",
     "ErrorBudget": "_core.error_budget",
     "Expectation": "_expectations.expectation",
     "Look": "_core.verdict",
     "MostLikely": "_expectations.most_likely",
+    "PostSelected": "_expectations.post_selected",
     "Resources": "_expectations.resources",
     "Suspect": "_core.suspect",
     "TruthTable": "_expectations.truth_table",

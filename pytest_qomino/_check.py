@@ -6,7 +6,7 @@ from typing import Any
 
 from qiskit.primitives import BitArray
 
-import pytest_qomino._expectations.state  # noqa: F401 - the one kind that has no public name to load it.
+import pytest_qomino._expectations.density_matrix  # noqa: F401 - like states, it has no public name.
 from pytest_qomino._circuits.binding import Binding
 from pytest_qomino._circuits.evolution import PRODUCT_FORMULA_NOTE
 from pytest_qomino._circuits.program import Program, read_program
@@ -29,7 +29,8 @@ from pytest_qomino._oracles.runner import Runner, TooNoisy
 from pytest_qomino._states.reading import read_initial
 
 _IDLE_FOR_COUNTS = (
-    "backend", "shots", "retry_budget", "seed", "exact", "optimization_level", "readout", "error_budget"
+    "backend", "shots", "retry_budget", "seed", "exact", "optimization_level", "readout", "error_budget",
+    "atol",
 )  # fmt: skip
 
 
@@ -53,6 +54,8 @@ def noting_idle_settings(judged: Judged, expected: Any, named: Collection[str]) 
     """Note in the verdict each setting that the call `named`, but that cannot affect such a check."""
     idle = dict.fromkeys(_IDLE_FOR_COUNTS * (judged.circuit is None), "given counts")
     idle |= dict.fromkeys(Assertion.kind_of(expected).idle_for(expected), type(expected).__name__)
+    if judged.settings.atol is not None and "atol" not in idle:
+        idle.setdefault("min_fidelity", "a check with atol")
     notes = [f"{name} has no effect on {idle[name]}." for name in named if name in idle]
     return replace(judged, verdict=replace(judged.verdict, notes=(*judged.verdict.notes, *notes)))
 
@@ -126,11 +129,17 @@ class Check:
             device = device or find_device(IDEAL, settings.readout)
             seed = derived_seed(settings.seed, case.program.fingerprint, case.input.fingerprint())
             is_proven, hardware = exact is not None, scope.hardware if device.is_hardware else None
+            if exact is not None and self._has_atol:  # Counts must allow the error that atol has allowed.
+                settings = replace(settings, min_fidelity=min(exact.fidelity or 1.0, Settings.min_fidelity))
             runner = Runner(device, settings, seed, is_proven, is_proven and case.oracle.gives_up, hardware)
             result, shots = self._noisy_stage(runner, notes), runner.shots
         is_formula = result.decision == "bug" and "exact" not in idle and case.program.has_product_formula
         result = replace(result, notes=(*notes, *result.notes, *[PRODUCT_FORMULA_NOTE] * is_formula))
         return _verdict(result, exact, settings, IDEAL if device is None else device.name, shots)
+
+    @property
+    def _has_atol(self) -> bool:
+        return self.assertion.settings.atol is not None and "atol" not in self.assertion.idle_settings
 
     def _noisy_stage(self, runner: Runner, notes: tuple[str, ...]) -> Result:
         try:
@@ -152,8 +161,10 @@ class Check:
                 raise UsageError(
                     "Counts cannot show a global phase. Drop exact=False, or global_phase='check'."
                 )
+            if self._has_atol:
+                raise UsageError("Counts cannot show amplitudes. Drop exact=False, or atol.")
             return None, ("The exact check was switched off.",)
-        is_demanded = settings.exact is True or checks_phase
+        is_demanded = settings.exact is True or checks_phase or self._has_atol
         if goes_by_counts and not is_demanded:
             return None, ("The paper's oracle has no exact check, unless exact=True asks for one.",)
         try:

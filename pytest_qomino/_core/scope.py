@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from pytest_qomino._core.errors import UsageError, is_whole, shown
-from pytest_qomino._core.settings import Settings
+from pytest_qomino._core.settings import Settings, overridden
 
 if TYPE_CHECKING:
     from qiskit import QuantumCircuit
@@ -60,7 +60,7 @@ class Scope:
 
     def settings(self, call: Mapping[str, Any]) -> Settings:
         """Return the settings of a check whose own, parsed, arguments are `call`."""
-        values = {**self.inherited(), **call}
+        values = overridden(self.inherited(), call)
         if values.get("seed") == "random":
             values["seed"] = self.random_seed()
         return Settings.from_values(values)

@@ -128,6 +128,11 @@ class Settings:
         _number(float, "a number above 0 and at most 1", lambda fidelity: 0 < fidelity <= 1),
         "The fidelity below which a circuit is wrong",
     )
+    atol: float | None = _setting(
+        None,
+        _number(float, "a finite number from 0", lambda atol: 0 <= atol < math.inf),
+        "The largest difference in any amplitude, entry or probability, in place of min_fidelity",
+    )
     global_phase: Literal["ignore", "check"] = _setting(
         "ignore", _words("ignore", "check"), "Whether the global phase must match too"
     )
@@ -169,9 +174,19 @@ class Settings:
         """Tell whether `fidelity` reaches `min_fidelity`."""
         return fidelity >= 1 - self.max_infidelity
 
+    def is_close(self, difference: float) -> bool:
+        """Tell whether `difference` is within `atol`, rounding errors included."""
+        return difference <= (self.atol or 0.0) + 1e-13
+
 
 _FIELDS = {setting.name: setting for setting in fields(Settings)}
 NAMES = tuple(_FIELDS)
+
+
+def overridden(values: Mapping[str, Any], closer: Mapping[str, Any]) -> dict[str, Any]:
+    """Return `values` with the `closer` ones in their place. A closer `min_fidelity` replaces `atol` too."""
+    is_replaced = "min_fidelity" in closer
+    return {name: value for name, value in values.items() if name != "atol" or not is_replaced} | dict(closer)
 
 
 def flag(name: str) -> str:

@@ -19,7 +19,8 @@ class Look:
     """One look at the counts of one circuit.
 
     Attributes:
-        stage: "dominance" or "probe" for an expected bitstring; else "distribution" or "expectation"; and
+        stage: "dominance" or "probe" for an expected bitstring; else "distribution" or "expectation";
+            "post-selection" for the share of shots that are kept; and
             "device error" for shots that only `max_device_error` asked for.
         shots: The shots that the circuit had used by then.
         margin: How far the counts favour a pass. For "dominance", the expected bitstring's share of the

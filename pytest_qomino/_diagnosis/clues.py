@@ -56,6 +56,12 @@ _WORDS = {
     "settling counts": "About {shots:,} shots would settle it.",
     "at the limit": "It lies so near the limit that even {shots:,} shots may not settle it.",
     "sampled inputs": "Let the exact check run, or test a narrower case.",
+    "entry": "Expected {expected}, got {got}.",
+    "entry entangled": "The rest of the difference is a mixture, or entanglement with other qubits.",
+    "entries": "Entries that differ most:{rows:amplitudes}",
+    "alpha": "Hint: the block is right with alpha={alpha:.8g}.",
+    "transposed": "Hint: the block is right with its rows and columns exchanged, or as the adjoint.",
+    "kept shots": "Only the shots that are kept count as evidence, but all count towards retry_budget.",
     "routing": (
         "Routing alone breaks the budget. With all qubits linked: {figures}.\nTo pin the count on every"
         " backend, give Resources basis_gates={basis}."

@@ -99,6 +99,9 @@ class Dense(Simulator):
         rows, axes = self._rows(wires)
         self._store(vector.conj() @ rows, axes[len(wires) :])
 
+    def scale(self, factor: float) -> None:
+        self._tensor = self._tensor * factor
+
     def weight(self) -> float:
         return float(np.vdot(self._tensor, self._tensor).real)
 

@@ -56,6 +56,9 @@ class MatrixProduct(Simulator):
 
         self._transform(wires, onto_zeros)
 
+    def scale(self, factor: float) -> None:
+        self._sites[self._centre] = self._sites[self._centre] * factor
+
     def weight(self) -> float:
         return float(np.vdot(self._sites[self._centre], self._sites[self._centre]).real)
 

@@ -1,16 +1,19 @@
 """The exact probabilities of a circuit's outcomes."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from pytest_qomino._core.errors import LimitError
 from pytest_qomino._core.progress import progress
+from pytest_qomino._exact.dense import MAX_WIRES
 from pytest_qomino._exact.mixture import Branch
-from pytest_qomino._exact.simulator import Simulator, Unfit
+from pytest_qomino._exact.simulator import NEGLIGIBLE, Simulator, Unfit
 
 MAX_SEARCH_STEPS = 100_000
+MAX_LISTED = 2**16
 _LISTED_CHANCE = 0.01  # Once there is a rival, only outcomes this likely are worth looking for.
 
 
@@ -54,6 +57,43 @@ def probabilities(
         else:
             found |= _search(states, readout, base, wanted, smallest_rival)
     return found
+
+
+def every_probability(branches: Sequence[Branch], readout: Readout) -> dict[int, float]:
+    """Return the probability of every outcome that can come."""
+    found: dict[int, float] = defaultdict(float)
+    wires = list(readout.wires.values())
+    for state, memory, _ in branches:
+        base = readout.from_clbits(memory.clbits)
+        for bits, chance in _possible(state, wires):
+            found[base | readout.from_wires(bits)] += chance
+        if len(found) > MAX_LISTED:
+            raise LimitError(f"It has over {MAX_LISTED:,} outcomes. Compare fewer qubits, with qubits=[...].")
+    return dict(sorted(found.items()))
+
+
+def _possible(state: Simulator, wires: Sequence[int]) -> Iterator[tuple[int, float]]:
+    if state.has_amplitudes:
+        table = (np.abs(state.rows(wires)) ** 2).sum(axis=1)
+        indices = np.flatnonzero(table > NEGLIGIBLE)[: MAX_LISTED + 1]
+        yield from zip(indices.tolist(), table[indices].tolist(), strict=True)
+        return
+    stack = [(0, 0, state)]
+    # A statevector, if there is room for one, lists many outcomes faster.
+    limit = MAX_SEARCH_STEPS if len(wires) > MAX_WIRES else MAX_SEARCH_STEPS // 20
+    for step in range(limit):
+        progress(step, limit, "steps that a search for outcomes may take")
+        if not stack:
+            return
+        depth, bits, part = stack.pop()
+        if depth == len(wires):
+            yield bits, part.weight()
+            continue
+        halves = ((bit, part.measured(wires[depth], bit)) for bit in (0, 1))
+        stack += [
+            (depth + 1, bits | bit << depth, half) for bit, half in halves if half.weight() > NEGLIGIBLE
+        ]
+    raise Unfit(f"listing its outcomes takes over {limit:,} steps")
 
 
 def _from_statevectors(

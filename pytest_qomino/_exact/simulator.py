@@ -44,6 +44,10 @@ class Simulator(ABC):
         """Apply |0..0><vector| to `wires`."""
 
     @abstractmethod
+    def scale(self, factor: float) -> None:
+        """Multiply every amplitude by `factor`."""
+
+    @abstractmethod
     def weight(self) -> float:
         """Return the squared norm."""
 

@@ -43,6 +43,9 @@ class Stabilizer(Simulator):
                 return
             self._tableau.postselect_z(wire, desired_value=False)
 
+    def scale(self, factor: float) -> None:
+        self._weight *= factor**2
+
     def weight(self) -> float:
         return self._weight
 

@@ -22,10 +22,12 @@ class Assertion(ABC):
     Attributes:
         idle_settings: Those that cannot affect this kind. Without "shots" it has no `noisy` check.
         takes_unbound: Whether parameters may be left without values. `case.binding` then fills them.
+        can_be_selected: Whether `PostSelected` may hold it. It must then run programs through `case` alone.
     """
 
     idle_settings: tuple[str, ...] = ()
     takes_unbound: ClassVar[bool] = False
+    can_be_selected: ClassVar[bool] = False
 
     def __init_subclass__(cls, kind: type | None = None) -> None:
         if kind is not None:

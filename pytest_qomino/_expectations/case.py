@@ -2,9 +2,11 @@
 
 import contextlib
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeVar
+
+from qiskit import QuantumCircuit
 
 from pytest_qomino._circuits.binding import Binding
 from pytest_qomino._circuits.program import Program, has_store
@@ -26,7 +28,10 @@ T = TypeVar("T")
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Case:
-    """`binding` is for reference circuits. `initial` is None for zeros, and `device` for no noise."""
+    """`binding` is for reference circuits. `initial` is None for zeros, and `device` for no noise.
+
+    `given` has the bit on which each qubit is post-selected. It is empty except in a `SelectedCase`.
+    """
 
     program: Program
     binding: Binding
@@ -35,6 +40,7 @@ class Case:
     settings: Settings
     device: Device | None
     oracle: type[Oracle]
+    given: Mapping[int, int] = field(default_factory=dict)
 
     @cached_property
     def steps(self) -> list[Step]:
@@ -44,6 +50,11 @@ class Case:
     @cached_property
     def input(self) -> State:
         return self.initial or State.basis(0, self.program.num_qubits)
+
+    @property
+    def plain(self) -> "Case":
+        """This case without post-selection."""
+        return self
 
     def simulate(
         self,
@@ -86,16 +97,29 @@ class Case:
 
     def experiment(self, measured: Sequence[int], *, keeps_clbits: bool = False) -> Experiment:
         """Return the preparation of the input, the program, and a measurement of these wires."""
-        before = self.initial and self._inverse(self.initial, self.program.inputs).preparation()
-        return Experiment.around(self.program, before, None, measured, keeps_clbits=keeps_clbits)
+        return self.around(self.preparation(self.initial), None, measured, keeps_clbits=keeps_clbits)
+
+    def preparation(self, initial: State | None) -> QuantumCircuit | None:
+        """Return the gates that prepare an input."""
+        return initial and self._inverse(initial, self.program.inputs).preparation()
+
+    def around(
+        self,
+        before: QuantumCircuit | None,
+        after: QuantumCircuit | None,
+        measured: Sequence[int],
+        *,
+        keeps_clbits: bool = False,
+    ) -> Experiment:
+        """Return `before` on the inputs, the program, and `after` on the `measured` wires."""
+        return Experiment.around(self.program, before, after, measured, keeps_clbits=keeps_clbits)
 
     def mirror(
         self, expected: Placed, qubits: Sequence[int], initial: State | None, label: str = ""
     ) -> Mirror:
         """Return the mirror circuit that makes one bitstring of `expected`, which the user calls `qubits`."""
         inverse = self._inverse(expected.state, expected.wires)
-        before = initial and self._inverse(initial, self.program.inputs).preparation()
-        experiment = Experiment.around(self.program, before, inverse.circuit, expected.wires)
+        experiment = self.around(self.preparation(initial), inverse.circuit, expected.wires)
         return Mirror(experiment, inverse.bits, tuple(qubits), inverse.deterministic, label)
 
     def _inverse(self, state: State, wires: Sequence[int]) -> Inverse:

@@ -65,7 +65,8 @@ class Expectation:
 class ExpectationAssertion(Assertion, kind=Expectation):
     """The mean is within `atol` of the value."""
 
-    idle_settings = ("oracle", "gamma", "min_fidelity", "global_phase")
+    idle_settings = ("oracle", "gamma", "min_fidelity", "atol", "global_phase")
+    can_be_selected = True
 
     def read(self, expected: Expectation) -> None:
         observable = _observable(expected.observable)

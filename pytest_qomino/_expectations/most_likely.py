@@ -40,7 +40,7 @@ class MostLikely:
 class MostLikelyAssertion(OutcomeAssertion, kind=MostLikely):
     """The least likely named outcome is more likely than the most likely other one."""
 
-    idle_settings = ("oracle", "min_fidelity", "global_phase")
+    idle_settings = ("oracle", "min_fidelity", "atol", "global_phase")
 
     @staticmethod
     def outcomes(expected: MostLikely) -> tuple[list[int], int | None]:

@@ -51,6 +51,8 @@ def reversed_bits(outcome: int, width: int) -> int:
 class OutcomeAssertion(Assertion):
     """About some outcomes of a circuit: its clbits if it measures, else its qubits."""
 
+    can_be_selected = True
+
     @staticmethod
     @abstractmethod
     def outcomes(expected: Any) -> tuple[Any, int | None]:
@@ -65,7 +67,7 @@ class OutcomeAssertion(Assertion):
         self._named, self._width = self.outcomes(expected)
 
     def place(self) -> None:
-        self._readout = _readout(self.case, self._width)
+        self._readout = readout_of(self.case, self._width)
         if max(self._named) >> self._readout.width:
             bits = plural(self._readout.width, "bit")
             raise UsageError(f"The outcome {max(self._named)} does not fit the circuit's {bits}.")
@@ -76,7 +78,7 @@ class OutcomeAssertion(Assertion):
         wires = list(readout.wires.values()) or [program.outputs[0]]
         keeps_clbits = not program.written.isdisjoint(readout.clbits.values())
         compiled = runner.compile(self.case.experiment(wires, keeps_clbits=keeps_clbits), is_along_z=True)
-        return self.rule(self._named, readout, self.settings).on_device(runner, compiled)
+        return self.rule(self._named, readout, runner.settings).on_device(runner, compiled)
 
     @classmethod
     def on_counts(cls, expected: Any, counts: Any, settings: Settings) -> Result:
@@ -117,7 +119,8 @@ def _read_counts(given: Any) -> tuple[Counts, int | None]:
     return counts, width
 
 
-def _readout(case: Case, width: int | None) -> Readout:
+def readout_of(case: Case, width: int | None) -> Readout:
+    """Return where the bits of an outcome come from, in the first reading that gives `width` of them."""
     program, final = case.program, case.program.final_measurements
     if case.qubits is not None or not program.written:
         wires = [program.outputs[qubit] for qubit in case.qubits or range(program.num_qubits)]

@@ -5,19 +5,23 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from pytest_qomino._circuits.program import count_two_qubit_gates
 from pytest_qomino._core.errors import UsageError
-from pytest_qomino._core.message import plural, qubits_text
+from pytest_qomino._core.message import bitstring, plural, qubits_text
 from pytest_qomino._core.settings import Settings
 from pytest_qomino._diagnosis.clues import Clue
 from pytest_qomino._diagnosis.states import Mismatch
 from pytest_qomino._equivalence.cancellation import Cancellation
+from pytest_qomino._exact.actions import refuse_too_large
 from pytest_qomino._exact.cones import ANY
 from pytest_qomino._exact.mixture import Branch
-from pytest_qomino._exact.simulator import Simulator
+from pytest_qomino._exact.simulator import Simulator, Unfit
 from pytest_qomino._exact.steps import count_gates
 from pytest_qomino._expectations.assertion import Assertion
 from pytest_qomino._expectations.case import Case
+from pytest_qomino._expectations.tolerance import needing_entries, phased_table, within_atol
 from pytest_qomino._expectations.wide import decide, state_cancellation
 from pytest_qomino._oracles.choosing import judge_inputs
 from pytest_qomino._oracles.result import Result
@@ -31,6 +35,8 @@ _WRONG = "the circuit does not prepare the expected state."
 
 class StateAssertion(Assertion, kind=object):
     """The fidelity <expected|rho|expected> on the described qubits is at least `min_fidelity`."""
+
+    can_be_selected = True
 
     def read(self, expected: Any) -> None:
         case, program = self.case, self.case.program
@@ -46,7 +52,7 @@ class StateAssertion(Assertion, kind=object):
     def place(self) -> None:
         program = self.case.program
         if self._named is None:
-            wires = _described_wires(self.case, self._state.width)
+            wires = described_wires(self.case, self._state.width)
         else:
             _refuse_other_qubits(self.case, self._named)
             wires = [program.outputs[qubit] for qubit in self._named]
@@ -57,10 +63,28 @@ class StateAssertion(Assertion, kind=object):
     def exact(self) -> Result:
         if self.settings.global_phase == "check":
             self._refuse_undefined_phase()
+        if self.settings.atol is not None:
+            with needing_entries():
+                refuse_too_large((), self._state.width, "the state")
+                return self.case.simulate(self._by_amplitudes, self._expected.wires)
         return decide(self.case, self._simulated, self.cancellation, equal=_RIGHT, different=_WRONG)
 
     def cancellation(self) -> Cancellation | None:
         return state_cancellation(self.case, self._expected, self._given)
+
+    def _by_amplitudes(self, branches: list[Branch]) -> Result:
+        states, width = [branch.state for branch in branches], self._state.width
+        if not states[0].has_amplitudes:
+            raise Unfit("it takes a statevector")
+        table, typed = phased_table(states, self._expected.wires, self.settings), self._state.as_typed()
+        return within_atol(
+            table,
+            typed,
+            self.settings,
+            lambda place: f"the amplitude of |{bitstring(place, width)}>",
+            fidelity=min(1.0, float(np.linalg.norm(typed.conj() @ table) / np.linalg.norm(typed)) ** 2),
+            explain=lambda: self._explain(states),
+        )
 
     def _simulated(self) -> Result:
         expected, settings = self._expected, self.settings
@@ -106,9 +130,8 @@ class StateAssertion(Assertion, kind=object):
             )
 
         # A light cone has wires of its own, so it cannot name an ancilla.
-        is_cone = (
-            case.cone(case.whole(self._expected.wires), dict.fromkeys(self._expected.wires, ANY)) is not None
-        )
+        wires = self._expected.wires
+        is_cone = bool(case.given) or case.cone(case.whole(wires), dict.fromkeys(wires, ANY)) is not None
         is_cheap = case.initial is not None and count_gates(case.steps) <= 2000 and states[0].has_amplitudes
         mismatch = Mismatch(
             states,
@@ -124,7 +147,7 @@ class StateAssertion(Assertion, kind=object):
             raise UsageError(
                 "A StabilizerState has no global phase. Give a circuit, or use global_phase='ignore'."
             )
-        if len(self._qubits) < self.case.program.num_qubits:
+        if len(self._qubits) + len(self.case.given) < self.case.program.num_qubits:
             raise UsageError(
                 "Part of a circuit's qubits has no global phase of its own. Describe all qubits, or use "
                 "global_phase='ignore'."
@@ -158,7 +181,7 @@ def _refuse_other_qubits(case: Case, named: list[int]) -> None:
         )
 
 
-def _described_wires(case: Case, width: int) -> list[int]:
+def described_wires(case: Case, width: int) -> list[int]:
     """Return the wire of each place of the expected state. Final measurements give them, as wired."""
     program, given = case.program, f"expected is a state of {plural(width, 'qubit')}"
     if case.qubits is not None:

@@ -67,7 +67,7 @@ class TruthTable:
 class TruthTableAssertion(Assertion, kind=TruthTable):
     """Every row's output has a probability of at least `min_fidelity`."""
 
-    idle_settings = ("global_phase",)
+    idle_settings = ("atol", "global_phase")
 
     def read(self, expected: TruthTable) -> None:
         self._refuse_initial(expected)

@@ -1,30 +1,32 @@
 """`Unitary`."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.circuit.library import UnitaryGate
-from qiskit.exceptions import QiskitError
-from qiskit.quantum_info import Operator
 
 from pytest_qomino._circuits.binding import Binding
 from pytest_qomino._circuits.program import read_program
 from pytest_qomino._circuits.sources import as_circuit, is_circuit, is_gate
 from pytest_qomino._circuits.wiring import busy_wires, gates_only, on_wires
-from pytest_qomino._core.errors import LimitError, UsageError, shown
+from pytest_qomino._core.errors import LimitError, UsageError
 from pytest_qomino._core.message import bitstring, plural
 from pytest_qomino._diagnosis.clues import Clue
 from pytest_qomino._equivalence.cancellation import Cancellation
 from pytest_qomino._equivalence.problem import Side
 from pytest_qomino._equivalence.routing import unrouted
+from pytest_qomino._exact.actions import on_every_input
 from pytest_qomino._exact.dense import Dense
+from pytest_qomino._exact.entries import least_fidelity
 from pytest_qomino._exact.equivalence import Comparison, Input
 from pytest_qomino._exact.steps import Gate, GateSequence, as_one_sequence, steps_of
 from pytest_qomino._expectations.assertion import Assertion
+from pytest_qomino._expectations.matrices import nearest_isometry, read_matrix
 from pytest_qomino._expectations.state import wrong_global_phase
+from pytest_qomino._expectations.tolerance import needing_entries, phased_table, within_atol
 from pytest_qomino._expectations.wide import allowed_angle, decide, other_forms
 from pytest_qomino._oracles.choosing import judge_inputs
 from pytest_qomino._oracles.mirror import Mirror
@@ -32,8 +34,6 @@ from pytest_qomino._oracles.result import Result
 from pytest_qomino._oracles.runner import Runner
 from pytest_qomino._states.reading import read_state
 from pytest_qomino._states.state import Party, Placed, State
-
-MAX_MATRIX_QUBITS = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +64,7 @@ class UnitaryAssertion(Assertion, kind=Unitary):
                 f"qubit {both[0]} is in both qubits= and clean_ancillas. Name it in one of them."
             )
         self._operator = expected.operator
-        self._reference, is_measured = _reference(expected.operator, case.binding)
+        self._reference, is_measured, self._typed = _reference(expected.operator, case.binding)
         if self._reference.num_qubits != len(self._acted_on):
             raise UsageError(
                 f"The Unitary acts on {plural(self._reference.num_qubits, 'qubit')}, but is compared on"
@@ -87,6 +87,8 @@ class UnitaryAssertion(Assertion, kind=Unitary):
             )
 
     def exact(self) -> Result:
+        if self.settings.atol is not None:
+            return self._by_entries()
         return decide(
             self.case,
             self._simulated,
@@ -114,6 +116,32 @@ class UnitaryAssertion(Assertion, kind=Unitary):
             zeros=self._ancillas,
             variants=variants,
         )
+
+    def _by_entries(self) -> Result:
+        program, settings, width = self.case.program, self.settings, len(self._ends)
+        gates = self._gates
+        if self._typed is not None:
+            gates = GateSequence([Gate(self._typed, tuple(range(len(self._acted_on))))])
+        with needing_entries():
+            starts = [program.inputs[qubit] for qubit in self._free]
+            branches, copies = on_every_input(self.case.steps, starts, self._ends)
+            table = phased_table([branch.state for branch in branches], [*copies, *self._ends], settings)
+            (reference,), _ = on_every_input([gates.moved(self._acted_on)], self._free, range(width))
+        expected = reference.state.rows([*copies, *range(width)])[:, 0]
+
+        def name(place: int) -> str:
+            row, column = divmod(place, 2 ** len(self._free))
+            return f"the entry <{bitstring(row, width)}|U|{self._padded(bitstring(column, len(self._free)))}>"
+
+        result = within_atol(table, expected, settings, name)
+        if result.passed:
+            return replace(result, fidelity=least_fidelity(table, expected, 2 ** len(self._free)))
+        try:
+            coarse = self._simulated()
+        except LimitError:
+            return result
+        explain = result.explain
+        return replace(result, fidelity=coarse.fidelity, explain=lambda: [*explain(), *coarse.explain()])
 
     def _equal(self) -> str:
         return f"the circuit equals the unitary on all inputs of {plural(len(self._ends), 'qubit')}."
@@ -204,8 +232,8 @@ class UnitaryAssertion(Assertion, kind=Unitary):
         return " + ".join(f"({value:.3f})|{self._padded(label)}>" for label, value in largest) + more
 
 
-def _reference(given: Any, binding: Binding) -> tuple[QuantumCircuit, bool]:
-    """Return the operator as a lowered circuit of gates, and whether it ended in measurements."""
+def _reference(given: Any, binding: Binding) -> tuple[QuantumCircuit, bool, np.ndarray | None]:
+    """Return the operator as lowered gates; whether it ended in measurements; and its matrix as typed."""
     role = "The Unitary"
     if is_circuit(given) or is_gate(given) or isinstance(given, str):
         program = read_program(as_circuit(given, role), binding, role)
@@ -230,42 +258,18 @@ def _reference(given: Any, binding: Binding) -> tuple[QuantumCircuit, bool]:
             if (source := order[qubit]) != qubit:
                 gates.swap(qubit, source)
                 order = [source if wire == qubit else qubit if wire == source else wire for wire in order]
-        return gates, bool(program.final_measurements)
+        return gates, bool(program.final_measurements), None
     matrix = _matrix(given)
     circuit = QuantumCircuit(len(matrix).bit_length() - 1)
-    circuit.append(UnitaryGate(matrix, check_input=False), circuit.qubits)
-    return circuit, False
+    circuit.append(UnitaryGate(nearest_isometry(matrix, "Unitary"), check_input=False), circuit.qubits)
+    return circuit, False, matrix
 
 
 def _matrix(given: Any) -> np.ndarray:
-    if (getattr(given, "num_qubits", 0) or 0) > MAX_MATRIX_QUBITS:
-        raise LimitError(
-            f"The Unitary has {given.num_qubits} qubits; a matrix may have {MAX_MATRIX_QUBITS}. Give a"
-            " circuit."
-        )
-    try:
-        matrix = Operator(given).data if hasattr(given, "num_qubits") else np.array(given, dtype=complex)
-    except (QiskitError, TypeError, ValueError):
+    matrix = read_matrix(given, "Unitary", "a matrix, an Operator, a gate or a circuit")
+    if matrix.shape != (size := len(matrix), size) or not size or size & (size - 1):
         raise UsageError(
-            f"Unitary got {shown(given)}. Give a matrix, an Operator, a gate or a circuit."
-        ) from None
-    size = len(matrix) if matrix.ndim else 0
-    if matrix.shape != (size, size) or not size or size & (size - 1):
-        raise UsageError(f"The Unitary has the shape {matrix.shape}. Give a square matrix of size 2^n.")
-    if size > 2**MAX_MATRIX_QUBITS:
-        raise LimitError(
-            f"The Unitary has {size:,} rows; the limit is 2^{MAX_MATRIX_QUBITS}. Give a circuit."
+            f"The Unitary has the shape {matrix.shape}. Give a square matrix of size 2^n; for an isometry,"
+            " use Equivalent."
         )
-    if not np.isfinite(matrix).all():
-        raise UsageError("The Unitary holds NaN or infinity. Give finite entries.")
-    probe = np.random.default_rng(0).normal(size=(size, 4))
-    error = float(np.linalg.norm(matrix.conj().T @ (matrix @ probe) - probe) / np.linalg.norm(probe))
-    if error < 1e-12:
-        return matrix
-    left, values, right = np.linalg.svd(matrix)
-    if np.abs(values - 1).max() > 0.01:
-        raise UsageError(
-            f"The matrix in Unitary is not unitary: its singular values run from {values[-1]:.4g} to "
-            f"{values[0]:.4g}. Check its entries and its normalisation."
-        )
-    return left @ right  # The nearest unitary, so that 0.707 works.
+    return matrix

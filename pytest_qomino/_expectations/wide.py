@@ -74,7 +74,7 @@ def allowed_angle(settings: Settings) -> float:
 def state_cancellation(case: Case, expected: Placed, given: Any) -> Cancellation | None:
     """Return the program against the gates that prepare `expected`; None if `given` holds no gates."""
     program = case.program
-    if all(party.circuit is None for party in expected.state.parties):
+    if case.given or all(party.circuit is None for party in expected.state.parties):
         return None
     if not set(expected.wires) <= set(program.outputs):
         return None

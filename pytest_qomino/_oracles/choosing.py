@@ -15,7 +15,7 @@ from pytest_qomino._oracles.runner import Runner
 MAX_INPUTS = 256
 SAMPLED_INPUTS = 32
 PROVEN_INPUTS = 8
-_WORST_FIRST = ("bug", "fail", "inconclusive", "pass")
+WORST_FIRST = ("bug", "fail", "inconclusive", "pass")
 
 
 def oracle_for(settings: Settings) -> type[Oracle]:
@@ -24,7 +24,12 @@ def oracle_for(settings: Settings) -> type[Oracle]:
 
 
 def judge_inputs(runner: Runner, oracle: type[Oracle], count: int, mirror: Callable[[int], Mirror]) -> Result:
-    """Judge the inputs 0 to `count` - 1, which together prove the expectation.
+    """Judge the mirror circuits of the inputs 0 to `count` - 1, which together prove the expectation."""
+    return judge_some(runner, count, lambda chosen: _worst(runner, oracle, [*map(mirror, chosen)]), "input")
+
+
+def judge_some(runner: Runner, count: int, judge: Callable[[Sequence[int]], Result], noun: str) -> Result:
+    """Let `judge` have some or all of the numbers 0 to `count` - 1, each of which stands for a `noun`.
 
     After the exact check only the device is in question, and a few will do unless its error has a limit.
     Without it a sample can find a bug, but never pass.
@@ -34,13 +39,13 @@ def judge_inputs(runner: Runner, oracle: type[Oracle], count: int, mirror: Calla
     chosen = set(range(count) if size == count else ())
     while len(chosen) < size:
         chosen.add(int.from_bytes(runner.random.bytes(count.bit_length() // 8 + 8)) % count)
-    result = _worst(runner, oracle, [mirror(index) for index in sorted(chosen)])
+    result = judge(sorted(chosen))
     if size < count and runner.is_proven:
         return replace(
-            result, notes=(*result.notes, f"The device ran a sample of {size} of the {count:,} inputs.")
+            result, notes=(*result.notes, f"The device ran a sample of {size} of the {count:,} {noun}s.")
         )
     if size < count and result.passed:
-        reason = f"{size} sampled inputs pass, but a proof takes all {count:,}; the limit is {MAX_INPUTS}."
+        reason = f"{size} sampled {noun}s pass, but a proof takes all {count:,}; the limit is {MAX_INPUTS}."
         return replace(result, decision="fail", reason=reason, advice=Clue("sampled inputs"))
     return result
 
@@ -57,7 +62,7 @@ def _worst(runner: Runner, oracle: type[Oracle], mirrors: Sequence[Mirror]) -> R
         if any(one.decision == "bug" or (runner.is_proven and not one.passed) for one, _ in judged):
             break
     result, sample = min(
-        judged, key=lambda pair: (_WORST_FIRST.index(pair[0].decision), -pair[1].error(1).value)
+        judged, key=lambda pair: (WORST_FIRST.index(pair[0].decision), -pair[1].error(1).value)
     )
     if len(mirrors) == 1 and not sample.mirror.label:
         return result

@@ -34,6 +34,7 @@ class DistributionRule(OutcomeRule):
     """The possible outcomes stand out, and the counts lie no further off than noise explains."""
 
     stage = "distribution"
+    bug_level = BUG_LEVEL
 
     def __init__(self, expected: Mapping[int, float], readout: Readout, settings: Settings) -> None:
         possible = sorted((outcome for outcome in expected if expected[outcome]), key=lambda o: -expected[o])
@@ -127,14 +128,17 @@ class DistributionRule(OutcomeRule):
 
     def _fit(self) -> Result:
         """Judge counts that should have no noise."""
-        seen, error = [self.counts[outcome] for outcome in self.named], self.error(BUG_LEVEL)
+        seen, error = [self.counts[outcome] for outcome in self.named], self.error(self.bug_level)
         if self._slack:
             is_bug, cause = error.low > self._slack, "more than min_fidelity allows"
         elif sum(seen) < self.shots:
             is_bug, cause = True, f"with the impossible outcome {self._text(self._rival)}"
         else:
             chance = misfit_chance(seen, list(self._chances))
-            is_bug, cause = chance < BUG_LEVEL, f"which chance explains with a probability of {chance:.2g}"
+            is_bug, cause = (
+                chance < self.bug_level,
+                f"which chance explains with a probability of {chance:.2g}",
+            )
         reason = f"counts that should have no noise lie at a distance of {error.value:.3g}, {cause}."
         reason = reason if is_bug else "the counts fit the distribution, as they should without noise."
         return Result("bug" if is_bug else "pass", reason, self._slack - error.low)
@@ -150,7 +154,7 @@ class DistributionRule(OutcomeRule):
         for members, part in sets if size <= 1000 else [sets[0], *sets[2:]]:
             count, chance = sum(counts[o] for o in members), sum(self._expected[o] for o in members)
             least = noise.least(1.0 if len(members) == size else chance - 1e-3) - self._slack
-            if is_below(count, shots, least, BUG_LEVEL / 3 * part):
+            if is_below(count, shots, least, self.bug_level / 3 * part):
                 listed = ", ".join(map(self._text, members[:4])) + (" and others" if len(members) > 4 else "")
                 return True, (
                     f"{listed} came in {count / shots:.1%} of shots, not {chance:.1%}; noise can lower that"

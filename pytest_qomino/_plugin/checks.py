@@ -10,7 +10,7 @@ import pytest
 
 from pytest_qomino._core.errors import UsageError
 from pytest_qomino._core.scope import HardwareAllowance, Judged, Scope, entered
-from pytest_qomino._core.settings import IDEAL, devices_of
+from pytest_qomino._core.settings import IDEAL, devices_of, overridden
 from pytest_qomino._plugin import options
 
 if TYPE_CHECKING:
@@ -70,7 +70,7 @@ class Checks(Scope):
     def _settings_of(self, node: Any) -> Mapping[str, Any]:
         """Return what the run and the markers set for `node`. That may name several devices."""
         if node is None or not any(marker.name in options.MARKERS for marker in node.iter_markers()):
-            return self._ini | self._flags
+            return overridden(self._ini, self._flags)
         from pytest_qomino._plugin.markers import settings_of
 
         return settings_of(node, self._ini, self._flags)

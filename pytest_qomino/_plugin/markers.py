@@ -6,7 +6,7 @@ from typing import Any
 import pytest
 
 from pytest_qomino._core.errors import UsageError, shown
-from pytest_qomino._core.settings import IDEAL, parse_settings
+from pytest_qomino._core.settings import IDEAL, overridden, parse_settings
 from pytest_qomino._plugin.options import DEFAULT_NOISY_BACKEND, MARKERS
 
 _MOVED_BY_THE_COMMAND_LINE = ("backend", "seed")
@@ -18,11 +18,11 @@ def settings_of(node: Any, ini: Mapping[str, Any], flags: Mapping[str, Any]) -> 
     markers = [
         marker for parent in node.listchain() for marker in parent.own_markers if marker.name in MARKERS
     ]
-    values = {**ini, **flags}
+    values = overridden(ini, flags)
     if values.get("backend", IDEAL) == IDEAL:
         values["backend"] = DEFAULT_NOISY_BACKEND
     for marker in markers:
-        values |= _arguments(marker)
+        values = overridden(values, _arguments(marker))
     values |= {name: flags[name] for name in _MOVED_BY_THE_COMMAND_LINE if name in flags}
     return values | {"backend": IDEAL} if markers[-1].name == "ideal" else values
 

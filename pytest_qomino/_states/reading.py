@@ -67,7 +67,7 @@ def read_state(given: Any, role: str, width: int, binding: Binding) -> State:
     if is_gate(given) or isinstance(given, Operator):
         hint = " To compare with what it does to every input, wrap it: Unitary(...)."
     elif hasattr(given, "to_statevector"):
-        hint = " For a pure density matrix, give its to_statevector()."
+        hint = " A density matrix can only be the whole of expected. Of a pure one, give to_statevector()."
     raise UsageError(f"{role} is {shown(given)}, which is not a state. {_FORMS}{hint}")
 
 

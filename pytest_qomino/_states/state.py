@@ -75,6 +75,11 @@ class State:
         Placed(self, range(self.width)).prepare(state)
         return state.rows(range(self.width))[:, 0]
 
+    def as_typed(self) -> np.ndarray:
+        """Return all the amplitudes, of each party as the user gave them."""
+        parties = (p if p.typed is None else replace(p, vector=p.typed) for p in self.parties)
+        return replace(self, parties=tuple(parties)).as_vector()
+
     def fingerprint(self) -> str:
         """Return a hash that is the same for states that were given alike."""
         digest = hashlib.sha256()

@@ -286,7 +286,7 @@ BAD_INPUTS = [
     (lambda: Distribution({"00": 512, "11": 512}), "sum to 1024"),
     (lambda: Distribution({"00": 1.5, "11": -0.5}), "-0.5"),
     (lambda: Distribution({"00": 0.5, 3: 0.5}), "one length"),
-    (lambda: Distribution([0.5, 0.5]), "Give a dict"),
+    (lambda: Distribution([0.5, 0.25, 0.25]), "Give a dict"),
     (lambda: check(ghz(3), EVEN), "the circuit gives 3"),
     (lambda: check(ghz(2), Distribution({4: 1})), "does not fit"),
     (lambda: MostLikely(), "at least one"),

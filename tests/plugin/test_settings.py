@@ -19,6 +19,7 @@ VALUES = {
     "seed": 7,
     "exact": False,
     "min_fidelity": 0.5,
+    "atol": 0.25,
     "global_phase": "check",
     "optimization_level": 2,
     "readout": "calibrated",

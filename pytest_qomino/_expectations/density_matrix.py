@@ -1,0 +1,129 @@
+"""Qiskit's `DensityMatrix` as the expected state."""
+
+import itertools
+from collections.abc import Iterator
+
+import numpy as np
+from qiskit.quantum_info import DensityMatrix, SparsePauliOp
+
+from pytest_qomino._core.errors import LimitError, UsageError
+from pytest_qomino._core.message import bitstring
+from pytest_qomino._diagnosis.clues import Clue
+from pytest_qomino._exact.entries import factor_of, largest_entry_gap, mixed_fidelity, narrowest, table_of
+from pytest_qomino._exact.mixture import Branch
+from pytest_qomino._exact.outcomes import Readout
+from pytest_qomino._expectations.assertion import Assertion
+from pytest_qomino._expectations.outcomes import reversed_bits
+from pytest_qomino._expectations.state import described_wires
+from pytest_qomino._expectations.tolerance import entry_name, gap_result
+from pytest_qomino._expectations.tomography import chances_along, judge_distribution, letters_of, turn_to
+from pytest_qomino._oracles.choosing import judge_inputs
+from pytest_qomino._oracles.result import Result
+from pytest_qomino._oracles.runner import Runner
+from pytest_qomino._oracles.several import Trial, judge_trials
+from pytest_qomino._states.reading import NORM_TOLERANCE
+from pytest_qomino._states.state import Placed, State
+
+MAX_QUBITS = 11
+MAX_QUBITS_BY_MEANS = 5  # Without a statevector, each of its 4^n Pauli strings is worked out in turn.
+
+
+class DensityMatrixAssertion(Assertion, kind=DensityMatrix):
+    """Uhlmann's fidelity with the state of the described qubits is at least `min_fidelity`."""
+
+    idle_settings = ("oracle", "global_phase")
+    can_be_selected = True
+
+    def read(self, expected: DensityMatrix) -> None:
+        self._typed = _checked(expected)
+        self._width = len(self._typed).bit_length() - 1
+        factor = factor_of((self._typed + self._typed.conj().T) / 2)
+        self._factor = factor / np.linalg.norm(factor)
+
+    def place(self) -> None:
+        self._wires = described_wires(self.case, self._width)
+
+    def exact(self) -> Result:
+        table = self.case.simulate(self._table, self._wires)
+        fidelity = mixed_fidelity(self._factor, table)
+        if self.settings.atol is not None:
+            gap = largest_entry_gap(table @ table.conj().T, self._typed)
+            name = entry_name("rho", self._width, self._width)(gap.place)
+            return gap_result(gap, self.settings, name, fidelity=fidelity, explain=lambda: self._hints(table))
+        if self.settings.accepts(fidelity):
+            return Result("pass", "the circuit prepares the expected density matrix.", fidelity=fidelity)
+        reason = "the circuit does not prepare the expected density matrix."
+        return Result("bug", reason, fidelity=fidelity, explain=lambda: self._explain(table))
+
+    def noisy(self, runner: Runner) -> Result:
+        case, width = self.case, self._width
+        if self._factor.shape[1] == 1:
+            expected = Placed(State.from_vector(self._factor[:, 0]), self._wires)
+            mirror = case.mirror(expected, case.program.qubits_ending_on(self._wires), case.initial)
+            return judge_inputs(runner, case.oracle, 1, lambda _: mirror)
+
+        def trial(index: int, num_checks: int) -> Trial:
+            axes = letters_of(index, "ZXY", width)
+            experiment = case.around(case.preparation(case.initial), turn_to(axes), self._wires)
+            chances, readout = chances_along(self._factor, axes), Readout(dict(enumerate(self._wires)), {})
+            result = judge_distribution(runner, experiment, readout, chances.tolist(), num_checks)
+            return Trial(f"measured along {axes}", result)
+
+        return judge_trials(runner, 3**width, trial, "measurement setting")
+
+    def _table(self, branches: list[Branch]) -> np.ndarray:
+        states = [branch.state for branch in branches]
+        if states[0].has_amplitudes or self._width > MAX_QUBITS_BY_MEANS:
+            return narrowest(table_of(states, self._wires))
+        terms = []
+        for letters in itertools.product("IXYZ", repeat=self._width):
+            paulis = {
+                wire: letter for wire, letter in zip(self._wires, letters, strict=True) if letter != "I"
+            }
+            terms.append(("".join(letters[::-1]), sum(state.pauli_mean(paulis) for state in states)))
+        return factor_of(SparsePauliOp.from_list(terms).to_matrix() / 2**self._width)
+
+    def _explain(self, table: np.ndarray) -> Iterator[Clue]:
+        got, width = table @ table.conj().T, self._width
+        sizes = np.round(np.abs(np.triu(got - self._typed)), 9)
+        rows = [
+            (
+                f"<{bitstring(row, width)}|rho|{bitstring(column, width)}>",
+                self._typed[row, column],
+                got[row, column],
+            )
+            for row, column in (divmod(int(p), len(got)) for p in np.argsort(-sizes, None, "stable")[:3])
+            if sizes[row, column]
+        ]
+        yield Clue("entries", rows=rows)
+        yield from self._hints(table)
+
+    def _hints(self, table: np.ndarray) -> Iterator[Clue]:
+        backwards = [reversed_bits(row, self._width) for row in range(len(table))]
+        if self.settings.accepts(mixed_fidelity(self._factor, table[backwards])):
+            yield Clue("reversed", what="the state is right")
+        elif self.settings.accepts(mixed_fidelity(self._factor, table.conj())):
+            yield Clue("conjugate", what="the state is", expected="the expected one")
+
+
+def _checked(given: DensityMatrix) -> np.ndarray:
+    if set(given.dims()) != {2}:
+        raise UsageError(f"The DensityMatrix has the dimensions {given.dims()}. Give a state of qubits.")
+    if given.num_qubits > MAX_QUBITS:
+        raise LimitError(
+            f"The DensityMatrix has {given.num_qubits} qubits; the limit is {MAX_QUBITS}. Describe fewer with"
+            " qubits=[...], or give a pure state as a Statevector."
+        )
+    matrix = np.array(given.data, dtype=complex)
+    if not np.isfinite(matrix).all():
+        raise UsageError("The DensityMatrix holds NaN or infinity. Give finite entries.")
+    if np.abs(matrix - matrix.conj().T).max() > NORM_TOLERANCE * np.abs(matrix).max():
+        raise UsageError("The DensityMatrix is not Hermitian, so it is no state. Check its entries.")
+    if abs((trace := matrix.trace().real) - 1) > NORM_TOLERANCE:
+        raise UsageError(f"The DensityMatrix has the trace {trace:.4g}, not 1. Divide it by its trace.")
+    values = np.linalg.eigvalsh(matrix)
+    if values[values < 0].sum() < -NORM_TOLERANCE:
+        raise UsageError(
+            f"The DensityMatrix has the eigenvalue {values[0]:.4g}, so it is no state. Check its entries."
+        )
+    return matrix

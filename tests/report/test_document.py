@@ -19,7 +19,8 @@ def report_of(project, *arguments):
 
 def keys_in(value):
     if isinstance(value, dict):
-        return set(value).union(*map(keys_in, value.values()))
+        # The reference of `ErrorBudget` has its keys, some of which are the names of gates.
+        return set(value).union(*(keys_in(part) for key, part in value.items() if key != "error_budget"))
     return set().union(*map(keys_in, value)) if isinstance(value, list) else set()
 
 

@@ -45,5 +45,5 @@ def published_fronts(data: str) -> dict[str, dict[str, list[list[list[float]]]]]
 def _folder(text: str) -> str:
     names = ["ceilings.json", *(f"sir/{name}.json.gz" for name in (*PROGRAMS, "published_fronts"))]
     if missing := [name for name in names if not Path(text, name).is_file()]:
-        raise argparse.ArgumentTypeError(f"{text} lacks {', '.join(missing)}; see docs/methods/qtcs.md")
+        raise argparse.ArgumentTypeError(f"{text} lacks {', '.join(missing)}; see docs/methods/qtcs-paper.md")
     return str(Path(text).resolve())

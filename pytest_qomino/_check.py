@@ -17,6 +17,7 @@ from pytest_qomino._core.scope import Judged, Scope
 from pytest_qomino._core.settings import IDEAL, Settings
 from pytest_qomino._core.verdict import Verdict
 from pytest_qomino._devices.device import derived_seed
+from pytest_qomino._devices.estimates import is_estimate, read_estimate
 from pytest_qomino._devices.finding import find_device
 from pytest_qomino._devices.waiting import naming_jobs
 from pytest_qomino._diagnosis.clues import lines_of
@@ -37,22 +38,26 @@ _IDLE_FOR_COUNTS = (
 def judge(
     circuit: Any, expected: Any, initial: Any, qubits: Any, parameters: Any, settings: Settings, scope: Scope
 ) -> Judged:
-    """Make a check of a circuit, or of counts in its place."""
-    if not isinstance(circuit, (Mapping, BitArray)):
+    """Make a check of a circuit, or of counts or a mean in its place."""
+    is_counts, kind = isinstance(circuit, (Mapping, BitArray)), Assertion.kind_of(expected)
+    if not is_counts and not is_estimate(circuit):
         with watched(scope.say):
             check = Check.read(circuit, expected, initial, qubits, parameters, settings)
             return Judged(check.verdict(scope), settings, check.program.source)
     if any(argument is not None for argument in (initial, qubits, parameters)):
-        raise UsageError("initial, qubits and parameters are about a circuit. With counts, leave them out.")
-    result = advised(Assertion.kind_of(expected).on_counts(expected, circuit, settings), None)
-    return Judged(
-        _verdict(result, None, settings, "given counts", sum(result.counts.values())), settings, None
-    )
+        given = "counts" if is_counts else "a mean"
+        raise UsageError(f"initial, qubits and parameters are about a circuit. With {given}, leave them out.")
+    if is_counts:
+        result, source = kind.on_counts(expected, circuit, settings), "given counts"
+    else:
+        result, source = kind.on_estimate(expected, read_estimate(circuit), settings), "a given mean"
+    shots = sum(result.counts.values()) or result.looks[-1].shots
+    return Judged(_verdict(advised(result, None), None, settings, source, shots), settings, None)
 
 
 def noting_idle_settings(judged: Judged, expected: Any, named: Collection[str]) -> Judged:
     """Note in the verdict each setting that the call `named`, but that cannot affect such a check."""
-    idle = dict.fromkeys(_IDLE_FOR_COUNTS * (judged.circuit is None), "given counts")
+    idle = dict.fromkeys(_IDLE_FOR_COUNTS * (judged.circuit is None), judged.verdict.backend)
     idle |= dict.fromkeys(Assertion.kind_of(expected).idle_for(expected), type(expected).__name__)
     if judged.settings.atol is not None and "atol" not in idle:
         idle.setdefault("min_fidelity", "a check with atol")
@@ -206,7 +211,7 @@ def _verdict(result: Result, exact: Result | None, settings: Settings, backend: 
 def _missable(result: Result) -> Iterator[str]:
     start, error = "Counts alone could have missed an error of", result.error
     if error is not None and result.missable is None:
-        yield f"{start} up to {error.high:.2g}, or a larger one that noise offsets: no errors are stated."
+        yield f"{start} up to {error.high:.2g}, or a larger one that noise offsets: nothing bounds that."
     elif error is not None and result.missable is not None and result.missable < error.span:
         yield f"{start} up to {result.missable:.2g}, given the stated errors."
     else:

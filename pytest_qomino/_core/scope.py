@@ -40,6 +40,17 @@ class HardwareAllowance:
                 )
             self.used += shots
 
+    def spend_surplus(self, surplus: int, device: str) -> None:
+        """Book what a device ran beyond what its options foretold."""
+        if surplus > 0:
+            room = self.max_shots - self.used
+            self.spend(min(surplus, room), device)
+            if surplus > room:
+                raise UsageError(
+                    f"{device} ran {surplus:,} more shots than it was asked for, and so passed the cap of "
+                    f"{self.max_shots:,} hardware shots. No more will be sent. Check its options."
+                )
+
 
 @dataclass(frozen=True)
 class Judged:

@@ -1,6 +1,7 @@
 """A device, whatever the user gave as `backend`: something that compiles experiments and draws shots."""
 
 import hashlib
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 
@@ -10,7 +11,9 @@ from pytest_qomino._core.errors import LimitError
 from pytest_qomino._core.scope import HardwareAllowance
 from pytest_qomino._devices.compiler import Compiler
 from pytest_qomino._devices.experiment import Compiled, Counts, Request
+from pytest_qomino._devices.jobs import Job, pack
 from pytest_qomino._devices.providers import PLAIN, Provider
+from pytest_qomino._devices.sampler_options import NO_TWIRLING
 from pytest_qomino._devices.stated_errors import StatedErrors
 
 MAX_SECONDS = 300
@@ -70,6 +73,10 @@ class Device(ABC):
         It depends on the requests alone, not on any clock. Raise `TooLarge` if they cannot be simulated.
         """
         return 0.0
+
+    def jobs_for(self, requests: Sequence[Request], room: float = math.inf) -> list[Job]:
+        """Return the jobs that `requests` take in a queue. `room` is what is left of the cap."""
+        return pack([request.shots for request in requests], NO_TWIRLING, room, None)
 
     def notes(self, compiled: Compiled) -> list[str]:
         """Return what a verdict should say about how the shots of `compiled` are drawn."""

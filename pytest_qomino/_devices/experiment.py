@@ -106,11 +106,15 @@ class Compiled:
 
 
 class Request(NamedTuple):
-    """Shots of a compiled circuit, with one basis for each measured wire."""
+    """Shots of a compiled circuit, with one basis for each measured wire.
+
+    An Estimator takes an `observable` on the device's qubits in place of the bases.
+    """
 
     compiled: Compiled
     bases: tuple[Basis, ...]
     shots: int
+    observable: Any = None
 
 
 def add_readout(circuit: QuantumCircuit, wires: Sequence[int]) -> None:

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Mapping
 from typing import Any
 
-from qiskit.primitives import BaseSamplerV2
+from qiskit.primitives import BaseEstimatorV2, BaseSamplerV2
 from qiskit.providers import BackendV2
 from qiskit.providers.basic_provider import BasicSimulator
 from qiskit.transpiler import Target
@@ -15,6 +15,7 @@ from pytest_qomino._devices import fakes, local, noise_models, sampler_options, 
 from pytest_qomino._devices.advice import way_out
 from pytest_qomino._devices.aer import ModelDevice, is_approximate
 from pytest_qomino._devices.device import Device
+from pytest_qomino._devices.estimators import EstimatorDevice, is_local_estimator
 from pytest_qomino._devices.fake_device import FakeDevice, fake_from, named_fake
 from pytest_qomino._devices.stated_errors import HardwareErrors, NoErrors, StatedErrors, TargetErrors
 from pytest_qomino._devices.user_devices import LocalDevice, QueuedDevice
@@ -41,6 +42,8 @@ def _device_of(backend: Any, readout: str) -> Device:
         return _stock_fakes[key]
     if isinstance(backend, BaseSamplerV2):
         return _from_sampler(backend)
+    if isinstance(backend, BaseEstimatorV2):
+        return _from_estimator(backend)
     if isinstance(backend, BackendV2):
         return _from_backend(backend)
     if local.is_a(backend, local.NOISE_MODEL):
@@ -49,7 +52,7 @@ def _device_of(backend: Any, readout: str) -> Device:
     hint = " That is a class: call it." if isinstance(backend, type) else ""
     raise UsageError(
         f"backend={shown(backend)} is not allowed.{hint} Give 'ideal', a fake device's name, a BackendV2, a "
-        "SamplerV2 or an Aer NoiseModel."
+        "SamplerV2, an EstimatorV2 or an Aer NoiseModel."
     )
 
 
@@ -120,8 +123,26 @@ def _from_sampler(sampler: Any) -> Device:
     return QueuedDevice(backend.name, target, stated, sampler, is_hardware=False)
 
 
+def _from_estimator(estimator: Any) -> Device:
+    sampler_options.refuse_unusable_options(estimator)
+    backend, name = sampler_options.backend_of(estimator), type(estimator).__name__
+    is_local = is_local_estimator(estimator, backend)
+    target, errors = targets.open_target(["u", "cx"]), NoErrors() if is_local else None
+    if backend is None:
+        return EstimatorDevice(name, target, errors, estimator, is_hardware=not is_local)
+    if not is_local:
+        return EstimatorDevice(*_described(backend, estimator), estimator, is_hardware=True)
+    target, modelled = _simulated(backend, sampler_options.run_options_of(estimator))
+    stated = None if sampler_options.has_layer_noise(estimator) else modelled
+    return EstimatorDevice(backend.name, target, stated, estimator, is_hardware=False)
+
+
 def _real(backend: Any, source: Any) -> Device:
     """Return the device of `backend`, reached through `source`: a sampler, or itself."""
+    return QueuedDevice(*_described(backend, source), source, is_hardware=True)
+
+
+def _described(backend: Any, source: Any) -> tuple[str, Target, StatedErrors | None]:
     target = backend.target
     is_stated = any(p and p.error for table in target.values() for p in table.values())
     if local.is_a(backend, local.AER) and not is_stated:  # Its own target lists what Aer cannot compile to.
@@ -135,4 +156,4 @@ def _real(backend: Any, source: Any) -> Device:
         errors.is_bounded = not is_paired or any(p and p.error for p in links)
     is_wrapped = source is not backend and local.is_local_backend(backend)
     name = type(source).__name__ if is_wrapped else backend.name
-    return QueuedDevice(name, target, errors, source, is_hardware=True)
+    return name, target, errors

@@ -1,4 +1,4 @@
-"""What a `SamplerV2` holds: its backend, seed, noise model and options.
+"""What a `SamplerV2` or an `EstimatorV2` holds: its backend, seed, noise model and options.
 
 This is the one module that touches the samplers' private attributes.
 """
@@ -30,11 +30,15 @@ class Twirling(NamedTuple):
     shots_each: int | None
 
     def executed(self, shots: int) -> int:
-        """Return how often a circuit is executed when `shots` are asked for, as the runtime documents."""
+        """Return how often a circuit is executed when `shots` are asked for."""
+        return math.prod(self.split(shots))
+
+    def split(self, shots: int) -> tuple[int, int]:
+        """Return the number of random circuits and the shots of each, as the runtime documents."""
         each = self.shots_each or (
             math.ceil(shots / self.randomizations) if self.randomizations else max(64, math.ceil(shots / 32))
         )
-        return each * (self.randomizations or math.ceil(shots / each))
+        return self.randomizations or math.ceil(shots / each), each
 
 
 NO_TWIRLING = Twirling(1, None)
@@ -48,21 +52,26 @@ def backend_of(sampler: Any) -> Any:
 
 def run_options_of(sampler: Any) -> dict[str, Any]:
     """Return the options that `sampler` puts in place of its simulator's, such as a noise model."""
-    model = _option(sampler, "simulator", "noise_model")
-    return {**(_option(sampler, "run_options") or {}), **({"noise_model": model} if model else {})}
+    model = option_of(sampler, "simulator", "noise_model")
+    return {**(option_of(sampler, "run_options") or {}), **({"noise_model": model} if model else {})}
 
 
 def has_layer_noise(sampler: Any) -> bool:
     """Tell whether the runtime's local mode adds noise of its own."""
-    return bool(_option(sampler, "simulator", "layer_noise_model"))
+    return bool(option_of(sampler, "simulator", "layer_noise_model"))
 
 
 def twirling_of(sampler: Any) -> Twirling:
     """Return how `sampler` multiplies executions."""
-    if not any(_option(sampler, "twirling", name) for name in ("enable_gates", "enable_measure")):
+    if not any(option_of(sampler, "twirling", name) for name in ("enable_gates", "enable_measure")):
         return NO_TWIRLING
+    return twirling_sizes(sampler)
+
+
+def twirling_sizes(sampler: Any) -> Twirling:
+    """Return how `sampler` would multiply executions if it twirled."""
     values = (
-        _option(sampler, "twirling", name) for name in ("num_randomizations", "shots_per_randomization")
+        option_of(sampler, "twirling", name) for name in ("num_randomizations", "shots_per_randomization")
     )
     return Twirling(*(int(value) if _is_number(value) else None for value in values))
 
@@ -70,13 +79,13 @@ def twirling_of(sampler: Any) -> Twirling:
 def refuse_unusable_options(sampler: Any) -> None:
     """Refuse, before anything is spent, the options under which shots say nothing of the circuit."""
     name = type(sampler).__name__
-    is_raw = _option(sampler, "run_options", "meas_level") not in (None, 2)
-    if is_raw or _option(sampler, "execution", "meas_type") not in (None, "classified"):
+    is_raw = option_of(sampler, "run_options", "meas_level") not in (None, 2)
+    if is_raw or option_of(sampler, "execution", "meas_type") not in (None, "classified"):
         raise UsageError(
             f"{name} is set to return raw readout signals, and a check needs bits. Leave its options "
             "meas_type and meas_level at their defaults."
         )
-    if any(_option(sampler, group, "init_qubits") is False for group in ("execution", "run_options")):
+    if any(option_of(sampler, group, "init_qubits") is False for group in ("execution", "run_options")):
         raise UsageError(
             f"{name} has init_qubits=False, so a shot would start where the last one ended. Set it to True."
         )
@@ -102,7 +111,7 @@ def reseeded(sampler: Any, seed: int) -> Iterator[None]:
                 setattr(holder, name, value)
 
 
-def _option(sampler: Any, *path: str) -> Any:
+def option_of(sampler: Any, *path: str) -> Any:
     """Return an option, or None if it is not set. The runtime lets `experimental` overrule any other."""
     for steps in (("options", "experimental", *path), ("options", *path)):
         value = sampler

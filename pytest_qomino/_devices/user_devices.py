@@ -99,15 +99,7 @@ class QueuedDevice(Device):
         progress: Progress = unheard,
     ) -> list[Counts]:
         is_seeded = self._is_seeded()
-        twirling = sampler_options.twirling_of(self._source)
-        cannot_slice = self.is_hardware or twirling != sampler_options.NO_TWIRLING
-        packed = jobs.pack(
-            [request.shots for request in requests],
-            twirling,
-            allowance.max_shots - allowance.used if allowance else math.inf,
-            1 if is_seeded and cannot_slice else getattr(self._backend, "max_circuits", None),
-            self.compiler.provider.max_shots,
-        )
+        packed = self.jobs_for(requests, allowance.max_shots - allowance.used if allowance else math.inf)
         ready = [_to_send(self.compiler, request) for request in requests]
         circuits = [circuit for circuit, _ in ready]
         if self.is_hardware:
@@ -121,7 +113,7 @@ class QueuedDevice(Device):
             batch = [circuits[index].copy(f"qomino-{place}") for place, index in enumerate(job.indices)]
             tables = self._job(batch, job.shots, derived_seed(seed, number), is_seeded)
             if allowance is not None:
-                self._book_surplus(sum(map(len, tables)) - jobs.executions([job]), allowance)
+                allowance.spend_surplus(sum(map(len, tables)) - jobs.executions([job]), self.name)
             for index, table in zip(job.indices, tables, strict=True):
                 parts[index].append(_enough(table, job.shots, self.name))
         tables = [np.vstack(own)[: request.shots] for own, request in zip(parts, requests, strict=True)]
@@ -131,6 +123,14 @@ class QueuedDevice(Device):
             _outcomes(table, places, request)
             for table, (_, places), request in zip(tables, ready, requests, strict=True)
         ]
+
+    def jobs_for(self, requests: Sequence[Request], room: float = math.inf) -> list[jobs.Job]:
+        twirling = sampler_options.twirling_of(self._source)
+        cannot_slice = self.is_hardware or twirling != sampler_options.NO_TWIRLING
+        most = 1 if self._is_seeded() and cannot_slice else getattr(self._backend, "max_circuits", None)
+        return jobs.pack(
+            [one.shots for one in requests], twirling, room, most, self.compiler.provider.max_shots
+        )
 
     def _is_seeded(self) -> bool:
         """A real IBM device ignores a seed; anything else that has one is a simulator that would repeat."""
@@ -156,17 +156,6 @@ class QueuedDevice(Device):
                 source, self.name, circuits, shots * len(circuits), is_local=is_local
             )
         return [table[place * shots :][:shots] for place, table in enumerate(tables)]
-
-    def _book_surplus(self, surplus: int, allowance: HardwareAllowance) -> None:
-        """Count against the cap what a device ran beyond what its options foretold."""
-        if surplus > 0:
-            room = allowance.max_shots - allowance.used
-            allowance.spend(min(surplus, room), self.name)
-            if surplus > room:
-                raise UsageError(
-                    f"{self.name} ran {surplus:,} more shots than it was asked for, and so passed the cap of "
-                    f"{allowance.max_shots:,} hardware shots. No more will be sent. Check its options."
-                )
 
     def _refuse_blank(self, tables: list[np.ndarray], requests: Sequence[Request]) -> None:
         """A qubit cannot always read 0 both along an axis and against it, but a lost result does."""

@@ -51,6 +51,11 @@ _WORDS = {
     "more shots": "Try more shots (retry_budget={shots}).",
     "better device": "Or try {name}, with smaller errors: there {percent:.3g}% of shots would meet none.",
     "short lead": "The lead is smaller than a pass needs, so more shots are unlikely to give one.",
+    "no mean": "An extrapolation may have failed. Try a simpler one, or more shots.",
+    "unbounded bias": (
+        "Nothing bounds the bias of this mean, so it cannot prove a bug. Check the circuit without a backend."
+        " If the mean has no noise at all, say so with max_device_error=0."
+    ),
     "more counts": "More shots would help.",
     "settling shots": "About {shots:,} shots would settle it (retry_budget={shots}).",
     "settling counts": "About {shots:,} shots would settle it.",

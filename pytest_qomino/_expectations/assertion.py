@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self
 from pytest_qomino._circuits.program import Program
 from pytest_qomino._core.errors import UsageError, shown
 from pytest_qomino._core.settings import Settings
+from pytest_qomino._devices.estimates import Estimate
 from pytest_qomino._equivalence.cancellation import Cancellation
 from pytest_qomino._expectations.case import Case
 from pytest_qomino._oracles.result import Result
@@ -82,8 +83,16 @@ class Assertion(ABC):
     def on_counts(cls, expected: Any, counts: Any, settings: Settings) -> Result:
         """Check counts that the user gave in place of a circuit."""
         raise UsageError(
-            f"Counts can be checked against Distribution(...) or MostLikely(...), not {shown(expected)}. "
-            "For any other expectation give the circuit."
+            f"Counts can be checked against Distribution(...), MostLikely(...) or Expectation(...), not "
+            f"{shown(expected)}. For any other expectation give the circuit."
+        )
+
+    @classmethod
+    def on_estimate(cls, expected: Any, estimate: Estimate, settings: Settings) -> Result:
+        """Check a mean that the user gave in place of a circuit."""
+        raise UsageError(
+            f"A mean can be checked against Expectation(...), not {shown(expected)}. For any other"
+            " expectation give the circuit."
         )
 
     def _refuse_initial(self, expected: Any) -> None:

@@ -13,13 +13,19 @@ from qiskit.quantum_info import Operator, SparseObservable, SparsePauliOp
 from pytest_qomino._core.errors import LimitError, UsageError, shown
 from pytest_qomino._core.message import plural
 from pytest_qomino._core.progress import progress
+from pytest_qomino._core.settings import Settings
+from pytest_qomino._devices.estimates import Estimate
+from pytest_qomino._devices.estimators import EstimatorDevice
 from pytest_qomino._diagnosis.clues import Clue
 from pytest_qomino._exact.mixture import MAX_DENSE_WORK, Branch
 from pytest_qomino._expectations.assertion import Assertion
 from pytest_qomino._expectations.case import Case
+from pytest_qomino._expectations.outcomes import read_counts
+from pytest_qomino._oracles.estimate import EstimatorRule, GivenCounts, GivenMean
 from pytest_qomino._oracles.mean import Goal, MeanRule
 from pytest_qomino._oracles.result import Result
 from pytest_qomino._oracles.runner import Runner
+from pytest_qomino._oracles.sample import Sample
 from pytest_qomino._oracles.terms import Term
 from pytest_qomino._states.simulation import Simulation
 
@@ -69,20 +75,7 @@ class ExpectationAssertion(Assertion, kind=Expectation):
     can_be_selected = True
 
     def read(self, expected: Expectation) -> None:
-        observable = _observable(expected.observable)
-        terms = [
-            Term(dict(zip(places, letters, strict=True)), float(coefficient.real))
-            for letters, places, coefficient in observable.to_sparse_list()
-        ]
-        offset, self._width = (
-            sum(term.coefficient for term in terms if not term.paulis),
-            observable.num_qubits,
-        )
-        self._goal = Goal([term for term in terms if term.paulis], offset, expected.value, expected.atol)
-        if not self._goal.terms:
-            raise UsageError(
-                "The observable is a multiple of the identity, so its mean says nothing. Add a Pauli term."
-            )
+        self._goal, self._width = _goal_of(expected)
 
     def place(self) -> None:
         wires = _wires(self.case, self._width)
@@ -131,8 +124,48 @@ class ExpectationAssertion(Assertion, kind=Expectation):
     def noisy(self, runner: Runner) -> Result:
         place = {wire: index for index, wire in enumerate(self._wires)}
         goal = self._goal._replace(terms=[term.moved(place) for term in self._terms])
-        rule = MeanRule(runner, self.case.experiment(self._wires), goal)
+        experiment, device = self.case.experiment(self._wires), runner.device
+        rule: Sample
+        if isinstance(device, EstimatorDevice):
+            rule = EstimatorRule(runner, experiment, goal, takes_shots=device.takes_shots)
+        else:
+            rule = MeanRule(runner, experiment, goal)
         return runner.carry_out([rule.plan(runner)])[0]
+
+    @classmethod
+    def on_counts(cls, expected: Expectation, counts: Any, settings: Settings) -> Result:
+        (goal, width), (counts, stated) = _goal_of(expected), read_counts(counts)
+        if any(letter != "Z" for paulis, _ in goal.terms for letter in paulis.values()):
+            raise UsageError(
+                f"The observable {shown(expected.observable)} has X or Y, of which counts along Z say"
+                " nothing. Give the circuit, or the mean and its standard error."
+            )
+        if (stated or width) != width or max(counts) >> width:
+            raise UsageError(
+                f"The observable acts on {plural(width, 'qubit')}, but the counts have"
+                f" {plural(stated or max(counts).bit_length(), 'bit')}. Pad it with I, or take marginal"
+                " counts."
+            )
+        return GivenCounts(counts, goal, settings).at_once()
+
+    @classmethod
+    def on_estimate(cls, expected: Expectation, estimate: Estimate, settings: Settings) -> Result:
+        return GivenMean(estimate, _goal_of(expected)[0], settings).at_once()
+
+
+def _goal_of(expected: Expectation) -> tuple[Goal, int]:
+    """Return what is expected, and the observable's width."""
+    observable = _observable(expected.observable)
+    terms = [
+        Term(dict(zip(places, letters, strict=True)), float(coefficient.real))
+        for letters, places, coefficient in observable.to_sparse_list()
+    ]
+    offset = sum(term.coefficient for term in terms if not term.paulis)
+    if not (terms := [term for term in terms if term.paulis]):
+        raise UsageError(
+            "The observable is a multiple of the identity, so its mean says nothing. Add a Pauli term."
+        )
+    return Goal(terms, offset, expected.value, expected.atol), observable.num_qubits
 
 
 def _observable(given: Any) -> SparsePauliOp:

@@ -82,7 +82,7 @@ class OutcomeAssertion(Assertion):
 
     @classmethod
     def on_counts(cls, expected: Any, counts: Any, settings: Settings) -> Result:
-        (counts, width), (named, stated) = _read_counts(counts), cls.outcomes(expected)
+        (counts, width), (named, stated) = read_counts(counts), cls.outcomes(expected)
         needed = max(1, *(outcome.bit_length() for outcome in (*counts, *named)))
         width = width or stated or needed
         if (stated or width) != width or needed > width:
@@ -103,7 +103,8 @@ class OutcomeAssertion(Assertion):
         )
 
 
-def _read_counts(given: Any) -> tuple[Counts, int | None]:
+def read_counts(given: Any) -> tuple[Counts, int | None]:
+    """Return counts by outcome, and their width if they state one."""
     given = given if isinstance(given, Mapping) else given.get_counts()
     outcomes, width = read_outcomes(given, "The dict of counts")
     for key, count in given.items():

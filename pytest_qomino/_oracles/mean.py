@@ -13,8 +13,8 @@ from pytest_qomino._oracles.noise import RESOLUTION, Noise
 from pytest_qomino._oracles.result import DeviceError, Result
 from pytest_qomino._oracles.runner import Plan, Runner
 from pytest_qomino._oracles.sample import Sample
-from pytest_qomino._oracles.statistics import BUG_LEVEL, bernstein_radius
-from pytest_qomino._oracles.terms import Term, groups_of, shares_of
+from pytest_qomino._oracles.statistics import BUG_LEVEL
+from pytest_qomino._oracles.terms import Term, groups_of, hoeffding_of, radius_of, shares_of
 
 
 class Goal(NamedTuple):
@@ -55,16 +55,17 @@ class MeanRule(Sample):
 
     def judge(self, runner: Runner, level: float, *, is_last: bool) -> Result:
         noise, scale, target, atol = self.noise, self._scale, self._target, self._atol
-        mean, radius = self._mean(), self._hoeffding(level)
+        mean, radius = self._mean(), hoeffding_of(self._groups, level)
         # Noise moves the mean to q times the true one, give or take the scale times 1 - q and twice the tilt.
         possible = scale * (1 - noise.min_error_free) + noise.min_error_free * (
             (atol or 1e-6 * scale) + 2 * scale * math.sin(noise.tilt)
         )
         excess = abs(mean - noise.min_error_free * target) - possible
-        is_bug = excess > self._radius(BUG_LEVEL / 2 / len(self.schedule(runner)))
+        is_bug = excess > radius_of(self._groups, BUG_LEVEL / 2 / len(self.schedule(runner)))
         room, widening = self._room(is_last)
         passes = room >= widening * radius and (is_last or excess <= 0)
-        reason = f"the observable's mean is {self._offset + mean:.4g} +/- {self._radius(level):.2g}"
+        shown_radius = radius_of(self._groups, level)
+        reason = f"the observable's mean is {self._offset + mean:.4g} +/- {shown_radius:.2g}"
         value, margin = f"{self._offset + target:.6g}", room / scale
         if is_bug and (noise.is_trusted or not passes):
             cause = "the stated errors" if noise.forecast else "chance"
@@ -105,18 +106,9 @@ class MeanRule(Sample):
         return min(room * widening, resolution + slack - max(low - target, target - high, 0.0)), widening
 
     def error(self, level: float) -> DeviceError:
-        error, radius = abs(self._mean() - self._target), self._radius(level / 2)
+        error, radius = abs(self._mean() - self._target), radius_of(self._groups, level / 2)
         span = self._scale + abs(self._target)
         return DeviceError(error, max(0.0, error - radius), min(span, error + radius), span)
 
     def _mean(self) -> float:
         return sum(group.mean for group in self._groups)
-
-    def _hoeffding(self, level: float) -> float:
-        return math.sqrt(2 * math.log(1 / level) * sum(g.scale**2 / g.shots for g in self._groups))
-
-    def _radius(self, level: float) -> float:
-        """Return the tighter of two bounds on one side: the second gains where the shots vary little."""
-        variance = sum(max(0.0, g.squares / g.shots - g.mean**2) / (g.shots - 1) for g in self._groups)
-        step = max(2 * group.scale / (group.shots - 1) for group in self._groups)
-        return min(self._hoeffding(level / 2), bernstein_radius(variance, step, level / 2))

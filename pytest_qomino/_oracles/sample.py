@@ -104,6 +104,8 @@ class Sample(ABC):
             return replace(
                 result, decision=decision, reason="the result is right, and " * (high <= limit) + reason
             )
+        if not self.shots:
+            return replace(result, decision=decision, reason=reason, advice=Clue("more counts"))
         # The interval shrinks with the root of the shots; the estimate will move too, so allow twice as many.
         reach, gap = (high - value, limit - value) if value < limit else (value - low, value - limit)
         needed = 2 * self.shots * (reach / max(gap, 1e-9)) ** 2

@@ -1,5 +1,6 @@
 """How the terms of an observable are measured: together where their axes agree, or each in its light cone."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from pytest_qomino._devices.experiment import AXES, Compiled, Counts, Experiment
 from pytest_qomino._exact import cones
 from pytest_qomino._oracles.noise import Noise
 from pytest_qomino._oracles.runner import Measurement, Runner
+from pytest_qomino._oracles.statistics import bernstein_radius
 
 MAX_GROUPS = 256
 MAX_CONES = 1000
@@ -38,7 +40,7 @@ class Group:
     `noises` has what is known of each term's noise, with the places of the term's qubits in that forecast.
     """
 
-    def __init__(self, compiled: Compiled) -> None:
+    def __init__(self, compiled: Compiled | None) -> None:
         self.compiled = compiled
         self.axes: dict[int, str] = {}
         self.terms: list[Term] = []
@@ -54,6 +56,7 @@ class Group:
         self.scale += abs(term.coefficient)
 
     def measurement(self, shots: int) -> Measurement:
+        assert self.compiled is not None
         bases = tuple(AXES[self.axes.get(place, "Z")] for place in range(len(self.compiled.measured)))
         return Measurement(self.compiled, shots, bases, masks=2)
 
@@ -70,6 +73,18 @@ class Group:
     @property
     def mean(self) -> float:
         return float(self.sums.sum()) / self.shots
+
+
+def hoeffding_of(groups: Sequence[Group], level: float) -> float:
+    """Return how far chance may move the sum of the groups' means to one side, except at `level`."""
+    return math.sqrt(2 * math.log(1 / level) * sum(g.scale**2 / g.shots for g in groups))
+
+
+def radius_of(groups: Sequence[Group], level: float) -> float:
+    """Return the tighter of that and Bernstein's bound, which gains where the shots vary little."""
+    variance = sum(max(0.0, g.squares / g.shots - g.mean**2) / (g.shots - 1) for g in groups)
+    step = max(2 * group.scale / (group.shots - 1) for group in groups)
+    return min(hoeffding_of(groups, level / 2), bernstein_radius(variance, step, level / 2))
 
 
 def groups_of(runner: Runner, experiment: Experiment, terms: Sequence[Term]) -> tuple[list[Group], Compiled]:

@@ -157,7 +157,7 @@ def test_a_pass_from_counts_alone_says_what_it_could_have_missed(circuit, expect
 
 
 def test_so_do_given_counts():
-    assert "no errors are stated" in check({"00": 500, "11": 500}, EVEN).notes[0]
+    assert "nothing bounds that" in check({"00": 500, "11": 500}, EVEN).notes[0]
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,101 @@
+"""The user's own `EstimatorV2`, which returns means where other devices return counts."""
+
+import contextlib
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from qiskit import QuantumCircuit
+from qiskit.primitives import BackendEstimatorV2, StatevectorEstimator
+from qiskit.transpiler import Target
+
+from pytest_qomino._circuits.operations import with_device_names
+from pytest_qomino._circuits.wiring import gates_only
+from pytest_qomino._core.errors import UsageError
+from pytest_qomino._core.scope import HardwareAllowance
+from pytest_qomino._devices import jobs, local, mitigation, sampler_options
+from pytest_qomino._devices.device import Device, Progress, unheard
+from pytest_qomino._devices.estimates import read_estimate
+from pytest_qomino._devices.experiment import Request
+from pytest_qomino._devices.stated_errors import StatedErrors
+from pytest_qomino._devices.waiting import result_of
+
+_AER = ("qiskit_aer.primitives:EstimatorV2",)
+
+
+def is_local_estimator(estimator: Any, backend: Any) -> bool:
+    """Tell whether `estimator`, which holds `backend` or None, is known to simulate on this machine."""
+    known = (BackendEstimatorV2, *local.loaded(_AER + mitigation.RUNTIME_ESTIMATOR))
+    return local.runs_as(estimator, StatevectorEstimator) or (
+        local.runs_as(estimator, *known) and local.is_local_backend(backend)
+    )
+
+
+class EstimatorDevice(Device):
+    """Answers each request, which must have an `observable`, with an `Estimate`.
+
+    Attributes:
+        takes_shots: False for the simulators that work a mean out. They run at their own precision.
+    """
+
+    has_queue = True
+
+    def __init__(
+        self, name: str, target: Target, errors: StatedErrors | None, estimator: Any, *, is_hardware: bool
+    ) -> None:
+        super().__init__(name, target, errors)
+        self.is_hardware, self._estimator, self._target = is_hardware, estimator, target
+        self._is_statevector = isinstance(estimator, StatevectorEstimator)
+        self.takes_shots = is_hardware or not (self._is_statevector or local.is_a(estimator, _AER))
+
+    def run(self, requests: Sequence[Request], seed: int, progress: Progress = unheard) -> list[Any]:
+        return self.submit(requests, seed, None, progress)
+
+    def jobs_for(self, requests: Sequence[Request], room: float = math.inf) -> list[jobs.Job]:
+        """An Estimator takes one precision for all pubs of a job."""
+        if any(request.observable is None for request in requests):
+            raise UsageError(
+                f"{type(self._estimator).__name__} gives means and no counts, so it can judge only an"
+                " Expectation. For this check pass a SamplerV2, or the backend itself."
+            )
+        shots, count = max(request.shots for request in requests), len(requests)
+        executed = mitigation.executions(self._estimator, shots, count) if self.is_hardware else shots * count
+        return [jobs.Job(tuple(range(count)), shots, math.ceil(executed / count))]
+
+    def submit(
+        self,
+        requests: Sequence[Request],
+        seed: int,
+        allowance: HardwareAllowance | None,
+        progress: Progress = unheard,
+    ) -> list[Any]:
+        (job,), estimator = self.jobs_for(requests), self._estimator
+        pubs = [(self._circuit(request.compiled.circuit), request.observable) for request in requests]
+        # A hair over, so that rounding 1 / precision**2 up gives these shots and no more.
+        precision = (job.shots - 1e-6) ** -0.5 if job.shots else None
+        if allowance is not None:
+            allowance.spend(jobs.executions([job]), self.name)
+        is_seeded = sampler_options.is_seeded(estimator) or not self.is_hardware
+        with sampler_options.reseeded(estimator, seed) if is_seeded else contextlib.nullcontext():
+            results: Any = result_of(
+                lambda: estimator.run(pubs, precision=precision), self.name, is_local=not self.is_hardware
+            )
+        if len(results) != len(pubs):
+            raise UsageError(f"{self.name} returned {len(results)} results for {len(pubs)} pubs. Check it.")
+        if allowance is not None:
+            told = (result.metadata.get("shots") for result in results)
+            allowance.spend_surplus(
+                sum(n for n in told if isinstance(n, int)) - jobs.executions([job]), self.name
+            )
+        progress(job.shots * len(pubs))
+        return list(map(read_estimate, results))
+
+    def _circuit(self, circuit: QuantumCircuit) -> QuantumCircuit:
+        if not self._is_statevector:
+            return with_device_names(circuit, self._target) if self.is_hardware else circuit
+        if (gates := gates_only(circuit)) is None:
+            raise UsageError(
+                "StatevectorEstimator follows one random branch of a reset, and cannot measure in"
+                " mid-circuit. Check this circuit without a backend, or with Aer's EstimatorV2."
+            )
+        return gates

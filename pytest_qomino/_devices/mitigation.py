@@ -1,0 +1,77 @@
+"""How many shots IBM's Estimator executes for those that it is asked for, by its documented options."""
+
+import math
+from typing import Any
+
+from pytest_qomino._core.errors import UsageError
+from pytest_qomino._devices import local
+from pytest_qomino._devices.sampler_options import NO_TWIRLING, Twirling, option_of, twirling_sizes
+
+_CLIENT_SIDE = ("qiskit_ibm_runtime.executor_estimator:EstimatorV2",)
+RUNTIME_ESTIMATOR = (
+    "qiskit_ibm_runtime:EstimatorV2",
+    "qiskit_ibm_runtime.server_side.estimator:EstimatorV2",
+    *_CLIENT_SIDE,
+)
+_DEFAULT_NOISE_FACTORS = 3
+_DEFAULT_PEC_OVERHEAD = 100
+_DEFAULT_CALIBRATIONS = 32
+
+
+def executions(estimator: Any, shots: int, num_pubs: int) -> int:
+    """Return the most that `num_pubs` pubs, each of one basis and `shots`, can take in one job."""
+    if not local.is_a(estimator, RUNTIME_ESTIMATOR):
+        return shots * num_pubs
+    level = _setting(estimator, 1, "resilience_level")
+    has_trex = _setting(estimator, level >= 1, "resilience", "measure_mitigation")
+    has_zne = _setting(estimator, level >= 2, "resilience", "zne_mitigation")
+    has_pec = _setting(estimator, False, "resilience", "pec_mitigation")
+    is_learned = has_pec or (has_zne and option_of(estimator, "resilience", "zne", "amplifier") == "pea")
+    if is_learned and not option_of(estimator, "resilience", "layer_noise_model"):
+        raise UsageError(
+            "With PEC or PEA and no layer_noise_model, the Estimator must learn the noise first. No cap can"
+            " count those shots. Learn it beforehand, and set options.resilience.layer_noise_model."
+        )
+    is_twirled = (
+        has_trex
+        or is_learned
+        or _setting(estimator, level >= 1, "twirling", "enable_measure")
+        or _setting(estimator, level >= 2, "twirling", "enable_gates")
+    )
+    twirling = twirling_sizes(estimator) if is_twirled else NO_TWIRLING
+    if has_pec and twirling == Twirling(None, None):
+        twirling = Twirling(None, 64)
+    count, each = twirling.split(shots)
+    circuits = count
+    if has_zne:
+        factors = option_of(estimator, "resilience", "zne", "noise_factors")
+        circuits *= _DEFAULT_NOISE_FACTORS if factors in (None, "auto") else len(factors)
+    if has_pec:
+        circuits = math.ceil(circuits * _pec_overhead(estimator))
+    return circuits * each * num_pubs + (_calibration(estimator, count, each, num_pubs) if has_trex else 0)
+
+
+def _calibration(estimator: Any, count: int, each: int, num_pubs: int) -> int:
+    """The client learns the readout errors once for a job. The server may do so for each pub."""
+    is_client = local.is_a(estimator, _CLIENT_SIDE)
+    path = ("resilience", "measure_noise_learning")
+    own_count, own_each = (
+        option_of(estimator, *path, name) for name in ("num_randomizations", "shots_per_randomization")
+    )
+    count = (
+        own_count if isinstance(own_count, int) else count if is_client else max(count, _DEFAULT_CALIBRATIONS)
+    )
+    return count * (own_each if isinstance(own_each, int) else each) * (1 if is_client else num_pubs)
+
+
+def _pec_overhead(estimator: Any) -> float:
+    if estimator.options.resilience.pec.max_overhead is None:
+        raise UsageError(
+            "options.resilience.pec.max_overhead is None, so PEC may take any number of shots, and no cap"
+            " can hold. Give it a number."
+        )
+    return max(1.0, _setting(estimator, _DEFAULT_PEC_OVERHEAD, "resilience", "pec", "max_overhead"))
+
+
+def _setting(estimator: Any, default: Any, *path: str) -> Any:
+    return default if (value := option_of(estimator, *path)) is None else value

@@ -26,7 +26,7 @@ def check(
 
     Args:
         circuit: A `QuantumCircuit`, a `Gate`, or OpenQASM 2 or 3 as text or a path. For `Distribution` and
-            `MostLikely`, counts will do too.
+            `MostLikely`, counts will do too. For `Expectation`, so will `(mean, standard_error)`.
         expected: A state (a label, an index, amplitudes, a `Statevector`, a `StabilizerState`, a circuit,
             `{bitstring: amplitude}` or `{qubits: state}`), or one of `Unitary`, `TruthTable`, `Distribution`,
             `MostLikely`, `Expectation` and `Resources`. Qubit 0 is the rightmost bit.

@@ -1,6 +1,6 @@
 """One check from start to end: the exact stage, then counts, then the verdict."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,7 +13,7 @@ from pytest_qomino._circuits.program import Program, read_program
 from pytest_qomino._circuits.sources import as_circuit
 from pytest_qomino._core.errors import LimitError, UsageError
 from pytest_qomino._core.progress import watched
-from pytest_qomino._core.scope import Judged, Scope
+from pytest_qomino._core.scope import Judged, Scope, Spending
 from pytest_qomino._core.settings import IDEAL, Settings
 from pytest_qomino._core.verdict import Verdict
 from pytest_qomino._devices.device import derived_seed
@@ -25,6 +25,7 @@ from pytest_qomino._expectations.assertion import Assertion
 from pytest_qomino._expectations.case import Case
 from pytest_qomino._oracles.advice import advised, with_budget
 from pytest_qomino._oracles.choosing import oracle_for
+from pytest_qomino._oracles.dry_run import DryRunner, as_hardware
 from pytest_qomino._oracles.result import Result
 from pytest_qomino._oracles.runner import Runner, TooNoisy
 from pytest_qomino._states.reading import read_initial
@@ -122,7 +123,8 @@ class Check:
         case, idle = self.assertion.case, self.assertion.idle_settings
         settings, device = case.settings, case.device
         takes_shots = "shots" not in idle and case.program.num_qubits > 0
-        if takes_shots and device is not None and device.is_hardware and scope.hardware is None:
+        may_send = scope.hardware is not None or scope.foresee is not None
+        if takes_shots and device is not None and device.is_hardware and not may_send:
             raise UsageError(
                 f"{device.name} is not known to be a local simulator, so it is taken for a real device, where"
                 f" shots cost money. {scope.how_to_allow_hardware}"
@@ -136,8 +138,12 @@ class Check:
             is_proven, hardware = exact is not None, scope.hardware if device.is_hardware else None
             if exact is not None and self._has_atol:  # Counts must allow the error that atol has allowed.
                 settings = replace(settings, min_fidelity=min(exact.fidelity or 1.0, Settings.min_fidelity))
-            runner = Runner(device, settings, seed, is_proven, is_proven and case.oracle.gives_up, hardware)
-            result, shots = self._noisy_stage(runner, notes), runner.shots
+            terms = (settings, seed, is_proven, is_proven and case.oracle.gives_up)
+            if scope.foresee is not None and case.device is not None:
+                result = self._dry_stage(DryRunner(as_hardware(device), *terms), exact, scope.foresee)
+            else:
+                runner = Runner(device, *terms, hardware)
+                result, shots = self._noisy_stage(runner, notes), runner.shots
         is_formula = result.decision == "bug" and "exact" not in idle and case.program.has_product_formula
         result = replace(result, notes=(*notes, *result.notes, *[PRODUCT_FORMULA_NOTE] * is_formula))
         return _verdict(result, exact, settings, IDEAL if device is None else device.name, shots)
@@ -156,6 +162,19 @@ class Check:
             raise LimitError(f"{limit} {known}") from None
         result = replace(result, notes=(*result.notes, *runner.notes))
         return advised(with_budget(result, runner, self.program), runner)
+
+    def _dry_stage(
+        self, runner: DryRunner, exact: Result | None, foresee: Callable[[str, Spending, Spending], None]
+    ) -> Result:
+        try:
+            self.assertion.noisy(runner)
+        except TooNoisy as error:
+            return error.result
+        foresee(runner.device.name, runner.least, runner.most)
+        reason = "this is a dry run, so no shots were sent."
+        return (
+            Result("inconclusive", reason) if exact is None else replace(exact, notes=(reason.capitalize(),))
+        )
 
     def _exact_stage(self, goes_by_counts: bool) -> tuple[Result | None, tuple[str, ...]]:
         """Return the exact check's result, or else a note on why there is none."""

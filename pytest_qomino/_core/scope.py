@@ -8,7 +8,7 @@ import functools
 import secrets
 import sys
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -53,6 +53,18 @@ class HardwareAllowance:
 
 
 @dataclass(frozen=True)
+class Spending:
+    """What hardware would take. `shots` are those that it executes, twirling and mitigation included."""
+
+    jobs: int = 0
+    circuits: int = 0
+    shots: int = 0
+
+    def __add__(self, other: "Spending") -> "Spending":
+        return Spending(self.jobs + other.jobs, self.circuits + other.circuits, self.shots + other.shots)
+
+
+@dataclass(frozen=True)
 class Judged:
     """A finished check. `circuit` is None when counts took its place."""
 
@@ -66,12 +78,16 @@ class Scope:
 
     hardware: HardwareAllowance | None = None
     how_to_allow_hardware = "Make the check inside `with pytest_qomino.allow_hardware(max_shots=...):`."
+    # In a dry run, this hears the least and the most that a check would spend on a device.
+    foresee: Callable[[str, Spending, Spending], None] | None = None
     finds_suspects = True
     records_lines = False
 
     def settings(self, call: Mapping[str, Any]) -> Settings:
         """Return the settings of a check whose own, parsed, arguments are `call`."""
         values = overridden(self.inherited(), call)
+        if self.foresee is not None:  # The test must go on to its other checks.
+            values["on_noise"] = "skip"
         if values.get("seed") == "random":
             values["seed"] = self.random_seed()
         return Settings.from_values(values)

@@ -17,6 +17,7 @@ from pytest_qomino._devices import jobs, local, mitigation, sampler_options
 from pytest_qomino._devices.device import Device, Progress, unheard
 from pytest_qomino._devices.estimates import read_estimate
 from pytest_qomino._devices.experiment import Request
+from pytest_qomino._devices.providers import PLAIN, provider_of
 from pytest_qomino._devices.stated_errors import StatedErrors
 from pytest_qomino._devices.waiting import result_of
 
@@ -32,21 +33,23 @@ def is_local_estimator(estimator: Any, backend: Any) -> bool:
 
 
 class EstimatorDevice(Device):
-    """Answers each request, which must have an `observable`, with an `Estimate`.
-
-    Attributes:
-        takes_shots: False for the simulators that work a mean out. They run at their own precision.
-    """
+    """Answers each request, which must have an `observable`, with an `Estimate`."""
 
     has_queue = True
 
     def __init__(
         self, name: str, target: Target, errors: StatedErrors | None, estimator: Any, *, is_hardware: bool
     ) -> None:
-        super().__init__(name, target, errors)
+        backend = sampler_options.backend_of(estimator)
+        provider = provider_of(backend, is_hardware=is_hardware) if backend else PLAIN
+        super().__init__(name, target, errors, provider)
         self.is_hardware, self._estimator, self._target = is_hardware, estimator, target
         self._is_statevector = isinstance(estimator, StatevectorEstimator)
-        self.takes_shots = is_hardware or not (self._is_statevector or local.is_a(estimator, _AER))
+
+    @property
+    def takes_shots(self) -> bool:
+        """False for the simulators that work a mean out. They run at their own precision."""
+        return self.is_hardware or not (self._is_statevector or local.is_a(self._estimator, _AER))
 
     def run(self, requests: Sequence[Request], seed: int, progress: Progress = unheard) -> list[Any]:
         return self.submit(requests, seed, None, progress)
@@ -92,6 +95,7 @@ class EstimatorDevice(Device):
 
     def _circuit(self, circuit: QuantumCircuit) -> QuantumCircuit:
         if not self._is_statevector:
+            circuit = self.compiler.provider.finished(circuit, 0)
             return with_device_names(circuit, self._target) if self.is_hardware else circuit
         if (gates := gates_only(circuit)) is None:
             raise UsageError(

@@ -7,11 +7,11 @@ from typing import NamedTuple
 from pytest_qomino._devices.sampler_options import Twirling
 
 MAX_CIRCUITS = 32  # A request is repeated, to make up its shots, only while the look stays within this.
-_MAX_JOBS = 4
+MAX_JOBS = 4
 _MAX_CIRCUITS_IN_A_JOB = 1000
 _MAX_EXECUTIONS_IN_A_JOB = 10_000_000  # IBM's limit on circuits times shots.
 _SHOTS_WORTH_A_CIRCUIT = 4
-_TOLERATED_WASTE = 1.125
+TOLERATED_WASTE = 1.125
 
 
 class Job(NamedTuple):
@@ -41,8 +41,8 @@ def pack(
     if twirling.randomizations and twirling.shots_each:  # Each circuit gets that many, whatever is asked.
         best = [_repeating(shots, twirling.executed(1), twirling)]
     else:
-        enough = min(room, _TOLERATED_WASTE * sum(map(twirling.executed, shots)))
-        plans = list(itertools.islice(_plans(shots, twirling), _MAX_JOBS))
+        enough = min(room, TOLERATED_WASTE * sum(map(twirling.executed, shots)))
+        plans = list(itertools.islice(_plans(shots, twirling), MAX_JOBS))
         best = min(plans, key=lambda jobs: max(enough, executions(jobs)))
     if max_shots:
         best = [_with_fewer_shots(job, max_shots, twirling) for job in best]

@@ -28,6 +28,7 @@ class Adaptive(Oracle):
         self.bug_level /= 2  # Half for the share, half for the probes.
         self._runner, self._probes = runner, Probes(runner, self)
         self._probed: Result | None = None
+        runner.may_probe = not runner.is_proven
         self._level = self.settings.delta / len(runner.schedule())
         least_fidelity = 1 - self.settings.tolerated_infidelity
         self._least, self._usual, self._pull = self.noise.least(least_fidelity), 0.0, 0.0

@@ -13,7 +13,8 @@ from pytest_qomino._oracles.statistics import hoeffding_radius, lower_bound, upp
 
 def share_outside(counts: Counts, named: Collection[int], level: float) -> DeviceError:
     """Return the share of shots that give none of the `named` outcomes."""
-    shots = counts.total()
+    if not (shots := counts.total()):  # In a dry run.
+        return DeviceError(0.0, 0.0, 1.0)
     wrong = shots - sum(counts[outcome] for outcome in named)
     return DeviceError(
         wrong / shots, lower_bound(wrong, shots, level / 2), upper_bound(wrong, shots, level / 2)

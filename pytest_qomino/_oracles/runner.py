@@ -57,6 +57,7 @@ class Runner:
     Attributes:
         is_proven: The exact check has passed, so that only the device is in question.
         gives_up: Raise `TooNoisy` rather than run a circuit that errors must destroy.
+        may_probe: Probes may ask for looks that are in no schedule.
         shots: Those used so far.
         notes: What the verdict should say of how they were drawn.
         last: The last experiment that was compiled, and the whole result.
@@ -68,6 +69,7 @@ class Runner:
     is_proven: bool = False
     gives_up: bool = False
     hardware: HardwareAllowance | None = None
+    may_probe: bool = False
     shots: int = 0
     notes: dict[str, None] = field(default_factory=dict)
     last: tuple[Experiment, Compiled] | None = None

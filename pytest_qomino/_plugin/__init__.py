@@ -84,6 +84,10 @@ def pytest_configure(config: pytest.Config) -> None:
         from pytest_qomino._plugin.failures import Failures
 
         config.pluginmanager.register(Failures(config, scope), "qomino-failures")
+    if config.getoption("qomino_dry_run"):
+        from pytest_qomino._plugin.dry_run import DryRun
+
+        config.pluginmanager.register(DryRun(config, scope), "qomino-dry-run")
     if config.getoption("qomino_report") and not hasattr(config, "workerinput"):
         from pytest_qomino._plugin.reporter import Reporter
 

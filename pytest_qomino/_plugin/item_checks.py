@@ -54,7 +54,7 @@ class ItemChecks:
         raised = {id(verdict) for verdict in verdicts_in(call.excinfo.value if call.excinfo else None)}
         excuse = next((entry.excuse for entry in entries if entry.excuse), None)
         if excuse and call.when == "call" and report.passed and not has_failed:
-            self._let_off(report, *excuse)
+            let_off(self._item, report, *excuse)
             raised = {id(entry.verdict) for entry in entries if entry.excuse}
         for entry in entries:
             entry.record["raised"] = id(entry.verdict) in raised
@@ -68,12 +68,14 @@ class ItemChecks:
         others = [pair for pair in self._item.user_properties if pair[0] not in Totals.PROPERTY_NAMES]
         self._item.user_properties[:] = report.user_properties = others + properties
 
-    def _let_off(self, report: Any, on_noise: str, reason: str) -> None:
-        report.outcome = "skipped"
-        if on_noise == "xfail":
-            report.wasxfail = report.longrepr = reason
-        else:
-            report.longrepr = (str(self._item.path), (self._item.location[1] or 0) + 1, f"Skipped: {reason}")
+
+def let_off(item: pytest.Item, report: Any, on_noise: str, reason: str) -> None:
+    """Turn the report of a passed test into that of a skipped or an xfailed one."""
+    report.outcome = "skipped"
+    if on_noise == "xfail":
+        report.wasxfail = report.longrepr = reason
+    else:
+        report.longrepr = (str(item.path), (item.location[1] or 0) + 1, f"Skipped: {reason}")
 
 
 def _without_shrinking(entries: list[_Entry]) -> list[_Entry]:

@@ -19,6 +19,7 @@ _INI_TYPE: Any = str | bool | int | float if pytest.version_tuple[:2] >= (9, 2) 
 _FILES: dict[str, Any] = {"metavar": "FILE", "nargs": "+", "action": "extend"}
 _RUN_FLAGS: dict[str, tuple[dict[str, Any], str]] = {
     "allow_hardware": ({"action": "store_true"}, "Let checks run on real devices."),
+    "dry_run": ({"action": "store_true"}, "Send nothing, and say what the checks would take on hardware."),
     "report": (
         {"metavar": "FILE", "action": "append"},
         "Write the checks and the selection to FILE: a page (.html) or data (.json). Repeat for both.",

@@ -13,6 +13,7 @@ import qiskit_ibm_runtime.fake_provider  # noqa: F401
 import stim  # noqa: F401
 from qiskit import QuantumCircuit
 
+import pytest_qomino._plugin.dry_run
 import pytest_qomino._plugin.failures
 import pytest_qomino._plugin.item_checks
 import pytest_qomino._plugin.markers

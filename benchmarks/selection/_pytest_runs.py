@@ -26,8 +26,13 @@ class _Reporter:
         self.row["selected"] = [item.nodeid for item in session.items]
         self.save()  # The tests may hang.
 
+    def pytest_runtest_logstart(self, nodeid: str) -> None:
+        self.row["seconds"][nodeid] = -time.process_time()
+
+    def pytest_runtest_logfinish(self, nodeid: str) -> None:
+        self.row["seconds"][nodeid] += time.process_time()
+
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        self.row["seconds"][report.nodeid] = self.row["seconds"].get(report.nodeid, 0) + report.duration
         if report.failed:
             self.row["failed"].append(report.nodeid)
 

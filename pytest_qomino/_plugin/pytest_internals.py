@@ -38,6 +38,5 @@ def fixture_names(item: Any) -> set[str]:
 def fixture_packages(item: Any) -> set[str]:
     """Return the top-level packages that define a test's fixtures."""
     definitions = getattr(getattr(item, "_fixtureinfo", None), "name2fixturedefs", {}).values()
-    return {
-        str(fixture.func.__module__).partition(".")[0] for fixtures in definitions for fixture in fixtures
-    }
+    asked_for = getattr(getattr(item, "_request", None), "_fixture_defs", {}).values()
+    return {str(f.func.__module__).partition(".")[0] for group in (*definitions, asked_for) for f in group}

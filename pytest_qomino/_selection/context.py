@@ -31,8 +31,9 @@ def run_context(inputs: Inputs, settings: dict[str, Any], watch: tuple[str, ...]
     context |= {RECORDER: "2"} | _packages(inputs.root) | _hooks(inputs)
     for name, file in inputs.search.hiding_modules():
         context[f"hiding:{file}"] = name
-    for key, value in settings.items():
-        context[key] = digest(repr(value).replace(inputs.root, "."))
+    for archive in (entry for entry in inputs.search.entries if os.path.isfile(entry)):
+        context[f"file:{inputs.search.name(archive)}"] = inputs.value(f"file:{archive}")
+    context |= hash_settings(settings, inputs.root)
     for key in (*(f"env:{name}" for name in _NATIVE_VARIABLES), *watch):
         kind, _, pattern = key.partition(":")
         if kind == "env":
@@ -43,6 +44,10 @@ def run_context(inputs: Inputs, settings: dict[str, Any], watch: tuple[str, ...]
             if not is_output and not any(map(LITTER.match, Path(path).parts)):
                 context[f"file:{Path(path).as_posix()}"] = inputs.value(f"file:{path}")
     return context
+
+
+def hash_settings(settings: dict[str, Any], root: str) -> dict[str, str]:
+    return {key: digest(repr(value).replace(root, ".")) for key, value in settings.items()}
 
 
 def _hooks(inputs: Inputs) -> dict[str, str]:
@@ -79,12 +84,13 @@ def _version(metadata: Path, version: str) -> str:
     """A package can be built again, from other sources, under the same version."""
     if re.search(rb'"editable": *true', _read(metadata / "direct_url.json")):
         # Its code is traced like the project's, and its version may name the latest commit.
-        version, rows = re.split(r"\.dev|\+", version)[0], _read(metadata / "entry_points.txt").splitlines()
+        version, rows = re.split(r"\.dev|\+", version)[0], []
     else:
         # Scripts, bytecode and most of the metadata depend on the installer.
         theirs = (b"..", metadata.name.encode())
         rows = _read(metadata / "RECORD").splitlines()
-        rows = [r for r in rows if (not r.startswith(theirs) or b"entry_points" in r) and b".pyc," not in r]
+        rows = [r for r in rows if not r.startswith(theirs) and b".pyc," not in r]
+    rows += _read(metadata / "entry_points.txt").splitlines()
     return f"{version} (build {digest(b' '.join(sorted(rows)))[:8]})" if rows else version
 
 

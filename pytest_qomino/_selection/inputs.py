@@ -2,7 +2,8 @@
 
 ``file`` is the content of a file or the existence of a folder, ``mode`` its permissions and where it links,
 ``folder`` a folder's listing, ``import`` where a module is found, ``module`` the file of one that is loaded,
-and ``env`` one variable, or all that match a pattern.
+``env`` one variable, or all that match a pattern, ``option`` and ``ini`` a setting of pytest's that the
+project read, and ``cwd`` the folder in which the run began.
 The kinds in `UNSEEN` have no value that can be known.
 """
 
@@ -12,7 +13,7 @@ import re
 import sys
 from collections.abc import Iterable, Mapping
 from io import FileIO
-from os import lstat, readlink, scandir, stat  # By name, since a test may be mocking them.
+from os import getcwd, lstat, readlink, scandir, stat  # By name, since a test may be mocking them.
 from os.path import join, normpath
 from pathlib import Path
 from stat import S_ISDIR, S_ISLNK, S_ISREG
@@ -37,8 +38,8 @@ MACHINE_VARIABLES = matcher(
 """Variables that differ between shells or CI jobs. They count only where the project names them."""
 
 LITTER = matcher(
-    """__pycache__ *.pyc .git .hypothesis .qomino .*_cache pytest-cache-files-* .coverage .coverage.*
-    .DS_Store""".split()  # noqa: SIM905
+    """__pycache__ *.pyc .git .hypothesis .qomino .pytest_cache .mypy_cache .ruff_cache
+    pytest-cache-files-* .coverage .coverage.* .DS_Store""".split()  # noqa: SIM905
 )
 """Files and folders that tools leave in a project."""
 
@@ -52,6 +53,7 @@ class Inputs:
 
     Attributes:
         environment: The digests of the variables as they were when pytest started.
+        settings: The digests of the flags and ini keys that count only for those who read them.
         outputs: The paths of the files that pytest and we write, which are no inputs.
     """
 
@@ -59,7 +61,9 @@ class Inputs:
         self, root: Path, environment: dict[str, str], search: SearchPath, ignore: Iterable[str]
     ) -> None:
         self.root, self.environment, self.search = str(root), environment, search
+        self.settings: dict[str, str] = {}
         self.outputs: set[str] = set()
+        self._working_folder = search.name(getcwd())
         self._imports: dict[str, str] = {}
         self._ignored = matcher(ignore)
         self._contents: dict[tuple[str, int, int, int], str] = {}
@@ -74,6 +78,10 @@ class Inputs:
         kind, _, name = key.partition(":")
         if kind == "env":
             return self._variables(name) if "*" in name else self.environment.get(name, MISSING)
+        if kind in ("option", "ini"):
+            return self.settings.get(key, MISSING)
+        if kind == "cwd":
+            return self._working_folder
         try:
             if kind == "import":
                 return self._import(name)

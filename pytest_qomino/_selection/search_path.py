@@ -68,7 +68,7 @@ class SearchPath:
         spec = self._finders[folder].find_spec(name)
         if spec is None:
             return MISSING
-        return self._name(spec.origin) if spec.origin else self._name(join(folder, name)) + "/"
+        return self.name(spec.origin) if spec.origin else self.name(join(folder, name)) + "/"
 
     def hiding_modules(self) -> Iterator[tuple[str, str]]:
         """Yield the name and file of each module that may take the place of Python's or an installed one."""
@@ -115,10 +115,11 @@ class SearchPath:
             except Exception:  # The import itself will say so.
                 continue
             if spec is not None and spec.has_location and spec.origin:
-                yield self._name(spec.origin)
+                yield self.name(spec.origin)
 
-    def _name(self, path: str) -> str:
-        if is_library(path):
+    def name(self, path: str) -> str:
+        """Return a name for a path that is the same in every checkout and every environment."""
+        if is_library(path) and path.startswith((sys.prefix, sys.base_prefix)):
             return "installed"
         try:
             return relpath(path, self._root).replace(os.sep, "/")

@@ -5,6 +5,7 @@ import os
 import pytest
 import qiskit.qasm2
 import qiskit.qasm3  # noqa: F401  # pytester unloads what a run imports.
+import stim  # noqa: F401
 
 MODES = {
     "stat": "not os.stat('data/run').st_mode & 0o100",
@@ -29,6 +30,51 @@ def test_a_test_for_a_file_that_goes_round_stat_is_seen(project, breaks, monkeyp
     monkeypatch.setattr(os.path, "isfile", lambda path, native=os.access: native(path, os.F_OK))
     tests = "from os.path import isfile\ndef test_flag(): assert not isfile('flag')"
     breaks({"test_a.py": tests}, lambda: project.write({"flag": ""}), {"test_flag"})
+
+
+def test_each_way_to_meet_a_new_file_is_seen(project, breaks):
+    tests = """
+        import os, pathlib, pytest
+        def test_resolve(): pytest.raises(OSError, pathlib.Path("data/new").resolve, True)
+        def test_create(): open("data/new", "x").close(), os.remove("data/new")
+        def test_descriptor(): pytest.raises(OSError, os.stat, "new", dir_fd=os.open("data", os.O_RDONLY))
+        def test_cache(): assert not os.path.exists(".circuit_cache/new")
+    """
+    new, broken = {"data/new": "", ".circuit_cache/new": ""}, ("resolve", "create", "descriptor", "cache")
+    breaks({"data/old": "", "test_a.py": tests}, lambda: project.write(new), {f"test_{b}" for b in broken})
+
+
+def test_the_working_folder_counts_for_those_who_use_it(project, breaks, monkeypatch):
+    tests = """
+        import pathlib
+        def test_relative(): pathlib.Path("data").read_text()
+        def test_asks(): (pathlib.Path.cwd() / "data").read_text()
+        def test_absolute(): (pathlib.Path(__file__).parents[1] / "data").read_text()
+    """
+    breaks({"data": "", "a/test_a.py": tests}, lambda: monkeypatch.chdir("a"), {"test_relative", "test_asks"})
+
+
+def test_a_setting_that_only_reports_counts_for_those_who_read_it(project):
+    tests = """
+        def test_flag(pytestconfig): assert not pytestconfig.getoption("-k")
+        def test_attribute(request): assert not request.config.option.keyword
+        def test_key(pytestconfig): assert pytestconfig.getini("junit_suite_name") == "pytest"
+        def test_other(pytestconfig): assert not pytestconfig.option.markexpr
+    """
+    project.write({"test_a.py": tests})
+    project.record()
+    run = project.affected("-k", "test", "-o", "junit_suite_name=mine")
+    assert run.ran == run.failed == {"test_flag", "test_attribute", "test_key"}
+
+
+def test_the_native_readers_of_stim_and_rustworkx_are_seen(project, breaks):
+    tests = """
+        import rustworkx, stim
+        def test_stim(): assert stim.Circuit.from_file("a.stim").num_qubits == 1
+        def test_graph(): assert len(rustworkx.PyGraph.read_edge_list(path="edges")) == 2
+    """
+    files, new = {"a.stim": "H 0", "edges": "0 1", "test_a.py": tests}, {"a.stim": "H 1", "edges": "0 2"}
+    breaks(files, lambda: project.write(new), {"test_stim", "test_graph"})
 
 
 def test_a_test_that_writes_needs_the_folder(project, breaks):
@@ -98,6 +144,20 @@ def test_a_file_that_a_plugin_reads_once_counts_for_the_later_users_of_its_fixtu
     files = {"site-packages/snaps.py": LIBRARY, "test_a.txt": "1", "test_b.txt": "1"}
     files |= {f"test_{name}.py": tests.format(name) for name in "ab"}
     breaks(files, ("test_a.txt", "1", "2"), {"test_a2"}, also={"test_a1"}, arguments=("-p", "snaps"))
+
+
+def test_a_file_that_a_plugins_hook_reads_once_counts_for_every_later_test(project, breaks):
+    project.pytester.syspathinsert(project.path / "site-packages")
+    plugin = """
+        import pathlib
+        LIMITS = []
+        def pytest_runtest_call(item):
+            LIMITS[:] = LIMITS or [pathlib.Path("limits").read_text()]
+            assert item.name not in LIMITS
+    """
+    files = {"site-packages/limits.py": plugin, "limits": "", "test_a.py": "def test_a(): pass"}
+    edit = lambda: project.write({"limits": "test_a"})  # noqa: E731
+    breaks(files, edit, {"test_a"}, also={"test_bystander"}, arguments=("-p", "limits"))
 
 
 def test_a_file_that_a_cached_function_of_a_library_reads_counts_for_later_tests(project):

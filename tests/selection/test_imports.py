@@ -1,9 +1,12 @@
 """An import counts however it is made, and so does the place where it finds its module."""
 
 import sys
+import zipfile
+import zipimport
 from importlib.util import spec_from_file_location
 
 import pytest
+import qiskit.utils  # noqa: F401  # pytester unloads what a run imports.
 
 API = {
     "pkg/__init__.py": "",
@@ -30,18 +33,22 @@ COMPUTED = {
     "getattr": "getattr(lib, 'rule_%s' % 'swap', None) is None",
     "hasattr": "not hasattr(lib, ''.join(['rule', '_swap']))",
     "eval": "eval('getattr(lib, \"rule_' + 'swap\", None)') is None",
+    "another name for getattr": "lib.find(lib, 'rule_' + 'swap', None) is None",
+    "a format": "pytest.raises(AttributeError, '{0.rule_swap}'.format, lib)",
 }
 
 
 @pytest.mark.parametrize("expression", COMPUTED.values(), ids=COMPUTED)
 def test_a_new_function_counts_where_its_name_may_be_computed(breaks, expression):
-    tests = f"import lib\ndef test_lookup(): assert {expression}\ndef test_neighbour(): pass"
-    edit = ("lib.py", "# End", "def rule_swap(): pass")
-    breaks({"lib.py": "# End", "test_a.py": tests}, edit, {"test_lookup"})
+    tests = f"import lib, pytest\ndef test_lookup(): assert {expression}\ndef test_neighbour(): pass"
+    edit, is_renamed = ("lib.py", "# End", "def rule_swap(): pass"), "lib.find" in expression
+    files = {"lib.py": "find = getattr\n" * is_renamed + "# End", "test_a.py": tests}
+    breaks(files, edit, {"test_lookup"}, also=["test_neighbour"] * is_renamed)
 
 
 NEW_FILES = {
     "a probe": ("import importlib.util as u; assert not u.find_spec('pkg.fast')", "pkg/fast.py"),
+    "a finder": ("import importlib.machinery as m; assert not m.PathFinder.find_spec('fast')", "fast.py"),
     "a failed import": ("pytest.raises(ImportError, __import__, 'fa' + 'st')", "fast.py"),
     "a package in place of a module": ("import pkg.api; pkg.api.VALUE", "pkg/api/__init__.py"),
     "an __init__ file": ("import loose.part; assert not loose.__file__", "loose/__init__.py"),
@@ -56,6 +63,38 @@ def test_a_new_file_selects_the_tests_whose_import_now_finds_it(project, breaks,
         f"import pytest, sys\ndef test_import():\n    {statement}\ndef test_neighbour(): pass"
     )
     breaks(files, lambda: project.write({file: ""}), {"test_import"})
+
+
+def test_a_module_that_a_library_missed_on_import_counts_for_every_test(project, breaks):
+    project.pytester.syspathinsert(project.path / "site-packages")
+    files = {"site-packages/solver.py": "try:\n    import fast\nexcept ImportError:\n    fast = None"}
+    files["test_a.py"] = "import solver\ndef test_slow(): assert not solver.fast"
+    breaks(files, lambda: project.write({"fast.py": ""}), {"test_slow"}, also={"test_bystander"})
+
+
+def test_a_probe_that_a_library_remembers_counts_for_later_tests(project, breaks):
+    files = {"lib.py": "from qiskit.utils import LazyImportTester\nHAS_FAST = LazyImportTester('fast')"}
+    files["test_a.py"] = "import lib\n" + "".join(f"def test_{n}(): assert not lib.HAS_FAST\n" for n in "ab")
+    breaks(files, lambda: project.write({"fast.py": ""}), {"test_a", "test_b"})
+
+
+def test_an_archive_on_the_path_counts(project, breaks):
+    def pack(value):
+        with zipfile.ZipFile("lib.zip", "w") as archive:
+            archive.writestr("lib.py", f"VALUE = {value}")
+        sys.path_importer_cache[str(project.path / "lib.zip")] = importer = zipimport.zipimporter("lib.zip")
+        importer.invalidate_caches()
+
+    pack(1)
+    project.pytester.syspathinsert(project.path / "lib.zip")
+    tests = "import lib\ndef test_value(): assert lib.VALUE == 1"
+    breaks({"test_a.py": tests}, lambda: pack(2), {"test_value"}, also={"test_bystander"})
+
+
+def test_a_clash_with_a_file_that_was_never_recorded_is_not_hidden(project):
+    project.write({f"{folder}/test_a.py": "def test_a(): pass" for folder in "ab"})
+    project.record("a")
+    assert project.affected().exit_code == pytest.ExitCode.INTERRUPTED
 
 
 def test_a_file_that_hides_a_library_selects_every_test(arithmetic):

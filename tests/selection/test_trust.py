@@ -39,6 +39,16 @@ def test_an_empty_selection_is_a_success_to_other_plugins_too(arithmetic):
     assert arithmetic.affected().exit_code == 0
 
 
+def test_recording_and_selecting_need_nothing_but_pytest(arithmetic, monkeypatch):
+    for name in [*sys.modules]:
+        if name.partition(".")[0] in ("coverage", "psutil", "tqdm", "numpy", "qtcs"):
+            monkeypatch.setitem(sys.modules, name, None)
+    arithmetic.record()
+    arithmetic.edit("lib.py", "2 * a", "3 * a")
+    run = arithmetic.affected()
+    assert run.ran == run.failed == {"test_double"}
+
+
 def test_a_slice_of_the_structural_edits_loses_no_failure(tmp_path):
     command = [
         sys.executable,

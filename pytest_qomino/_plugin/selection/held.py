@@ -21,6 +21,9 @@ class HeldByPytest:
         self.parameters: dict[int, Node] = {}
         self._config, self._observer, self._state = config, observer, state
         self._kept_parameters: dict[int, Node] = {}
+        self._used_plugins: set[str] = set()
+        self._num_read: dict[str, int] = {}
+        self._serve_all: set[str] = set()
         self._in_config: list[Node] | None = None
         plugins = (getattr(plugin, "__name__", "") for plugin in config.pluginmanager.get_plugins())
         observer.reads.plugins = {str(name).partition(".")[0] for name in plugins} - {"", "pytest_qomino"}
@@ -39,6 +42,7 @@ class HeldByPytest:
         """Watch this test's parameters, and let go of the last test's unless it left something in them."""
         if self._in_config is None:
             self._in_config = self._hold_config()
+        self._num_read = {name: len(trace.inputs) for name, trace in self._observer.reads.by_plugin.items()}
         for key, root in self.parameters.items():
             if self._state.holds_state(root):
                 self._kept_parameters[key] = root
@@ -55,11 +59,24 @@ class HeldByPytest:
         sees_config = not {"request", "pytestconfig"}.isdisjoint(pytest_internals.fixture_names(item))
         return [*self.parameters.values(), *((self._in_config or ()) if sees_config else ())]
 
+    def note_fixtures(self, item: pytest.Item) -> None:
+        """Call this before the tear-down, after which pytest forgets those that were asked for by name."""
+        if self._observer.reads.by_plugin:
+            self._used_plugins |= pytest_internals.fixture_packages(item)
+
     def read_by_plugins(self, item: pytest.Item, files: Iterable[Path]) -> dict[str, Usage]:
-        """A plugin may read a file once and serve it to each test that uses one of its fixtures."""
+        """A plugin may read a file once and serve it to each test that uses one of its fixtures.
+
+        One that reads a file for a test that uses none of them may serve it to any test.
+        """
         found = {}
         by_plugin = self._observer.reads.by_plugin
-        for plugin in by_plugin.keys() & pytest_internals.fixture_packages(item) if by_plugin else ():
+        self.note_fixtures(item)
+        used, self._used_plugins = self._used_plugins, set()
+        for plugin in by_plugin.keys() - used:
+            if len(by_plugin[plugin].inputs) > self._num_read.get(plugin, 0):
+                self._serve_all.add(plugin)
+        for plugin in by_plugin.keys() & (used | self._serve_all):
             # A file that is named after one file of tests serves that one, as a snapshot does.
             others = {path.stem for path in files} - {item.path.stem}
             inputs = {

@@ -139,6 +139,7 @@ class Recorder:
         report = yield
         if call.when != "teardown":
             self._note_shared_fixtures(item)
+            self._held.note_fixtures(item)
             if call.when == "call" and multiprocessing.active_children():  # Such as a pool that it reuses.
                 self._trace.inputs["process:multiprocessing"] = UNKNOWN, set()
             return report

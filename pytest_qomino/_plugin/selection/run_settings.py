@@ -1,6 +1,9 @@
 """The flags and ini keys that can change a test's outcome: all but those known only to choose or report."""
 
 import re
+import sys
+from collections.abc import Callable
+from types import FrameType
 from typing import Any
 
 import pytest
@@ -31,6 +34,46 @@ _HARMLESS_INI_KEYS = re.compile(
 _PLUGIN_VARIABLES = ("PYTEST_PLUGINS", "PYTEST_DISABLE_PLUGIN_AUTOLOAD")
 
 
+def harmless_settings(config: pytest.Config) -> dict[str, Any]:
+    """Return the others that are set, under keys such as ``option:verbose``. The project may read them."""
+    found = {
+        f"option:{dest}": value
+        for group, _, dest, default in pytest_internals.flags(config)
+        if _is_harmless(group, dest) and (value := getattr(config.option, dest, default)) != default
+    }
+    names = filter(_HARMLESS_INI_KEYS.fullmatch, pytest_internals.ini_keys_set(config))
+    found |= {f"ini:{name}": config.getini(name) for name in names}
+    return {key: value for key, value in found.items() if ":qomino_" not in key}
+
+
+def watch_settings(config: pytest.Config, listener: Callable[[str, FrameType], None]) -> None:
+    """Report each read of a flag or an ini key, with the frame that asked, until the run ends."""
+    base: Any = type(config.option)
+    read_ini, in_config = config.getini, pytest.Config.getoption.__globals__
+
+    def report(key: str, frame: FrameType) -> None:
+        while frame.f_globals is in_config and frame.f_back:
+            frame = frame.f_back
+        listener(key, frame)
+
+    class WatchedFlags(base):
+        def __getattribute__(self, name: str) -> Any:
+            report(f"option:{name}", sys._getframe(1))
+            return object.__getattribute__(self, name)
+
+        def __reduce__(self) -> Any:
+            return base, (), vars(self)
+
+    def getini(name: str) -> Any:
+        report(f"ini:{name}", sys._getframe(1))
+        return read_ini(name)
+
+    patch = pytest.MonkeyPatch()
+    patch.setattr(config.option, "__class__", WatchedFlags)
+    patch.setitem(vars(config), "getini", getini)
+    config.add_cleanup(patch.undo)
+
+
 def run_settings(config: pytest.Config, environment: dict[str, str]) -> dict[str, Any]:
     """Return those that are set, under keys such as ``option:--slow`` and ``ini:xfail_strict``."""
     found: dict[str, Any] = {f"option:{flag(k)}": str(v) for k, v in options.flag_settings(config).items()}
@@ -38,7 +81,7 @@ def run_settings(config: pytest.Config, environment: dict[str, str]) -> dict[str
     found |= {f"env:{name}": environment[name] for name in _PLUGIN_VARIABLES if name in environment}
     for group, name, dest, default in pytest_internals.flags(config):
         value = getattr(config.option, dest, None)
-        if group not in _HARMLESS_GROUPS and not _HARMLESS_FLAGS.fullmatch(dest):
+        if not _is_harmless(group, dest):
             found[f"option:{name}"] = None if value in (default, [], "") else value
     # pytest-randomly replaces its default with a new seed in each run.
     if (seed := getattr(config.known_args_namespace, "randomly_seed", "default")) != "default":
@@ -47,3 +90,7 @@ def run_settings(config: pytest.Config, environment: dict[str, str]) -> dict[str
         if not _HARMLESS_INI_KEYS.fullmatch(name):
             found[f"{COLLECTION if name == 'markers' else 'ini:'}{name}"] = config.getini(name)
     return {key: value for key, value in found.items() if value is not None}
+
+
+def _is_harmless(group: str, dest: str) -> bool:
+    return group in _HARMLESS_GROUPS or bool(_HARMLESS_FLAGS.fullmatch(dest))

@@ -10,14 +10,14 @@ from pytest_qomino._core.message import plural
 from pytest_qomino._plugin.selection import REPORT
 from pytest_qomino._plugin.selection.audit import Audit
 from pytest_qomino._plugin.selection.recorder import Recorder
-from pytest_qomino._plugin.selection.run_settings import run_settings
+from pytest_qomino._plugin.selection.run_settings import harmless_settings, run_settings
 from pytest_qomino._plugin.selection.selector import Selector
 from pytest_qomino._plugin.selection.writer import Writer
 from pytest_qomino._selection import history
 from pytest_qomino._selection.choosing.changes import Changes
 from pytest_qomino._selection.choosing.snapshot import Snapshot
 from pytest_qomino._selection.choosing.summary import explanation
-from pytest_qomino._selection.context import run_context
+from pytest_qomino._selection.context import hash_settings, run_context
 from pytest_qomino._selection.options import Options
 from pytest_qomino._selection.recording.observer import Observer
 
@@ -56,6 +56,7 @@ class Worker(_Role):
     def pytest_sessionstart(self) -> None:
         given = self.config.workerinput[_CHANNEL]  # type: ignore[attr-defined]
         self.observer.inputs.environment = given["environment"]
+        self.observer.inputs.settings = given["settings"]
         self.observer.inputs.search.entries = given["search_path"]
         self.observer.inputs.outputs.update(given["outputs"])
         with self.observer.tracer.paused():
@@ -98,6 +99,7 @@ class Leader(_Role):
             self._for_workers = {
                 "snapshot": (self._snapshot if self.options.method else Snapshot()).to_json(),
                 "environment": self.observer.inputs.environment,
+                "settings": self.observer.inputs.settings,
                 "search_path": self.observer.inputs.search.entries,
                 "outputs": sorted(self.observer.inputs.outputs),
                 "recording": self._writer is not None,
@@ -150,6 +152,7 @@ class Leader(_Role):
 
     def _open_history(self) -> None:
         options, inputs = self.options, self.observer.inputs
+        inputs.settings = hash_settings(harmless_settings(self.config), inputs.root)
         try:
             past = history.read(options.history)
             inputs.outputs |= past.outputs if past else set()

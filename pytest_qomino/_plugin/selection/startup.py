@@ -7,6 +7,7 @@ from typing import Any
 import pytest
 
 from pytest_qomino._plugin.selection.options import read_options
+from pytest_qomino._plugin.selection.run_settings import watch_settings
 from pytest_qomino._plugin.selection.sessions import Leader, Worker
 from pytest_qomino._selection.inputs import Inputs, hash_environment
 from pytest_qomino._selection.recording.observer import Observer
@@ -30,6 +31,7 @@ def prepare(config: pytest.Config, flags: Any) -> None:
         beside_coverage=bool(getattr(flags, "cov_source", None)) and not flags.no_cov,
     )
     config.add_cleanup(observer.stop)
+    watch_settings(config, observer.on_setting)
 
 
 def register(config: pytest.Config) -> None:

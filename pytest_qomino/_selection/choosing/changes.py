@@ -159,6 +159,10 @@ class Changes:
         if kind == "env":
             subject = "the environment, which it lists," if name == "*" else f"environment variable {name}"
             return Cause(VARIABLE, f"{subject} changed")
+        if kind in ("option", "ini"):
+            return Cause(VARIABLE, f"{_NOUNS[kind]} {name}, which it reads, changed")
+        if kind == "cwd":
+            return Cause(VARIABLE, "it depends on the working folder, and pytest was started in another")
         if kind == "folder":
             return Cause(DATA, f"the list of files in {name} changed")
         if kind == "import":

@@ -84,7 +84,8 @@ class Snapshot:
         snapshot._add_mutants(past, Sources(changes.inputs.root))
         quiet = {t for t, facts in snapshot.tests.items() if not facts.reason and not past.tests[t].pinned}
         # Two files of one name can clash when both are imported, which only importing both shows.
-        names = Counter(name.rpartition("/")[2] for name in past.files)
+        present = set(map(changes.inputs.search.name, changes.inputs.search.test_files))
+        names = Counter(name.rpartition("/")[2] for name in past.files.keys() | present)
         for name, listing in past.files.items():
             tests = json.loads(listing.tests)
             if (

@@ -16,6 +16,7 @@ _RUNNERS = frozenset(
 _OWN: tuple[str, ...] = ("pytest_qomino._selection", "pytest_qomino._plugin", "pytest_qomino._report")
 # Parts of pytest that act for the test that calls them, as the standard library does.
 _HELPERS: tuple[str, ...] = ("_pytest._py.", "_pytest.legacypath", "_pytest.pytester")
+_HELPERS += ("_pytest.raises", "_pytest.python_api", "_pytest.recwarn")
 _HELPERS += (f"{__package__}.events", f"{__package__}.qiskit_events", f"{__package__}.tracers")
 _IMPORT_SYSTEM = frozenset({"importlib._bootstrap", "_frozen_importlib"})
 _CACHE_TYPE = type(functools.lru_cache(len))

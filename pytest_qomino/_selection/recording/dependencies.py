@@ -18,7 +18,9 @@ from pytest_qomino._selection.source.outline import Block
 # Code that uses these can notice a new function or an edited docstring.
 _INTROSPECTION = frozenset(
     {"__dict__", "__doc__", "dir", "doctest", "getdoc", "getmembers", "globals", "help", "pydoc", "vars"}
+    | {"__dir__", "classify_class_attrs", "getmembers_static"}
 )
+_TOP_LEVEL_INTROSPECTION = _INTROSPECTION | {"locals"}
 
 
 @dataclass(slots=True)
@@ -170,7 +172,7 @@ class Dependencies:
             for way, left in inherited.items():
                 ids.append(self.maker.through(way, self._own_parts(left, counts_as_coverage=False)))
                 modules |= self._modules_of(left)
-            if _introspects(usage) or not _INTROSPECTION.isdisjoint(outline.top.names):
+            if _introspects(usage) or not _TOP_LEVEL_INTROSPECTION.isdisjoint(outline.top.names):
                 ids += [self._file_part(parts.OUTLINE, other) for other in {path, *modules}]
             self._imported[path] = _Imported(self.maker.group(ids), modules)
         return self._imported[path]

@@ -12,6 +12,7 @@ import multiprocessing.process
 import os
 import sys
 from collections.abc import Callable, Iterator
+from importlib.machinery import PathFinder
 from types import FrameType
 from typing import Any, TypeVar
 
@@ -25,15 +26,16 @@ PROCESS_EVENTS = frozenset(
     | {"os.startfile", "multiprocessing"}
 )
 NETWORK_EVENTS = frozenset({"socket.connect", "socket.sendto", "socket.getaddrinfo", "socket.gethostbyname"})
-STATUS_EVENTS = frozenset({"os.stat", "os.lstat", "os.access", "os.readlink"})
-LOOK_EVENTS = STATUS_EVENTS | {"os.path", "os.chdir"}
+STATUS_EVENTS = frozenset({"os.stat", "os.lstat", "os.fstat", "os.access", "os.readlink"})
+LOOK_EVENTS = STATUS_EVENTS | {"os.path", "os.chdir", "os.remove", "os.rmdir"}
 LISTING_EVENTS = frozenset({"os.listdir", "os.scandir"})
 TRACING_EVENTS = frozenset({"sys.settrace", "sys.setprofile"})
 _AUDITED = frozenset(
     {"exec", "pickle.find_class", "open", "sqlite3.connect", "ctypes.dlopen", "os.mkdir", "os.rename"}
-    | {"os.chdir"}
+    | {"os.chdir", "os.remove", "os.rmdir"}
 ).union(PROCESS_EVENTS, NETWORK_EVENTS, LISTING_EVENTS, TRACING_EVENTS)
 _PATH_TESTS = ("exists", "lexists", "isdir", "isfile", "islink", "isjunction")
+_FINDS_FOR_OTHERS = ("importlib", "_frozen", "_pytest", "pytest_qomino")
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 _listeners: list[Listener] = []
@@ -43,8 +45,10 @@ def install(listener: Listener, patch: pytest.MonkeyPatch) -> Callable[[], None]
     """Start to report events, and return the function that stops it and undoes `patch`."""
     _add_audit_hook()
     environment_type = type(os.environ)
-    os.environ.__class__ = _watched_environment(environment_type, listener)
-    for event in STATUS_EVENTS:
+    environments: list[Any] = [os.environ, *([os.environb] if os.supports_bytes_environ else ())]
+    for environment in environments:
+        environment.__class__ = _watched_environment(environment_type, listener)
+    for event in (*STATUS_EVENTS, "os.getcwd"):
         function = getattr(os, name := event.removeprefix("os."))
         patch.setattr(os, name, watched := _Watched(function, event, listener))
         for capability in (key for key in dir(os) if key.startswith("supports_")):
@@ -63,7 +67,8 @@ def install(listener: Listener, patch: pytest.MonkeyPatch) -> Callable[[], None]
     def uninstall() -> None:
         _listeners.remove(listener)
         patch.undo()
-        os.environ.__class__ = environment_type
+        for environment in environments:
+            environment.__class__ = environment_type
 
     return uninstall
 
@@ -118,6 +123,13 @@ def watch_imports(
         finally:
             listener(_absolute(name, package), None, (), 0, sys._getframe().f_back)
 
+    def on_path_search(cls: Any, name: str, path: Any = None, target: Any = None) -> Any:
+        if not str((asker := sys._getframe(1)).f_globals.get("__name__")).startswith(_FINDS_FOR_OTHERS):
+            listener(name, None, (), 0, asker)
+        return search_path(cls, name, path, target)
+
+    search_path = vars(PathFinder)["find_spec"].__func__
+    patch.setattr(PathFinder, "find_spec", classmethod(hidden(on_path_search)))
     patch.setattr(builtins, "__import__", hidden(on_statement))
     patch.setattr(bootstrap, "_gcd_import", hidden(on_call))
     patch.setattr(importlib.util, "find_spec", functools.wraps(find_spec)(hidden(on_search)))
@@ -155,7 +167,7 @@ class _Watched:
     def __init__(self, function: Callable[..., Any], event: str, listener: Listener) -> None:
         self.__wrapped__, self._event, self._listener = function, event, listener
         self.__name__, self.__doc__ = getattr(function, "__name__", event), function.__doc__
-        self.__module__ = "os" if event in STATUS_EVENTS else "os.path"  # Where pickle finds it.
+        self.__module__ = "os.path" if event == "os.path" else "os"  # Where pickle finds it.
 
     def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
         __tracebackhide__ = True

@@ -71,7 +71,8 @@ class ImportWatcher:
         if is_among_libraries and top in sys.modules:
             return
         caller = find_caller(frame, self._files, through_imports=True)
-        if is_among_libraries and caller.is_importing:
+        if is_among_libraries and caller.is_importing:  # It will remember that an optional module is missing.
+            self._reads.add(self._traces[0], f"import:{top}")
             return
         if namespace is None and not is_projects and not str(asker.get("__name__")).startswith(_LOADS_TESTS):
             trace.listed.update(filter(None, [self._paths.get(name)]))

@@ -22,7 +22,7 @@ from pytest_qomino._selection.recording.callers import Place, find_caller
 from pytest_qomino._selection.recording.heap import Heap
 from pytest_qomino._selection.recording.imports import ImportWatcher
 from pytest_qomino._selection.recording.places import Places
-from pytest_qomino._selection.recording.qiskit_events import QiskitWatcher
+from pytest_qomino._selection.recording.qiskit_events import WRAPPED, QiskitWatcher
 from pytest_qomino._selection.recording.reads import Reads
 from pytest_qomino._selection.recording.trace import Built, Module, Trace
 from pytest_qomino._selection.recording.tracers import start_tracer
@@ -32,7 +32,7 @@ from pytest_qomino._selection.source.syntax import LOOKUPS
 _LOADERS = ("_call_with_frames_removed", "exec_module")
 # These evaluate text that they wrote themselves, or read a function's code only to describe it.
 _NOT_COMPILERS = frozenset({"pytest_qomino", "_pytest", "pluggy", "hypothesis"}) | sys.stdlib_module_names
-_WRITE_THEIR_OWN_CODE = frozenset({"dataclasses", "collections", "attr._make", "typing", "annotationlib"})
+_WRITE_THEIR_OWN_CODE = frozenset({"dataclasses", "collections", "attr._make"})
 
 
 class _Sentinel:
@@ -81,6 +81,11 @@ class Observer:
     def watch_path_tests(self) -> None:
         """Wrap those that a conftest file or a plugin has put in place."""
         events.watch_path_tests(self._on_event, self._patch)
+
+    def on_setting(self, key: str, frame: FrameType) -> None:
+        """Take note of a flag or an ini key, if `frame` is the project's."""
+        if not self._is_stopped and (path := self._files.get(frame.f_globals.get("__file__", ""))):
+            self.reads.add(self._traces[-1], key, (path, frame.f_lineno))
 
     def open(self, trace: Trace, *, checks_heap: bool = True) -> None:
         self._drain(checks_heap)
@@ -150,14 +155,17 @@ class Observer:
                 self.reads.add(self.run, f"module:{name}" if path.startswith("..") else f"file:{path}")
 
     def _is_of_interest(self, name: Any, namespace: Any, level: int) -> bool:
-        """Tell quickly whether an import statement is more than one library's of another."""
+        """Tell quickly whether an import statement is more than one library's finding another."""
         if type(namespace) is not dict or type(name) is not str:
             return True
-        if self._qiskit.pending and name.startswith("qiskit") and not self._is_stopped:
+        if self._qiskit.pending and name.startswith(WRAPPED) and not self._is_stopped:
             self._catch_up_with_qiskit()
         if type(file := namespace.get("__file__")) is not str:
             return namespace.get("__spec__") is None  # Text that is evaluated.
-        return file in self._files or (not level and name.partition(".")[0] in self.imports.packages)
+        if file in self._files or level:
+            return file in self._files
+        top = name.partition(".")[0]
+        return top in self.imports.packages or (top not in sys.modules and top not in sys.stdlib_module_names)
 
     def _catch_up_with_qiskit(self) -> None:
         if any(map(self._qiskit.is_ready, self._qiskit.pending)):
@@ -184,6 +192,8 @@ class Observer:
                 self._on_exec(arguments[0], frame)
             elif event == "env":
                 self.reads.on_variable(arguments[0], frame)
+            elif event == "os.getcwd":
+                self.reads.on_working_folder(frame)
             elif event == "pickle.find_class":
                 self._traces[-1].modules.update(filter(None, [self.paths.get(arguments[0])]))
                 self._traces[-1].names.update(arguments[1].split("."))

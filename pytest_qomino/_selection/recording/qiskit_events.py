@@ -1,4 +1,4 @@
-"""What Qiskit does unseen by audit events and tracers: read OpenQASM, and keep gates' definitions."""
+"""What Qiskit, rustworkx and Stim do unseen: read files in native code, and keep gates' definitions."""
 
 import contextlib
 import functools
@@ -17,6 +17,14 @@ from pytest_qomino._selection.recording.trace import Built
 
 _INCLUDE = re.compile(r"""\binclude\s*["']([^"'\n]+)["']""")
 _READERS = {"qiskit.qasm2": ("load", "loads"), "qiskit.qasm3": ("load_experimental", "loads_experimental")}
+_FILE_READERS = {
+    "stim": ("Circuit.from_file", "DetectorErrorModel.from_file", "read_shot_data_file"),
+    "rustworkx": (
+        *("PyGraph.read_edge_list", "PyDiGraph.read_edge_list"),
+        *("from_node_link_json_file", "read_graphml", "read_matrix_market_file"),
+    ),
+}
+WRAPPED = ("qiskit", *_FILE_READERS)
 _GATES = "qiskit.circuit.instruction"
 
 
@@ -35,7 +43,7 @@ class Definitions(Protocol):
 class QiskitWatcher:
     def __init__(self, listener: Listener, definitions: Definitions, patch: pytest.MonkeyPatch) -> None:
         self._listener, self._definitions, self._patch = listener, definitions, patch
-        self.pending = {*_READERS, _GATES}
+        self.pending = {*_READERS, *_FILE_READERS, _GATES}
         self.catch_up()
 
     def catch_up(self) -> None:
@@ -48,11 +56,27 @@ class QiskitWatcher:
             for reader in _READERS.get(name, ()):
                 if callable(function := getattr(module, reader, None)):
                     self._patch.setattr(module, reader, self._watched_reader(function, reader))
+            for cls, _, reader in (dotted.rpartition(".") for dotted in _FILE_READERS.get(name, ())):
+                owner = getattr(module, cls, None) if cls else module
+                if callable(function := getattr(owner, reader, None)):
+                    watched = self._watched_file_reader(function)
+                    with contextlib.suppress(TypeError):  # A build in which the class cannot be changed.
+                        self._patch.setattr(owner, reader, staticmethod(watched) if cls else watched)
 
     @staticmethod
     def is_ready(name: str) -> bool:
         spec = getattr(sys.modules.get(name), "__spec__", None)
         return spec is not None and not getattr(spec, "_initializing", False)
+
+    def _watched_file_reader(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(function)
+        @hidden
+        def read(*arguments: Any, **keywords: Any) -> Any:
+            file = arguments[0] if arguments else keywords.get("path", keywords.get("file"))
+            self._listener("open", (file, "r", os.O_RDONLY), sys._getframe())
+            return function(*arguments, **keywords)
+
+        return read
 
     def _watched_reader(self, function: Callable[..., Any], name: str) -> Callable[..., Any]:
         parameters = inspect.signature(function, follow_wrapped=False).parameters

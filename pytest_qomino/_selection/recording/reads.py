@@ -5,7 +5,7 @@ This code runs inside tests, which may have mocked ``open`` or ``os.path``, so i
 
 import os
 import posixpath
-from os import listdir
+from os import listdir, readlink
 from os.path import exists, isdir
 from types import FrameType
 from typing import Any
@@ -18,7 +18,7 @@ from pytest_qomino._selection.recording.places import Places
 from pytest_qomino._selection.recording.trace import Trace
 
 _RUNNER_VARIABLES = matcher(["PYTEST_CURRENT_TEST", "PYTEST_XDIST_*", "PYTEST_VERSION", "COV_CORE_*"])
-READ_LATER = ("env:", "import:")
+READ_LATER = ("env:", "import:", "option:", "ini:")
 """These inputs get their values as a test is recorded, from what the run knew at its start."""
 
 
@@ -44,8 +44,8 @@ class Reads:
         if place is not None:
             trace.inputs[key][1].add(place)
 
-    def on_variable(self, name: object, frame: FrameType) -> None:
-        if not isinstance(name, str) or _RUNNER_VARIABLES.match(name):
+    def on_variable(self, given: object, frame: FrameType) -> None:
+        if not isinstance(given, str | bytes) or _RUNNER_VARIABLES.match(name := os.fsdecode(given)):
             return
         caller = find_caller(frame, self._files)
         if name == "*" and "unittest.mock" in caller.through:
@@ -55,6 +55,10 @@ class Reads:
         elif caller.kind == "library" and not MACHINE_VARIABLES.match(name):
             # A library reads its settings once and keeps them. One that scans on import looks for its prefix.
             self.add(self._run, f"env:{caller.package.upper()}_*" if name == "*" else f"env:{name}", None)
+
+    def on_working_folder(self, frame: FrameType) -> None:
+        if (caller := find_caller(frame, self._files)).kind == "project" and caller.place:
+            self.add(self._traces[-1], "cwd:", caller.place)
 
     def on_unseen(self, event: str, arguments: tuple[Any, ...], frame: FrameType) -> None:
         caller = find_caller(frame, self._files)
@@ -79,11 +83,16 @@ class Reads:
         given = arguments[1] if event == "os.rename" else arguments[0]
         if given is None and event in events.LISTING_EVENTS:
             given = "."
-        if not isinstance(given, str | bytes | os.PathLike):
+        if not isinstance(given, str | bytes | os.PathLike | int):
             return
         caller = find_caller(frame, self._files)
-        if caller.kind == "runner":
+        if caller.kind == "runner" or (event in ("os.remove", "os.rmdir") and "shutil" in caller.through):
             return
+        if isinstance(given, int):
+            if event == "open" or caller.kind != "project" or not caller.through <= {"os"}:
+                return
+            if not os.path.isabs(given := readlink(f"/proc/self/fd/{given}")):  # Such as a pipe.
+                return
         file = os.fsdecode(given)
         if event == "sqlite3.connect":
             file = file.removeprefix("file:").partition("?")[0]
@@ -92,12 +101,19 @@ class Reads:
         trace = self._run if caller.is_importing else self._traces[-1]
         flags = arguments[2] if event == "open" else 0
         if event in ("os.rename", "os.mkdir") or flags & (os.O_TRUNC | os.O_EXCL | os.O_WRONLY):
+            if (
+                (flags & os.O_EXCL or event == "os.mkdir")
+                and not caller.through
+                and path not in trace.written
+            ):
+                self.add(trace, f"file:{path}", caller.place)  # It fails if the file is there.
             self._on_write(trace, path, caller, is_new=event != "os.mkdir" or not exists(file))
         elif path not in trace.written and self._counts(event, file, path, caller):
             traces = [self._run if caller.is_cached else trace]
             if caller.package in self.plugins:
                 traces.append(self.by_plugin.setdefault(caller.package, Trace()))
-            for key in self._keys(event, file, path, caller):
+            is_relative = caller.place and not os.path.isabs(file)
+            for key in self._keys(event, file, path, caller) + ["cwd:"] * bool(is_relative):
                 for reader in traces:
                     self.add(reader, key, caller.place if reader is trace else None)
 
@@ -115,10 +131,13 @@ class Reads:
             names = listdir(file) if event == "os.scandir" and not caller.through and isdir(file) else []
             entries = filter(None, (self._places.name(os.path.join(file, name)) for name in names))
             return [f"folder:{path}", *(f"{kind}:{entry}" for entry in entries for kind in ("file", "mode"))]
+        if event == "open" and isdir(file) and "shutil" not in caller.through:
+            return [f"folder:{path}"]  # What is then done through the descriptor has no path.
         is_look = event in events.LOOK_EVENTS
         # Path(__file__).resolve() says nothing of a module's content.
         is_module = is_look and path in self._files.values() and "linecache" not in caller.through
-        sees_mode = event in events.STATUS_EVENTS and not caller.only_tests_existence
+        may_ask_for_link = event == "os.lstat" and "glob" not in caller.through
+        sees_mode = event in events.STATUS_EVENTS and (may_ask_for_link or not caller.only_tests_existence)
         return [f"file:{path}"] * (not is_module) + [f"mode:{path}"] * sees_mode
 
     def _counts(self, event: str, file: str, path: str, caller: Caller) -> bool:
@@ -127,12 +146,12 @@ class Reads:
         if "shutil" in caller.through and not os.path.isabs(file) and not exists(file):
             return is_look  # rmtree() opens names relative to a descriptor.
         is_outside = path.startswith("..")
-        if is_outside and is_look and isdir(file):
-            return False
+        if is_outside and is_look and isdir(file):  # Resolving a path looks at every folder on the way.
+            return caller.kind == "project" and event != "os.lstat" and not path.endswith("..")
         if caller.kind == "project":
             return True
         if path.endswith(".py") and (caller.package == "hypothesis" or "linecache" in caller.through):
             return False
         if is_outside and (caller.is_importing or caller.place is None):
-            return not self._places.is_system(file) and os.path.isfile(file)
+            return not self._places.is_system(file) and not isdir(file)
         return True

@@ -42,9 +42,13 @@ class Writers:
                 return self._usage
             blocks = self._usage.blocks
             writers = {b for b in blocks if b.patterns or b.names & {"setattr", "globals", "vars"}}
+        if not writers:  # A library's object may keep what it found when a test asked it.
+            askers = {b for b in self._usage.blocks if any(b.names & names for names in ways.labels)}
+            inputs = {key: read for key, read in self._usage.inputs.items() if read[1] & askers}
+            return Usage(inputs=inputs) if inputs else None
         if name and type(node.attributes.get(name)) in _PLAIN_VALUES and all(map(self._is_test, writers)):
-            return self._only(writers) if writers else None
-        return self.follow(writers) if writers else None
+            return self._only(writers)
+        return self.follow(writers)
 
     def follow(self, writers: Iterable[Block]) -> Usage:
         """Return these functions, those that ran and may have been called by them, and what they all read."""

@@ -18,6 +18,7 @@ class Block:
         assigned: The attributes and globals to which it assigns.
         fills: Whether it sets an item, or calls a method such as ``append``.
         shares_line: Whether it begins on the line of its ``def``, which also runs on import.
+        is_decorated: Whether it has a decorator that may call it.
         has_arguments: Whether it takes any besides ``self`` or ``cls``.
         calls_argument: Whether it calls something that was passed to it.
         serves_caller: Whether it stores an argument as it is, or only hands out a variable.

@@ -12,6 +12,7 @@ from pytest_qomino._selection.source.outline import Block, Outline
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _DOTTED_NAME = re.compile(r"[A-Za-z_][\w.:]{0,200}")
+_FORMATTED_ATTRIBUTE = re.compile(r"\.(\w+)[}!:]")
 _FOUND_BY_NAME = re.compile(r"__\w+__|pytest_|(async_?)?(set_?up|tear_?down)|load_tests", re.IGNORECASE)
 _CALLED_BY_SUBCLASSING = ("__init_subclass__", "__class_getitem__")
 _TEST_FILE = re.compile(r"(^|/)(test[^/]*|[^/]*_test)\.py$")
@@ -134,7 +135,7 @@ class _Reader:
         arguments = parameters - {"self", "cls"}
         block.digest = _digest(scope.tokens)
         block.names |= scope.loaded - scope.bound - parameters
-        block.is_decorated, block.has_arguments = bool(node.decorator_list), bool(arguments)
+        block.is_decorated, block.has_arguments = syntax.may_be_called_by_decorator(node), bool(arguments)
         block.calls_argument = not scope.called.isdisjoint(arguments & scope.loaded)
         block.serves_caller = not scope.stored.isdisjoint(arguments) or syntax.is_getter(node)
         return block
@@ -150,6 +151,8 @@ class _Reader:
             tokens.append(hex(node.value) if type(node.value) is int else repr(node.value))
             if type(node.value) is str and _DOTTED_NAME.fullmatch(node.value):
                 scope.block.names.update(node.value.replace(":", ".").split("."))
+            elif type(node.value) is str and "}" in node.value:
+                scope.block.names.update(_FORMATTED_ATTRIBUTE.findall(node.value))
             return
         if isinstance(node, ast.stmt):
             if self._visit_statement(node, scope):
@@ -212,6 +215,8 @@ class _Reader:
         if isinstance(node, ast.ClassDef):
             self._read_class(node, scope)
             return True
+        if syntax.renames_lookup(node):
+            block.patterns.add(syntax.ANY_NAME)
         if isinstance(node, ast.ImportFrom):
             block.names.update(alias.name for alias in node.names)
         elif isinstance(node, ast.Global | ast.Nonlocal):

@@ -17,6 +17,7 @@ MUTATORS = frozenset({"add", "append", "extend", "insert", "put", "set", "setatt
 _TEST_DECORATORS = re.compile(
     r"\b(mark|patch|given|example|settings|seed|skip\w*|expectedFailure|parametrize|data|idata|unpack)\b"
 )
+_ONLY_LABELS = frozenset({"abstractmethod", "overload"})
 _METHOD_DECORATORS = frozenset(
     {"cached_property", "classmethod", "deleter", "final", "override", "property", "setter", "staticmethod"}
 )
@@ -40,6 +41,14 @@ def looked_up(node: ast.Call, name: str) -> set[str]:
         return {pattern for pattern in patterns if ANY_NAME in pattern}
     is_passed_on = any(type(argument) is ast.Name and argument.id in LOOKUPS for argument in node.args)
     return {ANY_NAME} if is_passed_on else set()  # As in reduce(getattr, names, module).
+
+
+def renames_lookup(node: ast.stmt) -> bool:
+    """Tell whether a statement gives ``getattr`` or its like another name, which we cannot follow."""
+    if isinstance(node, ast.ImportFrom):
+        return any(alias.asname and alias.name in LOOKUPS for alias in node.names)
+    value = node.value if isinstance(node, ast.Assign) else None
+    return isinstance(value, ast.Name | ast.Attribute) and last_name(value) in LOOKUPS
 
 
 def imported_modules(node: ast.Import | ast.ImportFrom) -> list[str]:
@@ -80,6 +89,10 @@ def is_only_marked(node: Function | ast.ClassDef) -> bool:
 
 def is_ordinary_method(node: Function) -> bool:
     return _METHOD_DECORATORS.issuperset(map(last_name, node.decorator_list))
+
+
+def may_be_called_by_decorator(node: Function) -> bool:
+    return not _METHOD_DECORATORS.issuperset({*map(last_name, node.decorator_list)} - _ONLY_LABELS)
 
 
 def defaults(node: Function) -> list[ast.expr]:

@@ -3,11 +3,12 @@
 import random
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 
 import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.circuit import CircuitInstruction
+from qiskit.circuit.library import MCPhaseGate, MCXGate
 
 from pytest_qomino._api import check
 from pytest_qomino._circuits.binding import Binding
@@ -22,6 +23,7 @@ from pytest_qomino._mutation.mutating import Edit
 MAX_QUBITS = 14
 MAX_MEASURED_QUBITS = 10
 _ROUNDING = 1e-10
+_PLAIN = (MCPhaseGate, MCXGate)  # The name of each holds the state of its controls.
 
 Mixture = dict[int, np.ndarray]
 """For each value of the clbits, states as columns. A state's squared norm is its probability."""
@@ -89,26 +91,36 @@ def act_alike(first: QuantumCircuit, second: QuantumCircuit, *, phase_counts: bo
 
 
 def are_idle(edits: Iterable[Edit], *, phase_counts: bool) -> bool:
-    """Tell whether every edit leaves the action of its instruction as it was."""
+    """Tell whether every edit leaves the action of its instruction or sub-circuit as it was."""
     seen = set()
     for old, new in edits:
-        if new == [old]:
-            continue
-        if any(each.clbits or set(each.qubits) - set(old.qubits) for each in (old, *new)):
-            return False
-        key = (old.name, old.qubits, *old.params) if old.is_standard_gate() else object()
-        if key not in seen and not _is_idle(old, new, phase_counts):
-            return False
-        seen.add(key)
+        if isinstance(old, CircuitInstruction):
+            if new == [old]:
+                continue
+            if not old.qubits or any(
+                each.clbits or set(each.qubits) - set(old.qubits) for each in (old, *new)
+            ):
+                return False
+            old, new = (QuantumCircuit.from_instructions(each, qubits=old.qubits) for each in ([old], new))
+        if (key := contents(old)) is None or key not in seen:
+            try:
+                circuits = lowered(old), lowered(new)
+            except Exception:  # Such as a store, whose variable is not in these circuits.
+                return False
+            if not act_alike(*circuits, phase_counts=phase_counts):
+                return False
+            seen.add(key)
     return True
 
 
-def _is_idle(old: CircuitInstruction, new: list[CircuitInstruction], phase_counts: bool) -> bool:
-    try:
-        circuits = [lowered(QuantumCircuit.from_instructions(i, qubits=old.qubits)) for i in ([old], new)]
-    except Exception:  # Such as a store, whose variable is not in these circuits.
-        return False
-    return bool(old.qubits) and act_alike(*circuits, phase_counts=phase_counts)
+def contents(circuit: QuantumCircuit) -> Hashable | None:
+    """Return what is equal only for equal circuits, if that is quick: they must hold only plain gates."""
+    gates = []
+    for each in circuit.data:
+        if not each.is_standard_gate() and getattr(each.operation, "base_class", None) not in _PLAIN:
+            return None
+        gates.append((each.name, each.qubits, *each.params))
+    return tuple(circuit.qubits), circuit.num_clbits, circuit.global_phase, tuple(gates)
 
 
 def _are_equal_unitaries(first: QuantumCircuit, second: QuantumCircuit, phase_counts: bool) -> bool:

@@ -58,6 +58,8 @@ class Judge:
         if is_idle:
             return Result("equivalent", note="The changed gate does what the gate did.")
         usable = [test for test in quick if test not in self.left_out]
+        if not ordered:  # The same order for each mutant of a function, so that they share the originals.
+            usable.sort(key=lambda test: (test not in mutant.direct_tests, test))
         return self._examiner.examine(mutant, usable, run)
 
     def _try(self, mutant: Mutant, tests: list[str], run: Run, note: str = "") -> tuple[Result, bool]:

@@ -24,8 +24,8 @@ _DROP, _PHASE, _INVERT, _REVERSE = Change("drop"), Change("phase", -1), Change("
 _EXCHANGE = Change("exchange", -1)
 _STEPS = [Change("qubit", which, step) for which in (-1, 0) for step in (1, -1)]
 
-Edit = tuple[CircuitInstruction, list[CircuitInstruction]]
-"""An instruction, and what stands for it."""
+Edit = tuple[CircuitInstruction, list[CircuitInstruction]] | tuple[QuantumCircuit, QuantumCircuit]
+"""An instruction or a sub-circuit, and what stands for it."""
 
 
 class Effect(enum.IntEnum):
@@ -66,13 +66,15 @@ def chosen(found: Mapping[Change, Effect]) -> list[Change]:
 
 
 def run_changed(call: Call, change: Change) -> list[Edit] | None:
-    """Run the call with the change. Return the edits, or None if it is the arguments that changed."""
+    """Run the call with the change. Return the edits, or None if they cannot be told by themselves."""
     if call.method in _CONDITIONAL:
         condition = change.changed_condition(call.argument("condition"), call.circuit.clbits)
         call.set_argument("condition", _allowed(condition, change))
         call.run()
     elif (other := _composed(call)) is not None:
         _compose(call, change, other)
+        if change in (_INVERT, _REVERSE) and not other.num_clbits:
+            return [(other.copy(), other.inverse() if change == _INVERT else other.reverse_bits())]
     elif call.method in _SYNTHESISED:
         _synthesise(call, change)
     else:
@@ -80,7 +82,7 @@ def run_changed(call: Call, change: Change) -> list[Edit] | None:
         added = call.added
         edits = list(zip(added, _changed(added, change, call.target), strict=True))
         call.replace([new for _, instructions in edits for new in instructions])
-        return edits
+        return [*edits]
     return None
 
 

@@ -15,7 +15,7 @@ _MAX_KEPT = 16
 _Pair = tuple[dict[str, Any], dict[str, Any]]
 
 
-class _Silent(Scope):
+class Quiet(Scope):
     """The checks made here have none of the run's settings, and nobody reads their messages."""
 
     finds_suspects = False
@@ -39,7 +39,7 @@ class Examiner:
             if len(original.circuits) != len(mutated.circuits):
                 return survivor
             pairs = list(zip(original.circuits, mutated.circuits, strict=True))
-            with self._lock, entered(_Silent()):
+            with self._lock, entered(Quiet()):
                 differs, found = _compare(pairs, original.phase_counts or mutated.phase_counts)
             if differs:
                 return Result("survived", evidence=found)

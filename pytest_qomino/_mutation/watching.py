@@ -6,7 +6,7 @@ import functools
 import inspect
 import io
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from types import FrameType
 from typing import Any, NamedTuple
 
@@ -81,7 +81,8 @@ class CircuitWatch:
         if len(self._returned) + len(wholes) > _MAX_CIRCUITS:
             return None
         try:
-            return [_described(built) for built in self._returned + wholes]
+            known: dict[Hashable, str] = {}
+            return [_described(built, known) for built in self._returned + wholes]
         except Exception:  # Definitions run the user's own code.
             return None
 
@@ -100,6 +101,7 @@ class CircuitWatch:
                 self._returned.append(
                     _Built(result.copy(), self.test, frame.f_globals["__name__"], self._call)
                 )
+                self._parts.add(id(result))  # Unless the project adds to it again, the copy stands for it.
             elif type(result) in (tuple, list, dict):
                 values = result.values() if isinstance(result, dict) else result
                 self._returned += [_Built(v.copy(), self.test) for v in values if id(v) in self._built]
@@ -110,13 +112,19 @@ def decode(text: str) -> QuantumCircuit:
     return qpy.load(io.BytesIO(base64.b64decode(text)))[0]
 
 
-def _described(built: _Built) -> dict[str, Any]:
-    circuit, stream = as_circuit(built.value, "The circuit"), io.BytesIO()
-    plain = comparing.lowered(circuit)
+def encode(circuit: QuantumCircuit) -> str:
+    plain, stream = comparing.lowered(circuit), io.BytesIO()
     plain.name, plain.metadata = "circuit", {}
     qpy.dump(plain, stream)
+    return base64.b64encode(stream.getvalue()).decode()
+
+
+def _described(built: _Built, known: dict[Hashable, str]) -> dict[str, Any]:
+    circuit = as_circuit(built.value, "The circuit")
+    if (key := comparing.contents(circuit)) is None or key not in known:
+        known[key] = encode(circuit)
     return {
-        "qpy": base64.b64encode(stream.getvalue()).decode(),
+        "qpy": known[key],
         "width": circuit.num_qubits,
         "parameters": comparing.values_for(circuit),
         "is_transpiled": circuit.layout is not None,

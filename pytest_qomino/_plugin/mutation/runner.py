@@ -13,11 +13,15 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 import pytest
+from qiskit import QuantumCircuit
 
+from pytest_qomino._api import check
+from pytest_qomino._core.scope import entered
 from pytest_qomino._gate_calls.listening import listening
-from pytest_qomino._mutation import mutating
+from pytest_qomino._mutation import mutating, watching
 from pytest_qomino._mutation.project import Project
 from pytest_qomino._mutation.sites import SiteFinder
+from pytest_qomino._mutation.survivors import Quiet
 from pytest_qomino._plugin import options
 from pytest_qomino._plugin.mutation.guard import Guard
 from pytest_qomino._plugin.mutation.trial import TrialRun
@@ -98,6 +102,7 @@ class Runner:
         if self._trial is None:
             _import(self._plan["late_imports"])
             self._listening.close()
+            _warm_up()
             self._trial = self._await_job(session.config)
         self._trial.run(items)
         _exit()
@@ -157,6 +162,18 @@ def _import(names: Any) -> None:
         for name in names:
             with contextlib.suppress(Exception):
                 importlib.import_module(name)
+
+
+def _warm_up() -> None:
+    """Fill, before the forks, the caches that each would fill. None of the project's code may run here."""
+    circuit = QuantumCircuit(2)
+    circuit.h(0)
+    circuit.mcp(1, [0], 1)
+    with entered(Quiet()):
+        watching.encode(circuit)
+        if "pytest_qomino._check" in sys.modules:
+            _import(f"pytest_qomino._plugin.{name}" for name in ("replay", "summary", "tracebacks"))
+            str(check(circuit, "00", initial="01"))
 
 
 def _exit() -> NoReturn:

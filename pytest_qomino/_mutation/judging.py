@@ -9,6 +9,7 @@ from pytest_qomino._mutation.survivors import Examiner
 from pytest_qomino._mutation.trials import Job, Outcome, Run
 
 _CONTROL_RUNS = 3
+_CONTROL_RUNS_IF_QUICK, _QUICK_SECONDS = 12, 0.25
 _CONTROL_RUNS_IN_DOUBT = 30
 _FRESH_RUNS = 8
 _NUM_FIRST_TRIES = 6
@@ -34,7 +35,7 @@ class Judge:
         self.left_out: dict[str, str] = {}
         self._seconds = seconds
         self._need_order: set[str] = set()
-        self._standings: dict[tuple[tuple[str, ...], int], _Standing] = {}
+        self._standings: dict[tuple[str, ...], tuple[int, _Standing]] = {}
         self._steady: set[str] = set()
         self._catches: Counter[tuple[object, str]] = Counter()
         self._examiner = Examiner()
@@ -84,7 +85,8 @@ class Judge:
         test = tests[-1]
         if test in self.left_out:
             return False
-        usual = 1 if test in self._steady else _CONTROL_RUNS
+        at_first = _CONTROL_RUNS_IF_QUICK if self._seconds[test] < _QUICK_SECONDS else _CONTROL_RUNS
+        usual = 1 if test in self._steady else at_first
         standing = self._standing(
             mutant, tests, _CONTROL_RUNS_IN_DOUBT if outcome == "unsteady" else usual, run
         )
@@ -101,11 +103,11 @@ class Judge:
 
     def _standing(self, mutant: Mutant, tests: list[str], num_runs: int, run: Run) -> _Standing:
         key = tuple(tests)
-        if self._standings.get((key, _CONTROL_RUNS)) == "passes" and num_runs == 1:
-            return "passes"
-        if (key, num_runs) not in self._standings:
-            self._standings[key, num_runs] = _control(Job(mutant, tests, is_applied=False), num_runs, run)
-        return self._standings[key, num_runs]
+        num_done, standing = self._standings.get(key, (0, "passes"))
+        if standing == "passes" and num_done < num_runs:
+            standing = _control(Job(mutant, tests, is_applied=False), num_runs, run)
+            self._standings[key] = num_runs, standing
+        return standing
 
     def _suite_up_to(self, last: str) -> list[str]:
         tests = list(self._seconds)

@@ -1,0 +1,109 @@
+"""Which failures are believed, with made-up tests in place of processes."""
+
+import itertools
+from types import SimpleNamespace
+
+import pytest
+from qiskit import QuantumCircuit
+
+from pytest_qomino._gate_calls.call import Site
+from pytest_qomino._gate_calls.changes import Change
+from pytest_qomino._mutation.campaign import Campaign
+from pytest_qomino._mutation.judging import Judge
+from pytest_qomino._mutation.memory import Memory
+from pytest_qomino._mutation.mutants import Mutant
+from pytest_qomino._mutation.trials import Trial
+from pytest_qomino._plugin.mutation.outcomes import of_failure
+from pytest_qomino._selection.history import Contents
+from pytest_qomino._selection.mutants import Statement
+
+
+def judged(tests, num_mutants=1, seconds=1):
+    """Each test is a function of the mutant's number, or None, and of the tests that ran before it."""
+
+    def run(job):
+        trial, number = Trial(), job.mutant.site.line if job.is_applied else None
+        for position, test in enumerate(job.tests):
+            outcome = tests[test](number, job.tests[:position])
+            trial.outcomes.append((outcome, ""))
+            if outcome == "caught" and job.is_applied:
+                break
+        return trial
+
+    statement, sites = Statement("lib.py", "f", "", 1), [Site("", n, 0, (0, 0)) for n in range(num_mutants)]
+    mutants = [Mutant(str(site), site, "h", Change("drop"), statement, False, frozenset()) for site in sites]
+    judge = Judge({test: seconds * (len(tests) - position) for position, test in enumerate(tests)})
+    campaign = Campaign(
+        {mutant: list(tests) for mutant in mutants}, judge, Memory(Contents(), lambda _: True)
+    )
+    campaign.run([run], lambda: None)
+    results = [campaign.results[mutant] for mutant in mutants]
+    return [result and (result.status, *result.killed_by) for result in results], campaign.left_out
+
+
+def passing(*_):
+    return "passed"
+
+
+def test_a_test_that_also_fails_without_the_mutant_is_not_believed():
+    turns = itertools.cycle(["caught", "passed"])
+    assert judged({"weak": passing, "flaky": lambda *_: next(turns)}) == ([("survived",)], {"flaky": "flaky"})
+
+
+def test_a_quick_test_that_fails_now_and_then_is_found_out():
+    turns = itertools.cycle(["passed"] * 7 + ["caught"])
+    tests = {"flaky": lambda number, _: next(turns) if number is None else "caught"}
+    assert judged(tests, seconds=0.01) == ([None], {"flaky": "flaky"})
+
+
+def test_a_catch_is_taken_back_once_its_test_proves_flaky():
+    turns = itertools.chain(["passed"] * 3, itertools.cycle(["passed", "passed", "caught"]))
+
+    def flaky(number, _):
+        return next(turns) if number is None else ["caught", "unsteady"][number]
+
+    assert judged({"weak": passing, "flaky": flaky}, 2) == ([("survived",)] * 2, {"flaky": "flaky"})
+
+
+def test_a_test_that_needs_another_before_it_still_catches_and_only_what_it_notices():
+    def second(number, earlier):
+        return "passed" if "first" in earlier and number != 1 else "caught"
+
+    assert judged({"first": passing, "second": second}, 2) == ([("survived",), ("killed", "second")], {})
+
+
+def test_a_catch_outweighs_a_refusal_and_noise_is_neither():
+    def on_mutants(*outcomes):
+        return lambda number, _: "passed" if number is None else outcomes[number]
+
+    tests = {"b": on_mutants("caught", "passed", "passed"), "a": on_mutants("raised", "raised", "excused")}
+    assert judged(tests, 3)[0] == [("killed", "b"), ("invalid",), ("survived",)]
+
+
+@pytest.mark.parametrize(
+    ("checks", "outcome"),
+    [
+        (["noise"], "excused"),
+        (["pass", "undecided"], "excused"),
+        (["noise", "bug"], "caught"),
+        ([], "caught"),
+    ],
+)
+def test_noise_is_no_catch(checks, outcome):
+    assert of_failure(AssertionError(), [{"outcome": each} for each in checks])[0] == outcome
+
+
+@pytest.mark.parametrize(
+    ("work", "outcome"),
+    [
+        (lambda: QuantumCircuit(1).cx(0, 0), "raised"),
+        (lambda: {"00": 5}["11"], "caught"),
+        (lambda: SimpleNamespace().counts, "caught"),
+    ],
+)
+def test_only_qiskits_own_errors_are_refusals(work, outcome):
+    try:
+        work()
+    except Exception as error:
+        found = of_failure(error)[0]
+    assert found == outcome

@@ -1,0 +1,38 @@
+"""The tab of the mutants."""
+
+import json
+
+from pytest_qomino._gate_calls.call import Site
+from pytest_qomino._gate_calls.changes import Change
+from pytest_qomino._mutation.mutants import Mutant, Result
+from pytest_qomino._mutation.summary import describe
+from pytest_qomino._report.page import render_page
+from pytest_qomino._selection.mutants import Statement
+
+SOURCE = "def build(c):\n    c.h(0)  # </script><b id=made>\n    c.x(0)\n"
+
+
+def test_the_source_is_shown_as_text_with_its_survivors(project, browser):
+    def mutant(line, method):
+        site, statement = Site("lib.py", line, 4, (line, 10)), Statement("lib.py", "build", "", 1)
+        return Mutant(f"id{line}", site, method, Change("drop"), statement, False, frozenset())
+
+    evidence = {"test": "test_it", "circuit": "build()", "input": "+", "check": "qomino_assert(build(), '0')"}
+    results = {
+        mutant(2, "h"): Result("survived", evidence=evidence),
+        mutant(3, "x"): Result("killed", ("test_it",)),
+    }
+    project.write("def test_it(): pass")
+    project.run("--qomino-report=report.json")
+    report = json.loads((project.path / "report.json").read_bytes())
+    report["mutation"] = describe(results, {"lib.py": SOURCE}, {})
+    (project.path / "report.html").write_text(render_page(report), encoding="utf-8")
+    browser.open(project.path / "report.html")
+    assert browser.texts(".source-line code:last-child") == SOURCE.splitlines()
+    assert browser.texts(".source-line.survived code:first-child") == ["2"]
+    assert browser.texts(".source-line.killed code:first-child") == ["3"]
+    assert browser.texts("#made") == []
+    browser.click(".survivor summary")
+    assert browser.texts(".survivor .replay code") == [evidence["check"]]
+    assert browser.texts(".mutated-file > summary .badge") == ["50%"]
+    assert browser.texts(".tile b") == ["1", "1", "0", "0", "0"]

@@ -11,6 +11,7 @@ from qiskit.circuit import ForLoopOp, ParameterVector
 from qiskit.exceptions import QiskitError
 
 from pytest_qomino._circuits.blocks import blocks_of
+from pytest_qomino._circuits.qubit_names import refuse_other_qubits
 from pytest_qomino._core.errors import UsageError, shown, suggestion
 
 
@@ -24,6 +25,7 @@ class Binding:
         self._values = dict(_named_values(given, circuit))
         self._fills = fills
         self.seen: set[str] = set()
+        self._circuit = circuit
 
     def filling(self, values: Mapping[str, float]) -> "Binding":
         """Return a new binding with these values too."""
@@ -41,6 +43,7 @@ class Binding:
 
     def bind(self, circuit: QuantumCircuit, role: str) -> QuantumCircuit:
         """Return `circuit` with every parameter bound. `role` names it in messages."""
+        refuse_other_qubits(circuit, self._circuit, role)
         if not circuit.num_parameters:
             return circuit
         free = _free_parameters(circuit)

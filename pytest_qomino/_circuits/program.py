@@ -25,6 +25,7 @@ from pytest_qomino._circuits.size import refuse_too_large
 from pytest_qomino._core.errors import UsageError, is_whole, shown
 
 IDLING = ("barrier", "delay")
+LOCAL_BITS = "qomino_local"  # A register of clbits that a reader needed, and that are no part of the outcome.
 
 Position = tuple[int, ...]
 
@@ -72,7 +73,8 @@ class Program:
                 target = instruction.operation.lvalue
                 target = getattr(target, "target", target).var
                 clbits += target if isinstance(target, Register) else [target]
-        return frozenset(self.frame.find_bit(bit).index for bit in clbits if isinstance(bit, Clbit))
+        local = {bit for register in self.frame.cregs if register.name == LOCAL_BITS for bit in register}
+        return frozenset(self.frame.find_bit(b).index for b in set(clbits) - local if isinstance(b, Clbit))
 
     @cached_property
     def _final(self) -> dict[int, CircuitInstruction]:

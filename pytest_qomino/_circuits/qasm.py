@@ -2,23 +2,27 @@
 
 import os
 import re
-import threading
 from pathlib import Path
 
-from qiskit import QuantumCircuit, qasm2, qasm3
+from qiskit import QuantumCircuit, qasm2
+from qiskit.circuit.library import CSdgGate, CSGate
 
+from pytest_qomino._circuits.qasm3.refusals import Ambiguous, Invalid, Lacking
 from pytest_qomino._circuits.size import refuse_past_limit
 from pytest_qomino._core.errors import LimitError, UsageError, shown
 
 MAX_FILE_BYTES = 20_000_000
 _LIBRARIES = {"2": "qelib1.inc", "3": "stdgates.inc"}
+_QUANTINUUM = {"hqslib1.inc", "hqslib1_dev.inc"}
 _COMMENT = re.compile(r'"[^"\n]*"|(//[^\n]*|/\*.*?\*/)', re.DOTALL)
 _VERSION = re.compile(r"\s*OPENQASM\s+(\d+)")
 _INCLUDE = re.compile(r"""\binclude\s*["']([^"'\n]+)["']\s*;""")
 _DECLARED = re.compile(r"\b(?:gate|qreg|creg)\s+(\w+)")
 _GATE = re.compile(r"\bgate\s+(\w+)[^{};]*\{([^{}]*)\}")
 _HUGE_INDEX = re.compile(r"[\[$]\s*([1-9]\d{6,})")
-_PARSER = threading.Lock()  # All OpenQASM 3 parsers share their tables.
+# An assignment, a condition other than `register == number`, or the gphase that PennyLane writes.
+_BEYOND_2 = re.compile(r"(?<![=!<>])=(?!=)|\bif\s*\((?!\s*\w+\s*==\s*\d+\s*\))|[;}]\s*gphase\s*\(")
+_TEXT = "The OpenQASM text"
 
 
 def is_qasm(source: object) -> bool:
@@ -31,7 +35,7 @@ def is_qasm(source: object) -> bool:
 def load_qasm(source: str | os.PathLike[str]) -> QuantumCircuit:
     """Return the circuit in `source`: text if it has a semicolon or a line break, and else a path."""
     if isinstance(source, str) and (";" in source or "\n" in source):
-        name = "The OpenQASM text"
+        name = _TEXT
         return _parse(_expanded(source.removeprefix("\ufeff"), name, Path(), ()), name)
     path = Path(source)
     text = _read(path, "Give the path of a file, OpenQASM text, or a QuantumCircuit.")
@@ -52,8 +56,8 @@ def _read(path: Path, advice: str) -> str:
 def _expanded(text: str, name: str, folder: Path, open_files: tuple[Path, ...]) -> str:
     """Return `text` without comments, and with the user's own includes in place. Lines keep their numbers.
 
-    Qiskit's OpenQASM 2 reader refuses block comments and any that is not ASCII; its OpenQASM 3 reader refuses
-    includes.
+    Qiskit's OpenQASM 2 reader refuses block comments and any that is not ASCII. Ours of OpenQASM 3 knows
+    no includes but the libraries.
     """
     if "\0" in text:
         raise UsageError(f"{name} holds NUL characters, as UTF-16 text does. Save it as UTF-8.")
@@ -61,7 +65,7 @@ def _expanded(text: str, name: str, folder: Path, open_files: tuple[Path, ...]) 
 
     def included(match: re.Match[str]) -> str:
         nonlocal size
-        if match[1] in _LIBRARIES.values():
+        if match[1] in (*_LIBRARIES.values(), *_QUANTINUUM):
             return match[0]
         path = folder / match[1]
         advice = f"{name} includes it. Put it there, or export with qelib1.inc or stdgates.inc alone."
@@ -85,23 +89,23 @@ def _parse(text: str, name: str) -> QuantumCircuit:
         raise LimitError(f"{name} has the size or index {shown(huge[1])}. Keep each under a million.")
     libraries = set(_INCLUDE.findall(text))
     declared = _VERSION.match(text)
-    looks_like_2 = _LIBRARIES["2"] in libraries if libraries else re.search(r"\bqreg\b", text)
+    looks_like_2 = libraries - {_LIBRARIES["3"]} if libraries else re.search(r"\bqreg\b", text)
     version = declared[1] if declared else "2" if looks_like_2 else "3"
     if version not in _LIBRARIES:
         raise UsageError(f"{name} declares OpenQASM {version}. Only versions 2 and 3 can be read.")
-    if foreign := libraries - {_LIBRARIES[version]}:
+    if foreign := libraries - {_LIBRARIES[version], *(_QUANTINUUM if version == "2" else ())}:
         raise UsageError(
             f"{name} is OpenQASM {version}, but includes {foreign.pop()}, which is for the other version. "
             f"Include {_LIBRARIES[version]} instead."
         )
-    sizes: dict[str, int] = {}
-    for gate, body in _GATE.findall(text) if version == "3" else ():  # Its reader unrolls them at once.
-        inner = sum(sizes.get(word, 1) - 1 for word in re.findall(r"\w+", body))
-        sizes[gate] = refuse_past_limit(max(1, body.count(";") + inner))
     try:
-        if version == "2":
+        if version == "2" and not libraries & _QUANTINUUM and not _BEYOND_2.search(text):
             return _parse_version_2(text)
-        return _parse_version_3(text)
+        return _parse_version_3(text, name, version)
+    except UsageError:
+        raise
+    except RecursionError:
+        raise LimitError(f"{name} nests its gates, calls or expressions too deeply. Flatten it.") from None
     except Exception as error:  # The OpenQASM 3 parser raises many unrelated types.
         cause = _cause(error)
     is_undefined = re.search("not defined|before definition", cause)
@@ -119,30 +123,49 @@ def _parse_version_2(text: str) -> QuantumCircuit:
     # A legacy gate would override the file's own gate of that name, and hide a bug in it; and it would clash
     # with a register called p or u.
     declared = set(_DECLARED.findall(text))
+    of_pytket = [
+        qasm2.CustomInstruction(kind().name, 0, 2, kind, builtin=True) for kind in (CSGate, CSdgGate)
+    ]
+    offered = [*qasm2.LEGACY_CUSTOM_INSTRUCTIONS, *of_pytket]
     return qasm2.loads(
         text,
         include_path=(),
-        custom_instructions=[gate for gate in qasm2.LEGACY_CUSTOM_INSTRUCTIONS if gate.name not in declared],
+        custom_instructions=[gate for gate in offered if gate.name not in declared],
         custom_classical=qasm2.LEGACY_CUSTOM_CLASSICAL,
     )
 
 
-def _parse_version_3(text: str) -> QuantumCircuit:
-    from antlr4.error.ErrorListener import ConsoleErrorListener, ErrorListener  # type: ignore[import-untyped]
-
-    # Cirq writes this gate as if stdgates.inc had it.
-    if re.search(r"\bsxdg\s+[\w$]", text) and "sxdg" not in _DECLARED.findall(text):
-        text = _INCLUDE.sub(r"\g<0> gate sxdg a { inv @ sx a; }", text, count=1)
-    with _PARSER:
-        printer, ConsoleErrorListener.INSTANCE = ConsoleErrorListener.INSTANCE, ErrorListener()
-        try:  # The parser would print each error too.
-            return qasm3.loads(text)
-        finally:
-            ConsoleErrorListener.INSTANCE = printer
+def _parse_version_3(text: str, name: str, version: str) -> QuantumCircuit:
+    """The grammar of version 3 also covers what Cirq, PennyLane and pytket add to version 2."""
+    sizes: dict[str, int] = {}
+    for gate, body in _GATE.findall(text):  # Refuse before they are unrolled.
+        inner = sum(sizes.get(word, 1) - 1 for word in re.findall(r"\w+", body))
+        sizes[gate] = refuse_past_limit(max(1, body.count(";") + inner))
+    if version == "2" and (opaque := re.search(r"\bopaque\s+(\w+)", text)):
+        line = text.count("\n", 0, opaque.start()) + 1
+        raise UsageError(f"{name}, line {line}: the gate {opaque[1]!r} is opaque. Give it a definition.")
+    try:
+        from pytest_qomino._circuits.qasm3.reader import circuit_of, parse
+    except ImportError as error:
+        raise UsageError(
+            f"{name} needs the package openqasm3 ({error}). Install it: pip install 'openqasm3[parser]'."
+        ) from None
+    tree = parse(_VERSION.sub(lambda found: found[0][: -len(found[1])] + "3", text, count=1))
+    try:
+        return circuit_of(tree, "<OpenQASM>" if name == _TEXT else name, is_version_2=version == "2")
+    except Lacking as lacking:
+        raise UsageError(
+            f"{name}, line {lacking.line}, uses a feature of OpenQASM that Qomino lacks: {lacking}. That is"
+            " no fault of the program. Test a part without it, or give a QuantumCircuit."
+        ) from None
+    except Ambiguous as ambiguous:
+        raise UsageError(f"{name}, line {ambiguous.line}, can be read in two ways: {ambiguous}.") from None
 
 
 def _cause(error: BaseException) -> str:
     """Return what a parser found, starting with the line where it tells one."""
+    if isinstance(error, Invalid):
+        return f"line {error.line}: {str(error).rstrip('.')}"
     inner = error.__cause__.args[0] if error.__cause__ and error.__cause__.args else None
     if token := getattr(inner, "offendingToken", None):
         return f"line {token.line}: unexpected {token.text!r}"

@@ -13,6 +13,12 @@ from pytest_qomino._circuits.private import built_definition
 from pytest_qomino._core.errors import LimitError
 
 MAX_INSTRUCTIONS = 1_000_000
+MAX_QUBITS = 2000
+
+
+def refuse_too_wide(num_qubits: int, role: str) -> None:
+    if num_qubits > MAX_QUBITS:
+        raise LimitError(f"{role} has {num_qubits:,} qubits; the limit is {MAX_QUBITS:,}.")
 
 
 def refuse_past_limit(size: int) -> int:

@@ -5,28 +5,38 @@ from typing import Any
 
 from qiskit import QuantumCircuit
 from qiskit.circuit import Operation
+from qiskit.converters import dag_to_circuit
+from qiskit.dagcircuit import DAGCircuit
 from qiskit.quantum_info import Pauli
 
+from pytest_qomino._circuits.frameworks import converted, is_foreign_circuit, is_foreign_gate
 from pytest_qomino._circuits.qasm import is_qasm, load_qasm
-from pytest_qomino._core.errors import LimitError, UsageError, shown
-
-MAX_QUBITS = 2000
+from pytest_qomino._circuits.qpy import is_qpy, load_qpy
+from pytest_qomino._circuits.size import refuse_too_wide
+from pytest_qomino._core.errors import UsageError, shown
 
 
 def is_gate(given: Any) -> bool:
     """Tell whether `given` is a lone operation, which `as_circuit` takes too."""
-    return isinstance(given, (Operation, Pauli))
+    return isinstance(given, (Operation, Pauli)) or is_foreign_gate(given)
 
 
 def is_circuit(given: Any) -> bool:
     """Tell a whole circuit, in any form, from a state's label, amplitudes, a matrix or a lone gate."""
-    return isinstance(given, QuantumCircuit) or is_qasm(given)
+    is_qiskits = isinstance(given, (QuantumCircuit, DAGCircuit))
+    return is_qiskits or is_qasm(given) or is_qpy(given) or is_foreign_circuit(given)
 
 
 def as_circuit(given: Any, role: str) -> QuantumCircuit:
-    """Return a circuit, a gate or OpenQASM as a `QuantumCircuit`. `role` names it in messages."""
-    if isinstance(given, (str, os.PathLike)):
+    """Return a circuit in any form, or a gate, as a `QuantumCircuit`. `role` names it in messages."""
+    if is_qpy(given):
+        given = load_qpy(given)
+    elif isinstance(given, (str, os.PathLike)):
         given = load_qasm(given)
+    elif isinstance(given, DAGCircuit):
+        given = dag_to_circuit(given)
+    elif is_foreign_circuit(given) or is_foreign_gate(given):
+        given = converted(given, role)
     elif is_gate(given):
         operation, given = given, QuantumCircuit(given.num_qubits, getattr(given, "num_clbits", 0))
         given.append(operation, given.qubits, given.clbits, copy=False)
@@ -34,9 +44,11 @@ def as_circuit(given: Any, role: str) -> QuantumCircuit:
         hint = " Call it, and pass what it returns." if callable(given) else ""
         if type(given).__name__.endswith(("Result", "DataBin")):
             hint = " Of a result, Distribution and MostLikely take the counts or the BitArray."
+        elif type(given).__module__.startswith("braket."):
+            hint = " Of Braket's circuit, give to_ir('OPENQASM').source."
         raise UsageError(
-            f"{role} is {shown(given)}. Give a QuantumCircuit, a Gate, or OpenQASM as text or a path.{hint}"
+            f"{role} is {shown(given)}. Give a QuantumCircuit, a Gate, a DAGCircuit, OpenQASM as text or a"
+            f" path, a QPY file, or a circuit of Cirq, PennyLane or pytket.{hint}"
         )
-    if given.num_qubits > MAX_QUBITS:
-        raise LimitError(f"{role} has {given.num_qubits:,} qubits; the limit is {MAX_QUBITS:,}.")
+    refuse_too_wide(given.num_qubits, role)
     return given

@@ -145,7 +145,7 @@ def test_an_input_takes_its_value_from_parameters():
         ("/* x q[0];", "line 7"),
         ("x q[3];", "out.of.range"),
         ("x q[99999999999999999999999];", "under a million"),
-        ('include "hqslib1.inc";', r"hqslib1\.inc.*No such file.*includes it"),
+        ('include "other.inc";', r"other\.inc.*No such file.*includes it"),
     ],
 )
 def test_a_fault_is_named_with_its_file_and_line(version, body, message, tmp_path, capfd):
@@ -164,7 +164,7 @@ def test_a_fault_is_named_with_its_file_and_line(version, body, message, tmp_pat
         ("OPENQASM 4.0;", "Only versions 2 and 3"),
         (HEADERS[2], "the circuit has 0"),
         ("qreg q[1]; h q[0];", 'start with: OPENQASM 2.0; include "qelib1.inc";'),
-        ("qubit q; h q;", 'start with: OPENQASM 3.0; include "stdgates.inc";'),
+        ("qubit[2] q; cx q[0], q[1];", 'start with: OPENQASM 3.0; include "stdgates.inc";'),
         ('OPENQASM 3.0; include "qelib1.inc";', "Include stdgates.inc instead"),
         (program(2, before="gate h a { x a; }"), "'h' is already defined"),
         (program(2, "magic q[0];", before="opaque magic a;"), "'magic' has neither a definition"),

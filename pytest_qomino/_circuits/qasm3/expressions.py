@@ -1,0 +1,259 @@
+"""The value of an expression, and the qubits or bits that an operand names."""
+
+import math
+from abc import ABC, abstractmethod
+from collections import ChainMap
+from typing import Any
+
+from openqasm3 import ast
+from qiskit.circuit import Qubit
+
+from pytest_qomino._circuits.qasm3 import operators
+from pytest_qomino._circuits.qasm3.memory import Memory, Pick, Variable, picked
+from pytest_qomino._circuits.qasm3.refusals import Ambiguous, Invalid, Lacking
+from pytest_qomino._circuits.qasm3.values import (
+    BOOL,
+    INT,
+    Time,
+    Type,
+    Word,
+    cast,
+    is_live,
+    real,
+    truth,
+    whole,
+)
+from pytest_qomino._circuits.size import refuse_past_limit
+from pytest_qomino._core.errors import LimitError
+
+MAX_SIZE = 1_000_000
+CONSTANTS = {"pi": math.pi, "π": math.pi, "tau": math.tau, "τ": math.tau, "euler": math.e}
+CONSTANTS["\N{SCRIPT SMALL E}"] = CONSTANTS["\N{EULER CONSTANT}"] = math.e
+_KINDS = {
+    ast.BitType: "bit",
+    ast.IntType: "int",
+    ast.UintType: "uint",
+    ast.FloatType: "float",
+    ast.AngleType: "angle",
+    ast.BoolType: "bool",
+    ast.ComplexType: "complex",
+    ast.DurationType: "duration",
+    ast.StretchType: "duration",
+}
+
+
+class Evaluator(ABC):
+    """Attributes:
+    names: What each name in scope stands for: a `Variable`, a qubit or a tuple of qubits.
+    routines: The definition of each subroutine, and the declaration of each extern.
+    """
+
+    def __init__(self, memory: Memory, is_version_2: bool) -> None:
+        self.memory, self.is_version_2 = memory, is_version_2
+        self.names: ChainMap[str, Any] = ChainMap()
+        self.routines: dict[str, Any] = {}
+        self.has_physical_qubits = False
+        self.num_calls = 0
+        self._is_in_angle = False
+
+    @abstractmethod
+    def run_routine(self, routine: Any, arguments: list[Any]) -> Any:
+        """Add a subroutine's instructions, and return its value."""
+
+    def value(self, node: Any) -> Any:
+        match node:
+            case ast.IntegerLiteral() | ast.FloatLiteral() | ast.BooleanLiteral():
+                return float(node.value) if self.is_version_2 and self._is_in_angle else node.value
+            case ast.Identifier() if node.name in CONSTANTS and node.name not in self.names:
+                return CONSTANTS[node.name]
+            case ast.Identifier() | ast.IndexExpression() | ast.IndexedIdentifier():
+                whole_thing, picks = self.place(node)
+                if isinstance(whole_thing, Variable):
+                    return self.memory.read(whole_thing, picks)
+                return picked(whole_thing, picks)
+            case ast.BinaryExpression():
+                return self._binary(node)
+            case ast.UnaryExpression():
+                return operators.unary(
+                    node.op.name, self._promoted(node.op.name, self.value(node.expression))
+                )
+            case ast.ImaginaryLiteral():
+                return complex(0, node.value)
+            case ast.BitstringLiteral():
+                return Word(node.value, Type("bit", node.width))
+            case ast.DurationLiteral():
+                return Time(node.value, node.unit.name)
+            case ast.ArrayLiteral():
+                return [self.value(one) for one in node.values]
+            case ast.Cast():
+                return cast(self._outside_angle(node.argument), self.type_of(node.type))
+            case ast.FunctionCall():
+                return self._call(node.name.name, node.arguments)
+            case ast.SizeOf():
+                depth = 0 if node.index is None else self.whole(node.index, "a dimension")
+                return _length(picked(self.value(node.target), [0] * depth))
+            case ast.Concatenation():
+                parts = [self.value(node.lhs), self.value(node.rhs)]
+                if all(isinstance(part, list) for part in parts):
+                    return parts[0] + parts[1]
+                if all(isinstance(part, (Qubit, tuple)) for part in parts):
+                    return as_tuple(parts[0]) + as_tuple(parts[1])
+                raise Lacking("++ on bits, other than in a let")
+            case ast.DurationOf():
+                raise Lacking("durationof, whose value only a device knows")
+        raise Lacking(f"the expression {type(node).__name__}")
+
+    def whole(self, node: Any, role: str) -> int:
+        return whole(self._outside_angle(node), role)
+
+    def size(self, node: Any) -> int:
+        if (size := self.whole(node, "a size")) < 0:
+            raise Invalid(f"the size {size} is negative")
+        if size >= MAX_SIZE:
+            raise LimitError(f"The program has the size {size:,}. Keep each under a million.")
+        return size
+
+    def angle(self, node: Any, role: str = "a gate's angle") -> Any:
+        before, self._is_in_angle = self._is_in_angle, True
+        try:
+            return real(self.value(node), role)
+        finally:
+            self._is_in_angle = before
+
+    def qubits(self, node: Any) -> Any:
+        """Return a qubit, or a tuple of them."""
+        if not isinstance(value := self.value(node), (Qubit, tuple)):
+            raise Invalid("a qubit or a register of qubits is needed")
+        return value
+
+    def type_of(self, node: Any) -> Type:
+        if isinstance(node, ast.ArrayType):
+            base, shape = self.type_of(node.base_type), tuple(map(self.size, node.dimensions))
+            refuse_past_limit(math.prod(shape))
+            return Type(base.kind, base.size, shape)
+        size = None if getattr(node, "size", None) is None else self.size(node.size)
+        if size == 0:
+            raise Lacking("a classical type of no bits")
+        return BOOL if isinstance(node, ast.BitType) and size is None else Type(_KINDS[type(node)], size)
+
+    def place(self, node: Any) -> tuple[Any, list[Pick]]:
+        """Return what an operand names as a whole, and the picks that lead to its part."""
+        if isinstance(node, ast.Identifier) and node.name not in CONSTANTS.keys() - self.names.keys():
+            return self._named(node.name), []
+        if isinstance(node, ast.IndexExpression):
+            (base, picks), indices = self.place(node.collection), [node.index]
+        elif isinstance(node, ast.IndexedIdentifier):
+            base, picks, indices = self._named(node.name.name), [], node.indices
+        else:
+            return self.value(node), []
+        for index in indices:
+            for number, one in enumerate(index if isinstance(index, list) else [index]):
+                if number and isinstance(picks[-1], list):
+                    raise Lacking("a slice across several dimensions of an array")
+                is_variable = isinstance(base, Variable)
+                part = self.memory.read(base, picks) if is_variable else picked(base, picks)
+                picks.append(self._pick(one, _length(part)))
+        return base, picks
+
+    def span(self, node: Any, length: int | None = None) -> range:
+        """Return a range, which holds both its ends. An index into `length` items may leave them out."""
+        start, end, step = (
+            None if one is None else self.whole(one, "an end or step of a range")
+            for one in (node.start, node.end, node.step)
+        )
+        if step == 0:
+            raise Invalid("a range has the step 0")
+        step = step or 1
+        if length is not None:
+            first, last = (0, length - 1) if step > 0 else (length - 1, 0)
+            start = first if start is None else _within(start, length)
+            end = last if end is None else _within(end, length)
+        if start is None or end is None:
+            raise Invalid("the range of a loop needs a start and an end")
+        return range(start, end + (1 if step > 0 else -1), step)
+
+    def _pick(self, node: Any, length: int) -> Pick:
+        if isinstance(node, ast.RangeDefinition):
+            return list(self.span(node, length))
+        if isinstance(node, ast.DiscreteSet):
+            return [_within(self.whole(one, "an index"), length) for one in node.values]
+        return _within(self.whole(node, "an index"), length)
+
+    def _named(self, name: str) -> Any:
+        if name in self.names:
+            return self.names[name]
+        if not name.startswith("$"):
+            raise Invalid(f"{name!r} is not defined here")
+        circuit = self.memory.circuit
+        if circuit.num_qubits and not self.has_physical_qubits:
+            raise Lacking("physical qubits beside declared ones")
+        self.has_physical_qubits = True
+        circuit.add_bits([Qubit() for _ in range(circuit.num_qubits, int(name[1:]) + 1)])
+        return circuit.qubits[int(name[1:])]
+
+    def _outside_angle(self, node: Any) -> Any:
+        before, self._is_in_angle = self._is_in_angle, False
+        try:
+            return self.value(node)
+        finally:
+            self._is_in_angle = before
+
+    def _binary(self, node: Any) -> Any:
+        symbol, left = node.op.name, self.value(node.lhs)
+        if symbol in ("&&", "||") and not is_live(left) and truth(left) == (symbol == "||"):
+            return truth(left)
+        before, right = self.num_calls, self.value(node.rhs)
+        if symbol in ("&&", "||") and is_live(left) and self.num_calls > before:
+            raise Lacking(f"a call of a subroutine after a {symbol} that is decided at run time")
+        if self._is_in_angle and symbol == "^" and self.is_version_2:
+            raise Lacking("^ for a power in a program that also computes with its bits")
+        result = operators.binary(symbol, self._promoted(symbol, left), self._promoted(symbol, right))
+        is_whole_division = symbol == "/" and operators.is_integer(left) and operators.is_integer(right)
+        if self._is_in_angle and is_whole_division and not is_live(result):
+            top, bottom = whole(left, "an operand"), whole(right, "an operand")
+            if top % bottom:
+                raise Ambiguous(
+                    f"the specification makes {top}/{bottom} the integer {result}, but some tools take it for"
+                    f" {top / bottom:.4g}. Write {top}.0/{bottom}, or int({top}/{bottom})"
+                )
+        return result
+
+    def _promoted(self, symbol: str, value: Any) -> Any:
+        """Quantinuum's extension of version 2 computes in machine words, however wide a register is."""
+        is_register = isinstance(value, Word) and value.type.kind in ("bit", "uint")
+        return (
+            cast(value, INT)
+            if self.is_version_2 and is_register and symbol in ["+", "-", "*", "<<", "~"]
+            else value
+        )
+
+    def _call(self, name: str, arguments: list[Any]) -> Any:
+        if name not in self.routines:
+            name = "log" if name == "ln" and self.is_version_2 else name
+            return operators.call(name, [self.value(one) for one in arguments])
+        if isinstance(self.routines[name], ast.ExternDeclaration):
+            raise Lacking(f"the extern {name!r}, whose code is not in the program")
+        self.num_calls += 1
+        before, self._is_in_angle = self._is_in_angle, False
+        try:
+            return self.run_routine(self.routines[name], arguments)
+        finally:
+            self._is_in_angle = before
+
+
+def as_tuple(value: Any) -> tuple[Any, ...]:
+    return value if isinstance(value, tuple) else (value,)
+
+
+def _length(value: Any) -> int:
+    if isinstance(value, Word) and value.type != BOOL and value.wraps_at is None:
+        return value.type.width
+    if not isinstance(value, (list, tuple)):
+        raise Invalid("only a register, an integer or an array can be indexed")
+    return len(value)
+
+
+def _within(index: int, length: int) -> int:
+    if not -length <= index < length:
+        raise Invalid(f"the index {index} is out of range for a size of {length}")
+    return index % length

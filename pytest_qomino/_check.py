@@ -12,9 +12,11 @@ from pytest_qomino._circuits.evolution import PRODUCT_FORMULA_NOTE
 from pytest_qomino._circuits.program import Program, read_program
 from pytest_qomino._circuits.sources import as_circuit
 from pytest_qomino._core.errors import LimitError, UsageError
+from pytest_qomino._core.examples import is_trying_examples
 from pytest_qomino._core.progress import watched
 from pytest_qomino._core.scope import Judged, Scope, Spending
 from pytest_qomino._core.settings import IDEAL, Settings
+from pytest_qomino._core.suspect import Search
 from pytest_qomino._core.verdict import Verdict
 from pytest_qomino._devices.device import derived_seed
 from pytest_qomino._devices.estimates import is_estimate, read_estimate
@@ -29,6 +31,7 @@ from pytest_qomino._oracles.dry_run import DryRunner, as_hardware
 from pytest_qomino._oracles.result import Result
 from pytest_qomino._oracles.runner import Runner, TooNoisy
 from pytest_qomino._states.reading import read_initial
+from pytest_qomino._suspects.search import find_suspects
 
 _IDLE_FOR_COUNTS = (
     "backend", "shots", "retry_budget", "seed", "exact", "optimization_level", "readout", "error_budget",
@@ -63,6 +66,8 @@ def noting_idle_settings(judged: Judged, expected: Any, named: Collection[str]) 
     if judged.settings.atol is not None and "atol" not in idle:
         idle.setdefault("min_fidelity", "a check with atol")
     notes = [f"{name} has no effect on {idle[name]}." for name in named if name in idle]
+    if not notes:
+        return judged  # A copy of the verdict would search for its suspects.
     return replace(judged, verdict=replace(judged.verdict, notes=(*judged.verdict.notes, *notes)))
 
 
@@ -146,7 +151,12 @@ class Check:
                 result, shots = self._noisy_stage(runner, notes), runner.shots
         is_formula = result.decision == "bug" and "exact" not in idle and case.program.has_product_formula
         result = replace(result, notes=(*notes, *result.notes, *[PRODUCT_FORMULA_NOTE] * is_formula))
-        return _verdict(result, exact, settings, IDEAL if device is None else device.name, shots)
+        verdict = _verdict(result, exact, settings, IDEAL if device is None else device.name, shots)
+        is_located = exact is not None and exact.decision == "bug" and "exact" not in idle
+        if is_located and scope.finds_suspects and not is_trying_examples():
+            circuit = case.program.source.copy()  # The test may go on to change it.
+            return replace(verdict, suspects=Search(lambda: find_suspects(self.assertion, circuit, result)))
+        return verdict
 
     @property
     def _has_atol(self) -> bool:

@@ -7,6 +7,7 @@ from pathlib import Path
 from qiskit import QuantumCircuit, qasm2
 from qiskit.circuit.library import CSdgGate, CSGate
 
+from pytest_qomino._circuits.qasm2_lines import with_lines
 from pytest_qomino._circuits.qasm3.refusals import Ambiguous, Invalid, Lacking
 from pytest_qomino._circuits.size import refuse_past_limit
 from pytest_qomino._core.errors import LimitError, UsageError, shown
@@ -100,7 +101,8 @@ def _parse(text: str, name: str) -> QuantumCircuit:
         )
     try:
         if version == "2" and not libraries & _QUANTINUUM and not _BEYOND_2.search(text):
-            return _parse_version_2(text)
+            file = "<OpenQASM>" if name == _TEXT else name
+            return with_lines(_parse_version_2(text), text, file, _parse_version_2)
         return _parse_version_3(text, name, version)
     except UsageError:
         raise

@@ -26,6 +26,12 @@ _WORDS = {
         "Hint: the probabilities are right, but {qubits:qubits}, which expected leaves out, {verb} still"
         " entangled with the rest. Uncompute the ancillas."
     ),
+    "last gate": "The last gate on qubit {qubit} is {gate}.",
+    "dirty ancilla": "Qubit {qubit} is an ancilla, and does not return to 0. The last gate on it is {gate}.",
+    "wrong results": "It goes wrong {when} (probability {chance:.3g}). With other results it is right.",
+    "always wrong": "It goes wrong whatever its measurements give.",
+    "paulis": "Hint: {first} on qubit {one} and {second} on qubit {other} together explain the difference.",
+    "in part": "{hint:part} on {qubits:qubits}.",
     "pauli": "Hint: a single {letter} on {qubits:any} explains the difference.",
     "phase": "Hint: an extra phase of {angle:+.4g} rad on qubit {qubit} explains the difference.",
     "exchanged": "Hint: the state is right with qubits {first} and {second} exchanged.",
@@ -121,6 +127,7 @@ def _table(text: Callable[[Any], str]) -> Callable[[Any], str]:
 
 
 _FORMATS: dict[str, Callable[[Any], str]] = {
+    "part": lambda clue: _Formatter().format(_WORDS[clue.kind], **clue.facts).removesuffix("."),
     "qubits": qubits_text,
     "any": lambda qubits: "any one of " * (len(qubits) > 1) + qubits_text(qubits),
     "fidelity": fidelity_text,

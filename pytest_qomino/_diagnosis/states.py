@@ -6,7 +6,7 @@ import functools
 import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -22,6 +22,7 @@ from pytest_qomino._states.state import Party, Placed, State, fidelity_of
 
 _WORK = 15_000  # For each hint, in gates on a small state: a few tenths of a second.
 _MAX_VECTOR_QUBITS = 20
+_MAX_PARTS = 4
 
 
 @dataclass(eq=False)
@@ -56,6 +57,32 @@ class Mismatch:
             if found and (hint in hints[:2] or len(found) == 3 or len(self._wires) > SMALL_WIRES):
                 break
         yield from found
+        if not found:
+            with contextlib.suppress(Unfit, LimitError):
+                self._work = _WORK
+                yield from self._of_two_faults()
+
+    def _of_two_faults(self) -> Iterator[Clue]:
+        """Yield a hint for each wrong party, or for two Paulis within the only one."""
+        if len(self._wrong) == 1:
+            for places in itertools.combinations(self._wrong_places(), 2):
+                for letters in itertools.product("ZXY", repeat=2):
+                    paulis = {
+                        self._wires[place]: letter for place, letter in zip(places, letters, strict=True)
+                    }
+                    if self._accepts(self._fidelity(pauli_sequence(paulis))):
+                        one, other = (self._qubits[place] for place in places)
+                        yield Clue("paulis", first=letters[0], second=letters[1], one=one, other=other)
+                        return
+            return
+        for party in self._parties.state.parties if len(self._wrong) <= _MAX_PARTS else ():
+            if party.places in dict(self._wrong):
+                alone = State(len(party.places), (replace(party, places=tuple(range(len(party.places)))),))
+                qubits = [self._qubits[place] for place in party.places]
+                placed = Placed(alone, [self._wires[place] for place in party.places])
+                part = Mismatch(self._states, placed, qubits, (), self._accepts, _WORK // _MAX_PARTS)
+                if hint := part._pauli() or part._phase():
+                    yield Clue("in part", hint=hint, qubits=qubits)
 
     @property
     def _wires(self) -> tuple[int, ...]:

@@ -9,6 +9,7 @@ from pytest_qomino._circuits.program import Program
 from pytest_qomino._core.errors import UsageError, shown
 from pytest_qomino._core.settings import Settings
 from pytest_qomino._devices.estimates import Estimate
+from pytest_qomino._diagnosis.aim import Aim
 from pytest_qomino._equivalence.cancellation import Cancellation
 from pytest_qomino._expectations.case import Case
 from pytest_qomino._oracles.result import Result
@@ -74,6 +75,14 @@ class Assertion(ABC):
     def cancellation(self) -> Cancellation | None:
         """Return the program against the expectation's gates, if it is given as gates."""
         return None
+
+    def aim(self) -> Aim | None:
+        """Return what is wanted of a narrow program, as arrays. The search for suspects is faster with it."""
+        return None
+
+    def runs(self) -> int:
+        """Return on how many inputs `exact` simulates a narrow program, for the budget of that search."""
+        return 1
 
     def noisy(self, runner: Runner) -> Result:
         """Check from shots."""

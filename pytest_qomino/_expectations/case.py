@@ -15,6 +15,9 @@ from pytest_qomino._core.errors import LimitError
 from pytest_qomino._core.settings import Settings
 from pytest_qomino._devices.device import Device
 from pytest_qomino._devices.experiment import Experiment
+from pytest_qomino._diagnosis.ancillas import last_gates, not_zero
+from pytest_qomino._diagnosis.branches import telling_clbits, wrong_results
+from pytest_qomino._diagnosis.clues import Clue
 from pytest_qomino._exact.cones import ANY, AXES, Axes
 from pytest_qomino._exact.mixture import SMALL_WIRES, Branch
 from pytest_qomino._exact.steps import Step, steps_of
@@ -77,6 +80,28 @@ class Case:
                 with contextlib.suppress(LimitError):  # The whole may be Clifford, or suit a matrix product.
                     return cone.simulate(task, later_steps)
         return whole.simulate(task, later_steps)
+
+    def wrong_results(self, expected: Placed, initial: State | None) -> list[Clue]:
+        """Return under which results of mid-circuit measurements this input does not give `expected`."""
+        with contextlib.suppress(LimitError):
+            if clbits := telling_clbits(self.program):
+                return self.simulate(
+                    lambda branches: wrong_results(branches, clbits, expected, self.settings.accepts),
+                    expected.wires,
+                    initial=initial,
+                    later_steps=expected.steps,
+                    kept_clbits=clbits,
+                )
+        return []
+
+    def dirty_ancillas(self, wires: Sequence[int], initial: State) -> list[Clue]:
+        """Return which of the wires do not end in 0 on this input."""
+        with contextlib.suppress(LimitError):
+            if wires:
+                tolerance = self.settings.max_infidelity
+                dirty = self.simulate(lambda b: not_zero(b, wires, tolerance), wires, initial=initial)
+                return list(last_gates("dirty ancilla", dirty, self.program, self.binding))
+        return []
 
     def whole(
         self, wires: Collection[int], initial: State | None = None, kept: Collection[int] = ()

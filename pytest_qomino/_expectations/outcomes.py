@@ -11,6 +11,7 @@ from pytest_qomino._core.errors import UsageError, is_whole, shown
 from pytest_qomino._core.message import bitstring, plural
 from pytest_qomino._core.settings import Settings
 from pytest_qomino._devices.experiment import Counts
+from pytest_qomino._diagnosis.aim import MAX_WIRES, Aim, aim_at_outcomes, clbit_wire
 from pytest_qomino._exact.outcomes import Readout, probabilities
 from pytest_qomino._expectations.assertion import Assertion
 from pytest_qomino._expectations.case import Case
@@ -71,6 +72,16 @@ class OutcomeAssertion(Assertion):
         if max(self._named) >> self._readout.width:
             bits = plural(self._readout.width, "bit")
             raise UsageError(f"The outcome {max(self._named)} does not fit the circuit's {bits}.")
+
+    def aim(self) -> Aim | None:
+        named, readout = self._named, self._readout
+        if readout.width > MAX_WIRES:
+            return None
+        wires = readout.wires | {place: clbit_wire(clbit) for place, clbit in readout.clbits.items()}
+        chances = named if isinstance(named, Mapping) else dict.fromkeys(named, 1 / len(named))
+        return aim_at_outcomes(
+            self.case.input.as_vector(), [wires[place] for place in sorted(wires)], chances
+        )
 
     def noisy(self, runner: Runner) -> Result:
         program, readout = self.case.program, self._readout

@@ -11,6 +11,8 @@ from pytest_qomino._circuits.program import count_two_qubit_gates
 from pytest_qomino._core.errors import UsageError
 from pytest_qomino._core.message import bitstring, plural, qubits_text
 from pytest_qomino._core.settings import Settings
+from pytest_qomino._diagnosis.aim import Aim
+from pytest_qomino._diagnosis.ancillas import last_gates
 from pytest_qomino._diagnosis.clues import Clue
 from pytest_qomino._diagnosis.states import Mismatch
 from pytest_qomino._equivalence.cancellation import Cancellation
@@ -84,6 +86,10 @@ class StateAssertion(Assertion, kind=object):
             lambda place: f"the amplitude of |{bitstring(place, width)}>",
             fidelity=min(1.0, float(np.linalg.norm(typed.conj() @ table) / np.linalg.norm(typed)) ** 2),
             explain=lambda: self._explain(states),
+
+    def aim(self) -> Aim | None:
+        return Aim(
+            self.case.input.as_vector()[:, None], self._expected.wires, self._state.as_vector()[:, None]
         )
 
     def _simulated(self) -> Result:
@@ -140,7 +146,12 @@ class StateAssertion(Assertion, kind=object):
             () if is_cone else case.program.outputs,
             self.settings.accepts,
         )
-        return mismatch.clues(with_input_reversed if is_cheap else None)
+        yield from case.wrong_results(self._expected, case.initial)
+        for clue in mismatch.clues(with_input_reversed if is_cheap else None):
+            yield clue
+            if clue.kind == "entangled":
+                ends = [case.program.outputs[qubit] for qubit in clue.facts["qubits"]]
+                yield from last_gates("last gate", ends, case.program, case.binding)
 
     def _refuse_undefined_phase(self) -> None:
         if not (self._expected.state.has_global_phase and self.case.input.has_global_phase):

@@ -1,8 +1,10 @@
 """`TruthTable`."""
 
 import copy
+import functools
 import inspect
 import numbers
+import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
@@ -11,6 +13,7 @@ import numpy as np
 
 from pytest_qomino._core.errors import LimitError, UsageError, shown
 from pytest_qomino._core.message import bitstring, plural
+from pytest_qomino._diagnosis.aim import Aim, aim_at_table
 from pytest_qomino._diagnosis.clues import Clue
 from pytest_qomino._exact.mixture import Branch
 from pytest_qomino._exact.outcomes import Readout, probabilities
@@ -103,6 +106,17 @@ class TruthTableAssertion(Assertion, kind=TruthTable):
         reason = f"the circuit gets {len(wrong):,} of {rows} wrong."
         return Result("bug", reason, fidelity=fidelity, explain=lambda: self._explain(wrong))
 
+    def aim(self) -> Aim | None:
+        return aim_at_table(self._rows, self._inputs, self._wires, self.case.program.outputs)
+
+    def runs(self) -> int:
+        is_dynamic = as_one_sequence(self.case.steps) is None
+        return (
+            len(self._rows)
+            if is_dynamic
+            else 1 + (4000 + 20 * len(self._rows) >> self.case.program.num_qubits)
+        )
+
     def noisy(self, runner: Runner) -> Result:
         values, qubits = list(self._rows), self.case.program.qubits_ending_on(self._wires)
 
@@ -160,6 +174,14 @@ class TruthTableAssertion(Assertion, kind=TruthTable):
             )
             bits = {"expected": bitstring(wanted, self._width), "got": bitstring(rival, self._width)}
             yield Clue(kind, input=bitstring(value, len(self._inputs)), chance=results[rival], **bits)
+        case, initial = self.case, self._initial(wrong[0])
+        used = functools.reduce(operator.or_, self._rows.values())
+        starts = {case.program.outputs[qubit] for qubit in self._inputs}
+        ancillas = [w for place, w in enumerate(self._wires) if not used >> place & 1 and w not in starts]
+        yield from case.dirty_ancillas(ancillas if len(self._rows) > 2 else [], initial)
+        yield from case.wrong_results(
+            Placed(State.basis(self._rows[wrong[0]], self._width), self._wires), initial
+        )
         for part in ("the outputs", "the inputs", "the inputs and outputs"):
             other = copy.copy(self)
             other._inputs = self._inputs[:: -1 if "inputs" in part else 1]

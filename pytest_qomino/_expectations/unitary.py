@@ -14,6 +14,8 @@ from pytest_qomino._circuits.sources import as_circuit, is_circuit, is_gate
 from pytest_qomino._circuits.wiring import busy_wires, gates_only, on_wires
 from pytest_qomino._core.errors import LimitError, UsageError
 from pytest_qomino._core.message import bitstring, plural
+from pytest_qomino._diagnosis.aim import Aim, aim_at_unitary
+from pytest_qomino._diagnosis.branches import telling_clbits
 from pytest_qomino._diagnosis.clues import Clue
 from pytest_qomino._equivalence.cancellation import Cancellation
 from pytest_qomino._equivalence.problem import Side
@@ -22,6 +24,7 @@ from pytest_qomino._exact.actions import on_every_input
 from pytest_qomino._exact.dense import Dense
 from pytest_qomino._exact.entries import least_fidelity
 from pytest_qomino._exact.equivalence import Comparison, Input
+from pytest_qomino._exact.mixture import SMALL_WIRES
 from pytest_qomino._exact.steps import Gate, GateSequence, as_one_sequence, steps_of
 from pytest_qomino._expectations.assertion import Assertion
 from pytest_qomino._expectations.matrices import nearest_isometry, read_matrix
@@ -143,6 +146,12 @@ class UnitaryAssertion(Assertion, kind=Unitary):
         explain = result.explain
         return replace(result, fidelity=coarse.fidelity, explain=lambda: [*explain(), *coarse.explain()])
 
+    def aim(self) -> Aim | None:
+        return aim_at_unitary(self._gates.moved(self._acted_on), self._free, self._ends)
+
+    def runs(self) -> int:
+        return 2 ** len(self._free) if len(self._ends) + len(self._free) <= 14 else 4
+
     def _equal(self) -> str:
         return f"the circuit equals the unitary on all inputs of {plural(len(self._ends), 'qubit')}."
 
@@ -201,6 +210,7 @@ class UnitaryAssertion(Assertion, kind=Unitary):
 
     def _explain(self, worst: Input) -> Iterator[Clue]:
         yield Clue("worst input", fidelity=worst.fidelity)
+        yield from self._about_ancillas_and_results(worst)
         gates, acted_on, settings = self._gates, self._acted_on, self.settings
         conjugate = GateSequence([Gate(m.conj(), wires, controls) for m, wires, controls in gates.gates])
         causes = {
@@ -216,6 +226,22 @@ class UnitaryAssertion(Assertion, kind=Unitary):
                     expected="the unitary",
                 )
                 return
+
+    def _about_ancillas_and_results(self, worst: Input) -> Iterator[Clue]:
+        case, width = self.case, len(self._ends)
+        if not (self._ancillas or telling_clbits(case.program)):
+            return
+        labels = [self._padded(label) for label in (*worst.terms, "+" * len(self._free))]
+        *terms, even = (read_state(label, "", width, Binding()) for label in labels)
+        ends = [self._ends[qubit] for qubit in self._ancillas]
+        yield from case.dirty_ancillas(ends, terms[0]) or case.dirty_ancillas(ends, even)
+        if width <= SMALL_WIRES and telling_clbits(case.program):
+            vector = np.array(list(worst.terms.values())) @ [term.as_vector() for term in terms]
+            initial = State.from_vector(vector / np.linalg.norm(vector))
+            image = Dense.from_vector(initial.as_vector(), range(width))
+            image.run(self._gates.moved(self._acted_on))
+            expected = State.from_vector(image.rows(range(width))[:, 0])
+            yield from case.wrong_results(Placed(expected, self._ends), initial)
 
     def _padded(self, label: str) -> str:
         letters = dict(zip(self._free, reversed(label), strict=True))

@@ -88,6 +88,10 @@ def pytest_configure(config: pytest.Config) -> None:
         from pytest_qomino._plugin.dry_run import DryRun
 
         config.pluginmanager.register(DryRun(config, scope), "qomino-dry-run")
+    if config.getoption("qomino_locate"):
+        from pytest_qomino._plugin.locate import Locator
+
+        config.pluginmanager.register(Locator(config, scope), "qomino-locate")
     if config.getoption("qomino_report") and not hasattr(config, "workerinput"):
         from pytest_qomino._plugin.reporter import Reporter
 

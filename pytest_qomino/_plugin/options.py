@@ -24,6 +24,7 @@ _RUN_FLAGS: dict[str, tuple[dict[str, Any], str]] = {
         {"metavar": "FILE", "action": "append"},
         "Write the checks and the selection to FILE: a page (.html) or data (.json). Repeat for both.",
     ),
+    "locate": ({"action": "store_true"}, "Name the lines of source behind a bug, ranked over the run."),
     "record": ({"action": "store_true"}, "Store each test's duration, outcome, coverage and inputs."),
     "select": (
         {"choices": ("affected", "qaoa", "cim", "greedy", "exact")},

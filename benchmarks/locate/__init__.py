@@ -1,0 +1,1 @@
+"""How well the suspects of a failure name the faulty line."""

@@ -1,0 +1,31 @@
+"""Name the ancillas that are left dirty, and the last gate on each."""
+
+from collections.abc import Iterator, Sequence
+
+from pytest_qomino._circuits.binding import Binding
+from pytest_qomino._circuits.program import IDLING, Program
+from pytest_qomino._diagnosis.clues import Clue
+from pytest_qomino._diagnosis.gate_words import node_text
+from pytest_qomino._diagnosis.outline import Outline
+from pytest_qomino._exact.mixture import Branch
+
+_MAX_NAMED = 3
+
+
+def not_zero(branches: Sequence[Branch], wires: Sequence[int], tolerance: float) -> list[int]:
+    """Return the wires that may read 1."""
+    weight = sum(branch.state.weight() for branch in branches)
+    means = {wire: sum(branch.state.pauli_mean({wire: "Z"}) for branch in branches) for wire in wires}
+    return [wire for wire, mean in means.items() if (weight - mean) / 2 > tolerance]
+
+
+def last_gates(kind: str, wires: Sequence[int], program: Program, binding: Binding) -> Iterator[Clue]:
+    """Yield a clue of this kind for each of the first few wires."""
+    outline = Outline(binding.bind(program.source, "The circuit")) if wires else None
+    for wire in wires[:_MAX_NAMED]:
+        assert outline is not None
+        gates = (node for node in reversed(outline.nodes) if wire in node.wires)
+        last = next((node for node in gates if node.instruction.name not in (*IDLING, "measure")), None)
+        if last is not None:
+            gate = f"{last.place}: " * bool(last.place) + node_text(last)
+            yield Clue(kind, qubit=program.qubits_ending_on([wire])[0], gate=gate)

@@ -1,0 +1,54 @@
+"""Under which results of its measurements a dynamic circuit goes wrong."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+from pytest_qomino._circuits.program import Program
+from pytest_qomino._diagnosis.clues import Clue
+from pytest_qomino._exact.mixture import Branch
+from pytest_qomino._exact.simulator import Simulator
+from pytest_qomino._states.state import Placed, fidelity_of
+
+_MAX_CLBITS = 8
+_MAX_LISTED = 4
+_RARE = 1e-9
+
+
+def telling_clbits(program: Program) -> list[int]:
+    """Return the clbits that are written in mid-circuit; none, if their results are too many to keep apart."""
+    clbits = sorted(program.written.difference(program.final_measurements))
+    return clbits if len(clbits) <= _MAX_CLBITS else []
+
+
+def wrong_results(
+    branches: Sequence[Branch], clbits: Sequence[int], expected: Placed, accepts: Callable[[float], bool]
+) -> list[Clue]:
+    """Return the clue, unless the measurements can give only one result."""
+    states: dict[int, list[Simulator]] = defaultdict(list)
+    for branch in branches:
+        states[branch.memory.clbits].append(branch.state)
+    chances = {bits: sum(state.weight() for state in own) for bits, own in states.items()}
+    results = sorted(bits for bits, chance in chances.items() if chance > _RARE)
+    wrong = [bits for bits in results if not accepts(fidelity_of(states[bits], expected) / chances[bits])]
+    if len(results) < 2 or not wrong:
+        return []
+    if len(wrong) == len(results):
+        return [Clue("always wrong")]
+
+    def told_by(some: Sequence[int]) -> set[str] | None:
+        """Return the wrong values of these clbits, if they alone tell wrong from right."""
+        texts = {bits: "".join(str(bits >> clbit & 1) for clbit in some) for bits in results}
+        bad = {texts[bits] for bits in wrong}
+        return None if any(texts[bits] in bad for bits in results if bits not in wrong) else bad
+
+    needed = list(clbits)
+    for clbit in reversed(clbits):
+        if told_by(fewer := [other for other in needed if other != clbit]):
+            needed = fewer
+    values = sorted(told_by(needed) or ())
+    cases = [
+        " and ".join(f"clbit {c} is {bit}" for c, bit in zip(needed, value, strict=True)) for value in values
+    ]
+    more = [f"in {len(cases) - _MAX_LISTED} more cases"] * (len(cases) > _MAX_LISTED)
+    when = ", or ".join([f"when {case}" for case in cases[:_MAX_LISTED]] + more)
+    return [Clue("wrong results", when=when, chance=sum(chances[bits] for bits in wrong))]

@@ -1,0 +1,73 @@
+"""Angles, gates and their places in words."""
+
+import math
+from fractions import Fraction
+from typing import Any
+
+from qiskit.circuit import CircuitInstruction, ControlledGate
+
+from pytest_qomino._core.message import qubits_text
+from pytest_qomino._diagnosis.outline import Body, Node, name_of
+
+_DIGITS = 7
+_MAX_ANGLES = 4
+
+
+def share_of_pi(angle: float, tolerance: float = 1e-9) -> Fraction | None:
+    """Return `angle` / π, if that has a small denominator or a power of two."""
+    turns = angle / math.pi
+    for share in (Fraction(turns).limit_denominator(24), Fraction(round(turns * 1024), 1024)):
+        if abs(share - turns) * math.pi <= tolerance:
+            return share
+    return None
+
+
+def as_printed(angle: float) -> float:
+    """Return the number that `angle_text` stands for."""
+    share = share_of_pi(angle)
+    return float(f"{angle:.{_DIGITS}g}") if share is None else float(share) * math.pi
+
+
+def angle_text(angle: Any) -> str:
+    """Return "-3π/4" or "0.25"."""
+    if not isinstance(angle, (int, float)):
+        return str(angle)
+    if not (share := share_of_pi(angle)):
+        return f"{angle:.{_DIGITS}g}" if share is None else "0"
+    top = {1: "", -1: "-"}.get(share.numerator, str(share.numerator))
+    return f"{top}π" + f"/{share.denominator}" * (share.denominator > 1)
+
+
+def gate_text(instruction: CircuitInstruction, body: Body) -> str:
+    """Return "cp(π/2) on qubits 0, 2". A sub-circuit's qubits have its own numbers."""
+    operation = instruction.operation
+    name, angles = name_of(operation), getattr(operation, "params", [])
+    if instruction.is_control_flow():
+        return str(instruction.name)
+    if isinstance(operation, ControlledGate) and name.endswith(f"_o{operation.ctrl_state}"):
+        name = name.rpartition("_o")[0]
+    if 0 < len(angles) <= _MAX_ANGLES and all(isinstance(angle, (int, float)) for angle in angles):
+        name += f"({', '.join(map(angle_text, angles))})"
+    text = name + f" on {qubits_text([body.qubits.index(q) for q in instruction.qubits])}" * bool(
+        instruction.qubits
+    )
+    if isinstance(operation, ControlledGate) and operation.ctrl_state != 2**operation.num_ctrl_qubits - 1:
+        text += f" (ctrl_state={operation.ctrl_state})"
+    if instruction.name == "measure":
+        text += f" into clbit {list(body.clbits).index(instruction.clbits[0])}"
+    return text
+
+
+def name_text(node: Node) -> str:
+    """Return "instruction 4" or "instruction 4 of iqft"."""
+    return f"instruction {node.index}" + f" of {_holders(node)}" * bool(node.body.parent)
+
+
+def node_text(node: Node) -> str:
+    """Return "in iqft, instruction 4: cp(π/2) on qubits 0, 2"."""
+    start = f"in {_holders(node)}, " * bool(node.body.parent)
+    return f"{start}instruction {node.index}: {gate_text(node.instruction, node.body)}"
+
+
+def _holders(node: Node) -> str:
+    return " > ".join(inner.body.name for inner in node.ancestors[1:])

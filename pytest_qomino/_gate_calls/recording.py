@@ -1,0 +1,119 @@
+"""Record which line of the project adds each instruction, and carry that along as circuits are combined."""
+
+import contextlib
+import functools
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from qiskit import QuantumCircuit
+from qiskit.circuit import CircuitInstruction, Instruction
+
+from pytest_qomino._circuits.origins import (
+    Mark,
+    Origin,
+    Trail,
+    note_origins,
+    origins_of,
+    set_trail,
+    signatures,
+    trail_of,
+)
+from pytest_qomino._gate_calls.call import Call
+from pytest_qomino._gate_calls.listening import ADDING, listening
+
+_COMPOSING = frozenset({"compose", "__and__", "__iand__"})
+_OPENING = frozenset({"box", "for_loop", "if_test", "switch", "while_loop"})
+_NAMES = {"if_test": "if_else", "switch": "switch_case"}
+_DERIVING = frozenset({"inverse", "reverse_ops", "reverse_bits", "to_gate", "to_instruction", "tensor"})
+_numbers = itertools.count()
+
+
+@contextlib.contextmanager
+def recording(name_of: Callable[[str], str | None]) -> Iterator[None]:
+    """Record in this block. `name_of` gives the name to show for a file of the project, and else None."""
+    name_of = functools.cache(name_of)
+
+    def heard(call: Call) -> None:
+        __tracebackhide__ = True
+        _add(call, Mark(f"{name_of(call.site.file)}:{call.site.line}", next(_numbers)))
+
+    original = Instruction.inverse
+    # Qiskit derives circuits on its own too, as in control() and in append(circuit).
+    with (
+        listening(heard, lambda file: name_of(file) is not None, ADDING),
+        listening(_derive, bool, _DERIVING),
+    ):
+        Instruction.inverse = _carrying(original)
+        try:
+            yield
+        finally:
+            Instruction.inverse = original
+
+
+def _add(call: Call, mark: Mark) -> None:
+    __tracebackhide__ = True
+    circuit, is_in_block = call.circuit, call.depth > 0
+    trail = trail_of(circuit)
+    if trail is None or (trail.size != len(circuit.data) and not is_in_block):  # It was changed unheard.
+        note_origins(circuit, origins_of(circuit) or ())
+        trail = trail_of(circuit)
+    assert trail is not None
+    other = (call.args[0] if call.args else call.kwargs.get("other")) if call.method in _COMPOSING else None
+    carried = origins_of(other) if isinstance(other, QuantumCircuit) else None
+    call.run()
+    target, added = call.target, call.added
+    found = list(signatures(target, added))
+    origins = [Origin((mark,))] * len(found)
+    if carried is not None and len(carried) == len(found) and len(added) == len(other.data):  # type: ignore[union-attr]
+        origins = [origin._replace(marks=(*origin.marks, mark)) for origin in carried]
+    elif call.method in _OPENING | {"if_else"} and added:
+        blocks = [one for one in (*call.args, *call.kwargs.values()) if isinstance(one, QuantumCircuit)]
+        inner = [origin for block in blocks for origin in origins_of(block) or ()]
+        origins[1:] = inner if len(inner) == len(found) - 1 else origins[1:]
+    entries, size = list(zip(found, origins, strict=True)), len(target.data)
+    if call.method in _OPENING and not added:  # A `with` block, which is added at its end.
+        entries = [((_NAMES.get(call.method, call.method), ()), Origin((mark,)))]
+    if is_in_block or (call.method in _OPENING and not added):
+        size = trail.size + (not is_in_block)
+    is_front = call.method == "compose" and call.argument("front")
+    set_trail(target, Trail(entries + trail.entries, size) if is_front else trail.extended(entries, size))
+
+
+def _derive(call: Call) -> None:
+    __tracebackhide__ = True
+    own = origins_of(call.circuit)
+    other = call.argument("other") if call.method == "tensor" else None
+    if isinstance(other, QuantumCircuit) and ((theirs := origins_of(other)) or own):
+        own = (theirs or _unknown(other)) + (own or _unknown(call.circuit))
+    call.run()
+    if own is None:
+        return
+    derived = call.target if isinstance(call.result, (QuantumCircuit, type(None))) else call.result.definition
+    if call.method in ("inverse", "reverse_ops"):
+        own = _reversed(own, call.circuit.data, is_inverse=call.method == "inverse")
+    note_origins(derived, own if len(own) == len(_unknown(derived)) else ())
+
+
+def _carrying(inverse: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(inverse)
+    def method(self: Instruction, *args: Any, **kwargs: Any) -> Any:
+        __tracebackhide__ = True
+        result = inverse(self, *args, **kwargs)
+        if isinstance(result, Instruction) and (own := origins_of(self.definition)) is not None:
+            note_origins(result.definition, _reversed(own, self.definition.data, is_inverse=True))
+        return result
+
+    return method
+
+
+def _reversed(
+    origins: Sequence[Origin], instructions: Sequence[CircuitInstruction], *, is_inverse: bool
+) -> list[Origin]:
+    if len(origins) != len(instructions):  # It has control flow.
+        return []
+    return [Origin(marks, is_inverted != is_inverse) for marks, is_inverted in reversed(origins)]
+
+
+def _unknown(circuit: QuantumCircuit) -> list[Origin]:
+    return [Origin() for _ in signatures(circuit, circuit.data)]

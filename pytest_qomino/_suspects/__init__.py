@@ -1,0 +1,1 @@
+"""The search for the gate at fault. Begin at `search.py`."""

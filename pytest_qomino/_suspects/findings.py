@@ -1,0 +1,149 @@
+"""Weigh what the trials showed, and put it into words."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from pytest_qomino._core.suspect import Suspect
+from pytest_qomino._diagnosis.gate_words import angle_text, gate_text, name_text, node_text
+from pytest_qomino._diagnosis.outline import Node
+from pytest_qomino._suspects.angles import angles_of
+from pytest_qomino._suspects.edits import Edits, Trial
+
+MAX_SUSPECTS = 10
+_MAX_TOLD_STEPS = 3
+_LIKELY = 0.2
+_MERE = 0.1  # The most that a suspect weighs that is no repair.
+
+
+class Finding(NamedTuple):
+    """`edits` are all that the words of a repair ask for."""
+
+    suspect: Suspect
+    node: Node
+    edits: Edits
+
+
+class Findings:
+    """Keeps the weightiest finding for each line, or without lines for each instruction."""
+
+    def __init__(self) -> None:
+        self._found: dict[str | Node, Finding] = {}
+
+    @property
+    def has_repair(self) -> bool:
+        return any(finding.suspect.is_repair for finding in self._found.values())
+
+    @property
+    def has_good_repair(self) -> bool:
+        return any(one.suspect.is_repair and one.suspect.weight > _LIKELY for one in self._found.values())
+
+    def could_use(self, trial: Trial) -> bool:
+        """Tell whether the trial, as a repair, would be the best one for its line."""
+        found = self._found.get(trial.line or trial.node)
+        return (
+            found is None
+            or not found.suspect.is_repair
+            or found.suspect.weight < math.exp(-trial.price) - 1e-6
+        )
+
+    def best(self) -> list[Finding]:
+        """Return the repairs, then mere suspects. Beside a likely repair those would only distract."""
+        found = [one for one in self._found.values() if one.suspect.is_repair or not self.has_good_repair]
+        found.sort(key=lambda one: (not one.suspect.is_repair, -one.suspect.weight, one.suspect.path))
+        return found[:MAX_SUSPECTS]
+
+    def add_repair(self, trials: Sequence[Trial], edits: Edits, *, as_in_reference: bool = False) -> None:
+        """Note that the check passed with all of these changes."""
+        shares = Counter(trial.line or trial.node for trial in trials)
+        for trial in trials:
+            words = _words(trial)
+            if len(trials) <= _MAX_TOLD_STEPS:
+                others = [_words(other, is_elsewhere=True) for other in trials if other is not trial]
+                words = (
+                    ", and w".join([words.rstrip(","), *(other[1:].rstrip(",") for other in others)])
+                    if others
+                    else words
+                )
+                words += ", as in the reference," if as_in_reference else "," * bool(others)
+            elif as_in_reference:
+                words += f", and the other {len(trials) - 1} differences from the reference undone too,"
+            else:
+                self.add_steps(trials, 0.0)
+                return
+            share = shares[trial.line or trial.node] / len(trials)
+            self._add(trial, f"{words} the check passes.", math.exp(-trial.price) * share, edits)
+
+    def add_gains(self, trials: Sequence[Trial], base: float) -> None:
+        """Note changes that brought the circuit nearer to what is expected."""
+        most = max((trial.score - base for trial in trials), default=0.0)
+        weights = {
+            trial: _MERE
+            * ((trial.score - base) / most) ** 2
+            * math.exp(-trial.price / 2)
+            * (1 + most / (1 - base))
+            / 2
+            for trial in trials
+        }
+        for trial in sorted(trials, key=lambda trial: -round(weights[trial], 9)):
+            if (trial.line or trial.node) not in self._found and len(self._found) < 3 * MAX_SUSPECTS:
+                self._add(trial, f"{_words(trial)} the result comes closer.", weights[trial])
+
+    def add_steps(self, steps: Sequence[Trial], base: float) -> None:
+        """Note changes that each helped further after those before."""
+        gains: Counter[str | Node] = Counter()
+        for step, before in zip(steps, [base, *(step.score for step in steps)], strict=False):
+            gains[step.line or step.node] += (step.score - before) / (1 - base)  # type: ignore[assignment]
+        for step in steps:
+            words = (
+                f"{_words(step)}{', after other changes,' * (step is not steps[0])} the result comes closer."
+            )
+            self._add(step, words, _MERE * gains[step.line or step.node])
+
+    def add_differences(self, trials: Sequence[Trial], left_over: Sequence[Node]) -> None:
+        """Note the gates that are not as in the reference, and those that did not cancel against it."""
+        for trial in trials[: 3 * MAX_SUSPECTS]:
+            words = (
+                f"{_words(trial)} it is as in the reference."
+                if trial.edits
+                else "The reference differs here."
+            )
+            self._add(trial, words, _MERE / math.sqrt(len(trials)))
+        for node in left_over[: 3 * MAX_SUSPECTS]:
+            words = (
+                f"It is among the {len(left_over):,} instructions that do not cancel against the reference."
+            )
+            self._add(Trial({}, node, 0), words, _MERE / 2 / len(left_over))
+
+    def _add(self, trial: Trial, change: str, weight: float, repair: Edits | None = None) -> None:
+        key, node = trial.line or trial.node, trial.node
+        weight, is_repair = round(weight, 6), repair is not None
+        old = self._found.get(key)
+        if old is None or (old.suspect.is_repair, old.suspect.weight) < (is_repair, weight):
+            suspect = Suspect(
+                path=node.path,
+                gate=node_text(node),
+                change=change,
+                place=trial.line,
+                is_repair=is_repair,
+                weight=weight,
+            )
+            self._found[key] = Finding(suspect, node, trial.edits if repair is None else repair)
+
+
+def _words(trial: Trial, *, is_elsewhere: bool = False) -> str:
+    """Return what to do, as the start of a sentence on the trial's own instruction, or on another."""
+    it = name_text(trial.node) if is_elsewhere else "it"
+    at = f" at {it}" * is_elsewhere
+    if trial.words:
+        return trial.words + f" (at {it})" * is_elsewhere
+    (node, (before, instead, after)), *_ = trial.edits.items()
+    if instead is None:
+        return f"With {gate_text((before + after)[0], node.body)} added {'after' if after else 'before'} {it}"
+    if not instead:
+        return f"Without {it}"
+    old, new = node.instruction, instead[0]
+    if (old.name, old.qubits) == (new.name, new.qubits) and len(angles := angles_of(new)) == 1:
+        return f"With the angle {angle_text(angles[0])}{at}"
+    return f"With {gate_text(new, node.body)} in {f'place of {it}' if is_elsewhere else 'its place'}"

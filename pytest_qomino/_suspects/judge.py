@@ -1,0 +1,105 @@
+"""Put an edited circuit to the exact check. This alone can call a change a repair."""
+
+import copy
+from typing import Protocol, Self
+
+from pytest_qomino._circuits.binding import Binding
+from pytest_qomino._circuits.program import read_program
+from pytest_qomino._diagnosis.outline import Outline
+from pytest_qomino._exact.mixture import SMALL_WIRES
+from pytest_qomino._expectations.assertion import Assertion
+from pytest_qomino._oracles.result import Result
+from pytest_qomino._suspects.budget import Budget
+from pytest_qomino._suspects.edits import Edits, merged, rewritten
+
+_CLIFFORD = frozenset(
+    {
+        "id",
+        "x",
+        "y",
+        "z",
+        "h",
+        "s",
+        "sdg",
+        "sx",
+        "sxdg",
+        "cx",
+        "cy",
+        "cz",
+        "swap",
+        "ecr",
+        "measure",
+        "barrier",
+    }
+)
+
+
+class Scorer(Protocol):
+    """Tells how near a circuit comes to the expectation, from 0 to 1. `base` is its score with no edit."""
+
+    base: float
+
+    def score(self, edits: Edits) -> float: ...
+
+    def after(self, edits: Edits) -> Self:
+        """Return the scorer of the circuit with these edits made."""
+
+
+class Judge:
+    """A `Scorer` for any kind of expectation. A check that has no fidelity scores 0 or 1."""
+
+    def __init__(self, assertion: Assertion, outline: Outline, failure: Result, budget: Budget) -> None:
+        self._assertion, self._outline, self._budget = assertion, outline, budget
+        self._made: Edits = {}
+        self.base = _score(failure)
+        self.work = _work(assertion)
+
+    def result(self, edits: Edits) -> Result | None:
+        """Return what the exact check says, or None if the edits make no circuit that it takes."""
+        if (both := merged(self._made, edits)) is None:
+            return None
+        self._budget.spend(self.work)
+        try:
+            program = read_program(rewritten(self._outline.top, both), Binding(), "The circuit")
+            return self._assertion.on(program).exact()
+        except Exception:  # An edit may make anything: an endless loop, a gate that Qiskit refuses.
+            return None
+
+    def passes(self, edits: Edits, *, at_any_cost: bool = False) -> bool:
+        """With `at_any_cost`, a check that is dearer than the whole budget is still made."""
+        if at_any_cost:
+            self._budget.left = max(self._budget.left, self.work + 1)
+        return (result := self.result(edits)) is not None and result.passed
+
+    def score(self, edits: Edits) -> float:
+        return _score(self.result(edits))
+
+    def after(self, edits: Edits) -> Self:
+        other = copy.copy(self)
+        other.base, other._made = self.score(edits), merged(self._made, edits) or {}
+        return other
+
+
+def _score(result: Result | None) -> float:
+    if result is None:
+        return 0.0
+    if result.passed:
+        return 1.0 if result.fidelity is None else result.fidelity
+    return min(result.fidelity or 0.0, 0.9999999)  # All but the global phase may be right.
+
+
+def _work(assertion: Assertion) -> float:
+    """Estimate the work of one exact check, from the size of the program."""
+    program = assertion.case.program
+    lowered = [one for _, one in program.block.located()]
+    names = [one.instruction.name for one in lowered]
+    width = len({qubit for one in lowered for qubit in one.instruction.qubits})
+    splits = names.count("measure") + names.count("reset") - len(program.final_measurements)
+    branches = 2 ** min(splits, 4) * (20 if "while_loop" in names else 1)
+    runs = assertion.runs()
+    if width <= SMALL_WIRES:
+        each = 12 + 0.005 * (runs << width) + 10 * (branches - 1) * (runs if splits else 0)
+    else:
+        each = 30 * branches if _CLIFFORD.issuperset(names) else 80 * branches
+    nested = sum(len(one.path) > 1 for one in lowered)
+    return 400 + len(lowered) * (8 + each) + 25 * nested + 200 * sum(bool(one.blocks) for one in lowered)

@@ -1,0 +1,67 @@
+"""Rank lines of source over many failed checks."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from pytest_qomino._core.suspect import Suspect
+
+_UNKNOWN = 0.15  # The weight of a fault that the search does not know. Weak suspects leave it most of a vote.
+
+
+class Blame(NamedTuple):
+    """One check's case against one line. The shares of a check add up to at most 1."""
+
+    place: str
+    share: float
+    is_repair: bool
+    words: str
+
+
+class RankedLine(NamedTuple):
+    """`example` is its strongest suspect in words, and `test` the one that gave it."""
+
+    place: str
+    num_checks: int
+    num_repaired: int
+    test: str
+    example: str
+
+
+def blames_of(suspects: Sequence[Suspect]) -> list[Blame]:
+    """Split one check's vote among its suspects, so that a check that leaves doubt says less of each."""
+    total = _UNKNOWN + sum(suspect.weight for suspect in suspects)
+    return [
+        Blame(
+            one.place,
+            one.weight / total,
+            one.is_repair,
+            f"{one.gate}. {one.change}",
+        )
+        for one in suspects
+        if one.place is not None and one.weight
+    ]
+
+
+class Ranking:
+    def __init__(self) -> None:
+        self.num_checks = 0
+        self._blames: dict[str, list[tuple[str, Blame]]] = defaultdict(list)
+
+    def add(self, test: str, blames: Sequence[Blame]) -> None:
+        """Count one failed check in."""
+        self.num_checks += 1
+        for blame in blames:
+            self._blames[blame.place].append((test, blame))
+
+    def best(self) -> list[RankedLine]:
+        """Return the lines, the most suspect first. The order of the checks plays no part."""
+        votes = {place: round(sum(blame.share for _, blame in own), 9) for place, own in self._blames.items()}
+        lines = []
+        for place in sorted(votes, key=lambda place: (-votes[place], place)):
+            own = self._blames[place]
+            test, strongest = min(own, key=lambda pair: (not pair[1].is_repair, -pair[1].share, pair[0]))
+            lines.append(
+                RankedLine(place, len(own), sum(blame.is_repair for _, blame in own), test, strongest.words)
+            )
+        return lines

@@ -86,6 +86,7 @@ class StateAssertion(Assertion, kind=object):
             lambda place: f"the amplitude of |{bitstring(place, width)}>",
             fidelity=min(1.0, float(np.linalg.norm(typed.conj() @ table) / np.linalg.norm(typed)) ** 2),
             explain=lambda: self._explain(states),
+        )
 
     def aim(self) -> Aim | None:
         return Aim(

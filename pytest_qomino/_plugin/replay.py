@@ -22,7 +22,7 @@ _DROPPED_GROUPS = frozenset(
 _KEPT = frozenset(
     {"markexpr", "runxfail", "strict", "strict_config", "strict_markers", "log_level", "logger_disable"}
     | {"confcutdir", "noconftest", "importmode", "doctestmodules", "doctestglob", "assertmode"}
-    | {"inifilename", "rootdir", "plugins", "disable_plugin_autoload", "override_ini"}
+    | {"inifilename", "rootdir", "plugins", "disable_plugin_autoload", "override_ini", "qomino_locate"}
 )
 _DROPPED = frozenset({"randomly_seed", "hypothesis_show_statistics"})
 _OWN_NAMES = (("qomino",), ("pytest_qomino._plugin",))

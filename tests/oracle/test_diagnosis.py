@@ -32,6 +32,9 @@ def test_a_whole_message():
         "  Amplitudes that differ most:",
         "    101  expected +0.0000, got +0.7071",
         "    111  expected +0.7071, got +0.0000",
+        "  Repair: instruction 0: h on qubit 0. With cx on qubits 0, 1 added after it the check passes.",
+        "  Repair: instruction 1: x on qubit 2. With cx on qubits 0, 1 added after it the check passes.",
+        "  For their lines of source, run pytest with --qomino-locate.",
     ]
 
 

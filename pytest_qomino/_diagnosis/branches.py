@@ -15,7 +15,7 @@ _RARE = 1e-9
 
 
 def telling_clbits(program: Program) -> list[int]:
-    """Return the clbits that are written in mid-circuit; none, if their results are too many to keep apart."""
+    """Return the clbits that are written in mid-circuit; none, if they are too many to keep apart."""
     clbits = sorted(program.written.difference(program.final_measurements))
     return clbits if len(clbits) <= _MAX_CLBITS else []
 

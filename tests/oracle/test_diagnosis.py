@@ -51,6 +51,7 @@ def test_a_whole_message():
         (after(("swap", 1, 3)), VECTOR, {}, "qubits 1 and 3 exchanged"),
         (after(("x", 2)), VECTOR, {}, "a single X on qubit 2 "),
         (after(("z", 0)), GENERIC, {}, "a single Z on qubit 0 "),
+        (after(("x", 2), ("z", 0)), VECTOR, {}, "Z on qubit 0 and X on qubit 2 together"),
         (after(("rz", -0.37, 1)), VECTOR, {}, "phase of -0.37 rad on qubit 1 "),
         (GENERIC, VECTOR.conjugate(), {}, "complex conjugate"),
         (ghz(3), BELL, {"qubits": [0, 1]}, "qubit 2, which expected leaves out, is still entangled"),
@@ -75,7 +76,7 @@ def test_a_simple_cause_gets_its_hint_and_no_other(circuit, expected, arguments,
 @pytest.mark.parametrize(
     ("circuit", "expected", "arguments"),
     [
-        (after(("x", 2), ("z", 0)), VECTOR, {}),
+        (after(("x", 2), ("z", 0), ("y", 1)), VECTOR, {}),
         (after(("h", 1)), VECTOR, {}),
         (after(("swap", 1, 3), ("t", 0)), VECTOR, {}),
         (build(1, ("ry", 1.05, 0)), [0.88, 0.48], {}),

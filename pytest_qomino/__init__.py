@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from pytest_qomino._core.verdict import Look, Verdict
     from pytest_qomino._expectations.block_encoding import BlockEncoding
     from pytest_qomino._expectations.distribution import Distribution
+    from pytest_qomino._expectations.equivalent import Equivalent
     from pytest_qomino._expectations.expectation import Expectation
     from pytest_qomino._expectations.most_likely import MostLikely
     from pytest_qomino._expectations.post_selected import PostSelected
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 __all__ = [
     "BlockEncoding",
     "Distribution",
+    "Equivalent",
     "ErrorBudget",
     "Expectation",
     "Look",
@@ -45,6 +47,7 @@ __all__ = [
 _MODULES = {
     "BlockEncoding": "_expectations.block_encoding",
     "Distribution": "_expectations.distribution",
+    "Equivalent": "_expectations.equivalent",
     "ErrorBudget": "_core.error_budget",
     "Expectation": "_expectations.expectation",
     "Look": "_core.verdict",

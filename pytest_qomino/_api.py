@@ -29,7 +29,8 @@ def check(
             `MostLikely`, counts will do too. For `Expectation`, so will `(mean, standard_error)`.
         expected: A state (a label, an index, amplitudes, a `Statevector`, a `StabilizerState`, a circuit,
             `{bitstring: amplitude}` or `{qubits: state}`), or one of `Unitary`, `TruthTable`, `Distribution`,
-            `MostLikely`, `Expectation` and `Resources`. Qubit 0 is the rightmost bit.
+            `MostLikely`, `Expectation`, `Equivalent`, `PostSelected`, `BlockEncoding` and `Resources`.
+            Qubit 0 is the rightmost bit.
         initial: The input state of all qubits. By default, zeros.
         qubits: The qubits that `expected` describes, the rightmost bit first.
         parameters: Values by name or `Parameter`.

@@ -73,6 +73,12 @@ _WORDS = {
     "alpha": "Hint: the block is right with alpha={alpha:.8g}.",
     "transposed": "Hint: the block is right with its rows and columns exchanged, or as the adjoint.",
     "kept shots": "Only the shots that are kept count as evidence, but all count towards retry_budget.",
+    "clbits": "Clbits whose probabilities differ most:{rows:probabilities}",
+    "clbits agree": "The clbits have the right probabilities, so the difference is in the qubits.",
+    "only one measures": "Hint: only the {which} ends in measurements. Measure in both, or in neither.",
+    "values": "To repeat it: parameters={values}",
+    "sampled values": "Let the exact check run, or give the values in parameters=.",
+    "stray": "Hint: only one of the two has the parameters {names}. They are matched by name.",
     "routing": (
         "Routing alone breaks the budget. With all qubits linked: {figures}.\nTo pin the count on every"
         " backend, give Resources basis_gates={basis}."

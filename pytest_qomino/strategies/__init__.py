@@ -5,7 +5,12 @@ Every value shrinks to a simple one, and prints as an expression in Qiskit's own
 """
 
 from pytest_qomino.strategies._angles import angles
-from pytest_qomino.strategies._circuits import circuits, clifford_circuits, reversible_circuits
+from pytest_qomino.strategies._circuits import (
+    circuits,
+    clifford_circuits,
+    dynamic_circuits,
+    reversible_circuits,
+)
 from pytest_qomino.strategies._observables import pauli_observables
 from pytest_qomino.strategies._states import basis_states, product_states, stabilizer_states, states
 
@@ -14,6 +19,7 @@ __all__ = [
     "basis_states",
     "circuits",
     "clifford_circuits",
+    "dynamic_circuits",
     "pauli_observables",
     "product_states",
     "reversible_circuits",

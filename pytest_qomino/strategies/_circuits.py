@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from hypothesis import strategies as st
 from qiskit import QuantumCircuit
-from qiskit.circuit import Gate
+from qiskit.circuit import ClassicalRegister, Gate, IfElseOp, Instruction, Measure, Reset
 from qiskit.circuit.library import get_standard_gate_name_mapping
 
 from pytest_qomino._core.errors import UsageError, shown, suggestion
@@ -26,11 +26,14 @@ _STANDARD = {
 _REVERSIBLE = ("x", "cx", "swap", "ccx", "cswap")
 _CLIFFORD = ("x", "z", "h", "s", "y", "sdg", "sx", "cx", "cz", "swap", "cy")
 _UNIVERSAL = (*_CLIFFORD, "t", "tdg", "rz", "rx", "ry", "p", "u", "cp", "crx", "rzz", "ccx")
+_USES = ("gate", "gate", "gate", "measure", "measure", "if", "if", "reset", "if else")
+_MAX_CLBITS = 8
 
 
 class _Step(NamedTuple):
-    gate: Gate
+    gate: Instruction
     qubits: list[int]
+    clbits: tuple[int, ...] = ()
 
 
 def circuits(
@@ -55,6 +58,38 @@ def circuits(
             fewer qubits, then fewer angles, then those named earlier.
         angles: The gates' angles. By default, `angles()`.
     """
+    return _checked(num_qubits, min_qubits, max_qubits, min_depth, max_depth, gates, angles, 0)
+
+
+def dynamic_circuits(
+    num_qubits: Width | None = None,
+    *,
+    min_qubits: int | None = None,
+    max_qubits: int | None = None,
+    min_depth: int = 0,
+    max_depth: int | None = None,
+    gates: Iterable[str] = _UNIVERSAL,
+    angles: st.SearchStrategy[float] | None = None,
+    num_clbits: int = 2,
+) -> st.SearchStrategy[QuantumCircuit]:
+    """Generate `circuits` that also measure, reset, and apply a gate if a clbit has some value.
+
+    The depths count chains along qubits alone. A gate under a condition shrinks to the plain gate.
+    """
+    num_clbits = whole_number("num_clbits", num_clbits, 1, _MAX_CLBITS)
+    return _checked(num_qubits, min_qubits, max_qubits, min_depth, max_depth, gates, angles, num_clbits)
+
+
+def _checked(
+    num_qubits: Width | None,
+    min_qubits: int | None,
+    max_qubits: int | None,
+    min_depth: int,
+    max_depth: int | None,
+    gates: Iterable[str],
+    angles: st.SearchStrategy[float] | None,
+    num_clbits: int,
+) -> st.SearchStrategy[QuantumCircuit]:
     kinds = _gate_set(gates)
     min_depth = whole_number("min_depth", min_depth, 0, MAX_GATES // 2)
     max_depth = max(_DEFAULT_MAX_DEPTH, min_depth) if max_depth is None else max_depth
@@ -67,13 +102,14 @@ def circuits(
     angles = _angles.angles() if angles is None else angles
     if num_qubits is None:
         min_qubits, max_qubits = _width_range(min_qubits, max_qubits, kinds)
-        return _circuits(st.integers(min_qubits, max_qubits), min_qubits, min_depth, max_depth, kinds, angles)
+        drawn = st.integers(min_qubits, max_qubits)
+        return _circuits(drawn, min_qubits, min_depth, max_depth, kinds, angles, num_clbits)
     if (min_qubits, max_qubits) != (None, None):
         raise UsageError("num_qubits sets the width already. Give it, or min_qubits and max_qubits.")
     chosen = widths(num_qubits)
     if not isinstance(num_qubits, st.SearchStrategy):
         _fitting(kinds, num_qubits)
-    return _circuits(chosen, None, min_depth, max_depth, kinds, angles)
+    return _circuits(chosen, None, min_depth, max_depth, kinds, angles, num_clbits)
 
 
 def clifford_circuits(
@@ -160,20 +196,22 @@ def _circuits(
     max_depth: int,
     kinds: Sequence[Gate],
     angles: st.SearchStrategy[float],
+    num_clbits: int,
 ) -> QuantumCircuit:
     width = draw(widths)
     # To lower the width itself, the shrinker would have to renumber the qubits of all gates in one move.
     keeps_idle = min_qubits is None or draw(st.booleans())
     steps = _steps(st.sampled_from(_fitting(kinds, width)), width, angles)
+    steps = _dynamic_steps(steps, num_clbits) if num_clbits else steps
     drawn = draw_list(draw, steps, min_depth, min(MAX_GATES, max_depth * width))
     kept = _within_depth(drawn, width, min_depth, max_depth)
     busy = {qubit for step in kept for qubit in step.qubits}
     idle = [qubit for qubit in range(width) if qubit not in busy]
     num_idle = len(idle) if keeps_idle else max(0, (min_qubits or 0) - len(busy))
     qubits = sorted([*busy, *idle[:num_idle]])
-    circuit = DrawnCircuit(len(qubits), name="drawn")
+    circuit = DrawnCircuit(len(qubits), num_clbits, name="drawn")
     for step in kept:
-        circuit.append(step.gate, [qubits.index(qubit) for qubit in step.qubits], copy=False)
+        circuit.append(step.gate, [qubits.index(qubit) for qubit in step.qubits], step.clbits, copy=False)
     return circuit
 
 
@@ -192,16 +230,37 @@ def _steps(
     return _Step(kind.base_class(*map(float, values)), qubits)
 
 
+@st.composite
+def _dynamic_steps(draw: st.DrawFn, steps: st.SearchStrategy[_Step], num_clbits: int) -> _Step:
+    # Every use makes the same draws, so that the shrinker can turn one into another.
+    use, step = draw(st.sampled_from(_USES)), draw(steps)
+    clbit, value = draw(st.integers(0, num_clbits - 1)), 1 - draw(st.integers(0, 1))
+    if use == "gate":
+        return step
+    if use in ("measure", "reset"):
+        return (
+            _Step(Measure(), step.qubits[:1], (clbit,))
+            if use == "measure"
+            else _Step(Reset(), step.qubits[:1])
+        )
+    width = len(step.qubits)
+    then = DrawnCircuit(width, name="then").compose(step.gate, range(width))
+    otherwise = (
+        DrawnCircuit(width, name="otherwise").compose(_STANDARD["h"], [0]) if use == "if else" else None
+    )
+    return _Step(IfElseOp((ClassicalRegister(num_clbits, "c")[clbit], value), then, otherwise), step.qubits)
+
+
 def _within_depth(steps: Sequence[_Step], width: int, min_depth: int, max_depth: int) -> list[_Step]:
     """Leave out steps that go too deep, and move the last ones to the deepest qubit if depth is lacking."""
     depths, kept = [0] * width, []
-    for position, (gate, qubits) in enumerate(steps):
+    for position, (gate, qubits, clbits) in enumerate(steps):
         deepest = depths.index(max(depths))
         if depths[deepest] + len(steps) - position <= min_depth and deepest not in qubits:
             qubits = [deepest, *qubits[1:]]
         depth = 1 + max(depths[qubit] for qubit in qubits)
         if depth <= max_depth:
-            kept.append(_Step(gate, qubits))
+            kept.append(_Step(gate, qubits, clbits))
             for qubit in qubits:
                 depths[qubit] = depth
     return kept

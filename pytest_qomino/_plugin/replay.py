@@ -24,7 +24,10 @@ _KEPT = frozenset(
     | {"confcutdir", "noconftest", "importmode", "doctestmodules", "doctestglob", "assertmode"}
     | {"inifilename", "rootdir", "plugins", "disable_plugin_autoload", "override_ini", "qomino_locate"}
 )
-_DROPPED = frozenset({"randomly_seed", "hypothesis_show_statistics"})
+# pytest 8 has the first two in the group of warnings.
+_DROPPED = frozenset(
+    {"maxfail", "continue_on_collection_errors", "randomly_seed", "hypothesis_show_statistics"}
+)
 _OWN_NAMES = (("qomino",), ("pytest_qomino._plugin",))
 _SECRET = re.compile(r"(token|passw(or)?d|secret|credentials?|api.?key|auth)$", re.IGNORECASE)
 _INI_FILES = (

@@ -85,7 +85,8 @@ class Reporter:
             terminalreporter.write_line(message, red=is_error)
 
     def _note_failures(self, report: Any, subtest: str | None = None) -> None:
-        origin = {"test": report.nodeid, "subtest": subtest, "when": report.when}
+        when = "call" if report.when == "???" else report.when  # xdist cannot tell when a worker crashed.
+        origin = {"test": report.nodeid, "subtest": subtest, "when": when}
         self._other_failures += [origin | found for found in failures_on(report, self._config, self._scope)]
 
     def _typed_names(self, selection: dict[str, Any] | None) -> dict[str, str]:

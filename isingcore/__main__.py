@@ -2,27 +2,28 @@
 
 import io
 import sys
-from argparse import Namespace
 from collections.abc import Sequence
 
-from isingcore._command.arguments import build_parser, config_from_arguments
-from isingcore._command.experiment import run_experiment
-from isingcore._command.plugins import load_plugin
-from isingcore._command.query import answer_query
 from isingcore._porting import explaining_old_names
 from isingcore.internal.command import exit_code_of
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Return 0, or 1 if a solver's answer breaks the constraint, or a code of `exit_code_of`."""
-    arguments = build_parser().parse_args(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):  # An id that the terminal cannot show must not end the run.
         sys.stdout.reconfigure(errors="backslashreplace")
-    return exit_code_of("isingcore", lambda: _run(arguments))
+    return exit_code_of("isingcore", lambda: _run(argv))
 
 
 @explaining_old_names()
-def _run(arguments: Namespace) -> int:
+def _run(argv: Sequence[str] | None) -> int:
+    # Imported here, where a missing package gets its advice.
+    from isingcore._command.arguments import build_parser, config_from_arguments
+    from isingcore._command.experiment import run_experiment
+    from isingcore._command.plugins import load_plugin
+    from isingcore._command.query import answer_query
+
+    arguments = build_parser().parse_args(argv)
     for plugin in arguments.plugin:
         load_plugin(plugin)
     if arguments.command == "query":

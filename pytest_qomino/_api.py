@@ -91,4 +91,9 @@ def _judge(
         return noting_idle_settings(judged, expected, named)
     except UsageError as error:
         message = str(error)
+    except ModuleNotFoundError as error:
+        from isingcore.internal.packages import advice_for
+
+        if not (message := advice_for(error.name) or ""):
+            raise
     raise UsageError(message)  # Anew, so that it has none of our frames.

@@ -8,6 +8,7 @@ import numpy as np
 
 from isingcore import UsageError
 from isingcore.internal.errors import whole_number
+from isingcore.internal.packages import naming_packages
 from qtcs._cover.goals import Goal, drop_weakest
 from qtcs._cover.problem import NO_TESTS, Problem
 from qtcs._cover.solve import best_within, cheapest_cover, greedy
@@ -74,6 +75,7 @@ def select(
     return select_with(suite, settings, budget=budget, required=required, fault_weight=fault_weight)
 
 
+@naming_packages()
 def select_with(
     suite: Suite,
     settings: OptimiserSettings,
@@ -153,6 +155,7 @@ def pareto_front(
     return front_with(suite, settings, required=required, max_points=max_points)
 
 
+@naming_packages()
 def front_with(
     suite: Suite, settings: OptimiserSettings, *, required: Iterable[Hashable] = (), max_points: int = 10_000
 ) -> list[Selection]:

@@ -15,6 +15,7 @@ import numpy as np
 
 from isingcore import UsageError
 from isingcore.internal.files import PathLike
+from isingcore.internal.packages import naming_packages
 from qtcs._incidence import Floats, Incidence, Ints
 from qtcs._readers import read_records
 from qtcs._readers.records import Records, own_fault
@@ -57,6 +58,7 @@ class Suite:
         self._requirements = statements.beside(self._faults)  # Statements first, then faults.
 
     @classmethod
+    @naming_packages()
     def load(cls, path: PathLike, *, junit: PathLike | Iterable[PathLike] = ()) -> "Suite":
         """Read a suite from JSON, a CSV coverage matrix, a coverage.py data file or per-test LCOV.
 

@@ -16,6 +16,7 @@ from isingcore._registry import C, Registry
 from isingcore._result import Result, Run
 from isingcore.internal.arrays import Array, checked_states, to_bits, to_spins
 from isingcore.internal.errors import UsageError, unknown, whole_number
+from isingcore.internal.packages import naming_packages
 
 CURVES = ("fitness_value", "energy", "spins_amplitude", "spins", "er", "nr", "mr")
 MAX_CURVE_POINTS = 200
@@ -56,6 +57,7 @@ class BaseSolver(ABC):
         """Tell the caller what share of the current run is done. Calling this is optional."""
         self._on_progress(share)
 
+    @naming_packages()
     def run(
         self,
         *,

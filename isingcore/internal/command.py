@@ -5,12 +5,14 @@ import sys
 from collections.abc import Callable
 
 from isingcore.internal.errors import UsageError
+from isingcore.internal.packages import naming_packages
 
 
 def exit_code_of(program: str, work: Callable[[], int]) -> int:
     """Return the code of `work`; or 2 for bad input or no memory, 130 after Ctrl-C, 141 for a closed pipe."""
     try:
-        code = work()
+        with naming_packages():
+            code = work()
         sys.stdout.flush()
         return code
     except UsageError as error:

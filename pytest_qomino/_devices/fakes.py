@@ -35,7 +35,9 @@ def fake_folders() -> dict[str, Path]:
     """Return the folder of each fake device, by name."""
     package = importlib.util.find_spec("qiskit_ibm_runtime")
     if package is None or package.origin is None:
-        raise UsageError("The fake devices are not installed. Run: pip install qiskit-ibm-runtime")
+        from isingcore.internal.packages import advice_for
+
+        raise UsageError(f"The fake devices are missing. {advice_for('qiskit_ibm_runtime')}")
     files = sorted(Path(package.origin).parent.glob("fake_provider/backends/*/conf_*.json"))
     return {f"fake_{file.parent.name}": file.parent for file in files}
 

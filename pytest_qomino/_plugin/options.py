@@ -130,9 +130,10 @@ def _parsed(given: dict[str, Any], place: str) -> dict[str, Any]:
 
 def _refuse_unknown_backend(name: str) -> None:
     """Stop a run with a typo once, not in every test. A name with a folder spares seconds of imports."""
-    if name == settings.IDEAL or not (runtime := importlib.util.find_spec("qiskit_ibm_runtime")):
+    if name == settings.IDEAL:
         return
-    folders = Path(str(runtime.origin)).parent.glob("fake_provider/backends/*")
+    runtime = importlib.util.find_spec("qiskit_ibm_runtime")
+    folders = Path(str(runtime.origin)).parent.glob("fake_provider/backends/*") if runtime else ()
     if name not in (f"fake_{folder.name}" for folder in folders):
         from pytest_qomino._devices.fakes import refuse_unknown_fake
 

@@ -4,6 +4,13 @@ Every value shrinks to a simple one, and prints as an expression in Qiskit's own
 `num_qubits` may be a strategy of integers: pass one `st.shared` to several, and their widths are equal.
 """
 
+try:
+    import hypothesis  # noqa: F401
+except ModuleNotFoundError as error:
+    from isingcore.internal.packages import advice_for
+
+    raise ModuleNotFoundError(advice_for(error.name) or str(error), name=error.name) from None
+
 from pytest_qomino.strategies._angles import angles
 from pytest_qomino.strategies._circuits import (
     circuits,

@@ -5,8 +5,6 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-from tqdm import tqdm
-
 from isingcore import UsageError
 from isingcore.internal.files import read_text, write_atomically
 from qtcs._api import pareto_front, select
@@ -28,6 +26,8 @@ def run(arguments: Namespace) -> int:
         print(f"qtcs: warning: {message}", file=sys.stderr)
     settings = {name: value for name in SETTINGS if (value := getattr(arguments, name)) is not None}
     settings["required"] = _required(arguments, suite)
+    from tqdm import tqdm
+
     with tqdm(desc="Optimising", unit=" steps", delay=2, leave=False, disable=arguments.quiet or None) as bar:
         if arguments.command == "select":
             output, files, summary = _select(arguments, suite, settings, bar)

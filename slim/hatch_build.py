@@ -15,9 +15,7 @@ class SharedCode(BuildHookInterface):
         here = Path(self.root)
         source = here if (here / PACKAGES[0]).is_dir() else here.parent
         if version == "editable":
-            raise RuntimeError(
-                "pytest-qomino-slim cannot be editable. Run pip install -e on the folder above."
-            )
+            raise RuntimeError("The slim install cannot be editable. Run pip install -e on the folder above.")
         build_data["force_include"] |= {str(source / name): name for name in PACKAGES}
         if self.target_name == "wheel":
             build_data["extra_metadata"][str(source / "LICENSE")] = "LICENSE"

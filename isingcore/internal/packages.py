@@ -1,6 +1,7 @@
 """The packages that the slim distribution leaves out, and what to say when one is needed."""
 
 import contextlib
+import importlib.metadata
 from collections.abc import Iterator
 
 from isingcore.internal.errors import UsageError
@@ -21,6 +22,12 @@ EXTRAS = {
     },
 }
 """For each extra, its packages by the name under which they are imported."""
+
+
+def own_version() -> str:
+    """Return the version of whichever distribution is installed."""
+    names = ("pytest-qomino", "pytest-qomino-slim")
+    return next((d.version for name in names for d in importlib.metadata.distributions(name=name)), "unknown")
 
 
 def advice_for(module: str | None) -> str | None:

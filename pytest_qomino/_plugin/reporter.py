@@ -11,6 +11,7 @@ import pytest
 
 from isingcore import UsageError
 from isingcore.internal.files import write_atomically
+from isingcore.internal.packages import own_version
 from pytest_qomino._plugin.checks import Checks
 from pytest_qomino._plugin.failures import failures_on
 from pytest_qomino._plugin.options import flag_settings, ini_settings
@@ -106,7 +107,7 @@ class Reporter:
             "duration_seconds": round(time.monotonic() - self._clock, 3),
             "exit_code": int(session.exitstatus),
             "cut_short": bool(session.shouldfail) or session.exitstatus in _EXITS_BEFORE_THE_END,
-            "versions": {"pytest-qomino": _own_version(), "qiskit": importlib.metadata.version("qiskit")},
+            "versions": {"pytest-qomino": own_version(), "qiskit": importlib.metadata.version("qiskit")},
             "settings": ini_settings(config) | flag_settings(config),
             "num_tests": {status: statuses[status] for status in _STATUSES_WORST_FIRST},
             "num_checks": {outcome: outcomes[outcome] for outcome in WORST_FIRST},
@@ -121,11 +122,6 @@ class Reporter:
             value = document[key.name] = key.value(document)
             document["warnings"] += [] if value is None else key.warnings(value)
         return document
-
-
-def _own_version() -> str | None:
-    names = ("pytest-qomino", "pytest-qomino-slim")
-    return next((one.version for name in names for one in importlib.metadata.distributions(name=name)), None)
 
 
 def _status(report: pytest.TestReport) -> str | None:

@@ -1,10 +1,10 @@
 """The command's flags."""
 
 import argparse
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from isingcore.internal.packages import own_version
 from qtcs._settings import METHODS
 
 SETTINGS = ("method", "seed", "max_steps", "max_qubits", "num_layers", "shots", "num_clusters")
@@ -16,7 +16,7 @@ def build_parser() -> argparse.ArgumentParser:
         description="Select regression tests from their costs, coverage and past faults.",
         epilog="Try: qtcs select --example",
     )
-    parser.add_argument("--version", action="version", version=f"qtcs {version('pytest-qomino')}")
+    parser.add_argument("--version", action="version", version=f"qtcs {own_version()}")
     commands = parser.add_subparsers(dest="command", required=True)
 
     select = _command(

@@ -55,7 +55,7 @@ def test_the_main_jobs_run_and_the_others_name_their_package(slim):
             qomino_assert(plus(), "+")
 
         def test_suspects():
-            assert check(plus(), "-").suspects
+            assert check(plus().compose(plus()), "+").suspects
 
         def test_advice(capsys):
             import isingcore.__main__, qtcs

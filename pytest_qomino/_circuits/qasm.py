@@ -108,6 +108,8 @@ def _parse(text: str, name: str) -> QuantumCircuit:
         raise
     except RecursionError:
         raise LimitError(f"{name} nests its gates, calls or expressions too deeply. Flatten it.") from None
+    except ModuleNotFoundError:
+        raise
     except Exception as error:  # The OpenQASM 3 parser raises many unrelated types.
         cause = _cause(error)
     is_undefined = re.search("not defined|before definition", cause)
@@ -146,12 +148,8 @@ def _parse_version_3(text: str, name: str, version: str) -> QuantumCircuit:
     if version == "2" and (opaque := re.search(r"\bopaque\s+(\w+)", text)):
         line = text.count("\n", 0, opaque.start()) + 1
         raise UsageError(f"{name}, line {line}: the gate {opaque[1]!r} is opaque. Give it a definition.")
-    try:
-        from pytest_qomino._circuits.qasm3.reader import circuit_of, parse
-    except ImportError as error:
-        raise UsageError(
-            f"{name} needs the package openqasm3 ({error}). Install it: pip install 'openqasm3[parser]'."
-        ) from None
+    from pytest_qomino._circuits.qasm3.reader import circuit_of, parse
+
     tree = parse(_VERSION.sub(lambda found: found[0][: -len(found[1])] + "3", text, count=1))
     try:
         return circuit_of(tree, "<OpenQASM>" if name == _TEXT else name, is_version_2=version == "2")

@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -34,6 +34,7 @@ class DryRunner(Runner):
 
     least: Spending = field(default_factory=Spending)
     most: Spending = field(default_factory=Spending)
+    _is_selecting: bool = False
 
     def carry_out(self, plans: Sequence[Plan[T]]) -> list[Any]:
         asked = [next(plan) for plan in plans]
@@ -43,6 +44,17 @@ class DryRunner(Runner):
         unseen = DeviceError(0.0, 0.0, 1.0)
         return [Result("pass", "", 0.0, compiled=requests[0].compiled, error=unseen) for requests in asked]
 
+    def selecting(self, first: Plan[Result], judge: Callable[[Runner], Result] | None, tries: int) -> Result:
+        """Count a post-selection, in which each look of `judge` may take several `tries` to keep enough."""
+        self.may_probe = False
+        (result,), before = self.carry_out([first]), self.most
+        if judge is not None:
+            self._is_selecting, self.most = True, Spending()
+            judge(self)
+            inner, self._is_selecting = self.most, False
+            self.most = before + Spending(tries * inner.jobs, tries * inner.circuits, inner.shots)
+        return result
+
     def _later(self, asked: list[list[Request]]) -> Spending:
         """Return the most that the looks after the first can take."""
         requests = [request for own in asked for request in own]
@@ -50,7 +62,7 @@ class DryRunner(Runner):
         growth = 2 if self.settings.oracle == "paper" else 8
         later = retry_batches(shots, max(0, self.budget - shots), growth)[1:]
         in_step = len(asked) == 1 or len(later) <= 1 or self.settings.max_device_error is None
-        is_even = in_step and max(sizes) - min(sizes) <= 1
+        is_even = in_step and max(sizes) - min(sizes) <= 1 and not self._is_selecting
         if is_even and not self.may_probe:  # Each later look is the first one, with more shots.
             looks = ([one._replace(shots=-(-size // len(asked[0]))) for one in requests] for size in later)
             return sum((_spending(self.device.jobs_for(look)) for look in looks), Spending())

@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from pytest_qomino._devices.device import derived_seed
 from pytest_qomino._devices.experiment import Z_BASIS, Compiled, Counts, Experiment, Request, flipped
 from pytest_qomino._diagnosis.clues import Clue
+from pytest_qomino._oracles.dry_run import DryRunner
 from pytest_qomino._oracles.noise import RESOLUTION, Noise
 from pytest_qomino._oracles.result import Decision, DeviceError, Result
 from pytest_qomino._oracles.runner import Measurement, Plan, Runner
@@ -19,6 +20,7 @@ from pytest_qomino._oracles.sample import Sample
 from pytest_qomino._oracles.statistics import BUG_LEVEL, is_below, lower_bound, upper_bound
 
 _MAX_DISTANCE = 0.25  # Past this the device no longer shows the probability, whatever the cause.
+_MAX_TRIES = 3  # On a queue, to make up one look's kept shots.
 _ENOUGH_KEPT = 16  # To tell how many shots to ask for, and to judge anything.
 
 
@@ -150,7 +152,10 @@ class _Selecting(Runner):
 
     def _job(self, requests: list[Request]) -> list[Counts]:
         found: list[Counts] = [Counter() for _ in requests]
+        tries = 0
         while lacking := [i for i, request in enumerate(requests) if found[i].total() < request.shots]:
+            if (tries := tries + 1) > _MAX_TRIES and self.device.has_queue:
+                raise _OutOfShots
             wanted = [self._to_ask(requests[i].shots - found[i].total()) for i in lacking]
             if (left := self._limit - self._parent.shots) < sum(wanted):
                 wanted = [shots * left // sum(wanted) for shots in wanted]
@@ -199,6 +204,8 @@ def judge_selected(
     Its circuits must be `SelectedExperiment`s. Both together keep to one circuit's budget.
     """
     acceptance = Acceptance(runner, experiment, bits, probability, BUG_LEVEL / num_checks)
+    if isinstance(runner, DryRunner):
+        return runner.selecting(acceptance.decide(runner), judge, _MAX_TRIES)
     share = runner.carry_out([acceptance.decide(runner)])[0]
     share = acceptance.completed(share, runner.settings.delta)
     if probability is None:

@@ -11,7 +11,15 @@ import pytest
 from qiskit import QuantumCircuit
 from qiskit.primitives import BaseSamplerV2
 
-from pytest_qomino import Distribution, Expectation, TruthTable, check
+from pytest_qomino import (
+    BlockEncoding,
+    Distribution,
+    Equivalent,
+    Expectation,
+    PostSelected,
+    TruthTable,
+    check,
+)
 from pytest_qomino._core.scope import HardwareAllowance, Scope, entered
 from pytest_qomino._devices import sampler_options, samplers
 from pytest_qomino._devices.sampler_options import NO_TWIRLING, Twirling
@@ -62,10 +70,13 @@ EXPECTATIONS = [
     TruthTable(lambda value: value ^ 2),
     Distribution({"10": 1}),
     Expectation({"ZI": 1, "XI": 0.3, "YZ": 0.1}, -1),
+    PostSelected("1", given={0: "0"}, probability=1),
+    BlockEncoding([[0, 1], [1, 0]], ancillas=[0]),
+    Equivalent(lookalike()),
 ]
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(8 * len(EXPECTATIONS)))
 def test_a_run_stays_between_the_bounds(seed, monkeypatch):
     draw, spent = random.Random(seed), Counter()
     twirling = draw.choice(
@@ -95,7 +106,7 @@ def test_a_run_stays_between_the_bounds(seed, monkeypatch):
 
     monkeypatch.setattr(samplers, "sampler_job", job)
     monkeypatch.setattr(sampler_options, "twirling_of", lambda _: twirling)
-    expected, dry, real, bounds = EXPECTATIONS[seed // 10], Scope(), Scope(), SimpleNamespace()
+    expected, dry, real, bounds = EXPECTATIONS[seed // 8], Scope(), Scope(), SimpleNamespace()
     dry.foresee = lambda _, least, most: vars(bounds).update(least=astuple(least), most=astuple(most))
     real.hardware = HardwareAllowance(10**9, "")
     with entered(dry):

@@ -23,6 +23,7 @@ VALUES = {
     "global_phase": "check",
     "optimization_level": 2,
     "readout": "calibrated",
+    "error_budget": "always",
     "on_noise": "xfail",
 }
 TOML = "\n".join(f"qomino_{name} = {value!r}".replace("False", "false") for name, value in VALUES.items())

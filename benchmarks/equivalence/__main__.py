@@ -12,8 +12,7 @@ from qiskit import QuantumCircuit
 from benchmarks._runner import RESULTS, Row, cpu_seconds, run_tasks
 from benchmarks.equivalence.cases import UNEQUAL, cases, circuits, random_for
 from benchmarks.equivalence.faults import KINDS, with_fault
-from pytest_qomino import Unitary, check
-from pytest_qomino._core.errors import LimitError
+from pytest_qomino import Unitary, UsageError, check
 
 LOOSE_FIDELITY = 0.9999
 LEAST_FAULT = 0.01
@@ -42,9 +41,9 @@ def tasks() -> list[Row]:
 
 
 def peer_tasks() -> list[Row]:
-    """Each algorithm at one level. The levels rotate."""
-    names = sorted({case["algorithm"] for case in cases()} - set(UNEQUAL))
-    chosen = {(name, (index // 2) % 4) for index, name in enumerate(names)}
+    """Each held-out algorithm at one level. The levels rotate."""
+    names = sorted({case["algorithm"] for case in cases() if case["half"] == "held out"})
+    chosen = {(name, index % 4) for index, name in enumerate(names)}
     return [task for task in tasks() if (task["algorithm"], task["level"]) in chosen]
 
 
@@ -54,7 +53,9 @@ def measure(fault: str, **case: object) -> Row:
     def outcome(**settings: float) -> str:
         try:
             return check(compiled, Unitary(source), **settings).outcome
-        except LimitError:
+        except UsageError as error:
+            if "neither equal nor different" not in str(error):
+                raise
             return "undecided"
 
     seconds, found = cpu_seconds(outcome)

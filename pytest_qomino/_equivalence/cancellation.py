@@ -8,9 +8,10 @@ from functools import cached_property
 from pytest_qomino._circuits.blocks import Block
 from pytest_qomino._circuits.program import IDLING, Program
 from pytest_qomino._core.errors import UsageError
-from pytest_qomino._equivalence.comparison import ever_tighter
+from pytest_qomino._equivalence.comparison import ever_tighter, matched
 from pytest_qomino._equivalence.judging import Difference
 from pytest_qomino._equivalence.problem import Entangled, Problem, Side
+from pytest_qomino._equivalence.walk import Walk
 from pytest_qomino._exact.simulator import Unfit
 from pytest_qomino._exact.steps import GateSequence, as_one_sequence, steps_of, touched_wires
 
@@ -49,6 +50,11 @@ class Cancellation:
         self._before = before or GateSequence([])
         self._variants, self.took_variant = variants, False
 
+    @property
+    def is_built_alike(self) -> bool:
+        """Whether every entangling gate has its equal on the other side. Then `at_once` costs little."""
+        return not self._start[1].num_left
+
     @cached_property
     def at_once(self) -> Difference:
         """What is proved by cancelling equal gates alone."""
@@ -60,7 +66,7 @@ class Cancellation:
         best, findings = self.at_once, self._findings
         with contextlib.suppress(UsageError):  # A variant may be past a limit of size.
             for variant in () if best.is_decided(self.allowed) else self._variants():
-                found = self._named(next(others := self._against(variant)))
+                found = self._named(next(others := ever_tighter(*self._against(variant), self.allowed)))
                 if found.is_decided(self.allowed) or len(found.circuit_gates) < len(best.circuit_gates):
                     best, findings, self.reference, self.took_variant = found, others, variant, True
                 if best.is_decided(self.allowed):
@@ -94,6 +100,10 @@ class Cancellation:
 
     @cached_property
     def _findings(self) -> Iterator[Difference]:
+        return ever_tighter(*self._start, self.allowed)
+
+    @cached_property
+    def _start(self) -> tuple[Problem, Walk]:
         return self._against(self.reference)
 
     @cached_property
@@ -104,11 +114,12 @@ class Cancellation:
         assert sequence is not None
         return Side(sequence, program.inputs, self._ends)
 
-    def _against(self, reference: Side) -> Iterator[Difference]:
+    def _against(self, reference: Side) -> tuple[Problem, Walk]:
         try:
-            return ever_tighter(Problem(self._circuit, reference, self._zeros, self._ignored), self.allowed)
+            problem = Problem(self._circuit, reference, self._zeros, self._ignored)
         except Entangled:
             raise Unfit("the reference acts on qubits that are not compared") from None
+        return problem, matched(problem)
 
     def _named(self, found: Difference) -> Difference:
         if not found.circuit_gates:

@@ -7,7 +7,7 @@ from pytest_qomino._core.progress import progress
 from pytest_qomino._equivalence.judging import Difference, Judge
 from pytest_qomino._equivalence.problem import Problem, Side
 from pytest_qomino._equivalence.search import EXACT, Rules, Search
-from pytest_qomino._equivalence.walk import END, START
+from pytest_qomino._equivalence.walk import END, START, Walk
 
 _FIRST_DISCARD = 1e-3
 _LAST_DISCARD = 1e-2
@@ -28,27 +28,36 @@ def compare(
     The qubits `zeros` start in 0, and the others in any state. The qubits `ignored`, which must be among
     `zeros`, are not looked at in the end. Raises `Entangled` if the reference uses those, or its spares.
     """
-    return list(ever_tighter(Problem(circuit, reference, zeros, ignored), allowed))[-1]
+    problem = Problem(circuit, reference, zeros, ignored)
+    return list(ever_tighter(problem, matched(problem), allowed))[-1]
 
 
-def ever_tighter(problem: Problem, allowed: float) -> Iterator[Difference]:
+def matched(problem: Problem) -> Walk:
+    """Return the walk that cancels equal nodes from both ends, and does no more."""
+    walk = problem.walk()
+    for end in _ends(problem):
+        walk.turn_to(end)
+        walk.match(EXACT)
+    return walk
+
+
+def _ends(problem: Problem) -> tuple[int, int]:
+    """For a state, the earlier the core lies, the narrower is its light cone."""
+    return (END, START) if problem.is_state else (START, END)
+
+
+def ever_tighter(problem: Problem, walk: Walk, allowed: float) -> Iterator[Difference]:
     """Yield the best bounds so far, until they decide or the effort is spent."""
     best = None
-    for found in _findings(problem, allowed):
+    for found in _findings(problem, walk, allowed):
         yield (best := _tighter(best, found))
         if best.is_decided(allowed):
             return
 
 
-def _findings(problem: Problem, allowed: float) -> Iterator[Difference]:
+def _findings(problem: Problem, walk: Walk, allowed: float) -> Iterator[Difference]:
     """Yield what is proved after each step of a growing effort."""
-    # For a state, the earlier the core lies, the narrower is its light cone.
-    ends = (END, START) if problem.is_state else (START, END)
-    walk = problem.walk()
-    total = walk.num_left
-    for end in ends:
-        walk.turn_to(end)
-        walk.match(EXACT)
+    ends, total = _ends(problem), sum(len(form.nodes) for form in problem.forms)
     yield (careful := Judge(problem, walk, allowed)).quickly()
 
     def further(judge: Judge, rules: Rules) -> Judge:

@@ -48,8 +48,8 @@ def decide(
     settings = case.settings
     cancellation = cancel() if case.program.num_qubits > SMALL_WIRES else None
     with contextlib.suppress(Unfit):
-        if cancellation is not None and (found := cancellation.at_once).upper < _SAME_ANGLE:
-            result = _result(found, cancellation, settings, equal, different)
+        if cancellation and cancellation.is_built_alike and cancellation.at_once.upper < _SAME_ANGLE:
+            result = _result(cancellation.at_once, cancellation, settings, equal, different)
             if result is not None and result.passed:
                 return result
     try:

@@ -29,6 +29,7 @@ from benchmarks.selection._pytest_runs import QUIET, run_forked
 
 _EDITS_PER_PROJECT = 20
 _UNUSED = ("unraisableexception", "threadexception", "faulthandler", "pastebin", "legacypath", "junitxml")
+_UNUSED += ("stepwise", "setuponly", "setupplan", "subtests", "recwarn", "unittest", "terminalprogress")
 _ARGUMENTS = ["--assert=plain", "-ppytest_qomino._plugin", *(f"-pno:{name}" for name in _UNUSED)]
 
 
@@ -111,7 +112,7 @@ def _warm_up() -> None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--num-projects", type=int, default=112, help=f"each gets {_EDITS_PER_PROJECT} edits")
+    parser.add_argument("--num-projects", type=int, default=100, help=f"each gets {_EDITS_PER_PROJECT} edits")
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--results", type=Path, default=RESULTS / "selection")
     options = parser.parse_args()

@@ -238,6 +238,17 @@ def test_what_else_the_first_user_of_a_cache_ran_is_not_passed_on(project, break
     breaks(with_cache(project, CACHES["a dictionary"]), ("lib.py", "'a'", "'b'"), (), also={"test_first"})
 
 
+def test_what_went_into_an_object_follows_it_to_a_new_holder(project, breaks):
+    files = with_cache(project, CACHES["a lazy attribute"] + "    ALL = []")
+    files["test_a.py"] = """
+        import lib
+        def test_fills(): lib.get()
+        def test_moves(): lib.ALL.append(lib.DEVICE)
+        def test_finds(): assert lib.ALL[0].known == 1
+    """
+    breaks(files, ("lib.py", "return 1", "return 2"), {"test_finds"}, also={"test_fills", "test_moves"})
+
+
 def test_an_object_that_each_test_builds_for_itself_passes_nothing_on(breaks):
     lib = """
         def wide():

@@ -89,6 +89,10 @@ class HeldByPytest:
 
     def _hold_config(self) -> list[Node]:
         """pytest changes its stash with every test, so watch that only if the project may use it."""
+        for cls in map(type, vars(self._config).values()):  # A plugin's own books change with every test too.
+            package = cls.__module__.partition(".")[0]
+            if package in self._observer.reads.plugins - self._observer.imports.packages:
+                self._observer.heap.pass_over(cls)
         uses_stash = any(b"stash" in module.content for module in self._observer.modules.values())
         values = [vars(self._config), *(gc.get_referents(self._config.stash) if uses_stash else ())]
         return [root for value in values if (root := self.hold(value, "pytest's config", is_library=True))]

@@ -31,6 +31,7 @@ _HARMLESS_INI_KEYS = re.compile(
     """,
     re.VERBOSE,
 )
+_IN_CONFIG = pytest.Config.getoption.__globals__
 _PLUGIN_VARIABLES = ("PYTEST_PLUGINS", "PYTEST_DISABLE_PLUGIN_AUTOLOAD")
 
 
@@ -49,10 +50,10 @@ def harmless_settings(config: pytest.Config) -> dict[str, Any]:
 def watch_settings(config: pytest.Config, listener: Callable[[str, FrameType], None]) -> None:
     """Report each read of a flag or an ini key, with the frame that asked, until the run ends."""
     base: Any = type(config.option)
-    read_ini, in_config = config.getini, pytest.Config.getoption.__globals__
+    read_ini = config.getini
 
     def report(key: str, frame: FrameType) -> None:
-        while frame.f_globals is in_config and frame.f_back:
+        while frame.f_globals is _IN_CONFIG and frame.f_back:
             frame = frame.f_back
         listener(key, frame)
 

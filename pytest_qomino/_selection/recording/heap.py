@@ -11,7 +11,7 @@ from typing import Any
 
 from pytest_qomino._selection.recording import nodes, objects
 from pytest_qomino._selection.recording.nodes import Batch, Change, Node
-from pytest_qomino._selection.recording.objects import Kind
+from pytest_qomino._selection.recording.objects import Kind, identity
 
 _NODES_PER_BATCH = 128
 _MAX_NODES = 200_000
@@ -23,13 +23,13 @@ class Heap:
     """`project` gives the path for the name of each module of the project, and grows as they are imported.
 
     Attributes:
-        linked: The objects that were known and can now be reached in a new way.
+        linked: The objects that were known and can now be reached in a new way, with their new holders.
         classes: The names of the classes, and their bases, of which it has seen an object.
         hidden: Each object of a library's that can be called in place of a function of the project.
     """
 
     def __init__(self, project: dict[str, str], filenames: Container[str]) -> None:
-        self.linked: set[Node] = set()
+        self.linked: dict[Node, list[Change]] = {}
         self.classes: set[str] = set()
         self.hidden: list[tuple[Node, CodeType]] = []
         self._project, self._filenames = project, filenames
@@ -41,16 +41,20 @@ class Heap:
         self._caches: dict[Node, int] = {}
 
     def add_module(self, namespace: dict[str, Any], path: str) -> None:
-        if id(namespace) not in self._nodes:
+        if identity(namespace) not in self._nodes:
             self._scan([self._add(Node(namespace, _NAMESPACE, 0, path))])
 
     def hold(self, value: object, *, is_library: bool = False) -> Node | None:
         """Make a root of an object that pytest keeps. Return None if it can keep nothing."""
-        if id(value) not in self._nodes and not self._kind(value):
+        if identity(value) not in self._nodes and not self._kind(value):
             return None
         root = Node((value,), Kind(False, False, True, True, None), int(is_library))
         self._scan([root])
         return root
+
+    def pass_over(self, cls: type) -> None:
+        """Do not look inside the objects of this class."""
+        self._kinds[cls] = None
 
     def release(self, root: Node) -> None:
         self._unlink(root, set(root.children))
@@ -84,13 +88,13 @@ class Heap:
                 gains[node].update(node.attributes, [""] * (node.kind.has_items and not node.kind.is_fixed))
             children = set()
             for name, value in nodes.edges(node):
-                child = self._nodes.get(id(value))
+                child = self._nodes.get(identity(value))
                 if child is None and (child := self._new_node(value, node)) is not None:
                     pending.append(child)
                     if notes_gains and not child.depth:
                         gains[child] = gains[node] if node in gains else nodes.gains(node, name)
                 elif child is not None and (node, name) not in child.parents and not child.path:
-                    self.linked.add(child)
+                    self.linked.setdefault(child, []).append(Change(node, name))
                 if child is not None and (child.is_class or not child.path):
                     child.parents.add((node, name))
                     children.add((child, name))
@@ -142,7 +146,7 @@ class Heap:
             self._batches.append(Batch())
         node.batch = self._batches[-1]
         node.batch.nodes.append(node)
-        self._nodes[id(node.value)] = node
+        self._nodes[identity(node.value)] = node
         return node
 
     def _unlink(self, parent: Node, children: set[tuple[Node, str]]) -> None:
@@ -158,7 +162,7 @@ class Heap:
     def _forget(self, node: Node) -> None:
         assert node.batch is not None
         self._stale.add(node.batch)
-        del self._nodes[id(node.value)]
+        del self._nodes[identity(node.value)]
         self._summarised.discard(node)
         self._caches.pop(node, None)
         node.batch = node.value = None

@@ -15,6 +15,8 @@ from typing import Any, NamedTuple
 CACHE_TYPE = type(functools.lru_cache(len))
 MAX_ENTRIES = 50_000
 """Of a larger container, only the length is watched."""
+identity = object.__hash__
+"""Like ``id``, which raises an audit event and so would call our own hook each time."""
 
 _MAX_BYTES = 1 << 16
 _CONTAINERS = (dict, list, set, collections.deque, tuple, frozenset)

@@ -182,6 +182,8 @@ class Observer:
 
     def _on_event(self, event: str, arguments: tuple[Any, ...], frame: FrameType) -> None:
         thread = threading.get_ident()
+        if event == "os.fstat" and frame.f_globals.get("__file__") not in self._files:
+            return  # pytest's capture asks several times for each test.
         if thread in self._busy_threads or self._is_stopped:
             return
         self._busy_threads.add(thread)

@@ -70,10 +70,7 @@ class SharedState:
         found = {
             f"the definition of a shared {g}": self._definitions[g] for g in self._definitions.keys() & gates
         }
-        if not self._on_ways.isdisjoint(self._heap.linked):
-            self._ways.clear()
-            self._index_all()
-        self._heap.linked.clear()
+        self._follow_new_links()
         if not (self._by_root or self._compiled):
             return found
         names = {*usage.names}
@@ -142,8 +139,20 @@ class SharedState:
             left.add(writers.follow(block for block in methods if block.owner == cls and block.assigned))
         return found
 
-    def _index(self, change: Change) -> None:
-        for root in self._find_ways(change).roots:
+    def _follow_new_links(self) -> None:
+        linked, self._heap.linked = self._heap.linked, {}
+        for node in self._on_ways.intersection(linked):
+            for more in (find_ways(holder, self.held) for holder in linked[node]):
+                self._on_ways |= more.nodes
+                for change, ways in self._ways.items():
+                    if node in ways.nodes:
+                        new = more.roots - ways.roots
+                        ways.extend(more)
+                        if change in self._left:
+                            self._index(change, new)
+
+    def _index(self, change: Change, roots: set[Root] | None = None) -> None:
+        for root in self._find_ways(change).roots if roots is None else roots:
             if root not in self._by_root:
                 self._by_root[root] = Usage()
                 self._by_name.setdefault(root.name, []).extend([root] if root.name else [])

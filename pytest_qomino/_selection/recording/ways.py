@@ -29,6 +29,12 @@ class Ways(NamedTuple):
     functions: set[str]
     nodes: set[Node]
 
+    def extend(self, other: "Ways") -> None:
+        self.roots.update(other.roots)
+        self.labels.extend(names for names in other.labels if names not in self.labels)
+        self.functions.update(other.functions)
+        self.nodes.update(other.nodes)
+
 
 def find_ways(change: Change, held: Container[Node]) -> Ways:
     ways = Ways(set(), [], set(), set())

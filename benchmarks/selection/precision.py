@@ -63,13 +63,18 @@ class _Project:
     """A copy of the project, with the history of each tool from before any edit."""
 
     def __init__(self, folder: Path, source: str, arguments: list[str]) -> None:
-        self._folder, self._arguments = folder, arguments
+        self._folder = folder
         output = folder.parent / "calls.json"
         first = run_forked(folder, arguments, plugins=[_Profiler(folder / source, output)])
-        self.tests_of: dict[str, list[str]] = json.loads(output.read_bytes())
-        runs = [run_forked(folder, [*arguments, flag]) for flag in _RECORD.values()]
-        if failed := {test for run in (first, *runs) for test in run["failed"]}:
-            raise SystemExit(f"Deselect the tests that fail before any edit: {' '.join(sorted(failed))}")
+        if failing := sorted(set(first["failed"])):
+            print(f"Left out, as they fail before any edit: {' '.join(failing)}")
+        self._arguments = [*arguments, *(f"--deselect={test}" for test in failing)]
+        runs = [run_forked(folder, [*self._arguments, flag]) for flag in _RECORD.values()]
+        if failed := {test for run in runs for test in run["failed"]}:
+            raise SystemExit(f"These fail only when they are recorded: {' '.join(sorted(failed))}")
+        kept = {"", *runs[0]["selected"]}
+        calls = json.loads(output.read_bytes()).items()
+        self.tests_of = {function: ran for function, tests in calls if (ran := kept.intersection(tests))}
         self.seconds = {test: min(run["seconds"][test] for run in runs) for test in runs[0]["seconds"]}
         files = [*folder.glob(".qomino/*"), *folder.glob(".testmondata*")]
         self._histories = {file: file.read_bytes() for file in files}

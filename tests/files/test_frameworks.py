@@ -5,6 +5,7 @@ import math
 
 import pytest
 from qiskit import QuantumCircuit
+from qiskit.quantum_info import Statevector
 
 from pytest_qomino import Distribution, Resources, Unitary, UsageError, check
 from tests.files import sdks
@@ -112,6 +113,17 @@ def test_a_qnode_takes_its_arguments_and_its_devices_order(qml):
     assert check(functools.partial(node, math.pi), "+01").passed
     with pytest.raises(UsageError, match=r"'angle'.*functools\.partial"):
         check(node, "+01")
+
+
+def test_a_state_prepared_on_used_wires_is_pennylanes_own_gates(qml):
+    @qml.qnode(qml.device("default.qubit", wires=3))
+    def node():
+        qml.BasisState([1, 0], [0, 1])
+        qml.H(2)
+        qml.ctrl(qml.StatePrep([0.1, 0.7j, -0.5, 0.5], [0, 1]), 2)
+        return qml.state()
+
+    assert check(node, Statevector(node()).reverse_qargs()).passed
 
 
 def test_pytkets_implicit_swaps_leave_final_measurements_final(tk):

@@ -227,6 +227,8 @@ def test_version_2_with_extensions_divides_as_version_2_does():
         ("rx(1/2) q;", r"two ways: .* Write 1\.0/2"),
         (TWO + "if (int[2](c) == 2) x q;", r"two ways: .* Write uint\[2\]"),
         (TWO + "if (c + 2 == 0) x q;", r"two ways: .* cast the result to uint\[2\]"),
+        ("float a = pi * (1 / 2);", "two ways"),
+        ("def f(float a) { } f(3 / 5);", "two ways"),
         ("uint[2] a = 3; x q[(a + 1) / 4];", "two ways"),
     ],
 )

@@ -38,8 +38,10 @@ def convert(given: Any, role: str) -> QuantumCircuit:
         wires = range(width)
     if strays := [wire for wire in tape.wires if wire not in wires]:
         raise UsageError(f"{role} uses the wires {shown(strays)}, which its device lacks. Add them to it.")
-    result, conversion = shared.empty_circuit("pennylane", list(wires), role), _Conversion(role)
-    conversion.add_all(result, tape.operations, {wire: index for index, wire in enumerate(wires)})
+    result = shared.empty_circuit("pennylane", list(wires), role)
+    _Conversion(role, result).add_all(
+        result, tape.operations, {wire: index for index, wire in enumerate(wires)}
+    )
     if result.clbits:  # As in qml.probs(), the outcomes are those of the wires.
         result.add_register(ClassicalRegister(name=LOCAL_BITS, bits=result.clbits))
     return result
@@ -64,8 +66,8 @@ def _run(given: Any, role: str) -> tuple[Any, Any]:
 
 
 class _Conversion:
-    def __init__(self, role: str) -> None:
-        self._role = role
+    def __init__(self, role: str, whole: QuantumCircuit | None = None) -> None:
+        self._role, self._whole = role, whole
         self._clbits: dict[Any, Clbit] = {}
         self._size = 0
 
@@ -103,7 +105,7 @@ class _Conversion:
             condition = shared.condition_of(clbits, lambda bits: operation.meas_val.processing_fn(*bits))
             with result.if_test(shared.all_of([condition])):
                 self._add(result, operation.base, index_of)
-        elif kind in (qml.StatePrep, qml.AmplitudeEmbedding) and not result.data:
+        elif kind in (qml.StatePrep, qml.AmplitudeEmbedding) and self._is_at_start(result):
             amplitudes = np.ravel(qml.math.to_numpy(_dense(operation.state_vector())))
             result.append(StatePreparation(amplitudes.astype(complex), normalize=True), on[::-1])
         elif isinstance(operation, qml.ops.op_math.Controlled):
@@ -116,6 +118,10 @@ class _Conversion:
             self.add_all(result, operation.decomposition(), index_of)
         else:
             result.append(self._other(operation), on)
+
+    def _is_at_start(self, result: QuantumCircuit) -> bool:
+        """Anywhere else a state's preparation may meet other inputs than zeros, so its own gates count."""
+        return result is self._whole and not result.data
 
     def _other(self, operation: Any) -> Any:
         def parts() -> QuantumCircuit | None:

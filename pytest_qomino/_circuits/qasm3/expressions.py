@@ -1,8 +1,10 @@
 """The value of an expression, and the qubits or bits that an operand names."""
 
+import contextlib
 import math
 from abc import ABC, abstractmethod
 from collections import ChainMap
+from collections.abc import Iterator
 from typing import Any
 
 from openqasm3 import ast
@@ -13,6 +15,7 @@ from pytest_qomino._circuits.qasm3.memory import Memory, Pick, Variable, picked
 from pytest_qomino._circuits.qasm3.refusals import Ambiguous, Invalid, Lacking
 from pytest_qomino._circuits.qasm3.values import (
     BOOL,
+    FLOAT,
     INT,
     Time,
     Type,
@@ -43,9 +46,11 @@ _KINDS = {
 
 
 class Evaluator(ABC):
-    """Attributes:
-    names: What each name in scope stands for: a `Variable`, a qubit or a tuple of qubits.
-    routines: The definition of each subroutine, and the declaration of each extern.
+    """Works out expressions.
+
+    Attributes:
+        names: What each name in scope stands for: a `Variable`, a qubit or a tuple of qubits.
+        routines: The definition of each subroutine, and the declaration of each extern.
     """
 
     def __init__(self, memory: Memory, is_version_2: bool) -> None:
@@ -54,7 +59,7 @@ class Evaluator(ABC):
         self.routines: dict[str, Any] = {}
         self.has_physical_qubits = False
         self.num_calls = 0
-        self._is_in_angle = False
+        self._is_real = False
 
     @abstractmethod
     def run_routine(self, routine: Any, arguments: list[Any]) -> Any:
@@ -63,7 +68,7 @@ class Evaluator(ABC):
     def value(self, node: Any) -> Any:
         match node:
             case ast.IntegerLiteral() | ast.FloatLiteral() | ast.BooleanLiteral():
-                return float(node.value) if self.is_version_2 and self._is_in_angle else node.value
+                return float(node.value) if self.is_version_2 and self._is_real else node.value
             case ast.Identifier() if node.name in CONSTANTS and node.name not in self.names:
                 return CONSTANTS[node.name]
             case ast.Identifier() | ast.IndexExpression() | ast.IndexedIdentifier():
@@ -86,7 +91,8 @@ class Evaluator(ABC):
             case ast.ArrayLiteral():
                 return [self.value(one) for one in node.values]
             case ast.Cast():
-                return cast(self._outside_angle(node.argument), self.type_of(node.type))
+                kind = self.type_of(node.type)
+                return cast(self.value_for(kind, node.argument), kind)
             case ast.FunctionCall():
                 return self._call(node.name.name, node.arguments)
             case ast.SizeOf():
@@ -104,7 +110,7 @@ class Evaluator(ABC):
         raise Lacking(f"the expression {type(node).__name__}")
 
     def whole(self, node: Any, role: str) -> int:
-        return whole(self._outside_angle(node), role)
+        return whole(self.value_for(INT, node), role)
 
     def size(self, node: Any) -> int:
         if (size := self.whole(node, "a size")) < 0:
@@ -114,11 +120,12 @@ class Evaluator(ABC):
         return size
 
     def angle(self, node: Any, role: str = "a gate's angle") -> Any:
-        before, self._is_in_angle = self._is_in_angle, True
-        try:
-            return real(self.value(node), role)
-        finally:
-            self._is_in_angle = before
+        return real(self.value_for(FLOAT, node), role)
+
+    def value_for(self, kind: Type, node: Any) -> Any:
+        """Return a value that is bound for the type `kind`. Where that is real, 1/2 has two meanings."""
+        with self._reading(is_real=kind.kind in ("float", "angle", "complex")):
+            return self.value(node)
 
     def qubits(self, node: Any) -> Any:
         """Return a qubit, or a tuple of them."""
@@ -191,12 +198,13 @@ class Evaluator(ABC):
         circuit.add_bits([Qubit() for _ in range(circuit.num_qubits, int(name[1:]) + 1)])
         return circuit.qubits[int(name[1:])]
 
-    def _outside_angle(self, node: Any) -> Any:
-        before, self._is_in_angle = self._is_in_angle, False
+    @contextlib.contextmanager
+    def _reading(self, is_real: bool) -> Iterator[None]:
+        before, self._is_real = self._is_real, is_real
         try:
-            return self.value(node)
+            yield
         finally:
-            self._is_in_angle = before
+            self._is_real = before
 
     def _binary(self, node: Any) -> Any:
         symbol, left = node.op.name, self.value(node.lhs)
@@ -205,11 +213,11 @@ class Evaluator(ABC):
         before, right = self.num_calls, self.value(node.rhs)
         if symbol in ("&&", "||") and is_live(left) and self.num_calls > before:
             raise Lacking(f"a call of a subroutine after a {symbol} that is decided at run time")
-        if self._is_in_angle and symbol == "^" and self.is_version_2:
+        if self._is_real and symbol == "^" and self.is_version_2:
             raise Lacking("^ for a power in a program that also computes with its bits")
         result = operators.binary(symbol, self._promoted(symbol, left), self._promoted(symbol, right))
         is_whole_division = symbol == "/" and operators.is_integer(left) and operators.is_integer(right)
-        if self._is_in_angle and is_whole_division and not is_live(result):
+        if self._is_real and is_whole_division and not is_live(result):
             top, bottom = whole(left, "an operand"), whole(right, "an operand")
             if top % bottom:
                 raise Ambiguous(
@@ -234,11 +242,8 @@ class Evaluator(ABC):
         if isinstance(self.routines[name], ast.ExternDeclaration):
             raise Lacking(f"the extern {name!r}, whose code is not in the program")
         self.num_calls += 1
-        before, self._is_in_angle = self._is_in_angle, False
-        try:
+        with self._reading(is_real=False):
             return self.run_routine(self.routines[name], arguments)
-        finally:
-            self._is_in_angle = before
 
 
 def as_tuple(value: Any) -> tuple[Any, ...]:

@@ -15,7 +15,17 @@ from pytest_qomino._circuits.qasm3.expressions import as_tuple
 from pytest_qomino._circuits.qasm3.memory import Variable
 from pytest_qomino._circuits.qasm3.refusals import Invalid, Lacking
 from pytest_qomino._circuits.qasm3.statements import Statements
-from pytest_qomino._circuits.qasm3.values import Type, Word, is_live, node_of, settled, truth, whole
+from pytest_qomino._circuits.qasm3.values import (
+    FLOAT,
+    INT,
+    Type,
+    Word,
+    is_live,
+    node_of,
+    settled,
+    truth,
+    whole,
+)
 from pytest_qomino._circuits.size import MAX_INSTRUCTIONS, refuse_past_limit
 
 _FLAG = Type("uint", 1)  # Aer has no Boolean variables.
@@ -94,7 +104,8 @@ class Flow(Statements):
                 if not names[formal.name.name].is_constant:
                     lent.append((*self.place(actual), names[formal.name.name]))
             else:
-                value = self.value(actual)
+                is_real = isinstance(getattr(formal, "type", None), (ast.FloatType, ast.AngleType))
+                value = self.value_for(FLOAT if is_real else INT, actual)
                 with self.scope(names):
                     self.bind(formal.name.name, self._argument(formal, value))
         result, before = None, (self._loop, self._result, self._return_depth)

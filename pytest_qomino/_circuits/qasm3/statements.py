@@ -100,7 +100,7 @@ class Statements(Evaluator):
                 if node.op.name == "=":
                     self.assign(variable, picks, node.rvalue)
                 else:
-                    new = self.value(node.rvalue)
+                    new = self.value_for(variable.type, node.rvalue)
                     new = operators.binary(node.op.name[:-1], self.memory.read(variable, picks), new)
                     self.memory.write(variable, picks, new)
             case ast.ExpressionStatement():
@@ -162,7 +162,7 @@ class Statements(Evaluator):
     def new(self, name: str, origin: Any, source: Any) -> Variable:
         """Return the variable that `origin` declares, with the value of `source` or its measurement."""
         variable, is_measured = self.variable(name, origin, origin.type), _is_measurement(source)
-        value = None if source is None or is_measured else self.value(source)
+        value = None if source is None or is_measured else self.value_for(variable.type, source)
         self.memory.declare(variable, value, is_global=self.names.maps[0] is self._globals)
         if is_measured:
             self.assign(variable, [], source)
@@ -174,7 +174,7 @@ class Statements(Evaluator):
         elif variable is None:
             self.value(source)
         else:
-            self.memory.write(variable, picks, self.value(source))
+            self.memory.write(variable, picks, self.value_for(variable.type, source))
 
     def time(self, node: Any) -> Time:
         if not isinstance(time := self.value(node), Time):

@@ -1,0 +1,1 @@
+"""Files and circuits that people have."""

@@ -25,8 +25,9 @@ def check(
     """Judge `circuit` against `expected`, and return the verdict whatever it is.
 
     Args:
-        circuit: A `QuantumCircuit`, a `Gate`, or OpenQASM 2 or 3 as text or a path. For `Distribution` and
-            `MostLikely`, counts will do too. For `Expectation`, so will `(mean, standard_error)`.
+        circuit: A `QuantumCircuit`, a `Gate`, a `DAGCircuit`, OpenQASM 2 or 3 as text or a path, a QPY
+            file, or a circuit of Cirq, PennyLane or pytket. For `Distribution` and `MostLikely`, counts will
+            do too. For `Expectation`, so will `(mean, standard_error)`.
         expected: A state (a label, an index, amplitudes, a `Statevector`, a `StabilizerState`, a circuit,
             `{bitstring: amplitude}` or `{qubits: state}`), or one of `Unitary`, `TruthTable`, `Distribution`,
             `MostLikely`, `Expectation`, `Equivalent`, `PostSelected`, `BlockEncoding` and `Resources`.

@@ -121,7 +121,7 @@ class _Conversion:
 
     def _is_at_start(self, result: QuantumCircuit) -> bool:
         """Anywhere else a state's preparation may meet other inputs than zeros, so its own gates count."""
-        return result is self._whole and not result.data
+        return not result.data and result is self._whole
 
     def _other(self, operation: Any) -> Any:
         def parts() -> QuantumCircuit | None:

@@ -47,7 +47,7 @@ def test_the_planted_bugs_are_found_and_explained(run):
         for line in result.outlines
         if line.startswith("FAILED")
     }
-    assert failed == {"test_ghz.py", "test_grover.py", "test_qft.py", "test_teleportation.py"}
+    assert failed == {path.name for path in (EXAMPLES / "algorithms" / "tests").glob("test_*.py")}
     errors = [line for line in result.outlines if line.startswith("E ") and "Error" in line]
     assert len(errors) == result.parseoutcomes()["failed"]
     assert all("AssertionError: BUG" in line for line in errors)
@@ -55,6 +55,9 @@ def test_the_planted_bugs_are_found_and_explained(run):
         [
             "*Hint: *bit order*",
             "PASSED *::test_all_bits_agree",
+            "PASSED *::test_equal_weights",
+            "PASSED *::test_zero_angles_do_nothing",
+            "PASSED *::test_a_round_leaves_a_sound_state_alone",
             "PASSED *::test_zeros_become_the_uniform_superposition",
             "PASSED *::test_the_marked_item_is_the_most_likely?101?",
             "FAILED *::test_the_state_arrives_under_noise*",

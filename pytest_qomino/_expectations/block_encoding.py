@@ -116,6 +116,9 @@ class BlockEncodingAssertion(Assertion, kind=BlockEncoding):
         reason = f"with the ancillas in 0, the circuit is not matrix / alpha: it is off by {error:.2%}."
         return Result("bug", reason, fidelity=fidelity, explain=lambda: self._explain(table))
 
+    def runs(self) -> int:
+        return len(self._block)
+
     def noisy(self, runner: Runner) -> Result:
         """Test each basis state, which fixes its column up to a phase; and its sum with the strongest one."""
         block, size = self._block, len(self._block)

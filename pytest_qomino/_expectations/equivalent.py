@@ -13,6 +13,7 @@ from pytest_qomino._circuits.sources import as_circuit, is_circuit, is_gate
 from pytest_qomino._core.errors import LimitError, UsageError, shown
 from pytest_qomino._core.message import plural
 from pytest_qomino._core.progress import progress
+from pytest_qomino._diagnosis.aim import Aim
 from pytest_qomino._diagnosis.clues import Clue
 from pytest_qomino._equivalence.cancellation import Cancellation
 from pytest_qomino._expectations.assertion import Assertion
@@ -135,6 +136,12 @@ class EquivalentAssertion(Assertion, kind=Equivalent):
 
     def cancellation(self) -> Cancellation | None:
         return self._judge.cancellation()
+
+    def aim(self) -> Aim | None:
+        return self._judge.aim()
+
+    def runs(self) -> int:
+        return self._judge.runs()
 
     def noisy(self, runner: Runner) -> Result:
         result = self._judge.noisy(runner)

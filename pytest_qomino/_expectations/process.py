@@ -121,6 +121,10 @@ class ProcessAssertion(Assertion):
             f" {'; '.join(dict.fromkeys(causes))}."
         )
 
+    def runs(self) -> int:
+        is_direct = self._num_wires + len(self._inputs) <= CHEAP_WIRES
+        return 2 * (1 if self.case.initial is not None else 2 ** len(self._inputs) if is_direct else 4)
+
     def noisy(self, runner: Runner) -> Result:
         try:
             self._refuse_too_large(0)

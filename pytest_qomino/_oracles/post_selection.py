@@ -92,6 +92,16 @@ class Acceptance(Sample):
             decision = "fail"
         return Result(decision, f"{reason}.", margin)
 
+    def doubt(self) -> str | None:
+        """Return why the kept shots prove nothing, if so."""
+        forecast = self.noise.forecast
+        if forecast is None or 1 - forecast.error_free < self.kept / self.shots / 2:
+            return None
+        return (
+            f"the counts agree, but errors reach the given qubits in {1 - forecast.error_free:.0%} of all"
+            " shots, so most of those that were kept could have been kept by mistake."
+        )
+
     def least_probability(self) -> float:
         """Return the least that a correct circuit's probability can be."""
         if self.probability is not None:
@@ -228,7 +238,7 @@ def judge_selected(
     missable = None
     if (forecast := selecting.whole.forecast) is not None and result.error is not None:
         missable = result.error.high + 2 * result.error.span * selecting.noise(selecting.whole).shift
-        if result.passed and (doubt := runner.noise(selecting.whole).amnesia()):
+        if result.passed and (doubt := acceptance.doubt() or runner.noise(selecting.whole).amnesia()):
             result = replace(result, decision="fail", reason=doubt)
     explain = result.explain
     return replace(

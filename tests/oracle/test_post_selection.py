@@ -100,6 +100,8 @@ def test_a_rare_success_that_noise_drowns_is_never_a_bug():
             assert verdict.outcome == "undecided"
             assert verdict.shots <= 8192
     assert check(rare, expected, backend="fake_manila").outcome == "noise"
+    # Nor does what the misread shots show pass.
+    assert check(rare, PostSelected("0", {1: 1}), backend="fake_manila", exact=False).outcome == "undecided"
 
 
 def test_keys_wiring_layouts_and_the_global_phase():

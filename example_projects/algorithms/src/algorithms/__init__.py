@@ -1,8 +1,11 @@
-"""Four textbook quantum algorithms. Qubit 0 is the rightmost bit."""
+"""Textbook quantum algorithms. Qubit 0 is the rightmost bit."""
 
+from algorithms.ansatz import qaoa_layer
+from algorithms.combination import combine
+from algorithms.correction import correct, encode
 from algorithms.entanglement import ghz
 from algorithms.fourier import qft
 from algorithms.search import grover
 from algorithms.teleportation import teleport
 
-__all__ = ["ghz", "grover", "qft", "teleport"]
+__all__ = ["combine", "correct", "encode", "ghz", "grover", "qaoa_layer", "qft", "teleport"]

@@ -23,6 +23,7 @@ _GATE = re.compile(r"\bgate\s+(\w+)[^{};]*\{([^{}]*)\}")
 _HUGE_INDEX = re.compile(r"[\[$]\s*([1-9]\d{6,})")
 # An assignment, a condition other than `register == number`, or the gphase that PennyLane writes.
 _BEYOND_2 = re.compile(r"(?<![=!<>])=(?!=)|\bif\s*\((?!\s*\w+\s*==\s*\d+\s*\))|[;}]\s*gphase\s*\(")
+_PULSES = re.compile(r"\bdefcal\s+\w|\bcal\s*\{")
 _TEXT = "The OpenQASM text"
 
 
@@ -150,16 +151,22 @@ def _parse_version_3(text: str, name: str, version: str) -> QuantumCircuit:
         raise UsageError(f"{name}, line {line}: the gate {opaque[1]!r} is opaque. Give it a definition.")
     from pytest_qomino._circuits.qasm3.reader import circuit_of, parse
 
+    if pulses := _PULSES.search(text):  # They have a grammar of their own, which the parser may not know.
+        raise _lacking(name, text.count("\n", 0, pulses.start()) + 1, "pulses, in a cal or defcal")
     tree = parse(_VERSION.sub(lambda found: found[0][: -len(found[1])] + "3", text, count=1))
     try:
         return circuit_of(tree, "<OpenQASM>" if name == _TEXT else name, is_version_2=version == "2")
     except Lacking as lacking:
-        raise UsageError(
-            f"{name}, line {lacking.line}, uses a feature of OpenQASM that Qomino lacks: {lacking}. That is"
-            " no fault of the program. Test a part without it, or give a QuantumCircuit."
-        ) from None
+        raise _lacking(name, lacking.line, lacking) from None
     except Ambiguous as ambiguous:
         raise UsageError(f"{name}, line {ambiguous.line}, can be read in two ways: {ambiguous}.") from None
+
+
+def _lacking(name: str, line: int | None, feature: object) -> UsageError:
+    return UsageError(
+        f"{name}, line {line}, uses a feature of OpenQASM that Qomino lacks: {feature}. That is no fault of"
+        " the program. Test a part without it, or give a QuantumCircuit."
+    )
 
 
 def _cause(error: BaseException) -> str:

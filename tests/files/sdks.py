@@ -321,8 +321,7 @@ def braket_gates(seed):
     for _ in range(5):
         kind, on = choose.choice(kinds), choose.sample(range(WIDTH), WIDTH)
         gate = kind(*[choose.uniform(-7, 7) for _ in inspect.signature(kind).parameters])
-        # Its simulator ignores a power on these two, and its to_unitary() does not.
-        modifiers = {"power": 1 if kind in (gates.CNot, gates.Swap) else choose.choice([1, 1, 1, -1, 2])}
+        modifiers = {"power": choose.choice([1, 1, 1, -1, 2])}
         if choose.random() < 0.3 and gate.qubit_count:
             modifiers |= {"control": on[-1:], "control_state": [choose.randint(0, 1)]}
         if choose.random() < 0.1:
@@ -330,4 +329,7 @@ def braket_gates(seed):
         else:
             circuit.add_instruction(Instruction(gate, on[: gate.qubit_count], **modifiers))
     state = LocalSimulator().run(circuit.copy().state_vector(), shots=0).result().values[0]
-    return Case({"OpenQASM 3": lambda: circuit.to_ir("OPENQASM").source}, state=state)
+    # With some controls and powers the simulator contradicts the SDK's own matrix. Then the matrix counts.
+    column = circuit.to_unitary()[:, 0]
+    form = "OpenQASM 3" if abs(np.vdot(column, state)) > 1 - 1e-9 else "matrix only"
+    return Case({form: lambda: circuit.to_ir("OPENQASM").source}, state=column)

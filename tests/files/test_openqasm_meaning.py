@@ -211,7 +211,7 @@ def test_version_2_with_extensions_divides_as_version_2_does():
     ("body", "feature"),
     [
         ("extern f(int) -> int;\nx q[f(1)];", "line 3, .* lacks: the extern 'f'"),
-        ('defcalgrammar "openpulse"; defcal x $0 { }', "lacks: pulses"),
+        ('defcalgrammar "openpulse"; defcal rz(angle[20]:t) $0 { }', "lacks: pulses"),
         ("delay[durationof({x q[0];})] q;", "lacks: durationof"),
         ("input int n;", "lacks: the input 'n'"),
         ("input float a; if (a > 1) x q;", "lacks: .* depends on an input"),

@@ -35,7 +35,6 @@ from pytest_qomino._core.errors import UsageError
 
 _LIBRARIES = {"stdgates.inc": gates.STDGATES, "qelib1.inc": gates.QELIB1}
 _LIBRARIES |= dict.fromkeys(("hqslib1.inc", "hqslib1_dev.inc"), gates.HQSLIB1)
-_CALIBRATIONS = (ast.CalibrationStatement, ast.CalibrationDefinition)
 _BRAKET_UNITARY = re.compile(r"braket\s+unitary\s*\((.*)\)(.*)")
 _BRAKET_QUBIT = re.compile(r"(\$?\w+)(?:\[(\d+)\])?")
 
@@ -125,8 +124,6 @@ class Statements(Evaluator):
                 self._pragma(node.command.strip())
             case ast.CalibrationGrammarDeclaration():
                 pass
-            case _ if isinstance(node, _CALIBRATIONS):
-                raise Lacking("pulses, in a cal or defcal")
             case _:
                 raise Lacking(f"the statement {type(node).__name__}")
 

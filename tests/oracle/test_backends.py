@@ -162,6 +162,7 @@ def test_a_script_needs_no_pytest_and_a_check_on_a_fake_device_no_slow_library()
     program = (
         "import sys, qiskit, pytest_qomino as q; c = qiskit.QuantumCircuit(2); c.cx(0, 1); "
         "q.qomino_assert(c, '00'); q.qomino_assert(c, '00', backend='fake_manila'); "
+        "c.prepare_state([0.6, 0, 0.8j, 0]); c.cp(0.3, 0, 1); q.qomino_assert(c, c, backend='fake_manila'); "
         "print({'pytest', 'numba', 'qiskit_aer', 'qiskit_ibm_runtime', 'sklearn'} & set(sys.modules))"
     )
     assert (

@@ -43,6 +43,7 @@ class FakeDevice(Device):
         super().__init__(name, errors.target, errors)
         self._readouts = Readouts(errors, self.compiler.native)
         self._kept: dict[Compiled, _Samplers] = {}
+        self._kept_size = 0
         self._lock = threading.Lock()
         self.model = aer.DeviceModel(errors)
 
@@ -70,9 +71,13 @@ class FakeDevice(Device):
         """Return the samplers of `compiled`."""
         with self._lock:
             kept = self._kept
-            kept[compiled] = kept.pop(compiled) if compiled in kept else _Samplers(compiled, self.errors)
-            while len(kept) > 1 and sum(samplers.size for samplers in kept.values()) > _KEPT_INSTRUCTIONS:
-                del kept[next(iter(kept))]
+            if compiled in kept:
+                kept[compiled] = kept.pop(compiled)
+            else:
+                kept[compiled] = _Samplers(compiled, self.errors)
+                self._kept_size += kept[compiled].size
+                while len(kept) > 1 and self._kept_size > _KEPT_INSTRUCTIONS:
+                    self._kept_size -= kept.pop(next(iter(kept))).size
             return kept[compiled]
 
     def sample(

@@ -5,11 +5,11 @@ The plugin installs a scope for each test. This module is how the two meet witho
 
 import contextlib
 import functools
+import os
 import secrets
 import sys
-import threading
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from pytest_qomino._core.errors import UsageError, is_whole, shown
@@ -21,24 +21,29 @@ if TYPE_CHECKING:
     from pytest_qomino._core.verdict import Verdict
 
 
-@dataclass
 class HardwareAllowance:
-    """The shots that a run may still spend on real devices."""
+    """The shots that a run may still spend on real devices. Its threads and its forks all share them."""
 
-    max_shots: int
-    how_to_raise: str
-    used: int = 0
-    _lock: threading.Lock = field(default_factory=threading.Lock, repr=False)
+    def __init__(self, max_shots: int, how_to_raise: str) -> None:
+        import multiprocessing
+
+        self.max_shots, self.how_to_raise = max_shots, how_to_raise
+        # Asking for the default context would stop the project from choosing its own.
+        self._used = multiprocessing.get_context("fork" if hasattr(os, "fork") else "spawn").Value("q", 0)
+
+    @property
+    def used(self) -> int:
+        return int(self._used.value)
 
     def spend(self, shots: int, device: str) -> None:
         """Book `shots` before they are sent, or refuse them."""
-        with self._lock:
+        with self._used.get_lock():
             if self.used + shots > self.max_shots:
                 raise UsageError(
                     f"{shots:,} more shots on {device} would pass the cap of {self.max_shots:,} hardware "
                     f"shots, of which {self.used:,} are used. They were not sent. {self.how_to_raise}"
                 )
-            self.used += shots
+            self._used.value += shots
 
     def spend_surplus(self, surplus: int, device: str) -> None:
         """Book what a device ran beyond what its options foretold."""

@@ -41,6 +41,11 @@ def budget_of(compiled: Compiled, device: Device, program: Program, level: int) 
         return None
     routed, cone = compiled.cone or (compiled.circuit, None)
     items = [*_in_circuit(routed, cone, errors), *_around_circuit(routed, forecast, errors)]
+    error_free = forecast.error_free
+    if not device.reads_out:
+        items = [item for item in items if item.origin != "final_readout"]
+        if (error_free := math.exp(-sum(item.cost for item in items))) == 1:
+            return None
     unrouted = _unrouted(device, level)
     items = list(_with_routing(items, routed, unrouted(experiment)))
     total = sum(item.cost for item in items)
@@ -56,7 +61,7 @@ def budget_of(compiled: Compiled, device: Device, program: Program, level: int) 
     origins = shares(lambda item: item.origin, _ORIGINS)
     top = max(origins, key=origins.__getitem__)
     return ErrorBudget(
-        error_free=forecast.error_free,
+        error_free=error_free,
         kinds=shares(lambda item: item.kind, _KINDS),
         origins=origins,
         qubits=shares(lambda item: item.qubits[0] if len(item.qubits) == 1 else None),

@@ -51,10 +51,12 @@ class Device(ABC):
     Attributes:
         is_hardware: Shots cost money, and the stated errors are only a guide.
         has_queue: Jobs should be few.
+        reads_out: It measures at the end, and so meets the readout errors that it states.
     """
 
     is_hardware = False
     has_queue = False
+    reads_out = True
 
     def __init__(
         self, name: str, target: Target, errors: StatedErrors | None, provider: Provider = PLAIN

@@ -14,11 +14,11 @@ from pytest_qomino._circuits.wiring import gates_only
 from pytest_qomino._core.errors import UsageError
 from pytest_qomino._core.scope import HardwareAllowance
 from pytest_qomino._devices import jobs, local, mitigation, sampler_options
-from pytest_qomino._devices.device import Device, Progress, unheard
-from pytest_qomino._devices.estimates import read_estimate
-from pytest_qomino._devices.experiment import Request
+from pytest_qomino._devices.device import Device, Progress, derived_seed, unheard
+from pytest_qomino._devices.estimates import Estimate, read_estimate
+from pytest_qomino._devices.experiment import Compiled, Request
 from pytest_qomino._devices.providers import PLAIN, provider_of
-from pytest_qomino._devices.stated_errors import StatedErrors
+from pytest_qomino._devices.stated_errors import NoErrors, StatedErrors
 from pytest_qomino._devices.waiting import result_of
 
 _AER = ("qiskit_aer.primitives:EstimatorV2",)
@@ -45,11 +45,20 @@ class EstimatorDevice(Device):
         super().__init__(name, target, errors, provider)
         self.is_hardware, self._estimator, self._target = is_hardware, estimator, target
         self._is_statevector = isinstance(estimator, StatevectorEstimator)
+        self._is_aer = not is_hardware and local.is_a(estimator, _AER)
+        self.reads_out = not self._is_aer
 
-    @property
-    def takes_shots(self) -> bool:
-        """False for the simulators that work a mean out. They run at their own precision."""
-        return self.is_hardware or not (self._is_statevector or local.is_a(self._estimator, _AER))
+    def takes_shots(self, compiled: Compiled) -> bool:
+        """False where a simulator works the mean out. It then runs at its own precision.
+
+        Aer averages over random runs if the circuit measures or resets, and may do so under noise.
+        """
+        if not self._is_aer:
+            return self.is_hardware or not self._is_statevector
+        backend = sampler_options.backend_of(self._estimator)
+        method = {**backend.options, **sampler_options.run_options_of(self._estimator)}.get("method")
+        is_worked_out = isinstance(self.errors, NoErrors) or method == "density_matrix"
+        return not is_worked_out or gates_only(compiled.circuit) is None
 
     def run(self, requests: Sequence[Request], seed: int, progress: Progress = unheard) -> list[Any]:
         return self.submit(requests, seed, None, progress)
@@ -62,6 +71,10 @@ class EstimatorDevice(Device):
                 " Expectation. For this check pass a SamplerV2, or the backend itself."
             )
         shots, count = max(request.shots for request in requests), len(requests)
+        if (
+            sampler_options.option_of(self._estimator, "abelian_grouping") is False
+        ):  # A circuit for each term.
+            count = sum(len(request.observable) for request in requests)
         executed = mitigation.executions(self._estimator, shots, count) if self.is_hardware else shots * count
         return [jobs.Job(tuple(range(count)), shots, math.ceil(executed / count))]
 
@@ -72,26 +85,41 @@ class EstimatorDevice(Device):
         allowance: HardwareAllowance | None,
         progress: Progress = unheard,
     ) -> list[Any]:
-        (job,), estimator = self.jobs_for(requests), self._estimator
+        (job,) = self.jobs_for(requests)
         pubs = [(self._circuit(request.compiled.circuit), request.observable) for request in requests]
-        # A hair over, so that rounding 1 / precision**2 up gives these shots and no more.
-        precision = (job.shots - 1e-6) ** -0.5 if job.shots else None
         if allowance is not None:
             allowance.spend(jobs.executions([job]), self.name)
-        is_seeded = sampler_options.is_seeded(estimator) or not self.is_hardware
-        with sampler_options.reseeded(estimator, seed) if is_seeded else contextlib.nullcontext():
-            results: Any = result_of(
-                lambda: estimator.run(pubs, precision=precision), self.name, is_local=not self.is_hardware
-            )
-        if len(results) != len(pubs):
-            raise UsageError(f"{self.name} returned {len(results)} results for {len(pubs)} pubs. Check it.")
+        if self.is_hardware or local.is_a(self._estimator, mitigation.RUNTIME_ESTIMATOR):
+            results = self._job(pubs, job.shots, seed)
+        else:  # A seeded simulator gives all pubs of a job the same random numbers.
+            results = [self._job([pub], job.shots, derived_seed(seed, i))[0] for i, pub in enumerate(pubs)]
         if allowance is not None:
             told = (result.metadata.get("shots") for result in results)
             allowance.spend_surplus(
                 sum(n for n in told if isinstance(n, int)) - jobs.executions([job]), self.name
             )
         progress(job.shots * len(pubs))
-        return list(map(read_estimate, results))
+        estimates = list(map(read_estimate, results))
+        if self._is_aer and job.shots:
+            return [_with_sampling_error(*pair, job.shots) for pair in zip(estimates, requests, strict=True)]
+        return estimates
+
+    def _job(self, pubs: list[Any], shots: int, seed: int) -> Any:
+        estimator = self._estimator
+        # A hair over, so that rounding 1 / precision**2 up gives these shots and no more.
+        precision = (shots - 1e-6) ** -0.5 if shots and not self._is_aer else None
+        with contextlib.ExitStack() as stack:
+            if self._is_aer:
+                options = {"seed_simulator": seed} | ({"shots": shots} if shots else {})
+                stack.enter_context(sampler_options.running_with(estimator, options))
+            elif sampler_options.is_seeded(estimator) or not self.is_hardware:
+                stack.enter_context(sampler_options.reseeded(estimator, seed))
+            results: Any = result_of(
+                lambda: estimator.run(pubs, precision=precision), self.name, is_local=not self.is_hardware
+            )
+        if len(results) != len(pubs):
+            raise UsageError(f"{self.name} returned {len(results)} results for {len(pubs)} pubs. Check it.")
+        return results
 
     def _circuit(self, circuit: QuantumCircuit) -> QuantumCircuit:
         if not self._is_statevector:
@@ -103,3 +131,10 @@ class EstimatorDevice(Device):
                 " mid-circuit. Check this circuit without a backend, or with Aer's EstimatorV2."
             )
         return gates
+
+
+def _with_sampling_error(estimate: Estimate, request: Request, shots: int) -> Estimate:
+    """Aer does not report how its runs scatter. Each lies within the scale, which bounds their variance."""
+    scale = float(abs(request.observable.coeffs).sum())
+    variance = max(0.0, scale**2 - estimate.mean**2) / shots
+    return estimate._replace(standard_error=math.sqrt(estimate.standard_error**2 + variance))

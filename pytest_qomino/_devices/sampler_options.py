@@ -111,6 +111,18 @@ def reseeded(sampler: Any, seed: int) -> Iterator[None]:
                 setattr(holder, name, value)
 
 
+@contextlib.contextmanager
+def running_with(estimator: Any, run_options: Mapping[str, Any]) -> Iterator[None]:
+    """Add to the `run_options` of Aer's Estimator for one job. Other threads wait meanwhile."""
+    with _reseeding:
+        before = estimator.options.run_options
+        estimator.options.run_options = {**before, **run_options}
+        try:
+            yield
+        finally:
+            estimator.options.run_options = before
+
+
 def option_of(sampler: Any, *path: str) -> Any:
     """Return an option, or None if it is not set. The runtime lets `experimental` overrule any other."""
     for steps in (("options", "experimental", *path), ("options", *path)):

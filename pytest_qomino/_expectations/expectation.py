@@ -127,7 +127,7 @@ class ExpectationAssertion(Assertion, kind=Expectation):
         experiment, device = self.case.experiment(self._wires), runner.device
         rule: Sample
         if isinstance(device, EstimatorDevice):
-            rule = EstimatorRule(runner, experiment, goal, takes_shots=device.takes_shots)
+            rule = EstimatorRule(runner, experiment, goal, device)
         else:
             rule = MeanRule(runner, experiment, goal)
         return runner.carry_out([rule.plan(runner)])[0]

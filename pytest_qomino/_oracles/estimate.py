@@ -15,6 +15,7 @@ from scipy.special import ndtri
 
 from pytest_qomino._core.settings import Settings
 from pytest_qomino._devices.estimates import Estimate
+from pytest_qomino._devices.estimators import EstimatorDevice
 from pytest_qomino._devices.experiment import Counts, Experiment, Request
 from pytest_qomino._diagnosis.clues import Clue
 from pytest_qomino._oracles.mean import Goal
@@ -116,11 +117,12 @@ class GivenCounts(_Rule):
 class EstimatorRule(_Rule):
     """Sends one pub for each choice of axes, so that the shots that a job takes are known beforehand."""
 
-    def __init__(self, runner: Runner, experiment: Experiment, goal: Goal, *, takes_shots: bool) -> None:
+    def __init__(self, runner: Runner, experiment: Experiment, goal: Goal, device: EstimatorDevice) -> None:
         super().__init__(goal, runner.settings, is_proven=runner.is_proven)
         self._groups, self._compiled = groups_of(runner, experiment, goal.terms)
         noises = (noise for group in self._groups for noise, _ in group.noises)
-        self.doubt, self._takes_shots = next(filter(None, map(Noise.amnesia, noises)), None), takes_shots
+        self.doubt = next(filter(None, map(Noise.amnesia, noises)), None)
+        self._takes_shots = any(one.compiled and device.takes_shots(one.compiled) for one in self._groups)
         self._looks: list[tuple[int, Estimate]] = []
 
     def schedule(self, runner: Runner) -> list[tuple[int, float]]:

@@ -1,6 +1,8 @@
 """Estimators as backends, and means and counts in place of a circuit."""
 
+import itertools
 import math
+import os
 from types import SimpleNamespace
 
 import numpy as np
@@ -16,6 +18,7 @@ from qiskit.primitives import (
     StatevectorSampler,
 )
 from qiskit.quantum_info import SparsePauliOp, Statevector
+from qiskit_aer import AerSimulator
 from qiskit_aer.primitives import EstimatorV2 as AerEstimator
 from qiskit_ibm_runtime import EstimatorV2
 from qiskit_ibm_runtime.fake_provider import FakeManilaV2
@@ -23,6 +26,7 @@ from qiskit_ibm_runtime.fake_provider import FakeManilaV2
 from pytest_qomino import Distribution, Expectation, UsageError, check
 from pytest_qomino._core.scope import HardwareAllowance, Scope, entered
 from pytest_qomino._devices import mitigation
+from tests.oracle.test_hardware_guard import RealBackend
 
 OBSERVABLE = SparsePauliOp(["III", "IIZ", "ZZI", "XIY"], [2, 1, 0.5, 0.25])
 
@@ -70,7 +74,7 @@ def allowance():
     [
         (StatevectorEstimator, 0, 1e-12),
         (AerEstimator, 0, 1e-12),
-        (lambda: AerEstimator.from_backend(FakeManilaV2()), 0, 0.2),
+        (lambda: AerEstimator.from_backend(FakeManilaV2()), 1024, 0.2),
         (lambda: BackendEstimatorV2(backend=FakeManilaV2()), 1024, 0.4),
     ],
 )
@@ -79,6 +83,58 @@ def test_local_estimators_need_no_opt_in_and_follow_the_layout(make, shots, erro
     assert (verdict.outcome, verdict.shots) == ("pass", shots)
     assert verdict.device_error < error
     assert check(lopsided(), RIGHT, backend=make()).device_error == verdict.device_error
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_random_runs_that_aer_averages_count_as_shots(seed):
+    circuit = QuantumCircuit(2)
+    circuit.ry(1.2, 0)
+    circuit.cx(0, 1)
+    circuit.reset(0)
+    settings = {"backend": (estimator := AerEstimator()), "seed": seed, "exact": False}
+    verdict = check(circuit, Expectation("ZI", math.cos(1.2)), max_device_error=0, **settings)
+    assert (verdict.outcome, verdict.shots) == ("pass", 8192)
+    assert verdict.device_error_interval[0] == 0 < verdict.device_error
+    assert not check(circuit, Expectation("ZI", math.cos(1.2) + 0.03, atol=0.015), **settings)
+    assert estimator.options.run_options == {}
+
+
+def test_aer_works_a_density_matrix_out_and_its_budget_has_no_readout():
+    simulator = AerSimulator.from_backend(FakeManilaV2(), method="density_matrix")
+    verdict = check(lopsided(), RIGHT, backend=AerEstimator.from_backend(simulator), error_budget="always")
+    assert (verdict.shots, verdict.device_error_interval) == (0, (verdict.device_error,) * 2)
+    assert (verdict.error_budget.kinds["readout"], verdict.error_budget.largest) == (0, "two_qubit_gates")
+
+
+@pytest.mark.parametrize(
+    "make", [StatevectorEstimator, lambda **options: AerEstimator(options=options)], ids=["qiskit", "aer"]
+)
+def test_the_pubs_of_a_simulator_have_independent_errors(make):
+    expected = Expectation(dict.fromkeys(map("".join, itertools.product("XYZ", repeat=3)), 1), 1)
+    settings = {"backend": make(default_precision=0.01), "max_device_error": 0}
+    verdicts = [check(QuantumCircuit(3), expected, seed=seed, **settings) for seed in (0, 1, 2, 3, 0)]
+    assert all(verdicts)
+    assert verdicts[0].device_error == verdicts[-1].device_error
+
+
+def test_the_cap_counts_a_circuit_for_each_term_that_is_not_grouped(allowance):
+    backend = RealBackend()
+    estimator = BackendEstimatorV2(backend=backend, options={"abelian_grouping": False})
+    check(QuantumCircuit(2), Expectation({"ZI": 1, "IZ": 1, "ZZ": 1}, 3), backend=estimator)
+    assert allowance.used == sum(backend.jobs) == 3 * 1024
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="Only a fork inherits the opt-in.")
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_what_a_forked_process_spends_counts_for_the_cap(allowance):
+    if not (child := os.fork()):
+        try:
+            allowance.spend(9500, "remote")
+        finally:
+            os._exit(0)
+    os.waitpid(child, 0)
+    with pytest.raises(UsageError, match="of which 9,500 are used"):
+        check(lopsided(), RIGHT, backend=Remote())
 
 
 @pytest.mark.filterwarnings("ignore")

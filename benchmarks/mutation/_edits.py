@@ -51,6 +51,9 @@ def _rewritten(call: ast.Call, kind: str, words: str) -> str:
 
     if kind == "drop":
         return f"{owner}.copy()" if returns_circuit else "None"
+    if kind == "phase" and given.get("front") == "True":  # The next line would put it at the circuit's end.
+        given["other"] = f"{_HERE}.with_z(({given['other']}).copy(), -1)"
+        return text()
     if kind == "phase" and operands:
         last = f"{_HERE}.listed({given[operands[-1]]})" + "[-1]" * is_list
         if returns_circuit:
@@ -73,7 +76,7 @@ def _rewritten(call: ast.Call, kind: str, words: str) -> str:
     elif kind == "reverse" and operands:
         given[operands[0]] = f"{_HERE}.listed({given[operands[0]]})[::-1]"
     elif kind == "exchange" and is_list:
-        given[operands[0]] = f"(lambda q: [*q[:-2], q[-1], q[-2]])(list({given[operands[0]]}))"
+        given[operands[0]] = f"(lambda q: q[:-2] + q[-2:][::-1])(list({given[operands[0]]}))"
     elif kind == "exchange":
         one, other = (given[name] for name in operands[-2:])
         if operands[-2].endswith("s"):

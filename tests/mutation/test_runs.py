@@ -169,6 +169,7 @@ def test_a_run_resumes_and_later_ones_retry_only_what_an_edit_can_affect(project
         project.edit("lib.py", "import functools\n", "import functools\n# A line more.\n")
         again = project.mutate("--qomino-min-score=66%")
         assert (again.exit_code, again.mutation["num_from_history"]) == (0, 6)
+        assert "qomino: recorded" not in again.output
         assert [m | {"line": 0, "end": 0} for m in again.mutation["mutants"]] == [
             m | {"line": 0, "end": 0} for m in run.mutation["mutants"]
         ]

@@ -20,6 +20,7 @@ from pytest_qomino._plugin.mutation.progress import Progress
 from pytest_qomino._plugin.mutation.store import Store
 from pytest_qomino._plugin.report_keys import ReportKey, add_to_report
 from pytest_qomino._plugin.selection import REPORT
+from pytest_qomino._selection.history import stored_id
 
 _SECONDS_BETWEEN_WRITES = 2
 _NOTHING_FOUND = (
@@ -44,9 +45,11 @@ class Leader:
         add_to_report(config, ReportKey("mutation", lambda _: self._report, lambda _: self._errors))
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_runtestloop(self) -> Generator[None, Any, Any]:
+    def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, Any, Any]:
+        flags, recording = self._config.option, self._config.pluginmanager.get_plugin("qomino-selection")
+        if recording is not None and not flags.qomino_record:
+            recording.keep_records_if_unchanged([stored_id(item.nodeid) for item in session.items])
         result = yield
-        flags = self._config.option
         if not (flags.collectonly or flags.qomino_explain or getattr(flags, "setuponly", False)):
             self._mutate()
         return result

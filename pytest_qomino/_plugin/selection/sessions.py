@@ -15,7 +15,7 @@ from pytest_qomino._plugin.selection.selector import Selector
 from pytest_qomino._plugin.selection.writer import Writer
 from pytest_qomino._selection import history
 from pytest_qomino._selection.choosing.changes import Changes
-from pytest_qomino._selection.choosing.snapshot import Snapshot
+from pytest_qomino._selection.choosing.snapshot import UNCHANGED, Snapshot
 from pytest_qomino._selection.choosing.summary import explanation
 from pytest_qomino._selection.context import hash_settings, run_context
 from pytest_qomino._selection.options import Options
@@ -78,6 +78,7 @@ class Leader(_Role):
         self._snapshot = Snapshot()
         self._writer: Writer | None = None
         self.changes: Changes | None = None
+        self._keeps_records = False
         self._audit: Audit | None = None
         self._for_workers: dict[str, Any] | None = None
 
@@ -126,13 +127,22 @@ class Leader(_Role):
             self._count_unseen_as_deselected(terminalreporter, report)
         if self._writer is not None and self._writer.error:
             notes.append(f"{self._writer.error} Tests that were not recorded will run again.")
-        elif self._writer is not None and report is None:
+        elif self._writer is not None and report is None and not self._keeps_records:
             recorded = plural(self._writer.num_recorded, "test")
             terminalreporter.write_line(f"qomino: recorded {recorded} in {self._history_name()}")
         for line, is_warning in self._audit.lines() if self._audit else ():
             terminalreporter.write_line(line, red=is_warning)
         for note in notes:
             terminalreporter.write_line(f"qomino: {note}", yellow=True)
+
+    def keep_records_if_unchanged(self, tests: list[str]) -> None:
+        """Spare these tests the cost of being recorded again, if the record of every one still holds."""
+        known, plugins = self._snapshot.tests, self.config.pluginmanager
+        is_unchanged = all(test in known and known[test].risk == UNCHANGED for test in tests)
+        if is_unchanged and plugins.has_plugin("qomino-recorder"):
+            plugins.unregister(name="qomino-recorder")
+            self.observer.stop()
+            self._keeps_records = True
 
     def recorded(self) -> history.Contents | None:
         """Return the history with this run's tests in it, or None if they could not be stored."""

@@ -1,4 +1,4 @@
-"""The CPU time of a mutant on the example library, beside that of mutmut, which must be installed."""
+"""The CPU time of a mutant on the example library, beside that of mutmut."""
 
 import json
 import resource

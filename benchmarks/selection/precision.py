@@ -139,6 +139,12 @@ def main() -> None:
         _print_table(run_tasks(project.measure, tasks, store))
 
 
+def _cost(tests: list[float]) -> float:
+    """The CPU clock may tick too slowly to time a short test, which takes pytest a millisecond."""
+    num_tests, seconds = tests
+    return max(seconds, num_tests / 1000)
+
+
 def _print_table(rows: list[Row]) -> None:
     print(f"{rows[0]['total'][0]} tests, {rows[0]['total'][1]:.1f} s")
     print(f"| edits | tool | share of time | ratio | worst | edits above {_TARGET} | tests missed |")
@@ -146,12 +152,14 @@ def _print_table(rows: list[Row]) -> None:
     defines = [row for row in rows if row["function"].endswith(":_define")]
     for label, some in (("all", rows), ("`_define`", defines)):
         for tool in _SELECT if some else ():
-            selected, needed, total = (sum(row[key][1] for row in some) for key in (tool, "needed", "total"))
-            ratios = [row[tool][1] / row["needed"][1] for row in some]
+            selected, needed, total = (
+                sum(_cost(row[key]) for row in some) for key in (tool, "needed", "total")
+            )
+            ratios = [_cost(row[tool]) / _cost(row["needed"]) for row in some]
             cells = [f"{label} {len(some)}", tool, f"{selected / total:.1%}", f"{selected / needed:.2f}"]
             cells += [f"{max(ratios):.2f}", str(sum(ratio > _TARGET for ratio in ratios))]
             print(f"| {' | '.join(cells)} | {sum(len(row['missed'][tool]) for row in some)} |")
-    for row in (row for row in rows if row["qomino"][1] > _TARGET * row["needed"][1]):
+    for row in (row for row in rows if _cost(row["qomino"]) > _TARGET * _cost(row["needed"])):
         print(f"{row['function']}: {row['qomino'][0]} tests selected, {row['needed'][0]} run it")
 
 

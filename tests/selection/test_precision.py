@@ -83,6 +83,19 @@ def test_a_lazy_result_goes_only_to_tests_that_reach_its_object_and_they_are_tol
     }
 
 
+def test_pythons_record_of_warnings_is_no_shared_state(breaks):
+    lib = "import warnings\ndef old(text):\n    warnings.warn(text)\ndef size():\n    return 1"
+    tests = """
+        import lib
+        def test_first(): lib.old("a")
+        def test_second(): assert lib.old("b") or lib.size() == 1
+        def test_later(name="old"): getattr(lib, name)
+    """
+    breaks(
+        {"lib.py": lib, "test_a.py": tests}, ("lib.py", "1", "2"), {"test_second"}, arguments=["-Wdefault"]
+    )
+
+
 def test_an_explanation_names_the_fixture_the_import_or_the_cache(project):
     tests = """
         import functools, lib, pytest

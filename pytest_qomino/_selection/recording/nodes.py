@@ -13,6 +13,7 @@ from pytest_qomino._selection.recording.objects import Kind
 
 _MAX_ITEMS_ENTERED = 2000
 _ATOMS = frozenset({str, int, float, complex, bool, bytes, type(None)})
+_PYTHONS_OWN = frozenset({"__builtins__", "__spec__", "__loader__", "__warningregistry__", "__slotnames__"})
 _ABSENT = object()
 
 
@@ -124,9 +125,7 @@ def differences(node: Node) -> list[str]:
 
 def edges(node: Node) -> Iterator[tuple[str, Any]]:
     for name, value in node.attributes.items():
-        if type(value) not in _ATOMS and not (
-            node.path and name in ("__builtins__", "__spec__", "__loader__")
-        ):
+        if type(value) not in _ATOMS and not (node.path and name in _PYTHONS_OWN):
             yield name, value
     for value in objects.gates_in(node.value) if objects.is_circuit(node.kind) else ():
         yield "", value

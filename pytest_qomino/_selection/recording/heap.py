@@ -5,7 +5,7 @@ collector lists what they refer to, so comparing all of them takes one pass in C
 """
 
 import gc
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from types import CodeType, FunctionType
 from typing import Any
 
@@ -23,12 +23,14 @@ class Heap:
     """`project` gives the path for the name of each module of the project, and grows as they are imported.
 
     Attributes:
+        test_paths: The files of tests. Their own names are compared only when some of their code has run.
         linked: The objects that were known and can now be reached in a new way, with their new holders.
         classes: The names of the classes, and their bases, of which it has seen an object.
         hidden: Each object of a library's that can be called in place of a function of the project.
     """
 
     def __init__(self, project: dict[str, str], filenames: Container[str]) -> None:
+        self.test_paths: set[str] = set()
         self.linked: dict[Node, list[Change]] = {}
         self.classes: set[str] = set()
         self.hidden: list[tuple[Node, CodeType]] = []
@@ -36,6 +38,7 @@ class Heap:
         self._nodes: dict[int, Node] = {}
         self._kinds: dict[type, Kind | None] = {}
         self._batches = [Batch()]
+        self._test_batches: dict[str, Batch] = {}
         self._stale: set[Batch] = set()
         self._summarised: set[Node] = set()
         self._caches: dict[Node, int] = {}
@@ -61,10 +64,10 @@ class Heap:
         root.value, root.items = None, []
         self._renew_batches()
 
-    def check(self) -> tuple[list[Change], set[Node]]:
+    def check(self, paths_that_ran: Iterable[str]) -> tuple[list[Change], set[Node]]:
         """Return what has changed since the last call, and the ``functools`` caches that were hit."""
         suspects = [node for node in self._summarised if node.summary != nodes.summary(node)]
-        for batch in self._batches:
+        for batch in (*self._batches, *filter(None, map(self._test_batches.get, paths_that_ran))):
             if not nodes.are_same(gc.get_referents(*batch.holders), batch.referents):
                 suspects += (
                     n for n in batch.nodes if not nodes.are_same(gc.get_referents(*n.holders), n.referents)
@@ -117,7 +120,7 @@ class Heap:
             module = objects.namespace(value).get("__module__")
             path = self._project.get(module) if isinstance(module, str) else None
             return self._add(Node(value, _NAMESPACE, 0, path)) if path else None
-        if (kind := self._kind(value)) is None:
+        if (kind := self._kind(value)) is None or (parent.path in self.test_paths and _is_bare_test(value)):
             return None
         is_ours = not kind.is_library and kind.has_dict
         depth = 0 if is_ours else parent.depth + bool(parent.depth or kind.is_library)
@@ -144,7 +147,10 @@ class Heap:
     def _add(self, node: Node) -> Node:
         if len(self._batches[-1].nodes) >= _NODES_PER_BATCH:
             self._batches.append(Batch())
-        node.batch = self._batches[-1]
+        is_among_tests = node.path in self.test_paths
+        node.batch = (
+            self._test_batches.setdefault(node.path, Batch()) if is_among_tests else self._batches[-1]
+        )
         node.batch.nodes.append(node)
         self._nodes[identity(node.value)] = node
         return node
@@ -173,7 +179,7 @@ class Heap:
             batch.nodes = [node for node in batch.nodes if node.batch is batch]
             batch.holders = [holder for node in batch.nodes for holder in node.holders]
             batch.referents = [referent for node in batch.nodes for referent in node.referents]
-            if not batch.nodes and batch is not self._batches[-1]:
+            if not batch.nodes and batch in self._batches[:-1]:
                 self._batches.remove(batch)
         self._stale.clear()
 
@@ -181,3 +187,12 @@ class Heap:
         for value in (*node.attributes.values(), *node.items):
             if type(value) is FunctionType and value.__code__.co_filename in self._filenames:
                 self.hidden.append((node, value.__code__))
+
+
+def _is_bare_test(value: object) -> bool:
+    """Most functions of a large suite are such. Their parameters are watched while they run."""
+    if type(value) is not FunctionType or not value.__name__.startswith("test"):
+        return False
+    return not (
+        value.__closure__ or value.__defaults__ or value.__kwdefaults__ or vars(value).keys() - {"pytestmark"}
+    )

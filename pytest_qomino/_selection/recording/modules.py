@@ -28,7 +28,7 @@ class Modules:
     """
 
     def __init__(self, observer: Observer) -> None:
-        self.test_paths: set[str] = set()
+        self.test_paths = observer.heap.test_paths
         self.versions: dict[str, str] = {}
         self.aliases: dict[str, set[str]] = {}
         self._observer = observer

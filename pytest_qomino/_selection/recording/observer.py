@@ -129,7 +129,7 @@ class Observer:
             self.guarded(self._check_heap, trace)
 
     def _check_heap(self, trace: Trace) -> None:
-        changes, hits = self.heap.check()
+        changes, hits = self.heap.check(list(trace.lines))
         trace.changes += changes
         trace.hits |= hits
 

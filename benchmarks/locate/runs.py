@@ -28,12 +28,12 @@ def fails_by_verdict(cases):
         return False
 
 
-def ranked(cases, right):
+def ranked(cases, right, file=FILE):
     """Return how soon each ranking reaches a `right` line, and what the searches cost and claimed."""
     ranking, spectra, seconds, repairs, failures, alone = Ranking(), [], [], 0, 0, []
     for number, case in enumerate(cases):
-        with recording(lambda file: "" if file == FILE else None):
-            (circuit, expected, settings), covered = _covering(case)
+        with recording(lambda name: "" if name == file else None):
+            (circuit, expected, settings), covered = _covering(case, file)
         verdict = check(circuit, expected, **settings)
         spectra.append((covered, verdict.passed))
         if verdict.passed:
@@ -91,11 +91,11 @@ def _rank(places, right):
     return next((i for i, place in enumerate(places, 1) if place and int(place[1:]) in right), 0)
 
 
-def _covering(case):
+def _covering(case, file):
     covered = set()
 
     def trace(frame, event, _):
-        if frame.f_code.co_filename != FILE:
+        if frame.f_code.co_filename != file:
             return None
         if event == "line":
             covered.add(frame.f_lineno)

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from qiskit import QuantumCircuit
 
 from pytest_qomino._circuits.blocks import blocks_of
+from pytest_qomino._circuits.operations import module_of
 from pytest_qomino._circuits.origins import LateTrail, Mark, Origin, note_origins, set_trail
 
 _MARKER = 0.3141592e-7  # The last angle of a marker. Its first is the line.
@@ -50,6 +51,6 @@ def _note(circuit: QuantumCircuit, marked: QuantumCircuit, file: str) -> None:
             continue
         own = next(instructions)
         origins += [origin] * (1 + sum(len(block.data) for block in blocks_of(own)))
-        if type(own.operation).__module__.startswith("qiskit.qasm2") and own.operation.definition is not None:
+        if module_of(own.operation).startswith("qiskit.qasm2") and own.operation.definition is not None:
             _note(own.operation.definition, twin.operation.definition, file)
     note_origins(circuit, origins)

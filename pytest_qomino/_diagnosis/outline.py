@@ -16,6 +16,7 @@ from qiskit.circuit import (
 )
 
 from pytest_qomino._circuits.blocks import blocks_of
+from pytest_qomino._circuits.operations import module_of
 from pytest_qomino._circuits.origins import Origin, origins_of
 from pytest_qomino._circuits.program import IDLING
 
@@ -123,8 +124,8 @@ def opened(operation: Any) -> tuple[Any, list[Any]] | None:
         )
     else:
         kind = getattr(operation, "base_class", type(operation))
-        is_own = kind in (Gate, Instruction) or kind.__module__.partition(".")[0] != "qiskit"
-        is_own |= kind.__module__.startswith("qiskit.qasm2")
+        is_own = kind in (Gate, Instruction) or not module_of(operation).startswith("qiskit.")
+        is_own |= module_of(operation).startswith("qiskit.qasm2")
         return (operation, []) if is_own and getattr(operation, "definition", None) is not None else None
     inside = opened(base)
     if inside is None or inside[0].definition.num_parameters:  # Binding may not reach a base.

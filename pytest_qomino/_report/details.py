@@ -12,6 +12,7 @@ from pytest_qomino._core.message import finite
 from pytest_qomino._core.scope import Judged
 from pytest_qomino._core.verdict import Verdict
 from pytest_qomino._report.drawing import Excerpt
+from pytest_qomino._report.suspects import gather_suspects
 
 MAX_COUNTS = 12
 MAX_LOOKS = 64
@@ -26,7 +27,7 @@ def gather_details(judged: Judged, root: Path) -> Callable[[], dict[str, Any]]:
     """
     verdict, settings, place = judged.verdict, judged.settings, _calling_line(root)
     excerpt = None if judged.circuit is None else Excerpt(judged.circuit)
-    looks = verdict.looks[-MAX_LOOKS:]
+    looks, suspects = verdict.looks[-MAX_LOOKS:], gather_suspects(judged, root)
     return lambda: {
         "place": place,
         "oracle": settings.oracle,
@@ -43,6 +44,7 @@ def gather_details(judged: Judged, root: Path) -> Callable[[], dict[str, Any]]:
         ],
         "num_looks": len(verdict.looks),
         "diagnosis": _bounded(verdict.diagnosis),
+        "suspects": suspects(),
         "notes": _bounded(verdict.notes),
         "circuit": excerpt and excerpt.described(),
     }

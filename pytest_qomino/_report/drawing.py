@@ -32,15 +32,15 @@ class Excerpt:
                 clbits.update(instruction.clbits)
             if max(len(qubits), len(clbits)) > MAX_WIRES:
                 break
-            append(self._start, instruction.replace(operation=_small(instruction.operation)))
+            append(self._start, instruction.replace(operation=small(instruction.operation)))
 
     def described(self) -> dict[str, Any]:
         """Return JSON values. `drawing` is None if not even the first instruction can be drawn."""
         start = self._start
-        lines = _lines(start)
+        lines = drawn_lines(start)
         while (width := max(map(len, lines), default=0)) > MAX_COLUMNS:
             del start.data[len(start.data) * MAX_COLUMNS // width :]
-            lines = _lines(start) if start.data else []
+            lines = drawn_lines(start) if start.data else []
         return {
             "num_qubits": start.num_qubits,
             "num_instructions": self._num_instructions,
@@ -50,7 +50,7 @@ class Excerpt:
         }
 
 
-def _lines(circuit: QuantumCircuit) -> list[str]:
+def drawn_lines(circuit: QuantumCircuit) -> list[str]:
     is_narrow = max(circuit.num_qubits, circuit.num_clbits) <= MAX_WIRES
     if not (is_narrow or circuit.size()):
         return []
@@ -61,7 +61,7 @@ def _lines(circuit: QuantumCircuit) -> list[str]:
         return []
 
 
-def _small(operation: Any) -> Any:
+def small(operation: Any) -> Any:
     """Return a plain box in place of one with amplitudes, a long name or a long body to spell out."""
     name = getattr(operation, "label", None) or operation.name
     is_small = len(name) <= _MAX_NAME_LENGTH and len(getattr(operation, "params", ())) <= _MAX_PARAMETERS

@@ -13,7 +13,9 @@ from pytest_qomino._suspects.edits import Edits, Trial
 
 MAX_SUSPECTS = 10
 _MAX_TOLD_STEPS = 3
-_LIKELY = 0.2
+_MAX_LISTED = 24
+LIKELY, PLAUSIBLE = 0.2, 0.04  # Weights of a repair.
+_FURTHER_LINE = 1.0  # The price of each further fault.
 _MERE = 0.1  # The most that a suspect weighs that is no repair.
 
 
@@ -31,13 +33,9 @@ class Findings:
     def __init__(self) -> None:
         self._found: dict[str | Node, Finding] = {}
 
-    @property
-    def has_repair(self) -> bool:
-        return any(finding.suspect.is_repair for finding in self._found.values())
-
-    @property
-    def has_good_repair(self) -> bool:
-        return any(one.suspect.is_repair and one.suspect.weight > _LIKELY for one in self._found.values())
+    def has_repair(self, weight: float = 0.0) -> bool:
+        """Tell whether there is a repair that weighs this much."""
+        return any(one.suspect.is_repair and one.suspect.weight >= weight for one in self._found.values())
 
     def could_use(self, trial: Trial) -> bool:
         """Tell whether the trial, as a repair, would be the best one for its line."""
@@ -50,13 +48,14 @@ class Findings:
 
     def best(self) -> list[Finding]:
         """Return the repairs, then mere suspects. Beside a likely repair those would only distract."""
-        found = [one for one in self._found.values() if one.suspect.is_repair or not self.has_good_repair]
+        found = [one for one in self._found.values() if one.suspect.is_repair or not self.has_repair(LIKELY)]
         found.sort(key=lambda one: (not one.suspect.is_repair, -one.suspect.weight, one.suspect.path))
         return found[:MAX_SUSPECTS]
 
     def add_repair(self, trials: Sequence[Trial], edits: Edits, *, as_in_reference: bool = False) -> None:
         """Note that the check passed with all of these changes."""
         shares = Counter(trial.line or trial.node for trial in trials)
+        price = sum(trial.price for trial in trials) / len(trials) + _FURTHER_LINE * min(2, len(shares) - 1)
         for trial in trials:
             words = _words(trial)
             if len(trials) <= _MAX_TOLD_STEPS:
@@ -73,7 +72,7 @@ class Findings:
                 self.add_steps(trials, 0.0)
                 return
             share = shares[trial.line or trial.node] / len(trials)
-            self._add(trial, f"{words} the check passes.", math.exp(-trial.price) * share, edits)
+            self._add(trial, f"{words} the check passes.", math.exp(-price) * share**0.5, edits)
 
     def add_gains(self, trials: Sequence[Trial], base: float) -> None:
         """Note changes that brought the circuit nearer to what is expected."""
@@ -110,10 +109,12 @@ class Findings:
                 else "The reference differs here."
             )
             self._add(trial, words, _MERE / math.sqrt(len(trials)))
+        indices = sorted({node.path[0] for node in left_over})
+        listed = ", ".join(map(str, indices[:_MAX_LISTED])) + f" and {len(indices) - _MAX_LISTED:,} more" * (
+            len(indices) > _MAX_LISTED
+        )
+        words = f"It does not cancel against the reference. The two differ within instructions {listed}."
         for node in left_over[: 3 * MAX_SUSPECTS]:
-            words = (
-                f"It is among the {len(left_over):,} instructions that do not cancel against the reference."
-            )
             self._add(Trial({}, node, 0), words, _MERE / 2 / len(left_over))
 
     def _add(self, trial: Trial, change: str, weight: float, repair: Edits | None = None) -> None:

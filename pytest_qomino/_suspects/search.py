@@ -19,8 +19,8 @@ from pytest_qomino._oracles.result import Result
 from pytest_qomino._suspects import singles
 from pytest_qomino._suspects.angles import line_refitted, refitted
 from pytest_qomino._suspects.budget import Budget, Spent
-from pytest_qomino._suspects.edits import Edits, Trial, merged
-from pytest_qomino._suspects.findings import Finding, Findings
+from pytest_qomino._suspects.edits import DROP, Edits, Trial, merged
+from pytest_qomino._suspects.findings import LIKELY, PLAUSIBLE, Finding, Findings
 from pytest_qomino._suspects.gaps import gap_trials
 from pytest_qomino._suspects.judge import Judge, Scorer
 from pytest_qomino._suspects.lines import in_every_round, line_additions, line_slips, lines_of
@@ -29,6 +29,7 @@ from pytest_qomino._suspects.model import UNKNOWN, Model
 from pytest_qomino._suspects.reference import differences, left_over
 
 MAX_INSTRUCTIONS = 30_000
+HIDDEN_ERRORS: tuple[type[Exception], ...] = (Exception,)
 _MAKING = 30  # The work of making one edit.
 _GAIN = 1e-7
 _MAX_REPAIRS = 8
@@ -48,7 +49,7 @@ def search(assertion: Assertion, circuit: QuantumCircuit, failure: Result) -> li
     if len(assertion.case.program.block.instructions) > MAX_INSTRUCTIONS:
         return []
     findings = Findings()
-    with warnings.catch_warnings(action="ignore"), contextlib.suppress(Exception):
+    with warnings.catch_warnings(action="ignore"), contextlib.suppress(*HIDDEN_ERRORS):
         outline = Outline(assertion.case.binding.bind(circuit, "The circuit"))
         Searcher(assertion, outline, failure, findings).run()
     return findings.best()
@@ -61,6 +62,7 @@ class Searcher:
         self._judge = Judge(assertion, outline, failure, self._budget)
         self._lines = lines_of(outline)
         self._nodes, self._is_first_pass = outline.nodes, True
+        self._without: dict[Node, float] = {}
         # A slip in a line seldom changes just one of its many gates.
         self._part_prices = {
             node: min(_PART, math.log(len(nodes)))
@@ -75,20 +77,20 @@ class Searcher:
             return
         with contextlib.suppress(Unfit, Spent):
             self._against_reference()
-        if findings.has_repair and not self._is_narrow:
+        if findings.has_repair() and not self._is_narrow:
             return
         scorer, trials = self._model() or self._judge, list[Trial]()
         with budget.stage(0.65):
             self._sweep(scorer, trials)
         with budget.stage(0.6):
             self._verify(trials, scorer)
-        if not findings.has_good_repair:
+        if not findings.has_repair(LIKELY):
             with budget.stage(0.4):
                 self._refit_lines(scorer, trials)
             with budget.stage(0.3):
                 self._verify(trials, scorer)
         findings.add_gains([trial for trial in trials if trial.score > scorer.base + _GAIN], scorer.base)
-        if not findings.has_repair:
+        if not findings.has_repair(PLAUSIBLE):
             with budget.stage(1):
                 self._combine(scorer, trials)
 
@@ -125,8 +127,18 @@ class Searcher:
             if trial.score == UNKNOWN and _is_about_clbits(trial) and self._is_first_pass:
                 trial.score = float(self._judge.passes(trial.edits))
             if len(trial.edits) == 1 and not trial.words and trial.edits[trial.node].instead is not None:
-                trial.price += self._part_prices.get(trial.node, 0) * self._is_first_pass
+                self._reprice(trial)
             tried.append(trial)
+
+    def _reprice(self, trial: Trial) -> None:
+        """Mark up a change to one of a line's many gates, and one that does no more than to drop the gate."""
+        if not self._is_first_pass:
+            return
+        if trial.edits[trial.node] == DROP:
+            self._without[trial.node] = trial.score
+        elif abs(self._without.get(trial.node, -1) - trial.score) < 1e-9:
+            trial.price = max(trial.price, singles.PRICES["drop"] + 0.1)
+        trial.price += self._part_prices.get(trial.node, 0)
 
     def _sweep(self, scorer: Scorer, tried: list[Trial]) -> None:
         """Try each family of changes. Gates come first whose dropping helps, since those are often wrong."""
@@ -186,7 +198,7 @@ class Searcher:
 
     def _combine(self, scorer: Scorer, trials: list[Trial]) -> None:
         """Look for several faults: make the best change, and search again."""
-        self._is_first_pass = False
+        self._is_first_pass, trials = False, [trial for trial in trials if trial.score < 1 - _GAIN]
         if isinstance(scorer, Model) and scorer.base < 1e-3 and (apart := scorer.by_parties()):
             scorer, old, trials = apart, trials, []
             with self._budget.stage(0.5):
@@ -194,7 +206,7 @@ class Searcher:
             self._findings.add_gains([t for t in trials if t.score > scorer.base + _GAIN], scorer.base)
         steps: list[Trial] = []
         base = scorer.base
-        while len(steps) < _MAX_STEPS and (ranked := _best_first(trials)):
+        while len(steps) < _MAX_STEPS and (ranked := _likeliest_first(trials, scorer.base)):
             if ranked[0].score <= scorer.base + _GAIN:
                 return
             steps.append(ranked[0])
@@ -215,6 +227,11 @@ class Searcher:
 
 def _best_first(trials: Iterable[Trial]) -> list[Trial]:
     return sorted(trials, key=lambda trial: (-round(trial.score, 6), trial.price, trial.node.path))
+
+
+def _likeliest_first(trials: Iterable[Trial], base: float) -> list[Trial]:
+    """An odd gate that gains a little more is the worse step."""
+    return sorted(_best_first(trials), key=lambda t: -round((t.score - base) * math.exp(-t.price / 8), 9))
 
 
 def _is_about_clbits(trial: Trial) -> bool:

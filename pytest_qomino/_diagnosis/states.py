@@ -64,7 +64,7 @@ class Mismatch:
 
     def _of_two_faults(self) -> Iterator[Clue]:
         """Yield a hint for each wrong party, or for two Paulis within the only one."""
-        if len(self._wrong) == 1:
+        if len(self._wrong) == 1 and len(self._wires) <= SMALL_WIRES:
             for places in itertools.combinations(self._wrong_places(), 2):
                 for letters in itertools.product("ZXY", repeat=2):
                     paulis = {
@@ -75,7 +75,7 @@ class Mismatch:
                         yield Clue("paulis", first=letters[0], second=letters[1], one=one, other=other)
                         return
             return
-        for party in self._parties.state.parties if len(self._wrong) <= _MAX_PARTS else ():
+        for party in self._parties.state.parties if 1 < len(self._wrong) <= _MAX_PARTS else ():
             if party.places in dict(self._wrong):
                 alone = State(len(party.places), (replace(party, places=tuple(range(len(party.places)))),))
                 qubits = [self._qubits[place] for place in party.places]

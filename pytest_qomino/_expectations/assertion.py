@@ -80,6 +80,10 @@ class Assertion(ABC):
         """Return what is wanted of a narrow program, as arrays. The search for suspects is faster with it."""
         return None
 
+    def readings(self) -> int:
+        """Return how many numbers `exact` works out from the final state, for the budget of that search."""
+        return 1
+
     def runs(self) -> int:
         """Return on how many inputs `exact` simulates a narrow program, for the budget of that search."""
         return 1

@@ -95,6 +95,9 @@ class ExpectationAssertion(Assertion, kind=Expectation):
         reason = f"{reason}, not {value:.8g} +/- {atol:.3g}."
         return Result("bug", reason, explain=lambda: [Clue("rounded mean")] * is_rounded)
 
+    def readings(self) -> int:
+        return len(self._terms)
+
     def _mean(self) -> float:
         """Simulate the light cone of each term, or the whole circuit once, whichever is less work."""
         case, terms, whole = self.case, self._terms, self.case.whole(self._wires)

@@ -20,7 +20,6 @@ _COARSE = sorted(np.linspace(-math.pi, math.pi, 21).tolist(), key=abs)
 _WAVES = np.array([0.5, 1.0])
 _NEAT, _ODD, _EACH = 1.5, 2.5, 0.5
 _MAX_LISTED = 12
-_PHASES = ("p", "cp", "mcphase")  # A full turn changes nothing, even under a control.
 
 
 def angles_of(instruction: CircuitInstruction) -> list[float]:
@@ -96,8 +95,11 @@ def fitted(nodes: Sequence[Node], scorer: Scorer, which: int = 0, *, sweeps: int
             angle = best_angle(score, own[which], best)
             if abs(math.remainder(angle - own[which], math.tau)) < 1e-7 and score(angle) < best + 1e-9:
                 continue
-            if node.instruction.name in _PHASES:
-                angle = math.remainder(angle, math.tau)
+            if (
+                abs(angle) > math.pi
+                and score(smaller := math.remainder(angle, math.tau)) > score(angle) - 1e-9
+            ):
+                angle = smaller
             if (reached := score(neat(angle))) > best + 1e-9:
                 if len(nodes) == 1 and 1 - (1 - best) / 4 < reached < 1 - 1e-12:
                     angle = polished(score, angle)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 WORK = 800_000
 """A unit is about a microsecond."""
 
-_EMERGENCY_SECONDS = 5.0  # Of CPU time. For a check that is far slower than its size suggests.
+_EMERGENCY_SECONDS = 3.0  # Of CPU time. For a check that is far slower than its size suggests.
 
 
 class Spent(Exception):

@@ -6,6 +6,7 @@ from typing import Protocol, Self
 from pytest_qomino._circuits.binding import Binding
 from pytest_qomino._circuits.program import read_program
 from pytest_qomino._diagnosis.outline import Outline
+from pytest_qomino._exact.dense import MAX_WIRES
 from pytest_qomino._exact.mixture import SMALL_WIRES
 from pytest_qomino._expectations.assertion import Assertion
 from pytest_qomino._oracles.result import Result
@@ -101,5 +102,13 @@ def _work(assertion: Assertion) -> float:
         each = 12 + 0.005 * (runs << width) + 10 * (branches - 1) * (runs if splits else 0)
     else:
         each = 30 * branches if _CLIFFORD.issuperset(names) else 80 * branches
+        each += 0.002 * 2**width * (width <= MAX_WIRES and not _CLIFFORD.issuperset(names))
     nested = sum(len(one.path) > 1 for one in lowered)
-    return 400 + len(lowered) * (8 + each) + 25 * nested + 200 * sum(bool(one.blocks) for one in lowered)
+    reading = assertion.readings() * (50 + 0.02 * 2 ** min(width, SMALL_WIRES))
+    return (
+        350
+        + reading
+        + len(lowered) * (8 + each)
+        + 25 * nested
+        + 200 * sum(bool(one.blocks) for one in lowered)
+    )

@@ -80,7 +80,7 @@ class Searcher:
         if findings.has_repair() and not self._is_narrow:
             return
         scorer, trials = self._model() or self._judge, list[Trial]()
-        with budget.stage(0.65):
+        with budget.stage(0.8):
             self._sweep(scorer, trials)
         with budget.stage(0.6):
             self._verify(trials, scorer)
@@ -152,10 +152,12 @@ class Searcher:
             for line in self._lines:
                 self._try(loop_slips(line), scorer, tried)
                 self._try(line_slips(line), scorer, tried)
+        with budget.stage(0.4):
+            for node in nodes:
+                self._try(refitted(node, scorer), scorer, tried)
         with budget.stage(0.55):
             for node in nodes:
                 self._try(singles.slips(node), scorer, tried)
-                self._try(refitted(node, scorer), scorer, tried)
         with budget.stage(0.5):
             self._fill_gaps(scorer, nodes, tried)
         with budget.stage(0.4):

@@ -89,6 +89,5 @@ def test_the_report_opens_the_sub_circuit_and_marks_the_gate_and_the_line(fourie
     assert browser.texts(".suspect[open] .suspect-drawing mark") == ["▶ cp(π/4) ◀"]
     assert "┤ H ├" in browser.texts(".suspect-drawing")[0]
     assert browser.texts(".suspect-source mark")[0].strip() == f"9  {SOURCE.splitlines()[8]}"
-    browser.screenshot("/tmp/loc_shot.png")
     browser.click("nav button:nth-child(2)")
     assert "fourier.py:9" in browser.texts(".name")

@@ -68,7 +68,7 @@ def chain(width, wrong=()):
         (faulty(3, ("ry", 0.8, 2)), (3,), "With rx(0.8) on qubit 2 in its place"),
         (faulty(5, ("cx", 0, 2)), (5,), "With cx on qubits 2, 0 in its place"),
         (faulty(2, GATES[2], ("t", 0)), (3,), "Without it"),
-        (faulty(3), (2,), "With rx(0.8) on qubit 2 added after it"),
+        (faulty(3), (3,), "With rx(0.8) on qubit 2 added before it"),
     ],
 )
 def test_one_fault_gets_its_repair(circuit, path, change):

@@ -80,6 +80,11 @@ class Assertion(ABC):
         """Return what is wanted of a narrow program, as arrays. The search for suspects is faster with it."""
         return None
 
+    @property
+    def is_one_of_many(self) -> bool:
+        """Whether `exact` judges at one set of values, and the check takes others too."""
+        return False
+
     def readings(self) -> int:
         """Return how many numbers `exact` works out from the final state, for the budget of that search."""
         return 1

@@ -143,6 +143,10 @@ class EquivalentAssertion(Assertion, kind=Equivalent):
     def runs(self) -> int:
         return self._judge.runs()
 
+    @property
+    def is_one_of_many(self) -> bool:
+        return bool(self._values)
+
     def noisy(self, runner: Runner) -> Result:
         result = self._judge.noisy(runner)
         if self._values and not runner.is_proven:

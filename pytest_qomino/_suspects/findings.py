@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from pytest_qomino._core.suspect import Suspect
@@ -131,6 +132,14 @@ class Findings:
                 weight=weight,
             )
             self._found[key] = Finding(suspect, node, trial.edits if repair is None else repair)
+
+
+def at_these_values(finding: Finding) -> Finding:
+    """Take back a repair that was only tried at one set of values of unbound parameters."""
+    change = finding.suspect.change.replace(
+        "the check passes.", "it is right at these values of the parameters."
+    )
+    return finding._replace(suspect=replace(finding.suspect, change=change, is_repair=False))
 
 
 def _words(trial: Trial, *, is_elsewhere: bool = False) -> str:

@@ -20,7 +20,7 @@ from pytest_qomino._suspects import singles
 from pytest_qomino._suspects.angles import line_refitted, refitted
 from pytest_qomino._suspects.budget import Budget, Spent
 from pytest_qomino._suspects.edits import DROP, Edits, Trial, merged
-from pytest_qomino._suspects.findings import LIKELY, PLAUSIBLE, Finding, Findings
+from pytest_qomino._suspects.findings import LIKELY, PLAUSIBLE, Finding, Findings, at_these_values
 from pytest_qomino._suspects.gaps import gap_trials
 from pytest_qomino._suspects.judge import Judge, Scorer
 from pytest_qomino._suspects.lines import in_every_round, line_additions, line_slips, lines_of
@@ -52,7 +52,7 @@ def search(assertion: Assertion, circuit: QuantumCircuit, failure: Result) -> li
     with warnings.catch_warnings(action="ignore"), contextlib.suppress(*HIDDEN_ERRORS):
         outline = Outline(assertion.case.binding.bind(circuit, "The circuit"))
         Searcher(assertion, outline, failure, findings).run()
-    return findings.best()
+    return [at_these_values(one) if assertion.is_one_of_many else one for one in findings.best()]
 
 
 class Searcher:

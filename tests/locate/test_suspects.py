@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from qiskit import QuantumCircuit, transpile
+from qiskit.circuit import Parameter
 from qiskit.quantum_info import DensityMatrix, Operator, Statevector, partial_trace
 from qiskit.transpiler import CouplingMap
 
@@ -17,6 +18,7 @@ from benchmarks.locate.algorithms.teleportation import teleport
 from pytest_qomino import (
     BlockEncoding,
     Distribution,
+    Equivalent,
     Expectation,
     MostLikely,
     PostSelected,
@@ -84,6 +86,7 @@ def test_one_fault_gets_its_repair(circuit, path, change):
         (STATE, {"atol": 1e-6}),
         (STATE, {"global_phase": "check"}),
         (Unitary(RIGHT), {}),
+        (Equivalent(RIGHT), {}),
         (Distribution(STATE.probabilities_dict()), {}),
         (Expectation("YZX", STATE.expectation_value(Operator.from_label("YZX")).real), {}),
         (DensityMatrix(partial_trace(STATE, [0])), {"qubits": [1, 2]}),
@@ -98,6 +101,13 @@ def test_every_kind_gets_suspects(expected, more):
     assert any(
         path == (1,) and re.fullmatch(r"With the angle 1.1\b.* passes.", change) for path, change in repairs
     )
+
+
+def test_a_change_that_was_tried_at_one_set_of_values_is_no_repair():
+    angle = Parameter("angle")
+    suspect = best(faulty(1, ("ry", 2 * angle, 1)), Equivalent(faulty(1, ("ry", angle, 1))))
+    assert (suspect.path, suspect.is_repair) == ((1,), False)
+    assert suspect.change.endswith("it is right at these values of the parameters.")
 
 
 def test_a_table_and_a_likeliest_outcome():

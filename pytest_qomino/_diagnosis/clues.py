@@ -74,6 +74,7 @@ _WORDS = {
     "transposed": "Hint: the block is right with its rows and columns exchanged, or as the adjoint.",
     "kept shots": "Only the shots that are kept count as evidence, but all count towards retry_budget.",
     "clbits": "Clbits whose probabilities differ most:{rows:probabilities}",
+    "parity": "With 0 as +1 and 1 as -1, {name} should have the mean {expected:.4f}, and has {got:.4f}.",
     "clbits agree": "The clbits have the right probabilities, so the difference is in the qubits.",
     "only one measures": "Hint: only the {which} ends in measurements. Measure in both, or in neither.",
     "values": "To repeat it: parameters={values}",

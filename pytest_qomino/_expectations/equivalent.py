@@ -16,11 +16,14 @@ from pytest_qomino._core.progress import progress
 from pytest_qomino._diagnosis.aim import Aim
 from pytest_qomino._diagnosis.clues import Clue
 from pytest_qomino._equivalence.cancellation import Cancellation
+from pytest_qomino._exact.simulator import Unfit
 from pytest_qomino._expectations.assertion import Assertion
+from pytest_qomino._expectations.deferring import deferred_distance
 from pytest_qomino._expectations.process import CHEAP_WIRES, ProcessAssertion, is_gates
-from pytest_qomino._expectations.processes import Operators, read_operators
+from pytest_qomino._expectations.sides import Operators, read_operators
 from pytest_qomino._expectations.sweep import chance_of_a_miss, random_values, special_values
 from pytest_qomino._expectations.unitary import Unitary, UnitaryAssertion
+from pytest_qomino._expectations.wide import allowed_angle
 from pytest_qomino._oracles.result import Result
 from pytest_qomino._oracles.runner import Runner
 
@@ -179,6 +182,12 @@ class EquivalentAssertion(Assertion, kind=Equivalent):
                     self._judge = unitary
                     return replace(result, reason="the circuit equals the reference, and measures alike.")
                 are_different = True
+        if self._measures_alike() and not self._is_unitary_before_measurements():
+            allowed = allowed_angle(self.settings)
+            with contextlib.suppress(Unfit):
+                assert isinstance(self._reference, Program)
+                if deferred_distance(self.case.program, self._reference, allowed) <= allowed:
+                    return Result("pass", "the circuit does what the reference does, in every branch.")
         try:
             return self._process.exact()
         except LimitError as limit:
@@ -201,24 +210,36 @@ class EquivalentAssertion(Assertion, kind=Equivalent):
             return is_gates(reference) and not reference.written
         return not reference.is_channel and reference.num_inputs == reference.num_outputs
 
-    def _before_measurements(self) -> Iterator[Assertion]:
-        """Yield comparisons of wide unitaries, any of which is enough since both then measure alike."""
+    def _measures_alike(self, *, may_permute: bool = False) -> bool:
+        """Tell whether both are wide circuits whose final measurements read the same qubits.
+
+        If they `may_permute`, it is enough that each reads all its qubits.
+        """
         program, reference = self.case.program, self._reference
         if not isinstance(reference, Program) or self.case.qubits or self.settings.atol is not None:
-            return
-        if 2 * program.num_qubits <= CHEAP_WIRES or not (self._is_whole() and is_gates(reference)):
-            return
-        own, due = (
-            {c: p.qubits_ending_on([w])[0] for c, w in p.final_measurements.items()}
-            for p in (program, reference)
+            return False
+        if 2 * program.num_qubits <= CHEAP_WIRES or not self._is_whole():
+            return False
+        sides = (program, reference)
+        if not all(set(side.final_measurements.values()) <= set(side.outputs) for side in sides):
+            return False
+        own, due = ({c: s.outputs.index(wire) for c, wire in s.final_measurements.items()} for s in sides)
+        are_all = own.keys() == due.keys() and all(
+            len(set(s.values())) == program.num_qubits for s in (own, due)
         )
-        are_all = all(
-            sorted(p.final_measurements.values()) == sorted(p.outputs) for p in (program, reference)
+        return program.written == reference.written and (own == due or (may_permute and are_all))
+
+    def _is_unitary_before_measurements(self) -> bool:
+        return (
+            isinstance(self._reference, Program) and is_gates(self._reference) and is_gates(self.case.program)
         )
-        on_qubits = all(set(p.final_measurements.values()) <= set(p.outputs) for p in (program, reference))
-        if program.written == own.keys() == due.keys() and on_qubits and (own == due or are_all):
+
+    def _before_measurements(self) -> Iterator[Assertion]:
+        """Yield comparisons of wide unitaries, any of which is enough since both then measure alike."""
+        if self._measures_alike(may_permute=True) and self._is_unitary_before_measurements():
+            assert isinstance(self._reference, Program)
             case = replace(self.case, settings=replace(self.settings, global_phase="ignore"))
-            for form in [self._given, *_without_last_phases(reference)]:
+            for form in [self._given, *_without_last_phases(self._reference)]:
                 with contextlib.suppress(UsageError):
                     yield UnitaryAssertion(Unitary(form), case)
 

@@ -108,6 +108,9 @@ class PostSelectedAssertion(Assertion, kind=PostSelected):
             return Result("bug", f"{reason} What is left then is right.", fidelity=result.fidelity)
         return replace(result, reason=f"when {bits} (probability {chance:.6g}), {result.reason}")
 
+    def readings(self) -> int:
+        return 1 + self._parts()[0].readings()
+
     def noisy(self, runner: Runner) -> Result:
         inner, case = self._parts()
         return judge_selected(runner, case.acceptance(), case.given_bits, self._probability, inner.noisy)

@@ -12,13 +12,13 @@ from pytest_qomino._circuits.wiring import gates_only
 from pytest_qomino._core.errors import LimitError, UsageError
 from pytest_qomino._core.message import bitstring, plural
 from pytest_qomino._diagnosis.clues import Clue
-from pytest_qomino._exact.actions import refuse_too_large
 from pytest_qomino._exact.entries import least_fidelity
 from pytest_qomino._exact.instruments import Action, Instruments, Worst
 from pytest_qomino._exact.outcomes import Readout
 from pytest_qomino._exact.simulator import Unfit
 from pytest_qomino._expectations.assertion import Assertion
-from pytest_qomino._expectations.processes import Operators, Wiring
+from pytest_qomino._expectations.parities import parities
+from pytest_qomino._expectations.sides import Operators, Wiring
 from pytest_qomino._expectations.state import wrong_global_phase
 from pytest_qomino._expectations.tolerance import (
     entry_name,
@@ -37,6 +37,7 @@ from pytest_qomino._states.reading import LABEL_VECTORS, read_state
 from pytest_qomino._states.state import Placed, State
 
 CHEAP_WIRES = 16  # Of a matrix, as a statevector. Past this one random input is tried first.
+MAX_COUNTED_QUBITS = 10
 _MAX_MATRIX_WIRES = 22
 _SAME = "the circuit does what the reference does"
 
@@ -116,10 +117,13 @@ class ProcessAssertion(Assertion):
                 return self._with_phase(way())
             except Unfit as cause:
                 causes.append(str(cause))
-        raise LimitError(
-            f"These two, on {self._num_wires} qubits, cannot be compared exactly:"
-            f" {'; '.join(dict.fromkeys(causes))}."
-        )
+        if isinstance(self._due, Wiring) and self.case.initial is None:
+            for parity in parities(self._own, self._due):
+                if not self.settings.accepts(parity.most_fidelity + 1e-9):
+                    clues = [Clue("parity", name=parity.name, expected=parity.expected, got=parity.got)]
+                    reason = f"the circuit and the reference differ on the input |{parity.label}>."
+                    return Result("bug", reason, explain=clues.copy)
+        raise LimitError(f"These two, on {self._num_wires} qubits, cannot be compared exactly: {causes[0]}.")
 
     def runs(self) -> int:
         is_direct = self._num_wires + len(self._inputs) <= CHEAP_WIRES
@@ -303,7 +307,11 @@ class ProcessAssertion(Assertion):
         readout = Readout(dict(enumerate(wires)), dict(enumerate(own.clbits, len(wires))))
         late = own.late_measurements
         touched = [*wires, *sorted(set(late.values()).difference(wires))] or [case.program.outputs[0]]
-        refuse_too_large((), len(wires), "the list of its outcomes")
+        if len(wires) > MAX_COUNTED_QUBITS:
+            raise LimitError(
+                f"Counts cannot show the distribution of {len(wires)} qubits; the limit is"
+                f" {MAX_COUNTED_QUBITS}. Compare fewer with qubits=[...], or use no backend."
+            )
 
         def trial(index: int, num_checks: int) -> Trial:
             axes = letters_of(index, "ZXY", num_ends)

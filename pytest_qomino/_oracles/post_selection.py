@@ -4,6 +4,7 @@ First a rule measures how many shots are kept. Then any other rule runs as usual
 kept shots alone.
 """
 
+import itertools
 import math
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -52,9 +53,9 @@ class Acceptance(Sample):
     def schedule(self, runner: Runner) -> list[tuple[int, float]]:
         """It leaves half of the budget or more for what the kept shots should show."""
         looks = runner.schedule()
-        if len(looks) == 1:
-            return [(max(1, looks[0][0] // 4), looks[0][1])]
-        return looks[:-1]
+        totals = itertools.accumulate(shots for shots, _ in looks)
+        early = [look for look, total in zip(looks, totals, strict=True) if 2 * total <= runner.budget]
+        return early or [(max(1, runner.budget // 4), looks[0][1])]
 
     def draw(self, runner: Runner, shots: int) -> Plan[None]:
         self.counts += (yield from runner.twirled([Measurement(self.compiled, shots)]))[0]

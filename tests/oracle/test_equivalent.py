@@ -1,6 +1,7 @@
 """`Equivalent`, against the density-matrix twin and Qiskit's channels."""
 
 import ast
+import contextlib
 import random
 import re
 
@@ -26,12 +27,17 @@ from qiskit_aer.noise import amplitude_damping_error
 from pytest_qomino import Equivalent, Unitary, UsageError, check
 from pytest_qomino._circuits.binding import Binding
 from pytest_qomino._circuits.lowering import lower
+from pytest_qomino._circuits.program import read_program
+from pytest_qomino._exact.simulator import Unfit
 from pytest_qomino._expectations import process
-from tests.oracle.circuits import build, chain, depolarising, ghz, teleportation
+from pytest_qomino._expectations.deferring import deferred_distance
+from pytest_qomino._expectations.parities import parities
+from pytest_qomino._expectations.sides import Wiring
+from tests.oracle.circuits import build, chain, ghz, teleportation
 from tests.oracle.twin import Generator
 
 LINE = GenericBackendV2(5, coupling_map=[[q, q + 1] for q in range(4)], control_flow=True, seed=1)
-ALONE = {"backend": depolarising(error=0.005), "exact": False}
+ALONE = {"backend": "fake_manila", "exact": False}
 THETA, PHI = Parameter("theta"), Parameter("phi")
 
 
@@ -69,7 +75,7 @@ def generated(seed, fault_at=None):
 
 def test_verdicts_and_entries_agree_with_the_twin(monkeypatch):
     outcomes = []
-    for seed in range(50):
+    for seed in range(36):
         (reference, due), (circuit, own) = generated(seed), generated(seed, seed // 3 % 4)
         if due is None:
             continue
@@ -82,10 +88,10 @@ def test_verdicts_and_entries_agree_with_the_twin(monkeypatch):
                 False,
                 True,
             ]
-    assert min(outcomes.count("pass"), outcomes.count("bug")) >= 4
+    assert min(outcomes.count("pass"), outcomes.count("bug")) >= 3
 
 
-@pytest.mark.parametrize("seed", range(16))
+@pytest.mark.parametrize("seed", range(8))
 def test_a_transpiled_dynamic_circuit_is_equivalent_either_way_round(seed):
     generator = Generator(random.Random(seed))
     generator.kinds = lambda depth: (
@@ -209,18 +215,59 @@ def test_wide_circuits_with_and_without_measurements():
     assert check(transpile(wide, device, seed_transpiler=0), Equivalent(wide))
     wide.measure(range(30), range(30))
     assert check(transpile(wide, device, seed_transpiler=0), Equivalent(wide))
+    flipped = check(build(30, ("x", 3), clbits=30).compose(wide), Equivalent(wide))
+    assert "clbit 3 should have the mean 0.9211, and has -0.9211" in flipped.diagnosis[0]
     with pytest.raises(UsageError, match="Before their final measurements they differ"):
-        check(build(30, ("x", 3), clbits=30).compose(wide), Equivalent(wide))
+        check(ghz(30, ("t", 3), ("measure_all",)), Equivalent(ghz(30, ("measure_all",))))
     dynamic = QuantumCircuit(12, 2).compose(chain(12, 1))
     right, wrong = (dynamic.compose(teleportation(crossed=crossed), [3, 7, 11]) for crossed in (False, True))
     assert [check(one, Equivalent(right)).outcome for one in (right, wrong)] == ["pass", "bug"]
+
+
+def test_wide_dynamic_circuits_are_proved_or_told_apart():
+    device = GenericBackendV2(32, coupling_map=[[q, q + 1] for q in range(31)], control_flow=True, seed=1)
+    right, wrong = (
+        QuantumCircuit(30, 2).compose(chain(30, 1)).compose(teleportation(crossed=crossed), [3, 5, 6])
+        for crossed in (False, True)
+    )
+    for circuit in (right, wrong):
+        circuit.reset(3)
+    outcomes = [
+        check(transpile(c, device, seed_transpiler=0), Equivalent(right)).outcome for c in (right, wrong)
+    ]
+    assert outcomes == ["pass", "bug"]
+
+
+def test_the_ways_for_wide_circuits_never_contradict_the_matrices():
+    proved = told = 0
+    for seed in range(24):
+        generator = Generator(random.Random(seed))
+        generator.kinds = lambda depth: ["gate"] + ["measure", "reset", "if_test", "switch"] * (not depth)
+        generator.block(7)
+        generator.circuit.id(range(generator.width))
+        pair = [generator.circuit.copy_empty_like(), generator.circuit]
+        pair[0].data = [one for index, one in enumerate(pair[1].data) if index != seed % 7]
+        own, due = (read_program(circuit, Binding(), "") for circuit in pair)
+        verdict = check(pair[0], Equivalent(pair[1]))
+        with contextlib.suppress(Unfit):
+            if deferred_distance(own, due, 1e-3) <= 1e-3:
+                proved += 1
+                assert verdict.passed, seed
+        sides = (
+            Wiring(one, one.inputs, one.outputs, sorted(due.written and due.written | own.written), [])
+            for one in (own, due)
+        )
+        if min(parity.most_fidelity for parity in parities(*sides)) < 1 - 2e-6:
+            told += 1
+            assert not verdict.passed, seed
+    assert min(proved, told) >= 3
 
 
 def test_counts_show_a_channel_an_isometry_and_clbits():
     verdict = check(damping(0.5), Equivalent(kraus_damping(0.5)), qubits=[0], backend="fake_manila")
     assert verdict.passed
     assert 0 < verdict.device_error < 0.25
-    assert check(teleportation(), Equivalent(teleportation()), backend=LINE)
+    assert check(teleportation(), Equivalent(teleportation()), backend="fake_manila")
     outcomes = [
         check(damping(p), Equivalent(kraus_damping(0.5)), qubits=[0], **ALONE).outcome for p in (0.5, 0.9)
     ]

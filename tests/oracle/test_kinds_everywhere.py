@@ -49,7 +49,8 @@ def test_a_wrong_sign_is_repaired(kind):
 
 def test_suspects_of_unbound_and_dynamic_circuits():
     best = check(circuit(-THETA), Equivalent(circuit(THETA))).suspects[0]
-    assert (best.path, best.is_repair) == ((1,), True)
+    assert best.path == (1,)
+    assert "right at these values" in best.change
     wrong = teleportation()
     wrong.data[3] = wrong.data[3].replace(qubits=[wrong.qubits[1]])
     best = check(wrong, Equivalent(teleportation())).suspects[0]

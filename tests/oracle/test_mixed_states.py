@@ -13,7 +13,7 @@ from qiskit.quantum_info import (
 )
 
 from pytest_qomino import Distribution, UsageError, check
-from tests.oracle.circuits import BELL, build, depolarising, ghz, teleportation
+from tests.oracle.circuits import BELL, build, ghz, teleportation
 
 CLASSICAL = DensityMatrix(np.diag([0.5, 0, 0, 0.5]))
 
@@ -51,7 +51,7 @@ def test_counts_tell_a_mixture_from_a_superposition():
     verdict = check(ghz(3), CLASSICAL, qubits=[0, 1], backend="fake_manila")
     assert verdict.passed
     assert 0 < verdict.device_error < 0.3
-    alone = {"backend": depolarising(error=0.01), "exact": False}
+    alone = {"backend": "fake_manila", "exact": False}
     assert check(ghz(3), CLASSICAL, qubits=[0, 1], **alone)
     assert check(ghz(2), CLASSICAL, **alone).outcome == "bug"
     assert check(ghz(2), DensityMatrix(Statevector(BELL)), **alone).expected_bits == "00"

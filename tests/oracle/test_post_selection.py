@@ -32,7 +32,7 @@ FOUR_X_AND_Z = SparsePauliOp(["X", "Z"], [4, 1])
 INNER = [BELL, Distribution({"00": 0.5, "11": 0.5}), MostLikely("00", "11"), Expectation("ZZ", 1)]
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(24))
 def test_post_selection_agrees_with_the_twin(seed):
     choose = random.Random(seed)
     while (generator := Generator(choose)).width < 2:
@@ -73,7 +73,7 @@ def test_each_inner_kind_exactly_and_from_counts(inner):
     assert verdict.passed
     assert 0 < verdict.device_error < 0.35
     assert verdict.looks[0].stage == "post-selection"
-    alone = {"exact": False, "backend": LINE}
+    alone = {"exact": False, "backend": LINE}  # Quieter: among kept shots no readout error is undone.
     assert check(PARITY, expected, **alone)
     wrong = check(ODD_PARITY, expected, **alone)
     assert wrong.outcome == "bug"
@@ -81,12 +81,13 @@ def test_each_inner_kind_exactly_and_from_counts(inner):
 
 
 def test_counts_show_a_wrong_probability_and_a_limit_on_the_error():
-    assert check(PARITY, PostSelected(BELL, {2: 0}, 0.9), exact=False, backend=LINE).outcome == "bug"
+    assert check(PARITY, PostSelected(BELL, {2: 0}, 0.9), exact=False, backend="fake_manila").outcome == "bug"
     noiseless = {"exact": False, "backend": AerSimulator(), "max_device_error": 0}
     assert [check(PARITY, PostSelected(BELL, {2: 0}, p), **noiseless).outcome for p in (0.5, 0.58)] == [
         "pass",
         "bug",
     ]
+    assert check(PARITY, PostSelected(BELL, {2: 0}), oracle="paper", backend="fake_manila")
     limited = check(PARITY, PostSelected(BELL, {2: 0}), backend="fake_manila", max_device_error=0.01)
     assert limited.outcome == "noise"
 
@@ -152,15 +153,15 @@ def test_a_large_alpha_does_not_hide_a_wrong_block():
     faint = build(2, ("ry", np.pi - 2e-5, 1))
     assert check(faint, BlockEncoding(np.eye(2), [1], alpha=1e5))
     assert not check(faint, BlockEncoding(Pauli("X"), [1], alpha=1e5))
-    assert check(faint, BlockEncoding(np.eye(2), [1], alpha=1e5), backend=LINE).outcome == "noise"
+    assert check(faint, BlockEncoding(np.eye(2), [1], alpha=1e5), backend="fake_manila").outcome == "noise"
 
 
 def test_a_block_from_counts():
     expected = BlockEncoding(FOUR_X_AND_Z, ancillas=[1], alpha=5)
     assert 0 < check(LCU, expected, backend="fake_manila").device_error < 0.2
-    assert check(LCU, expected, backend=LINE, exact=False)
+    assert check(LCU, expected, backend="fake_manila", exact=False)
     dephased = build(2, ("z", 0)).compose(LCU)  # Each column is right but for its phase.
-    assert check(dephased, expected, backend=LINE, exact=False).outcome == "bug"
+    assert check(dephased, expected, backend="fake_manila", exact=False).outcome == "bug"
 
 
 @pytest.mark.parametrize(

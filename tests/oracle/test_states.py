@@ -201,7 +201,7 @@ BAD_INPUTS = [
     (ghz(3), {0: "0"}, {"qubits": [2]}, "which qubits= leaves out"),
     (ghz(2), np.eye(4), {}, "Unitary"),
     (ghz(2), CXGate(), {}, "Unitary"),
-    (ghz(2), DensityMatrix(BELL), {}, "to_statevector"),
+    (ghz(2), BELL, {"initial": DensityMatrix(BELL)}, "to_statevector"),
     (ghz(2), ghz(2, ("reset", 0)), {}, "need not prepare one state"),
     (ghz(2), BELL, {"qubits": [0, 0]}, "twice"),
     (ghz(2), BELL, {"qubits": [0, 2]}, "qubits 0 to 1"),

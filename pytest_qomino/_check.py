@@ -16,7 +16,7 @@ from pytest_qomino._core.examples import is_trying_examples
 from pytest_qomino._core.progress import watched
 from pytest_qomino._core.scope import Judged, Scope, Spending
 from pytest_qomino._core.settings import IDEAL, Settings
-from pytest_qomino._core.suspect import Search
+from pytest_qomino._core.suspect import Search, Suspect
 from pytest_qomino._core.verdict import Verdict
 from pytest_qomino._devices.device import derived_seed
 from pytest_qomino._devices.estimates import is_estimate, read_estimate
@@ -31,7 +31,6 @@ from pytest_qomino._oracles.dry_run import DryRunner, as_hardware
 from pytest_qomino._oracles.result import Result
 from pytest_qomino._oracles.runner import Runner, TooNoisy
 from pytest_qomino._states.reading import read_initial
-from pytest_qomino._suspects.search import find_suspects
 
 _IDLE_FOR_COUNTS = (
     "backend", "shots", "retry_budget", "seed", "exact", "optimization_level", "readout", "error_budget",
@@ -155,12 +154,17 @@ class Check:
         is_located = exact is not None and exact.decision == "bug" and "exact" not in idle
         if is_located and scope.finds_suspects and not is_trying_examples():
             circuit = case.program.source.copy()  # The test may go on to change it.
-            return replace(verdict, suspects=Search(lambda: find_suspects(self.assertion, circuit, result)))
+            return replace(verdict, suspects=Search(lambda: self._suspects(circuit, result)))
         return verdict
 
     @property
     def _has_atol(self) -> bool:
         return self.assertion.settings.atol is not None and "atol" not in self.assertion.idle_settings
+
+    def _suspects(self, circuit: Any, failure: Result) -> tuple[Suspect, ...]:
+        from pytest_qomino._suspects.search import find_suspects  # A run that passes need not load it.
+
+        return find_suspects(self.assertion, circuit, failure)
 
     def _noisy_stage(self, runner: Runner, notes: tuple[str, ...]) -> Result:
         try:

@@ -120,7 +120,7 @@ class Findings:
 
     def _add(self, trial: Trial, change: str, weight: float, repair: Edits | None = None) -> None:
         key, node = trial.line or trial.node, trial.node
-        weight, is_repair = round(weight, 6), repair is not None
+        weight, is_repair = round(float(weight), 6), repair is not None
         old = self._found.get(key)
         if old is None or (old.suspect.is_repair, old.suspect.weight) < (is_repair, weight):
             suspect = Suspect(

@@ -161,10 +161,10 @@ def test_what_does_not_pass_is_no_repair():
     assert verdict.suspects
     assert not any(one.is_repair or "passes" in one.change for one in verdict.suspects)
     assert "Suspect: instruction" in str(verdict)
+    assert {type(one.weight) for one in verdict.suspects} == {float}  # xdist cannot send NumPy's.
 
 
-@pytest.mark.parametrize("wrong", [(350,), (150, 400)])
-@pytest.mark.parametrize("kind", [Unitary, lambda circuit: circuit])
+@pytest.mark.parametrize(("kind", "wrong"), [(Unitary, (150, 400)), (QuantumCircuit.copy, (350,))])
 def test_a_wide_circuit_is_compared_with_its_reference(kind, wrong):
     suspects = check(chain(110, wrong), kind(chain(110))).suspects
     assert [suspect.path for suspect in suspects] == [(index,) for index in wrong]

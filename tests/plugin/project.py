@@ -23,6 +23,7 @@ import pytest_qomino._plugin.selection.startup
 import pytest_qomino._plugin.several_devices
 import pytest_qomino._plugin.summary
 import pytest_qomino._report.details
+import pytest_qomino._suspects.search
 from pytest_qomino._core.scope import Scope, entered
 
 HEADER = """

@@ -195,10 +195,24 @@ class Checks(Scope):
         self._has_failed |= report.failed
         if self._checks is not None:
             self._checks.settle(report, call, is_subtest=self._is_in_test_body, has_failed=self._has_failed)
+        is_unexplained = report.failed and not hasattr(report, "qomino_checks")
+        if is_unexplained and self._item is not None and (place := self._place_of_repeated(self._item)):
+            report.qomino_failed_on = place
         return report
 
+    def _place_of_repeated(self, item: pytest.Item) -> dict[str, Any] | None:
+        """Return the row and the column of a test that runs on each of several devices."""
+        with contextlib.suppress(UsageError):
+            if len(devices_of(backend := self._settings_of(item).get("backend"))) > 1:
+                from pytest_qomino._plugin.several_devices import on_one_device, place_in_table
+
+                place = place_in_table(on_one_device({"backend": backend}, item)["backend"], backend, item)
+                return place if place and place["test"] else None
+        return None
+
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if hasattr(report, "qomino_checks") and not hasattr(self._config, "workerinput"):
+        is_ours = hasattr(report, "qomino_checks") or hasattr(report, "qomino_failed_on")
+        if is_ours and not hasattr(self._config, "workerinput"):
             if self._summary is None:
                 from pytest_qomino._plugin.report_keys import ReportKey, add_to_report
                 from pytest_qomino._plugin.summary import Summary

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections import defaultdict
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from typing import Any
 
 import pytest
@@ -17,6 +17,7 @@ class DryRun:
 
     def __init__(self, config: pytest.Config, scope: Scope) -> None:
         self._cap, scope.foresee = max_hardware_shots(config), self._foresee
+        self._num_workers = 1
         self._unreported: list[tuple[str, tuple[int, ...], tuple[int, ...]]] = []
         self._is_foreseen = False
         self._checks: dict[str, list[tuple[Spending, Spending]]] = defaultdict(list)
@@ -34,6 +35,10 @@ class DryRun:
             let_off(item, report, "skip", "a dry run sends no shots")
         self._is_foreseen &= report.when != "teardown"
         return report
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_setupnodes(self, specs: Sequence[Any]) -> None:
+        self._num_workers = len(specs)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self._has_failures |= report.failed
@@ -59,6 +64,11 @@ class DryRun:
             write(
                 f"The cap of {self._cap:,} shots may stop the run before its end. Lower"
                 " --qomino-retry-budget, or raise --qomino-max-hardware-shots."
+            )
+        elif total.shots > self._cap // self._num_workers:
+            write(
+                f"That fits the cap of {self._cap:,} shots without xdist. Each of {self._num_workers} workers"
+                " has only an equal part of it, which may stop the run before its end."
             )
         else:
             write(f"That fits the cap of {self._cap:,} shots.")

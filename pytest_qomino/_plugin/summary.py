@@ -25,6 +25,8 @@ class Summary:
 
     def add(self, report: Any) -> None:
         """Count the checks of `report` in."""
+        if hasattr(report, "qomino_failed_on"):
+            return self.comparison.add_failure(report.qomino_failed_on)
         self.comparison.add(report.nodeid, report.qomino_checks, has_failed=report.failed)
         for record in report.qomino_checks:
             self._outcomes[record["outcome"]] += 1
@@ -42,6 +44,8 @@ class Summary:
 
     def write(self, terminal: Any) -> None:
         """Write the section."""
+        if not self._outcomes:
+            return
         names = [name for name in ("pass", "bug", "noise", "undecided") if self._outcomes[name]]
         tally = ", ".join(f"{self._outcomes[name]:,} {name}" for name in names)
         checks, backends = plural(self._outcomes.total(), "check"), ", ".join(sorted(self._backends))

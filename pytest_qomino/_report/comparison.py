@@ -39,43 +39,57 @@ class Comparison:
             if record["device_error"] is not None and record["device_error"] >= (cell["device_error"] or 0):
                 cell.update({name: record[name] for name in _ERROR})
 
+    def add_failure(self, place: Mapping[str, Any]) -> None:
+        """Count in a test that failed on a device with no verdict, as when its circuit does not fit."""
+        row = self._rows.setdefault(tuple(place["devices"]), {}).setdefault(place["test"], {})
+        cell = row.setdefault(place["device"], {"outcome": "failed", **dict.fromkeys(_ERROR)})
+        cell["outcome"] = min(cell["outcome"], "failed", key=_WORST_FIRST.index)
+
     def tables(self) -> list[dict[str, Any]]:
         """Return the tables as the JSON report has them."""
         return [
             {
                 "devices": list(devices),
                 "tests": [
-                    {"test": test, "best": _ranked(devices, [row])[0], "results": row}
+                    {"test": test, "best": _ranked(_rivals(devices, rows), [row])[0], "results": row}
                     for test, row in sorted(rows.items())
                 ],
-                **dict(zip(("best", "as_good"), _ranked(devices, rows.values()), strict=True)),
+                **dict(zip(("best", "as_good"), _ranked(_rivals(devices, rows), rows.values()), strict=True)),
                 "on_first_device_only": sorted(self._unrepeated.get(devices, ())),
             }
             for devices, rows in sorted(self._rows.items())
         ]
 
 
-def _ranked(devices: Sequence[str], rows: Iterable[Row]) -> tuple[str | None, list[str]]:
+def _rivals(devices: Sequence[str], rows: Mapping[str, Row]) -> list[str]:
+    """Return the noisy devices that ran. One is not the best for being all that was left."""
+    noisy = [device for device in devices if device != IDEAL]
+    ran = [device for device in noisy if any(device in row for row in rows.values())]
+    return ran if len(ran) > 1 or ran == noisy else []
+
+
+def _ranked(noisy: Sequence[str], rows: Iterable[Row]) -> tuple[str | None, list[str]]:
     """Return the best device, and those that no test tells from it.
 
     The best passes the most tests, and then has the least error. Errors differ in size and unit from test to
-    test, so each counts as a share of the largest in its test. Only tests that took shots count.
+    test, so each counts as a share of the largest in its test. Only tests that took shots count, and only
+    those that ran on every device: a test that was deselected or skipped on one says nothing against it.
     """
     rows = [row for row in rows if any(cell["device_error"] is not None for cell in row.values())]
-    noisy = [device for device in devices if device != IDEAL and any(device in row for row in rows)]
-    if not noisy:
+    rows = [row for row in rows if all(device in row for device in noisy)]
+    if not noisy or not rows:
         return None, []
 
     def misses(device: str) -> int:
-        return sum(row.get(device, {}).get("outcome") != "pass" for row in rows)
+        return sum(row[device]["outcome"] != "pass" for row in rows)
 
     def share(device: str, row: Row) -> float:
-        if (error := row.get(device, {}).get("device_error")) is None:
+        if (error := row[device]["device_error"]) is None:
             return 1.0
         return error / (max(cell["device_error"] or 0 for cell in row.values()) or 1)
 
     def is_beaten(device: str, row: Row) -> bool:
-        high, low = row.get(best, {}).get("device_error_high"), row.get(device, {}).get("device_error_low")
+        high, low = row[best]["device_error_high"], row[device]["device_error_low"]
         return high is not None and low is not None and high < low
 
     best = min(noisy, key=lambda device: (misses(device), sum(share(device, row) for row in rows)))
@@ -99,6 +113,8 @@ def lines_of(table: Mapping[str, Any]) -> Iterator[str]:
     if best:
         wins, measured = sum(row["best"] == best for row in tests), sum(bool(row["best"]) for row in tests)
         yield f"Best device: {best}, ahead in {wins:,} of {plural(measured, 'test')}."
+    if partial := sum(not row["best"] and len(row["results"]) < len(devices) for row in tests):
+        yield f"Not compared: {plural(partial, 'test')} that did not run on every device."
     if table["as_good"]:
         yield f"These shots cannot tell it from {' or '.join(table['as_good'])}. Raise --qomino-shots."
     if unrepeated := table["on_first_device_only"]:

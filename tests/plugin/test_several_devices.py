@@ -132,8 +132,31 @@ def test_the_best_passes_most_and_then_errs_least_whatever_the_unit():
         ("u", "b", "pass", 8.0),
     ]
     assert (table_of(*close)["best"], [row["best"] for row in table_of(*close)["tests"]]) == ("a", ["a", "b"])
-    for miss in ([("v", "a", "noise", 0.5)], [("v", "a", "failed", 0.1)], []):
+    for miss in ([("v", "a", "noise", 0.5)], [("v", "a", "failed", 0.1)]):
         assert table_of(*close, *miss, ("v", "b", "pass", 0.5))["best"] == "b"
+    assert table_of(*close, ("v", "b", "pass", 0.5))["best"] == "a"
+
+
+def test_a_test_that_was_left_out_on_a_device_does_not_count_against_it_but_an_error_does(project):
+    project.write("""
+        def test_small(qomino_assert): right()
+
+        def test_wide(qomino_assert):
+            circuit = QuantumCircuit(6)
+            circuit.x(range(6))
+            qomino_assert(circuit, "111111")
+    """)
+    result = project.run(BOTH, "-k", "small and manila")
+    result.stdout.fnmatch_lines(["Not compared: 1 test that did not run on every device."])
+    assert "Best device" not in result.output
+    result = project.run(BOTH, "-k", "wide or manila")
+    result.stdout.fnmatch_lines(
+        [
+            "test_it.py::test_small *pass 0.0*no verdict *-",
+            "test_it.py::test_wide *failed *pass 0.*fake_perth",
+            "Best device: fake_perth, ahead in 1 of 1 test.",
+        ]
+    )
 
 
 def test_a_lead_within_the_intervals_is_called_that_and_a_bug_names_no_device():

@@ -80,6 +80,10 @@ class Device(ABC):
         """Return the jobs that `requests` take in a queue. `room` is what is left of the cap."""
         return pack([request.shots for request in requests], NO_TWIRLING, room, None)
 
+    def shots_taken(self, shots: int) -> int:
+        """Return how many stand behind the answer to a request for `shots`."""
+        return shots
+
     def notes(self, compiled: Compiled) -> list[str]:
         """Return what a verdict should say about how the shots of `compiled` are drawn."""
         return []

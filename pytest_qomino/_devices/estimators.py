@@ -60,6 +60,9 @@ class EstimatorDevice(Device):
         is_worked_out = isinstance(self.errors, NoErrors) or method == "density_matrix"
         return not is_worked_out or gates_only(compiled.circuit) is None
 
+    def shots_taken(self, shots: int) -> int:
+        return mitigation.shots_taken(self._estimator, shots) if shots else 0
+
     def run(self, requests: Sequence[Request], seed: int, progress: Progress = unheard) -> list[Any]:
         return self.submit(requests, seed, None, progress)
 

@@ -11,7 +11,7 @@ from qiskit.transpiler import Target
 
 from pytest_qomino._core.errors import UsageError, shown
 from pytest_qomino._core.settings import IDEAL
-from pytest_qomino._devices import fakes, local, noise_models, sampler_options, targets
+from pytest_qomino._devices import fakes, local, mitigation, noise_models, sampler_options, targets
 from pytest_qomino._devices.advice import way_out
 from pytest_qomino._devices.aer import ModelDevice, is_approximate
 from pytest_qomino._devices.device import Device
@@ -120,6 +120,8 @@ def _from_sampler(sampler: Any) -> Device:
     if not local.is_a(sampler, local.RUNTIME_SAMPLER):
         return LocalDevice(backend.name, target, errors, sampler)
     stated = None if sampler_options.has_layer_noise(sampler) else errors
+    if sampler_options.twirling_of(sampler) != sampler_options.NO_TWIRLING:
+        target = _fit_to_twirl(target, errors)
     return QueuedDevice(backend.name, target, stated, sampler, is_hardware=False)
 
 
@@ -134,7 +136,15 @@ def _from_estimator(estimator: Any) -> Device:
         return EstimatorDevice(*_described(backend, estimator), estimator, is_hardware=True)
     target, modelled = _simulated(backend, sampler_options.run_options_of(estimator))
     stated = None if sampler_options.has_layer_noise(estimator) else modelled
+    if local.is_a(estimator, mitigation.RUNTIME_ESTIMATOR):
+        target = _fit_to_twirl(target, modelled)
     return EstimatorDevice(backend.name, target, stated, estimator, is_hardware=False)
+
+
+def _fit_to_twirl(target: Target, errors: StatedErrors | None) -> Target:
+    """The runtime's twirling takes IBM's gates. Of two `u` gates side by side, it runs one on both qubits."""
+    is_open = isinstance(errors, NoErrors) and target.build_coupling_map() is None
+    return targets.open_target(["rz", "sx", "x", "cx"]) if is_open else target
 
 
 def _real(backend: Any, source: Any) -> Device:

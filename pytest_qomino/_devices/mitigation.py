@@ -1,7 +1,7 @@
 """How many shots IBM's Estimator executes for those that it is asked for, by its documented options."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 from pytest_qomino._core.errors import UsageError
 from pytest_qomino._devices import local
@@ -18,20 +18,47 @@ _DEFAULT_PEC_OVERHEAD = 100
 _DEFAULT_CALIBRATIONS = 32
 
 
+class _Mitigation(NamedTuple):
+    has_trex: bool
+    has_zne: bool
+    has_pec: bool
+    is_learned: bool
+    twirling: Twirling
+
+
+def shots_taken(estimator: Any, shots: int) -> int:
+    """Return how many of the `shots` a pub gets. Twirling of a fixed size may give it fewer."""
+    if not local.is_a(estimator, RUNTIME_ESTIMATOR):
+        return shots
+    return min(shots, _mitigation(estimator).twirling.executed(shots))
+
+
 def executions(estimator: Any, shots: int, num_pubs: int) -> int:
     """Return the most that `num_pubs` pubs, each of one basis and `shots`, can take in one job."""
     if not local.is_a(estimator, RUNTIME_ESTIMATOR):
         return shots * num_pubs
-    level = _setting(estimator, 1, "resilience_level")
-    has_trex = _setting(estimator, level >= 1, "resilience", "measure_mitigation")
-    has_zne = _setting(estimator, level >= 2, "resilience", "zne_mitigation")
-    has_pec = _setting(estimator, False, "resilience", "pec_mitigation")
-    is_learned = has_pec or (has_zne and option_of(estimator, "resilience", "zne", "amplifier") == "pea")
+    has_trex, has_zne, has_pec, is_learned, twirling = _mitigation(estimator)
     if is_learned and not option_of(estimator, "resilience", "layer_noise_model"):
         raise UsageError(
             "With PEC or PEA and no layer_noise_model, the Estimator must learn the noise first. No cap can"
             " count those shots. Learn it beforehand, and set options.resilience.layer_noise_model."
         )
+    count, each = twirling.split(shots)
+    circuits = count
+    if has_zne:
+        factors = option_of(estimator, "resilience", "zne", "noise_factors")
+        circuits *= _DEFAULT_NOISE_FACTORS if factors in (None, "auto") else len(factors)
+    if has_pec:
+        circuits = math.ceil(circuits * _pec_overhead(estimator))
+    return circuits * each * num_pubs + (_calibration(estimator, count, each, num_pubs) if has_trex else 0)
+
+
+def _mitigation(estimator: Any) -> _Mitigation:
+    level = _setting(estimator, 1, "resilience_level")
+    has_trex = _setting(estimator, level >= 1, "resilience", "measure_mitigation")
+    has_zne = _setting(estimator, level >= 2, "resilience", "zne_mitigation")
+    has_pec = _setting(estimator, False, "resilience", "pec_mitigation")
+    is_learned = has_pec or (has_zne and option_of(estimator, "resilience", "zne", "amplifier") == "pea")
     is_twirled = (
         has_trex
         or is_learned
@@ -41,14 +68,7 @@ def executions(estimator: Any, shots: int, num_pubs: int) -> int:
     twirling = twirling_sizes(estimator) if is_twirled else NO_TWIRLING
     if has_pec and twirling == Twirling(None, None):
         twirling = Twirling(None, 64)
-    count, each = twirling.split(shots)
-    circuits = count
-    if has_zne:
-        factors = option_of(estimator, "resilience", "zne", "noise_factors")
-        circuits *= _DEFAULT_NOISE_FACTORS if factors in (None, "auto") else len(factors)
-    if has_pec:
-        circuits = math.ceil(circuits * _pec_overhead(estimator))
-    return circuits * each * num_pubs + (_calibration(estimator, count, each, num_pubs) if has_trex else 0)
+    return _Mitigation(has_trex, has_zne, has_pec, is_learned, twirling)
 
 
 def _calibration(estimator: Any, count: int, each: int, num_pubs: int) -> int:

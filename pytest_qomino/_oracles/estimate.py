@@ -19,7 +19,7 @@ from pytest_qomino._devices.estimators import EstimatorDevice
 from pytest_qomino._devices.experiment import Counts, Experiment, Request
 from pytest_qomino._diagnosis.clues import Clue
 from pytest_qomino._oracles.mean import Goal
-from pytest_qomino._oracles.noise import RESOLUTION, Noise
+from pytest_qomino._oracles.noise import NOISELESS, RESOLUTION, Noise
 from pytest_qomino._oracles.result import DeviceError, Result
 from pytest_qomino._oracles.runner import Plan, Runner
 from pytest_qomino._oracles.sample import Sample
@@ -36,7 +36,7 @@ class _Rule(Sample):
     stage = "expectation"
 
     def __init__(self, goal: Goal, settings: Settings, *, is_proven: bool = False) -> None:
-        super().__init__(settings, Noise(is_proven=is_proven), None)
+        super().__init__(settings, NOISELESS if settings.is_noiseless else Noise(is_proven=is_proven), None)
         self._goal, self._scale = goal, sum(abs(term.coefficient) for term in goal.terms)
         self.mean = math.nan
         self.doubt: str | None = None
@@ -61,7 +61,7 @@ class _Rule(Sample):
         room = allowed + 1e-12 * (scale + abs(value)) - miss
         said, margin = f"the observable's mean is {self.mean:.6g} +/- {radius:.2g}", room / scale
         if self.settings.is_noiseless:
-            if -room > self.radius(BUG_LEVEL / 2):
+            if self._is_refuted(allowed, -room):
                 return Result("bug", f"{said}, further from {value:.6g} than chance can explain.", margin)
             return Result("pass", f"{said}, which fits {value:.6g}.", margin)
         near = f"within {allowed:.3g} of {value:.6g}."
@@ -71,6 +71,10 @@ class _Rule(Sample):
             advice = None if self.noise.is_proven else Clue("unbounded bias")
             return Result("fail", f"{said}, not {near}", margin, advice=advice)
         return Result("inconclusive", f"{said}, which was not shown to lie {near}", margin)
+
+    def _is_refuted(self, allowed: float, excess: float) -> bool:
+        """Tell whether chance cannot explain a miss that is `excess` beyond what is `allowed`."""
+        return excess > self.radius(BUG_LEVEL / 2)
 
     def error(self, level: float) -> DeviceError:
         error, radius = abs(self.mean - self._goal.value), self.radius(level / 2)
@@ -113,6 +117,10 @@ class GivenCounts(_Rule):
     def radius(self, level: float) -> float:
         return radius_of([self._group], level) if self.shots > 1 else 2 * self._scale
 
+    def _is_refuted(self, allowed: float, excess: float) -> bool:
+        target = self._goal.value - self._goal.offset
+        return excess > self.radius(BUG_LEVEL / 4) or self._group.refutes(target, allowed, BUG_LEVEL / 4)
+
 
 class EstimatorRule(_Rule):
     """Sends one pub for each choice of axes, so that the shots that a job takes are known beforehand."""
@@ -141,14 +149,15 @@ class EstimatorRule(_Rule):
             return
         replies: Sequence[Any] = yield [_request(group, each) for group in self._groups]
         total = Estimate(sum(mean for mean, _ in replies), math.hypot(*(error for _, error in replies)))
-        self._looks.append((each, total))
+        self._looks.append((runner.device.shots_taken(each), total))
         self.shots += each * len(self._groups)
         self.mean = self._goal.offset + sum(weight * mean for weight, (mean, _) in self._weighted())
 
     def radius(self, level: float) -> float:
         error = math.hypot(*(weight * error for weight, (_, error) in self._weighted()))
         # An outcome too rare to have come yet is in no standard error.
-        unseen = 2 * self._scale * math.log(1 / level) * len(self._groups) / self.shots if self.shots else 0.0
+        each = sum(shots for shots, _ in self._looks)
+        unseen = 2 * self._scale * math.log(1 / level) / each if each else 0.0
         return _normal_radius(error, level) + unseen
 
     def _weighted(self) -> list[tuple[float, Estimate]]:

@@ -62,6 +62,9 @@ class MeanRule(Sample):
         )
         excess = abs(mean - noise.min_error_free * target) - possible
         is_bug = excess > radius_of(self._groups, BUG_LEVEL / 2 / len(self.schedule(runner)))
+        if self.settings.is_noiseless and len(self._groups) == 1:
+            (group,), part = self._groups, BUG_LEVEL / 4
+            is_bug = excess > radius_of([group], part) or group.refutes(target, possible, part)
         room, widening = self._room(is_last)
         passes = room >= widening * radius and (is_last or excess <= 0)
         shown_radius = radius_of(self._groups, level)

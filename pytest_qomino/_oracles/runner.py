@@ -207,7 +207,7 @@ class Runner:
 
         self._jobs += 1
         counts = self.device.submit(requests, derived_seed(self.seed, self._jobs), self.hardware, hear)
-        self.shots += total
+        self.shots += sum(self.device.shots_taken(request.shots) for request in requests)
         for compiled in {request.compiled: None for request in requests}:
             self.notes |= dict.fromkeys(filter(None, [compiled.note, *self.device.notes(compiled)]))
         return counts

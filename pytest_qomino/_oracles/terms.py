@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import rel_entr
 
 from pytest_qomino._core.errors import LimitError
 from pytest_qomino._core.progress import progress
@@ -73,6 +74,15 @@ class Group:
     @property
     def mean(self) -> float:
         return float(self.sums.sum()) / self.shots
+
+    def refutes(self, value: float, atol: float, level: float) -> bool:
+        """Tell whether the true mean is further than `atol` from `value`, at `level` on each side.
+
+        This is Chernoff's bound. It gains where `value` is near the scale, so that shots could hardly vary.
+        """
+        nearest = min(max(self.mean, value - atol), value + atol)
+        seen, share = (min(max((1 + x / self.scale) / 2, 1e-12), 1 - 1e-12) for x in (self.mean, nearest))
+        return bool(self.shots * (rel_entr(seen, share) + rel_entr(1 - seen, 1 - share)) > -math.log(level))
 
 
 def hoeffding_of(groups: Sequence[Group], level: float) -> float:

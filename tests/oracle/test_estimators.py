@@ -20,7 +20,7 @@ from qiskit.primitives import (
 from qiskit.quantum_info import SparsePauliOp, Statevector
 from qiskit_aer import AerSimulator
 from qiskit_aer.primitives import EstimatorV2 as AerEstimator
-from qiskit_ibm_runtime import EstimatorV2
+from qiskit_ibm_runtime import EstimatorV2, SamplerV2
 from qiskit_ibm_runtime.fake_provider import FakeManilaV2
 
 from pytest_qomino import Distribution, Expectation, UsageError, check
@@ -143,6 +143,37 @@ def test_the_runtimes_local_mode_runs_with_the_users_mitigation():
     circuit.x(0)
     circuit.measure_all()
     assert check(circuit, Expectation("Z", -1), backend=EstimatorV2(mode=FakeManilaV2())).device_error < 0.1
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_the_runtime_gets_gates_that_it_can_twirl_on_a_plain_simulator():
+    circuit = QuantumCircuit(2)
+    circuit.ry(1, 0)
+    circuit.ry(2, 1)
+    options = {"twirling": {"enable_measure": True}, "simulator": {"seed_simulator": 1}}
+    mean = Expectation("ZZ", math.cos(1) * math.cos(2))
+    for kind, expected in [(EstimatorV2, mean), (SamplerV2, Distribution(circuit))]:
+        assert check(circuit, expected, backend=kind(AerSimulator(), options), max_device_error=0)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_twirling_of_a_fixed_size_is_no_more_evidence_than_its_shots():
+    twirling = {"enable_measure": True, "num_randomizations": 2, "shots_per_randomization": 4}
+    estimator = EstimatorV2(AerSimulator(), {"resilience_level": 0, "twirling": twirling})
+    verdict = check(QuantumCircuit(1), Expectation("Z", 1, atol=0.05), backend=estimator, exact=False)
+    assert (verdict.outcome, verdict.shots) == ("undecided", 16)
+
+
+def test_shots_without_noise_cannot_miss_a_mean_that_leaves_them_no_choice():
+    for counts, outcome in [({"1": 5}, "bug"), ({"0": 990, "1": 10}, "bug"), ({"0": 1000}, "pass")]:
+        verdict = check(counts, Expectation("Z", 1), max_device_error=0)
+        assert verdict.outcome == outcome
+    assert "error of up to 0.02" in verdict.notes[-1]
+    circuit = QuantumCircuit(1)
+    circuit.ry(0.06, 0)
+    settings = {"backend": StatevectorSampler(), "exact": False, "max_device_error": 0}
+    assert check(circuit, Expectation("Z", 1), **settings).outcome == "bug"
+    assert check(circuit, Expectation("Z", math.cos(0.06)), **settings)
 
 
 def test_an_unknown_estimator_needs_the_opt_in():

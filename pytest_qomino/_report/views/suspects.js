@@ -25,7 +25,7 @@ function suspectView(suspect, rank) {
     if (mark) drawing.scrollTo(mark.offsetLeft - drawing.clientWidth / 2, mark.offsetTop - drawing.clientHeight / 2);
   });
   view.open = rank === 0;
-  return view;
+  return html("div", { class: "suspect-row" }, view);
 }
 
 addSection({

@@ -53,7 +53,8 @@ def test_a_verdict_names_its_jobs_and_only_those():
 def test_an_error_names_the_jobs_that_went_before():
     with pytest.raises(UsageError, match=r"Jobs of this check: job-1, stuck-7\."):
         check(ghz(2), BELL, exact=False, backend=Numbered(stuck(OSError()), good=1))
-    _scope.current_scope().hardware.spend(10**5 - 1024, "another")
+    allowance = _scope.current_scope().hardware
+    allowance.spend(10**5 - 1024 - allowance.used, "another")
     with pytest.raises(UsageError, match=r"pass the cap.* Jobs of this check: job-1\."):
         check(ghz(2), BELL, exact=False, backend=Numbered(good=9))
 

@@ -1,6 +1,6 @@
 """mqt.bench's algorithms against their transpiled forms, with and without a fault, beside MQT QCEC.
 
-python -m benchmarks.equivalence [--no-peer]
+python -m benchmarks.equivalence [--peer N]
 """
 
 import argparse
@@ -40,10 +40,10 @@ def tasks() -> list[Row]:
     ]
 
 
-def peer_tasks() -> list[Row]:
-    """Each held-out algorithm at one level. The levels rotate."""
+def peer_tasks(count: int) -> list[Row]:
+    """The first `count` held-out algorithms, each at one level. The levels rotate."""
     names = sorted({case["algorithm"] for case in cases() if case["half"] == "held out"})
-    chosen = {(name, index % 4) for index, name in enumerate(names)}
+    chosen = {(name, index % 4) for index, name in enumerate(names[:count])}
     return [task for task in tasks() if (task["algorithm"], task["level"]) in chosen]
 
 
@@ -101,12 +101,12 @@ def report(rows: list[Row]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--no-peer", action="store_true")
+    parser.add_argument("--peer", type=int, default=14, help="how many held-out algorithms MQT QCEC gets")
     arguments, store = parser.parse_args(), RESULTS / "equivalence.jsonl"
     report(run_tasks(measure, tasks(), store))
-    if not arguments.no_peer:
-        peer_rows = run_tasks(measure_peer, peer_tasks(), RESULTS / "equivalence-peer.jsonl")
-        for name, rows in (("Qomino", run_tasks(measure, peer_tasks(), store)), ("MQT QCEC", peer_rows)):
+    if shared := peer_tasks(arguments.peer):
+        peer_rows = run_tasks(measure_peer, shared, RESULTS / "equivalence-peer.jsonl")
+        for name, rows in (("Qomino", run_tasks(measure, shared, store)), ("MQT QCEC", peer_rows)):
             print(name)
             tally("no fault", [row for row in rows if row["fault"] == "none"])
             tally("one fault", [row for row in rows if row["fault"] != "none"])

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pytest_qomino._equivalence.rotations import kron, nearest_isometry
+from pytest_qomino._equivalence.rotations import kron, nearest_isometry, phase_of
 
 CIRCUIT, REFERENCE = 0, 1
 """The two sides."""
@@ -139,7 +139,7 @@ def _isometry_along(entries: list[complex]) -> np.ndarray:
     """Return the unit vector or the 2 x 2 unitary that is nearest to a multiple of `entries`, flat."""
     if len(entries) == 4:
         a, b, c, d = entries
-        phase = cmath.exp(1j * cmath.phase(a * d - b * c))
+        phase = cmath.exp(1j * phase_of(a * d - b * c))
         a, c = a + phase * d.conjugate(), c - phase * b.conjugate()
         entries = [a, -phase * c.conjugate(), c, phase * a.conjugate()]
     size = math.hypot(abs(entries[0]), abs(entries[len(entries) // 2]))

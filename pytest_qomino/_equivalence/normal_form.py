@@ -23,6 +23,7 @@ from pytest_qomino._equivalence.rotations import (
     before,
     kron,
     nearest_isometry,
+    phase_of,
     rotation_matrices,
     take_apart,
     times,
@@ -113,7 +114,7 @@ class NormalForm:
     def _add_turn(self, stretch: Stretch) -> None:
         label = self.label_on[stretch.wires[0]]
         (a, b), (c, d) = stretch.matrix.tolist()
-        phase = cmath.phase(a * d - b * c) / 2
+        phase = phase_of(a * d - b * c) / 2
         undo = cmath.exp(-1j * phase)
         top, bottom = a * undo + (d * undo).conjugate(), c * undo - (b * undo).conjugate()
         size = math.hypot(abs(top), abs(bottom))

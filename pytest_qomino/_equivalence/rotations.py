@@ -4,6 +4,7 @@ The quaternion (w, x, y, z) is the gate w - i(xX + yY + zZ). In this package the
 its highest bit, as in `numpy.kron`; a `Gate` has it the other way round.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -86,6 +87,11 @@ def rotation_matrices(angles: np.ndarray, first: np.ndarray, second: np.ndarray)
     terms[:, 0, 0] = np.cos(angles)
     terms[:, 1:, 1:] = 1j * np.sin(angles)[:, None, None] * first[:, :, None] * second[:, None, :]
     return (terms.reshape(-1, 16) @ _PAULI_PAIRS).reshape(-1, 4, 4)
+
+
+def phase_of(number: complex) -> float:
+    """Return the argument. `cmath.phase` raises OverflowError where that underflows."""
+    return math.atan2(number.imag, number.real)
 
 
 def times(later: Quaternion, earlier: Quaternion) -> Quaternion:

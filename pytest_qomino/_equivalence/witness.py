@@ -1,6 +1,5 @@
 """Run a wide core on one product input, where little entanglement or a narrow light cone allows it."""
 
-import cmath
 import contextlib
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -10,6 +9,7 @@ import numpy as np
 from pytest_qomino._equivalence.clusters import Clusters
 from pytest_qomino._equivalence.core import separated
 from pytest_qomino._equivalence.distance import RIGHT_ANGLE, Distance, angle_of_fidelity, angle_of_norm
+from pytest_qomino._equivalence.rotations import phase_of
 from pytest_qomino._exact.dense import Dense
 from pytest_qomino._exact.mps import MatrixProduct
 from pytest_qomino._exact.simulator import BASIS_VECTORS, Simulator, Unfit
@@ -50,7 +50,7 @@ def from_zeros(gates: Sequence[Gate], watched: Collection[int]) -> Distance:
         fidelity, amplitude, discarded = result
         low, high, loss = low * fidelity, high * fidelity, loss + discarded
         is_defined = phase is not None and abs(amplitude) ** 2 > fidelity - 1e-14
-        phase = (phase or 0.0) + cmath.phase(amplitude) if is_defined else None
+        phase = (phase or 0.0) + phase_of(amplitude) if is_defined else None
     slack = angle_of_norm(loss)
     return Distance(
         max(0.0, angle_of_fidelity(high) - slack), min(RIGHT_ANGLE, angle_of_fidelity(low) + slack), phase

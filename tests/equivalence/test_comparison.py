@@ -10,6 +10,7 @@ from qiskit.synthesis import synth_qft_full
 from benchmarks.equivalence.narrow import measure, side_of
 from pytest_qomino._equivalence.comparison import compare
 from pytest_qomino._equivalence.problem import Entangled
+from pytest_qomino._equivalence.rotations import phase_of
 from tests.equivalence.circuits import inserted, routed, scrambler
 
 ALLOWED = 1e-3
@@ -146,3 +147,7 @@ def test_unrelated_circuits_are_left_undecided():
 def test_a_reference_that_uses_a_qubit_that_is_not_looked_at_is_refused():
     with pytest.raises(Entangled):
         difference(scrambler(), scrambler(), zeros=[0], ignored=[0])
+
+
+def test_a_phase_that_underflows_is_zero():
+    assert phase_of(complex(4, 5e-324)) == 0

@@ -4,7 +4,7 @@ import math
 from fractions import Fraction
 from typing import Any
 
-from qiskit.circuit import CircuitInstruction, ControlledGate
+from qiskit.circuit import CircuitInstruction, ControlledGate, ParameterExpression
 
 from pytest_qomino._core.message import qubits_text
 from pytest_qomino._diagnosis.outline import Body, Node, name_of
@@ -46,7 +46,9 @@ def gate_text(instruction: CircuitInstruction, body: Body) -> str:
         return str(instruction.name)
     if isinstance(operation, ControlledGate) and name.endswith(f"_o{operation.ctrl_state}"):
         name = name.rpartition("_o")[0]
-    if 0 < len(angles) <= _MAX_ANGLES and all(isinstance(angle, (int, float)) for angle in angles):
+    if 0 < len(angles) <= _MAX_ANGLES and all(
+        isinstance(one, (int, float, ParameterExpression)) for one in angles
+    ):
         name += f"({', '.join(map(angle_text, angles))})"
     text = name + f" on {qubits_text([body.qubits.index(q) for q in instruction.qubits])}" * bool(
         instruction.qubits

@@ -20,6 +20,7 @@ from pytest_qomino._circuits.lowering import lower
 from pytest_qomino._circuits.private import append
 from pytest_qomino._circuits.program import IDLING, Program
 from pytest_qomino._circuits.wiring import busy_wires
+from pytest_qomino._core.errors import UsageError
 from pytest_qomino._diagnosis.aim import MAX_WIRES, Aim, clbit_wire
 from pytest_qomino._diagnosis.outline import Body, Node, Outline
 from pytest_qomino._exact.dense import matrix_of
@@ -287,7 +288,10 @@ class Model:
         self._budget.spend(300)
         circuit = QuantumCircuit(operation.num_qubits, operation.num_clbits)
         append(circuit, CircuitInstruction(operation, circuit.qubits, circuit.clbits))
-        circuit = lower(circuit)
+        try:
+            circuit = lower(circuit)
+        except UsageError:  # As a store does, it needs the circuit around it.
+            raise Unfit("it cannot stand alone") from None
         self._budget.spend(40 * len(circuit.data))
         if (sequence := as_one_sequence(steps_of(circuit))) is None:
             raise Unfit("it holds more than gates")

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from pytest_qomino._core.suspect import Suspect
 
+_RIVALS = 3
 _UNKNOWN = 0.15  # The weight of a fault that the search does not know. Weak suspects leave it most of a vote.
 
 
@@ -47,21 +48,34 @@ class Ranking:
     def __init__(self) -> None:
         self.num_checks = 0
         self._blames: dict[str, list[tuple[str, Blame]]] = defaultdict(list)
+        self._checks: dict[str, set[int]] = defaultdict(set)
 
     def add(self, test: str, blames: Sequence[Blame]) -> None:
         """Count one failed check in."""
         self.num_checks += 1
         for blame in blames:
             self._blames[blame.place].append((test, blame))
+            self._checks[blame.place].add(self.num_checks)
 
     def best(self) -> list[RankedLine]:
         """Return the lines, the most suspect first. The order of the checks plays no part."""
         votes = {place: round(sum(blame.share for _, blame in own), 9) for place, own in self._blames.items()}
         lines = []
-        for place in sorted(votes, key=lambda place: (-votes[place], place)):
+        for place in self._with_room_for_other_faults(
+            sorted(votes, key=lambda place: (-votes[place], place))
+        ):
             own = self._blames[place]
             test, strongest = min(own, key=lambda pair: (not pair[1].is_repair, -pair[1].share, pair[0]))
             lines.append(
                 RankedLine(place, len(own), sum(blame.is_repair for _, blame in own), test, strongest.words)
             )
         return lines
+
+    def _with_room_for_other_faults(self, places: list[str]) -> list[str]:
+        """After the first few, put the lines first that explain a check that none before them does."""
+        front, rest = places[:_RIVALS], list[str]()
+        explained = set().union(*(self._checks[place] for place in front))
+        for place in places[_RIVALS:]:
+            (rest if self._checks[place] <= explained else front).append(place)
+            explained |= self._checks[place]
+        return front + rest

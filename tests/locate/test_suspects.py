@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from qiskit import QuantumCircuit, transpile
 from qiskit.circuit import Parameter
+from qiskit.circuit.classical import expr
 from qiskit.quantum_info import DensityMatrix, Operator, Statevector, partial_trace
 from qiskit.transpiler import CouplingMap
 
@@ -223,6 +224,18 @@ def test_other_kinds_name_the_results_too(expected, more):
     if more:
         expected = Unitary(np.eye(2), clean_ancillas=[1])
     assert any("when clbit 0 is 1 " in line for line in check(circuit, expected).diagnosis)
+
+
+def test_a_circuit_with_variables_is_searched_too():
+    circuit = QuantumCircuit(2, 1)
+    circuit.h(0)
+    circuit.measure(0, 0)
+    with circuit.if_test(circuit.add_var("seen", expr.lift(circuit.clbits[0]))) as otherwise:
+        circuit.x(0)
+    with otherwise:
+        circuit.x(1)
+    repairs = [str(one) for one in check(circuit, "00").suspects]
+    assert "in the else block at 3, instruction 0: x on qubit 1. Without it the check passes." in repairs
 
 
 def test_the_rounds_of_a_for_loop_are_repaired_as_one():

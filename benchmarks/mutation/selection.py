@@ -96,7 +96,7 @@ def _draw(tests: list[str], seconds: dict[str, float], room: float, seed: int) -
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--num-faults", type=int, default=40)
+    parser.add_argument("--num-faults", type=int, default=30)
     options = parser.parse_args()
     with copied(LIBRARY) as project:
         _measure(project, options.num_faults)

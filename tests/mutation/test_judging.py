@@ -11,7 +11,7 @@ from pytest_qomino._gate_calls.changes import Change
 from pytest_qomino._mutation.campaign import Campaign
 from pytest_qomino._mutation.judging import Judge
 from pytest_qomino._mutation.memory import Memory
-from pytest_qomino._mutation.mutants import Mutant
+from pytest_qomino._mutation.mutants import Mutant, Result
 from pytest_qomino._mutation.trials import Trial
 from pytest_qomino._plugin.mutation.outcomes import of_failure
 from pytest_qomino._selection.history import Contents
@@ -107,3 +107,15 @@ def test_only_qiskits_own_errors_are_refusals(work, outcome):
     except Exception as error:
         found = of_failure(error)[0]
     assert found == outcome
+
+
+@pytest.mark.parametrize("second", [Result("survived"), Result("killed", ("b",))])
+def test_shards_that_ran_different_tests_add_up(second):
+    site, statement = Site("", 1, 0, (0, 0)), Statement("lib.py", "f", "", 1)
+    mutant, merged = Mutant("id", site, "h", Change("drop"), statement, False, frozenset()), Contents()
+    for test, result in {"a": Result("survived"), "b": second}.items():
+        shard = Memory(Contents(), lambda _: False)
+        shard.remember(mutant, [test], result, {})
+        shard.save(merged.update)
+    known = Memory(merged, lambda _: False).recall(mutant, ["a", "b", "new"])
+    assert (known.result, known.untried) == (second, [] if second.killed_by else ["new"])

@@ -179,35 +179,30 @@ def test_a_run_resumes_and_later_ones_retry_only_what_an_edit_can_affect(project
     assert (run.mutation["num_from_history"], run.mutation["score"]) == (3, 100)
 
 
-def test_shards_merge(project, monkeypatch):
-    test_more = TEST_FLIP.replace("lib.", "more.").replace("test_flip", "test_more")
-    project.make(FLIP, "\n    import more" + TEST_FLIP + test_more)
-    project.write({"more.py": (project.path / "lib.py").read_text()})
-    for name in ("lib", "more"):
-        run = project.mutate(f"--qomino-mutate-only={name}.py", f"--qomino-history=.qomino/{name}.sqlite")
-        assert [file["path"] for file in run.mutation["files"]] == [f"{name}.py"]
-    assert project.run("--qomino-merge", ".qomino/lib.sqlite", ".qomino/more.sqlite").exit_code == 0
-    monkeypatch.setattr(processes, "_Process", None)
-    run = project.mutate()
-    assert (run.mutation["num_from_history"], run.mutation["score"]) == (6, 100)
-
-
-def test_xdist_spreads_the_mutants(project):
+def test_xdist_spreads_the_mutants_and_shards_merge(project, monkeypatch):
     project.make(
         FLIP + FLIP.replace("flip", "other"),
         """
-        @pytest.mark.parametrize("build", [lib.flip, lib.other])
+        import more
+
+        @pytest.mark.parametrize("build", [lib.flip, lib.other, more.flip])
         def test_flip(build, worker_id):
             if not len(build()):
                 open(f"{os.environ['SEEN']}/{worker_id}", "w").close()
             assert Operator(build()) == Operator.from_label("X")
         """,
     )
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("SEEN", str(seen := project.pytester.mkdir("seen")))
-        run = project.mutate("-pxdist.plugin", "-n2")
-    assert run.mutation["num_mutants"]["killed"] == 6
-    assert {file.name for file in seen.iterdir()} == {"gw0", "gw1"}
+    project.write({"more.py": (project.path / "lib.py").read_text()})
+    monkeypatch.setenv("SEEN", str(seen := project.pytester.mkdir("seen")))
+    for name, flags in {"lib": ["-n2"], "more": []}.items():
+        shard = f"--qomino-mutate-only={name}.py", f"--qomino-history=.qomino/{name}.sqlite"
+        run = project.mutate("-pxdist.plugin", *shard, *flags)
+        assert [file["path"] for file in run.mutation["files"]] == [f"{name}.py"]
+    assert {file.name for file in seen.iterdir()} == {"gw0", "gw1", "master"}
+    assert project.run("--qomino-merge", ".qomino/lib.sqlite", ".qomino/more.sqlite").exit_code == 0
+    monkeypatch.setattr(processes, "_Process", None)
+    run = project.mutate("-pxdist.plugin")
+    assert (run.mutation["num_from_history"], run.mutation["score"]) == (9, 100)
 
 
 def test_a_hang_and_a_crash_stop_nothing_and_a_call_on_import_is_mutated(project):
@@ -230,7 +225,7 @@ def test_a_hang_and_a_crash_stop_nothing_and_a_call_on_import_is_mutated(project
     assert statuses(project.on_line(run, ".x(")) == expected
 
 
-def test_it_works_without_fork_and_without_psutil(project):
+def test_it_works_without_fork_and_without_psutil(project, monkeypatch):
     project.make(
         "def measured():\n    circuit = QuantumCircuit(1, 1)\n    circuit.measure(0, 0)\n    return circuit",
         "def test_measured():\n    assert len(lib.measured()) == 1",
@@ -246,6 +241,7 @@ def test_it_works_without_fork_and_without_psutil(project):
         }
     )
     project.pytester.syspathinsert()
+    monkeypatch.delattr(os, "fork")
     run = project.mutate("-pwindows")
     assert run.mutation["num_mutants"]["killed"] == 1
     assert "Each mutant needed a new process" in run.output

@@ -65,7 +65,7 @@ class Worker:
         self._launch = launch
         self._identity = {"workerid": f"gw{number}", "workercount": count} if count > 1 else None
         self._processes: dict[bool, _Process] = {}
-        self._late: dict[str, Any] | None = None
+        self._late: dict[str, Any] | None = None if hasattr(os, "fork") else {"can_fork": False}
         self._longest = max(launch.seconds.values(), default=0)
         self._is_closed = False
         self._lock = threading.Lock()

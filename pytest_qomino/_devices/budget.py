@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
 
@@ -41,11 +41,9 @@ def budget_of(compiled: Compiled, device: Device, program: Program, level: int) 
         return None
     routed, cone = compiled.cone or (compiled.circuit, None)
     items = [*_in_circuit(routed, cone, errors), *_around_circuit(routed, forecast, errors)]
-    error_free = forecast.error_free
-    if not device.reads_out:
-        items = [item for item in items if item.origin != "final_readout"]
-        if (error_free := math.exp(-sum(item.cost for item in items))) == 1:
-            return None
+    items = [item for item in items if device.reads_out or item.origin != "final_readout"]
+    if not any(item.cost for item in items):
+        return None
     unrouted = _unrouted(device, level)
     items = list(_with_routing(items, routed, unrouted(experiment)))
     total = sum(item.cost for item in items)
@@ -61,12 +59,12 @@ def budget_of(compiled: Compiled, device: Device, program: Program, level: int) 
     origins = shares(lambda item: item.origin, _ORIGINS)
     top = max(origins, key=origins.__getitem__)
     return ErrorBudget(
-        error_free=error_free,
+        error_free=math.exp(-total),
         kinds=shares(lambda item: item.kind, _KINDS),
         origins=origins,
         qubits=shares(lambda item: item.qubits[0] if len(item.qubits) == 1 else None),
         links=shares(lambda item: tuple(sorted(item.qubits)) if len(item.qubits) > 1 else None),
-        sub_circuits=_sub_circuits(program, own, unrouted),
+        sub_circuits=_sub_circuits(program, _members(program, experiment), own, unrouted),
         largest={"circuit": max(own, key=own.__getitem__), "final_readout": "readout"}.get(top, top),
         unmodelled_idling=_unmodelled_idling(routed, {q for item in items for q in item.qubits}, errors),
     )
@@ -82,28 +80,49 @@ def _kind(name: str, qubits: Qubits) -> str:
     return "two_qubit_gates" if len(qubits) > 1 else "one_qubit_gates"
 
 
-def _steps(circuit: QuantumCircuit) -> Iterator[tuple[int, str, Any, Qubits]]:
-    """Yield each instruction that acts, with the index of its outermost one, its part and its qubits."""
+def _steps(circuit: QuantumCircuit) -> Iterator[tuple[int, str, Any, Qubits, int]]:
+    """Yield each instruction that acts, with its outermost one's index, its part, qubits and rounds."""
     part, wire_of = "input", {qubit: wire for wire, qubit in enumerate(circuit.qubits)}
     for index, outer in enumerate(circuit.data):
         wires = tuple(wire_of[qubit] for qubit in outer.qubits)
         if outer.name == "barrier":
             part = PARTS.get(outer.label, part)
-        for one, qubits in [(outer, wires), *(pair for b in blocks_of(outer) for pair in walk(b, wires))]:
-            if qubits and one.name != "barrier" and not one.is_control_flow():
-                yield index, part, one, qubits
+        for one, qubits, rounds in _within(outer, wires, 1):
+            if qubits and one.name != "barrier":
+                yield index, part, one, qubits, rounds
+
+
+def _within(one: Any, wires: Qubits, rounds: int) -> Iterator[tuple[Any, Qubits, int]]:
+    """Yield what `one` runs, and how often. A loop that ends on a condition counts once."""
+    if not one.is_control_flow():
+        yield one, wires, rounds
+    for block in blocks_of(one):
+        is_fixed = one.name == "for_loop" and all(inner.name != "break_loop" for inner, _ in walk(block))
+        times, wire_of = (
+            len(one.operation.params[0]) if is_fixed else 1,
+            dict(zip(block.qubits, wires, strict=True)),
+        )
+        for inner in block.data:
+            yield from _within(inner, tuple(wire_of[qubit] for qubit in inner.qubits), rounds * times)
+
+
+def _tally(pairs: Iterable[tuple[str, int]]) -> Counter[str]:
+    tally: Counter[str] = Counter()
+    for name, rounds in pairs:
+        tally[name] += rounds
+    return +tally
 
 
 def _in_circuit(
     circuit: QuantumCircuit, cone: frozenset[int] | None, errors: StatedErrors
 ) -> Iterator[_Item]:
-    for index, part, one, qubits in _steps(circuit):
+    for index, part, one, qubits, rounds in _steps(circuit):
         if cone is None or index in cone:
             if one.name == "measure":
                 fidelity = errors.before_readout(qubits[0]).fidelity * (1 - max(errors.readout(qubits[0])))
             else:
                 fidelity = errors.of(one, qubits).fidelity
-            yield _Item(_kind(one.name, qubits), part, qubits, _cost(fidelity))
+            yield _Item(_kind(one.name, qubits), part, qubits, rounds * _cost(fidelity))
 
 
 def _around_circuit(circuit: QuantumCircuit, forecast: Forecast, errors: StatedErrors) -> Iterator[_Item]:
@@ -127,18 +146,31 @@ def _unrouted(device: Device, level: int) -> Any:
 def _with_routing(items: list[_Item], routed: QuantumCircuit, unrouted: QuantumCircuit) -> Iterator[_Item]:
     """A swap merges with its neighbours. So routing bears a share of each two-qubit gate in its part."""
     after, before = (
-        Counter(part for _, part, _, qubits in _steps(circuit) if len(qubits) > 1)
+        _tally((part, rounds) for _, part, _, qubits, rounds in _steps(circuit) if len(qubits) > 1)
         for circuit in (routed, unrouted)
     )
     for item in items:
-        added = max(0.0, 1 - before[item.origin] / after[item.origin]) if len(item.qubits) > 1 else 0.0
+        added = max(0.0, 1 - before[item.origin] / (after[item.origin] or 1)) if len(item.qubits) > 1 else 0.0
         yield item._replace(cost=item.cost * (1 - added))
         yield item._replace(origin="routing", cost=item.cost * added)
 
 
-def _sub_circuits(program: Program, own: Mapping[str, float], unrouted: Any) -> dict[str, float]:
+def _members(program: Program, experiment: Experiment) -> list[Lowered]:
+    """Return the program's instructions from which a path leads to something that is measured."""
+    reached = {program.frame.qubits[experiment.wires[wire]] for wire in experiment.observed}
+    members = []
+    for one in reversed(program.block.instructions):
+        own = one.instruction
+        if own.name not in IDLING and (own.clbits or not reached.isdisjoint(own.qubits)):
+            reached.update(own.qubits)
+            members += [one] * (own.name != "measure")
+    return members[::-1]
+
+
+def _sub_circuits(
+    program: Program, members: Sequence[Lowered], own: Mapping[str, float], unrouted: Any
+) -> dict[str, float]:
     """Share the `own` cost of each kind among the parts, by the gates that each compiles to alone."""
-    members = [one for one in program.block.instructions if one.instruction.name not in (*IDLING, "measure")]
     depth = 0
     while len(groups := _grouped(members, depth)) == 1 and any(len(one.parents) > depth for one in members):
         depth += 1  # One sub-circuit that holds everything says nothing.
@@ -146,7 +178,7 @@ def _sub_circuits(program: Program, own: Mapping[str, float], unrouted: Any) -> 
     for name, group in sorted(groups.items(), key=lambda pair: -len(pair[1]))[:_MAX_SUB_CIRCUITS]:
         circuit = unrouted(Experiment(circuit=Block(group).circuit(program.frame), measured=()))
         steps = _steps(circuit)
-        counts[name] = Counter(_kind(one.name, on) for _, _, one, on in steps if one.name != "rz")
+        counts[name] = _tally((_kind(one.name, on), n) for _, _, one, on, n in steps if one.name != "rz")
     totals = sum(counts.values(), Counter[str]())
     return _largest_first(
         {

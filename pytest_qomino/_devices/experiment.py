@@ -43,7 +43,8 @@ AXES = {"X": basis_towards(math.pi / 2, 0.0), "Y": basis_towards(math.pi / 2, ma
 class Experiment:
     """A circuit, before compilation, and the wires to measure at its end.
 
-    `layout` holds the device's qubit for each wire, if the user has already chosen them.
+    `layout` holds the device's qubit for each wire, if the user has already chosen them. `wires` holds
+    the program's wire for each.
     """
 
     circuit: QuantumCircuit
@@ -51,6 +52,12 @@ class Experiment:
     keeps_clbits: bool = False
     layout: tuple[int, ...] | None = None
     laid_out_width: int = 0
+    wires: tuple[int, ...] = ()
+
+    @property
+    def observed(self) -> tuple[int, ...]:
+        """The wires whose bits bear on the verdict."""
+        return self.measured
 
     @classmethod
     def around(
@@ -82,6 +89,7 @@ class Experiment:
             keeps_clbits=keeps_clbits,
             layout=tuple(wires) if program.is_transpiled else None,
             laid_out_width=circuit.num_qubits,
+            wires=tuple(wires),
         )
 
 

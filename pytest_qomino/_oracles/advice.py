@@ -58,7 +58,7 @@ def _against_noise(result: Result, runner: Runner) -> Iterator[Clue]:
     if forecast is None:
         yield Clue("no forecast", gates=gates)
     else:
-        yield Clue("forecast", gates=gates, percent=100 * forecast.error_free)
+        yield Clue("forecast", gates=gates, percent=100 * (result.budget or forecast).error_free)
     (experiment, whole), settings = runner.last, runner.settings
     is_budget_whole = runner.budget == settings.shots + settings.retry_budget < MAX_SHOTS
     if result.decision == "inconclusive" and _is_lead_short(result):

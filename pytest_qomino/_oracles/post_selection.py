@@ -31,6 +31,10 @@ class SelectedExperiment(Experiment):
 
     given: tuple[tuple[int, int], ...]
 
+    @property
+    def observed(self) -> tuple[int, ...]:
+        return (*self.measured, *(wire for wire, _ in self.given))
+
 
 class Acceptance(Sample):
     """The share of shots in which all the measured wires read `bits`. It should be `probability`, if any."""

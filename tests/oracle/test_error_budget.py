@@ -93,6 +93,27 @@ def test_a_delay_is_idling_and_only_errors_in_the_light_cone_count():
     assert (budget.largest, budget.kinds["idling"], budget.links) == ("idling", pytest.approx(1), {})
 
 
+def test_a_part_that_cannot_reach_what_is_measured_is_not_blamed():
+    circuit = QuantumCircuit(7)
+    circuit.append(ghz(4, "aside").to_gate(), range(1, 5))
+    circuit.append(ghz(2, "seen").to_gate(), [5, 6])
+    verdict = check(circuit, ghz(2), qubits=[5, 6], backend=model(0.02, 0), **ALWAYS)
+    assert verdict.error_budget.sub_circuits == pytest.approx({"cx": 0.5})
+
+
+def test_each_round_of_a_loop_costs():
+    circuit = QuantumCircuit(2, 1)
+    circuit.h(0)
+    circuit.measure(0, 0)
+    with circuit.for_loop(range(20)):
+        with circuit.if_test((0, 1)):
+            circuit.x(1)
+        circuit.cx(0, 1)
+    budget = check(circuit, "0", qubits=[1], backend=model(0.01, 0.03), **ALWAYS).error_budget
+    assert budget.error_free == pytest.approx((1 - 0.01 * 15 / 16) ** 20 * 0.97**2)
+    assert (budget.largest, budget.origins["routing"]) == ("two_qubit_gates", 0)
+
+
 @pytest.mark.parametrize("device", ["fake_manila", "fake_fez"])
 def test_the_shares_add_up_to_the_forecast(device, monkeypatch):
     from pytest_qomino._devices import budget as module

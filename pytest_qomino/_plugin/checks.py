@@ -87,7 +87,7 @@ class Checks(Scope):
 
         self._checks = self._checks or ItemChecks(self._item)
         compared, backend = None, self._settings_of(self._node).get("backend")
-        if len(devices_of(backend)) > 1:
+        if len(devices_of(backend)) > 1 and self.foresee is None:  # A dry run says nothing of a device.
             from pytest_qomino._plugin.several_devices import place_in_table
 
             compared = place_in_table(judged.settings.backend, backend, self._node)
@@ -195,7 +195,7 @@ class Checks(Scope):
         self._has_failed |= report.failed
         if self._checks is not None:
             self._checks.settle(report, call, is_subtest=self._is_in_test_body, has_failed=self._has_failed)
-        is_unexplained = report.failed and not hasattr(report, "qomino_checks")
+        is_unexplained = report.failed and self.foresee is None and not hasattr(report, "qomino_checks")
         if is_unexplained and self._item is not None and (place := self._place_of_repeated(self._item)):
             report.qomino_failed_on = place
         return report

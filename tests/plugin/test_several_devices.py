@@ -59,7 +59,7 @@ def test_tests_with_the_fixture_or_the_marker_run_on_each_device_and_others_once
 def test_a_dry_run_counts_for_each_device_and_shows_none_as_passing(project):
     project.write("def test_it(qomino_assert): right()")
     result = project.run(BOTH, "--qomino-dry-run")
-    result.stdout.fnmatch_lines(["fake_manila *1,024 to 8,192", "fake_perth *1,024 to 8,192"])
+    result.stdout.fnmatch_lines(["fake_manila *1,024 to 9,152", "fake_perth *1,024 to 9,152"])
     assert "outcome and device_error" not in result.output
 
 

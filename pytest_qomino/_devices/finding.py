@@ -121,7 +121,7 @@ def _from_sampler(sampler: Any) -> Device:
         return LocalDevice(backend.name, target, errors, sampler)
     stated = None if sampler_options.has_layer_noise(sampler) else errors
     if sampler_options.twirling_of(sampler) != sampler_options.NO_TWIRLING:
-        target = _fit_to_twirl(target, errors)
+        target = _fit_to_twirl(sampler, target, errors)
     return QueuedDevice(backend.name, target, stated, sampler, is_hardware=False)
 
 
@@ -137,14 +137,23 @@ def _from_estimator(estimator: Any) -> Device:
     target, modelled = _simulated(backend, sampler_options.run_options_of(estimator))
     stated = None if sampler_options.has_layer_noise(estimator) else modelled
     if local.is_a(estimator, mitigation.RUNTIME_ESTIMATOR):
-        target = _fit_to_twirl(target, modelled)
+        target = _fit_to_twirl(estimator, target, modelled)
     return EstimatorDevice(backend.name, target, stated, estimator, is_hardware=False)
 
 
-def _fit_to_twirl(target: Target, errors: StatedErrors | None) -> Target:
+def _fit_to_twirl(primitive: Any, target: Target, errors: StatedErrors | None) -> Target:
     """The runtime's twirling takes IBM's gates. Of two `u` gates side by side, it runs one on both qubits."""
-    is_open = isinstance(errors, NoErrors) and target.build_coupling_map() is None
-    return targets.open_target(["rz", "sx", "x", "cx"]) if is_open else target
+    if isinstance(errors, NoErrors) and target.build_coupling_map() is None:
+        return targets.open_target(["rz", "sx", "x", "cx"])
+    names = set(target.operation_names)
+    if not (unfit := names & {"u", "u2", "u3", "r"}) or not local.is_a(primitive, local.RUNTIME_CLIENT_SIDE):
+        return target
+    if {"rz", "sx"} <= names:
+        return targets.without(target, unfit)
+    raise UsageError(
+        f"The runtime's local mode cannot twirl the gate {min(unfit)!r} of this simulator: it mixes up their"
+        " angles. Use a device or a NoiseModel on rz and sx, or pass the simulator itself as the backend."
+    )
 
 
 def _real(backend: Any, source: Any) -> Device:

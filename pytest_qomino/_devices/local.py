@@ -27,6 +27,10 @@ AQT_LOCAL = ("qiskit_aqt_provider._offline_sim.resource:OfflineSimulatorResource
 IQM_LOCAL = ("iqm.qiskit_iqm.fake_backends.iqm_fake_backend:IQMFakeBackend",)
 _BRAKET_ENGINE = ("braket.devices:LocalSimulator",)
 _BRAKET_SAMPLER = ("qiskit_braket_provider:BraketSampler",)
+RUNTIME_CLIENT_SIDE = (
+    "qiskit_ibm_runtime.executor_sampler:SamplerV2",
+    "qiskit_ibm_runtime.executor_estimator:EstimatorV2",
+)
 # What a subclass may replace, since it describes the device and has no part in running a circuit.
 _DESCRIPTIVE = frozenset(
     ["__init__", "__repr__", "__str__", "__eq__", "__hash__", "__init_subclass__", "__subclasshook__",

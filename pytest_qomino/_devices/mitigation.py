@@ -7,11 +7,10 @@ from pytest_qomino._core.errors import UsageError
 from pytest_qomino._devices import local
 from pytest_qomino._devices.sampler_options import NO_TWIRLING, Twirling, option_of, twirling_sizes
 
-_CLIENT_SIDE = ("qiskit_ibm_runtime.executor_estimator:EstimatorV2",)
 RUNTIME_ESTIMATOR = (
     "qiskit_ibm_runtime:EstimatorV2",
     "qiskit_ibm_runtime.server_side.estimator:EstimatorV2",
-    *_CLIENT_SIDE,
+    "qiskit_ibm_runtime.executor_estimator:EstimatorV2",
 )
 _DEFAULT_NOISE_FACTORS = 3
 _DEFAULT_PEC_OVERHEAD = 100
@@ -73,7 +72,7 @@ def _mitigation(estimator: Any) -> _Mitigation:
 
 def _calibration(estimator: Any, count: int, each: int, num_pubs: int) -> int:
     """The client learns the readout errors once for a job. The server may do so for each pub."""
-    is_client = local.is_a(estimator, _CLIENT_SIDE)
+    is_client = local.is_a(estimator, local.RUNTIME_CLIENT_SIDE)
     path = ("resilience", "measure_noise_learning")
     own_count, own_each = (
         option_of(estimator, *path, name) for name in ("num_randomizations", "shots_per_randomization")

@@ -19,6 +19,7 @@ from qiskit.primitives import (
 )
 from qiskit.quantum_info import SparsePauliOp, Statevector
 from qiskit_aer import AerSimulator
+from qiskit_aer.noise import NoiseModel, depolarizing_error
 from qiskit_aer.primitives import EstimatorV2 as AerEstimator
 from qiskit_ibm_runtime import EstimatorV2, SamplerV2
 from qiskit_ibm_runtime.fake_provider import FakeManilaV2
@@ -154,6 +155,15 @@ def test_the_runtime_gets_gates_that_it_can_twirl_on_a_plain_simulator():
     mean = Expectation("ZZ", math.cos(1) * math.cos(2))
     for kind, expected in [(EstimatorV2, mean), (SamplerV2, Distribution(circuit))]:
         assert check(circuit, expected, backend=kind(AerSimulator(), options), max_device_error=0)
+
+
+def test_a_noise_model_on_gates_that_the_runtime_cannot_twirl_is_refused():
+    sampler = pytest.importorskip("qiskit_ibm_runtime.executor_sampler").SamplerV2
+    model = NoiseModel(basis_gates=["u", "cx"])
+    model.add_all_qubit_quantum_error(depolarizing_error(0.001, 1), "u")
+    twirled = sampler(AerSimulator(noise_model=model), {"twirling": {"enable_measure": True}})
+    with pytest.raises(UsageError, match="cannot twirl the gate 'u'"):
+        check(lopsided(), lopsided(), backend=twirled)
 
 
 @pytest.mark.filterwarnings("ignore")

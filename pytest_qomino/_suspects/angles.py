@@ -126,21 +126,12 @@ def line_refitted(nodes: Sequence[Node], scorer: Scorer, place: str | None, whos
     old = [angles_of(node.instruction)[0] for node in nodes]
     if largest := max(old, key=abs):
 
-        def scaled(angle: float) -> Edits:
-            new = (
-                turned(node.instruction, [one / largest * angle])
-                for node, one in zip(nodes, old, strict=True)
-            )
-            return {node: Edit(instead=(one,)) for node, one in zip(nodes, new, strict=True)}
-
         def score(angle: float) -> float:
-            return scorer.score(scaled(angle))
+            return scorer.score(line_scaled(nodes, angle, place, whose).edits)
 
         start = max([*_COARSE, largest * 1.2, largest / 1.2], key=lambda angle: round(score(angle), 9))
         angle = neat(polished(score, start))
-        is_one = all(one == largest for one in old)
-        change = f"the angle {angle_text(angle)}" if is_one else f"the angle times {angle / largest:.7g}"
-        yield Trial(scaled(angle), nodes[0], _ODD - _EACH, f"With {change} in {whose}", place)
+        yield line_scaled(nodes, angle, place, whose)
         if score(angle) > 1 - 1e-9:
             return
     if len(nodes) <= _MAX_LISTED and (edits := fitted(nodes, scorer, sweeps=8)) and len(edits) > 1:
@@ -148,6 +139,19 @@ def line_refitted(nodes: Sequence[Node], scorer: Scorer, place: str | None, whos
         angles = _angles_in(edits, 0)
         words = f"With the angles {', '.join(map(angle_text, angles))} in {whose}"
         yield Trial(edits, nodes[0], price_of(angles) + _EACH, words, place)
+
+
+def line_scaled(nodes: Sequence[Node], angle: float, place: str | None, whose: str) -> Trial:
+    """Return the gates of a line with their angles scaled alike, so that the largest becomes `angle`."""
+    old = [angles_of(node.instruction)[0] for node in nodes]
+    largest = max(old, key=abs)
+    edits = {
+        node: Edit(instead=(turned(node.instruction, [one / largest * angle]),))
+        for node, one in zip(nodes, old, strict=True)
+    }
+    is_one = all(one == largest for one in old)
+    change = f"the angle {angle_text(angle)}" if is_one else f"the angle times {angle / largest:.7g}"
+    return Trial(edits, nodes[0], _ODD - _EACH, f"With {change} in {whose}", place)
 
 
 def price_of(angles: Sequence[float]) -> float:

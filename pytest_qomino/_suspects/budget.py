@@ -25,6 +25,10 @@ class Budget:
             raise Spent
         self.left -= work
 
+    def grant(self, work: float) -> None:
+        """Add work that does not count against the budget."""
+        self.left += work
+
     @contextlib.contextmanager
     def stage(self, share: float) -> Iterator[None]:
         """Let the block have this share of what is left, and end it quietly once that is spent."""

@@ -17,15 +17,20 @@ _MAX_TOLD_STEPS = 3
 _MAX_LISTED = 24
 LIKELY, PLAUSIBLE = 0.2, 0.04  # Weights of a repair.
 _FURTHER_LINE = 1.0  # The price of each further fault.
+_AS_IN_REFERENCE = 0.8  # The least weight of one change that brings in the gates of the reference.
 _MERE = 0.1  # The most that a suspect weighs that is no repair.
 
 
 class Finding(NamedTuple):
-    """`edits` are all that the words of a repair ask for."""
+    """`edits` are all that the words of a repair ask for.
+
+    It `is_piecemeal` if it is one of several differences from a reference, which only repair together.
+    """
 
     suspect: Suspect
     node: Node
     edits: Edits
+    is_piecemeal: bool = False
 
 
 class Findings:
@@ -35,8 +40,11 @@ class Findings:
         self._found: dict[str | Node, Finding] = {}
 
     def has_repair(self, weight: float = 0.0) -> bool:
-        """Tell whether there is a repair that weighs this much."""
-        return any(one.suspect.is_repair and one.suspect.weight >= weight for one in self._found.values())
+        """Tell whether there is a repair that weighs this much. A piecemeal one weighs nothing here."""
+        return any(
+            one.suspect.is_repair and one.suspect.weight * (not one.is_piecemeal) >= weight
+            for one in self._found.values()
+        )
 
     def could_use(self, trial: Trial) -> bool:
         """Tell whether the trial, as a repair, would be the best one for its line."""
@@ -44,12 +52,14 @@ class Findings:
         return (
             found is None
             or not found.suspect.is_repair
+            or found.is_piecemeal
             or found.suspect.weight < math.exp(-trial.price) - 1e-6
         )
 
     def best(self) -> list[Finding]:
         """Return the repairs, then mere suspects. Beside a likely repair those would only distract."""
-        found = [one for one in self._found.values() if one.suspect.is_repair or not self.has_repair(LIKELY)]
+        is_clear = self.has_repair(LIKELY) or any(one.is_piecemeal for one in self._found.values())
+        found = [one for one in self._found.values() if one.suspect.is_repair or not is_clear]
         found.sort(key=lambda one: (not one.suspect.is_repair, -one.suspect.weight, one.suspect.path))
         return found[:MAX_SUSPECTS]
 
@@ -57,6 +67,8 @@ class Findings:
         """Note that the check passed with all of these changes."""
         shares = Counter(trial.line or trial.node for trial in trials)
         price = sum(trial.price for trial in trials) / len(trials) + _FURTHER_LINE * min(2, len(shares) - 1)
+        is_piecemeal = as_in_reference and len(trials) > 1
+        least = self._supersede(trials[0], as_in_reference) if len(trials) == 1 else 0.0
         for trial in trials:
             words = _words(trial)
             if len(trials) <= _MAX_TOLD_STEPS:
@@ -66,14 +78,29 @@ class Findings:
                     if others
                     else words
                 )
-                words += ", as in the reference," if as_in_reference else "," * bool(others)
+                words += (
+                    ", as in the reference," if as_in_reference and not trial.words else "," * bool(others)
+                )
             elif as_in_reference:
                 words += f", and the other {len(trials) - 1} differences from the reference undone too,"
             else:
                 self.add_steps(trials, 0.0)
                 return
             share = shares[trial.line or trial.node] / len(trials)
-            self._add(trial, f"{words} the check passes.", math.exp(-price) * share**0.5, edits)
+            weight = max(least, math.exp(-price) * share**0.5)
+            self._add(trial, f"{words} the check passes.", weight, edits, is_piecemeal)
+
+    def _supersede(self, repair: Trial, is_as_in_reference: bool) -> float:
+        """Put one change to their line in the place of a piecemeal repair. Return the weight it gets."""
+        pieces = {key: one for key, one in self._found.items() if one.is_piecemeal}
+        is_theirs = repair.line in pieces or (
+            len(repair.edits) > 1 and any(one.node in repair.edits for one in pieces.values())
+        )
+        if not (is_theirs or is_as_in_reference):
+            return 0.0
+        for key in pieces:
+            del self._found[key]
+        return max(_AS_IN_REFERENCE * is_as_in_reference, *(one.suspect.weight for one in pieces.values()), 0)
 
     def add_gains(self, trials: Sequence[Trial], base: float) -> None:
         """Note changes that brought the circuit nearer to what is expected."""
@@ -118,7 +145,14 @@ class Findings:
         for node in left_over[: 3 * MAX_SUSPECTS]:
             self._add(Trial({}, node, 0), words, _MERE / 2 / len(left_over))
 
-    def _add(self, trial: Trial, change: str, weight: float, repair: Edits | None = None) -> None:
+    def _add(
+        self,
+        trial: Trial,
+        change: str,
+        weight: float,
+        repair: Edits | None = None,
+        is_piecemeal: bool = False,
+    ) -> None:
         key, node = trial.line or trial.node, trial.node
         weight, is_repair = round(float(weight), 6), repair is not None
         old = self._found.get(key)
@@ -131,7 +165,7 @@ class Findings:
                 is_repair=is_repair,
                 weight=weight,
             )
-            self._found[key] = Finding(suspect, node, trial.edits if repair is None else repair)
+            self._found[key] = Finding(suspect, node, trial.edits if repair is None else repair, is_piecemeal)
 
 
 def at_these_values(finding: Finding) -> Finding:

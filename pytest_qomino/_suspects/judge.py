@@ -69,7 +69,7 @@ class Judge:
     def passes(self, edits: Edits, *, at_any_cost: bool = False) -> bool:
         """With `at_any_cost`, a check that is dearer than the whole budget is still made."""
         if at_any_cost:
-            self._budget.left = max(self._budget.left, self.work + 1)
+            self._budget.grant(self.work)
         return (result := self.result(edits)) is not None and result.passed
 
     def score(self, edits: Edits) -> float:

@@ -4,6 +4,7 @@ A `Scorer` orders the changes: the fast `Model` where the expectation has an `Ai
 """
 
 import contextlib
+import itertools
 import math
 import warnings
 from collections.abc import Iterable, Sequence
@@ -17,6 +18,7 @@ from pytest_qomino._exact.simulator import Unfit
 from pytest_qomino._expectations.assertion import Assertion
 from pytest_qomino._oracles.result import Result
 from pytest_qomino._suspects import singles
+from pytest_qomino._suspects.alike import line_changes_like
 from pytest_qomino._suspects.angles import line_refitted, refitted
 from pytest_qomino._suspects.budget import Budget, Spent
 from pytest_qomino._suspects.edits import DROP, Edits, Trial, merged
@@ -35,6 +37,7 @@ _GAIN = 1e-7
 _MAX_REPAIRS = 8
 _MAX_MISSES = 8
 _MAX_STEPS = 5
+_MAX_ALIKE = 3
 _RETRIED = 80
 _PART = 1.5
 
@@ -111,6 +114,9 @@ class Searcher:
             edits = _together(trials)
             if edits is not None and self._judge.passes(edits, at_any_cost=True):
                 self._findings.add_repair(trials, edits, as_in_reference=True)
+                if len(trials) > 1:
+                    with self._budget.stage(0.3 if self._is_narrow else 1):
+                        self._as_one_change(edits)
                 return
         if self._is_narrow:
             self._findings.add_differences(trials, [])
@@ -119,6 +125,13 @@ class Searcher:
         self._budget.left -= self._judge.work
         self._nodes = list(dict.fromkeys([trial.node for trial in trials] + left)) or self._nodes
         self._lines = [line for line in self._lines if not set(line.nodes).isdisjoint(self._nodes)]
+
+    def _as_one_change(self, edits: Edits) -> None:
+        """Many differences from the reference often come of one slip, in one line."""
+        for trial in itertools.islice(line_changes_like(edits, self._lines, self._budget), _MAX_ALIKE):
+            if self._judge.passes(trial.edits, at_any_cost=True):
+                self._findings.add_repair([trial], trial.edits, as_in_reference=True)
+                return
 
     def _try(self, trials: Iterable[Trial | None], scorer: Scorer, tried: list[Trial]) -> None:
         for trial in filter(None, trials):

@@ -65,6 +65,31 @@ def test_one_line_that_explains_all_failures_is_said_once(fourier):
     assert result.output.count("fourier.py:9: a change here repairs") == 1
 
 
+@pytest.mark.parametrize(
+    ("flags", "whose"), [(["--qomino-locate"], "gates of this line"), ([], "cp gates")], ids=["flag", "none"]
+)
+def test_against_a_reference_one_change_to_the_line_is_the_repair(project, flags, whose):
+    wrong = SOURCE.replace("pi / 2 ** (target - control + 1)", "-pi / 2 ** (target - control)")
+    (project.path / "fourier.py").write_text(wrong)
+    project.write("""
+        from fourier import qft
+        from qiskit.circuit.library import QFTGate
+        from pytest_qomino import Equivalent, Unitary, check
+
+        def test_qft():
+            state = QuantumCircuit(3)
+            state.x(0)
+            for expected in Equivalent(QFTGate(3)), Unitary(QFTGate(3)), state.compose(QFTGate(3)):
+                circuit = state.compose(qft(3)) if isinstance(expected, QuantumCircuit) else qft(3)
+                suspects = check(circuit, expected).suspects
+                print("First:", suspects[0].change)
+                assert not any("differences" in one.change for one in suspects)
+    """)
+    result = project.run("-s", *flags)
+    result.assert_outcomes(passed=1)
+    assert result.output.count(f"First: With the angle negated in all 3 {whose} the check passes.") == 3
+
+
 def test_the_message_says_what_transpile_loses(project):
     project.write("""
         def test_it():

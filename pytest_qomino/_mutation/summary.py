@@ -50,8 +50,11 @@ def lines(report: Report, *, lists_all: bool) -> Iterator[str]:
     listed = survivors if lists_all else survivors[:_MAX_SURVIVORS_LISTED]
     groups = defaultdict(list)
     for mutant in listed:
-        groups[mutant["path"], mutant["check"] or mutant["id"]].append(mutant)
-    for group in groups.values():
+        groups[mutant["path"], mutant["check"] or mutant["id"], mutant["circuit"] or mutant["test"]].append(
+            mutant
+        )
+    # Advice is about all the lines above it, so the survivors without any come last.
+    for group in sorted(groups.values(), key=lambda group: not any(_advice(group))):
         yield from (_headline(mutant) for mutant in group)
         yield from (f"    {line}" for line in _advice(group))
     if len(listed) < len(survivors):

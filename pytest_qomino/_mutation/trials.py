@@ -20,12 +20,14 @@ class Job(NamedTuple):
     Attributes:
         mutant: Its site tells how early the process must start, even if it is not applied.
         is_watched: Whether to bring back the circuits that the project builds.
+        is_repeat: Whether to draw other random numbers than before, and try each circuit's call by itself.
     """
 
     mutant: Mutant
     tests: Sequence[str]
     is_applied: bool = True
     is_watched: bool = False
+    is_repeat: bool = False
 
 
 @dataclass
@@ -38,6 +40,7 @@ class Trial:
         is_idle: Whether it did, and the change left the gate's action as it was each time.
         circuits: What `watching` saw, or None if it did not see all.
         phase_counts: Whether something was done that makes a global phase matter.
+        saw_imports: Whether the job began before the project was imported.
     """
 
     outcomes: list[tuple[Outcome, str]] = field(default_factory=list)
@@ -45,6 +48,7 @@ class Trial:
     is_idle: bool = False
     circuits: list[dict[str, Any]] | None = None
     phase_counts: bool = True
+    saw_imports: bool = False
 
 
 Run = Callable[[Job], Trial]

@@ -2,16 +2,19 @@
 
 import base64
 import cmath
+import contextlib
 import functools
 import inspect
 import io
+import math
 import sys
-from collections.abc import Callable, Hashable
-from types import FrameType
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from types import FrameType, ModuleType
 from typing import Any, NamedTuple
 
 from qiskit import QuantumCircuit, qpy
 from qiskit.circuit import ControlledGate, ControlModifier, Gate, Instruction, PowerModifier
+from qiskit.quantum_info import Operator
 
 from pytest_qomino._circuits.sources import as_circuit
 from pytest_qomino._gate_calls.call import Call
@@ -21,6 +24,8 @@ from pytest_qomino._mutation import comparing
 METHODS = ADDING | {"assign_parameters", "copy", "inverse", "repeat", "to_gate", "to_instruction"}
 _MAX_CIRCUITS = 5000
 _MAX_CALL_LENGTH = 200
+_MAX_DEPTH = 2
+_BUILDERS = ("qiskit.circuit.", "pytest_qomino._gate_calls.")
 
 
 class _Built(NamedTuple):
@@ -33,34 +38,49 @@ class _Built(NamedTuple):
 
 
 class PhaseWatch:
-    """Notices a sub-circuit being controlled, or raised to a power, which makes its global phase show."""
+    """Notices what can make the global phase of a sub-circuit show.
 
-    def __init__(self) -> None:
+    That is a control, a power, or the project taking its matrix, which may become a block of a larger one.
+    """
+
+    def __init__(self, is_own: Callable[[str], bool]) -> None:
         self.phase_counts = False
+        self._is_own = functools.cache(is_own)
         for owner in (ControlModifier, PowerModifier, ControlledGate):
             self._wrap(owner, "__init__", lambda value, owner=owner: type(value) is owner)
         self._wrap(Gate, "power", lambda value: True)
+        self._wrap(Operator, "__init__", lambda value: self._is_for_the_project(sys._getframe(2)))
+
+    def _is_for_the_project(self, caller: FrameType) -> bool:
+        while caller.f_back and caller.f_globals.get("__name__") == Operator.__module__:
+            caller = caller.f_back
+        return self._is_own(caller.f_code.co_filename)
 
     def _wrap(self, owner: type, name: str, counts: Callable[..., bool]) -> None:
         original = getattr(owner, name)
 
         @functools.wraps(original)
         def method(value: Any, /, *args: Any, **kwargs: Any) -> Any:
-            self.phase_counts |= counts(value)
+            self.phase_counts = self.phase_counts or counts(value)
             return original(value, *args, **kwargs)
 
         setattr(owner, name, method)
 
 
 class CircuitWatch:
-    """A listener. It keeps what the project returns, and what it builds without putting it into another."""
+    """A listener. It copies a circuit whenever code other than the project's can see it.
+
+    A later gate may hide a difference, as a measurement hides a stray z. A circuit that only goes into
+    another is not kept.
+    """
 
     def __init__(self, is_own: Callable[[str], bool]) -> None:
         self.test = ""
         self._is_own = functools.cache(is_own)
-        self._built: dict[int, _Built] = {}
+        self._built: dict[int, Any] = {}  # It keeps them alive, so that no id is used twice.
+        self._changed: dict[int, Any] = {}  # Since their last copy.
         self._parts: set[int] = set()
-        self._returned: list[_Built] = []
+        self._copies: list[_Built] = []
         self._outermost: FrameType | None = None
         self._call: str | None = None
         sys.settrace(self._on_entry)
@@ -72,40 +92,94 @@ class CircuitWatch:
         made = call.result if isinstance(call.result, Instruction) else call.target
         self._parts.update(id(value) for value in given if id(value) in self._built)
         self._parts.discard(id(made))
-        self._built.setdefault(id(made), _Built(made, self.test))
+        self._built[id(made)] = self._changed[id(made)] = made
 
-    def circuits(self) -> list[dict[str, Any]] | None:
-        """Return them as JSON values, or None if there are too many or one cannot be read."""
+    def circuits(self, *, tries_calls: bool) -> list[dict[str, Any]] | None:
+        """Return them as JSON values, or None if there are too many. One that cannot be read has no `qpy`.
+
+        With `tries_calls`, a circuit keeps its call only if that builds it again, outside any test.
+        """
         sys.settrace(None)
-        wholes = [built for key, built in self._built.items() if key not in self._parts]
-        if len(self._returned) + len(wholes) > _MAX_CIRCUITS:
+        self._keep_wholes()
+        if len(self._copies) > _MAX_CIRCUITS:
             return None
-        try:
-            known: dict[Hashable, str] = {}
-            return [_described(built, known) for built in self._returned + wholes]
-        except Exception:  # Definitions run the user's own code.
-            return None
+        known: dict[Hashable, str] = {}
+        described = [_described(built, known) for built in self._copies]
+        is_rebuilt = functools.cache(_is_rebuilt)
+        for each in described if tries_calls else ():
+            if each["call"] and not is_rebuilt(each["module"], each["call"], each["qpy"]):
+                each["call"] = None
+        return described
 
     def _on_entry(self, frame: FrameType, _event: str, _argument: Any) -> Any:
-        if self._outermost is not None or frame.f_code.co_name == "<module>":
-            return None
-        if not self._is_own(frame.f_code.co_filename):
-            return None
-        self._outermost, self._call, frame.f_trace_lines = frame, _expression(frame), False
-        return self._on_exit
+        if self._outermost is None:
+            if frame.f_code.co_name == "<module>" or not self._is_own(frame.f_code.co_filename):
+                return None
+            self._keep_wholes()
+            self._outermost, self._call, frame.f_trace_lines = frame, _expression(frame), False
+            return self._on_exit
+        if (
+            self._changed
+            and frame.f_back
+            and self._is_own(frame.f_back.f_code.co_filename)
+            and not self._is_own(frame.f_code.co_filename)
+            and not str(frame.f_globals.get("__name__")).startswith(_BUILDERS)
+        ):
+            self._keep(_inside(frame.f_locals.values()))
+        return None
 
     def _on_exit(self, frame: FrameType, event: str, result: Any) -> Any:
         if event == "return":
-            self._outermost = None
             if isinstance(result, QuantumCircuit) or id(result) in self._built:
-                self._returned.append(
-                    _Built(result.copy(), self.test, frame.f_globals["__name__"], self._call)
-                )
-                self._parts.add(id(result))  # Unless the project adds to it again, the copy stands for it.
-            elif type(result) in (tuple, list, dict):
-                values = result.values() if isinstance(result, dict) else result
-                self._returned += [_Built(v.copy(), self.test) for v in values if id(v) in self._built]
+                self._add(result, frame.f_globals["__name__"], self._call)
+            arguments = frame.f_code.co_varnames[: frame.f_code.co_argcount]
+            self._keep(_inside([result, *map(frame.f_locals.get, arguments)]))
+            self._keep_wholes()
+            self._outermost = None
         return self._on_exit
+
+    def _keep_wholes(self) -> None:
+        self._keep(value for key, value in self._changed.items() if key not in self._parts)
+
+    def _keep(self, values: Iterable[Any]) -> None:
+        for value in list(values):
+            if id(value) in self._changed:
+                self._add(value)
+
+    def _add(self, value: Any, module: str | None = None, call: str | None = None) -> None:
+        self._changed.pop(id(value), None)
+        if len(self._copies) <= _MAX_CIRCUITS:
+            self._copies.append(_Built(value.copy(), self.test, module, call))
+
+
+def _inside(values: Iterable[Any], depth: int = 0) -> Iterator[Any]:
+    """Yield the values, and what they hold as items or attributes. None of the user's code runs."""
+    for value in values:
+        yield value
+        kind = type(value)
+        if depth > _MAX_DEPTH or issubclass(kind, QuantumCircuit):
+            continue
+        if issubclass(kind, list | tuple):
+            yield from _inside(value, depth + 1)
+        elif issubclass(kind, dict):
+            yield from _inside(dict.values(value), depth + 1)
+        elif kind.__dictoffset__ and not issubclass(kind, type | ModuleType):
+            with contextlib.suppress(AttributeError):
+                yield from _inside(object.__getattribute__(value, "__dict__").values(), depth + 1)
+
+
+def _is_rebuilt(module: str, call: str, qpy_text: str) -> bool:
+    """A test may have patched what the function reads, or it may draw random numbers."""
+    try:
+        again = encode(as_circuit(eval(call, dict(vars(sys.modules[module]))), "The circuit"))
+        return is_same(qpy_text, again)
+    except Exception:
+        return False
+
+
+def is_same(first: str, second: str) -> bool:
+    """Tell whether two encoded circuits are shown to do the same."""
+    return first == second or comparing.act_alike(decode(first), decode(second), phase_counts=False)
 
 
 def decode(text: str) -> QuantumCircuit:
@@ -120,9 +194,12 @@ def encode(circuit: QuantumCircuit) -> str:
 
 
 def _described(built: _Built, known: dict[Hashable, str]) -> dict[str, Any]:
-    circuit = as_circuit(built.value, "The circuit")
-    if (key := comparing.contents(circuit)) is None or key not in known:
-        known[key] = encode(circuit)
+    try:
+        circuit = as_circuit(built.value, "The circuit")
+        if (key := comparing.contents(circuit)) is None or key not in known:
+            known[key] = encode(circuit)
+    except Exception:  # Definitions run the user's own code.
+        return {"qpy": None, "width": math.inf, "call": None}
     return {
         "qpy": known[key],
         "width": circuit.num_qubits,

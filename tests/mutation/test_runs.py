@@ -141,6 +141,71 @@ def test_each_mutant_gets_its_status_and_a_survivor_a_check_that_catches_it(proj
     assert "caught by test_lib.py::test_pasted" in one.output
 
 
+def test_what_a_later_step_hides_still_counts_and_no_check_rests_on_chance_or_a_patch(project):
+    project.make(
+        """
+        import numpy as np
+        from qiskit.circuit import Gate
+        from qiskit.quantum_info import Operator, Statevector
+        ANGLE = 0.3
+
+        class Experiment:
+            def __init__(self):
+                self.circuit = QuantumCircuit(1)
+                self.circuit.z(0)  # kept
+                self.measured = self.circuit.measure_all(inplace=False)
+
+        def state():
+            circuit = QuantumCircuit(1)
+            circuit.z(0)  # simulated
+            state = Statevector.from_label("+").evolve(circuit)
+            circuit.measure_all()
+            return state
+
+        def extend(circuit):
+            circuit.z(0)  # given
+
+        def matrix():
+            circuit = QuantumCircuit(1)
+            circuit.p(0.7, 0)
+            return Operator.from_circuit(circuit).data
+
+        def drawn():
+            circuit = QuantumCircuit(1)
+            circuit.ry(np.random.uniform(1, 2), 0)  # pragma: no mutate
+            circuit.x(0)  # drawn
+            return circuit
+
+        def patched():
+            unreadable, circuit = QuantumCircuit(1), QuantumCircuit(1)
+            unreadable.append(Gate("opaque", 1, []), [0])  # pragma: no mutate
+            circuit.ry(ANGLE, 0)  # pragma: no mutate
+            circuit.x(0)  # patched
+            return circuit
+        """,
+        """
+        @pytest.mark.parametrize("name", ["Experiment", "state", "matrix", "drawn"])
+        def test_it_runs(name):
+            getattr(lib, name)()
+
+        def test_extend():
+            lib.extend(circuit := QuantumCircuit(1))
+            circuit.measure_all()
+
+        def test_patched(monkeypatch):
+            monkeypatch.setattr(lib, "ANGLE", 1.1)
+            lib.patched()
+        """,
+    )
+    run = project.mutate()
+    assert {mutant["status"] for mutant in run.mutation["mutants"]} == {"survived"}
+    for line in ("# kept", "# simulated", "# given"):
+        assert project.on_line(run, line)["dropped"]["check"].endswith("(circuit, '-', initial='+')")
+    assert project.on_line(run, "# drawn")["dropped"]["check"] is None
+    assert "qomino_assert(circuit, " in project.on_line(run, "# patched")["dropped"]["check"]
+    assert "would notice" not in run.output.partition(project.on_line(run, "# drawn")["dropped"]["id"])[2]
+
+
 def test_a_run_resumes_and_later_ones_retry_only_what_an_edit_can_affect(project, monkeypatch):
     project.make(
         FLIP + FLIP.replace("flip", "other").replace(".x(", ".y("),

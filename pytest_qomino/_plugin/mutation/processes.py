@@ -83,10 +83,9 @@ class Worker:
         is_early = not self._late["can_fork"] or [site.file, *site.end] in self._late["sites"]
         process = self._process(is_early=is_early)
         change = {"site": site, "method": job.mutant.method, "change": job.mutant.change}
-        process.send(
-            {"tests": job.tests, "is_applied": job.is_applied, "is_watched": job.is_watched, **change}
-        )
+        process.send({name: value for name, value in job._asdict().items() if name != "mutant"} | change)
         trial, is_usable = self._follow(process, job, is_early)
+        trial.saw_imports = is_early
         if not (is_usable and process.greeting["can_fork"]):
             self._end(is_early=is_early)
         return trial

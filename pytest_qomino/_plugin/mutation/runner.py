@@ -25,6 +25,7 @@ from pytest_qomino._mutation.survivors import Quiet
 from pytest_qomino._plugin import options
 from pytest_qomino._plugin.mutation.guard import Guard
 from pytest_qomino._plugin.mutation.trial import TrialRun
+from pytest_qomino._plugin.replay import replay_command
 from pytest_qomino._selection.history import stored_id
 
 # Flags that would distribute, narrow or repeat the tests, wait for a person, or write the user's files.
@@ -102,7 +103,7 @@ class Runner:
         if self._trial is None:
             _import(self._plan["late_imports"])
             self._listening.close()
-            _warm_up()
+            _warm_up(session.config)
             self._trial = self._await_job(session.config)
         self._trial.run(items)
         _exit()
@@ -164,7 +165,7 @@ def _import(names: Any) -> None:
                 importlib.import_module(name)
 
 
-def _warm_up() -> None:
+def _warm_up(config: pytest.Config) -> None:
     """Fill, before the forks, the caches that each would fill. None of the project's code may run here."""
     circuit = QuantumCircuit(2)
     circuit.h(0)
@@ -172,7 +173,8 @@ def _warm_up() -> None:
     with entered(Quiet()):
         watching.encode(circuit)
         if "pytest_qomino._check" in sys.modules:
-            _import(f"pytest_qomino._plugin.{name}" for name in ("replay", "summary", "tracebacks"))
+            _import(f"pytest_qomino._plugin.{name}" for name in ("report_keys", "summary", "tracebacks"))
+            replay_command(config, config.rootpath, [], {})
             str(check(circuit, "00", initial="01"))
 
 

@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Callable, Generator, Mapping
 from typing import Any
 
+import numpy as np
 import pytest
 
 from pytest_qomino._core.scope import current_scope
@@ -33,12 +34,14 @@ class TrialRun:
         file, line, column, end = job["site"]
         self._site, self._change = Site(file, line, column, tuple(end)), Change(*job["change"])
         self._is_applied, self._guard, self._send = job["is_applied"], guard, send
-        self._is_reached = False
+        self._is_reached, self._is_repeat = False, job["is_repeat"]
+        if self._is_repeat:
+            np.random.seed()  # noqa: NPY002  # Every fork starts with the same state.
         self._edits: list[mutating.Edit] | None = []
         self._endings: list[_Ending] = []
         self._checks: list[Any] = []
         self._uncollected: dict[str, _Ending] = {}
-        self._phases = watching.PhaseWatch()
+        self._phases = watching.PhaseWatch(project.is_own)
         self._listeners = contextlib.ExitStack()
         if self._is_applied:
             self._listeners.enter_context(listening(self._on_call, file.__eq__, [job["method"]]))
@@ -50,6 +53,10 @@ class TrialRun:
         self._guard.seal()
         scope = current_scope()
         scope.hardware, scope.finds_suspects = None, False
+        if self._is_repeat and items:
+            flags = next(iter(items.values())).config.option
+            if isinstance(getattr(flags, "randomly_seed", None), int):
+                flags.randomly_seed ^= 1
         has_passed = True
         for test, following in zip(self.tests, [*self.tests[1:], ""], strict=True):
             if self._watch:
@@ -131,7 +138,7 @@ class TrialRun:
         self._listeners.close()
         trial: dict[str, Any] = {"is_reached": self._is_reached, "phase_counts": phase_counts}
         if has_passed and self._watch:
-            trial["circuits"] = self._watch.circuits()
+            trial["circuits"] = self._watch.circuits(tries_calls=self._is_repeat)
         elif has_passed and self._is_reached and self._edits is not None:
             trial["is_idle"] = comparing.are_idle(self._edits, phase_counts=phase_counts)
         self._send({"trial": trial})

@@ -181,7 +181,9 @@ class Evaluator(ABC):
 
     def _pick(self, node: Any, length: int) -> Pick:
         if isinstance(node, ast.RangeDefinition):
-            return list(self.span(node, length))
+            if not (places := list(self.span(node, length))):
+                raise Invalid("a slice is empty; to count down, give it the step -1, as in [2:-1:0]")
+            return places
         if isinstance(node, ast.DiscreteSet):
             return [_within(self.whole(one, "an index"), length) for one in node.values]
         return _within(self.whole(node, "an index"), length)
@@ -215,6 +217,11 @@ class Evaluator(ABC):
             raise Lacking(f"a call of a subroutine after a {symbol} that is decided at run time")
         if self._is_real and symbol == "^" and self.is_version_2:
             raise Lacking("^ for a power in a program that also computes with its bits")
+        if self._is_real and symbol == "^" and operators.is_integer(left) and not is_live(left):
+            raise Ambiguous(
+                "the specification makes ^ an exclusive or, where version 2 has it for a power. Write ** for"
+                " a power, or int(a ^ b)"
+            )
         result = operators.binary(symbol, self._promoted(symbol, left), self._promoted(symbol, right))
         is_whole_division = symbol == "/" and operators.is_integer(left) and operators.is_integer(right)
         if self._is_real and is_whole_division and not is_live(result):
@@ -238,7 +245,8 @@ class Evaluator(ABC):
     def _call(self, name: str, arguments: list[Any]) -> Any:
         if name not in self.routines:
             name = "log" if name == "ln" and self.is_version_2 else name
-            return operators.call(name, [self.value(one) for one in arguments])
+            with self._reading(is_real=self._is_real or name in operators.OF_REALS):
+                return operators.call(name, [self.value(one) for one in arguments])
         if isinstance(self.routines[name], ast.ExternDeclaration):
             raise Lacking(f"the extern {name!r}, whose code is not in the program")
         self.num_calls += 1

@@ -192,7 +192,7 @@ class Flow(Statements):
                         self._inside(body.statements)
 
     def _for(self, node: Any) -> None:
-        values, circuit = self._values(node.set_declaration), self.memory.circuit
+        values, circuit = self._values(node.set_declaration, self.type_of(node.type)), self.memory.circuit
         refuse_past_limit(len(values[: MAX_INSTRUCTIONS + 1]) * (id(node) in self.memory.live))
         if not values:
             return
@@ -224,11 +224,11 @@ class Flow(Statements):
                     circuit.break_loop()
                     self.memory.note()
 
-    def _values(self, node: Any) -> Sequence[Any]:
+    def _values(self, node: Any, kind: Type) -> Sequence[Any]:
         if isinstance(node, ast.RangeDefinition):
             return self.span(node)
         values = (
-            [self.value(one) for one in node.values]
+            [self.value_for(kind, one) for one in node.values]
             if isinstance(node, ast.DiscreteSet)
             else self.value(node)
         )

@@ -51,6 +51,7 @@ _ON_REALS: dict[str, Callable[[Any, Any], Any]] = {
     name: on_known for name, (on_known, _) in (_COMPARISONS | _SUMS).items()
 } | {"/": operator.truediv, "**": operator.pow, "%": math.fmod}
 _SMOOTH = ("sin", "cos", "tan", "arcsin", "arccos", "arctan", "exp", "log")
+OF_REALS = (*_SMOOTH, "sqrt", "ceiling")  # The floor of 3/2 is 1 in either meaning.
 
 
 def unary(symbol: str, value: Any) -> Any:
@@ -230,7 +231,8 @@ def _sum(symbol: str, left: Any, right: Any) -> Any:
 def _compared(symbol: str, left: Any, right: Any) -> Any:
     for word, other in ((left, right), (right, left)):
         if isinstance(word, Word) and word.type.kind == "int" and isinstance(other, int):
-            if 2 ** (word.type.width - 1) <= other < 2**word.type.width and symbol in ("==", "!="):
+            is_too_large = 2 ** (word.type.width - 1) <= other < 2**word.type.width
+            if is_too_large and (symbol in ("==", "!=") or is_live(word)):
                 raise Ambiguous(
                     f"an {word.type} has a sign, so it never equals {other}, but some tools compare its bits."
                     f" Write u{word.type}"

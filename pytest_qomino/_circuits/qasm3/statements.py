@@ -124,6 +124,8 @@ class Statements(Evaluator):
                 self._pragma(node.command.strip())
             case ast.CalibrationGrammarDeclaration():
                 pass
+            case _ if type(node).__name__ == "QuantumNop":  # Older parsers lack it.
+                pass
             case _:
                 raise Lacking(f"the statement {type(node).__name__}")
 

@@ -7,7 +7,7 @@ import pytest
 from qiskit import QuantumCircuit
 from qiskit.quantum_info import Statevector
 
-from pytest_qomino import Distribution, Resources, Unitary, UsageError, check
+from pytest_qomino import Distribution, Equivalent, Resources, Unitary, UsageError, check
 from tests.files import sdks
 
 pytestmark = pytest.mark.filterwarnings("ignore:OpenQASM .* does not support global phase")
@@ -68,8 +68,17 @@ def test_each_serves_as_circuit_state_and_unitary_with_its_idle_qubit(cirq, qml,
 def test_a_lone_gate_takes_its_qubits_in_order(cirq, qml):
     ours = QuantumCircuit(2)
     ours.cx(0, 1)
-    for gate in (cirq.CNOT, cirq.CNOT(*cirq.LineQubit.range(2)[::-1]), qml.CNOT(["b", "a"])):
+    for gate in (cirq.CNOT, cirq.CNOT(*cirq.LineQubit.range(2, 4)), qml.CNOT(["b", "a"])):
         assert check(ours, Unitary(gate)).passed
+
+
+def test_a_lone_gate_on_numbered_qubits_keeps_their_numbers(cirq, qml):
+    q, upwards = cirq.LineQubit.range(4), "qubit[2] q; cnot q[1], q[0];"
+    assert check(upwards, Unitary(cirq.CNOT(q[1], q[0])))
+    assert check(upwards, Unitary(qml.CNOT([1, 0])))
+    assert check("qubit[2] q; x q[1]; z q[0];", Unitary(qml.X(1) @ qml.Z(0)))
+    with pytest.raises(UsageError, match="in the order written or by their numbers"):
+        check(upwards, Unitary(cirq.CNOT(q[3], q[1])))
 
 
 def test_symbols_become_parameters(cirq, tk):
@@ -132,6 +141,17 @@ def test_pytkets_implicit_swaps_leave_final_measurements_final(tk):
     assert check(circuit, "+01").passed
     assert circuit.has_implicit_wireswaps
     assert check(tk.Circuit(2).CX(0, 1), Resources(max_two_qubit_gates=1)).passed
+
+
+def test_pytkets_scratch_bits_do_not_shift_the_others(tk):
+    from pytket.qasm import circuit_to_qasm_str
+
+    circuit = tk.Circuit(2)
+    z = circuit.add_c_register("z", 2)  # Its name sorts after that of the scratch bits.
+    circuit.Measure(circuit.qubits[0], z[0]).X(1, condition=z[0] ^ z[1]).Measure(circuit.qubits[1], z[1])
+    reference = "qubit[2] q; bit[2] z; z[0] = measure q[0]; if (z[0]) x q[1]; z[1] = measure q[1];"
+    assert check(circuit, Equivalent(reference))
+    assert check(circuit_to_qasm_str(circuit, "hqslib1"), Equivalent(reference))
 
 
 def test_what_cannot_be_converted_is_refused_by_name(cirq, qml, tk):

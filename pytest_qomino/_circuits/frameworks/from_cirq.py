@@ -48,7 +48,9 @@ def convert(given: Any, role: str) -> QuantumCircuit:
         qubits = cirq.LineQubit.range(qubits[-1].x + 1)
     is_whole = isinstance(given, cirq.AbstractCircuit)
     result = shared.empty_circuit("cirq", qubits, role) if is_whole else QuantumCircuit(len(qubits))
-    _Conversion(role).fill(result, circuit, qubits if is_whole else list(given.qubits))
+    _Conversion(role).fill(
+        result, circuit, qubits if is_whole else shared.lone_order(given.qubits, role, given)
+    )
     return result
 
 

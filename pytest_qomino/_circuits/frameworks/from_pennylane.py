@@ -26,7 +26,7 @@ _STANDARD = {getattr(qml, pair.partition("=")[0]): pair.partition("=")[2] for pa
 def convert(given: Any, role: str) -> QuantumCircuit:
     """Qubits are in the order of the device's wires. Where it names none, wire k is qubit k."""
     if isinstance(given, qml.operation.Operator):
-        return _Conversion(role).body([given], given.wires)
+        return _Conversion(role).body([given], shared.lone_order(given.wires, role, given))
     tape, wires = (given, None) if isinstance(given, qml.tape.QuantumScript) else _run(given, role)
     if wires is None:
         if not all(map(is_whole, tape.wires)):

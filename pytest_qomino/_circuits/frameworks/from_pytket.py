@@ -43,11 +43,14 @@ _SYMBOLS |= {"Geq": ">=", "Add": "+", "Sub": "-", "Mul": "*", "Div": "/", "Lsh":
 def convert(given: Any, role: str) -> QuantumCircuit:
     """Qubits and bits are in pytket's own order: by the register's name, then by index."""
     result = shared.empty_circuit("pytket", given.qubits, role)
-    for name, bits in itertools.groupby(given.bits, key=lambda bit: bit.reg_name):
+    # Scratch bits go last, so that the others have the indices that they have in a reference.
+    order = sorted(given.bits, key=lambda bit: bit.reg_name.startswith(PYTKET_SCRATCH))
+    for name, bits in itertools.groupby(order, key=lambda bit: bit.reg_name):
         result.add_register(ClassicalRegister(len(list(bits)), name))
     if scratch := [bit for one in result.cregs if one.name.startswith(PYTKET_SCRATCH) for bit in one]:
         result.add_register(ClassicalRegister(name=LOCAL_BITS, bits=scratch))
-    _Conversion(role).add_all(result, given, [*result.qubits, *result.clbits])
+    clbit_of = dict(zip(order, result.clbits, strict=True))
+    _Conversion(role).add_all(result, given, [*result.qubits, *map(clbit_of.get, given.bits)])
     return result
 
 

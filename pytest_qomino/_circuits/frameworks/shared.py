@@ -16,7 +16,7 @@ from pytest_qomino._circuits.lowering import lower
 from pytest_qomino._circuits.made_gates import annotated, defined
 from pytest_qomino._circuits.qubit_names import QUBIT_NAMES
 from pytest_qomino._circuits.size import refuse_too_wide
-from pytest_qomino._core.errors import LimitError, UsageError
+from pytest_qomino._core.errors import LimitError, UsageError, is_whole
 
 MAX_MATRIX_QUBITS = 10
 MAX_CONDITION_BITS = 8
@@ -29,6 +29,20 @@ _FUNCTIONS |= {f"a{name}": f"arc{name}" for name in ("sin", "cos", "tan")}
 def empty_circuit(framework: str, names: Sequence[Any], role: str) -> QuantumCircuit:
     refuse_too_wide(len(names), role)
     return QuantumCircuit(len(names), metadata={QUBIT_NAMES: [framework, *map(str, names)]})
+
+
+def lone_order(wires: Sequence[Any], role: str, gate: Any) -> list[Any]:
+    """Return the wires of a lone gate, that of qubit 0 first. Wires 0, 1, 2... keep their numbers."""
+    numbers = [getattr(wire, "x", wire) for wire in wires]
+    if all(map(is_whole, numbers)) and numbers != sorted(numbers):
+        if max(numbers) >= len(numbers):
+            raise UsageError(
+                f"{role} is the lone gate {str(gate)[:120]}, whose qubits could count in the order written or"
+                " by their numbers. Put it in a circuit, or write it on qubits from 0 and place it with"
+                " qubits=."
+            )
+        return sorted(wires)
+    return list(wires)
 
 
 def standard(name: str, *angles: Any) -> Any:

@@ -167,16 +167,17 @@ class Memory:
             self.write(variable, picks, Word(expr.lift(self._register(clbits)), Type("bit", len(clbits))))
 
     def finished(self) -> QuantumCircuit:
-        circuit = self._with_local_bits_last() if self._local else self.circuit
+        circuit = self.circuit
         scratch = [bit for one in circuit.cregs if one.name.startswith(PYTKET_SCRATCH) for bit in one]
         if local := scratch + self._local:
+            circuit = self._with_last(local)
             circuit.add_register(ClassicalRegister(name=LOCAL_BITS, bits=local))
         note_lines(circuit, [f"{self.source}:{line}" for line in self._lines])
         return circuit
 
-    def _with_local_bits_last(self) -> QuantumCircuit:
-        old, local = self.circuit, set(self._local)
-        clbits = [clbit for clbit in old.clbits if clbit not in local] + self._local
+    def _with_last(self, last: list[Clbit]) -> QuantumCircuit:
+        old, moved = self.circuit, set(last)
+        clbits = [clbit for clbit in old.clbits if clbit not in moved] + last
         new = QuantumCircuit(old.qubits, clbits, *old.qregs, *old.cregs, global_phase=old.global_phase)
         for var in old.iter_declared_vars():
             new.add_uninitialized_var(var)

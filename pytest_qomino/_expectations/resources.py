@@ -1,7 +1,7 @@
 """`Resources`."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +11,7 @@ from qiskit.circuit.library import get_standard_gate_name_mapping
 from qiskit.transpiler.passes import Unroll3qOrMore
 
 from pytest_qomino._circuits.blocks import blocks_of
-from pytest_qomino._circuits.program import IDLING, count_two_qubit_gates, walk
+from pytest_qomino._circuits.program import IDLING
 from pytest_qomino._core.errors import UsageError, is_whole, shown, suggestion
 from pytest_qomino._core.settings import NAMES
 from pytest_qomino._devices.device import Device
@@ -189,11 +189,28 @@ class ResourcesAssertion(Assertion, kind=Resources):
         names = _names(circuit)
         used = {f"{name} gates": names[name] for name in self._gates} | {"depth": _depth(circuit, 1)}
         narrow = Unroll3qOrMore()(circuit) if any(_WIDTHS.get(name, 0) > 2 for name in names) else circuit
-        return used | {"two-qubit gates": count_two_qubit_gates(narrow), "two-qubit depth": _depth(narrow, 2)}
+        pairs = sum(times for one, times in _counted(narrow) if len(one.qubits) > 1 and one.name != "barrier")
+        return used | {"two-qubit gates": pairs, "two-qubit depth": _depth(narrow, 2)}
+
+
+def _rounds(instruction: Any) -> int:
+    return len(instruction.operation.params[0]) if instruction.name == "for_loop" else 1
+
+
+def _counted(circuit: QuantumCircuit, times: int = 1) -> Iterator[tuple[Any, int]]:
+    """Yield each instruction but control flow, with the rounds of the for loops around it."""
+    for instruction in circuit.data:
+        if not instruction.is_control_flow():
+            yield instruction, times
+        for block in blocks_of(instruction):
+            yield from _counted(block, times * _rounds(instruction))
 
 
 def _names(circuit: QuantumCircuit) -> Counter[str]:
-    return Counter(instruction.name for instruction, _ in walk(circuit))
+    names: Counter[str] = Counter()
+    for instruction, times in _counted(circuit):
+        names[instruction.name] += times
+    return names
 
 
 def _depth(circuit: QuantumCircuit, least_qubits: int) -> int:
@@ -202,7 +219,7 @@ def _depth(circuit: QuantumCircuit, least_qubits: int) -> int:
     for instruction in circuit.data:
         if instruction.name not in IDLING and instruction.qubits:
             bits = (*instruction.qubits, *instruction.clbits)
-            blocks = [_depth(block, least_qubits) for block in blocks_of(instruction)]
+            blocks = [_rounds(instruction) * _depth(block, least_qubits) for block in blocks_of(instruction)]
             counts = len(instruction.qubits) >= least_qubits
             own = max(blocks, default=int(counts and (least_qubits == 1 or "_loop" not in instruction.name)))
             reached.update(dict.fromkeys(bits, own + max(reached.get(bit, 0) for bit in bits)))

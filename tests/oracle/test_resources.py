@@ -69,6 +69,18 @@ def test_unbound_parameters_count_as_ordinary_angles():
     assert check(turn, budget(0), parameters={"a": 1, "b": 1}, optimization_level=2)
 
 
+@pytest.mark.parametrize("basis", [None, ["u", "cx"]])
+def test_gates_count_in_every_round_of_a_loop_that_branches(basis):
+    loop = "qubit[2] q; bit c; for int i in [1:5] { cnot q[0], q[1]; c = measure q[0]; if (c) x q[0]; }"
+    for most, outcome in ((4, "bug"), (5, "pass")):
+        for limit in (
+            {"max_gates": {"cx": most}},
+            {"max_two_qubit_gates": most},
+            {"max_two_qubit_depth": most},
+        ):
+            assert check(loop, Resources(**limit, basis_gates=basis)).outcome == outcome
+
+
 def test_gates_count_in_every_branch():
     assert is_tight(teleportation(), 1, lambda n: Resources(max_gates={"z": n}))
     assert is_tight(teleportation(), 2, lambda n: Resources(max_two_qubit_depth=n, basis_gates=["u", "cz"]))

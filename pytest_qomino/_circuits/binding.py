@@ -3,6 +3,7 @@
 import math
 import numbers
 import random
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -37,7 +38,7 @@ class Binding:
         # Between 0 and 1, roots, logarithms and arcsines are all real.
         return {
             name: round(random.Random(name).uniform(0.2, 0.95), 6)
-            for name in (parameter.name for parameter in free)
+            for name in (_unescaped(parameter.name) for parameter in free)
             if name not in self._values
         }
 
@@ -47,7 +48,7 @@ class Binding:
         if not circuit.num_parameters:
             return circuit
         free = _free_parameters(circuit)
-        names = [parameter.name for parameter in free]
+        names = [_unescaped(parameter.name) for parameter in free]
         self.seen.update(names)
         known = self._values | (self.unbound(circuit) if self._fills else {})
         if missing := [name for name in names if name not in known]:
@@ -59,7 +60,9 @@ class Binding:
             )
         values = {name: known[name] for name in names}
         try:
-            return circuit.assign_parameters(dict(zip(free, values.values(), strict=True)))
+            return circuit.assign_parameters(
+                {one: values[name] for one, name in zip(free, names, strict=True)}
+            )
         except (ArithmeticError, QiskitError, RuntimeError, TypeError, ValueError) as error:
             raise UsageError(
                 f"{role} cannot take the parameters {shown(values)}: {error}. Give values that keep every"
@@ -73,6 +76,11 @@ class Binding:
                 f"parameters= names {name!r}, which no circuit in this check has."
                 f"{suggestion(name, self.seen)} Correct the name or leave it out."
             )
+
+
+def _unescaped(name: str) -> str:
+    """Qiskit's exporter of OpenQASM 3 writes the parameter `x[0]` as `_x_0_`."""
+    return re.sub(r"^_(\w+)_(\d+)_$", r"\1[\2]", name)
 
 
 def _free_parameters(circuit: QuantumCircuit) -> list[Any]:
@@ -108,7 +116,7 @@ def _named_values(given: Any, circuit: QuantumCircuit | None) -> Iterable[tuple[
         elif isinstance(key, ParameterVector):
             raise UsageError(f"The vector {name!r} in parameters= has the value {shown(value)}. Give a list.")
         else:
-            yield str(name), _real(name, value)
+            yield _unescaped(str(name)), _real(name, value)
 
 
 def _real(name: str, value: Any) -> float:

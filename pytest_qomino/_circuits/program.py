@@ -73,8 +73,18 @@ class Program:
                 target = instruction.operation.lvalue
                 target = getattr(target, "target", target).var
                 clbits += target if isinstance(target, Register) else [target]
-        local = {bit for register in self.frame.cregs if register.name == LOCAL_BITS for bit in register}
-        return frozenset(self.frame.find_bit(b).index for b in set(clbits) - local if isinstance(b, Clbit))
+        indices = {self.frame.find_bit(bit).index for bit in set(clbits) if isinstance(bit, Clbit)}
+        return frozenset(indices - self._local)
+
+    @cached_property
+    def declared_clbits(self) -> list[int]:
+        """The clbits that the author declared, written or not."""
+        return [clbit for clbit in range(self.source.num_clbits) if clbit not in self._local]
+
+    @cached_property
+    def _local(self) -> set[int]:
+        frame = self.frame
+        return {frame.find_bit(bit).index for one in frame.cregs if one.name == LOCAL_BITS for bit in one}
 
     @cached_property
     def _final(self) -> dict[int, CircuitInstruction]:

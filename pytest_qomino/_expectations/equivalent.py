@@ -19,9 +19,9 @@ from pytest_qomino._equivalence.cancellation import Cancellation
 from pytest_qomino._exact.simulator import Unfit
 from pytest_qomino._expectations.assertion import Assertion
 from pytest_qomino._expectations.deferring import deferred_distance
-from pytest_qomino._expectations.process import CHEAP_WIRES, ProcessAssertion, is_gates
+from pytest_qomino._expectations.process import CHEAP_WIRES, ProcessAssertion, is_gates, never_measures
 from pytest_qomino._expectations.sides import Operators, read_operators
-from pytest_qomino._expectations.sweep import chance_of_a_miss, random_values, special_values
+from pytest_qomino._expectations.sweep import chance_of_a_miss, narrowed, random_values, special_values
 from pytest_qomino._expectations.unitary import Unitary, UnitaryAssertion
 from pytest_qomino._expectations.wide import allowed_angle
 from pytest_qomino._oracles.result import Result
@@ -105,17 +105,20 @@ class EquivalentAssertion(Assertion, kind=Equivalent):
             list(random_values(names, RANDOM_VALUES if is_small else RANDOM_VALUES_IF_LARGE, settings.seed)),
             list(special_values(names, settings.seed, with_mixes=is_small)),
         ]
-        tried = [0, 0]
+        tried, num_narrowed = [0, 0], 0
         for kind, sets in enumerate(rounds):
             for values in sets:
                 progress(sum(tried), sum(map(len, rounds)), "sets of values")
-                if (other := self._at(values)) is not None:
-                    if not other.exact().passed:
-                        return other
-                    tried[kind] += 1
+                for attempt in narrowed(values):
+                    if (other := self._at(attempt)) is not None:
+                        if not other.exact().passed:
+                            return other
+                        tried[kind] += 1
+                        num_narrowed += not kind and attempt is not values
+                        break
         self._notes = (
             f"{plural(len(names), 'unbound parameter')} took {tried[0] + 1} random and {tried[1]} special"
-            f" sets of values. {chance_of_a_miss(tried[0])}",
+            f" sets of values. {chance_of_a_miss(tried[0], num_narrowed)}",
         )
         return self
 
@@ -207,7 +210,7 @@ class EquivalentAssertion(Assertion, kind=Equivalent):
     def _is_unitary(self) -> bool:
         reference = self._reference
         if isinstance(reference, Program):
-            return is_gates(reference) and not reference.written
+            return never_measures(reference)
         return not reference.is_channel and reference.num_inputs == reference.num_outputs
 
     def _measures_alike(self, *, may_permute: bool = False) -> bool:
@@ -222,6 +225,8 @@ class EquivalentAssertion(Assertion, kind=Equivalent):
             return False
         sides = (program, reference)
         if not all(set(side.final_measurements.values()) <= set(side.outputs) for side in sides):
+            return False
+        if not all(side.written.issuperset(side.final_measurements) for side in sides):
             return False
         own, due = ({c: s.outputs.index(wire) for c, wire in s.final_measurements.items()} for s in sides)
         are_all = own.keys() == due.keys() and all(

@@ -140,7 +140,7 @@ def readout_of(case: Case, width: int | None) -> Readout:
     else:
         clbit_sets = (
             program.registers_written(),
-            range(program.source.num_clbits),
+            program.declared_clbits,
             sorted(program.written),
             final,
         )

@@ -47,6 +47,11 @@ def is_gates(program: Program) -> bool:
     return gates_only(program.body) is not None and "reset" not in program.body.count_ops()
 
 
+def never_measures(program: Program) -> bool:
+    """Tell whether `program` is gates alone to its end. A measurement counts though its result is dropped."""
+    return is_gates(program) and not program.written and not program.final_measurements
+
+
 class ProcessAssertion(Assertion):
     """On the worst input, entangled with others or not, the outputs reach `min_fidelity`."""
 
@@ -72,11 +77,7 @@ class ProcessAssertion(Assertion):
                 "initial describes all the circuit's qubits, but the reference takes fewer."
                 " Leave initial out."
             )
-        is_pure = (
-            is_gates(expected) and not expected.written
-            if isinstance(expected, Program)
-            else not expected.is_channel
-        )
+        is_pure = never_measures(expected) if isinstance(expected, Program) else not expected.is_channel
         self._is_isometry = is_pure and len(self._outputs) == num_outputs
         self.idle_settings = () if self._is_isometry else ("oracle", "gamma", "global_phase")
 
@@ -86,15 +87,16 @@ class ProcessAssertion(Assertion):
         finals: list[int] = []
         if isinstance(reference, Program):
             own, due = program.final_measurements, reference.final_measurements
-            # What is left in a qubit that both end by measuring is of no account.
+            # What is left in a qubit that both end by measuring is of no account, if its clbit is compared.
+            recorded = {wire for clbit, wire in due.items() if clbit in reference.written}
             outputs = [
                 qubit
                 for qubit in outputs
                 if program.outputs[self._qubits[qubit]] not in own.values()
-                or reference.outputs[qubit] not in due.values()
+                or reference.outputs[qubit] not in recorded
             ]
             written = reference.written | program.written if reference.written else frozenset()
-            compared = sorted(clbit for clbit in written if clbit < reference.source.num_clbits)
+            compared = sorted(written.intersection(reference.declared_clbits))
             own_ends, ends = self._ends(outputs), [reference.outputs[qubit] for qubit in outputs]
             finals = [
                 c for c in compared if c in own and c in due and own[c] not in own_ends and due[c] not in ends

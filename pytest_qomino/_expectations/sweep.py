@@ -24,9 +24,20 @@ def special_values(names: Sequence[str], seed: int, *, with_mixes: bool) -> Iter
         yield {name: draw.choice(_SPECIAL) for name in names}
 
 
-def chance_of_a_miss(num_random: int) -> str:
+def narrowed(values: dict[str, float]) -> Iterator[dict[str, float]]:
+    """Yield `values`, and then what to try instead where an arcsine, a root or a logarithm is not real."""
+    small = {name: round(value / (4 * math.pi), 6) for name, value in values.items()}
+    yield values
+    yield small
+    yield from ({name: abs(value) for name, value in one.items()} for one in (values, small))
+
+
+def chance_of_a_miss(num_random: int, num_narrowed: int) -> str:
     """Say what so many random sets of values can miss."""
+    among = "in the range that was tried" if num_narrowed else "from -4 pi to 4 pi"
     return (
-        f"A fault that shows at {_SHARE:.0%} of all values from -4 pi to 4 pi would be missed with a chance"
+        f"To keep every angle real, {num_narrowed} were scaled into -1 to 1 or made positive. "
+        * bool(num_narrowed)
+        + f"A fault that shows at {_SHARE:.0%} of all values {among} would be missed with a chance"
         f" of {(1 - _SHARE) ** num_random:.2g}."
     )

@@ -21,6 +21,7 @@ TWO = "bit[2] c; x q[1]; c = measure q[0:1];"  # c is 2.
 STATES = {
     "x q[0:1];": "011",
     "x q[-1];": "100",
+    "x q[int(floor(3 / 2))]; rx(pi * int(2 ^ 3)) q[0];": "011",
     "x q[2:-2:0];": "101",
     "x q[{0, 2}]; cx q[2], q[0:1];": "110",
     "let r = q[2] ++ q[0:1]; x r[0];": "100",
@@ -75,6 +76,16 @@ def test_a_program_ends_in_its_state(body, state):
 def test_a_variable_that_depends_on_a_measurement_runs_on_a_device():
     text = HEAD + ONE + "int k = 1; if (m) k -= 3; if (k < -1) x q[1];"
     assert check(text, "011", qubits=[0, 1, 2], backend="fake_manila", exact=False).passed
+
+
+def test_an_empty_slice_is_refused():
+    with pytest.raises(UsageError, match="give it the step -1"):
+        check(HEAD + "x q[2:0];", "000")
+
+
+def test_an_outcome_may_hold_unwritten_bits_beside_a_subroutines():
+    body = "def f(qubit a) -> bit { return measure a; } bit[2] unused; x q[0]; bit c = f(q[0]);"
+    assert check(HEAD + body, Distribution({"100": 1}))
 
 
 def test_a_subroutines_bits_are_no_part_of_the_outcome():
@@ -228,6 +239,10 @@ def test_version_2_with_extensions_divides_as_version_2_does():
         (TWO + "if (int[2](c) == 2) x q;", r"two ways: .* Write uint\[2\]"),
         (TWO + "if (c + 2 == 0) x q;", r"two ways: .* cast the result to uint\[2\]"),
         ("float a = pi * (1 / 2);", "two ways"),
+        ("for float a in {1 / 4} rx(a) q;", "two ways"),
+        ("x q[int(ceiling(3 / 2))];", "two ways"),
+        ("int k = 1; rx(pi / (2 ^ k)) q;", r"two ways: .* Write \*\* for a power"),
+        (TWO + "if (int[2](c) >= 2) x q;", "two ways"),
         ("def f(float a) { } f(3 / 5);", "two ways"),
         ("uint[2] a = 3; x q[(a + 1) / 4];", "two ways"),
     ],

@@ -7,7 +7,7 @@ import re
 
 import numpy as np
 import pytest
-from qiskit import QuantumCircuit, transpile
+from qiskit import QuantumCircuit, qasm3, transpile
 from qiskit.circuit import Gate, Parameter
 from qiskit.circuit.library import CXGate, Isometry, efficient_su2
 from qiskit.providers.fake_provider import GenericBackendV2
@@ -203,10 +203,38 @@ def test_counts_alone_never_pass_for_all_values():
 
 def test_special_values_are_tried_and_impossible_ones_are_not_counted():
     assert "theta = 3.14159" in check(Shortcut(THETA), Equivalent(build(1, ("rx", THETA, 0)))).reason
-    root = build(1, ("rx", THETA.log(), 0))
+    root = build(1, ("rx", (THETA - 0.2).log() + (1 - THETA).log(), 0))
     verdict = check(root, Equivalent(root))
     assert verdict.passed
-    assert 5 < int(re.search(r"(\d+) random", verdict.notes[0])[1]) < 28
+    assert 5 < int(re.search(r"(\d+) random", verdict.notes[0])[1]) < 33
+
+
+@pytest.mark.parametrize("angle", [lambda x: x.arccos(), lambda x: (x + 1).log() * (1 - x) ** 0.5])
+def test_angles_with_a_narrow_domain_are_tried_all_over_it(angle):
+    a, b = Parameter("a"), Parameter("b")
+    right = build(1, ("ry", angle(a), 0), ("ry", angle(b), 0))
+    assert check(build(1, ("ry", angle(abs(a)), 0), ("ry", angle(b), 0)), Equivalent(right)).outcome == "bug"
+    assert "took 33 random" in str(check(build(1, ("ry", angle(a) + angle(b), 0)), Equivalent(right)))
+
+
+def test_a_vector_of_parameters_keeps_its_names_through_openqasm():
+    ansatz = efficient_su2(2, reps=1)
+    assert check(qasm3.dumps(ansatz), Equivalent(ansatz))
+    for values in ({"θ": range(8)}, {f"_θ_{index}_": index for index in range(8)}):
+        assert check(qasm3.dumps(ansatz), ansatz.assign_parameters(range(8)), parameters=values)
+
+
+def test_a_measurement_whose_result_is_dropped_still_counts():
+    dephase = Equivalent("qubit q; measure q;")
+    assert check("qubit q; z q; measure q;", dephase)
+    assert check("qubit q; x q; measure q;", dephase).outcome == "bug"
+    assert check("qubit q;", dephase).outcome == "bug"
+
+
+def test_the_bits_of_a_references_subroutine_are_not_compared():
+    reference = "def read(qubit a) -> bit { return measure a; } qubit q; bit c = read(q);"
+    circuit = "qubit q; bit[2] c; c[0] = measure q; x q; c[1] = measure q; x q;"
+    assert check(circuit, Equivalent(reference))
 
 
 def test_wide_circuits_with_and_without_measurements():

@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from pytest_qomino._circuits.program import read_program
+from pytest_qomino._circuits.sources import as_circuit, is_circuit, is_gate
 from pytest_qomino._core.errors import LimitError, UsageError, shown
 from pytest_qomino._core.message import bitstring, plural
 from pytest_qomino._diagnosis.clues import Clue
@@ -18,6 +20,7 @@ from pytest_qomino._exact.simulator import BASIS_VECTORS, Unfit
 from pytest_qomino._expectations.assertion import Assertion
 from pytest_qomino._expectations.matrices import read_matrix
 from pytest_qomino._expectations.outcomes import reversed_bits
+from pytest_qomino._expectations.process import never_measures
 from pytest_qomino._expectations.selected_case import SelectedCase
 from pytest_qomino._expectations.tolerance import entry_name, phased_table, within_atol
 from pytest_qomino._oracles.post_selection import judge_selected
@@ -35,8 +38,9 @@ class BlockEncoding:
     """With the `ancillas` in 0 before and after, the circuit is `matrix / alpha`.
 
     Attributes:
-        matrix: Any square matrix, as an array, an `Operator` or a `SparsePauliOp`. It acts on the check's
-            `qubits`, by default all but the ancillas.
+        matrix: An array, an `Operator`, a `SparsePauliOp` or a circuit. It acts on the check's `qubits`, by
+            default all but the ancillas. With fewer columns than rows, its input is on the first of them,
+            and the others start in 0. So one column is the amplitudes that are kept, not normalised.
         ancillas: Indices, `Qubit`s or registers.
         alpha: The factor by which the matrix is scaled down.
     """
@@ -70,12 +74,14 @@ class BlockEncodingAssertion(Assertion, kind=BlockEncoding):
                 f"qubits={self._qubits} and ancillas={list(self._ancillas)} must together name each of the"
                 f" circuit's {plural(program.num_qubits, 'qubit')} once. Correct them, or leave qubits out."
             )
-        self._block = read_matrix(expected.matrix, "BlockEncoding") / self._alpha
-        if self._block.shape != (2 ** len(others),) * 2 or not others:
+        self._block = self._read_matrix(expected.matrix) / self._alpha
+        rows, columns = self._block.shape
+        self._inputs = self._qubits[: columns.bit_length() - 1]
+        if rows != 2 ** len(others) or columns != 2 ** len(self._inputs) or not others:
             raise UsageError(
                 f"The matrix has the shape {self._block.shape}, but the circuit has"
                 f" {plural(len(others), 'qubit')} beside its ancillas. Name every ancilla, and pad the matrix"
-                " with zeros to a square of size 2^n."
+                " with zeros to 2^n rows and 2^k columns, where k is at most n."
             )
         self._norm = float(np.linalg.norm(self._block, 2))
         if self._norm > 1 + NORM_TOLERANCE:
@@ -83,6 +89,16 @@ class BlockEncodingAssertion(Assertion, kind=BlockEncoding):
                 f"matrix / alpha has the norm {self._norm:.6g}, and no block of a circuit has one above 1."
                 f" Give the circuit's alpha, which is at least {self._norm * self._alpha:.6g}."
             )
+
+    def _read_matrix(self, given: Any) -> np.ndarray:
+        if is_circuit(given) or is_gate(given):
+            role = "The circuit in BlockEncoding"
+            program = read_program(as_circuit(given, role), self.case.binding, role)
+            program.refuse_product_formula(role)
+            if not never_measures(program) or program.is_transpiled:
+                raise UsageError(f"{role} measures, resets, branches or has a layout. Give its matrix.")
+            given = program.body
+        return read_matrix(given, "BlockEncoding")
 
     def place(self) -> None:
         program = self.case.program
@@ -99,7 +115,7 @@ class BlockEncodingAssertion(Assertion, kind=BlockEncoding):
         error = self._error(table, self._block, aligns=settings.global_phase == "ignore")
         fidelity = max(0.0, 1 - error**2)
         if settings.atol is not None:
-            name = entry_name("block", width, width)
+            name = entry_name("block", len(self._inputs), width)
             return within_atol(
                 table,
                 self._block.ravel(),
@@ -117,11 +133,11 @@ class BlockEncodingAssertion(Assertion, kind=BlockEncoding):
         return Result("bug", reason, fidelity=fidelity, explain=lambda: self._explain(table))
 
     def runs(self) -> int:
-        return len(self._block)
+        return int(self._block.shape[1])
 
     def noisy(self, runner: Runner) -> Result:
         """Test each basis state, which fixes its column up to a phase; and its sum with the strongest one."""
-        block, size = self._block, len(self._block)
+        block, size = self._block, self.runs()
         strongest = int(np.round(np.linalg.norm(block, axis=0), 9).argmax())
         is_seen = []
 
@@ -149,6 +165,7 @@ class BlockEncodingAssertion(Assertion, kind=BlockEncoding):
 
     def _on_input(self, runner: Runner, vector: np.ndarray, num_checks: int) -> tuple[Result, bool]:
         program, image = self.case.program, self._block @ vector
+        vector = np.pad(vector, (0, len(image) - len(vector)))
         zeros = State.basis(0, len(self._ancillas)).parties_at(self._ancillas)
         initial = State(program.num_qubits, (*State.from_vector(vector).parties_at(self._qubits), *zeros))
         case = SelectedCase.of(
@@ -169,7 +186,7 @@ class BlockEncodingAssertion(Assertion, kind=BlockEncoding):
     def _table(self) -> np.ndarray:
         """Return the block, flattened, with a column for each branch."""
         program = self.case.program
-        starts, ends = ([wires[q] for q in self._qubits] for wires in (program.inputs, program.outputs))
+        starts, ends = [program.inputs[q] for q in self._inputs], [program.outputs[q] for q in self._qubits]
         try:
             branches, copies = on_every_input(self.case.steps, starts, ends)
         except Unfit as cause:
@@ -182,7 +199,7 @@ class BlockEncodingAssertion(Assertion, kind=BlockEncoding):
         return phased_table(kept, [*copies, *ends], self.settings)
 
     def _error(self, table: np.ndarray, block: np.ndarray, *, aligns: bool = True) -> float:
-        difference = error_matrix(table, block.ravel(), len(block), aligns=aligns)
+        difference = error_matrix(table, block.ravel(), block.shape[1], aligns=aligns)
         return float(np.linalg.norm(difference, 2)) / (self._norm or 1.0)
 
     def _fits(self, table: np.ndarray, block: np.ndarray) -> bool:
@@ -190,7 +207,7 @@ class BlockEncodingAssertion(Assertion, kind=BlockEncoding):
 
     def _explain(self, table: np.ndarray) -> Iterator[Clue]:
         expected, width = self._block.ravel(), len(self._qubits)
-        got, name = table @ aligned(table, expected).conj(), entry_name("block", width, width)
+        got, name = table @ aligned(table, expected).conj(), entry_name("block", len(self._inputs), width)
         places = np.argsort(-np.round(np.abs(got - expected), 9), kind="stable")[:3].tolist()
         rows = [
             (name(p).split()[-1], expected[p], got[p]) for p in places if abs(got[p] - expected[p]) > 1e-9
@@ -200,13 +217,13 @@ class BlockEncodingAssertion(Assertion, kind=BlockEncoding):
 
     def _hints(self, table: np.ndarray) -> Iterator[Clue]:
         block, norm = self._block, float(np.linalg.norm(table))
-        backwards = [reversed_bits(row, len(self._qubits)) for row in range(len(block))]
+        backwards = [[reversed_bits(i, size.bit_length() - 1) for i in range(size)] for size in block.shape]
         scale = float(np.linalg.norm(block)) / norm if norm > 1e-12 else 0.0
         if scale and self._fits(table * scale, block):
             yield Clue("alpha", alpha=self._alpha * scale)
-        elif self._fits(table, block[np.ix_(backwards, backwards)]):
+        elif self._fits(table, block[np.ix_(*backwards)]):
             yield Clue("reversed", what="the block is right")
         elif self._fits(table, block.conj()):
             yield Clue("conjugate", what="the block is", expected="matrix / alpha")
-        elif self._fits(table, block.T) or self._fits(table, block.conj().T):
+        elif len(block) == self.runs() and (self._fits(table, block.T) or self._fits(table, block.conj().T)):
             yield Clue("transposed")

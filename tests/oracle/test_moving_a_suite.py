@@ -39,6 +39,7 @@ CASES = {
     "[1]), v)": lambda e: {"c": build(2, ("x", 0), ("cry", e, 0, 1), ("cx", 1, 0)), "v": Statevector([0, 1])},
     "rho": lambda e: {"c": tilted(e), "rho": partial_trace(DensityMatrix(RIGHT), [1])},
     "p**0.5": lambda e: {"c": tilted(e), "v": STATE.data[:2] / KEPT, "p": KEPT**2},
+    "kept": lambda e: {"c": tilted(e), "kept": STATE.data[:2]},
     "isometry": lambda e: {"c": tilted(e), "isometry": MATRIX[:, :2]},
     "alpha": lambda e: {"c": tilted(e), "a": 3 * MATRIX[:2, :2], "alpha": 3},
     "channel": lambda e: {

@@ -149,6 +149,24 @@ def test_a_block_agrees_with_the_corner_of_the_matrix(seed):
     assert [bool(judged(off, atol=atol, global_phase="check")) for atol in (0.9e-9, 1.1e-9)] == [False, True]
 
 
+@pytest.mark.parametrize("columns", [1, 2])
+@pytest.mark.parametrize("settings", [{}, {"atol": 1e-10}, {"backend": "fake_manila", "exact": False}])
+def test_a_block_may_have_fewer_columns_than_rows(columns, settings):
+    circuit = build(3, ("ry", 0.9, 0), ("cx", 0, 2), ("cry", 0.8, 1, 0), ("h", 2), ("t", 2))
+    block = Operator(circuit).data[::2, ::2][:, :columns]
+    assert check(circuit, BlockEncoding(block, [0]), **settings)
+    for wrong in (block[[0, 2, 1, 3]], block / 2):
+        assert not check(circuit, BlockEncoding(wrong, [0]), **settings)
+
+
+def test_a_block_may_be_given_as_a_circuit():
+    circuit = build(2, ("h", [0, 1]))
+    assert check(circuit, BlockEncoding("qubit q; h q;", [1], 2**0.5), atol=1e-10)
+    assert not check(circuit, BlockEncoding("qubit q; x q;", [1], 2**0.5))
+    with pytest.raises(UsageError, match="measures"):
+        check(circuit, BlockEncoding("qubit q; h q; measure q;", [1]))
+
+
 def test_a_large_alpha_does_not_hide_a_wrong_block():
     faint = build(2, ("ry", np.pi - 2e-5, 1))
     assert check(faint, BlockEncoding(np.eye(2), [1], alpha=1e5))

@@ -8,6 +8,7 @@ from qiskit.circuit.library import StatePreparation
 from qiskit.transpiler import TranspileLayout
 
 APPEND_METHOD = QuantumCircuit._append.__name__
+DEFINITION_ATTRIBUTE = "_definition"
 
 
 def append(circuit: QuantumCircuit, instruction: CircuitInstruction) -> None:
@@ -24,7 +25,7 @@ def without_object(instruction: CircuitInstruction, kind: Any) -> CircuitInstruc
 
 def built_definition(operation: Any) -> QuantumCircuit | None:
     """Return an operation's definition if it has been built already. To build one can take long."""
-    return getattr(operation, "_definition", None)
+    return getattr(operation, DEFINITION_ATTRIBUTE, None)
 
 
 def is_from_transpiler(layout: TranspileLayout) -> bool:

@@ -19,6 +19,7 @@ RECORDER = "recorder:"
 """The key of a number that rises when a release watches more than the last, so that old records lapse."""
 COLLECTION = "collection:"
 """Begins the keys that can break the collection of a file, but not a test that was collected."""
+_VERSION = re.compile(rb"^Version: *(\S+)", re.MULTILINE)
 _HOOK = re.compile(rb"^(?:def +|from .*\b)?(pytest_\w+)", re.MULTILINE)
 
 
@@ -68,10 +69,8 @@ def _packages(root: str) -> dict[str, str]:
     for folder in (*sys.path, root):
         if not os.path.isdir(folder):
             continue
-        # In a source tree, an egg-info folder is only what a build left behind.
-        suffixes = (".dist-info", ".egg-info") if folder.endswith("-packages") else (".dist-info",)
         for entry in sorted(glob.iglob("*-info", root_dir=folder)):
-            if entry.endswith(suffixes):
+            if entry.endswith((".dist-info", ".egg-info")):
                 name, _, version = entry.rpartition(".")[0].partition("-")
                 key = "package:" + re.sub(r"[-_.]+", "-", name).lower()
                 if key not in packages:
@@ -82,7 +81,11 @@ def _packages(root: str) -> dict[str, str]:
 
 def _version(metadata: Path, version: str) -> str:
     """A package can be built again, from other sources, under the same version."""
-    if re.search(rb'"editable": *true', _read(metadata / "direct_url.json")):
+    if is_egg := metadata.suffix == ".egg-info":
+        found = _VERSION.search(_read(metadata / "PKG-INFO"))
+        version = found[1].decode(errors="replace") if found else version
+    is_in_source_tree = is_egg and not metadata.parent.name.endswith("-packages")
+    if is_in_source_tree or re.search(rb'"editable": *true', _read(metadata / "direct_url.json")):
         # Its code is traced like the project's, and its version may name the latest commit.
         version, rows = re.split(r"\.dev|\+", version)[0], []
     else:

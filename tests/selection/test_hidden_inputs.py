@@ -1,6 +1,8 @@
 """Inputs that raise no audit event, or that something reads once for many tests."""
 
+import importlib
 import os
+import zipfile
 
 import pytest
 import qiskit.qasm2
@@ -167,3 +169,91 @@ def test_a_file_that_a_cached_function_of_a_library_reads_counts_for_later_tests
     project.record()
     project.write({"n.txt": "2"})
     assert project.affected().failed == {"test_a", "test_b"}
+
+
+def test_a_file_counts_for_those_who_append_to_it_only_if_they_look(project, breaks):
+    tests = """
+        def test_position():
+            with open("log", "a") as file: assert file.tell() == 0
+        def test_reads():
+            open("log", "a").close()
+            with open("log") as file: assert not file.read()
+        def test_only_appends(): open("log", "a").close()
+    """
+    breaks(
+        {"log": "", "test_a.py": tests}, lambda: project.write({"log": "x"}), {"test_position", "test_reads"}
+    )
+
+
+def test_what_a_test_makes_only_if_it_is_missing_counts_when_it_is_there(project, breaks):
+    tests = """
+        import os, pathlib
+        def test_folder():
+            os.makedirs("out", exist_ok=True)
+            assert not os.listdir("out")
+            os.rmdir("out")
+        def test_file():
+            open("log", "a").close()
+            assert not pathlib.Path("log").read_text()
+            os.remove("log")
+    """
+    breaks(
+        {"test_a.py": tests}, lambda: project.write({"out/a": "", "log": "x"}), {"test_folder", "test_file"}
+    )
+
+
+def test_a_modules_size_counts_for_those_who_ask_for_it(project, breaks):
+    tests = """
+        import os, pathlib, lib
+        def test_getsize(): assert os.path.getsize(lib.__file__) == 0
+        def test_stat(): assert pathlib.Path(lib.__file__).stat().st_size == 0
+        def test_resolve(): assert pathlib.Path(lib.__file__).resolve().exists()
+    """
+    breaks(
+        {"lib.py": "", "test_a.py": tests},
+        lambda: project.write({"lib.py": "#"}),
+        {"test_getsize", "test_stat"},
+    )
+
+
+def test_a_file_counts_for_those_who_use_it_without_opening_it(project, breaks):
+    tests = """
+        import contextlib, os, pathlib, sqlite3
+        def test_link(tmp_path): os.link("a b", tmp_path / "link")
+        def test_chmod(): os.chmod("a b", 0o644)
+        def test_uri():
+            sqlite3.connect(pathlib.Path("a b").absolute().as_uri() + "?mode=ro", uri=True).close()
+    """
+    breaks({"a b": "", "test_a.py": tests}, lambda: os.remove("a b"), {"test_link", "test_chmod", "test_uri"})
+
+
+def test_a_module_that_is_loaded_by_its_path_counts_while_it_is_missing(project, breaks):
+    tests = """
+        import importlib.util as util, pytest
+        def test_load():
+            spec = util.spec_from_file_location("local", "local.py")
+            pytest.raises(OSError, spec.loader.exec_module, util.module_from_spec(spec))
+    """
+    breaks({"test_a.py": tests}, lambda: project.write({"local.py": ""}), {"test_load"})
+
+
+def test_an_archive_that_a_conftest_file_puts_on_the_path_counts(project, breaks):
+    def pack(text):
+        with zipfile.ZipFile("lib.zip", "w") as archive:
+            archive.writestr("zipped.py", text)
+        importlib.invalidate_caches()
+
+    pack("VALUE = 1")
+    files = {"conftest.py": "import sys\nsys.path.append('lib.zip')"}
+    files["test_a.py"] = "import zipped\ndef test_value(): assert zipped.VALUE == 1"
+    breaks(files, lambda: pack("VALUE = 2"), {"test_value"}, also={"test_bystander"})
+
+
+def test_the_version_in_an_egg_info_counts_but_not_its_commit(project):
+    tests = "from importlib.metadata import version\ndef test_version(): assert version('mine') < '2'"
+    project.write({"mine.egg-info/PKG-INFO": "Name: mine\nVersion: 1.dev1+gabc\n", "test_a.py": tests})
+    project.record()
+    project.edit("mine.egg-info/PKG-INFO", "1+gabc", "2+gdef")
+    assert project.affected().ran == set()
+    project.edit("mine.egg-info/PKG-INFO", "1.dev", "2.dev")
+    assert project.affected().failed == {"test_version"}

@@ -33,6 +33,7 @@ class Caller(NamedTuple):
         is_importing: Whether it is a library that is being imported.
         through: The modules of the standard library that lie between.
         is_cached: Whether a function of the library that lies between has a ``functools`` cache.
+        function: The outermost function of the standard library that lies between.
     """
 
     kind: Literal["project", "library", "runner"]
@@ -41,6 +42,7 @@ class Caller(NamedTuple):
     is_importing: bool = False
     through: frozenset[str] | set[str] = frozenset()
     is_cached: bool = False
+    function: str = ""
 
     @property
     def is_probing_machine(self) -> bool:
@@ -58,15 +60,14 @@ _RUNNER = Caller("runner")
 def find_caller(start: FrameType, paths: dict[str, str], *, through_imports: bool = False) -> Caller:
     """`paths` gives the relative path for the ``__file__`` of each module of the project."""
     through: set[str] = set()
-    package, is_importing, is_cached = "", False, False
+    package, is_importing, is_cached, function = "", False, False, ""
     frame: FrameType | None = start
     while frame is not None:
         name, file = frame.f_globals.get("__name__"), frame.f_globals.get("__file__")
         if isinstance(file, str) and file in paths:
             place = paths[file], frame.f_lineno
-            return Caller(
-                "library" if package else "project", package, place, is_importing, through, is_cached
-            )
+            kind: Literal["project", "library"] = "library" if package else "project"
+            return Caller(kind, package, place, is_importing, through, is_cached, function)
         if not isinstance(name, str) or (name == "__main__" and file is None):
             if not package:  # A doctest, or a string that was evaluated, such as the condition of a skip.
                 return Caller("project", through=through)
@@ -82,6 +83,7 @@ def find_caller(start: FrameType, paths: dict[str, str], *, through_imports: boo
                 break
             if not package and top in sys.stdlib_module_names:
                 through.add(name)
+                function = frame.f_code.co_name
             else:
                 package = package or top
                 is_cached |= type(frame.f_globals.get(frame.f_code.co_name)) is _CACHE_TYPE

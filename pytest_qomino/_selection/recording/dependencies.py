@@ -8,6 +8,7 @@ from pytest_qomino._selection.recording.imports import IMPORTED
 from pytest_qomino._selection.recording.modules import Modules
 from pytest_qomino._selection.recording.nodes import Node
 from pytest_qomino._selection.recording.observer import Observer
+from pytest_qomino._selection.recording.qiskit_events import definition_attribute
 from pytest_qomino._selection.recording.reads import READ_LATER
 from pytest_qomino._selection.recording.state import SharedState
 from pytest_qomino._selection.recording.trace import Trace
@@ -63,6 +64,8 @@ class Dependencies:
                 module.path not in self.modules.test_paths
                 or trace.changes
                 or trace.built
+                or trace.output
+                or trace.fed_by
                 or not self.state.is_empty
             ):
                 usage = self.modules.import_usage(module.path)
@@ -84,13 +87,19 @@ class Dependencies:
 
         It can reach the objects in `held`, and the modules that it or `roots` import; any if that is None.
         """
-        if self.state.is_empty and not (trace.changes or trace.built):
+        if self.state.is_empty and not (trace.changes or trace.built or trace.output or trace.fed_by):
             return {}
         traces = trace.with_built()
         reach = Usage(usage.blocks, names=usage.names | self.modules.used_by(importing))
         modules = None if roots is None else self.closure(roots) | self.closure(self._modules_of(usage))
         gates = {gate for inner in traces for gate in inner.reused}
+        if self.state.gates and _reads_attribute(usage, definition_attribute()):
+            gates.update(self.state.gates)
         inherited = self.state.inherit(reach, [*trace.hits, *held], gates, modules)
+        if fed_by := [output for inner in traces for output in inner.fed_by]:
+            inherited["a file that was written earlier in the run"] = _copy(*fed_by)
+        for output in filter(None, (inner.output for inner in traces)):
+            output.add(_copy(usage, *inherited.values()))
         if trace.changes or trace.built or self.state.has_compiled:
             whole = _copy(replace(usage, modules=set()), *inherited.values())
             for gate, built in (pair for inner in traces for pair in inner.built.items()):
@@ -103,7 +112,7 @@ class Dependencies:
             changes = [
                 c
                 for c in trace.changes
-                if c.name != "_definition" or type(c.node.value).__name__ not in built_here
+                if type(c.node.value).__name__ not in built_here or c.name != definition_attribute()
             ]
             self.state.learn(whole, changes, importing=importing)
             trace.changes = []
@@ -229,6 +238,10 @@ def _copy(*usages: Usage) -> Usage:
     for usage in usages:
         total.add(usage)
     return total
+
+
+def _reads_attribute(usage: Usage, name: str) -> bool:
+    return any(name in block.names and name not in block.assigned for block in usage.blocks)
 
 
 def _introspects(usage: Usage) -> bool:

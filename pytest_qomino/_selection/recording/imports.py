@@ -3,7 +3,7 @@
 import importlib.util
 import sys
 from collections.abc import Iterator
-from os.path import abspath, join
+from os.path import abspath, isfile, join
 from types import FrameType
 from typing import Any
 
@@ -99,6 +99,8 @@ class ImportWatcher:
         for folder in folders:
             if (path := self._places.name(folder)) is not None:
                 yield f"import:{path}/{child}"
+                if not parent and isfile(folder):  # An archive.
+                    yield f"file:{path}"
         if name in self._paths:
             yield IMPORTED + self._paths[name]
         elif name not in sys.modules:  # It may be there, and not compile.

@@ -17,6 +17,20 @@ _PYTHONS_OWN = frozenset({"__builtins__", "__spec__", "__loader__", "__warningre
 _ABSENT = object()
 
 
+class _Sample:
+    def __init__(self) -> None:
+        self.value = _ABSENT
+
+
+def _has_inline_values() -> bool:
+    """On Python 3.13, the garbage collector lists an object's attributes under it, not under its dict."""
+    sample = _Sample()
+    return _ABSENT not in gc.get_referents(vars(sample))
+
+
+_HAS_INLINE_VALUES = _has_inline_values()
+
+
 @dataclass(eq=False, slots=True, repr=False)
 class Node:
     """One object, as it was last seen.
@@ -93,6 +107,8 @@ def _state(node: Node) -> tuple[dict[str, Any], list[Any], list[Any]]:
     elif kind.has_items and objects.size(value) <= objects.MAX_ENTRIES:
         items = [item for item in gc.get_referents(value) if not holders or item is not holders[0]]
         holders += [] if kind.is_fixed else [value]
+    elif _HAS_INLINE_VALUES and kind.has_dict and not (node.path or kind.has_items):
+        holders.append(value)
     return attributes, items, holders
 
 

@@ -4,6 +4,7 @@ import abc
 import collections
 import functools
 import gc
+import io
 import itertools
 import sys
 import types
@@ -24,7 +25,7 @@ _DESCRIPTORS = (property, staticmethod, classmethod, functools.cached_property, 
 _FIXED = (tuple, frozenset, property, staticmethod, classmethod, types.MethodType, types.MappingProxyType)
 _CLOSED: tuple[type, ...] = (type, types.ModuleType, types.CodeType, types.FrameType, types.TracebackType)
 _CLOSED += (types.BuiltinFunctionType, types.GetSetDescriptorType, types.MemberDescriptorType, weakref.ref)
-_CLOSED += (types.GeneratorType, types.CoroutineType, types.GenericAlias, types.UnionType, BaseException)
+_CLOSED += (types.CoroutineType, types.GenericAlias, types.UnionType, BaseException)
 _CLOSED_PACKAGES = frozenset(
     {
         "_pytest",
@@ -66,23 +67,20 @@ def kind_of(cls: type, project: Container[str]) -> Kind | None:
     bases = cls.__mro__
     names = {f"{_package(base)}.{base.__name__}" for base in bases}
     is_ours = any(base.__module__ in project for base in bases if _package(base))
-    if not is_ours and _package(cls) in _CLOSED_PACKAGES:
+    summary = next((_SUMMARIES[name] for name in names if name in _SUMMARIES), None)
+    if not (is_ours or summary) and _package(cls) in _CLOSED_PACKAGES:
         return None
     if str(cls.__module__).startswith(("pytest_qomino._selection", "pytest_qomino._plugin")):
         return None
-    if names & {"numpy.ndarray", "builtins.bytearray", "array.array"}:
-        return Kind(False, False, False, True, _checksum)
-    if not cls.__flags__ & _HAS_GC:
-        return None
+    if summary is _checksum or not cls.__flags__ & _HAS_GC:
+        return Kind(False, False, False, True, summary) if summary else None
     has_dict = bool(cls.__dictoffset__)
     is_native = any(base.__flags__ & _IMMUTABLE or vars(base).get("__slots__") for base in bases[:-1])
     is_plain = cls in (*_CONTAINERS, *_DESCRIPTORS, *_FIXED, CACHE_TYPE, functools.partial, types.CellType)
     is_library = not (is_ours or is_plain or _package(cls) in ("collections", "types"))
     has_items = is_native or not has_dict or cls in (CACHE_TYPE, functools.partial)
     is_fixed = issubclass(cls, _FIXED)
-    return Kind(
-        is_library, has_dict, has_items, is_fixed, _length if "qiskit.QuantumCircuit" in names else None
-    )
+    return Kind(is_library, has_dict, has_items, is_fixed, summary)
 
 
 def namespace(value: Any) -> dict[str, Any]:
@@ -107,7 +105,7 @@ def gates_in(circuit: Any) -> list[Any]:
 
 
 def is_circuit(kind: Kind) -> bool:
-    return kind.summary is _length
+    return kind.summary is _circuit_size
 
 
 def is_function_like(value: object) -> bool:
@@ -144,8 +142,9 @@ def _instructions(circuit: Any) -> Any:
     return namespace(circuit).get("_data") or ()
 
 
-def _length(circuit: Any) -> int:
-    return len(_instructions(circuit))
+def _circuit_size(circuit: Any) -> tuple[int, int]:
+    data = _instructions(circuit)
+    return len(data), data.num_parameters() if data else 0
 
 
 def _checksum(array: Any) -> int:
@@ -156,3 +155,20 @@ def _checksum(array: Any) -> int:
             )
     except (ValueError, TypeError, BufferError):  # A type of element that has no format.
         return 0
+
+
+def _position(stream: Any) -> int:
+    try:
+        return (io.StringIO if isinstance(stream, io.StringIO) else io.BytesIO).tell(stream)
+    except ValueError:  # It is closed.
+        return -1
+
+
+_SUMMARIES: dict[str, Callable[[Any], object]] = {
+    **dict.fromkeys(("numpy.ndarray", "builtins.bytearray", "array.array"), _checksum),
+    **dict.fromkeys(("_io.StringIO", "_io.BytesIO"), _position),
+    **dict.fromkeys(("stim.Circuit", "stim.DetectorErrorModel"), len),
+    "qiskit.QuantumCircuit": _circuit_size,
+    "qiskit.DAGCircuit": lambda dag: (dag.width(), dag.node_counter),
+    "_contextvars.ContextVar": lambda variable: identity(variable.get(None)),
+}

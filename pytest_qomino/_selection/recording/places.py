@@ -34,14 +34,14 @@ class Places:
 
     def name(self, path: str) -> str | None:
         """Return the relative path of a file that may be an input, or None if it cannot be one."""
-        path = _absolute(path)
+        path = absolute(path)
         if path not in self._names:
             self._names[path] = self._name(path)
         return self._names[path]
 
     @staticmethod
     def is_system(path: str) -> bool:
-        return _absolute(path).startswith(_SYSTEM)
+        return absolute(path).startswith(_SYSTEM)
 
     def _name(self, path: str) -> str | None:
         if not path.startswith(self._root) and not INSTALLED.isdisjoint(path.split(os.sep)):
@@ -75,5 +75,5 @@ def _folder(path: str | Path) -> str:
     return join(path, "")
 
 
-def _absolute(path: str) -> str:
+def absolute(path: str) -> str:
     return normpath(path if isabs(path) else join(getcwd(), path))

@@ -137,7 +137,15 @@ class QiskitWatcher:
 
 def _definition(gate: Any) -> Any:
     """Return the definition that a gate holds, without building it."""
-    return getattr(gate, "_definition", None)
+    return getattr(gate, definition_attribute(), None)
+
+
+@functools.cache
+def definition_attribute() -> str:
+    """Return the name under which a gate keeps its definition. Ask only once a gate has been seen."""
+    from pytest_qomino._circuits.private import DEFINITION_ATTRIBUTE
+
+    return DEFINITION_ATTRIBUTE
 
 
 def _add(own: Built, definition: Any) -> None:

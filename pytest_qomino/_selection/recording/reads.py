@@ -9,15 +9,21 @@ from os import listdir, readlink
 from os.path import exists, isdir
 from types import FrameType
 from typing import Any
+from urllib.parse import unquote, urlsplit
 
 from pytest_qomino._selection.inputs import MACHINE_VARIABLES, Inputs, matcher
 from pytest_qomino._selection.parts import MISSING
 from pytest_qomino._selection.recording import events
 from pytest_qomino._selection.recording.callers import Caller, Place, find_caller
-from pytest_qomino._selection.recording.places import Places
+from pytest_qomino._selection.recording.places import Places, absolute
 from pytest_qomino._selection.recording.trace import Trace
+from pytest_qomino._selection.recording.usage import Usage
 
 _RUNNER_VARIABLES = matcher(["PYTEST_CURRENT_TEST", "PYTEST_XDIST_*", "PYTEST_VERSION", "COV_CORE_*"])
+_FLAGS = {"os.rename": os.O_WRONLY | os.O_TRUNC, "sqlite3.connect": os.O_RDWR}
+_MAX_OUTPUTS = 2000
+_SIZE_EVENTS = frozenset({"os.stat", "os.lstat", "os.fstat"})
+_GIVE_SIZE = frozenset({"", "stat", "lstat", "getsize"})
 READ_LATER = ("env:", "import:", "option:", "ini:")
 """These inputs get their values as a test is recorded, from what the run knew at its start."""
 
@@ -35,6 +41,7 @@ class Reads:
         self.by_plugin: dict[str, Trace] = {}
         self._places, self._inputs, self._traces, self._files = places, inputs, traces, files
         self._run = traces[0]
+        self._outputs: dict[str, set[Usage]] = {}
 
     def add(self, trace: Trace, key: str, place: Place | None = None) -> None:
         if key not in trace.inputs:
@@ -94,21 +101,29 @@ class Reads:
             if not os.path.isabs(given := readlink(f"/proc/self/fd/{given}")):  # Such as a pipe.
                 return
         file = os.fsdecode(given)
-        if event == "sqlite3.connect":
-            file = file.removeprefix("file:").partition("?")[0]
-        if file in ("", ":memory:") or (path := self._places.name(file)) is None:
+        if event == "sqlite3.connect" and file.startswith("file:"):
+            file = unquote(urlsplit(file).path)
+        if file in ("", ":memory:"):
             return
         trace = self._run if caller.is_importing else self._traces[-1]
         flags = arguments[2] if event == "open" else 0
+        if event in ("open", "os.rename", "sqlite3.connect") and trace is not self._run:
+            self._pass_on(trace, absolute(file), _FLAGS.get(event, flags))
+        if (path := self._places.name(file)) is None:
+            return
         if event in ("os.rename", "os.mkdir") or flags & (os.O_TRUNC | os.O_EXCL | os.O_WRONLY):
-            if (
-                (flags & os.O_EXCL or event == "os.mkdir")
-                and not caller.through
-                and path not in trace.written
-            ):
-                self.add(trace, f"file:{path}", caller.place)  # It fails if the file is there.
-            self._on_write(trace, path, caller, is_new=event != "os.mkdir" or not exists(file))
-        elif path not in trace.written and self._counts(event, file, path, caller):
+            fails_if_there = (flags & os.O_EXCL or event == "os.mkdir") and not caller.through
+            asks_position = flags & os.O_APPEND and _asks_position(frame, self._files)
+            if (fails_if_there or asks_position) and path not in trace.written:
+                self.add(trace, f"file:{path}", caller.place)
+            replaces = event == "os.rename" or bool(flags & (os.O_TRUNC | os.O_EXCL))
+            self._on_write(trace, file, path, caller, replaces=replaces)
+        elif path in trace.written:
+            if path in trace.begun and event not in events.LOOK_EVENTS and "shutil" not in caller.through:
+                key = f"{'folder' if isdir(file) else 'file'}:{path}"
+                if not self._inputs.is_ignored(key):
+                    trace.inputs.setdefault(key, (MISSING, set()))  # As the test found it.
+        elif self._counts(event, file, path, caller):
             traces = [self._run if caller.is_cached else trace]
             if caller.package in self.plugins:
                 traces.append(self.by_plugin.setdefault(caller.package, Trace()))
@@ -117,12 +132,30 @@ class Reads:
                 for reader in traces:
                     self.add(reader, key, caller.place if reader is trace else None)
 
-    def _on_write(self, trace: Trace, path: str, caller: Caller, *, is_new: bool) -> None:
+    def _pass_on(self, trace: Trace, file: str, flags: int) -> None:
+        """Hand what went into a file, such as a cache in a shared temporary folder, to its later readers."""
+        if not flags & (os.O_TRUNC | os.O_WRONLY):
+            trace.fed_by.update(
+                output for output in self._outputs.get(file, ()) if output is not trace.output
+            )
+        if flags & (os.O_WRONLY | os.O_RDWR):
+            trace.output = trace.output or Usage()
+            earlier = self._outputs.pop(file, set())
+            self._outputs[file] = outputs = set() if flags & os.O_TRUNC else earlier
+            outputs.add(trace.output)
+            if len(self._outputs) > _MAX_OUTPUTS:
+                del self._outputs[next(iter(self._outputs))]
+
+    def _on_write(self, trace: Trace, file: str, path: str, caller: Caller, *, replaces: bool) -> None:
         """What is written is no input, but it needs its folder."""
         folder = posixpath.dirname(path)
         if folder and not folder.startswith("..") and folder not in trace.written and caller.place:
             self.add(trace, f"file:{folder}", caller.place)
-        if is_new:
+        if replaces:
+            trace.begun.discard(path)
+            trace.written.add(path)
+        elif path not in trace.written and not exists(file):
+            trace.begun.add(path)
             trace.written.add(path)
 
     def _keys(self, event: str, file: str, path: str, caller: Caller) -> list[str]:
@@ -135,7 +168,9 @@ class Reads:
             return [f"folder:{path}"]  # What is then done through the descriptor has no path.
         is_look = event in events.LOOK_EVENTS
         # Path(__file__).resolve() says nothing of a module's content.
-        is_module = is_look and path in self._files.values() and "linecache" not in caller.through
+        sees_size = event in _SIZE_EVENTS and caller.kind == "project" and caller.function in _GIVE_SIZE
+        sees_content = sees_size or event == "os.link" or "linecache" in caller.through
+        is_module = is_look and not sees_content and path in self._files.values()
         may_ask_for_link = event == "os.lstat" and "glob" not in caller.through
         sees_mode = event in events.STATUS_EVENTS and (may_ask_for_link or not caller.only_tests_existence)
         return [f"file:{path}"] * (not is_module) + [f"mode:{path}"] * sees_mode
@@ -155,3 +190,10 @@ class Reads:
         if is_outside and (caller.is_importing or caller.place is None):
             return not self._places.is_system(file) and not isdir(file)
         return True
+
+
+def _asks_position(frame: FrameType | None, files: dict[str, str]) -> bool:
+    """No event tells of ``tell()``. To count every file that is appended to would make each log an input."""
+    while frame is not None and frame.f_globals.get("__file__") not in files:
+        frame = frame.f_back
+    return frame is not None and not {"tell", "seek", "lseek"}.isdisjoint(frame.f_code.co_names)

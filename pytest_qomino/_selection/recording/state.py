@@ -4,7 +4,7 @@ Only the first caller of a cached function runs it, so tracing alone would let e
 unselected when that function, or anything that it calls or reads, changes.
 """
 
-from collections.abc import Container, Iterable
+from collections.abc import Collection, Container, Iterable
 from types import ModuleType
 
 from pytest_qomino._selection.recording.heap import Heap
@@ -46,6 +46,11 @@ class SharedState:
     @property
     def has_compiled(self) -> bool:
         return bool(self._compiled)
+
+    @property
+    def gates(self) -> Collection[str]:
+        """The classes of the gates whose definitions have been built."""
+        return self._definitions.keys()
 
     def holds_state(self, node: Node) -> bool:
         return Root("", node=node) in self._by_root

@@ -6,6 +6,7 @@ from weakref import WeakValueDictionary
 
 from pytest_qomino._selection.recording.callers import Place
 from pytest_qomino._selection.recording.nodes import Change, Node
+from pytest_qomino._selection.recording.usage import Usage
 
 Built = WeakValueDictionary[int, Any]
 """Definitions of gates by their ids. Each leaves as it dies, since another may then get its id."""
@@ -23,6 +24,9 @@ class Trace:
         names: The names in text that was evaluated.
         needed: A place in each function on which it depends though the function may not have run.
         written: The files that were made, and so are not inputs.
+        begun: Of those, the folders and the files opened to append, whose content another run may find there.
+        output: What went into the files that it wrote, which is known once it has ended.
+        fed_by: The same for the files that it read, and that another wrote.
         changes: What it changed in objects that were there before it.
         hits: The ``functools`` caches that answered for it.
         built: What ran to build the definitions of gates, by their class.
@@ -37,6 +41,9 @@ class Trace:
     names: set[str] = field(default_factory=set)
     needed: set[Place] = field(default_factory=set)
     written: set[str] = field(default_factory=set)
+    begun: set[str] = field(default_factory=set)
+    output: Usage | None = None
+    fed_by: set[Usage] = field(default_factory=set)
     changes: list[Change] = field(default_factory=list)
     hits: set[Node] = field(default_factory=set)
     built: dict[str, "Trace"] = field(default_factory=dict)

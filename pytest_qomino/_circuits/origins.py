@@ -2,10 +2,11 @@
 
 An instruction has no field for its origin, so a `Trail` rides on the circuit, and on its copies. It is a log
 of what was added. Whatever the circuit has been through since, an instruction gets an origin only from an
-entry with its own name and qubits.
+entry with its own name, qubits and angles.
 """
 
 import difflib
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, Self
 
@@ -17,7 +18,7 @@ from pytest_qomino._circuits.blocks import blocks_of
 _ATTRIBUTE = "_qomino_trail"
 _MAX_COMPARISONS = 4_000_000
 
-Signature = tuple[str, tuple[int, ...]]
+Signature = tuple[str, tuple[int, ...], tuple[float, ...] | None]  # The angles are None while unbound.
 
 
 class Mark(NamedTuple):
@@ -92,16 +93,23 @@ def note_origins(circuit: QuantumCircuit, origins: Sequence[Origin]) -> None:
 
 
 def signatures(circuit: QuantumCircuit, instructions: Iterable[CircuitInstruction]) -> Iterator[Signature]:
-    """Yield the name and the qubits of each instruction, and after control flow those in its blocks."""
+    """Yield the name, qubits and angles of each instruction, and after control flow those in its blocks."""
 
     def inside(some: Iterable[CircuitInstruction], index_of: Callable[[Any], int]) -> Iterator[Signature]:
         for instruction in some:
             qubits, blocks = tuple(map(index_of, instruction.qubits)), blocks_of(instruction)
-            yield instruction.name, () if blocks else qubits  # A `with` block learns its qubits last.
+            # A `with` block learns its qubits last.
+            yield instruction.name, () if blocks else qubits, _angles(instruction)
             for block in blocks:
                 yield from inside(block.data, dict(zip(block.qubits, qubits, strict=True)).__getitem__)
 
     return inside(instructions, lambda qubit: circuit.find_bit(qubit).index)
+
+
+def _angles(instruction: CircuitInstruction) -> tuple[float, ...] | None:
+    if not instruction.is_standard_gate():
+        return ()
+    return None if instruction.is_parameterized() else tuple(instruction.params)
 
 
 def origins_of(circuit: QuantumCircuit) -> list[Origin] | None:
@@ -110,10 +118,32 @@ def origins_of(circuit: QuantumCircuit) -> list[Origin] | None:
         return None
     present, entries = list(signatures(circuit, circuit.data)), trail.entries
     logged = [signature for signature, _ in entries]
+    if unbound := {one[:2] for one in logged if one[2] is None}:  # Their values may have come since.
+        present, logged = (
+            [(*one[:2], None) if one[:2] in unbound else one for one in some] for some in (present, logged)
+        )
     origins = [Origin()] * len(present)
-    for here, there in matching(present, logged):
+    for here, there in _pairs(present, logged):
         origins[here] = entries[there][1]
     return origins
+
+
+def _pairs(present: Sequence[Signature], logged: Sequence[Signature]) -> Iterator[tuple[int, int]]:
+    """Pair instructions with entries. Of two pairs for one instruction, the later holds.
+
+    `remove_final_measurements` and the like reorder gates, but never two on the same qubits.
+    """
+    if present == logged:
+        yield from enumerate(range(len(logged)))
+        return
+    indices: dict[Signature, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
+    for side, some in enumerate((present, logged)):
+        for index, signature in enumerate(some):
+            indices[signature][side].append(index)
+    yield from matching(present, logged)
+    for here, there in indices.values():
+        if len(here) == len(there):
+            yield from zip(here, there, strict=True)
 
 
 def matching(ours: Sequence[Any], theirs: Sequence[Any]) -> list[tuple[int, int]]:

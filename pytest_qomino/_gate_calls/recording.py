@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from qiskit import QuantumCircuit
-from qiskit.circuit import CircuitInstruction, Instruction
+from qiskit.circuit import CircuitInstruction, ControlFlowOp, Instruction
 
 from pytest_qomino._circuits.origins import (
     Mark,
@@ -19,6 +19,7 @@ from pytest_qomino._circuits.origins import (
     signatures,
     trail_of,
 )
+from pytest_qomino._circuits.private import built_definition
 from pytest_qomino._gate_calls.call import Call
 from pytest_qomino._gate_calls.listening import ADDING, listening
 
@@ -38,17 +39,18 @@ def recording(name_of: Callable[[str], str | None]) -> Iterator[None]:
         __tracebackhide__ = True
         _add(call, Mark(f"{name_of(call.site.file)}:{call.site.line}", next(_numbers)))
 
-    original = Instruction.inverse
+    inverse, reverse_ops = Instruction.inverse, Instruction.reverse_ops
     # Qiskit derives circuits on its own too, as in control() and in append(circuit).
     with (
         listening(heard, lambda file: name_of(file) is not None, ADDING),
         listening(_derive, bool, _DERIVING),
     ):
-        Instruction.inverse = _carrying(original)
+        Instruction.inverse = _carrying(inverse, is_inverse=True)
+        Instruction.reverse_ops = _carrying(reverse_ops, is_inverse=False)
         try:
             yield
         finally:
-            Instruction.inverse = original
+            Instruction.inverse, Instruction.reverse_ops = inverse, reverse_ops
 
 
 def _add(call: Call, mark: Mark) -> None:
@@ -61,23 +63,34 @@ def _add(call: Call, mark: Mark) -> None:
     assert trail is not None
     other = (call.args[0] if call.args else call.kwargs.get("other")) if call.method in _COMPOSING else None
     carried = origins_of(other) if isinstance(other, QuantumCircuit) else None
+    num_carried = len(other.data) if isinstance(other, QuantumCircuit) else 0  # It may be the target itself.
     call.run()
     target, added = call.target, call.added
     found = list(signatures(target, added))
     origins = [Origin((mark,))] * len(found)
-    if carried is not None and len(carried) == len(found) and len(added) == len(other.data):  # type: ignore[union-attr]
+    if carried is not None and len(carried) == len(found) and len(added) == num_carried:
         origins = [origin._replace(marks=(*origin.marks, mark)) for origin in carried]
-    elif call.method in _OPENING | {"if_else"} and added:
-        blocks = [one for one in (*call.args, *call.kwargs.values()) if isinstance(one, QuantumCircuit)]
-        inner = [origin for block in blocks for origin in origins_of(block) or ()]
+    elif len(added) == 1 and len(found) > 1:
+        inner = [origin for block in _blocks_given(call) for origin in origins_of(block) or _unknown(block)]
+        inner = [origin if origin.marks else origins[0] for origin in inner]
         origins[1:] = inner if len(inner) == len(found) - 1 else origins[1:]
     entries, size = list(zip(found, origins, strict=True)), len(target.data)
     if call.method in _OPENING and not added:  # A `with` block, which is added at its end.
-        entries = [((_NAMES.get(call.method, call.method), ()), Origin((mark,)))]
+        entries = [((_NAMES.get(call.method, call.method), (), ()), Origin((mark,)))]
     if is_in_block or (call.method in _OPENING and not added):
         size = trail.size + (not is_in_block)
     is_front = call.method == "compose" and call.argument("front")
     set_trail(target, Trail(entries + trail.entries, size) if is_front else trail.extended(entries, size))
+
+
+def _blocks_given(call: Call) -> list[QuantumCircuit]:
+    """Return the circuits that a call made the blocks of control flow, in the order of those."""
+    given = [*call.args, *(call.kwargs[name] for name in sorted(call.kwargs, key="false_body".__eq__))]
+    if call.method == "switch" and isinstance(cases := call.argument("cases"), Sequence):
+        given = [block for _, block in cases]
+    elif call.method == "append" and isinstance(given[0], ControlFlowOp):
+        given = list(given[0].blocks)
+    return [one for one in given if isinstance(one, QuantumCircuit)]
 
 
 def _derive(call: Call) -> None:
@@ -95,13 +108,15 @@ def _derive(call: Call) -> None:
     note_origins(derived, own if len(own) == len(_unknown(derived)) else ())
 
 
-def _carrying(inverse: Callable[..., Any]) -> Callable[..., Any]:
-    @functools.wraps(inverse)
+def _carrying(reverse: Callable[..., Any], *, is_inverse: bool) -> Callable[..., Any]:
+    @functools.wraps(reverse)
     def method(self: Instruction, *args: Any, **kwargs: Any) -> Any:
         __tracebackhide__ = True
-        result = inverse(self, *args, **kwargs)
-        if isinstance(result, Instruction) and (own := origins_of(self.definition)) is not None:
-            note_origins(result.definition, _reversed(own, self.definition.data, is_inverse=True))
+        result = reverse(self, *args, **kwargs)
+        if result is self or not isinstance(result, Instruction) or built_definition(result) is None:
+            return result
+        if (own := origins_of(self.definition)) is not None:
+            note_origins(result.definition, _reversed(own, self.definition.data, is_inverse=is_inverse))
         return result
 
     return method

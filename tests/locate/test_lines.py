@@ -6,7 +6,7 @@ import sys
 
 import pytest
 from qiskit import QuantumCircuit, transpile
-from qiskit.circuit import Instruction, Parameter
+from qiskit.circuit import ForLoopOp, Instruction, Parameter
 
 from pytest_qomino import Unitary, check
 from pytest_qomino._diagnosis.outline import Outline
@@ -87,6 +87,33 @@ def dynamic():
     return QuantumCircuit(2, 2).compose(circuit)
 
 
+def popped():
+    circuit = QuantumCircuit(2)
+    circuit.rx(here(), 0)
+    circuit.compose(pair(), inplace=True)
+    circuit.data.pop(0)
+    circuit.compose(circuit, inplace=True)
+    return circuit
+
+
+def unmeasured():
+    circuit = QuantumCircuit(3)
+    for qubit in (2, 0, 1):
+        circuit.rx(here(), qubit)
+        circuit.ry(here(), qubit)
+    circuit.measure_all()
+    return circuit.remove_final_measurements(inplace=False)
+
+
+def given_blocks():
+    circuit, other = QuantumCircuit(2, 1), QuantumCircuit(2)
+    other.rz(here(), 1)
+    circuit.if_else((0, 1), false_body=other, true_body=pair(), qubits=[0, 1], clbits=[])
+    circuit.switch(0, [(0, other), (1, pair())], [0, 1], [])
+    circuit.append(ForLoopOp(range(2), None, pair()), [0, 1])
+    return circuit
+
+
 def bound():
     inner, angle = pair(), Parameter("angle")
     inner.p(angle, 0)
@@ -102,6 +129,10 @@ def bound():
         edited,
         dynamic,
         bound,
+        popped,
+        unmeasured,
+        given_blocks,
+        lambda: holding(pair().to_gate()).reverse_ops(),
         lambda: pair().reverse_ops().reverse_bits(),
         lambda: pair().tensor(pair().inverse()),
         lambda: pair().repeat(2).inverse(),
@@ -126,10 +157,10 @@ def test_a_lost_line_is_none_rather_than_wrong():
 
 
 def test_qiskit_is_as_it_was_afterwards():
-    before = dict(vars(QuantumCircuit)), Instruction.inverse
+    before = dict(vars(QuantumCircuit)), dict(vars(Instruction))
     with recording(lambda _: ""):
         assert QuantumCircuit.h is not before[0]["h"]
-    assert (dict(vars(QuantumCircuit)), Instruction.inverse) == before
+    assert (dict(vars(QuantumCircuit)), dict(vars(Instruction))) == before
 
 
 @pytest.mark.parametrize(

@@ -23,6 +23,7 @@ class Suspect:
         change: What to change, as in "With the angle -π/4 the check passes."
         place: The "file:line" that added it, if that is known.
         is_repair: Whether the exact check was run with that change, and passed.
+        needs_others: Whether that repair also asks for changes at other instructions, or lines.
         weight: How well it explains the failure, from 0 to 1. It is for ranking, and is no probability.
     """
 
@@ -31,6 +32,7 @@ class Suspect:
     change: str
     place: str | None = None
     is_repair: bool = False
+    needs_others: bool = False
     weight: float = 0.0
 
     def __str__(self) -> str:

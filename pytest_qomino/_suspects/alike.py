@@ -1,66 +1,88 @@
 """Find the one change to a line that undoes many differences from a reference. The width does not matter."""
 
+import itertools
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from qiskit.circuit import CircuitInstruction
 
 from pytest_qomino._diagnosis.outline import Node
+from pytest_qomino._exact.steps import PAULIS, Gate
 from pytest_qomino._suspects.angles import angles_of, line_scaled
 from pytest_qomino._suspects.budget import Budget
 from pytest_qomino._suspects.edits import Edits, Trial
 from pytest_qomino._suspects.lines import Line, line_additions, line_slips
 from pytest_qomino._suspects.loops import loop_slips
+from pytest_qomino._suspects.reference import Sides, named
 
 _COMPARING = 50  # The work of making one edit and comparing it.
 _STRAY = 0.1  # The share of gates that may differ, as those do whose angles round the other way.
+_MAX_FACTORS = 3
 _SWAPPED = np.ix_([0, 2, 1, 3], [0, 2, 1, 3])
 
 
-def line_changes_like(wanted: Edits, lines: Sequence[Line], budget: Budget) -> Iterator[Trial]:
-    """Yield the changes to a line that take out and put in the gates that `wanted` does, in any order."""
-    balance = _balance(wanted)
-    allowed = _STRAY * sum(map(abs, balance.values()))
-    near = [line for line in lines if any(node in wanted for node in line.nodes)]
-    near.sort(key=lambda line: (not line.is_gate_call, -sum(node in wanted for node in line.nodes)))
-    for family in (line_slips, lambda line: _rescaled(line, wanted), loop_slips, line_additions):
-        for line in near:
+def line_changes(
+    sides: Sides, lines: Sequence[Line], near: Collection[Node], budget: Budget
+) -> Iterator[Trial]:
+    """Yield the changes to a line after which the circuit has the gates of the reference, in any order.
+
+    The lines that are tried have a gate that the reference lacks, or one of the nodes `near` a difference.
+    """
+    ours, theirs = [_key(gate) for gate in sides.ours], [_key(gate) for gate in sides.theirs]
+    wanted = Counter(theirs)
+    wanted.subtract(ours)
+    lacking = {key: gate for key, gate in zip(theirs, sides.theirs, strict=True) if wanted[key] > 0}
+    wrong = {*near, *(node for key, node in zip(ours, sides.nodes, strict=True) if wanted[key] < 0)}
+    lines = [line for line in lines if not wrong.isdisjoint(line.nodes)]
+    lines.sort(key=lambda line: (not line.is_gate_call, -len(wrong.intersection(line.nodes))))
+    allowed = _STRAY * sum(map(abs, wanted.values()))
+    for family in (lambda line: _rescaled(line, lacking.values()), line_slips, loop_slips, line_additions):
+        for line in lines:
             for trial in family(line):
                 budget.spend(_COMPARING * len(trial.edits))
                 left = _balance(trial.edits)
-                left.subtract(balance)
+                left.subtract(wanted)
                 if sum(map(abs, left.values())) <= allowed:
                     yield trial
 
 
-def _rescaled(line: Line, wanted: Edits) -> Iterator[Trial]:
-    """Yield the line's angles times the factor that its largest needs."""
+def _rescaled(line: Line, lacking: Collection[Gate]) -> Iterator[Trial]:
+    """Yield the line's angles times the factor that turns its largest into that of a lacking gate."""
     nodes = line.nodes
-    if len(nodes) < 2 or not all(len(angles_of(node.instruction)) == 1 for node in nodes):
+    if len(nodes) < 2 or not line.is_gate_call or not all(len(angles_of(n.instruction)) == 1 for n in nodes):
         return
     node = max(nodes, key=lambda node: abs(angles_of(node.instruction)[0]))
-    for new in (wanted[node].instead or ()) if node in wanted else ():
-        if len(angles := angles_of(new)) == 1 and angles_of(node.instruction)[0]:
-            yield line_scaled(nodes, angles[0], line.place, line.whose)
+    name, wires = node.instruction.name, {*node.wires}
+    gates = (named(gate.matrix, name) for gate in lacking if {*gate.wires} == wires)
+    for gate in itertools.islice(gates, _MAX_FACTORS) if angles_of(node.instruction)[0] else ():
+        if gate is not None and gate.name == name:
+            yield line_scaled(nodes, gate.params[0], line.place, line.whose)
 
 
 def _balance(edits: Edits) -> Counter[Any]:
     """Return how many more there are of each gate after the edits."""
     counts: Counter[Any] = Counter()
     for node, (before, instead, after) in edits.items():
-        counts.update(_key(one, node) for one in (*before, *(instead or ()), *after))
+        counts.update(_key_at(one, node) for one in (*before, *(instead or ()), *after))
         if instead is not None:
-            counts[_key(node.instruction, node)] -= 1
+            counts[_key_at(node.instruction, node)] -= 1
     return counts
 
 
-def _key(instruction: CircuitInstruction, node: Node) -> Any:
+def _key_at(instruction: CircuitInstruction, node: Node) -> Any:
     wires = tuple(node.body.wire_of[qubit] for qubit in instruction.qubits)
+    if instruction.name in ("cx", "ccx", "mcx"):
+        return _key(Gate(PAULIS["X"], wires[-1:], wires[:-1]))
     if not instruction.is_standard_gate() or instruction.is_parameterized():
         return wires, instruction.name
-    matrix = np.round(instruction.matrix, 4) + 0j
+    return _key(Gate(instruction.matrix, wires))
+
+
+def _key(gate: Gate) -> Any:
+    """Return the same for cp on qubits 0, 1 as for cp on qubits 1, 0."""
+    matrix, wires = np.round(gate.matrix, 4) + 0j, gate.wires
     if len(wires) == 2 and wires[0] > wires[1]:
         wires, matrix = wires[::-1], matrix[_SWAPPED]
-    return wires, matrix.tobytes()
+    return frozenset(gate.controls), wires, matrix.tobytes()

@@ -20,6 +20,7 @@ _COARSE = sorted(np.linspace(-math.pi, math.pi, 21).tolist(), key=abs)
 _WAVES = np.array([0.5, 1.0])
 _NEAT, _ODD, _EACH = 1.5, 2.5, 0.5
 _MAX_LISTED = 12
+_FACTOR_WORDS = {"-1": "negated", "0.5": "halved", "2": "doubled"}
 
 
 def angles_of(instruction: CircuitInstruction) -> list[float]:
@@ -150,7 +151,8 @@ def line_scaled(nodes: Sequence[Node], angle: float, place: str | None, whose: s
         for node, one in zip(nodes, old, strict=True)
     }
     is_one = all(one == largest for one in old)
-    change = f"the angle {angle_text(angle)}" if is_one else f"the angle times {angle / largest:.7g}"
+    factor = f"{angle / largest:.7g}"
+    change = f"the angle {angle_text(angle) if is_one else _FACTOR_WORDS.get(factor, f'times {factor}')}"
     return Trial(edits, nodes[0], _ODD - _EACH, f"With {change} in {whose}", place)
 
 

@@ -68,7 +68,9 @@ class Findings:
         shares = Counter(trial.line or trial.node for trial in trials)
         price = sum(trial.price for trial in trials) / len(trials) + _FURTHER_LINE * min(2, len(shares) - 1)
         is_piecemeal = as_in_reference and len(trials) > 1
-        least = self._supersede(trials[0], as_in_reference) if len(trials) == 1 else 0.0
+        least = (
+            0.0 if len(trials) > 1 else _AS_IN_REFERENCE if as_in_reference else self._supersede(trials[0])
+        )
         for trial in trials:
             words = _words(trial)
             if len(trials) <= _MAX_TOLD_STEPS:
@@ -88,19 +90,26 @@ class Findings:
                 return
             share = shares[trial.line or trial.node] / len(trials)
             weight = max(least, math.exp(-price) * share**0.5)
-            self._add(trial, f"{words} the check passes.", weight, edits, is_piecemeal)
+            self._add(
+                trial,
+                f"{words} the check passes.",
+                weight,
+                edits,
+                is_piecemeal=is_piecemeal,
+                needs_others=len(shares) > 1,
+            )
 
-    def _supersede(self, repair: Trial, is_as_in_reference: bool) -> float:
+    def _supersede(self, repair: Trial) -> float:
         """Put one change to their line in the place of a piecemeal repair. Return the weight it gets."""
         pieces = {key: one for key, one in self._found.items() if one.is_piecemeal}
         is_theirs = repair.line in pieces or (
             len(repair.edits) > 1 and any(one.node in repair.edits for one in pieces.values())
         )
-        if not (is_theirs or is_as_in_reference):
+        if not is_theirs:
             return 0.0
         for key in pieces:
             del self._found[key]
-        return max(_AS_IN_REFERENCE * is_as_in_reference, *(one.suspect.weight for one in pieces.values()), 0)
+        return max(one.suspect.weight for one in pieces.values())
 
     def add_gains(self, trials: Sequence[Trial], base: float) -> None:
         """Note changes that brought the circuit nearer to what is expected."""
@@ -151,7 +160,9 @@ class Findings:
         change: str,
         weight: float,
         repair: Edits | None = None,
+        *,
         is_piecemeal: bool = False,
+        needs_others: bool = False,
     ) -> None:
         key, node = trial.line or trial.node, trial.node
         weight, is_repair = round(float(weight), 6), repair is not None
@@ -163,6 +174,7 @@ class Findings:
                 change=change,
                 place=trial.line,
                 is_repair=is_repair,
+                needs_others=needs_others,
                 weight=weight,
             )
             self._found[key] = Finding(suspect, node, trial.edits if repair is None else repair, is_piecemeal)

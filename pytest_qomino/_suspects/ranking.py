@@ -36,7 +36,7 @@ def blames_of(suspects: Sequence[Suspect]) -> list[Blame]:
         Blame(
             one.place,
             one.weight / total,
-            one.is_repair,
+            one.is_repair and not one.needs_others,
             f"{one.gate}. {one.change}",
         )
         for one in suspects

@@ -3,7 +3,7 @@
 import functools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from qiskit.circuit import CircuitInstruction
@@ -20,30 +20,48 @@ from pytest_qomino._suspects.angles import neat
 from pytest_qomino._suspects.edits import DROP, Edit, Trial
 
 _MIN_SHARED = 0.5
+_MAX_DIFFERENCES = 300  # Pairing them takes quadratic time.
 _NEAR = 8
 _PRICE = 0.2
 
 
-def differences(cancellation: Cancellation, outline: Outline) -> list[Trial]:
-    """Return a trial for each gate that is not as in the reference; none if the two are built otherwise.
+class Sides(NamedTuple):
+    """The gates of the circuit, each with its node, and those of the reference.
 
-    One that could not be put into gates has no edits.
+    A gate `is_plain` if its node is that gate and no more.
     """
+
+    ours: Sequence[Gate]
+    nodes: list[Node]
+    is_plain: list[bool]
+    theirs: Sequence[Gate]
+
+
+def sides_of(cancellation: Cancellation, outline: Outline) -> Sides | None:
+    """Return None unless both are lists of gates that start on the same wires."""
     program, reference = cancellation.program, cancellation.reference
     lowered = [one for i in cancellation.indices if (one := program.block.instructions[i]).instruction.qubits]
     sequence = as_one_sequence(steps_of(Block(lowered).circuit(program.frame)))
     if sequence is None or not sequence.gates or list(reference.starts) != list(range(program.num_qubits)):
-        return []
+        return None
     spares = range(program.source.num_qubits, program.source.num_qubits + 2000)
-    ours, theirs = sequence.gates, reference.sequence.moved([*program.inputs, *spares]).gates
-    partner = _partners(ours, theirs)
-    if len(partner) < _MIN_SHARED * max(len(ours), len(theirs)):
-        return []
     nodes = [outline.at(one.path) for one in lowered]
     is_plain = [
         n.path == one.path and n.instruction.name == one.instruction.name
         for n, one in zip(nodes, lowered, strict=True)
     ]
+    return Sides(sequence.gates, nodes, is_plain, reference.sequence.moved([*program.inputs, *spares]).gates)
+
+
+def differences(sides: Sides) -> list[Trial]:
+    """Return a trial for each gate that is not as in the reference; none if the two are built otherwise.
+
+    One that could not be put into gates has no edits.
+    """
+    ours, nodes, is_plain, theirs = sides
+    partner, longer = _partners(ours, theirs), max(len(ours), len(theirs))
+    if len(partner) < max(_MIN_SHARED * longer, longer - _MAX_DIFFERENCES):
+        return []
     extra = sorted(set(range(len(ours))) - set(partner.values()))
     trials = []
     for missing in sorted(set(range(len(theirs))) - set(partner)):
@@ -110,13 +128,13 @@ def _partners(ours: Sequence[Gate], theirs: Sequence[Gate]) -> dict[int, int]:
 
 def _instruction(gate: Gate, node: Node) -> tuple[CircuitInstruction, ...]:
     qubit_on = {wire: qubit for qubit, wire in node.body.wire_of.items()}
-    named = MCXGate(len(gate.controls)) if gate.controls else _named(gate.matrix, node.instruction.name)
-    if named is None or not all(wire in qubit_on for wire in _wires(gate)):
+    operation = MCXGate(len(gate.controls)) if gate.controls else named(gate.matrix, node.instruction.name)
+    if operation is None or not all(wire in qubit_on for wire in _wires(gate)):
         return ()
-    return (CircuitInstruction(named, [qubit_on[wire] for wire in _wires(gate)]),)
+    return (CircuitInstruction(operation, [qubit_on[wire] for wire in _wires(gate)]),)
 
 
-def _named(matrix: np.ndarray, likeliest: str) -> Any:
+def named(matrix: np.ndarray, likeliest: str) -> Any:
     """Return the standard gate with this matrix, or None."""
     for example in sorted(_standard(len(matrix)), key=lambda one: (one.name != likeliest, len(one.params))):
         gate = example

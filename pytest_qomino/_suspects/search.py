@@ -18,7 +18,7 @@ from pytest_qomino._exact.simulator import Unfit
 from pytest_qomino._expectations.assertion import Assertion
 from pytest_qomino._oracles.result import Result
 from pytest_qomino._suspects import singles
-from pytest_qomino._suspects.alike import line_changes_like
+from pytest_qomino._suspects.alike import line_changes
 from pytest_qomino._suspects.angles import line_refitted, refitted
 from pytest_qomino._suspects.budget import Budget, Spent
 from pytest_qomino._suspects.edits import DROP, Edits, Trial, merged
@@ -28,11 +28,12 @@ from pytest_qomino._suspects.judge import Judge, Scorer
 from pytest_qomino._suspects.lines import in_every_round, line_additions, line_slips, lines_of
 from pytest_qomino._suspects.loops import layer_additions, loop_slips
 from pytest_qomino._suspects.model import UNKNOWN, Model
-from pytest_qomino._suspects.reference import differences, left_over
+from pytest_qomino._suspects.reference import Sides, differences, left_over, sides_of
 
 MAX_INSTRUCTIONS = 30_000
 HIDDEN_ERRORS: tuple[type[Exception], ...] = (Exception,)
 _MAKING = 30  # The work of making one edit.
+_LEFT_OVER = 1000  # The work that a wide check spends on each gate that does not cancel.
 _GAIN = 1e-7
 _MAX_REPAIRS = 8
 _MAX_MISSES = 8
@@ -110,28 +111,35 @@ class Searcher:
     def _against_reference(self) -> None:
         if (cancellation := self._assertion.cancellation()) is None:
             return
-        if trials := differences(cancellation, self._outline):
-            edits = _together(trials)
-            if edits is not None and self._judge.passes(edits, at_any_cost=True):
-                self._findings.add_repair(trials, edits, as_in_reference=True)
-                if len(trials) > 1:
-                    with self._budget.stage(0.3 if self._is_narrow else 1):
-                        self._as_one_change(edits)
-                return
+        sides = sides_of(cancellation, self._outline)
+        trials = differences(sides) if sides else []
+        if sides and len(trials) != 1 and self._repaired_by_a_line(sides, trials):
+            return
+        if (
+            trials
+            and (edits := _together(trials)) is not None
+            and self._judge.passes(edits, at_any_cost=True)
+        ):
+            self._findings.add_repair(trials, edits, as_in_reference=True)
+            return
         if self._is_narrow:
             self._findings.add_differences(trials, [])
             return
         self._findings.add_differences(trials, left := left_over(cancellation, self._outline))
+        self._judge.work += _LEFT_OVER * len(left)
         self._budget.left -= self._judge.work
         self._nodes = list(dict.fromkeys([trial.node for trial in trials] + left)) or self._nodes
         self._lines = [line for line in self._lines if not set(line.nodes).isdisjoint(self._nodes)]
 
-    def _as_one_change(self, edits: Edits) -> None:
+    def _repaired_by_a_line(self, sides: Sides, trials: Sequence[Trial]) -> bool:
         """Many differences from the reference often come of one slip, in one line."""
-        for trial in itertools.islice(line_changes_like(edits, self._lines, self._budget), _MAX_ALIKE):
-            if self._judge.passes(trial.edits, at_any_cost=True):
-                self._findings.add_repair([trial], trial.edits, as_in_reference=True)
-                return
+        with self._budget.stage(0.2 if self._is_narrow else 0.6):
+            changes = line_changes(sides, self._lines, [trial.node for trial in trials], self._budget)
+            for trial in itertools.islice(changes, _MAX_ALIKE):
+                if self._judge.passes(trial.edits, at_any_cost=True):
+                    self._findings.add_repair([trial], trial.edits, as_in_reference=True)
+                    return True
+        return False
 
     def _try(self, trials: Iterable[Trial | None], scorer: Scorer, tried: list[Trial]) -> None:
         for trial in filter(None, trials):

@@ -90,6 +90,18 @@ def test_against_a_reference_one_change_to_the_line_is_the_repair(project, flags
     assert result.output.count(f"First: With the angle negated in all 3 {whose} the check passes.") == 3
 
 
+def test_a_line_that_is_one_of_two_faults_is_not_said_to_repair(project):
+    project.write("""
+        def test_it():
+            circuit = QuantumCircuit(2)
+            circuit.x(0)
+            circuit.h(1)
+            qomino_assert(circuit, "00")
+    """)
+    output = project.run("--qomino-locate").output
+    assert ("a change here repairs" in output, output.count(": a suspect in 1 of 1 ")) == (False, 2)
+
+
 def test_the_message_says_what_transpile_loses(project):
     project.write("""
         def test_it():

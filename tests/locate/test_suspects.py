@@ -154,6 +154,7 @@ def test_two_faults_are_repaired_together_though_each_hides_the_other():
     suspects = check(build(3, ("h", 0), ("cx", 0, 1), ("z", 1), ("y", 2)), {(0, 1): BELL, 2: "0"}).suspects
     assert suspects[0].is_repair
     assert ", and with" in suspects[0].change
+    assert suspects[0].needs_others
     assert {(3,)} < {suspect.path for suspect in suspects}
 
 
@@ -170,6 +171,11 @@ def test_a_wide_circuit_is_compared_with_its_reference(kind, wrong):
     suspects = check(chain(110, wrong), kind(chain(110))).suspects
     assert [suspect.path for suspect in suspects] == [(index,) for index in wrong]
     assert all(one.is_repair and one.change.startswith("With the angle 0.4, ") for one in suspects)
+
+
+def test_one_slip_in_most_gates_of_a_wide_circuit_is_one_repair():
+    (suspect,) = check(chain(16, range(1000)), Unitary(chain(16))).suspects
+    assert suspect.change == "With the angle 0.4 in all 30 rzz gates the check passes."
 
 
 def test_a_gate_that_a_wide_circuit_lacks_is_added():

@@ -36,6 +36,7 @@ def record_of(judged: Judged, replay: str | None) -> Record:
         else 1 - verdict.device_error,
         "notes": [str(note) for note in verdict.notes] if verdict.passed else [],
         "error_budget": verdict.error_budget and as_json(verdict.error_budget),
+        "job_ids": list(verdict.job_ids),
         "replay": replay,
         "features": features,
     }

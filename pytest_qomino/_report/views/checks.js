@@ -52,6 +52,7 @@ function checkBody(check) {
     ["device error", check.device_error !== null && errorText(check)],
     ["seed", check.shots && String(check.seed)],
     ["oracle", check.shots && details?.oracle],
+    ["jobs", check.job_ids?.join(", ")],
     ["made at", details?.place],
   ]);
   if (!details) {

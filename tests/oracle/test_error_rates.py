@@ -53,7 +53,7 @@ class Qubit:
 
     def submit(self, requests, seed, allowance, progress):
         random, counts = np.random.default_rng(seed), []
-        for _, ((theta, _, lam),), shots in requests:
+        for _, ((theta, _, lam),), shots, _ in requests:
             axis = [-math.sin(theta) * math.cos(lam), math.sin(theta) * math.sin(lam), math.cos(theta)]
             zeros = int(random.binomial(shots, (1 + self.vector @ axis) / 2))
             counts.append(Counter({0: zeros, 1: shots - zeros}))

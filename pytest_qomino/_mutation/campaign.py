@@ -1,17 +1,23 @@
 """Work through the mutants of a run, with as many processes as there are."""
 
 import collections
+import contextlib
+import functools
 import itertools
 import queue
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 
 from pytest_qomino._mutation.judging import Judge
 from pytest_qomino._mutation.memory import Memory, Recalled, combined
 from pytest_qomino._mutation.mutants import Mutant, Result
+from pytest_qomino._mutation.sparing import Sparer
 from pytest_qomino._mutation.trials import Run
 
 _SECONDS_BETWEEN_TICKS = 0.5
+
+_Answer = tuple[Mutant, Result | None]
+_Task = Callable[[Run], Iterator[_Answer]]
 
 
 class Campaign:
@@ -43,43 +49,61 @@ class Campaign:
     def left_out(self) -> dict[str, str]:
         return self._earlier_left_out | self._judge.left_out
 
-    def run(self, runs: Sequence[Run], on_tick: Callable[[], None]) -> None:
-        """Judge the mutants that are not done. `on_tick` is called often, while they are being judged."""
+    def run(
+        self, runs: Sequence[Run], on_tick: Callable[[], None], find_covering: Callable[[], Collection[str]]
+    ) -> None:
+        """Judge the mutants that are not done. `on_tick` is called often, while they are being judged.
+
+        `find_covering` gives the tests that a selection keeps anyway, whose catches cost it nothing.
+        """
+        if len(self.results) == len(self._tests):
+            return
+        self._judge.prefer(covering := find_covering())
+        self._judge.prefer(test for result in self.results.values() if result for test in result.killed_by)
         while pending := [mutant for mutant in self._tests if mutant not in self.results]:
+            # One process takes all the mutants of a site, since a test that catches one often catches more.
+            sites = [list(group) for _, group in itertools.groupby(pending, lambda m: m.site)]
             try:
-                self._judge_all(pending, runs, on_tick)
+                self._do([functools.partial(self._judge_all, site) for site in sites], runs, on_tick)
+                self._do(Sparer(self.results, self._tests, covering, self._judge).tasks(), runs, on_tick)
             finally:
                 self._revoke()
 
-    def _judge_all(self, mutants: list[Mutant], runs: Sequence[Run], on_tick: Callable[[], None]) -> None:
-        # One process takes all the mutants of a site, since the test that catches one often catches the next.
-        sites = collections.deque(list(group) for _, group in itertools.groupby(mutants, lambda m: m.site))
-        done: queue.SimpleQueue[tuple[Mutant, Result | None] | BaseException] = queue.SimpleQueue()
+    def _judge_all(self, mutants: list[Mutant], run: Run) -> Iterator[_Answer]:
+        for mutant in mutants:
+            yield mutant, self._judge.judge(mutant, self._known[mutant].untried, run)
+
+    def _do(self, tasks: Sequence[_Task], runs: Sequence[Run], on_tick: Callable[[], None]) -> None:
+        waiting = collections.deque(tasks)
+        done: queue.SimpleQueue[_Answer | BaseException | None] = queue.SimpleQueue()
 
         def work(run: Run) -> None:
             try:
-                for mutant in itertools.chain.from_iterable(iter(lambda: _next(sites), None)):
-                    done.put((mutant, self._judge.judge(mutant, self._known[mutant].untried, run)))
+                while task := _next(waiting):
+                    for answer in task(run):
+                        done.put(answer)
+                done.put(None)
             except BaseException as error:
                 done.put(error)
 
         for run in runs:
             threading.Thread(target=work, args=[run], daemon=True).start()
-        while len(self.results) < len(self._tests):
-            try:
+        num_busy = len(runs)
+        while num_busy:
+            with contextlib.suppress(queue.Empty):
                 answer = done.get(timeout=_SECONDS_BETWEEN_TICKS)
-            except queue.Empty:
-                pass
-            else:
                 if isinstance(answer, BaseException):
                     raise answer
-                self._note(*answer)
+                if answer is None:
+                    num_busy -= 1
+                else:
+                    self._note(*answer)
             on_tick()
 
     def _note(self, mutant: Mutant, result: Result | None) -> None:
         known = self._known[mutant]
         self._memory.remember(mutant, known.untried, result, self._judge.left_out)
-        self.results[mutant] = combined([known.result, result])
+        self.results[mutant] = combined([self.results.get(mutant, known.result), result])
 
     def _revoke(self) -> None:
         """Take back the catches of tests that have since proved flaky."""
@@ -90,8 +114,8 @@ class Campaign:
                 self._known[mutant] = Recalled(None, self._tests[mutant], {})
 
 
-def _next(sites: collections.deque[list[Mutant]]) -> list[Mutant] | None:
+def _next(tasks: collections.deque[_Task]) -> _Task | None:
     try:
-        return sites.popleft()
+        return tasks.popleft()
     except IndexError:
         return None

@@ -1,9 +1,10 @@
 """Decide what becomes of a mutant. A failure counts only if the same tests pass without the mutant."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from typing import Literal
 
+from pytest_qomino._gate_calls.call import Site
 from pytest_qomino._mutation.mutants import Mutant, Result
 from pytest_qomino._mutation.survivors import Examiner
 from pytest_qomino._mutation.trials import Job, Outcome, Run
@@ -27,18 +28,38 @@ class Judge:
     """Judges mutants, and learns on the way which tests can be believed. Threads may share one.
 
     Attributes:
+        seconds: The duration of each test that passed unmutated, in the order of the suite.
         left_out: Why each test that cannot be believed is not.
     """
 
     def __init__(self, seconds: dict[str, float]) -> None:
-        """`seconds` has the duration of each test that passed unmutated, in the order of the suite."""
         self.left_out: dict[str, str] = {}
-        self._seconds = seconds
+        self.seconds = seconds
         self._need_order: set[str] = set()
         self._standings: dict[tuple[str, ...], tuple[int, _Standing]] = {}
         self._steady: set[str] = set()
-        self._catches: Counter[tuple[object, str]] = Counter()
+        self._catches: Counter[tuple[Site, str]] = Counter()
+        self._preferred: set[str] = set()
+        self._tried: dict[Mutant, set[str]] = defaultdict(set)
         self._examiner = Examiner()
+
+    def prefer(self, tests: Iterable[str]) -> None:
+        """Try these early, if they are quick, as if they had caught something."""
+        self._preferred.update(test for test in tests if self.seconds[test] < _QUICK_SECONDS)
+
+    def stand_ins(self, mutant: Mutant, catcher: str, tests: Collection[str]) -> list[str]:
+        """Return those of `tests` that are worth trying on a mutant that `catcher` has just caught."""
+        if catcher not in (tried := self._tried[mutant]):
+            return []
+        limit = max(_QUICK_SECONDS, self.seconds[catcher])
+        untried = set(tests).difference(tried, self._need_order, self.left_out)
+        quick = sorted(test for test in untried if self.seconds[test] <= limit)
+        return self._likeliest_first(mutant, quick)[:_NUM_FIRST_TRIES]
+
+    def catch(self, mutant: Mutant, tests: list[str], run: Run) -> Result | None:
+        """Return the result if one of `tests` fails with the mutant, and is believed."""
+        result, _ = self._try(mutant, tests, run)
+        return result if result.status == "killed" else None
 
     def judge(self, mutant: Mutant, tests: Sequence[str], run: Run) -> Result | None:
         """Try `tests`, which are all that can notice the mutant. Return None if none of them can be used."""
@@ -48,12 +69,14 @@ class Judge:
         result, is_idle = self._try(mutant, quick, run)
         ordered = self._need_order.intersection(tests).difference(self.left_out)
         if ordered and not result.killed_by:
-            last = next(test for test in reversed(self._seconds) if test in ordered)
+            last = next(test for test in reversed(self.seconds) if test in ordered)
             quick = self._suite_up_to(last)
             quick_note = result.note if result.status == "survived" else ""
             result, is_idle = self._try(mutant, quick, run, note=quick_note)
         if not result.killed_by and all(test in self.left_out for test in tests):
             return None
+        if not result.killed_by:
+            self._tried.pop(mutant, None)
         if result.status != "survived" or result.note:
             return result
         if is_idle:
@@ -68,6 +91,7 @@ class Judge:
         while tests := [test for test in tests if test not in self.left_out]:
             trial = run(Job(mutant, tests))
             is_idle &= trial.is_idle
+            self._tried[mutant].update(tests[: len(trial.outcomes)])
             for position, (outcome, message) in enumerate(trial.outcomes):
                 is_news = outcome in ("caught", "timeout") or result.status == "survived"
                 if outcome in _NO_CATCH or not is_news:
@@ -75,7 +99,8 @@ class Judge:
                 if self._is_believed(mutant, tests[: position + 1], outcome, run):
                     result = _result(tests[position], outcome, message)
                     if result.killed_by:
-                        self._catches.update([(mutant.site, tests[position]), (None, tests[position])])
+                        self._catches[mutant.site, tests[position]] += 1
+                        self._preferred.add(tests[position])
                         return result, False
             tests = tests[len(trial.outcomes) :]
         return result, is_idle
@@ -85,7 +110,7 @@ class Judge:
         test = tests[-1]
         if test in self.left_out:
             return False
-        at_first = _CONTROL_RUNS_IF_QUICK if self._seconds[test] < _QUICK_SECONDS else _CONTROL_RUNS
+        at_first = _CONTROL_RUNS_IF_QUICK if self.seconds[test] < _QUICK_SECONDS else _CONTROL_RUNS
         usual = 1 if test in self._steady else at_first
         standing = self._standing(
             mutant, tests, _CONTROL_RUNS_IN_DOUBT if outcome == "unsteady" else usual, run
@@ -110,29 +135,28 @@ class Judge:
         return standing
 
     def _suite_up_to(self, last: str) -> list[str]:
-        tests = list(self._seconds)
+        tests = list(self.seconds)
         return [test for test in tests[: tests.index(last) + 1] if test not in self.left_out]
 
     def _likeliest_first(self, mutant: Mutant, tests: list[str]) -> list[str]:
-        """Start with tests that caught others, and the cheapest case of each function. Then go by file."""
+        """Start with the preferred tests, and the cheapest case of each function. Then go by file."""
         catches = self._catches
 
         def promise(test: str) -> tuple[object, ...]:
-            is_proven = catches[None, test] > 0
             return (
                 -catches[mutant.site, test],
-                not is_proven,
+                test not in self._preferred,
                 test not in mutant.direct_tests,
-                self._seconds[test],
+                self.seconds[test],
             )
 
         first: dict[str, str] = {}
         for test in sorted(tests, key=promise):
-            first.setdefault(test if catches[mutant.site, test] else test.partition("[")[0], test)
+            first.setdefault(test if test in self._preferred else test.partition("[")[0], test)
         head = list(first.values())[:_NUM_FIRST_TRIES]
         # The tests of a file stay together, so that what they share is set up once.
         files: dict[str, list[str]] = {}
-        for test in sorted(set(tests).difference(head), key=lambda test: (self._seconds[test], test)):
+        for test in sorted(set(tests).difference(head), key=lambda test: (self.seconds[test], test)):
             files.setdefault(test.partition("::")[0], []).append(test)
         return head + [test for group in files.values() for test in group]
 

@@ -1,5 +1,6 @@
 """Keep results in the history, and find those that still hold."""
 
+import dataclasses
 import json
 import time
 from collections import defaultdict
@@ -51,7 +52,10 @@ class Memory:
                     killed_by = tuple(finding.killers)
                     results.append(Result(finding.status, killed_by, details["note"], details["evidence"]))
         result = combined(results)
-        return Recalled(result, [] if result and result.killed_by else list(untried.values()), left_out)
+        if result and result.killed_by:
+            self._drop(self._lapsed.pop(mutant.id))  # A test that has changed may no longer catch it.
+            return Recalled(result, [], left_out)
+        return Recalled(result, list(untried.values()), left_out)
 
     def remember(
         self, mutant: Mutant, tests: Sequence[str], result: Result | None, left_out: Mapping[str, str]
@@ -102,4 +106,8 @@ class Memory:
 
 def combined(results: Iterable[Result | None]) -> Result | None:
     """Return what holds for all the tests, given what holds for some of them at a time."""
-    return min(filter(None, results), key=lambda each: _WEIGHTIEST_FIRST.index(each.status), default=None)
+    ranked = sorted(
+        filter(None, results), key=lambda each: (_WEIGHTIEST_FIRST.index(each.status), each.killed_by)
+    )
+    killed_by = tuple(sorted({test for result in ranked for test in result.killed_by}))
+    return dataclasses.replace(ranked[0], killed_by=killed_by) if ranked else None

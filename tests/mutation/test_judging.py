@@ -18,7 +18,7 @@ from pytest_qomino._selection.history import Contents
 from pytest_qomino._selection.mutants import Statement
 
 
-def judged(tests, num_mutants=1, seconds=1):
+def judged(tests, num_mutants=1, seconds=1, covering=()):
     """Each test is a function of the mutant's number, or None, and of the tests that ran before it."""
 
     def run(job):
@@ -36,7 +36,7 @@ def judged(tests, num_mutants=1, seconds=1):
     campaign = Campaign(
         {mutant: list(tests) for mutant in mutants}, judge, Memory(Contents(), lambda _: True)
     )
-    campaign.run([run], lambda: None)
+    campaign.run([run], lambda: None, lambda: covering)
     results = [campaign.results[mutant] for mutant in mutants]
     return [result and (result.status, *result.killed_by) for result in results], campaign.left_out
 
@@ -78,6 +78,34 @@ def test_a_catch_outweighs_a_refusal_and_noise_is_neither():
 
     tests = {"b": on_mutants("caught", "passed", "passed"), "a": on_mutants("raised", "raised", "excused")}
     assert judged(tests, 3)[0] == [("killed", "b"), ("invalid",), ("survived",)]
+
+
+def catching(*numbers):
+    return lambda number, _: "caught" if number in numbers else "passed"
+
+
+def test_a_test_that_a_selection_keeps_anyway_is_tried_first():
+    tests = {"kept": catching(0), "quicker": catching(0)}
+    assert judged(tests, seconds=0.01, covering={"kept"})[0] == [("killed", "kept")]
+
+
+def test_a_later_catcher_is_tried_on_the_mutants_of_a_test_that_it_could_spare():
+    tests = {"broad": catching(0, 1), "narrow": catching(0)}
+    assert judged(tests, 2, seconds=0.01)[0] == [("killed", "broad", "narrow"), ("killed", "broad")]
+
+
+def test_an_edited_test_loses_its_catch_though_another_still_holds_the_mutant():
+    site, statement = Site("", 1, 0, (0, 0)), Statement("lib.py", "f", "", 1)
+    mutant = Mutant("id", site, "h", Change("drop"), statement, False, frozenset())
+    stored = Contents(tests={"same": SimpleNamespace(parts="part")})
+    memory = Memory(stored, lambda _: False)
+    for test in ("edited", "same"):
+        memory.remember(mutant, [test], Result("killed", (test,)), {})
+    memory.save(stored.update)
+    memory, saved = Memory(stored, lambda parts: not parts), []
+    assert memory.recall(mutant, ["edited", "same"]).result.killed_by == ("same",)
+    memory.save(saved.append)
+    assert [stored.mutants[key].killers for key in saved[0].dropped_mutants] == [["edited"]]
 
 
 @pytest.mark.parametrize(

@@ -129,7 +129,7 @@ class Leader:
             workers = [
                 stack.enter_context(contextlib.closing(Worker(launch, n, count))) for n in range(count)
             ]
-            campaign.run([worker.run for worker in workers], on_tick)
+            campaign.run([worker.run for worker in workers], on_tick, lambda: store.covering_tests(seconds))
         self._notes += [_NO_FORKS] if any(worker.lacks_forks for worker in workers) else []
 
     def _describe(

@@ -14,6 +14,7 @@ class Progress:
         self._terminal = config.pluginmanager.get_plugin("terminalreporter")
         self._campaign, self._num_at_start = campaign, len(campaign.results)
         self._started_at, self._shown_at = time.monotonic(), float("-inf")
+        self._num_shown = 0
 
     def show(self) -> None:
         if self._terminal is None:
@@ -21,7 +22,7 @@ class Progress:
         is_live, now = bool(self._terminal.isatty), time.monotonic()
         results, total = self._campaign.results, self._campaign.num_mutants
         is_due = now - self._shown_at > (_SECONDS_ON_A_TERMINAL if is_live else _SECONDS_IN_A_LOG)
-        if not is_due and len(results) < total:
+        if not is_due and (len(results) < total or self._num_shown == total):
             return
         num_survivors = sum(result is not None and result.status == "survived" for result in results.values())
         text = f"qomino mutants: {len(results):,} of {total:,} done, {num_survivors:,} survived"
@@ -34,4 +35,4 @@ class Progress:
         else:
             self._terminal.write_line(text)
         self._terminal.flush()
-        self._shown_at = now
+        self._shown_at, self._num_shown = now, len(results)

@@ -10,6 +10,8 @@ from pytest_qomino._mutation.mutants import Mutant
 from pytest_qomino._mutation.project import Project
 from pytest_qomino._plugin.selection.sessions import Leader
 from pytest_qomino._selection import history
+from pytest_qomino._selection.choosing.choice import choose
+from pytest_qomino._selection.choosing.snapshot import UNCHANGED, Snapshot
 from pytest_qomino._selection.choosing.sources import Sources
 from pytest_qomino._selection.mutants import Reach, version_of
 
@@ -39,6 +41,22 @@ class Store:
         """Return the durations without the set-up that a test happened to do for others."""
         records = self._contents.tests if self._contents else {}
         return {test: records[test].seconds if test in records else seconds[test] for test in seconds}
+
+    def covering_tests(self, tests: Mapping[str, float]) -> set[str]:
+        """Return those of `tests` that a selection would keep if it knew of no mutant."""
+        if self._contents is None or self._changes is None:
+            return set()
+        try:
+            snapshot = Snapshot.take(self._contents, self._changes)
+        except (ValueError, TypeError, LookupError):
+            return set()
+        known = {test: facts for test, facts in snapshot.tests.items() if test in tests}
+        snapshot.tests = {test: facts._replace(risk=UNCHANGED, reason="") for test, facts in known.items()}
+        snapshot.mutants = {}
+        pinned = [test for test in known if self._contents.tests[test].pinned]
+        return choose(
+            snapshot, list(known), method="greedy", budget=None, pinned=pinned, asked_for={}
+        ).selected
 
     def forget_gone(self) -> None:
         """Forget what was found of code that has changed since, among the files that this run looked at."""

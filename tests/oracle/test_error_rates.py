@@ -48,6 +48,9 @@ class Qubit:
     def estimate(self, requests):
         return 0
 
+    def shots_taken(self, shots):
+        return shots
+
     def notes(self, compiled):
         return []
 

@@ -125,7 +125,8 @@ class QiskitWatcher:
         @hidden
         def copy(gate: Any, memo: Any = None) -> Any:
             new = deep_copy(gate, memo)
-            if id(_definition(gate)) in (own := definitions.own_definitions()):
+            cls: type = type(gate)
+            if is_ours(cls) and id(_definition(gate)) in (own := definitions.own_definitions()):
                 _add(own, _definition(new))
             return new
 
@@ -142,7 +143,7 @@ def _definition(gate: Any) -> Any:
 
 @functools.cache
 def definition_attribute() -> str:
-    """Return the name under which a gate keeps its definition. Ask only once a gate has been seen."""
+    """Return the name under which a gate keeps its definition. Ask only once Qiskit is wholly imported."""
     from pytest_qomino._circuits.private import DEFINITION_ATTRIBUTE
 
     return DEFINITION_ATTRIBUTE

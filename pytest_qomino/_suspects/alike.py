@@ -15,12 +15,11 @@ from pytest_qomino._suspects.budget import Budget
 from pytest_qomino._suspects.edits import Edits, Trial
 from pytest_qomino._suspects.lines import Line, line_additions, line_slips
 from pytest_qomino._suspects.loops import loop_slips
-from pytest_qomino._suspects.reference import Sides, named
+from pytest_qomino._suspects.reference import SWAPPED, Sides, named
 
 _COMPARING = 50  # The work of making one edit and comparing it.
 _STRAY = 0.1  # The share of gates that may differ, as those do whose angles round the other way.
 _MAX_FACTORS = 3
-_SWAPPED = np.ix_([0, 2, 1, 3], [0, 2, 1, 3])
 
 
 def line_changes(
@@ -84,5 +83,5 @@ def _key(gate: Gate) -> Any:
     """Return the same for cp on qubits 0, 1 as for cp on qubits 1, 0."""
     matrix, wires = np.round(gate.matrix, 4) + 0j, gate.wires
     if len(wires) == 2 and wires[0] > wires[1]:
-        wires, matrix = wires[::-1], matrix[_SWAPPED]
+        wires, matrix = wires[::-1], matrix[SWAPPED]
     return frozenset(gate.controls), wires, matrix.tobytes()

@@ -146,12 +146,12 @@ def line_scaled(nodes: Sequence[Node], angle: float, place: str | None, whose: s
     """Return the gates of a line with their angles scaled alike, so that the largest becomes `angle`."""
     old = [angles_of(node.instruction)[0] for node in nodes]
     largest = max(old, key=abs)
+    factor = f"{angle / largest:.7g}"  # What is tried must be what is printed.
+    is_one = all(one == largest for one in old)
     edits = {
-        node: Edit(instead=(turned(node.instruction, [one / largest * angle]),))
+        node: Edit(instead=(turned(node.instruction, [angle if is_one else one * float(factor)]),))
         for node, one in zip(nodes, old, strict=True)
     }
-    is_one = all(one == largest for one in old)
-    factor = f"{angle / largest:.7g}"
     change = f"the angle {angle_text(angle) if is_one else _FACTOR_WORDS.get(factor, f'times {factor}')}"
     return Trial(edits, nodes[0], _ODD - _EACH, f"With {change} in {whose}", place)
 

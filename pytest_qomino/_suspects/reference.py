@@ -19,6 +19,7 @@ from pytest_qomino._exact.steps import Gate, as_one_sequence, steps_of
 from pytest_qomino._suspects.angles import neat
 from pytest_qomino._suspects.edits import DROP, Edit, Trial
 
+SWAPPED = np.ix_([0, 2, 1, 3], [0, 2, 1, 3])
 _MIN_SHARED = 0.5
 _MAX_DIFFERENCES = 300  # Pairing them takes quadratic time.
 _NEAR = 8
@@ -50,7 +51,18 @@ def sides_of(cancellation: Cancellation, outline: Outline) -> Sides | None:
         n.path == one.path and n.instruction.name == one.instruction.name
         for n, one in zip(nodes, lowered, strict=True)
     ]
-    return Sides(sequence.gates, nodes, is_plain, reference.sequence.moved([*program.inputs, *spares]).gates)
+    theirs = reference.sequence.moved([*program.inputs, *spares]).gates
+    return Sides([*map(_in_order, sequence.gates)], nodes, is_plain, [*map(_in_order, theirs)])
+
+
+def _in_order(gate: Gate) -> Gate:
+    """Give cp on qubits 1, 0 the same form as cp on qubits 0, 1."""
+    is_turned = len(gate.wires) == 2 and gate.wires[0] > gate.wires[1] and _is_symmetric(gate)
+    return gate._replace(wires=gate.wires[::-1]) if is_turned else gate
+
+
+def _is_symmetric(gate: Gate) -> bool:
+    return len(gate.wires) == 2 and np.array_equal(gate.matrix, gate.matrix[SWAPPED])
 
 
 def differences(sides: Sides) -> list[Trial]:
@@ -131,7 +143,8 @@ def _instruction(gate: Gate, node: Node) -> tuple[CircuitInstruction, ...]:
     operation = MCXGate(len(gate.controls)) if gate.controls else named(gate.matrix, node.instruction.name)
     if operation is None or not all(wire in qubit_on for wire in _wires(gate)):
         return ()
-    return (CircuitInstruction(operation, [qubit_on[wire] for wire in _wires(gate)]),)
+    wires = node.wires if _is_symmetric(gate) and {*gate.wires} == {*node.wires} else _wires(gate)
+    return (CircuitInstruction(operation, [qubit_on[wire] for wire in wires]),)
 
 
 def named(matrix: np.ndarray, likeliest: str) -> Any:

@@ -178,6 +178,21 @@ def test_one_slip_in_most_gates_of_a_wide_circuit_is_one_repair():
     assert suspect.change == "With the angle 0.4 in all 30 rzz gates the check passes."
 
 
+def test_the_order_of_a_symmetric_gates_qubits_is_no_difference():
+    wrong, right = (
+        build(3, ("h", 0), ("x", 1), ("h", 2), ("cp", angle, *pair), ("cz", *other))
+        for angle, pair, other in [(0.3, (1, 0), (1, 2)), (0.5, (0, 1), (2, 1))]
+    )
+    assert best(wrong, Unitary(right)).change == "With the angle 0.5, as in the reference, the check passes."
+
+
+def test_a_factor_is_tried_as_it_is_printed():
+    wrong, right = (build(2, ("rx", f * pi / 2, 0), ("rx", f * pi / 4, 1)) for f in (0.7, 1))
+    assert "times 1.428571" in best(wrong, Unitary(right)).change
+    suspects = check(wrong, Unitary(right), atol=1e-10).suspects
+    assert not any(one.is_repair and "times" in one.change for one in suspects)
+
+
 def test_a_gate_that_a_wide_circuit_lacks_is_added():
     circuit = chain(30)
     del circuit.data[100]

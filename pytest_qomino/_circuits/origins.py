@@ -48,6 +48,10 @@ class Trail:
     def entries(self) -> list[tuple[Signature, Origin]]:
         return self._entries[: self._length]
 
+    @property
+    def last(self) -> Signature | None:
+        return self._entries[self._length - 1][0] if self._length else None
+
     def extended(self, more: Iterable[tuple[Signature, Origin]], size: int) -> "Trail":
         entries = self._entries if len(self._entries) == self._length else self.entries
         entries.extend(more)

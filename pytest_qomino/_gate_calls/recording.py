@@ -58,7 +58,7 @@ def _add(call: Call, mark: Mark) -> None:
     circuit, is_in_block = call.circuit, call.depth > 0
     trail = trail_of(circuit)
     if trail is None or (trail.size != len(circuit.data) and not is_in_block):  # It was changed unheard.
-        note_origins(circuit, origins_of(circuit) or ())
+        _catch_up(circuit, trail)
         trail = trail_of(circuit)
     assert trail is not None
     other = (call.args[0] if call.args else call.kwargs.get("other")) if call.method in _COMPOSING else None
@@ -81,6 +81,17 @@ def _add(call: Call, mark: Mark) -> None:
         size = trail.size + (not is_in_block)
     is_front = call.method == "compose" and call.argument("front")
     set_trail(target, Trail(entries + trail.entries, size) if is_front else trail.extended(entries, size))
+
+
+def _catch_up(circuit: QuantumCircuit, trail: Trail | None) -> None:
+    """Log what was done unheard. A library may add to the end time and again, so that case is quick."""
+    if trail is not None and 0 < trail.size < len(circuit.data):
+        *_, last = signatures(circuit, [circuit.data[trail.size - 1]])
+        if last == trail.last:
+            more = [(signature, Origin()) for signature in signatures(circuit, circuit.data[trail.size :])]
+            set_trail(circuit, trail.extended(more, len(circuit.data)))
+            return
+    note_origins(circuit, origins_of(circuit) or ())
 
 
 def _blocks_given(call: Call) -> list[QuantumCircuit]:

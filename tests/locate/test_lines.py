@@ -156,6 +156,17 @@ def test_a_lost_line_is_none_rather_than_wrong():
     assert b"pytest_qomino" not in pickle.dumps(pair())
 
 
+@pytest.mark.usefixtures("_recording")
+def test_gates_that_a_library_adds_in_between_cost_no_new_look_at_all(monkeypatch):
+    circuit, library = pair(), compile("circuit.rx(0, 0)", "<library>", "exec")
+    with monkeypatch.context() as patch:
+        patch.setattr("pytest_qomino._gate_calls.recording.origins_of", None)
+        for _ in range(2):
+            exec(library, {"circuit": circuit})
+            circuit.rx(line := here(), 0)
+    assert [node.place for node in Outline(circuit).nodes[4:]] == [None, f":{line}"] * 2
+
+
 def test_qiskit_is_as_it_was_afterwards():
     before = dict(vars(QuantumCircuit)), dict(vars(Instruction))
     with recording(lambda _: ""):

@@ -9,7 +9,6 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Self
 
 import numpy as np
-import scipy.linalg
 
 from pytest_qomino._core.progress import progress
 from pytest_qomino._exact.simulator import Simulator, Unfit, pauli_sequence
@@ -129,4 +128,6 @@ def _svd(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     try:
         return np.linalg.svd(matrix, full_matrices=False)
     except np.linalg.LinAlgError:  # The fast driver can fail to converge on degenerate spectra.
+        import scipy.linalg  # Only now, since it is slow to load.
+
         return scipy.linalg.svd(matrix, full_matrices=False, lapack_driver="gesvd")

@@ -1,7 +1,11 @@
 """A project without any check of ours, on which pytest leads in this process."""
 
+import contextlib
 import json
+import os
+import subprocess
 import textwrap
+from types import SimpleNamespace
 
 import pytest
 from qiskit import QuantumCircuit
@@ -13,6 +17,8 @@ import pytest_qomino._plugin.reporter
 import pytest_qomino._plugin.selection.startup
 from pytest_qomino._core.scope import Scope, entered
 from pytest_qomino._mutation import comparing
+from pytest_qomino._plugin.mutation import processes
+from tests.mutation.nursery import Nursery
 from tests.selection import conftest as selection
 
 HEADER = """\
@@ -61,3 +67,15 @@ def project(pytester, monkeypatch, _warm):
     monkeypatch.setenv("COLUMNS", "200")
     monkeypatch.setenv("PYTEST_PLUGINS", "pytest_qomino._plugin")
     return Project(pytester)
+
+
+@pytest.fixture(scope="module")
+def _nursery():
+    with contextlib.closing(Nursery(os.environ | processes._NO_POOLS)) as nursery:
+        yield nursery
+
+
+@pytest.fixture
+def quick_start(_nursery, monkeypatch):
+    """For tests that are not about how a runner's interpreter starts."""
+    monkeypatch.setattr(processes, "subprocess", SimpleNamespace(Popen=_nursery.start, PIPE=subprocess.PIPE))

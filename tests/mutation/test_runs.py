@@ -1,4 +1,4 @@
-"""Whole runs. Each starts an interpreter that imports Qiskit, so each shows as much as it can."""
+"""Whole runs. Each starts pytest a second time, so each shows as much as it can."""
 
 import os
 import socket
@@ -28,6 +28,7 @@ def statuses(mutants):
     return {change: mutant["status"] for change, mutant in mutants.items()}
 
 
+@pytest.mark.usefixtures("quick_start")
 def test_each_mutant_gets_its_status_and_a_survivor_a_check_that_catches_it(project):
     project.make(
         """
@@ -141,6 +142,7 @@ def test_each_mutant_gets_its_status_and_a_survivor_a_check_that_catches_it(proj
     assert "caught by test_lib.py::test_pasted" in one.output
 
 
+@pytest.mark.usefixtures("quick_start")
 def test_what_a_later_step_hides_still_counts_and_no_check_rests_on_chance_or_a_patch(project):
     project.make(
         """
@@ -206,6 +208,7 @@ def test_what_a_later_step_hides_still_counts_and_no_check_rests_on_chance_or_a_
     assert "would notice" not in run.output.partition(project.on_line(run, "# drawn")["dropped"]["id"])[2]
 
 
+@pytest.mark.usefixtures("quick_start")
 def test_a_run_resumes_and_later_ones_retry_only_what_an_edit_can_affect(project, monkeypatch):
     project.make(
         FLIP + FLIP.replace("flip", "other").replace(".x(", ".y("),
@@ -244,6 +247,7 @@ def test_a_run_resumes_and_later_ones_retry_only_what_an_edit_can_affect(project
     assert (run.mutation["num_from_history"], run.mutation["score"]) == (3, 100)
 
 
+@pytest.mark.usefixtures("quick_start")
 def test_xdist_spreads_the_mutants_and_shards_merge(project, monkeypatch):
     project.make(
         FLIP + FLIP.replace("flip", "other"),
@@ -270,6 +274,7 @@ def test_xdist_spreads_the_mutants_and_shards_merge(project, monkeypatch):
     assert (run.mutation["num_from_history"], run.mutation["score"]) == (9, 100)
 
 
+@pytest.mark.usefixtures("quick_start")
 def test_a_hang_and_a_crash_stop_nothing_and_a_call_on_import_is_mutated(project):
     project.make(
         FLIP + "\n    FLIP = flip()",

@@ -31,8 +31,8 @@ DYNAMIC = (
 )
 """These measure or reset in mid-circuit, so they are no unitaries."""
 
-UNEQUAL = ("multiplier",)
-"""Qiskit transpiles `MultiplierGate` to another unitary than it defines, as `Operator` shows on 8 qubits."""
+UNEQUAL = ("multiplier", "qwalk")
+"""Qiskit transpiles `MultiplierGate`, and the widest `mcx` gates of the walk, to other unitaries."""
 
 _OPTIONS = {"graphstate": {"seed": 0}, "qwalk": {"depth": 1}}
 

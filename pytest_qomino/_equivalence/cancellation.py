@@ -28,6 +28,7 @@ class Cancellation:
         before: Gates that prepare the program's input.
         variants: Yields other gates that do what `reference` does. `in_full` goes on with the one that
             cancels best, which then becomes `reference`.
+        remarks: Sentences on why the two may differ. `variants` may add to them as it runs.
 
     Raises:
         Unfit: From any method, if the program is more than gates, or the reference uses an ignored qubit.
@@ -44,11 +45,12 @@ class Cancellation:
         ignored: Collection[int] = (),
         before: GateSequence | None = None,
         variants: Callable[[], Iterable[Side]] = tuple,
+        remarks: Collection[str] = (),
     ) -> None:
         self.program, self.reference, self.allowed = program, reference, allowed
         self._ends, self._zeros, self._ignored = ends, zeros, ignored
         self._before = before or GateSequence([])
-        self._variants, self.took_variant = variants, False
+        self._variants, self.took_variant, self.remarks = variants, False, remarks
 
     @property
     def is_built_alike(self) -> bool:

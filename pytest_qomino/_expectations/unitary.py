@@ -102,13 +102,14 @@ class UnitaryAssertion(Assertion, kind=Unitary):
 
     def cancellation(self) -> Cancellation:
         case, qubits = self.case, range(self.case.program.num_qubits)
+        remarks: list[str] = []
 
         def side(gates: GateSequence | None) -> Side:
             assert gates is not None
             return Side(gates.moved(self._acted_on), qubits, qubits)
 
         def variants() -> Iterator[Side]:
-            for circuit in other_forms(self._operator, case, from_zeros=False):
+            for circuit in other_forms(self._operator, case, remarks, from_zeros=False):
                 yield side(as_one_sequence(steps_of(_reference(circuit, case.binding)[0])))
 
         return Cancellation(
@@ -118,6 +119,7 @@ class UnitaryAssertion(Assertion, kind=Unitary):
             ends=self._ends,
             zeros=self._ancillas,
             variants=variants,
+            remarks=remarks,
         )
 
     def _by_entries(self) -> Result:

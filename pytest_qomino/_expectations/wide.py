@@ -7,10 +7,10 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import qiskit
 from qiskit import QuantumCircuit
 
 from pytest_qomino._circuits.sources import as_circuit, is_circuit, is_gate
-from pytest_qomino._circuits.synthesis import synthesized
 from pytest_qomino._core.errors import LimitError
 from pytest_qomino._core.message import fidelity_text, plural
 from pytest_qomino._core.settings import Settings
@@ -18,6 +18,7 @@ from pytest_qomino._diagnosis.clues import Clue
 from pytest_qomino._equivalence.cancellation import Cancellation
 from pytest_qomino._equivalence.judging import Difference
 from pytest_qomino._equivalence.problem import Side
+from pytest_qomino._equivalence.synthesis import borrows_zeros, synthesized
 from pytest_qomino._exact.mixture import SMALL_WIRES
 from pytest_qomino._exact.simulator import BASIS_VECTORS, Unfit
 from pytest_qomino._exact.steps import Gate, GateSequence, as_one_sequence
@@ -30,7 +31,14 @@ MAX_VECTOR_QUBITS = 8
 """A party that is given as amplitudes becomes one gate, up to this width."""
 
 _SAME_ANGLE = 1e-6
-_VARIANT_NOTE = "The reference's adders and MCX gates were taken as Qiskit's transpiler builds them."
+_VARIANT_NOTE = (
+    "The reference's adders and MCX gates were taken as Qiskit's transpiler builds them, after a trial of"
+    " each on many inputs."
+)
+_BORROWING = (
+    "An adder or mcx may borrow qubits that transpile takes to be 0: if so, give it"
+    " qubits_initially_zero=False."
+)
 
 
 def decide(
@@ -62,8 +70,10 @@ def decide(
         except Unfit as cause:
             raise LimitError(f"{limit} Nor can it be cancelled against the reference: {cause}.") from None
         if (result := _result(found, cancellation, settings, equal, different)) is None:
-            raise LimitError(f"{limit} {_agreement(found, cancellation)}") from None
-        return replace(result, notes=(*result.notes, *[_VARIANT_NOTE] * cancellation.took_variant))
+            text = " ".join([str(limit), _agreement(found, cancellation), *cancellation.remarks])
+            raise LimitError(text) from None
+        notes = [_VARIANT_NOTE] * cancellation.took_variant + [*cancellation.remarks] * (not result.passed)
+        return replace(result, notes=(*result.notes, *notes))
 
 
 def allowed_angle(settings: Settings) -> float:
@@ -86,9 +96,10 @@ def state_cancellation(case: Case, expected: Placed, given: Any) -> Cancellation
     before = _preparation(Placed(case.input, program.inputs))
     if reference is None or before is None:
         return None
+    remarks: list[str] = []
 
     def variants() -> Iterator[Side]:
-        for circuit in other_forms(given, case, from_zeros=True):
+        for circuit in other_forms(given, case, remarks, from_zeros=True):
             state = read_state(circuit, "expected", len(described), case.binding)
             if (gates := _preparation(Placed(state, described))) is not None:
                 yield Side(gates, qubits, qubits)
@@ -102,15 +113,27 @@ def state_cancellation(case: Case, expected: Placed, given: Any) -> Cancellation
         ignored=set(qubits).difference(described),
         before=before,
         variants=variants,
+        remarks=remarks,
     )
 
 
-def other_forms(given: Any, case: Case, *, from_zeros: bool) -> Iterator[QuantumCircuit]:
-    """Yield a reference as a transpiler may have begun with it. `from_zeros` says that its input is zeros."""
+def other_forms(given: Any, case: Case, remarks: list[str], *, from_zeros: bool) -> Iterator[QuantumCircuit]:
+    """Yield a reference as a transpiler may have begun with it. `from_zeros` says that its input is zeros.
+
+    `remarks` gets what that shows about why a transpiled circuit may differ.
+    """
     if is_circuit(given) or is_gate(given):
         circuit = case.binding.bind(as_circuit(given, "The reference"), "The reference")
         for may_borrow in dict.fromkeys([from_zeros, False]) if circuit.layout is None else ():
-            if (form := synthesized(circuit, from_zeros=may_borrow)) is not None:
+            form, wrongly = synthesized(circuit, from_zeros=may_borrow)
+            if wrongly and not remarks:
+                remarks.append(
+                    f"Qiskit {qiskit.__version__} transpiles the reference's {wrongly[0]} to gates that are"
+                    " wrong on some inputs."
+                )
+            elif form is not None and not from_zeros and borrows_zeros(circuit):
+                remarks.append(_BORROWING)
+            if form is not None:
                 yield form
 
 

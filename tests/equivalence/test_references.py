@@ -1,5 +1,6 @@
 """References that are transpiled, or hold gates that the transpiler builds in its own way."""
 
+import numpy as np
 import pytest
 from qiskit import QuantumCircuit, transpile
 from qiskit.circuit.library import HalfAdderGate, MCXGate, MultiplierGate
@@ -7,7 +8,10 @@ from qiskit.quantum_info import Operator, Statevector
 from qiskit.transpiler import CouplingMap
 
 from pytest_qomino import Unitary, UsageError, check
-from pytest_qomino._circuits.synthesis import ADDERS, synthesized
+from pytest_qomino._equivalence import synthesis
+from pytest_qomino._equivalence.synthesis import ADDERS, synthesized
+from pytest_qomino._exact.sparse import SparseRows
+from pytest_qomino._exact.steps import steps_of
 from tests.equivalence.circuits import inserted, routed, scrambler
 
 
@@ -44,16 +48,16 @@ def test_two_wide_transpilations_are_compared_with_each_other(kind):
     + [holding(MCXGate(4), width) for width in (5, 6, 7)],
 )
 def test_a_synthesized_gate_is_the_unitary_that_its_definition_is(circuit):
-    assert Operator(synthesized(circuit, from_zeros=False)) == Operator(circuit)
+    assert Operator(synthesized(circuit, from_zeros=False).circuit) == Operator(circuit)
     prepared = inserted(circuit, 0, "ry", 1.0, 0)
-    assert Statevector(synthesized(prepared, from_zeros=True)) == Statevector(prepared)
+    assert Statevector(synthesized(prepared, from_zeros=True).circuit) == Statevector(prepared)
 
 
 def test_a_multiplier_and_an_adder_with_another_definition_are_not_synthesized():
     changed = HalfAdderGate(2)
     changed.definition = QuantumCircuit(5)
-    assert synthesized(holding(changed), from_zeros=False) is None
-    assert synthesized(holding(MultiplierGate(2)), from_zeros=False) is None
+    assert synthesized(holding(changed), from_zeros=False).circuit is None
+    assert synthesized(holding(MultiplierGate(2)), from_zeros=False).circuit is None
 
 
 def test_a_transpiled_adder_equals_its_source_and_the_verdict_says_what_it_took_on_trust():
@@ -72,3 +76,39 @@ def test_an_mcx_that_borrows_qubits_in_zero_prepares_the_same_state():
     source.compose(scrambler(layers=6), inplace=True)
     compiled = transpile(source, basis_gates=["rz", "sx", "cz"], optimization_level=1)
     assert check(compiled, source)
+
+
+@pytest.mark.parametrize("gate", [MCXGate(12), HalfAdderGate(6)], ids=["mcx", "adder"])
+@pytest.mark.parametrize("fault", [("x", 0), ("cz", 0, 1), ("rz", 0.05, 2), ("cx", 0, 13)], ids=str)
+def test_gates_that_qiskit_builds_wrongly_do_not_stand_for_the_reference(monkeypatch, gate, fault):
+    builds = synthesis._builds
+
+    def faulty(circuit, *, from_zeros):
+        extra = list(inserted(circuit.copy_empty_like(), 0, *fault).data)
+        return [built + extra for built in builds(circuit, from_zeros=from_zeros)]
+
+    monkeypatch.setattr(synthesis, "_builds", faulty)
+    assert synthesized(holding(gate, 15), from_zeros=False) == (None, (f"{gate.name} on 13 qubits",))
+
+
+def test_an_mcx_passes_only_if_qiskit_transpiles_it_rightly():
+    """Qiskit 2.6 gets 20 controls or more wrong, when it has two dirty qubits to borrow."""
+    source = holding(MCXGate(27), 30)
+    compiled = transpile(source, basis_gates=["u", "cx"], qubits_initially_zero=False, optimization_level=0)
+    rows = [(2**30 - 1) ^ (1 << control) for control in range(27)]  # One control is 0, so nothing may flip.
+    states = SparseRows(rows, range(30), range(30))
+    states.run(steps_of(compiled)[0])
+    is_right = np.allclose(states.probabilities(rows, range(30)), 1)
+    verdict = check(compiled, Unitary(source))
+    assert verdict.outcome == ("pass" if is_right else "bug")
+    assert is_right or "mcx on 28 qubits to gates that are wrong" in verdict.notes[0]
+
+
+def test_an_mcx_that_borrowed_zeros_gets_advice_that_works():
+    source, options = holding(MCXGate(24), 50), {"basis_gates": ["u", "cx"], "optimization_level": 0}
+    try:
+        text = str(check(transpile(source, **options), Unitary(source)).notes)
+    except UsageError as error:
+        text = str(error)
+    assert "qubits_initially_zero=False" in text
+    assert check(transpile(source, **options, qubits_initially_zero=False), Unitary(source))

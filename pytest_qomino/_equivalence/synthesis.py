@@ -1,0 +1,144 @@
+"""A circuit with its library gates built as the transpiler builds them, rather than by their definitions.
+
+The transpiler picks a method by the qubits that it can borrow, so the two may share no gate.
+What Qiskit builds is tried first, or a fault in its synthesis would be on both sides and cancel.
+"""
+
+from collections.abc import Hashable
+from typing import NamedTuple
+
+from qiskit import QuantumCircuit
+from qiskit.circuit import CircuitInstruction, Qubit
+from qiskit.circuit.library import (
+    FullAdderGate,
+    HalfAdderGate,
+    ModularAdderGate,
+    get_standard_gate_name_mapping,
+)
+from qiskit.converters import circuit_to_dag, dag_to_circuit
+from qiskit.transpiler.passes import HighLevelSynthesis
+
+from pytest_qomino._circuits.blocks import Block, Lowered
+from pytest_qomino._circuits.lowering import Lowering, _Scope
+from pytest_qomino._circuits.private import built_definition
+from pytest_qomino._circuits.program import IDLING
+from pytest_qomino._core.progress import progress
+from pytest_qomino._equivalence.trial import Trial, trial_of
+from pytest_qomino._exact.steps import as_one_sequence, steps_of
+
+ADDERS = (FullAdderGate, HalfAdderGate, ModularAdderGate)
+"""Their two forms are one unitary. Those of `MultiplierGate` agree only where its result starts as 0."""
+
+_BASIS = sorted({*get_standard_gate_name_mapping(), "unitary", "barrier"} - {"mcx"})
+_FENCE = "qomino synthesis"
+
+
+class _KeepingAdders(Lowering):
+    def _expanded(self, head: Lowered, scope: _Scope) -> Block:
+        operation = head.instruction.operation
+        if type(operation) in ADDERS:
+            plain, own = type(operation)(operation.num_state_qubits), built_definition(operation)
+            if own is None or own == plain.definition:
+                return Block([head._replace(instruction=head.instruction.replace(operation=plain))])
+        return super()._expanded(head, scope)
+
+
+class Synthesis(NamedTuple):
+    """The `circuit`, which is None if no gate stood its trial, and the gates that Qiskit builds `wrongly`."""
+
+    circuit: QuantumCircuit | None = None
+    wrongly: tuple[str, ...] = ()
+
+
+def synthesized(circuit: QuantumCircuit, *, from_zeros: bool) -> Synthesis:
+    """Synthesize the adders and MCX gates of a bound circuit. One that fails its trial stays as it is.
+
+    `from_zeros` lets them borrow qubits that are still 0. All else is lowered first, since the transpiler
+    would take a gate for what its name says.
+    """
+    lowered = _lowered(circuit)
+    if not any(map(_is_built, lowered.data)):
+        return Synthesis()
+    result, has_changed = lowered.copy_empty_like(), False
+    zeros = set(lowered.qubits if from_zeros else ())
+    builds = iter(_builds(lowered, from_zeros=from_zeros))
+    trials: dict[Hashable, Trial] = {}
+    wrongly = []
+    for index, instruction in enumerate(lowered.data):
+        parts = [instruction]
+        if _is_built(instruction):
+            progress(index, len(lowered.data), "of the reference's gates synthesized")
+            phase, is_wrong = _tried(instruction, built := next(builds), zeros, trials)
+            if is_wrong:
+                wrongly.append(f"{instruction.name} on {len(instruction.qubits)} qubits")
+            elif phase is not None:
+                result.global_phase -= phase
+                parts, has_changed = built, True
+        for part in parts:
+            result.append(part, copy=False)
+        if instruction.name == "reset":
+            zeros.update(instruction.qubits)
+        elif instruction.name not in (*IDLING, "id"):
+            zeros.difference_update(instruction.qubits)
+    return Synthesis(result if has_changed else None, tuple(wrongly))
+
+
+def borrows_zeros(circuit: QuantumCircuit) -> bool:
+    """Tell whether some adder or MCX is built otherwise if the qubits start in 0."""
+    lowered, early = _lowered(circuit), []
+    touched: set[Qubit] = set()
+    for instruction in lowered.data:  # Once all qubits are in use, there is no zero to borrow.
+        touched.update(() if instruction.name in IDLING else instruction.qubits)
+        if len(touched) == lowered.num_qubits:
+            break
+        early.append(instruction)
+    start = QuantumCircuit.from_instructions(early, qubits=lowered.qubits)
+    return _builds(start, from_zeros=True) != _builds(start, from_zeros=False)
+
+
+def _lowered(circuit: QuantumCircuit) -> QuantumCircuit:
+    """Lower all but adders and MCX gates, in the transpiler's order, which decides what is still 0."""
+    lowering = _KeepingAdders(circuit)
+    return dag_to_circuit(circuit_to_dag(lowering.whole(circuit).circuit(lowering.frame)))
+
+
+def _is_built(instruction: CircuitInstruction) -> bool:
+    if instruction.is_standard_gate():
+        return instruction.name == "mcx"
+    return instruction.name == "mcx" or type(instruction.operation) in ADDERS
+
+
+def _builds(lowered: QuantumCircuit, *, from_zeros: bool) -> list[list[CircuitInstruction]]:
+    """Return the gates that Qiskit makes of each adder and MCX. Barriers keep them apart from the rest."""
+    fenced = lowered.copy_empty_like()
+    for instruction in lowered.data:
+        if is_built := _is_built(instruction):
+            fenced.barrier(label=_FENCE)
+        fenced.append(instruction, copy=False)
+        if is_built:
+            fenced.barrier(label=_FENCE)
+    stretches: list[list[CircuitInstruction]] = [[]]
+    for instruction in HighLevelSynthesis(basis_gates=_BASIS, qubits_initially_zero=from_zeros)(fenced).data:
+        if instruction.label == _FENCE:
+            stretches.append([])
+        else:
+            stretches[-1].append(instruction)
+    return stretches[1::2]
+
+
+def _tried(
+    whole: CircuitInstruction,
+    built: list[CircuitInstruction],
+    zeros: set[Qubit],
+    known: dict[Hashable, Trial],
+) -> Trial:
+    if not all(part.is_standard_gate() for part in built):
+        return Trial()
+    qubits = list(dict.fromkeys([*whole.qubits, *(qubit for part in built for qubit in part.qubits)]))
+    wire_of = {qubit: wire for wire, qubit in enumerate(qubits)}
+    clean = tuple([wire_of[qubit] for qubit in qubits[len(whole.qubits) :] if qubit in zeros])
+    parts = tuple([(part.name, *part.params, *map(wire_of.get, part.qubits)) for part in built])
+    if (key := (whole.name, len(whole.qubits), clean, parts)) not in known:
+        gates = as_one_sequence(steps_of(QuantumCircuit.from_instructions(built, qubits=qubits)))
+        known[key] = trial_of(whole.operation, gates, len(qubits), clean) if gates else Trial()
+    return known[key]

@@ -125,6 +125,8 @@ def test_noise_is_no_catch(checks, outcome):
     ("work", "outcome"),
     [
         (lambda: QuantumCircuit(1).cx(0, 0), "raised"),
+        (lambda: QuantumCircuit(1).data[0], "caught"),
+        (lambda: QuantumCircuit(1)[0], "caught"),
         (lambda: {"00": 5}["11"], "caught"),
         (lambda: SimpleNamespace().counts, "caught"),
     ],

@@ -2,6 +2,7 @@
 
 import traceback
 from collections.abc import Iterable, Mapping
+from types import FrameType
 from typing import Any
 
 import pytest
@@ -37,9 +38,15 @@ def _is_refusal(error: BaseException) -> bool:
         return False
     packages = [type(error).__module__]
     if frames := [frame for frame, _ in traceback.walk_tb(error.__traceback__)]:
-        packages.append(str(frames[-1].f_globals.get("__name__")))
+        packages.append(str(_raiser(error, frames).f_globals.get("__name__")))
     if any(name.partition(".")[0] in _REFUSERS for name in packages):
         return True
     return (
         not isinstance(error, AssertionError) and error.__cause__ is not None and _is_refusal(error.__cause__)
     )
+
+
+def _raiser(error: BaseException, frames: list[FrameType]) -> FrameType:
+    """Whoever asks for ``circuit.data[0]`` and gets none has noticed that it is gone."""
+    askers = (frame for frame in reversed(frames) if frame.f_code.co_name != "__getitem__")
+    return next(askers, frames[-1]) if isinstance(error, LookupError) else frames[-1]

@@ -20,7 +20,8 @@ def main() -> None:
     parser.add_argument("--earlier", type=Path, help="a checkout of an earlier release, to record with too")
     options = parser.parse_args()
     runs = {name: (arguments, None) for name, arguments in _RUNS.items()}
-    runs |= {"earlier": (_RUNS["qomino"], options.earlier.resolve())} if options.earlier else {}
+    if options.earlier:  # Its checks may cost more or less, so it has a plain run of its own.
+        runs |= {f"earlier {name}": (_RUNS[name], options.earlier.resolve()) for name in ("plain", "qomino")}
     seconds: dict[str, list[float]] = {name: [] for name in runs}
     with tempfile.TemporaryDirectory() as folder:
         project = copy_project(options.project.resolve(), Path(folder))
@@ -32,8 +33,9 @@ def main() -> None:
                 seconds[name].append(cpu_seconds_of(project, arguments, first_on_path)[0])
     plain_seconds = statistics.median(seconds["plain"])
     print(f"{project.name}, Python {platform.python_version()}: plain {plain_seconds:.2f} s")
-    for name in list(runs)[1:]:
-        ratios = [run / plain for run, plain in zip(seconds[name], seconds["plain"], strict=True)]
+    for name in (name for name in runs if not name.endswith("plain")):
+        plain_runs = seconds["earlier plain" if name.startswith("earlier") else "plain"]
+        ratios = [run / plain for run, plain in zip(seconds[name], plain_runs, strict=True)]
         print(f"{name}: {statistics.median(ratios):.2f} times ({min(ratios):.2f} to {max(ratios):.2f})")
 
 

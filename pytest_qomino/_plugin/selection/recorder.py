@@ -89,9 +89,10 @@ class Recorder:
     def pytest_runtest_setup(self, item: pytest.Item) -> Wrapper:
         self._observer.close(self._trace)
         self._observer.check_tracer()
-        self._trace, self._used, self._shared_seconds = Trace(), set(), 0.0
-        self._held.begin(item)
-        self._observer.open(self._trace, checks_heap=False)
+        with self._observer.tracer.paused():
+            self._trace, self._used, self._shared_seconds = Trace(), set(), 0.0
+            self._held.begin(item)
+            self._observer.open(self._trace, checks_heap=False)
         with self._observer.tracer.in_test_phase():
             return (yield)
 

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from types import FrameType
 from typing import Any
 
@@ -47,26 +47,34 @@ def harmless_settings(config: pytest.Config) -> dict[str, Any]:
     return {key: value for key, value in found.items() if ":qomino_" not in key}
 
 
-def watch_settings(config: pytest.Config, listener: Callable[[str, FrameType], None]) -> None:
-    """Report each read of a flag or an ini key, with the frame that asked, until the run ends."""
+def watch_settings(
+    config: pytest.Config, listener: Callable[[str, FrameType], None], files: Container[object]
+) -> None:
+    """Report each read of a flag or an ini key by one of `files`, with the frame, until the run ends.
+
+    pytest itself reads dozens for each test, so this makes no call for those.
+    """
     base: Any = type(config.option)
     read_ini = config.getini
 
-    def report(key: str, frame: FrameType) -> None:
-        while frame.f_globals is _IN_CONFIG and frame.f_back:
-            frame = frame.f_back
-        listener(key, frame)
-
     class WatchedFlags(base):
         def __getattribute__(self, name: str) -> Any:
-            report(f"option:{name}", sys._getframe(1))
+            frame = sys._getframe(1)
+            while frame.f_globals is _IN_CONFIG and frame.f_back:
+                frame = frame.f_back
+            if frame.f_globals.get("__file__") in files:
+                listener(f"option:{name}", frame)
             return object.__getattribute__(self, name)
 
         def __reduce__(self) -> Any:
             return base, (), vars(self)
 
     def getini(name: str) -> Any:
-        report(f"ini:{name}", sys._getframe(1))
+        if _HARMLESS_INI_KEYS.fullmatch(name):  # The others count for every test.
+            frame = sys._getframe(1)
+            while frame.f_globals is _IN_CONFIG and frame.f_back:
+                frame = frame.f_back
+            listener(f"ini:{name}", frame)
         return read_ini(name)
 
     patch = pytest.MonkeyPatch()

@@ -31,7 +31,7 @@ def prepare(config: pytest.Config, flags: Any) -> None:
         beside_coverage=bool(getattr(flags, "cov_source", None)) and not flags.no_cov,
     )
     config.add_cleanup(observer.stop)
-    watch_settings(config, observer.on_setting)
+    watch_settings(config, observer.on_setting, observer.files)
 
 
 def register(config: pytest.Config) -> None:

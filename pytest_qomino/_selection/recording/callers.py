@@ -60,13 +60,15 @@ _RUNNER = Caller("runner")
 def find_caller(start: FrameType, paths: dict[str, str], *, through_imports: bool = False) -> Caller:
     """`paths` gives the relative path for the ``__file__`` of each module of the project."""
     through: set[str] = set()
-    package, is_importing, is_cached, function = "", False, False, ""
+    package, is_importing, is_cached = "", False, False
+    outermost: FrameType | None = None
     frame: FrameType | None = start
     while frame is not None:
         name, file = frame.f_globals.get("__name__"), frame.f_globals.get("__file__")
         if isinstance(file, str) and file in paths:
             place = paths[file], frame.f_lineno
             kind: Literal["project", "library"] = "library" if package else "project"
+            function = outermost.f_code.co_name if outermost else ""
             return Caller(kind, package, place, is_importing, through, is_cached, function)
         if not isinstance(name, str) or (name == "__main__" and file is None):
             if not package:  # A doctest, or a string that was evaluated, such as the condition of a skip.
@@ -83,7 +85,7 @@ def find_caller(start: FrameType, paths: dict[str, str], *, through_imports: boo
                 break
             if not package and top in sys.stdlib_module_names:
                 through.add(name)
-                function = frame.f_code.co_name
+                outermost = frame
             else:
                 package = package or top
                 is_cached |= type(frame.f_globals.get(frame.f_code.co_name)) is _CACHE_TYPE

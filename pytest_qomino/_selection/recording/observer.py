@@ -47,6 +47,7 @@ class Observer:
         modules: The project's modules, by path.
         imported: Those whose import has ended, in that order.
         paths: Their paths, by the names under which they were imported.
+        files: The same by their ``__file__``.
         compiled: A place in each function whose code was read, as a compiler does.
     """
 
@@ -59,12 +60,12 @@ class Observer:
         self.paths_by_filename: dict[str, str] = {}
         self.compiled: list[Place] = []
         self.heap = Heap(self.paths, self.paths_by_filename)
-        self._files: dict[str, str] = {}
+        self.files: dict[str, str] = {}
         self._traces = [self.run]
         self._busy_threads: set[int] = set()
         self._is_stopped = False
-        self.reads = Reads(places, inputs, self._traces, self._files)
-        self.imports = ImportWatcher(self.reads, places, inputs, self._traces, self._files, self.paths)
+        self.reads = Reads(places, inputs, self._traces, self.files)
+        self.imports = ImportWatcher(self.reads, places, inputs, self._traces, self.files, self.paths)
         self._note_loaded_modules()
         self._patch = pytest.MonkeyPatch()
         self._uninstall = events.install(self._on_event, self._patch)
@@ -84,7 +85,7 @@ class Observer:
 
     def on_setting(self, key: str, frame: FrameType) -> None:
         """Take note of a flag or an ini key, if `frame` is the project's."""
-        if not self._is_stopped and (path := self._files.get(frame.f_globals.get("__file__", ""))):
+        if not self._is_stopped and (path := self.files.get(frame.f_globals.get("__file__", ""))):
             self.reads.add(self._traces[-1], key, (path, frame.f_lineno))
 
     def open(self, trace: Trace, *, checks_heap: bool = True) -> None:
@@ -162,8 +163,8 @@ class Observer:
             self._catch_up_with_qiskit()
         if type(file := namespace.get("__file__")) is not str:
             return namespace.get("__spec__") is None  # Text that is evaluated.
-        if file in self._files or level:
-            return file in self._files
+        if file in self.files or level:
+            return file in self.files
         top = name.partition(".")[0]
         return top in self.imports.packages or (top not in sys.modules and top not in sys.stdlib_module_names)
 
@@ -181,15 +182,18 @@ class Observer:
             self.guarded(self.imports.note, name, namespace, names, level, frame)
 
     def _on_event(self, event: str, arguments: tuple[Any, ...], frame: FrameType) -> None:
-        thread = threading.get_ident()
-        if event == "os.fstat" and frame.f_globals.get("__file__") not in self._files:
-            return  # pytest's capture asks several times for each test.
-        if thread in self._busy_threads or self._is_stopped:
+        # pytest asks for these several times for each test.
+        if event == "object.__getattr__":
+            if str(frame.f_globals.get("__name__")).partition(".")[0] in _NOT_COMPILERS:
+                return
+        elif event == "os.fstat" and frame.f_globals.get("__file__") not in self.files:
+            return
+        if (thread := threading.get_ident()) in self._busy_threads or self._is_stopped:
             return
         self._busy_threads.add(thread)
         try:
             if event == "object.__getattr__":
-                self._on_code_read(arguments[0], frame)
+                self._on_code_read(arguments[0])
             elif event == "exec":
                 self._on_exec(arguments[0], frame)
             elif event == "env":
@@ -225,7 +229,7 @@ class Observer:
             self._on_text(code, frame)
 
     def _on_text(self, code: CodeType, frame: FrameType) -> None:
-        if not find_caller(frame, self._files).is_importing:
+        if not find_caller(frame, self.files).is_importing:
             for inner in (code, *nested_code(code)):
                 words = (text for text in inner.co_consts if type(text) is str and text.isidentifier())
                 self._traces[-1].names.update(inner.co_names, words)
@@ -237,12 +241,12 @@ class Observer:
     ) -> None:
         with FileIO(file) as stream:
             content = stream.readall()
-        caller = find_caller(frame, self._files, through_imports=True)
+        caller = find_caller(frame, self.files, through_imports=True)
         new = Module(path=path, content=content, package=namespace.get("__package__") or "")
         module = self.modules.setdefault(path, new)
         if module.content != content:
             self._traces[-1].inputs[f"file:{path}"] = UNKNOWN, set()
-        self.paths[name := namespace.get("__name__", path)] = self._files[file] = path
+        self.paths[name := namespace.get("__name__", path)] = self.files[file] = path
         self.imports.packages.add(name.partition(".")[0])
         self.paths_by_filename[code.co_filename] = path
         self.tracer.watch(code)
@@ -261,9 +265,8 @@ class Observer:
             module.about = self.guarded(objects.describe_classes, namespace) or {}
             self.imported.append(module)
 
-    def _on_code_read(self, function: object, frame: FrameType) -> None:
-        package = str(frame.f_globals.get("__name__")).partition(".")[0]
-        if package not in _NOT_COMPILERS and type(function) is FunctionType:
+    def _on_code_read(self, function: object) -> None:
+        if type(function) is FunctionType:
             code = function.__code__
             if path := self.paths_by_filename.get(code.co_filename):
                 self.compiled.append((path, first_line(code)))

@@ -34,6 +34,8 @@ class Places:
 
     def name(self, path: str) -> str | None:
         """Return the relative path of a file that may be an input, or None if it cannot be one."""
+        if path in self._names:
+            return self._names[path]
         path = absolute(path)
         if path not in self._names:
             self._names[path] = self._name(path)

@@ -21,6 +21,7 @@ from pytest_qomino._selection.recording.usage import Usage
 
 _RUNNER_VARIABLES = matcher(["PYTEST_CURRENT_TEST", "PYTEST_XDIST_*", "PYTEST_VERSION", "COV_CORE_*"])
 _FLAGS = {"os.rename": os.O_WRONLY | os.O_TRUNC, "sqlite3.connect": os.O_RDWR}
+_ONLY_READ = events.LOOK_EVENTS | events.LISTING_EVENTS
 _MAX_OUTPUTS = 2000
 _SIZE_EVENTS = frozenset({"os.stat", "os.lstat", "os.fstat"})
 _GIVE_SIZE = frozenset({"", "stat", "lstat", "getsize"})
@@ -92,6 +93,8 @@ class Reads:
             given = "."
         if not isinstance(given, str | bytes | os.PathLike | int):
             return
+        if type(given) is str and event in _ONLY_READ and self._places.name(given) is None:
+            return  # As for most, which are installed. This spares a walk up the stack.
         caller = find_caller(frame, self._files)
         if caller.kind == "runner" or (event in ("os.remove", "os.rmdir") and "shutil" in caller.through):
             return

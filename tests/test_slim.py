@@ -50,6 +50,7 @@ def test_the_main_jobs_run_and_the_others_name_their_package(slim):
         import pytest
         from builders import plus
         from pytest_qomino import UsageError, check
+        from qiskit.providers.fake_provider import GenericBackendV2
 
         def test_right(qomino_assert):
             qomino_assert(plus(), "+")
@@ -63,6 +64,8 @@ def test_the_main_jobs_run_and_the_others_name_their_package(slim):
             for circuit, settings, package in [
                 (plus(), {"backend": "fake_fez"}, r"qiskit-ibm-runtime.*\\[noise"),
                 (plus(), {"exact": False}, r"qiskit-aer.*\\[noise"),
+                (plus(), {"backend": GenericBackendV2(2)}, r"qiskit-aer.*\\[noise"),
+                (plus(), {"backend": "idael"}, "mean 'ideal'"),
                 ("OPENQASM 3; qubit q;", {}, r"openqasm3.*\\[qasm3"),
             ]:
                 with pytest.raises(UsageError, match=package):
@@ -71,6 +74,10 @@ def test_the_main_jobs_run_and_the_others_name_their_package(slim):
                 import pytest_qomino.strategies
             with pytest.raises(qtcs.UsageError, match=r"moocore.*\\[selection"):
                 qtcs.pareto_front(qtcs.Suite(costs=[1], covers=[[0]]))
+            problem = isingcore.WAOr({"time": [1, 3], "rate": [1, 2]}, effectiveness="rate", cost="time")
+            for solver in (isingcore.CIM, isingcore.SA):
+                with pytest.raises(isingcore.UsageError, match=r"numba.*\\[selection"):
+                    solver(problem)
             assert isingcore.__main__.main(["--help"]) == 2
             assert "pyyaml" in capsys.readouterr().err
         """,

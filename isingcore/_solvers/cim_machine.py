@@ -10,6 +10,7 @@ from isingcore._model import IsingModel, LowRankModel
 from isingcore._solvers import cim_equations
 from isingcore._spectrum import spectral_radius
 from isingcore.internal.arrays import Array
+from isingcore.internal.packages import naming_packages
 
 STEPS_BETWEEN_CHECKS = 5
 NUM_NOISE_OFFSETS = 16_384
@@ -32,6 +33,7 @@ class MachineSettings:
     published: bool
 
 
+@naming_packages()
 def kernels_for(model: IsingModel, settings: MachineSettings) -> Any:
     """Go by size alone, never by what is compiled already, since the two modules round differently."""
     if model.kind != "low-rank" and model.num_spins <= MAX_PLAIN_SPINS and settings.steps <= MAX_PLAIN_STEPS:

@@ -12,6 +12,7 @@ from isingcore._solvers.base import MAX_CURVE_POINTS, BaseClassicalSolver, regis
 from isingcore._solvers.mutation import flip_positions
 from isingcore.internal.arrays import Array, to_spins
 from isingcore.internal.errors import is_published, number, whole_number
+from isingcore.internal.packages import naming_packages
 
 PUBLISHED_EVALUATIONS = 100_000
 EVALUATIONS_PER_BIT = 200
@@ -70,7 +71,8 @@ class SA(BaseClassicalSolver):
         )
         self._rate = number("mutation_rate", 1 / size if mutation_rate is None else mutation_rate, most=1)
         if self._model is not None:
-            from isingcore._solvers.sa_kernel import anneal
+            with naming_packages():
+                from isingcore._solvers.sa_kernel import anneal
 
             self._kernel = anneal
 

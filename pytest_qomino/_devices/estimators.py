@@ -88,6 +88,7 @@ class EstimatorDevice(Device):
         allowance: HardwareAllowance | None,
         progress: Progress = unheard,
     ) -> list[Any]:
+        local.require_noise(sampler_options.backend_of(self._estimator))
         (job,) = self.jobs_for(requests)
         pubs = [(self._circuit(request.compiled.circuit), request.observable) for request in requests]
         if allowance is not None:

@@ -44,12 +44,13 @@ def fake_folders() -> dict[str, Path]:
 
 def refuse_unknown_fake(name: str) -> None:
     """Raise `UsageError` unless a fake device is called `name`."""
+    if not name.startswith("fake") and (meant := suggestion(name, ["ideal"])):  # It needs no package.
+        raise UsageError(f"backend={shown(name)} is not a known device.{meant}")
     if name not in (names := fake_folders()):
         squeezed = "fake_" + name.removeprefix("fake").removeprefix("ibm").strip("_- ").removesuffix("v2")
         real = " For a real device pass its BackendV2 or a SamplerV2." if name.startswith("ibm") else ""
         raise UsageError(
-            f"backend={shown(name)} is not a known"
-            f" device.{suggestion(name, ['ideal']) or suggestion(squeezed, names)}{real} The names are"
+            f"backend={shown(name)} is not a known device.{suggestion(squeezed, names)}{real} The names are"
             f" 'ideal' and: {', '.join(names)}."
         )
 

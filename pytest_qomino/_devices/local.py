@@ -3,6 +3,7 @@
 A class is known by its identity, never by its name, its module's name or its options.
 """
 
+import importlib
 import sys
 from typing import Any
 
@@ -78,6 +79,14 @@ def is_local_sampler(sampler: Any, backend: Any) -> bool:
         return True
     is_known = runs_as(sampler, BackendSamplerV2, *loaded(AER_SAMPLER + RUNTIME_SAMPLER + _BRAKET_SAMPLER))
     return is_known and is_local_backend(backend)
+
+
+def require_noise(backend: Any) -> None:
+    """Raise `ModuleNotFoundError` where Qiskit, for want of Aer, would run a noisy backend without noise."""
+    if isinstance(backend, GenericBackendV2) and any(
+        stated and stated.error for table in backend.target.values() for stated in table.values()
+    ):
+        importlib.import_module("qiskit_aer")
 
 
 def _is_code(part: Any) -> bool:

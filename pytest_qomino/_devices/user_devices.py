@@ -38,6 +38,7 @@ class LocalDevice(Device):
         self._is_seedable = not local.is_a(backend, local.BRAKET_LOCAL + local.IQM_LOCAL)
 
     def run(self, requests: Sequence[Request], seed: int, progress: Progress = unheard) -> list[Counts]:
+        local.require_noise(_backend_of(self._source))
         counts = []
         for index, request in enumerate(requests):
             counts.append(self._counts(request, derived_seed(seed, index)))

@@ -94,6 +94,11 @@ class Reporter:
         if self._config.getini("disable_test_id_escaping_and_forfeit_all_rights_to_community_support"):
             return {}
         tests = {*self._statuses, *(test["id"] for test in (selection or {}).get("tests", ()))}
+        tests |= {  # A row of the table of devices has its test's id without the device.
+            row
+            for check in self._checks
+            if check["test"] not in self._with_bytes and (row := (check.get("compared") or {}).get("test"))
+        }
         return {test: typed for test in sorted(tests - self._with_bytes) if (typed := as_typed(test)) != test}
 
     def _document(self, session: pytest.Session) -> dict[str, Any]:

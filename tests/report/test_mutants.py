@@ -25,13 +25,18 @@ def test_the_source_is_shown_as_text_with_its_survivors(project, browser):
     project.write("def test_it(): pass")
     project.run("--qomino-report=report.json")
     report = json.loads((project.path / "report.json").read_bytes())
-    report["mutation"] = describe(results, {"lib.py": SOURCE}, {})
+    report["mutation"] = describe(results, {"lib.py": SOURCE}, {"test_red": "failed"}) | {
+        "is_complete": False
+    }
     (project.path / "report.html").write_text(render_page(report), encoding="utf-8")
     browser.open(project.path / "report.html")
     assert browser.texts(".source-line code:last-child") == SOURCE.splitlines()
     assert browser.texts(".source-line.survived code:first-child") == ["2"]
     assert browser.texts(".source-line.killed code:first-child") == ["3"]
     assert browser.texts("#made") == []
+    unfinished, without = browser.texts("header .warning")
+    assert "more may survive" in unfinished
+    assert "without 1 test" in without
     browser.click(".survivor summary")
     assert browser.texts(".survivor .replay code") == [evidence["check"]]
     assert browser.texts(".mutated-file > summary .badge") == ["50%"]

@@ -2,13 +2,22 @@
 
 const BADGES = { pass: "pass", bug: "bug", failed: "bug", noise: "noise", undecided: "undecided" };
 
-function cellOf(result, isBest) {
+const overlap = (one, other) => one.outcome === other.outcome && other.device_error_low !== null
+  && other.device_error_low <= one.device_error_high;
+
+function bestText({ best, results }) {
+  const isClose = Object.entries(results)
+    .some(([device, other]) => device !== best && device !== "ideal" && overlap(results[best], other));
+  return isClose ? " (best, but within chance)" : " (best)";
+}
+
+function cellOf(result, best) {
   if (!result) return html("td", { class: "soft" }, "no verdict");
   const { outcome, device_error: error, device_error_low: low, device_error_high: high } = result;
   return html(
     "td", {}, html("span", { class: `badge ${BADGES[outcome]}` }, outcome), " ",
     error !== null && [
-      html(isBest ? "strong" : "span", {}, short(error), isBest && " (best)"),
+      html(best ? "strong" : "span", {}, short(error), best),
       html("div", { class: "soft small" }, `${short(low)} to ${short(high)}`),
     ],
   );
@@ -24,7 +33,7 @@ const tableOf = ({ devices, tests, best, as_good: asGood, on_first_device_only: 
     html("tr", {}, ["Test", ...devices].map((name) => html("th", { scope: "col" }, name))),
     tests.map((row) => html(
       "tr", {}, html("th", { scope: "row" }, html("code", {}, nameOf(row.test))),
-      devices.map((device) => cellOf(row.results[device], device === row.best)),
+      devices.map((device) => cellOf(row.results[device], device === row.best && bestText(row))),
     )),
   ),
   unrepeated.length > 0 && caption(`Checked on ${devices[0]} only: ${unrepeated.map(nameOf).join(", ")}.`),

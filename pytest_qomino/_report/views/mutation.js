@@ -67,6 +67,11 @@ if (mutation) {
   addTab({
     name: "mutants", order: 70, title: "Mutants", tally: percent(mutation.score), urgency: 1.5,
     headline: `${plural(mutation.num_mutants.survived, "mutant")} survived`,
+    warnings: [
+      !mutation.is_complete && "Not every mutant has a result, so more may survive.",
+      mutation.left_out.length > 0
+        && `The mutants ran without ${plural(mutation.left_out.length, "test")}. A survivor may be no gap in the whole suite.`,
+    ].filter(Boolean),
     view: () => html(
       "div", { class: "intro" },
       mutation.notes.map(caption), files.length && html("div", { class: "rows" }, files.map(fileView)),

@@ -33,7 +33,11 @@ addSection({
   view(_, { suspects = [] }) {
     const shown = suspects.slice(0, 3);
     const lacksLines = !report.suspect_lines && !shown.some((suspect) => suspect.place);
-    return shown.length && [shown.map(suspectView), lacksLines && caption("For their lines of source, run pytest with --qomino-locate.")];
+    return shown.length && [
+      shown.map(suspectView),
+      shown.some((suspect) => suspect.is_repair) && caption("A repair makes this one check pass. It may not be what you meant."),
+      lacksLines && caption("For their lines of source, run pytest with --qomino-locate."),
+    ];
   },
 });
 

@@ -1,6 +1,7 @@
-"""Numbers, bits and qubits in words."""
+"""Numbers, bits, qubits and tables as text."""
 
 import math
+from collections.abc import Sequence
 
 
 def plural(count: int, noun: str) -> str:
@@ -17,6 +18,12 @@ def qubits_text(qubits: tuple[int, ...] | list[int]) -> str:
 def fidelity_text(fidelity: float) -> str:
     """Return `fidelity` with enough digits to tell it from 1."""
     return f"{fidelity:.10f}".rstrip("0") if 1e-10 < 1 - fidelity < 1e-5 else f"{fidelity:.6f}"
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    """Return the lines of a table, with each column as wide as its longest cell."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
 
 def finite(number: float | None) -> float | None:

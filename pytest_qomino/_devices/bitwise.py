@@ -20,12 +20,12 @@ from qiskit.circuit import (
 )
 from qiskit.circuit.classical import expr, types
 
+from pytest_qomino._circuits.blocks import JUMPS
 from pytest_qomino._circuits.private import append
 from pytest_qomino._circuits.wiring import busy_wires
 from pytest_qomino._core.errors import UsageError
 
 _Bit = Any  # True, False or a Boolean expression. A number is a list of them, the lowest first.
-_JUMPS = ("break_loop", "continue_loop")
 
 
 def bitwise(circuit: QuantumCircuit) -> QuantumCircuit:
@@ -51,7 +51,7 @@ class _Rewriter:
             bits = [outer[bit] for bit in (*instruction.qubits, *instruction.clbits)]
             if name == "store":
                 self._store(new, self._bits(operation.lvalue, outer), self._bits(operation.rvalue, outer))
-            elif name in _JUMPS:
+            elif name in JUMPS:
                 self._append(new, type(operation)(len(self._qubits), 0))
             elif instruction.is_control_flow():
                 blocks = [self._block(block, bits) for block in operation.blocks]

@@ -13,9 +13,11 @@ from qiskit.circuit import (
 from qiskit.circuit.library import CXGate, get_standard_gate_name_mapping
 from qiskit.transpiler import Target
 
+from pytest_qomino._circuits.blocks import JUMPS
+
 # A two-qubit gate's error cannot pass 0.8, which Aer gives to a link whose calibration says 1.
 _DEAD_LINK_ERROR = 0.75
-_DYNAMIC = [*sorted(CONTROL_FLOW_OP_NAMES - {"box"}), "break_loop", "continue_loop"]
+_DYNAMIC = [*sorted(CONTROL_FLOW_OP_NAMES - {"box"}), *JUMPS]
 
 Link = tuple[int, int]
 

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
+from pytest_qomino._circuits.blocks import JUMPS
 from pytest_qomino._circuits.classical import Memory, chosen_block, evaluate, store
 from pytest_qomino._core.errors import LimitError, UsageError
 from pytest_qomino._exact import dense
@@ -98,7 +99,7 @@ def _advance(step: Step, branches: list[Branch], rounds: Iterator[int]) -> list[
             Branch(s, store(operation.lvalue, evaluate(operation.rvalue, m, step.clbit_of), m, step.clbit_of))
             for s, m, _ in active
         ]
-    elif name in ("break_loop", "continue_loop"):
+    elif name in JUMPS:
         active = [branch._replace(jump=name) for branch in active]
     elif name in ("for_loop", "while_loop"):
         active = _loop(step, active, rounds)

@@ -7,6 +7,7 @@ from typing import Any
 
 import pytest
 
+from pytest_qomino._core.message import aligned
 from pytest_qomino._core.scope import Scope, Spending
 from pytest_qomino._plugin.item_checks import let_off
 from pytest_qomino._plugin.options import max_hardware_shots
@@ -57,9 +58,8 @@ class DryRun:
             total += most
             bounds = zip(dataclasses.astuple(least), dataclasses.astuple(most), strict=True)
             grid.append([device, f"{len(checks):,}", *(f"{low:,} to {high:,}" for low, high in bounds)])
-        widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
-        for row in grid:
-            write("  ".join(map(str.ljust, row, widths)).rstrip())
+        for line in aligned(grid):
+            write(line)
         if total.shots > self._cap:
             write(
                 f"The cap of {self._cap:,} shots may stop the run before its end. Lower"

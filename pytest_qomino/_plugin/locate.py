@@ -11,6 +11,7 @@ from typing import Any
 import pytest
 import qiskit
 
+from pytest_qomino._core.installed import is_installed
 from pytest_qomino._core.message import plural
 from pytest_qomino._core.scope import Scope
 from pytest_qomino._gate_calls.recording import recording
@@ -20,7 +21,6 @@ from pytest_qomino._suspects.ranking import Blame, Ranking, blames_of
 
 _MAX_LINES = 5
 _MAX_REPORTED = 50
-_INSTALLED = frozenset({"site-packages", "dist-packages"})
 _NOT_THE_PROJECT = (
     Path(__file__).parents[1],
     Path(qiskit.__file__).parent,
@@ -42,11 +42,7 @@ class Locator:
     def _name_of(self, file: str) -> str | None:
         """The project reaches beyond the rootdir, to an editable install."""
         path = Path(os.path.abspath(file))
-        if (
-            not path.is_file()
-            or _INSTALLED.intersection(path.parts)
-            or any(map(path.is_relative_to, _NOT_THE_PROJECT))
-        ):
+        if not path.is_file() or is_installed(path) or any(map(path.is_relative_to, _NOT_THE_PROJECT)):
             return None
         root = self._config.rootpath
         return (path.relative_to(root) if path.is_relative_to(root) else path).as_posix()

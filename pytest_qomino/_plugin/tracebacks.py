@@ -6,6 +6,7 @@ from pathlib import Path
 from types import FrameType
 
 from pytest_qomino._core.errors import UsageError
+from pytest_qomino._core.installed import is_installed
 from pytest_qomino._core.verdict import Verdict
 
 
@@ -30,8 +31,7 @@ def place_of(error: BaseException, root: Path, test_file: Path) -> tuple[Path, i
             places.append((part.filename, part.lineno))
         for name, line in reversed(places):
             file = Path(name)
-            is_installed = not {"site-packages", "dist-packages"}.isdisjoint(file.parts)
-            if file == test_file or (file.is_relative_to(root) and not is_installed):
+            if file == test_file or (file.is_relative_to(root) and not is_installed(file)):
                 return file, line
     return None
 

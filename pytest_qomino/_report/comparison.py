@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from pytest_qomino._core.message import plural
+from pytest_qomino._core.message import aligned, plural
 from pytest_qomino._core.settings import IDEAL
 
 Cell = dict[str, Any]
@@ -106,8 +106,7 @@ def lines_of(table: Mapping[str, Any]) -> Iterator[str]:
             [row["test"], *(_text(row["results"].get(device)) for device in devices), row["best"] or "-"]
             for row in tests[:_MAX_ROWS]
         ]
-        widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
-        yield from ("  ".join(map(str.ljust, cells, widths)).rstrip() for cells in grid)
+        yield from aligned(grid)
     if len(tests) > _MAX_ROWS:
         yield f"and {len(tests) - _MAX_ROWS:,} more tests, which --qomino-report shows."
     if best:

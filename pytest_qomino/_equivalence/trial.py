@@ -11,7 +11,7 @@ from qiskit.circuit import Operation
 from qiskit.circuit.library import FullAdderGate, MCXGate
 
 from pytest_qomino._equivalence.fusion import fuse
-from pytest_qomino._exact.steps import GateSequence
+from pytest_qomino._exact.steps import Gate, GateSequence
 
 MAX_WIRES_FOR_ALL_INPUTS = 9
 _RANDOM_INPUTS = 128
@@ -19,6 +19,7 @@ _MAX_GROUP_WIRES = 8
 _UNENTANGLED = 1e-11
 _ROUNDING = 1e-8
 _CLEARLY_WRONG = 1e-2
+_HADAMARD = np.array([[1, 1], [1, -1]], dtype=complex) / 2**0.5
 
 
 class _Group(NamedTuple):
@@ -45,12 +46,17 @@ def trial_of(gate: Operation, built: GateSequence, width: int, zeros: Collection
     """
     bits = _inputs(gate, width)
     bits[list(zeros)] = 0
-    if (run := _run(built, bits)) is None:
+    run, due, signs = _run(built, bits), _outputs(gate, bits), np.ones(1)
+    if run is None and isinstance(gate, MCXGate):
+        # Some methods entangle many qubits with the target. Between two H gates, an MCX only gives a sign.
+        turn = Gate(_HADAMARD, (gate.num_qubits - 1,))
+        run, due = _run(GateSequence([turn, *built.gates, turn]), bits), bits
+        signs = 1.0 - 2 * bits[: gate.num_qubits].all(axis=0)
+    if run is None:
         return Trial()
     states, loss = run
-    due = _outputs(gate, bits).astype(bool)
     stray = np.abs(np.where(due, states[:, 0], states[:, 1])).sum(axis=0).max()
-    amplitudes = np.where(due, states[:, 1], states[:, 0]).prod(axis=0) * built.factor
+    amplitudes = np.where(due, states[:, 1], states[:, 0]).prod(axis=0) * signs * built.factor
     error = float(stray + np.abs(amplitudes - amplitudes[0]).max())
     if error + loss < _ROUNDING:
         return Trial(float(np.angle(amplitudes[0])))

@@ -112,3 +112,7 @@ def test_an_mcx_that_borrowed_zeros_gets_advice_that_works():
         text = str(error)
     assert "qubits_initially_zero=False" in text
     assert check(transpile(source, **options, qubits_initially_zero=False), Unitary(source))
+
+
+def test_a_wide_mcx_with_no_qubit_to_borrow_stands_its_trial():
+    assert synthesized(holding(MCXGate(35)), from_zeros=False).circuit is not None

@@ -42,7 +42,7 @@ def tasks() -> list[Row]:
 
 def peer_tasks(count: int) -> list[Row]:
     """The first `count` held-out algorithms, each at one level. The levels rotate."""
-    names = sorted({case["algorithm"] for case in cases() if case["half"] == "held out"})
+    names = sorted({case["algorithm"] for case in cases() if case["half"] == "held out"} - {*UNEQUAL})
     chosen = {(name, index % 4) for index, name in enumerate(names[:count])}
     return [task for task in tasks() if (task["algorithm"], task["level"]) in chosen]
 

@@ -46,7 +46,8 @@ def trial_of(gate: Operation, built: GateSequence, width: int, zeros: Collection
     """
     bits = _inputs(gate, width)
     bits[list(zeros)] = 0
-    run, due, signs = _run(built, bits), _outputs(gate, bits), np.ones(1)
+    run, due = _run(built, bits), _outputs(gate, bits)
+    signs: np.ndarray | float = 1.0
     if run is None and isinstance(gate, MCXGate):
         # Some methods entangle many qubits with the target. Between two H gates, an MCX only gives a sign.
         turn = Gate(_HADAMARD, (gate.num_qubits - 1,))

@@ -18,6 +18,7 @@ function adviceOn({ id, note, input, circuit, test, check }) {
     caption(note),
     input !== null && html("p", {}, `The input ${input} shows it in ${where}.${check ? " This check would notice:" : ""}`),
     check && replayView(check),
+    check && caption("It states what the code does, right or wrong. Read it before you paste it."),
     caption(`To run it again, add --qomino-mutant=${id}`),
   ];
 }

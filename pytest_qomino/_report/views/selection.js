@@ -2,7 +2,7 @@
 
 const GROUPS = {
   changed: "Kept: may have changed",
-  cover: "Kept: coverage, past faults",
+  cover: "Kept: coverage, mutants, past faults",
   pinned: "Kept: always runs",
   "over-budget": "Left out, but may have changed",
   unchanged: "Left out",

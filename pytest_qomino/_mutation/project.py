@@ -4,7 +4,8 @@ from os.path import realpath, relpath  # By name, since a test may be mocking th
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
-_FOREIGN = frozenset({"site-packages", "dist-packages"})
+from pytest_qomino._core.installed import is_installed
+
 _TEST_FOLDERS = frozenset({"test", "tests"})
 _OURS = Path(realpath(__file__)).parents[1]
 
@@ -23,7 +24,7 @@ class Project(NamedTuple):
     only: list[str]
 
     def is_own(self, file: str) -> bool:
-        if not file.endswith(".py") or not _FOREIGN.isdisjoint(PurePath(file).parts):
+        if not file.endswith(".py") or is_installed(file):
             return False
         path = PurePath(realpath(file))
         folder = next((each for each in (*self.only, self.root) if path.is_relative_to(each)), None)

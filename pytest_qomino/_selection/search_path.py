@@ -13,9 +13,8 @@ from importlib import machinery
 from os.path import basename, dirname, isfile, join, relpath
 from typing import Any
 
+from pytest_qomino._core.installed import INSTALLED
 from pytest_qomino._selection.parts import MISSING, UNKNOWN, digest
-
-INSTALLED = frozenset({"site-packages", "dist-packages"})
 
 _MAX_FOLDERS = 20_000
 _STANDARD_LIBRARY = (sysconfig.get_path("stdlib"), sysconfig.get_path("platstdlib"))

@@ -61,7 +61,7 @@ def search(assertion: Assertion, circuit: QuantumCircuit, failure: Result) -> li
 
 class Searcher:
     def __init__(self, assertion: Assertion, outline: Outline, failure: Result, findings: Findings) -> None:
-        self._assertion, self._outline, self._failure, self._findings = assertion, outline, failure, findings
+        self._assertion, self._outline, self._findings = assertion, outline, findings
         self._budget = Budget()
         self._judge = Judge(assertion, outline, failure, self._budget)
         self._lines = lines_of(outline)

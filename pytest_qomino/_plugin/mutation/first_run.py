@@ -9,6 +9,7 @@ from typing import Any
 
 import pytest
 
+from pytest_qomino._core.installed import is_installed
 from pytest_qomino._gate_calls.call import Site
 from pytest_qomino._mutation.sites import SiteFinder, Usage, add_taken
 from pytest_qomino._selection.history import stored_id
@@ -102,6 +103,6 @@ class FirstRun:
 
 def _is_of_a_library(name: str) -> bool:
     file = getattr(sys.modules.get(name), "__dict__", {}).get("__file__")
-    is_installed = isinstance(file, str) and ("site-packages" in file or "dist-packages" in file)
+    is_foreign = isinstance(file, str) and is_installed(file)
     package = name.partition(".")[0]
-    return is_installed or package == "pytest_qomino" or package in sys.stdlib_module_names
+    return is_foreign or package == "pytest_qomino" or package in sys.stdlib_module_names

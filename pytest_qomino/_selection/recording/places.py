@@ -8,8 +8,8 @@ from os import getcwd, stat  # By name, since a test may be mocking them.
 from os.path import isabs, join, normpath, realpath, relpath
 from pathlib import Path
 
+from pytest_qomino._core.installed import INSTALLED
 from pytest_qomino._selection.inputs import LITTER
-from pytest_qomino._selection.search_path import INSTALLED
 
 _OWN_PACKAGES = [Path(__file__).parents[3] / name for name in ("pytest_qomino", "qtcs", "isingcore")]
 _SELECTION = [_OWN_PACKAGES[0] / name for name in ("_selection", "_plugin/selection")]

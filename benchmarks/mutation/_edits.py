@@ -41,6 +41,9 @@ def _rewritten(call: ast.Call, kind: str, words: str) -> str:
     given |= {keyword.arg: ast.unparse(keyword.value) for keyword in call.keywords}
     if method == "compose" and given.get("qubits", "None") == "None":
         given["qubits"] = f"range(({given['other']}).num_qubits)"
+    if method == "append" and "qargs" not in given:  # It was given a CircuitInstruction.
+        fields = {"instruction": "operation", "qargs": "qubits", "cargs": "clbits"}
+        given |= {name: f"({given['instruction']}).{field}" for name, field in fields.items()}
     operands = [name for name in names if _OPERANDS.fullmatch(name) and name in given]
     is_list = method in ("append", "compose")
     returns_circuit = method == "compose" and given.get("inplace") != "True"

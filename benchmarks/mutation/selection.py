@@ -13,6 +13,7 @@ import random
 import shutil
 import statistics
 import tempfile
+import time
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -41,7 +42,6 @@ def _selections(project: Path, budgets: tuple[str | None, ...]) -> Row:
                 for budget in budgets:
                     choice = choose(known, tests, **keywords | {"budget": budget and Budget.parse(budget)})
                     row[f"{name} {budget}"] = sorted(choice.selected)
-                    row[f"{name} {budget} share"] = choice.seconds(choice.selected) / choice.seconds(tests)
             row["seconds"] = {test: facts.seconds for test, facts in choice.facts.items()}
             row["changed"] = [test for test, facts in choice.facts.items() if facts.reason]
             output.write_text(json.dumps(row), encoding="utf-8")
@@ -50,6 +50,32 @@ def _selections(project: Path, budgets: tuple[str | None, ...]) -> Row:
         with mock.patch.object(selector, "choose", choose_all):
             run_forked(project, ["--qomino-explain", "--qomino-select=qaoa"])
         return json.loads(output.read_bytes())
+
+
+class _Timer:
+    """Reads the thread's clock: under a limit on CPU time, that of the process moves only in ticks."""
+
+    def __init__(self, output: Path) -> None:
+        self._output, self._seconds = output, dict[str, float]()
+
+    def pytest_runtest_logstart(self, nodeid: str) -> None:
+        self._seconds[nodeid] = -time.thread_time()
+
+    def pytest_runtest_logfinish(self, nodeid: str) -> None:
+        self._seconds[nodeid] += time.thread_time()
+
+    def pytest_sessionfinish(self) -> None:
+        self._output.write_text(json.dumps(self._seconds), encoding="utf-8")
+
+
+def _cpu_seconds(project: Path) -> dict[str, float]:
+    """Time each test apart from the recording, whose lucky readings a selection would favour."""
+    runs = []
+    with tempfile.TemporaryDirectory() as folder:
+        for _ in range(3):
+            run_forked(project, [], plugins=[_Timer(output := Path(folder, "seconds.json"))])
+            runs.append(json.loads(output.read_bytes()))
+    return {test: min(run[test] for run in runs) for test in runs[0]}
 
 
 def _caught_by(tests: list[str]) -> Row:
@@ -109,9 +135,10 @@ def _measure(project: Path, num_faults: int) -> None:
         importlib.import_module(name)
     shutil.copytree(source / ".qomino", project / ".qomino")
     run_forked(project, ["--qomino-record"])  # So that nothing counts as changed in these forks.
-    chosen = _selections(project, (None,))
+    chosen, seconds = _selections(project, (None,)), _cpu_seconds(project)
     for name in ("with mutants", "coverage alone"):
-        tests, share = chosen[f"{name} None"], chosen[f"{name} None share"]
+        tests = chosen[f"{name} None"]
+        share = sum(seconds[test] for test in tests) / sum(seconds.values())
         [row] = run_tasks(_caught_by, [{"tests": tests}], FOLDER / "selected.jsonl")
         num_caught = len(caught.intersection(row["caught"]))
         print(

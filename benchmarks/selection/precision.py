@@ -70,6 +70,8 @@ class _Project:
             print(f"Left out, as they fail before any edit: {' '.join(failing)}")
         self._arguments = [*arguments, *(f"--deselect={test}" for test in failing)]
         runs = [run_forked(folder, [*self._arguments, flag]) for flag in _RECORD.values()]
+        if any(run["exit_code"] == pytest.ExitCode.USAGE_ERROR for run in runs):
+            raise SystemExit("pytest refused a flag. Is pytest-testmon installed?")
         if failed := {test for run in runs for test in run["failed"]}:
             raise SystemExit(f"These fail only when they are recorded: {' '.join(sorted(failed))}")
         kept = {"", *runs[0]["selected"]}

@@ -59,6 +59,8 @@ def lines(report: Report, *, lists_all: bool) -> Iterator[str]:
         yield from (f"    {line}" for line in _advice(group))
     if len(listed) < len(survivors):
         yield f"and {len(survivors) - len(listed):,} more survivors, which -v or --qomino-report lists"
+    if any(mutant["check"] for mutant in listed):
+        yield "A suggested check holds what the code does now. Make sure that is right before you paste it."
     yield from [""] if survivors else []
     yield from _table(report) if report["mutants"] else ()
 

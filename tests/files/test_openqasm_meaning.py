@@ -31,6 +31,7 @@ STATES = {
     "for int i in [0:2] { if (i == 1) continue; x q[i]; }": "101",
     "for int i in [0:999999999] { if (i == 2) break; x q[i]; }": "011",
     "for int i in [1:3] x q[0];": "001",
+    "for _ in [0:2:5] { x q[0]; } for _loop_i_0 in {1, -2, 2} { rx(pi * _loop_i_0) q[1]; }": "011",
     "for float a in {pi / 4, 3 * pi / 4} rx(a) q[0];": "001",
     "int i = 0; while (i < 2) { x q[i]; i += 1; }": "011",
     "int i = 1; { int i = 2; x q[i]; } x q[i];": "110",

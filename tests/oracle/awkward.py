@@ -7,6 +7,7 @@ import re
 from typing import NamedTuple
 
 import numpy as np
+import qiskit
 from qiskit import ClassicalRegister, QuantumCircuit, QuantumRegister, qasm2, qasm3, qpy
 from qiskit.circuit import (
     CASE_DEFAULT,
@@ -29,7 +30,8 @@ from tests.oracle.twin import CLBITS, Generator, added, reduced, where
 
 NAMES = ["h", "x", "cx", "measure", "reset", "barrier", "delay", "unitary", "mcx", "if_else", "mine_dg"]
 FLAT = ["renamed", "renamed_event", "annotated", "ibm", "saved", "lone_if"]
-NESTING = ["by_hand", "defined", "counted", "variable", "boxed"]
+LOOPS_CAN_COUNT = tuple(map(int, qiskit.__version__.split(".")[:2])) >= (2, 5)
+NESTING = ["by_hand", "defined", *["counted"] * LOOPS_CAN_COUNT, "variable", "boxed"]
 FORMS = [*FLAT, *NESTING, "crossed"]
 # What Qiskit's writers keep. They go by names, and OpenQASM has few expressions.
 _PLAIN = ["gate", "gate", "measure", "reset", "lone_if", "nested", "controlled"]

@@ -214,7 +214,8 @@ def test_angles_with_a_narrow_domain_are_tried_all_over_it(angle):
     a, b = Parameter("a"), Parameter("b")
     right = build(1, ("ry", angle(a), 0), ("ry", angle(b), 0))
     assert check(build(1, ("ry", angle(abs(a)), 0), ("ry", angle(b), 0)), Equivalent(right)).outcome == "bug"
-    assert "took 33 random" in str(check(build(1, ("ry", angle(a) + angle(b), 0)), Equivalent(right)))
+    swapped = build(1, ("ry", angle(b), 0), ("ry", angle(a), 0))
+    assert "took 33 random" in str(check(swapped, Equivalent(right)))
 
 
 def test_a_vector_of_parameters_keeps_its_names_through_openqasm():

@@ -245,7 +245,10 @@ def test_what_an_estimator_cannot_judge_is_refused():
     ],
 )
 def test_executions_are_those_of_the_program_that_the_runtime_prepares(options):
-    prepare = pytest.importorskip("qiskit_ibm_runtime.executor_estimator.prepare").prepare
+    if "executor_estimator" not in EstimatorV2.__module__:
+        pytest.skip("this runtime mitigates on the server")
+    from qiskit_ibm_runtime.executor_estimator.prepare import prepare
+
     estimator, circuit = EstimatorV2(mode=FakeManilaV2(), options=options), QuantumCircuit(2)
     circuit.cx(0, 1)
     program, _ = prepare([(circuit, ["ZI", "ZZ"]), (circuit, "XX")], estimator.options, 999.9**-0.5)

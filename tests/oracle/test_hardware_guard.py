@@ -2,6 +2,7 @@
 
 import math
 import random
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 
@@ -177,7 +178,9 @@ def ibm_sampler(options):
     ],
 )
 def test_the_cap_counts_what_the_runtime_executes(options, monkeypatch):
-    executor = pytest.importorskip("qiskit_ibm_runtime.executor_sampler.sampler").Executor
+    if "executor_sampler" not in RuntimeSampler.__module__:
+        pytest.skip("this runtime twirls on the server")
+    executor = sys.modules[RuntimeSampler.__module__].Executor
 
     def submit(_, program, **__):
         raise Submitted(sum(program.shots * item.size() for item in program.items))

@@ -37,6 +37,7 @@ from pytest_qomino._circuits.lowering import lower
 from pytest_qomino._circuits.operations import with_device_names
 from pytest_qomino._circuits.program import walk
 from pytest_qomino._core import scope
+from tests.oracle.awkward import LOOPS_CAN_COUNT
 from tests.oracle.circuits import build
 
 NAN = float("nan")
@@ -340,6 +341,10 @@ def test_each_definition_has_its_own_variables_and_stores_into_its_own_clbits():
     assert reads(circuit, "100")
 
 
+needs_counters = pytest.mark.skipif(not LOOPS_CAN_COUNT, reason="a variable can count from Qiskit 2.5")
+
+
+@needs_counters
 @pytest.mark.parametrize("settings", EVERY_WAY)
 def test_a_loop_may_count_with_a_variable(settings):
     circuit = build(2, ("x", 0), ("measure", 0, 1), clbits=3)
@@ -351,6 +356,7 @@ def test_a_loop_may_count_with_a_variable(settings):
     assert reads(circuit, "110", **settings)
 
 
+@needs_counters
 @pytest.mark.parametrize("settings", EVERY_WAY[:2])
 def test_a_counted_loop_may_both_continue_and_break(settings):
     circuit = build(2, ("x", 0), ("measure", 0, 0), clbits=2)

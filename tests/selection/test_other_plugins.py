@@ -64,7 +64,9 @@ def test_under_xdist_a_crash_is_a_failure_and_an_empty_selection_is_success(proj
             if os.path.exists("crash"): os._exit(1)
     """
     project.write({"test_a.py": tests, "crash": ""})
-    project.run("--qomino-record", *XDIST, "-n1", "--dist=loadgroup")
+    # Before 3.9, xdist itself hangs after a crash under loadgroup.
+    project.run("--qomino-record", *XDIST, "-n1", "--dist=loadgroup", "-k", "grouped")
+    project.run("--qomino-record", *XDIST, "-n1", "-k", "crash")
     stored = history.read(project.history).tests
     assert {test: record.outcome for test, record in stored.items()} == {
         "test_a.py::test_crash": "failed",

@@ -1,6 +1,7 @@
 """From the text of a program to its circuit."""
 
 import contextlib
+import re
 import threading
 from typing import Any
 
@@ -13,6 +14,8 @@ from pytest_qomino._circuits.qasm3.flow import Flow, Jump
 from pytest_qomino._circuits.qasm3.memory import Memory, StartOver
 
 _PARSER = threading.Lock()  # All parsers share their tables.
+# Qiskit 2.3 and older write a loop over whole numbers without its counter's type, which the grammar needs.
+_UNTYPED_LOOP = re.compile(r"\bfor (?=\w+ in (\[[-\d:]+\]|\{[-\d, ]+\}))")
 
 
 def parse(text: str) -> Any:
@@ -20,7 +23,7 @@ def parse(text: str) -> Any:
     with _PARSER:
         printer, ConsoleErrorListener.INSTANCE = ConsoleErrorListener.INSTANCE, ErrorListener()
         try:  # It would print each error too.
-            return openqasm3.parse(text)
+            return openqasm3.parse(_UNTYPED_LOOP.sub("for int ", text))
         finally:
             ConsoleErrorListener.INSTANCE = printer
 

@@ -12,6 +12,7 @@ from collections.abc import Generator
 from pathlib import Path
 from typing import Any, NoReturn
 
+import numpy.testing  # noqa: F401 - in NumPy 2.0 its import starts a program, which the guard would refuse.
 import pytest
 from qiskit import QuantumCircuit
 

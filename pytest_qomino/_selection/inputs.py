@@ -21,7 +21,7 @@ from stat import S_ISDIR, S_ISLNK, S_ISREG
 from pytest_qomino._selection.parts import MISSING, UNKNOWN, digest
 from pytest_qomino._selection.search_path import SearchPath
 
-UNSEEN = ("process", "network", "tracer")
+UNSEEN = ("process", "network", "tracer", "worker")
 
 
 def matcher(patterns: Iterable[str]) -> re.Pattern[str]:

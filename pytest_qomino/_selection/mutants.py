@@ -66,7 +66,8 @@ class Reach:
 
     def _is_in(self, key: str, part: Part, statement: Statement) -> bool:
         if part.kind == parts.INPUT:  # The tracer missed something, or the file could not be traced at all.
-            return part.name.startswith(("tracer:", "process:")) or part.name == f"file:{statement.path}"
+            is_unseen = part.name.startswith(("tracer:", "process:", "worker:"))
+            return is_unseen or part.name == f"file:{statement.path}"
         if part.name != statement.path:
             return False
         if part.kind not in (parts.CODE, parts.COVERED):

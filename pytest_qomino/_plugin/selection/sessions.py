@@ -11,6 +11,7 @@ from pytest_qomino._plugin.selection import REPORT
 from pytest_qomino._plugin.selection.audit import Audit
 from pytest_qomino._plugin.selection.recorder import Recorder
 from pytest_qomino._plugin.selection.run_settings import harmless_settings, run_settings
+from pytest_qomino._plugin.selection.scratch import Scratch
 from pytest_qomino._plugin.selection.selector import Selector
 from pytest_qomino._plugin.selection.writer import Writer
 from pytest_qomino._selection import history
@@ -34,8 +35,7 @@ class _Role:
             self.selector = Selector(self.config, self.options, snapshot, self.observer.tracer)
             self.config.pluginmanager.register(self.selector, "qomino-selector")
         if recording:
-            if self.config.option.basetemp:
-                self.observer.places.exclude(self.config.invocation_params.dir / self.config.option.basetemp)
+            self.config.pluginmanager.register(Scratch(self.config, self.observer), "qomino-scratch")
             self.config.pluginmanager.register(Recorder(self.config, self.observer), "qomino-recorder")
         else:
             self.observer.stop()

@@ -9,6 +9,7 @@ import threading
 import weakref
 from collections.abc import Callable, Iterator
 from io import FileIO
+from os import fsdecode
 from os.path import isfile
 from types import CodeType, FrameType, FunctionType
 from typing import Any
@@ -203,6 +204,8 @@ class Observer:
             elif event == "pickle.find_class":
                 self._traces[-1].modules.update(filter(None, [self.paths.get(arguments[0])]))
                 self._traces[-1].names.update(arguments[1].split("."))
+            elif event in events.SCRATCH_EVENTS:
+                self.places.add_scratch(fsdecode(arguments[0]))
             elif event in events.TRACING_EVENTS:
                 self._on_new_tracer(event, frame)
             elif event in events.PROCESS_EVENTS or event in events.NETWORK_EVENTS:

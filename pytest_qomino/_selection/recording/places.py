@@ -3,9 +3,8 @@
 import os
 import sysconfig
 import tempfile
-import time
-from os import getcwd, stat  # By name, since a test may be mocking them.
-from os.path import isabs, join, normpath, realpath, relpath
+from os import getcwd  # By name, since a test may be mocking them.
+from os.path import dirname, isabs, join, normpath, realpath, relpath
 from pathlib import Path
 
 from pytest_qomino._core.installed import INSTALLED
@@ -23,40 +22,42 @@ class Places:
         self._root = _folder(root)
         self._real_root = _folder(root.resolve())
         self._temporary = (_folder(tempfile.gettempdir()), _folder(realpath(tempfile.gettempdir())))
-        self._started_at = time.time()
         libraries = [Path(sysconfig.get_path(name)) for name in ("stdlib", "platstdlib", "scripts")]
         own = [*_SELECTION, *(package for package in _OWN_PACKAGES if not package.is_relative_to(root))]
         self._excluded = ("/dev/", "/proc/", "/sys/", str(history), *map(_folder, libraries + own))
         self._names: dict[str, str | None] = {}
+        self._scratch: set[str] = set()
 
-    def exclude(self, folder: Path) -> None:
-        self._excluded += (_folder(folder),)
+    def add_scratch(self, path: str) -> None:
+        """Take note of a file or folder that each run makes anew, so that nothing in it is an input."""
+        self._scratch.update((absolute(path), realpath(path)))
 
     def name(self, path: str) -> str | None:
         """Return the relative path of a file that may be an input, or None if it cannot be one."""
         if path in self._names:
             return self._names[path]
         path = absolute(path)
-        if path not in self._names:
-            self._names[path] = self._name(path)
-        return self._names[path]
+        if path in self._names:
+            return self._names[path]
+        if not path.startswith(self._root) and not INSTALLED.isdisjoint(path.split(os.sep)):
+            self._names[path] = None
+            return None
+        is_far = not path.startswith(self._root) or path.startswith(self._excluded)
+        if self._is_scratch(path) or (is_far and path.startswith(self._temporary)):
+            path = realpath(path)  # At any time, a test may link to the project from there.
+            return None if self._is_scratch(path) else self._name(path)
+        name = self._names[path] = self._name(path)
+        return name
 
     @staticmethod
     def is_system(path: str) -> bool:
         return absolute(path).startswith(_SYSTEM)
 
     def _name(self, path: str) -> str | None:
-        if not path.startswith(self._root) and not INSTALLED.isdisjoint(path.split(os.sep)):
-            return None
-        is_far = not path.startswith(self._root) or path.startswith(self._excluded)
-        if is_far and path.startswith(self._temporary):  # A test may have linked to the project from there.
-            path = realpath(path)
         folder = path + os.sep
         if folder.startswith(self._excluded):
             return None
         root = self._real_root if folder.startswith(self._real_root) else self._root
-        if not folder.startswith(root) and folder.startswith(self._temporary) and self._is_new(path):
-            return None
         try:
             parts = relpath(path, root).split(os.sep)
         except ValueError:  # On another drive.
@@ -65,12 +66,12 @@ class Places:
             return None
         return "/".join(parts)
 
-    def _is_new(self, path: str) -> bool:
-        try:
-            # File times come from a clock that lags by up to a tick.
-            return stat(path).st_ctime >= self._started_at - 0.01
-        except (OSError, ValueError):
-            return True
+    def _is_scratch(self, path: str) -> bool:
+        while path not in self._scratch:
+            if (parent := dirname(path)) == path:
+                return False
+            path = parent
+        return True
 
 
 def _folder(path: str | Path) -> str:

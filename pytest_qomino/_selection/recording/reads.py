@@ -6,7 +6,7 @@ This code runs inside tests, which may have mocked ``open`` or ``os.path``, so i
 import os
 import posixpath
 from os import listdir, readlink
-from os.path import exists, isdir
+from os.path import exists, getsize, isdir, isfile
 from types import FrameType
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -35,11 +35,13 @@ class Reads:
     Attributes:
         plugins: The top-level packages of pytest's plugins.
         by_plugin: The inputs that each of those read, which it may have kept for later tests.
+        of_workers: The path of the temporary folder that all xdist workers share in this run.
     """
 
     def __init__(self, places: Places, inputs: Inputs, traces: list[Trace], files: dict[str, str]) -> None:
         self.plugins: set[str] = set()
         self.by_plugin: dict[str, Trace] = {}
+        self.of_workers: str | None = None
         self._places, self._inputs, self._traces, self._files = places, inputs, traces, files
         self._run = traces[0]
         self._outputs: dict[str, set[Usage]] = {}
@@ -110,11 +112,17 @@ class Reads:
             return
         trace = self._run if caller.is_importing else self._traces[-1]
         flags = arguments[2] if event == "open" else 0
+        is_own = absolute(file) in self._outputs
         if event in ("open", "os.rename", "sqlite3.connect") and trace is not self._run:
             self._pass_on(trace, absolute(file), _FLAGS.get(event, flags))
         if (path := self._places.name(file)) is None:
             return
-        if event in ("os.rename", "os.mkdir") or flags & (os.O_TRUNC | os.O_EXCL | os.O_WRONLY):
+        writes = event in ("os.rename", "os.mkdir") or flags & (os.O_TRUNC | os.O_EXCL | os.O_WRONLY)
+        if self.of_workers and f"{path}/".startswith(f"{self.of_workers}/"):
+            has_content = not is_own and isfile(file) and getsize(file)  # A lock has none.
+            if not writes and (has_content or event in events.LISTING_EVENTS):
+                self.add(trace, "worker:", caller.place)
+        elif writes:
             fails_if_there = (flags & os.O_EXCL or event == "os.mkdir") and not caller.through
             asks_position = flags & os.O_APPEND and _asks_position(frame, self._files)
             if (fails_if_there or asks_position) and path not in trace.written:

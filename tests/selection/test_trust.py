@@ -9,7 +9,8 @@ XDIST = ("-p", "xdist", "-n1")
 
 def test_a_full_run_names_the_failures_that_a_selection_would_have_missed(arithmetic, monkeypatch):
     arithmetic.write({"test_clock.py": "import sys\ndef test_unseen(): assert not hasattr(sys, 'late')"})
-    assert "have missed" not in arithmetic.record().output
+    for _ in range(2):  # With no history, and then with no failure.
+        assert "have missed" not in arithmetic.record().output
     arithmetic.edit("lib.py", "2 * a", "3 * a")
     monkeypatch.setattr(sys, "late", True, raising=False)
     run = arithmetic.run("--qomino-record")

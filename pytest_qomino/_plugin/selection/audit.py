@@ -26,6 +26,8 @@ class Audit:
 
     def lines(self) -> list[tuple[str, bool]]:
         """Return the lines for the summary, and whether each is a warning."""
+        if not self._is_missed:
+            return []
         missed = sorted(test for test, is_missed in self._is_missed.items() if is_missed)
         failures = plural(len(self._is_missed), "failure")
         head = f"qomino: --qomino-select affected would have missed {len(missed):,} of {failures}"

@@ -47,6 +47,8 @@ STATES = {
     "def f(int n, qubit[2] r) { x r[n]; } f(1) q[1:2];": "100",
     "x q[0]; end; x q[1];": "001",
     "angle[3] a = 3 * pi; ry(a / 2) q[0];": "00+",
+    "angle a = pi; ry((a + 2 * pi) / 2) q[0]; a += 2 * pi; ry(a / 2) q[1];": "0+-",
+    "uint a = 0; x q[a - 1]; a -= 1; if (a > 0) x q[0];": "101",
     "ry(2 * arcsin(sqrt(0.5))) q[0]; rx(2 ** 2 * pi / 4) q[1];": "01+",
     "gate g(z, a) t { ry(z) t; rz(a) t; } g(pi / 2, pi) q[0];": "00-",
     "stretch s; duration d = 2 * 50ns; box[1us] { delay[d + s] q; x q[0]; } barrier;": "001",

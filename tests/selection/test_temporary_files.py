@@ -1,5 +1,7 @@
 """A file in the system's temporary folder is an input, unless the run was seen to make a new place for it."""
 
+import os
+import shutil
 import sys
 import time
 
@@ -66,6 +68,7 @@ NEW_FILES = {
     "tmp_path_factory": "request.getfixturevalue('tmp_path_factory').mktemp('a') / 'n'",
     "mkdtemp": "pathlib.Path(tempfile.mkdtemp(dir=FILE.parent), 'n')",
     "mkdtemp in the project": "pathlib.Path(tempfile.mkdtemp(dir='.'), 'n')",
+    "mktemp": "pathlib.Path(tempfile.mktemp(dir=FILE.parent))",
     "NamedTemporaryFile": "pathlib.Path(stack.enter_context(tempfile.NamedTemporaryFile('r+')).name)",
 }
 
@@ -114,5 +117,99 @@ def test_a_file_that_another_worker_made_keeps_its_readers_running(project):
     project.write({"lib.py": "def make(): return '1'", "test_a.py": tests})
     arguments = ("-p", "xdist", "-n2")
     project.record(*arguments, fresh_process=True)
+    assert ["workers share" in reason for reason in project.reasons(*arguments).values()] == [True, True]
     project.edit("lib.py", "1", "2")
     assert project.affected(*arguments, fresh_process=True).failed == {"test_first", "test_second"}
+
+
+MAKERS = ("mkstemp", "mkdtemp", "NamedTemporaryFile", "TemporaryFile")
+
+
+def test_a_temporary_file_needs_its_folder_and_does_not_hide_it(project):
+    project.write({"out/old": ""})
+    tests = """
+        import os, pytest, tempfile
+        @pytest.mark.parametrize("name", {})
+        def test_make(name):
+            made = getattr(tempfile, name)(dir="out")
+            if name == "mkstemp": os.close(made[0]), os.remove(made[1])
+            else: os.rmdir(made) if name == "mkdtemp" else made.close()
+        def test_list():
+            tempfile.NamedTemporaryFile(dir="out").close()
+            assert os.listdir("out") == ["old"]
+    """
+    project.write({"test_a.py": tests.format(MAKERS)})
+    project.record()
+    project.write({"out/new": ""})
+    assert project.affected().ran == {"test_list"}
+    shutil.rmtree("out")
+    assert project.affected().failed == {"test_list", *(f"test_make[{name}]" for name in MAKERS)}
+
+
+def test_mocks_of_the_file_system_hear_nothing_of_the_recorder(breaks):
+    tests = """
+        import os, tempfile
+        from unittest import mock
+        def test_mocked(tmp_path):
+            os.symlink(os.getcwd(), tmp_path / "link")
+            with mock.patch("os.lstat", side_effect=FileNotFoundError) as lstat:
+                os.rmdir(tempfile.mkdtemp())
+                assert (tmp_path / "link/n.txt").read_text() == "1"
+            assert not lstat.called
+    """
+    breaks({"n.txt": "1", "test_a.py": tests}, ("n.txt", "1", "2"), {"test_mocked"})
+
+
+def test_a_link_that_is_reached_through_another_counts_when_it_is_turned(project, breaks):
+    tests = """
+        import os
+        def test_link(tmp_path):
+            os.symlink(os.getcwd(), tmp_path / "link")
+            assert (tmp_path / "link/latest").read_text() == "1"
+        def test_parent(tmp_path):
+            os.symlink(os.path.abspath("other"), tmp_path / "link")
+            assert (tmp_path / "link/../latest").read_text() == "1"
+    """
+    os.symlink("one", "latest")
+    os.symlink("two", "next")
+    files = {"one": "1", "two": "2", "test_a.py": tests}
+    breaks(files, lambda: os.replace("next", "latest"), {"test_link", "test_parent"})
+
+
+def test_a_folder_that_is_moved_to_a_temporary_one_counts_whole(breaks):
+    tests = """
+        import os
+        def test_move(tmp_path):
+            os.rename("data", tmp_path / "data")
+            text = (tmp_path / "data/inner/n.txt").read_text()
+            os.rename(tmp_path / "data", "data")
+            assert text == "1"
+    """
+    breaks({"data/inner/n.txt": "1", "test_a.py": tests}, ("data/inner/n.txt", "1", "2"), {"test_move"})
+
+
+CACHES = {
+    "a moved folder": ("os.mkdir(d / 'a'), write(d / 'a/n'), os.rename(d / 'a', d / 'b')", "read(d / 'b/n')"),
+    "a symbolic link": ("write(d / 'n'), os.symlink('n', d / 'link')", "read(d / 'link')"),
+    "a hard link": ("write(d / 'n'), os.link(d / 'n', d / 'link')", "read(d / 'link')"),
+    "a listing": ("(d / lib.make()).touch()", "os.listdir(d)[0]"),
+    "a size": ("write(d / 'n')", "str(os.path.getsize(d / 'n'))"),
+    "a module": ("(d / 'made.py').write_text(f'N = {lib.make()}')", "str(__import__('made').N)"),
+}
+
+
+@pytest.mark.parametrize(("fill", "use"), CACHES.values(), ids=CACHES)
+def test_a_cache_in_a_temporary_folder_passes_on_what_built_it(breaks, fill, use):
+    tests = f"""
+        import os, pathlib, sys, lib, pytest
+        read = pathlib.Path.read_text
+        def write(file): file.write_text(lib.make())
+        @pytest.fixture(scope="session")
+        def d(tmp_path_factory):
+            sys.path.append(str(folder := tmp_path_factory.mktemp("cache")))
+            return folder
+        def test_fill(d): {fill}
+        def test_use(d): assert {use} == "1"
+    """
+    files = {"lib.py": "def make(): return '1'", "test_a.py": tests}
+    breaks(files, ("lib.py", "1", "22"), {"test_use"}, also={"test_fill"})

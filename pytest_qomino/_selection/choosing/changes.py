@@ -20,7 +20,7 @@ _UNSEEN_REASONS = {
     "process": "it starts a process ({}), whose work cannot be seen",
     "network": "it uses the network, which cannot be seen",
     "tracer": "part of what it ran was not seen, as when it starts a tracer of its own",
-    "worker": "it read a file that another xdist worker made, whose work cannot be seen",
+    "worker": "it uses the folder that xdist's workers share, where the others' work cannot be seen",
 }
 
 

@@ -33,7 +33,7 @@ TRACING_EVENTS = frozenset({"sys.settrace", "sys.setprofile"})
 SCRATCH_EVENTS = frozenset({"tempfile.mkdtemp", "tempfile.mkstemp"})
 _AUDITED = frozenset(
     {"exec", "pickle.find_class", "open", "sqlite3.connect", "ctypes.dlopen", "os.mkdir", "os.rename"}
-    | {"os.chdir", "os.remove", "os.rmdir", "os.chmod", "os.link"}
+    | {"os.chdir", "os.remove", "os.rmdir", "os.chmod", "os.link", "os.symlink"}
 ).union(PROCESS_EVENTS, NETWORK_EVENTS, LISTING_EVENTS, TRACING_EVENTS, SCRATCH_EVENTS)
 _PATH_TESTS = ("exists", "lexists", "isdir", "isfile", "islink", "isjunction")
 _FINDS_FOR_OTHERS = ("importlib", "_frozen", "_pytest", "pytest_qomino")

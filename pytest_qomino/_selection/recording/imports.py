@@ -77,6 +77,9 @@ class ImportWatcher:
         if namespace is None and not is_projects and not str(asker.get("__name__")).startswith(_LOADS_TESTS):
             trace.listed.update(filter(None, [self._paths.get(name)]))
         for full_name in _with_submodules(name, names):
+            file = attributes_of(sys.modules.get(full_name)).get("__file__")
+            if type(file) is str and trace is not self._traces[0]:  # An earlier test may have written it.
+                self._reads.outputs.read(trace, file)
             for input_key in self._keys(full_name):
                 if input_key.startswith(IMPORTED):
                     places = trace.inputs.setdefault(input_key, ("", set()))[1]

@@ -2,16 +2,17 @@
 
 import os
 import sysconfig
-import tempfile
-from os import getcwd  # By name, since a test may be mocking them.
-from os.path import dirname, isabs, join, normpath, realpath, relpath
-from pathlib import Path
+from collections.abc import Callable
+from os import getcwd, readlink  # By name, since a test may be mocking them.
+from os.path import dirname, isabs, join, normpath, relpath
+from pathlib import Path, PurePath
 
 from pytest_qomino._core.installed import INSTALLED
 from pytest_qomino._selection.inputs import LITTER
 
 _OWN_PACKAGES = [Path(__file__).parents[3] / name for name in ("pytest_qomino", "qtcs", "isingcore")]
 _SELECTION = [_OWN_PACKAGES[0] / name for name in ("_selection", "_plugin/selection")]
+_MAX_LINKS = 40
 _SYSTEM = ("/etc/", "/usr/", "/var/", "/lib/", "/System/", "/Library/", os.path.expanduser("~/.cache/"))
 
 
@@ -21,7 +22,6 @@ class Places:
     def __init__(self, root: Path, history: Path) -> None:
         self._root = _folder(root)
         self._real_root = _folder(root.resolve())
-        self._temporary = (_folder(tempfile.gettempdir()), _folder(realpath(tempfile.gettempdir())))
         libraries = [Path(sysconfig.get_path(name)) for name in ("stdlib", "platstdlib", "scripts")]
         own = [*_SELECTION, *(package for package in _OWN_PACKAGES if not package.is_relative_to(root))]
         self._excluded = ("/dev/", "/proc/", "/sys/", str(history), *map(_folder, libraries + own))
@@ -30,30 +30,39 @@ class Places:
 
     def add_scratch(self, path: str) -> None:
         """Take note of a file or folder that each run makes anew, so that nothing in it is an input."""
-        self._scratch.update((absolute(path), realpath(path)))
+        self._scratch.update((absolute(path), _follow(path, lambda _: True)))
+        self._names.pop(absolute(path), None)
+
+    def is_scratch(self, path: str) -> bool:
+        """`path` is absolute."""
+        while path not in self._scratch:
+            if (parent := dirname(path)) == path:
+                return False
+            path = parent
+        return True
+
+    def target(self, path: str) -> str:
+        """Return the absolute path, after those links on its way that lie in scratch and go with the run."""
+        whole = absolute(path)
+        return _follow(path, self.is_scratch) if self.is_scratch(whole) else whole
 
     def name(self, path: str) -> str | None:
         """Return the relative path of a file that may be an input, or None if it cannot be one."""
         if path in self._names:
             return self._names[path]
-        path = absolute(path)
-        if path in self._names:
-            return self._names[path]
-        if not path.startswith(self._root) and not INSTALLED.isdisjoint(path.split(os.sep)):
-            self._names[path] = None
-            return None
-        is_far = not path.startswith(self._root) or path.startswith(self._excluded)
-        if self._is_scratch(path) or (is_far and path.startswith(self._temporary)):
-            path = realpath(path)  # At any time, a test may link to the project from there.
-            return None if self._is_scratch(path) else self._name(path)
-        name = self._names[path] = self._name(path)
-        return name
+        if (path := self.target(path)) not in self._names:
+            if self.is_scratch(path):
+                return None
+            self._names[path] = self._name(path)
+        return self._names[path]
 
     @staticmethod
     def is_system(path: str) -> bool:
         return absolute(path).startswith(_SYSTEM)
 
     def _name(self, path: str) -> str | None:
+        if not path.startswith(self._root) and not INSTALLED.isdisjoint(path.split(os.sep)):
+            return None
         folder = path + os.sep
         if folder.startswith(self._excluded):
             return None
@@ -66,12 +75,23 @@ class Places:
             return None
         return "/".join(parts)
 
-    def _is_scratch(self, path: str) -> bool:
-        while path not in self._scratch:
-            if (parent := dirname(path)) == path:
-                return False
-            path = parent
-        return True
+
+def _follow(path: str, is_followed: Callable[[str], bool]) -> str:
+    """Unlike ``realpath``, this can stop at a link, and calls nothing that a test may be mocking."""
+    done, num_links = "" if isabs(path) else getcwd(), 0
+    pending = list(reversed(PurePath(path).parts))
+    while pending:
+        step = normpath(join(done, pending.pop()))
+        try:
+            link = readlink(step) if num_links < _MAX_LINKS and is_followed(step) else None
+        except (OSError, ValueError):
+            link = None
+        if link is None:
+            done = step
+        else:
+            pending += reversed(PurePath(link).parts)
+            num_links += 1
+    return done
 
 
 def _folder(path: str | Path) -> str:

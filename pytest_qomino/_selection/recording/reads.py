@@ -4,9 +4,8 @@ This code runs inside tests, which may have mocked ``open`` or ``os.path``, so i
 """
 
 import os
-import posixpath
 from os import listdir, readlink
-from os.path import exists, getsize, isdir, isfile
+from os.path import dirname, exists, isdir
 from types import FrameType
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -15,14 +14,12 @@ from pytest_qomino._selection.inputs import MACHINE_VARIABLES, Inputs, matcher
 from pytest_qomino._selection.parts import MISSING
 from pytest_qomino._selection.recording import events
 from pytest_qomino._selection.recording.callers import Caller, Place, find_caller
+from pytest_qomino._selection.recording.outputs import Outputs
 from pytest_qomino._selection.recording.places import Places, absolute
 from pytest_qomino._selection.recording.trace import Trace
-from pytest_qomino._selection.recording.usage import Usage
 
 _RUNNER_VARIABLES = matcher(["PYTEST_CURRENT_TEST", "PYTEST_XDIST_*", "PYTEST_VERSION", "COV_CORE_*"])
-_FLAGS = {"os.rename": os.O_WRONLY | os.O_TRUNC, "sqlite3.connect": os.O_RDWR}
 _ONLY_READ = events.LOOK_EVENTS | events.LISTING_EVENTS
-_MAX_OUTPUTS = 2000
 _SIZE_EVENTS = frozenset({"os.stat", "os.lstat", "os.fstat"})
 _GIVE_SIZE = frozenset({"", "stat", "lstat", "getsize"})
 READ_LATER = ("env:", "import:", "option:", "ini:")
@@ -42,9 +39,9 @@ class Reads:
         self.plugins: set[str] = set()
         self.by_plugin: dict[str, Trace] = {}
         self.of_workers: str | None = None
+        self.outputs = Outputs(places)
         self._places, self._inputs, self._traces, self._files = places, inputs, traces, files
         self._run = traces[0]
-        self._outputs: dict[str, set[Usage]] = {}
 
     def add(self, trace: Trace, key: str, place: Place | None = None) -> None:
         if key not in trace.inputs:
@@ -88,14 +85,14 @@ class Reads:
         self.add(self._traces[-1], key, caller.place)
 
     def on_path(self, event: str, arguments: tuple[Any, ...], frame: FrameType) -> None:
-        if event == "os.rename":
-            self.on_path("os.path", arguments, frame)
+        if event in ("os.rename", "os.link", "os.symlink"):
+            self._on_new_name(event, arguments, frame)
         given = arguments[1] if event == "os.rename" else arguments[0]
         if given is None and event in events.LISTING_EVENTS:
             given = "."
-        if not isinstance(given, str | bytes | os.PathLike | int):
+        if not isinstance(given, str | bytes | os.PathLike | int) or event == "os.symlink":
             return
-        if type(given) is str and event in _ONLY_READ and self._places.name(given) is None:
+        if type(given) is str and event in _ONLY_READ and not self._is_watched(given):
             return  # As for most, which are installed. This spares a walk up the stack.
         caller = find_caller(frame, self._files)
         if caller.kind == "runner" or (event in ("os.remove", "os.rmdir") and "shutil" in caller.through):
@@ -112,15 +109,21 @@ class Reads:
             return
         trace = self._run if caller.is_importing else self._traces[-1]
         flags = arguments[2] if event == "open" else 0
-        is_own = absolute(file) in self._outputs
-        if event in ("open", "os.rename", "sqlite3.connect") and trace is not self._run:
-            self._pass_on(trace, absolute(file), _FLAGS.get(event, flags))
+        if "tempfile" in caller.through and "shutil" not in caller.through:
+            if caller.function == "mktemp":  # It raises no audit event.
+                self._places.add_scratch(file)
+            elif event == "open" and not self._places.is_scratch(absolute(file)):
+                self._needs_folder(trace, file, caller)  # It opens a file under its folder's name.
+                return
+        if trace is not self._run:
+            self._pass_on(trace, event, file, flags, caller)
+        if writes := event in ("os.rename", "os.mkdir") or flags & (os.O_TRUNC | os.O_EXCL | os.O_WRONLY):
+            self._needs_folder(trace, dirname(self._places.target(file)), caller)
         if (path := self._places.name(file)) is None:
             return
-        writes = event in ("os.rename", "os.mkdir") or flags & (os.O_TRUNC | os.O_EXCL | os.O_WRONLY)
         if self.of_workers and f"{path}/".startswith(f"{self.of_workers}/"):
-            has_content = not is_own and isfile(file) and getsize(file)  # A lock has none.
-            if not writes and (has_content or event in events.LISTING_EVENTS):
+            # Which worker makes a file, and which only finds it, changes from run to run.
+            if path != self.of_workers or event in events.LISTING_EVENTS:
                 self.add(trace, "worker:", caller.place)
         elif writes:
             fails_if_there = (flags & os.O_EXCL or event == "os.mkdir") and not caller.through
@@ -128,7 +131,7 @@ class Reads:
             if (fails_if_there or asks_position) and path not in trace.written:
                 self.add(trace, f"file:{path}", caller.place)
             replaces = event == "os.rename" or bool(flags & (os.O_TRUNC | os.O_EXCL))
-            self._on_write(trace, file, path, caller, replaces=replaces)
+            self._on_write(trace, file, path, replaces=replaces)
         elif path in trace.written:
             if path in trace.begun and event not in events.LOOK_EVENTS and "shutil" not in caller.through:
                 key = f"{'folder' if isdir(file) else 'file'}:{path}"
@@ -143,25 +146,40 @@ class Reads:
                 for reader in traces:
                     self.add(reader, key, caller.place if reader is trace else None)
 
-    def _pass_on(self, trace: Trace, file: str, flags: int) -> None:
-        """Hand what went into a file, such as a cache in a shared temporary folder, to its later readers."""
-        if not flags & (os.O_TRUNC | os.O_WRONLY):
-            trace.fed_by.update(
-                output for output in self._outputs.get(file, ()) if output is not trace.output
-            )
-        if flags & (os.O_WRONLY | os.O_RDWR):
-            trace.output = trace.output or Usage()
-            earlier = self._outputs.pop(file, set())
-            self._outputs[file] = outputs = set() if flags & os.O_TRUNC else earlier
-            outputs.add(trace.output)
-            if len(self._outputs) > _MAX_OUTPUTS:
-                del self._outputs[next(iter(self._outputs))]
+    def _is_watched(self, file: str) -> bool:
+        return self._places.name(file) is not None or self.outputs.knows(file)
 
-    def _on_write(self, trace: Trace, file: str, path: str, caller: Caller, *, replaces: bool) -> None:
-        """What is written is no input, but it needs its folder."""
-        folder = posixpath.dirname(path)
-        if folder and not folder.startswith("..") and folder not in trace.written and caller.place:
-            self.add(trace, f"file:{folder}", caller.place)
+    def _on_new_name(self, event: str, arguments: tuple[Any, ...], frame: FrameType) -> None:
+        """What is done to a file under a new name in scratch must count for the old one."""
+        old, new = map(os.fsdecode, arguments[:2])
+        if event != "os.link":
+            old = os.path.join(dirname(new), old) if event == "os.symlink" else old
+            self.on_path("os.path", (old,), frame)
+        if event == "os.rename" and self._places.name(new) is None and self._places.name(old) is not None:
+            for folder, _, names in os.walk(old):
+                self.on_path("os.listdir", (folder,), frame)
+                for name in names:
+                    self.on_path("os.path", (os.path.join(folder, name),), frame)
+        if event != "os.symlink" and self._traces[-1] is not self._run:
+            self.outputs.give_name(self._traces[-1], old, new)
+
+    def _pass_on(self, trace: Trace, event: str, file: str, flags: int, caller: Caller) -> None:
+        if event in _ONLY_READ:
+            if "shutil" not in caller.through:  # It opens what it copies, and to remove is not to read.
+                self.outputs.read(trace, file, lists=event in events.LISTING_EVENTS)
+        elif event in ("open", "sqlite3.connect"):
+            if not flags & (os.O_TRUNC | os.O_WRONLY):
+                self.outputs.read(trace, file)
+            if flags & (os.O_WRONLY | os.O_RDWR) or event == "sqlite3.connect":
+                self.outputs.write(trace, file, replaces=bool(flags & os.O_TRUNC))
+
+    def _needs_folder(self, trace: Trace, folder: str, caller: Caller) -> None:
+        """What is written is no input, but its folder must be there."""
+        path = self._places.name(folder)
+        if path and path != "." and not path.startswith("..") and path not in trace.written and caller.place:
+            self.add(trace, f"file:{path}", caller.place)
+
+    def _on_write(self, trace: Trace, file: str, path: str, *, replaces: bool) -> None:
         if replaces:
             trace.begun.discard(path)
             trace.written.add(path)

@@ -17,7 +17,8 @@ from pytest_qomino._devices.bitwise import bitwise
 from pytest_qomino._devices.device import Device, Progress, TooLarge, derived_seed, unheard
 from pytest_qomino._devices.experiment import Compiled, Counts, Request
 from pytest_qomino._devices.failures import refusing
-from pytest_qomino._devices.stated_errors import StatedErrors, TargetErrors
+from pytest_qomino._devices.noise_models import ModelErrors
+from pytest_qomino._devices.stated_errors import TargetErrors
 from pytest_qomino._exact.mixture import SMALL_WIRES
 from pytest_qomino._exact.mps import MAX_BOND, MatrixProduct
 from pytest_qomino._exact.simulator import Unfit
@@ -29,6 +30,7 @@ _MAX_DENSITY_MATRIX_QUBITS = 9
 _SECONDS_BETWEEN_NEWS = 2.0
 # Seconds for one instruction, on the machine of docs/figures.md: its overhead, and each amplitude's cost.
 _PER_INSTRUCTION, _PER_AMPLITUDE = 4e-6, 4e-9
+_PER_ERROR = 2e-3  # Seconds for Aer to read one error of a model, as it does on each run.
 _EXACT_UP_TO = {
     "matrix_product_state_truncation_threshold": 1e-10,
     "zero_threshold": 1e-10,
@@ -39,18 +41,21 @@ _EXACT_UP_TO = {
 class ModelDevice(Device):
     """Aer with the user's noise model, or with none."""
 
-    def __init__(self, name: str, target: Target, errors: StatedErrors, model: Any) -> None:
-        super().__init__(name, target, errors)
-        self._model = model
-
     def run(self, requests: Sequence[Request], seed: int, progress: Progress = unheard) -> list[Counts]:
         return [
-            run_on_aer(self._model, self.compiler.measuring(r), r, derived_seed(seed, index), progress)
+            run_on_aer(self._model(r)[0], self.compiler.measuring(r), r, derived_seed(seed, index), progress)
             for index, r in enumerate(requests)
         ]
 
     def estimate(self, requests: Sequence[Request]) -> float:
-        return sum(seconds(r.compiled, r.shots, self._model is not None) for r in requests)
+        is_noisy = isinstance(self.errors, ModelErrors)
+        return sum(seconds(r.compiled, r.shots, is_noisy) + self._model(r)[1] * _PER_ERROR for r in requests)
+
+    def _model(self, request: Request) -> tuple[Any, int]:
+        """Return the part of the model that a request needs, and its number of errors."""
+        if not isinstance(self.errors, ModelErrors):
+            return None, 0
+        return self.errors.on_qubits(busy_wires(request.compiled.circuit).union(request.compiled.measured))
 
 
 def is_approximate(options: Mapping[str, Any]) -> bool:

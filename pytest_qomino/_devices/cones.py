@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from pytest_qomino._exact.steps import Event, Gate
 CONE_NOTE = (
     "The circuit is too wide to sample whole, so only light cones were simulated, with all their errors."
     " Where an error links a cone to another qubit, that qubit was taken to be 0."
+    " The interval of the device's error allows for that."
 )
 
 
@@ -44,7 +46,7 @@ class RoutedCones:
         circuit = compiled.circuit
         if self._cones is not None:
             links = self._links(axes)
-            indices = frozenset(self._indices[index] for block, _, _ in links for index in block.indices)
+            indices = frozenset(self._indices[i] for block, _, after in links for i in block.felt(after))
             view, circuit = replace(view, cone=(circuit, indices)), self._circuit(links, is_cut=False)
         return replace(
             view, forecast=errors.forecast(circuit, measured, self._device.compiler.native, self._waits)
@@ -54,19 +56,35 @@ class RoutedCones:
         """Return a `view` that `seen_by` gave, with nothing but its cone to simulate.
 
         A block may leave the observable off one of its qubits, which is then reset before it. That changes no
-        shot in which the block has no error, so all that the forecast says stays true.
+        shot in which no gate has an error, so all that the forecast says stays true. The other shots are
+        `unsure`, unless each such qubit was in 0 anyway.
         """
         if self._cones is None:
             return view
-        return replace(view, circuit=self._circuit(self._links(axes), is_cut=True), cache={}, note=CONE_NOTE)
+        links = self._links(axes)
+        loses_state = any(
+            not own and isinstance(block.members[0], Gate) and self._first[wire] < block.indices[0]
+            for block, before, _ in links
+            for wire, own in zip(block.wires, before, strict=True)
+        )
+        unsure = view.forecast.leeway if loses_state and view.forecast else 0.0
+        circuit = self._circuit(links, is_cut=True)
+        return replace(view, circuit=circuit, cache={}, note=CONE_NOTE, unsure=unsure)
+
+    @cached_property
+    def _first(self) -> dict[int, int]:
+        """For each wire, the index of its first instruction."""
+        wire_of = {qubit: wire for wire, qubit in enumerate(self._compiled.circuit.qubits)}
+        backwards = reversed(list(enumerate(self._instructions)))
+        return {wire_of[qubit]: index for index, one in backwards for qubit in one.qubits}
 
     def _circuit(self, links: list[Link], *, is_cut: bool) -> QuantumCircuit:
         circuit = self._compiled.circuit.copy_empty_like()
-        for block, before, _ in links:
+        for block, before, after in links:
             for wire, own in zip(block.wires, before, strict=True) if is_cut else ():
                 if not own and isinstance(block.members[0], Gate):
                     append(circuit, CircuitInstruction(Reset(), (circuit.qubits[wire],)))
-            for index in block.indices:
+            for index in block.indices if is_cut else block.felt(after):
                 append(circuit, self._instructions[index])
         return circuit
 

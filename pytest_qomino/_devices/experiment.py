@@ -99,7 +99,8 @@ class Compiled:
 
     `forecast` is None if the device states no errors. A `note` is for the verdict. `cache` lets a sampler
     keep its own form of the circuit. If the forecast is that of a light cone, `cone` has the whole circuit
-    and the indices of the cone's instructions in it.
+    and the indices of the cone's instructions in it. If `circuit` is cut down to that cone, the share of any
+    outcomes may differ from the whole circuit's by `unsure`.
     """
 
     circuit: QuantumCircuit
@@ -110,6 +111,7 @@ class Compiled:
     experiment: Experiment | None = None
     cone: tuple[QuantumCircuit, frozenset[int]] | None = None
     note: str = ""
+    unsure: float = 0.0
     cache: dict[str, Any] = field(default_factory=dict)
 
 

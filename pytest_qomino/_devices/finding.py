@@ -48,7 +48,7 @@ def _device_of(backend: Any, readout: str) -> Device:
         return _from_backend(backend)
     if local.is_a(backend, local.NOISE_MODEL):
         errors = noise_models.ModelErrors(backend)
-        return ModelDevice("NoiseModel", noise_models.target_of(errors), errors, backend)
+        return ModelDevice("NoiseModel", noise_models.target_of(errors), errors)
     hint = " That is a class: call it." if isinstance(backend, type) else ""
     raise UsageError(
         f"backend={shown(backend)} is not allowed.{hint} Give 'ideal', a fake device's name, a BackendV2, a "
@@ -58,7 +58,7 @@ def _device_of(backend: Any, readout: str) -> Device:
 
 @functools.cache
 def _ideal() -> Device:
-    return ModelDevice(IDEAL, targets.open_target([*_PLAIN_GATES, "u", "p", "cp", "ccx"]), NoErrors(), None)
+    return ModelDevice(IDEAL, targets.open_target([*_PLAIN_GATES, "u", "p", "cp", "ccx"]), NoErrors())
 
 
 def _simulated(backend: Any, run_options: Mapping[str, Any]) -> tuple[Target, StatedErrors | None]:

@@ -105,6 +105,12 @@ class Forecast:
         return min(math.pi / 2, self.safety * self.rotation / 2 + self._total("skew"))
 
     @cached_property
+    def leeway(self) -> float:
+        """The most by which a share can differ between two circuits that agree when no gate has an error."""
+        angle = sum(noisy.error.rotation / 2 + noisy.error.skew for noisy in self.errors)
+        return min(1.0, 1 - self._gates * self.is_bounded + 2 * self._gates * angle)
+
+    @cached_property
     def rotation(self) -> float:
         """The sum of the angles of coherent errors."""
         return self._total("rotation")

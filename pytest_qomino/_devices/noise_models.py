@@ -1,6 +1,8 @@
 """A user's Aer `NoiseModel`: its errors, and the gates and links on which it has them."""
 
+import copy
 import math
+from collections.abc import Set
 from typing import Any
 
 import numpy as np
@@ -31,6 +33,19 @@ class ModelErrors(StatedErrors):
             for added in model._custom_noise_passes
         )
         self._delays: dict[tuple[Any, ...], Error] = {}
+
+    def on_qubits(self, qubits: Set[int]) -> tuple[Any, int]:
+        """Return the model for a circuit that uses only these qubits, and how many gate errors it holds.
+
+        Aer pays for every error of a model on each run.
+        """
+        model = copy.copy(self.model)
+        if self.is_bounded:  # Else a pass may add gates anywhere.
+            model._local_quantum_errors = {
+                name: {on: error for on, error in errors.items() if qubits >= set(on)}
+                for name, errors in model._local_quantum_errors.items()
+            }
+        return model, len(model._default_quantum_errors) + sum(map(len, model._local_quantum_errors.values()))
 
     def readout(self, qubit: int) -> tuple[float, float]:
         error = self.model._local_readout_errors.get((qubit,), self.model._default_readout_error)

@@ -56,7 +56,8 @@ def _search(
     for index, wire in enumerate(order):
         partners = needs.partners[wire]
         own = (1 + sum(partners.values())) * costs.gate + (needs.readings[wire] + 1e-9) * costs.readout
-        own[degree < len(partners)] = np.inf
+        # The router needs a path between all the qubits of an if or a loop, even those that no gate links.
+        own[degree < max(len(partners), link is not costs.link)] = np.inf
         earlier = sorted((w for w in partners if column[w] < index), key=lambda w: -partners[w])
         if not earlier:  # A new group may start anywhere, so only the very best go on.
             best = totals.argsort(kind="stable")[: keep if partners else 1]

@@ -55,6 +55,8 @@ _WORDS = {
     "hopeless": "More shots will not help.",
     "shorter": "Try a shorter circuit.",
     "more shots": "Try more shots (retry_budget={shots}).",
+    "better for the whole": "Or try {name}, with smaller errors: there {percent:.3g}% of shots would meet"
+    " none in the whole circuit, against {here:.3g}% here.",
     "better device": "Or try {name}, with smaller errors: there {percent:.3g}% of shots would meet none.",
     "short lead": "The lead is smaller than a pass needs, so more shots are unlikely to give one.",
     "no mean": "An extrapolation may have failed. Try a simpler one, or more shots.",
@@ -65,6 +67,8 @@ _WORDS = {
     "more counts": "More shots would help.",
     "settling shots": "About {shots:,} shots would settle it (retry_budget={shots}).",
     "settling counts": "About {shots:,} shots would settle it.",
+    "only cones": "Only light cones were sampled, so more shots would not settle it. Check a narrower"
+    " circuit, or pass an AerSimulator with this noise as the backend, which runs the whole circuit.",
     "at the limit": "It lies so near the limit that even {shots:,} shots may not settle it.",
     "sampled inputs": "Let the exact check run, or test a narrower case.",
     "entry": "Expected {expected}, got {got}.",

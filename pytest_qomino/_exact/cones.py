@@ -38,6 +38,7 @@ class Block:
     members: list[Gate | Event]
     indices: list[int]
     _known: dict[tuple[Axes, ...], tuple[Axes, ...]] = field(default_factory=dict)
+    _felt: dict[tuple[Axes, ...], list[int]] = field(default_factory=dict)
 
     @cached_property
     def matrix(self) -> np.ndarray:
@@ -66,6 +67,22 @@ class Block:
             sides = [tables[:, :, 1:], tables.transpose(0, 2, 1)[:, :, 1:]][: len(after)]
             self._known[after] = tuple(_span(side.reshape(-1, 3)) for side in sides)
         return self._known[after]
+
+    def felt(self, after: tuple[Axes, ...]) -> list[int]:
+        """Return `indices`, without the gates on a wire that the observable is off at that moment."""
+        if all(after) or len(self.members) == 1:
+            return self.indices
+        if after not in self._felt:
+            live, left, felt = dict(zip(self.wires, after, strict=True)), len(self.members), []
+            while left and not all(live.values()):
+                gate = self.members[left := left - 1]
+                assert isinstance(gate, Gate)
+                wires = gate.wires + gate.controls
+                if any(own := tuple([live[wire] for wire in wires])):
+                    live.update(zip(wires, Block(wires, [gate], []).before(own), strict=True))
+                    felt.append(self.indices[left])
+            self._felt[after] = self.indices[:left] + felt[::-1]
+        return self._felt[after]
 
     def _commutes(self, after: tuple[Axes, ...]) -> bool:
         """A wide gate leaves Z alone on its controls, and on all its wires if it is diagonal."""

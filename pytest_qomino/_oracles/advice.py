@@ -73,7 +73,9 @@ def _against_noise(result: Result, runner: Runner) -> Iterator[Clue]:
     yield Clue("budget", budget=result.budget) if result.budget else Clue("shorter")
     error_free = whole.forecast.error_free if whole.forecast else 0.0
     if offer := better_fake(experiment, settings.optimization_level, runner.device, error_free):
-        yield Clue("better device", name=offer.name, percent=100 * offer.error_free)
+        is_whole = forecast is None or math.isclose(forecast.error_free, error_free)  # Else it is a cone's.
+        kind = "better device" if is_whole else "better for the whole"
+        yield Clue(kind, name=offer.name, percent=100 * offer.error_free, here=100 * error_free)
 
 
 def _race(result: Result) -> tuple[float, float] | None:

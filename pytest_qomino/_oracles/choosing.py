@@ -68,7 +68,7 @@ def _worst(runner: Runner, oracle: type[Oracle], mirrors: Sequence[Mirror]) -> R
         return result
     errors = [one.error for one, _ in judged if one.error]
     # The largest of many shares is likely to be high by chance, which only its lower bound must allow for.
-    low = max(each.error(runner.settings.delta / len(judged)).low for _, each in judged)
+    low = max(each.device_error(runner.settings.delta / len(judged)).low for _, each in judged)
     result = replace(
         result,
         reason=f"on {sample.mirror.label}, {result.reason}",

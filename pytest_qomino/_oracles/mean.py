@@ -35,10 +35,16 @@ class MeanRule(Sample):
         self._groups, worst = groups_of(runner, experiment, goal.terms)
         noises = [noise for group in self._groups for noise, _ in group.noises]
         least = min(noises, key=lambda noise: noise.min_error_free)
-        super().__init__(runner.settings, replace(least, tilt=max(noise.tilt for noise in noises)), worst)
+        self._scale = sum(group.scale for group in self._groups)
+        unsure = sum(group.scale * group.noises[0][0].unsure for group in self._groups) / self._scale
+        tilt = max(noise.tilt for noise in noises)
+        super().__init__(runner.settings, replace(least, tilt=tilt, unsure=unsure), worst)
         self._amnesia = next(filter(None, map(Noise.amnesia, noises)), None)
         self._offset, self._target, self._atol = goal.offset, goal.value - goal.offset, goal.atol
-        self._scale = sum(group.scale for group in self._groups)
+
+    @property
+    def blur(self) -> float:
+        return 2 * self._scale * self.noise.unsure
 
     def schedule(self, runner: Runner) -> list[tuple[int, float]]:
         return runner.schedule(at_least=2 * len(self._groups))

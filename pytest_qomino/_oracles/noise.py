@@ -15,7 +15,7 @@ RESOLUTION = 0.1
 """The error in a distribution, or in a mean over its scale, that a pass from counts rules out."""
 
 DECAY_COULD_WIN = "in so deep a circuit decay could give a wrong circuit as large a lead."
-_MIN_MEMORY = 0.7
+MIN_MEMORY = 0.7
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +28,8 @@ class Noise:
         tilt: The most that the tilt can be.
         is_proven: The exact check has passed, so the counts cannot blame the circuit.
         is_trusted: The bounds hold even against counts that otherwise pass. A real device has bad days.
+        unsure: How far the shares that we sample may lie from the device's, where only a light cone is run.
+        doubt: Why the forecast may excuse too much.
     """
 
     forecast: Forecast | None = None
@@ -35,6 +37,8 @@ class Noise:
     tilt: float = 0.0
     is_proven: bool = False
     is_trusted: bool = True
+    unsure: float = 0.0
+    doubt: str | None = None
 
     @classmethod
     def of(cls, forecast: Forecast | None, *, is_proven: bool, is_hardware: bool) -> "Noise":
@@ -66,8 +70,8 @@ class Noise:
 
     def amnesia(self) -> str | None:
         """Return why agreement with a distribution or a mean would prove nothing, if so."""
-        if self.forecast is None or self.forecast.memory >= _MIN_MEMORY:
-            return None
+        if self.forecast is None or self.forecast.memory >= MIN_MEMORY:
+            return self.doubt
         return (
             f"the counts agree, but errors strike one qubit's path in {1 - self.forecast.memory:.0%} of"
             " shots, so decay or noise could make a wrong circuit agree too."

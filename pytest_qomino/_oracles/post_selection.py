@@ -54,6 +54,10 @@ class Acceptance(Sample):
     def kept(self) -> int:
         return self.counts[self._bits]
 
+    @property
+    def blur(self) -> float:
+        return 0.0 if self.probability is None else super().blur
+
     def schedule(self, runner: Runner) -> list[tuple[int, float]]:
         """It leaves half of the budget or more for what the kept shots should show."""
         looks = runner.schedule()
@@ -158,6 +162,7 @@ class _Selecting(Runner):
     def noise(self, compiled: Compiled) -> Noise:
         """At worst every shot that meets an error is kept."""
         whole = self._parent.noise(self.whole)
+        whole = replace(whole, unsure=min(1.0, 2 * whole.unsure * self._drawn / self._kept))
         if whole.forecast is None:
             return whole
         clean = whole.least(self._least)

@@ -7,7 +7,7 @@ nothing of jobs, so the runner can put the requests of several plans into one.
 import math
 from collections import Counter
 from collections.abc import Generator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -105,7 +105,8 @@ class Runner:
         """Return what is known of the noise in the shots of `compiled`."""
         if self.settings.is_noiseless:
             return NOISELESS
-        return Noise.of(compiled.forecast, is_proven=self.is_proven, is_hardware=self.device.is_hardware)
+        noise = Noise.of(compiled.forecast, is_proven=self.is_proven, is_hardware=self.device.is_hardware)
+        return replace(noise, unsure=compiled.unsure) if compiled.unsure else noise
 
     def compile(self, experiment: Experiment, *, is_along_z: bool = False) -> Compiled:
         """Compile for the device. `is_along_z` says that no other basis will be measured."""

@@ -38,6 +38,20 @@ class Sample(ABC):
     def error(self, level: float) -> DeviceError:
         """Return how far they lie from what was expected, with an interval that misses at `level`."""
 
+    @property
+    def blur(self) -> float:
+        """How far `error` may lie from the device's, however many the shots."""
+        return self.noise.unsure
+
+    def device_error(self, level: float) -> DeviceError:
+        """Return `error`, with an interval that holds for the whole circuit if only a light cone was run."""
+        error = self.error(level)
+        if not self.blur:
+            return error
+        return error._replace(
+            low=max(0.0, error.low - self.blur), high=min(error.span, error.high + self.blur)
+        )
+
     def missable(self, error: float) -> float:
         """Return the largest error in the circuit that noise could make look like `error`."""
         return error + self.noise.shift
@@ -61,11 +75,11 @@ class Sample(ABC):
         """Decide. Before a pass, draw the further shots that it takes to settle `max_device_error`."""
         result = yield from self.decide(runner)
         limit, level = self.settings.max_device_error, self.settings.delta / len(runner.schedule())
-        decision = _keeps(self.error(level), limit) if limit and result.passed else None
+        decision = _keeps(self.device_error(level), limit) if limit and result.passed else None
         while limit and decision == "inconclusive" and (left := runner.budget - self.shots) > 1:
             before = self.shots
             yield from self.draw(runner, left if runner.device.has_queue else min(left, self.shots))
-            decision = _keeps(error := self.error(level), limit)
+            decision = _keeps(error := self.device_error(level), limit)
             self.look(decision, (limit - error.value) / error.span, "device error")
             if self.shots == before:  # The few that are left cannot be shared out.
                 break
@@ -81,10 +95,10 @@ class Sample(ABC):
 
     def completed(self, result: Result, level: float) -> Result:
         """Add the evidence to `result`, and take back a pass that is not shown to keep the limit."""
-        error, limit = self.error(self.settings.delta), self.settings.max_device_error
+        error, limit = self.device_error(self.settings.delta), self.settings.max_device_error
         is_stated = self.noise.forecast is not None or self.settings.is_noiseless
         if limit and result.passed:
-            result = self._limited(result, self.error(level), limit)
+            result = self._limited(result, self.device_error(level), limit)
             if not result.passed and self.looks[-1].decision == "pass":
                 self.look(result.decision, (limit - error.value) / error.span, "device error")
         return replace(
@@ -93,7 +107,7 @@ class Sample(ABC):
             counts={bitstring(bits, self.width): count for bits, count in self.counts.most_common()},
             looks=tuple(self.looks),
             error=error,
-            missable=self.missable(error.high) if is_stated else None,
+            missable=self.missable(self.error(self.settings.delta).high) if is_stated else None,
         )
 
     def _limited(self, result: Result, error: DeviceError, limit: float) -> Result:
@@ -108,7 +122,10 @@ class Sample(ABC):
             return replace(result, decision=decision, reason=reason, advice=Clue("more counts"))
         # The interval shrinks with the root of the shots; the estimate will move too, so allow twice as many.
         reach, gap = (high - value, limit - value) if value < limit else (value - low, value - limit)
-        needed = 2 * self.shots * (reach / max(gap, 1e-9)) ** 2
+        if self.blur and gap <= self.blur:
+            return replace(result, decision=decision, reason=reason, advice=Clue("only cones"))
+        needed = 2 * self.shots * (max(reach - self.blur, 1e-9) / max(gap - self.blur, 1e-9)) ** 2
+        needed = max(needed, 2 * self.shots * bool(self.blur))
         kind = (
             "at the limit"
             if needed > MAX_SHOTS

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,12 +13,16 @@ from pytest_qomino._core.progress import progress
 from pytest_qomino._devices.cones import RoutedCones
 from pytest_qomino._devices.experiment import AXES, Compiled, Counts, Experiment
 from pytest_qomino._exact import cones
-from pytest_qomino._oracles.noise import Noise
+from pytest_qomino._oracles.noise import MIN_MEMORY, Noise
 from pytest_qomino._oracles.runner import Measurement, Runner
 from pytest_qomino._oracles.statistics import bernstein_radius
 
 MAX_GROUPS = 256
 MAX_CONES = 1000
+_TOO_MANY_CONES = (
+    f"the mean agrees, but past {MAX_CONES:,} terms each is excused by the errors of the whole circuit, so a"
+    " wrong one could agree too. Check the observable in parts, or let the exact check run."
+)
 
 
 class Term(NamedTuple):
@@ -106,9 +111,10 @@ def groups_of(runner: Runner, experiment: Experiment, terms: Sequence[Term]) -> 
     needs_all = not is_quick or not runner.is_proven
     if not is_local or len(terms) > MAX_CONES:
         runner.admit([whole])
-        return _together(
-            runner, whole, [(term, runner.noise(whole), [*term.paulis]) for term in terms]
-        ), whole
+        noise = runner.noise(whole)
+        if is_local and noise.forecast is not None and noise.forecast.error_free < MIN_MEMORY:
+            noise = replace(noise, doubt=_TOO_MANY_CONES)
+        return _together(runner, whole, [(term, noise, [*term.paulis]) for term in terms]), whole
     routed = RoutedCones(whole, runner.device)
     views: list[Compiled] = []
     for term in terms if needs_all or runner.is_lost(whole) else terms[:4]:

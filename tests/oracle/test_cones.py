@@ -7,18 +7,20 @@ import pytest
 from qiskit import QuantumCircuit, transpile
 from qiskit.circuit.library import CCZGate
 from qiskit.quantum_info import SparsePauliOp, Statevector, random_statevector, random_unitary
-from qiskit_aer.noise import NoiseModel, depolarizing_error
+from qiskit_aer.noise import NoiseModel, amplitude_damping_error, depolarizing_error
 
 from benchmarks.oracle.local import cubic_graph, kicked_ising, qaoa
-from pytest_qomino import Distribution, Expectation, MostLikely, TruthTable, UsageError, check
+from pytest_qomino import Distribution, Expectation, MostLikely, PostSelected, TruthTable, UsageError, check
 from pytest_qomino._check import Check
 from pytest_qomino._core import progress
 from pytest_qomino._core.scope import Scope, entered
 from pytest_qomino._core.settings import Settings
+from pytest_qomino._devices import aer
 from pytest_qomino._devices.cones import CONE_NOTE
 from pytest_qomino._devices.fakes import fake_backend
-from pytest_qomino._exact.cones import ANY, AXES
-from pytest_qomino._oracles import runner
+from pytest_qomino._exact.cones import ANY, AXES, Cones
+from pytest_qomino._exact.steps import Gate
+from pytest_qomino._oracles import runner, terms
 from tests.oracle.circuits import build, drowned, ghz
 
 
@@ -148,9 +150,104 @@ def test_errors_outside_the_cone_do_not_count(expected, qubits):
 
 def test_each_term_has_its_own_cone():
     circuit = build(6, ("x", 5), ("h", 4)).compose(drowned(30), range(4))
-    terms = SparsePauliOp.from_sparse_list([("Z", [5], 1), ("X", [4], 1)], 6)
-    assert check(circuit, Expectation(terms, 0), backend="fake_almaden", exact=False)
-    assert check(circuit, Expectation(terms, 1), backend="fake_almaden", exact=False).outcome == "bug"
+    both = SparsePauliOp.from_sparse_list([("Z", [5], 1), ("X", [4], 1)], 6)
+    assert check(circuit, Expectation(both, 0), backend="fake_almaden", exact=False)
+    assert check(circuit, Expectation(both, 1), backend="fake_almaden", exact=False).outcome == "bug"
+
+
+def test_past_the_limit_of_cones_errors_elsewhere_excuse_no_mean(monkeypatch):
+    monkeypatch.setattr(terms, "MAX_CONES", 1)
+    model = NoiseModel()
+    model.add_all_qubit_quantum_error(depolarizing_error(0.02, 2), ["cx"])
+    expected = Expectation(SparsePauliOp.from_sparse_list([("Z", [4], 1), ("Z", [5], 1)], 6), 2)
+    right = build(6, ("id", [4, 5]), ("h", 0), ("cx", 0, 1))
+    assert check(right, expected, backend=model, exact=False)
+    wide = QuantumCircuit(8).compose(build(6, ("ry", math.acos(0.7), [4, 5])), range(6))
+    for _ in range(16):  # Side by side, so that no one path is deep.
+        wide.cx([0, 2, 6], [1, 3, 7])
+        wide.barrier()
+    verdict = check(wide, expected, qubits=range(6), backend=model, exact=False)
+    assert verdict.outcome == "undecided"
+    assert "Check the observable in parts" in str(verdict)
+
+
+@pytest.mark.parametrize(
+    ("expected", "then"),
+    [
+        *((along_z, [("cx", 0, 1)]) for along_z in (Expectation("Z", 1), Distribution({"0": 1}))),
+        *((any_kind, []) for any_kind in (Expectation("Z", 1), Distribution({"0": 1}), "0")),
+    ],
+)
+def test_a_wait_on_a_partner_that_cannot_be_felt_excuses_nothing(expected, then):
+    wrong = build(2, ("ry", math.acos(0.6), 0), ("cx", 0, 1), ("delay", 60, 1, "us"), *then)
+    assert check(wrong, expected, qubits=[0], backend="fake_manila", exact=False).outcome == "bug"
+
+
+def test_no_error_on_a_gate_that_is_not_felt_moves_the_mean():
+    draw, num_left_out = random.Random(0), 0
+    for _ in range(150):
+        circuit = build(2, ("unitary", random_unitary(4, seed=draw.randrange(99)), [0, 1]))
+        steps = [("cx", 0, 1), ("cx", 1, 0), ("cz", 0, 1), ("swap", 0, 1), ("rzz", 0.4, 0, 1)]
+        steps += [(name, wire) for name in ("h", "t", "x") for wire in (0, 1)]
+        block = build(2, steps[0], *draw.choices(steps, k=5))
+        gates = [Gate(one.matrix, tuple(map(block.qubits.index, one.qubits))) for one in block.data]
+        letter = draw.choice("XYZ")
+        ((link,), observable) = Cones(gates).past({0: AXES[letter]}), SparsePauliOp("I" + letter)
+        clean = Statevector(circuit.compose(block)).expectation_value(observable)
+        for index in set(range(6)) - set(link.block.felt(link.after)):
+            struck, num_left_out = circuit.copy(), num_left_out + 1
+            for place, one in enumerate(block.data):
+                struck.append(one)
+                if place == index:
+                    struck.unitary(random_unitary(2, seed=index), one.qubits)
+            assert Statevector(struck).expectation_value(observable) == pytest.approx(clean)
+    assert num_left_out > 50
+
+
+@pytest.mark.parametrize(
+    ("expected", "qubits"),
+    [
+        (Expectation("Z", 1), [1]),
+        (Distribution({"0": 1}), [1]),
+        (MostLikely("0"), [1]),
+        ("0", [1]),
+        (PostSelected(Distribution({"0": 1}), given={2: "1"}), [1]),
+    ],
+)
+def test_a_cone_that_loses_its_neighbours_decay_keeps_no_limit(expected, qubits, monkeypatch):
+    model, damping = NoiseModel(), amplitude_damping_error(0.03)
+    model.add_all_qubit_quantum_error(damping.tensor(damping), "cx")
+    circuit = build(5, ("x", [0, 2, 4]), *[("rzz", 0.4, a, a + 1) for _ in range(3) for a in (0, 2, 1, 3)])
+    settings = {"qubits": qubits, "backend": model, "max_device_error": 0.03, "retry_budget": 1000}
+    whole = check(circuit, expected, **settings)
+    monkeypatch.setattr(runner, "_QUICK_SECONDS", -1)
+    monkeypatch.setattr(aer, "seconds", lambda compiled, *_: 0.0 if compiled.note else 1.0)
+    cut = check(circuit, expected, **settings)
+    assert (whole.outcome, cut.outcome) == ("noise", "noise")
+    assert cut.device_error_interval[0] < whole.device_error < cut.device_error_interval[1]
+    assert "Only light cones were sampled" in str(cut)
+
+
+def test_aer_gets_only_the_errors_of_the_qubits_that_a_circuit_uses(monkeypatch):
+    model, seen, run = NoiseModel(), [], aer.run_on_aer
+    for qubit in range(50):
+        model.add_quantum_error(depolarizing_error(0.4, 1), "x", [qubit])
+    monkeypatch.setattr(aer, "run_on_aer", lambda own, *rest: seen.append(own) or run(own, *rest))
+    verdict = check(build(1, ("x", 0)), "1", backend=model, shots=4000)
+    assert verdict.device_error > 0.15
+    assert {len(own.to_dict()["errors"]) for own in seen} == {1}
+    assert len(model.to_dict()["errors"]) == 50
+
+
+def test_the_qubits_of_an_if_are_not_placed_where_no_link_leads():
+    circuit = QuantumCircuit(20, 1)
+    circuit.ry(0.3, [2, 4, 13, 15])
+    circuit.measure(14, 0)
+    for pair in ((8, 11), (0, 19), (10, 9), (10, 11), (9, 8)):
+        circuit.rzz(0.3, *pair)
+    with circuit.if_test((0, 1)):
+        circuit.x([14, 16])
+    assert check(circuit, Expectation("Z", 1), qubits=[0], backend="fake_cairo")
 
 
 def test_shots_of_cones_agree_with_shots_of_the_whole_routed_circuit(monkeypatch):

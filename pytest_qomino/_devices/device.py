@@ -88,6 +88,10 @@ class Device(ABC):
         """Return what a verdict should say about how the shots of `compiled` are drawn."""
         return []
 
+    def is_twirled(self, compiled: Compiled) -> bool:
+        """Tell whether its shots are drawn under the Pauli twirl of the stated errors."""
+        return False
+
     def submit(
         self,
         requests: Sequence[Request],

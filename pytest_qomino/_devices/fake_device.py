@@ -65,7 +65,12 @@ class FakeDevice(Device):
         return seconds
 
     def notes(self, compiled: Compiled) -> list[str]:
-        return [TWIRLED_NOTE] if self.samplers(compiled).is_twirled else []
+        return [TWIRLED_NOTE] if self.is_twirled(compiled) else []
+
+    def is_twirled(self, compiled: Compiled) -> bool:
+        if "is_twirled" not in compiled.cache:
+            compiled.cache["is_twirled"] = self.samplers(compiled).is_twirled
+        return bool(compiled.cache["is_twirled"])
 
     def samplers(self, compiled: Compiled) -> "_Samplers":
         """Return the samplers of `compiled`."""
@@ -94,7 +99,9 @@ class FakeDevice(Device):
         shares: dict[Any, list[int]] = {}
         for index, request in enumerate(requests):
             samplers = self.samplers(request.compiled)
-            is_twirled = samplers.is_twirled and samplers.clifford.can_read(self._readouts_of(request))
+            is_twirled = self.is_twirled(request.compiled) and samplers.clifford.can_read(
+                self._readouts_of(request)
+            )
             shares.setdefault(samplers.clifford if is_twirled else samplers.exact, []).append(index)
         return shares
 

@@ -111,6 +111,12 @@ class Forecast:
         return min(1.0, 1 - self._gates * self.is_bounded + 2 * self._gates * angle)
 
     @cached_property
+    def lopsidedness(self) -> float:
+        """The most by which a share can move under the Pauli twirl, which makes decay flip a 0 as a 1."""
+        own = (max(sum(sum(e.decay) for e in basis) for basis in r.bases) for r in self.readings)
+        return (sum(sum(noisy.error.decay) for noisy in self.errors) + sum(own)) / 2
+
+    @cached_property
     def rotation(self) -> float:
         """The sum of the angles of coherent errors."""
         return self._total("rotation")

@@ -67,8 +67,8 @@ _WORDS = {
     "more counts": "More shots would help.",
     "settling shots": "About {shots:,} shots would settle it (retry_budget={shots}).",
     "settling counts": "About {shots:,} shots would settle it.",
-    "only cones": "Only light cones were sampled, so more shots would not settle it. Check a narrower"
-    " circuit, or pass an AerSimulator with this noise as the backend, which runs the whole circuit.",
+    "approximate": "These shots are approximate, so more would not settle it. Check a narrower circuit, or"
+    " pass an AerSimulator with this noise as the backend, which is exact but far slower.",
     "at the limit": "It lies so near the limit that even {shots:,} shots may not settle it.",
     "sampled inputs": "Let the exact check run, or test a narrower case.",
     "entry": "Expected {expected}, got {got}.",

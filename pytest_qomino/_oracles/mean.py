@@ -36,7 +36,8 @@ class MeanRule(Sample):
         noises = [noise for group in self._groups for noise, _ in group.noises]
         least = min(noises, key=lambda noise: noise.min_error_free)
         self._scale = sum(group.scale for group in self._groups)
-        unsure = sum(group.scale * group.noises[0][0].unsure for group in self._groups) / self._scale
+        sizes = [abs(term.coefficient) for group in self._groups for term in group.terms]
+        unsure = sum(size * noise.unsure for size, noise in zip(sizes, noises, strict=True)) / self._scale
         tilt = max(noise.tilt for noise in noises)
         super().__init__(runner.settings, replace(least, tilt=tilt, unsure=unsure), worst)
         self._amnesia = next(filter(None, map(Noise.amnesia, noises)), None)

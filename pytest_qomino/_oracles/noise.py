@@ -28,7 +28,7 @@ class Noise:
         tilt: The most that the tilt can be.
         is_proven: The exact check has passed, so the counts cannot blame the circuit.
         is_trusted: The bounds hold even against counts that otherwise pass. A real device has bad days.
-        unsure: How far the shares that we sample may lie from the device's, where only a light cone is run.
+        unsure: How far the shares that we sample may lie from the device's, under a cut cone or the twirl.
         doubt: Why the forecast may excuse too much.
     """
 

@@ -159,7 +159,7 @@ class _Selecting(Runner):
     def admit(self, circuits: Sequence[Compiled], seen: Sequence[Compiled] = ()) -> None:
         """The parent has admitted the whole circuit."""
 
-    def noise(self, compiled: Compiled) -> Noise:
+    def noise(self, compiled: Compiled, sampled: Compiled | None = None) -> Noise:
         """At worst every shot that meets an error is kept."""
         whole = self._parent.noise(self.whole)
         whole = replace(whole, unsure=min(1.0, 2 * whole.unsure * self._drawn / self._kept))

@@ -101,12 +101,15 @@ class Runner:
             is_behind and compiled.forecast is not None and compiled.forecast.error_free * self.budget < 0.1
         )
 
-    def noise(self, compiled: Compiled) -> Noise:
-        """Return what is known of the noise in the shots of `compiled`."""
+    def noise(self, compiled: Compiled, sampled: Compiled | None = None) -> Noise:
+        """Return what is known of the noise in `compiled`, whose shots are its own or those of `sampled`."""
         if self.settings.is_noiseless:
             return NOISELESS
         noise = Noise.of(compiled.forecast, is_proven=self.is_proven, is_hardware=self.device.is_hardware)
-        return replace(noise, unsure=compiled.unsure) if compiled.unsure else noise
+        unsure = compiled.unsure
+        if compiled.forecast is not None and self.device.is_twirled(sampled or compiled):
+            unsure = min(1.0, unsure + compiled.forecast.lopsidedness)
+        return replace(noise, unsure=unsure) if unsure else noise
 
     def compile(self, experiment: Experiment, *, is_along_z: bool = False) -> Compiled:
         """Compile for the device. `is_along_z` says that no other basis will be measured."""

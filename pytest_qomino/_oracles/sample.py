@@ -44,7 +44,7 @@ class Sample(ABC):
         return self.noise.unsure
 
     def device_error(self, level: float) -> DeviceError:
-        """Return `error`, with an interval that holds for the whole circuit if only a light cone was run."""
+        """Return `error`, with an interval that holds for the device even if its shots are approximate."""
         error = self.error(level)
         if not self.blur:
             return error
@@ -123,7 +123,7 @@ class Sample(ABC):
         # The interval shrinks with the root of the shots; the estimate will move too, so allow twice as many.
         reach, gap = (high - value, limit - value) if value < limit else (value - low, value - limit)
         if self.blur and gap <= self.blur:
-            return replace(result, decision=decision, reason=reason, advice=Clue("only cones"))
+            return replace(result, decision=decision, reason=reason, advice=Clue("approximate"))
         needed = 2 * self.shots * (max(reach - self.blur, 1e-9) / max(gap - self.blur, 1e-9)) ** 2
         needed = max(needed, 2 * self.shots * bool(self.blur))
         kind = (

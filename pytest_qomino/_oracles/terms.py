@@ -123,7 +123,9 @@ def groups_of(runner: Runner, experiment: Experiment, terms: Sequence[Term]) -> 
         views.append(view if is_quick else routed.cut(view, term.axes))
     worst = min(views, key=lambda view: view.forecast.error_free if view.forecast else 1.0)
     runner.admit([whole] if is_quick else views, seen=views)
-    noises = [runner.noise(view) for view in views] + [runner.noise(whole)] * (len(terms) - len(views))
+    noises = [runner.noise(view, whole if is_quick else view) for view in views]
+    if len(views) < len(terms):
+        noises += [runner.noise(whole)] * (len(terms) - len(views))
     noisy = [(term, noise, range(len(term.paulis))) for term, noise in zip(terms, noises, strict=True)]
     if is_quick:
         return _together(runner, whole, noisy), worst

@@ -6,7 +6,8 @@ import pytest
 from qiskit import QuantumCircuit
 from qiskit.quantum_info import random_clifford
 
-from pytest_qomino import check
+from pytest_qomino import Expectation, check
+from pytest_qomino._devices import fake_device
 from pytest_qomino._devices.experiment import AXES, Z_BASIS, Request, basis_towards, flipped
 from pytest_qomino._devices.fake_device import TWIRLED_NOTE
 from pytest_qomino._devices.finding import find_device
@@ -103,3 +104,19 @@ def test_only_a_circuit_past_the_direct_samplers_reach_is_twirled():
 def test_a_wide_circuit_is_judged_from_counts_alone():
     assert check(ghz(30), ghz(30), backend="fake_boston", exact=False).passed
     assert check(ghz(30, ("z", 7)), ghz(30), backend="fake_boston", exact=False).outcome == "bug"
+
+
+@pytest.mark.parametrize("expected", ["1111", Expectation({"ZIII": 1, "IZII": 1}, -2)])
+def test_the_twirl_halves_the_decay_of_a_1_and_so_keeps_no_limit_near_it(expected, monkeypatch):
+    circuit = QuantumCircuit(4)
+    circuit.x(range(4))
+    circuit.delay(8, unit="us")
+    settings = {"backend": "fake_boston", "shots": 20_000, "retry_budget": 0}
+    exact = check(circuit, expected, **settings)
+    monkeypatch.setattr(fake_device._Samplers, "is_twirled", property(lambda _: True))
+    twirled = check(circuit, expected, **settings)
+    assert twirled.device_error < 0.7 * exact.device_error < twirled.device_error_interval[1]
+    assert twirled.device_error_interval[1] > exact.device_error_interval[0]
+    limited = check(circuit, expected, max_device_error=0.8 * exact.device_error, **settings)
+    assert limited.outcome == "noise"
+    assert "These shots are approximate" in str(limited)

@@ -225,7 +225,7 @@ def test_a_cone_that_loses_its_neighbours_decay_keeps_no_limit(expected, qubits,
     cut = check(circuit, expected, **settings)
     assert (whole.outcome, cut.outcome) == ("noise", "noise")
     assert cut.device_error_interval[0] < whole.device_error < cut.device_error_interval[1]
-    assert "Only light cones were sampled" in str(cut)
+    assert "These shots are approximate" in str(cut)
 
 
 def test_aer_gets_only_the_errors_of_the_qubits_that_a_circuit_uses(monkeypatch):

@@ -51,6 +51,9 @@ class Qubit:
     def shots_taken(self, shots):
         return shots
 
+    def is_twirled(self, compiled):
+        return False
+
     def notes(self, compiled):
         return []
 

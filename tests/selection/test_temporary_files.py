@@ -213,3 +213,10 @@ def test_a_cache_in_a_temporary_folder_passes_on_what_built_it(breaks, fill, use
     """
     files = {"lib.py": "def make(): return '1'", "test_a.py": tests}
     breaks(files, ("lib.py", "1", "22"), {"test_use"}, also={"test_fill"})
+
+
+def test_the_search_for_a_temporary_folder_is_no_input_of_the_first_test(project):
+    project.write({"test_a.py": "import tempfile\ndef test_a(): tempfile.TemporaryDirectory().cleanup()"})
+    # With capture on, pytest has made that search already.
+    project.record("-s", fresh_process=True)
+    assert "kept 0 of 1 test" in project.affected("-s", fresh_process=True).output

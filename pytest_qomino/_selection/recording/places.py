@@ -2,6 +2,7 @@
 
 import os
 import sysconfig
+import tempfile
 from collections.abc import Callable
 from os import getcwd, readlink  # By name, since a test may be mocking them.
 from os.path import dirname, isabs, join, normpath, relpath
@@ -27,6 +28,7 @@ class Places:
         self._excluded = ("/dev/", "/proc/", "/sys/", str(history), *map(_folder, libraries + own))
         self._names: dict[str, str | None] = {}
         self._scratch: set[str] = set()
+        tempfile.gettempdir()  # Its first call writes and removes a file, which must count for no test.
 
     def add_scratch(self, path: str) -> None:
         """Take note of a file or folder that each run makes anew, so that nothing in it is an input."""

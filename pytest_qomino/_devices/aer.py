@@ -55,7 +55,12 @@ class ModelDevice(Device):
         """Return the part of the model that a request needs, and its number of errors."""
         if not isinstance(self.errors, ModelErrors):
             return None, 0
-        return self.errors.on_qubits(busy_wires(request.compiled.circuit).union(request.compiled.measured))
+        compiled = request.compiled
+        if "model" not in compiled.cache:
+            compiled.cache["model"] = self.errors.on_qubits(
+                busy_wires(compiled.circuit).union(compiled.measured)
+            )
+        return compiled.cache["model"]
 
 
 def is_approximate(options: Mapping[str, Any]) -> bool:

@@ -63,9 +63,7 @@ class RoutedCones:
             return view
         links = self._links(axes)
         loses_state = any(
-            not own and isinstance(block.members[0], Gate) and self._first[wire] < block.indices[0]
-            for block, before, _ in links
-            for wire, own in zip(block.wires, before, strict=True)
+            self._first[wire] < link.block.indices[0] for link in links for wire in _cut_off(link)
         )
         unsure = view.forecast.leeway if loses_state and view.forecast else 0.0
         circuit = self._circuit(links, is_cut=True)
@@ -80,11 +78,10 @@ class RoutedCones:
 
     def _circuit(self, links: list[Link], *, is_cut: bool) -> QuantumCircuit:
         circuit = self._compiled.circuit.copy_empty_like()
-        for block, before, after in links:
-            for wire, own in zip(block.wires, before, strict=True) if is_cut else ():
-                if not own and isinstance(block.members[0], Gate):
-                    append(circuit, CircuitInstruction(Reset(), (circuit.qubits[wire],)))
-            for index in block.indices if is_cut else block.felt(after):
+        for link in links:
+            for wire in _cut_off(link) if is_cut else ():
+                append(circuit, CircuitInstruction(Reset(), (circuit.qubits[wire],)))
+            for index in link.block.indices if is_cut else link.block.felt(link.after):
                 append(circuit, self._instructions[index])
         return circuit
 
@@ -93,6 +90,13 @@ class RoutedCones:
         assert self._cones is not None
         wires = {compiled.measured[place]: own for place, own in axes.items()}
         return self._cones.past(wires, range(compiled.circuit.num_clbits * compiled.keeps_clbits))
+
+
+def _cut_off(link: Link) -> list[int]:
+    """Return the wires that a cut resets before this block, since the observable is off them."""
+    if not isinstance(link.block.members[0], Gate):
+        return []
+    return [wire for wire, own in zip(link.block.wires, link.before, strict=True) if not own]
 
 
 def _item(instruction: Any, index: Mapping[Any, int]) -> Gate | Event:

@@ -1,7 +1,7 @@
 """What a device's stated errors say about a compiled circuit."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -102,7 +102,7 @@ class Forecast:
     @cached_property
     def tilt(self) -> float:
         """The largest angle between the state in a shot without an error and the ideal state."""
-        return min(math.pi / 2, self.safety * self.rotation / 2 + self._total("skew"))
+        return min(math.pi / 2, self.safety * self.rotation / 2 + self._total(lambda error: error.skew))
 
     @cached_property
     def leeway(self) -> float:
@@ -113,13 +113,12 @@ class Forecast:
     @cached_property
     def lopsidedness(self) -> float:
         """The most by which a share can move under the Pauli twirl, which makes decay flip a 0 as a 1."""
-        own = (max(sum(sum(e.decay) for e in basis) for basis in r.bases) for r in self.readings)
-        return (sum(sum(noisy.error.decay) for noisy in self.errors) + sum(own)) / 2
+        return self._total(lambda error: sum(error.decay)) / 2
 
     @cached_property
     def rotation(self) -> float:
         """The sum of the angles of coherent errors."""
-        return self._total("rotation")
+        return self._total(lambda error: error.rotation)
 
     @cached_property
     def known_misreads(self) -> tuple[float, ...]:
@@ -194,10 +193,10 @@ class Forecast:
     def _gates(self) -> float:
         return _worst([noisy.error for noisy in self.errors])
 
-    def _total(self, field: str) -> float:
-        """Return the sum of one field over the circuit's errors and those of each worst basis."""
-        own = (max(sum(getattr(e, field) for e in basis) for basis in r.bases) for r in self.readings)
-        return sum(getattr(noisy.error, field) for noisy in self.errors) + sum(own)
+    def _total(self, size: Callable[[Error], float]) -> float:
+        """Return the sum of `size` over the circuit's errors and those of each worst basis."""
+        own = (max(sum(map(size, basis)) for basis in r.bases) for r in self.readings)
+        return sum(size(noisy.error) for noisy in self.errors) + sum(own)
 
 
 def _worst(errors: Iterable[Error]) -> float:

@@ -45,7 +45,9 @@ class Sample(ABC):
 
     def device_error(self, level: float) -> DeviceError:
         """Return `error`, with an interval that holds for the device even if its shots are approximate."""
-        error = self.error(level)
+        return self._blurred(self.error(level))
+
+    def _blurred(self, error: DeviceError) -> DeviceError:
         if not self.blur:
             return error
         return error._replace(
@@ -95,7 +97,7 @@ class Sample(ABC):
 
     def completed(self, result: Result, level: float) -> Result:
         """Add the evidence to `result`, and take back a pass that is not shown to keep the limit."""
-        error, limit = self.device_error(self.settings.delta), self.settings.max_device_error
+        error, limit = self.error(self.settings.delta), self.settings.max_device_error
         is_stated = self.noise.forecast is not None or self.settings.is_noiseless
         if limit and result.passed:
             result = self._limited(result, self.device_error(level), limit)
@@ -106,8 +108,8 @@ class Sample(ABC):
             compiled=self._compiled,
             counts={bitstring(bits, self.width): count for bits, count in self.counts.most_common()},
             looks=tuple(self.looks),
-            error=error,
-            missable=self.missable(self.error(self.settings.delta).high) if is_stated else None,
+            error=self._blurred(error),
+            missable=self.missable(error.high) if is_stated else None,
         )
 
     def _limited(self, result: Result, error: DeviceError, limit: float) -> Result:

@@ -24,6 +24,8 @@ class Outputs:
         return path in self._writers or path + sep in self._writers
 
     def read(self, trace: Trace, file: str, *, lists: bool = False) -> None:
+        if not self._writers:
+            return
         writers = self._writers.get(self._places.target(file) + sep * lists, ())
         trace.fed_by.update(output for output in writers if output is not trace.output)
 

@@ -7,7 +7,7 @@ import warnings
 from collections import Counter
 
 from benchmarks._runner import RESULTS, Row, run_tasks
-from tests.files import sdks
+from tests.circuits import sdks
 
 GENERATORS = [
     f"{sdk}_{kind}" for sdk in ("cirq", "pennylane", "pytket") for kind in ("gates", "feed_forward")

@@ -4,7 +4,7 @@ import argparse
 from collections import Counter
 
 from benchmarks._runner import RESULTS, Row, cpu_seconds, run_tasks
-from tests.oracle.awkward import trial
+from tests.twins.awkward import trial
 
 BATCH = 250
 

@@ -1,0 +1,122 @@
+"""Stim's shots against the direct sampler's. Without decay, the noise is its own twirl and the two agree."""
+
+import random
+
+import pytest
+from qiskit import QuantumCircuit
+from qiskit.quantum_info import random_clifford
+
+from pytest_qomino import Expectation, check
+from pytest_qomino._devices import fake_device
+from pytest_qomino._devices.experiment import AXES, Z_BASIS, Request, basis_towards, flipped
+from pytest_qomino._devices.fake_device import TWIRLED_NOTE
+from pytest_qomino._devices.finding import find_device
+from tests.twins.circuits import build, ghz
+from tests.twins.noisy_twin import agreement, compiled_for, harsh_device, random_dynamic
+
+DEVICE = harsh_device(4, decays=False)
+PAULI_BASES = [*AXES.values(), *map(flipped, AXES.values())]
+
+
+def both_agree(compiled, bases):
+    samplers, requests = DEVICE.samplers(compiled), [Request(compiled, tuple(bases), 6000)]
+    twirled, exact = (DEVICE.sample(each, requests, 0)[0] for each in (samplers.clifford, samplers.direct))
+    return samplers.clifford is not None and agreement(twirled, exact) > 1e-4
+
+
+@pytest.mark.parametrize("level", range(4))
+def test_a_clifford_circuit_is_known_at_each_level_and_one_qubit_may_be_read_along_any_axis(level):
+    draw = random.Random(level)
+    for seed in range(3):
+        circuit = random_clifford(3, seed=10 * level + seed).to_circuit()
+        circuit.barrier()
+        undone = circuit.compose(circuit.inverse()) if seed else circuit
+        undone.ry(0.8 * (seed == 1), 0)
+        bases = [draw.choice(PAULI_BASES) if not seed else Z_BASIS for _ in range(3)]
+        bases[2] = basis_towards(draw.uniform(0, 3), draw.uniform(0, 6))
+        assert both_agree(compiled_for(DEVICE, undone, range(3), level=level), bases)
+
+
+def test_rotations_that_cancel_across_a_gate_are_clifford_as_a_whole():
+    circuit = build(3, ("h", 0), ("rz", 0.3, 0), ("cx", 0, 1), ("rz", -0.3, 0), ("h", 0), ("cx", 0, 2))
+    assert both_agree(compiled_for(DEVICE, circuit, range(3)), [Z_BASIS, AXES["X"], Z_BASIS])
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_measurements_resets_and_pauli_feed_forward(seed):
+    draw = random.Random(seed)
+
+    def gates(circuit, is_conditional):
+        qubit = draw.randrange(3)
+        getattr(circuit, draw.choice("xyz" if is_conditional else ["h", "s", "x", "sx"]))(
+            qubit + draw.randrange(2)
+        )
+        if not is_conditional and draw.random() < 0.5:
+            circuit.cx(qubit, qubit + 1)
+
+    compiled = compiled_for(DEVICE, random_dynamic(draw, 4, 25, gates), (3, 0, 1), keeps_clbits=True)
+    assert both_agree(compiled, [Z_BASIS, Z_BASIS, draw.choice(PAULI_BASES)])
+
+
+def conditional_h():
+    circuit = QuantumCircuit(1, 1)
+    circuit.h(0)
+    circuit.measure(0, 0)
+    with circuit.if_test((0, 1)):
+        circuit.h(0)
+    return circuit
+
+
+@pytest.mark.parametrize(
+    "circuit",
+    [
+        build(2, ("h", 0), ("t", 0), ("h", 0), ("cx", 0, 1)),
+        build(2, ("h", 0), ("ry", 1e-4, 0), ("cx", 0, 1)),
+        build(1, ("ry", 0.3, 0), ("measure", 0, 0), clbits=1),
+        conditional_h(),
+    ],
+)
+def test_what_is_not_clifford_is_left_to_others(circuit):
+    assert DEVICE.samplers(compiled_for(DEVICE, circuit, [0])).clifford is None
+
+
+def test_entangled_qubits_along_two_odd_axes_are_left_to_others():
+    compiled = compiled_for(DEVICE, ghz(2), range(2))
+    odd = [DEVICE._readouts.of(qubit, basis_towards(1.0, 0.5)) for qubit in compiled.measured]
+    assert not DEVICE.samplers(compiled).clifford.can_read(odd)
+
+
+def test_only_a_circuit_past_the_direct_samplers_reach_is_twirled():
+    device = find_device("fake_boston", "symmetric")
+    for width, notes in ((10, []), (50, [TWIRLED_NOTE])):
+        assert (
+            device.notes(
+                compiled_for(
+                    device,
+                    ghz(width).compose(build(width, ("barrier",))).compose(ghz(width).inverse()),
+                    range(width),
+                )
+            )
+            == notes
+        )
+
+
+def test_a_wide_circuit_is_judged_from_counts_alone():
+    assert check(ghz(30), ghz(30), backend="fake_boston", exact=False).passed
+    assert check(ghz(30, ("z", 7)), ghz(30), backend="fake_boston", exact=False).outcome == "bug"
+
+
+@pytest.mark.parametrize("expected", ["1111", Expectation({"ZIII": 1, "IZII": 1}, -2)])
+def test_the_twirl_halves_the_decay_of_a_1_and_so_keeps_no_limit_near_it(expected, monkeypatch):
+    circuit = QuantumCircuit(4)
+    circuit.x(range(4))
+    circuit.delay(8, unit="us")
+    settings = {"backend": "fake_boston", "shots": 20_000, "retry_budget": 0}
+    exact = check(circuit, expected, **settings)
+    monkeypatch.setattr(fake_device._Samplers, "is_twirled", property(lambda _: True))
+    twirled = check(circuit, expected, **settings)
+    assert twirled.device_error < 0.7 * exact.device_error < twirled.device_error_interval[1]
+    assert twirled.device_error_interval[1] > exact.device_error_interval[0]
+    limited = check(circuit, expected, max_device_error=0.8 * exact.device_error, **settings)
+    assert limited.outcome == "noise"
+    assert "These shots are approximate" in str(limited)

@@ -8,11 +8,7 @@ from isingcore.internal.errors import UsageError
 
 EXTRAS = {
     "noise": {"qiskit_aer": "qiskit-aer", "qiskit_ibm_runtime": "qiskit-ibm-runtime"},
-    "qasm3": {
-        "openqasm3": "openqasm3[parser]",
-        "antlr4": "openqasm3[parser]",
-        "qiskit_qasm3_import": "qiskit-qasm3-import",
-    },
+    "qasm3": {"openqasm3": "openqasm3[parser]", "antlr4": "openqasm3[parser]"},
     "strategies": {"hypothesis": "hypothesis"},
     "selection": {
         **{name: name for name in ("coverage", "matplotlib", "moocore", "numba", "pooch", "psutil", "tqdm")},

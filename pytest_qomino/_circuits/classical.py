@@ -25,8 +25,6 @@ _BINARY: dict[str, Callable[[Any, Any], Any]] = {
     "BIT_AND": operator.and_,
     "BIT_OR": operator.or_,
     "BIT_XOR": operator.xor,
-    "LOGIC_AND": lambda left, right: left and right,
-    "LOGIC_OR": lambda left, right: left or right,
     "EQUAL": operator.eq,
     "NOT_EQUAL": operator.ne,
     "LESS": operator.lt,
@@ -55,7 +53,12 @@ class Memory(NamedTuple):
 
     def with_clbit(self, index: int, bit: int) -> "Memory":
         """Return this memory with one clbit set."""
-        return Memory(self.clbits & ~(1 << index) | bit << index, self.variables)
+        return Memory(_with_bit(self.clbits, index, bit), self.variables)
+
+
+def _with_bit(number: int, place: int, bit: int) -> int:
+    cleared = number & ~(1 << place)
+    return cleared | (bit << place)
 
 
 def evaluate(node: Any, memory: Memory, clbit_of: Mapping[Any, int]) -> Any:
@@ -81,6 +84,11 @@ def evaluate(node: Any, memory: Memory, clbit_of: Mapping[Any, int]) -> Any:
         return value(node.target) >> _place(node, value(node.index)) & 1
     if isinstance(node, expr.Unary) and _name(node.op) in _UNARY:
         return _fit(_UNARY[_name(node.op)](value(node.operand)), node.type)
+    # The right side may be defined only where the left one leaves the result open, as in a && 1 / a.
+    if isinstance(node, expr.Binary) and _name(node.op) == "LOGIC_AND":
+        return _fit(value(node.left) and value(node.right), node.type)
+    if isinstance(node, expr.Binary) and _name(node.op) == "LOGIC_OR":
+        return _fit(value(node.left) or value(node.right), node.type)
     if isinstance(node, expr.Binary) and _name(node.op) in _BINARY:
         try:
             return _fit(_BINARY[_name(node.op)](value(node.left), value(node.right)), node.type)
@@ -92,10 +100,9 @@ def evaluate(node: Any, memory: Memory, clbit_of: Mapping[Any, int]) -> Any:
 def store(target: Any, new: Any, memory: Memory, clbit_of: Mapping[Any, int]) -> Memory:
     """Return `memory` after the assignment `target = new`."""
     if isinstance(target, expr.Index):
-        whole, place = (evaluate(node, memory, clbit_of) for node in (target.target, target.index))
-        return store(
-            target.target, whole & ~(1 << _place(target, place)) | int(new) << place, memory, clbit_of
-        )
+        whole = evaluate(target.target, memory, clbit_of)
+        place = _place(target, evaluate(target.index, memory, clbit_of))
+        return store(target.target, _with_bit(whole, place, int(new)), memory, clbit_of)
     if target.standalone:
         return Memory(memory.clbits, frozenset((dict(memory.variables) | {target.var: new}).items()))
     for place, clbit in enumerate([target.var] if isinstance(target.var, Clbit) else target.var):
@@ -106,7 +113,10 @@ def store(target: Any, new: Any, memory: Memory, clbit_of: Mapping[Any, int]) ->
 def chosen_block(operation: Any, memory: Memory, clbit_of: Mapping[Any, int]) -> int | None:
     """Return the index of the block that an if or a switch runs, if any."""
     if isinstance(operation, IfElseOp):
-        return 0 if evaluate(operation.condition, memory, clbit_of) else 1 if operation.blocks[1:] else None
+        if evaluate(operation.condition, memory, clbit_of):
+            return 0
+        has_else = len(operation.blocks) > 1
+        return 1 if has_else else None
     value = evaluate(operation.target, memory, clbit_of)
     for index, (labels, _) in enumerate(operation.cases_specifier()):
         if any(label is CASE_DEFAULT or label == value for label in labels):
@@ -158,7 +168,9 @@ def least_duration(node: expr.Expr) -> dict[str, float]:
         if isinstance(node, expr.Stretch):
             return 0j
         if isinstance(node, expr.Value) and isinstance(node.value, Duration):
-            return node.value.value() * (1j * _SECONDS.get(node.value.unit(), 0) or 1 + 0j)
+            if node.value.unit() == "dt":
+                return complex(real=node.value.value())
+            return complex(imag=node.value.value() * _SECONDS[node.value.unit()])
         if isinstance(node, expr.Binary) and node.type.kind is types.Duration:
             return _BINARY[_name(node.op)](length(node.left), length(node.right))
         if isinstance(node, expr.Unary) and node.type.kind is types.Duration:

@@ -5,7 +5,7 @@ from typing import Any
 from qiskit import QuantumCircuit
 from qiskit.circuit import CircuitInstruction
 from qiskit.circuit.library import StatePreparation
-from qiskit.transpiler import TranspileLayout
+from qiskit.transpiler import Layout, TranspileLayout
 
 APPEND_METHOD = QuantumCircuit._append.__name__
 DEFINITION_ATTRIBUTE = "_definition"
@@ -31,6 +31,12 @@ def built_definition(operation: Any) -> QuantumCircuit | None:
 def is_from_transpiler(layout: TranspileLayout) -> bool:
     """Tell a layout from the stub, of no use and with methods that raise, of OpenQASM on physical qubits."""
     return layout._input_qubit_count is not None or layout.final_layout is not None
+
+
+def mark_as_physical(circuit: QuantumCircuit) -> None:
+    """Give `circuit` that stub, as Qiskit's own importer does, to say that its qubits are a device's."""
+    index_of = {qubit: index for index, qubit in enumerate(circuit.qubits)}
+    circuit._layout = TranspileLayout(Layout(index_of), index_of)
 
 
 def is_inverted(preparation: StatePreparation) -> bool:

@@ -5,31 +5,37 @@ import math
 from abc import ABC, abstractmethod
 from collections import ChainMap
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from openqasm3 import ast
 from qiskit.circuit import Qubit
+from qiskit.circuit.classical import expr
 
-from pytest_qomino._circuits.qasm3 import operators
+from pytest_qomino._circuits.qasm3 import durations, operators
 from pytest_qomino._circuits.qasm3.memory import Memory, Pick, Variable, picked
 from pytest_qomino._circuits.qasm3.refusals import Ambiguous, Invalid, Lacking
 from pytest_qomino._circuits.qasm3.values import (
     BOOL,
     FLOAT,
     INT,
-    Time,
     Type,
     Word,
     cast,
+    is_integer,
     is_live,
     real,
     truth,
     whole,
 )
-from pytest_qomino._circuits.size import refuse_past_limit
+from pytest_qomino._circuits.size import refuse_past_limit, refuse_too_wide
 from pytest_qomino._core.errors import LimitError
 
 MAX_SIZE = 1_000_000
+# An operator may repeat its operand, as a % b does in a - a / b * b. So a live value that reads bits or
+# variables more often than this is stored first. Where nothing can be stored, the second limit holds.
+_MAX_READS_UNSTORED = 4
+_MAX_READS = 2000
 CONSTANTS = {"pi": math.pi, "π": math.pi, "tau": math.tau, "τ": math.tau, "euler": math.e}
 CONSTANTS["\N{SCRIPT SMALL E}"] = CONSTANTS["\N{EULER CONSTANT}"] = math.e
 _KINDS = {
@@ -54,12 +60,14 @@ class Evaluator(ABC):
     """
 
     def __init__(self, memory: Memory, is_version_2: bool) -> None:
-        self.memory, self.is_version_2 = memory, is_version_2
+        self.memory = memory
+        self.is_version_2 = is_version_2
         self.names: ChainMap[str, Any] = ChainMap()
         self.routines: dict[str, Any] = {}
         self.has_physical_qubits = False
         self.num_calls = 0
         self._is_real = False
+        self._may_store = True
 
     @abstractmethod
     def run_routine(self, routine: Any, arguments: list[Any]) -> Any:
@@ -79,15 +87,14 @@ class Evaluator(ABC):
             case ast.BinaryExpression():
                 return self._binary(node)
             case ast.UnaryExpression():
-                return operators.unary(
-                    node.op.name, self._promoted(node.op.name, self.value(node.expression))
-                )
+                operand = self._promoted(node.op.name, self.value(node.expression))
+                return operators.unary(node.op.name, operand)
             case ast.ImaginaryLiteral():
                 return complex(0, node.value)
             case ast.BitstringLiteral():
                 return Word(node.value, Type("bit", node.width))
             case ast.DurationLiteral():
-                return Time(node.value, node.unit.name)
+                return durations.literal(node.value, node.unit.name)
             case ast.ArrayLiteral():
                 return [self.value(one) for one in node.values]
             case ast.Cast():
@@ -124,11 +131,28 @@ class Evaluator(ABC):
 
     def value_for(self, kind: Type, node: Any) -> Any:
         """Return a value that is bound for the type `kind`. Where that is real, 1/2 has two meanings."""
-        with self._reading(is_real=kind.kind in ("float", "angle", "complex")):
+        was_real = self._is_real
+        self._is_real = kind.kind in ("float", "angle", "complex")
+        try:
             return self.value(node)
+        finally:
+            self._is_real = was_real
+
+    def value_in_place(self, node: Any) -> Any:
+        """Return a value that adds no store to the circuit, since it is worked out again, or not at all."""
+        before, self._may_store = self._may_store, False
+        try:
+            return self.value(node)
+        finally:
+            self._may_store = before
 
     def qubits(self, node: Any) -> Any:
         """Return a qubit, or a tuple of them."""
+        match node:  # Nearly every operand has this form, which needs no evaluation.
+            case ast.IndexedIdentifier(indices=[[ast.IntegerLiteral(value=index)]]):
+                register = self._named(node.name.name)
+                if isinstance(register, tuple):
+                    return register[_within(index, len(register))]
         if not isinstance(value := self.value(node), (Qubit, tuple)):
             raise Invalid("a qubit or a register of qubits is needed")
         return value
@@ -145,14 +169,14 @@ class Evaluator(ABC):
 
     def place(self, node: Any) -> tuple[Any, list[Pick]]:
         """Return what an operand names as a whole, and the picks that lead to its part."""
-        if isinstance(node, ast.Identifier) and node.name not in CONSTANTS.keys() - self.names.keys():
+        if isinstance(node, ast.Identifier) and (node.name not in CONSTANTS or node.name in self.names):
             return self._named(node.name), []
         if isinstance(node, ast.IndexExpression):
             (base, picks), indices = self.place(node.collection), [node.index]
         elif isinstance(node, ast.IndexedIdentifier):
             base, picks, indices = self._named(node.name.name), [], node.indices
         else:
-            return self.value(node), []
+            return self._operand(self.value(node)), []
         for index in indices:
             for number, one in enumerate(index if isinstance(index, list) else [index]):
                 if number and isinstance(picks[-1], list):
@@ -189,16 +213,33 @@ class Evaluator(ABC):
         return _within(self.whole(node, "an index"), length)
 
     def _named(self, name: str) -> Any:
-        if name in self.names:
-            return self.names[name]
+        for scope in self.names.maps:
+            if name in scope:
+                return scope[name]
         if not name.startswith("$"):
             raise Invalid(f"{name!r} is not defined here")
-        circuit = self.memory.circuit
+        circuit, index = self.memory.circuit, int(name.removeprefix("$"))
         if circuit.num_qubits and not self.has_physical_qubits:
             raise Lacking("physical qubits beside declared ones")
         self.has_physical_qubits = True
-        circuit.add_bits([Qubit() for _ in range(circuit.num_qubits, int(name[1:]) + 1)])
-        return circuit.qubits[int(name[1:])]
+        if index >= circuit.num_qubits:
+            refuse_too_wide(index + 1, f"A program that names {name}")
+            circuit.add_bits([Qubit() for _ in range(circuit.num_qubits, index + 1)])
+        return circuit.qubits[index]
+
+    def _operand(self, value: Any) -> Any:
+        """Return `value` in a form that an operator may repeat."""
+        if not is_live(value):
+            return value
+        num_reads = sum(1 for _ in expr.iter_vars(value.value))
+        if num_reads > _MAX_READS_UNSTORED and self._may_store:
+            return replace(value, value=self.memory.new_var("operand", value.type, value))
+        if num_reads > _MAX_READS:
+            raise LimitError(
+                f"The expression in line {self.memory.line} reads its bits over {_MAX_READS:,} times. Put a"
+                " part of it in a variable."
+            )
+        return value
 
     @contextlib.contextmanager
     def _reading(self, is_real: bool) -> Iterator[None]:
@@ -210,20 +251,20 @@ class Evaluator(ABC):
 
     def _binary(self, node: Any) -> Any:
         symbol, left = node.op.name, self.value(node.lhs)
-        if symbol in ("&&", "||") and not is_live(left) and truth(left) == (symbol == "||"):
-            return truth(left)
-        before, right = self.num_calls, self.value(node.rhs)
-        if symbol in ("&&", "||") and is_live(left) and self.num_calls > before:
-            raise Lacking(f"a call of a subroutine after a {symbol} that is decided at run time")
+        if symbol in ("&&", "||"):
+            return self._logical(symbol, truth(left), node.rhs)
+        right = self.value(node.rhs)
+        if symbol in ("%", "/", ">>"):
+            left, right = self._operand(left), self._operand(right)
         if self._is_real and symbol == "^" and self.is_version_2:
             raise Lacking("^ for a power in a program that also computes with its bits")
-        if self._is_real and symbol == "^" and operators.is_integer(left) and not is_live(left):
+        if self._is_real and symbol == "^" and is_integer(left) and not is_live(left):
             raise Ambiguous(
                 "the specification makes ^ an exclusive or, where version 2 has it for a power. Write ** for"
                 " a power, or int(a ^ b)"
             )
         result = operators.binary(symbol, self._promoted(symbol, left), self._promoted(symbol, right))
-        is_whole_division = symbol == "/" and operators.is_integer(left) and operators.is_integer(right)
+        is_whole_division = symbol == "/" and is_integer(left) and is_integer(right)
         if self._is_real and is_whole_division and not is_live(result):
             top, bottom = whole(left, "an operand"), whole(right, "an operand")
             if top % bottom:
@@ -233,20 +274,30 @@ class Evaluator(ABC):
                 )
         return result
 
+    def _logical(self, symbol: str, left: Any, right_node: Any) -> Any:
+        """The right operand is worked out only if the left one leaves the result open."""
+        if not is_live(left):
+            is_decided = left if symbol == "||" else not left
+            return left if is_decided else truth(self.value(right_node))
+        num_calls = self.num_calls
+        right = self.value_in_place(right_node)
+        if self.num_calls > num_calls:
+            raise Lacking(f"a call of a subroutine after a {symbol} that is decided at run time")
+        return operators.binary(symbol, left, right)
+
     def _promoted(self, symbol: str, value: Any) -> Any:
         """Quantinuum's extension of version 2 computes in machine words, however wide a register is."""
+        if not self.is_version_2 or symbol not in ("+", "-", "*", "<<", "~"):
+            return value
         is_register = isinstance(value, Word) and value.type.kind in ("bit", "uint")
-        return (
-            cast(value, INT)
-            if self.is_version_2 and is_register and symbol in ["+", "-", "*", "<<", "~"]
-            else value
-        )
+        return cast(value, INT) if is_register else value
 
     def _call(self, name: str, arguments: list[Any]) -> Any:
         if name not in self.routines:
-            name = "log" if name == "ln" and self.is_version_2 else name
+            if name == "ln" and self.is_version_2:
+                name = "log"
             with self._reading(is_real=self._is_real or name in operators.OF_REALS):
-                return operators.call(name, [self.value(one) for one in arguments])
+                return operators.call(name, [self._operand(self.value(one)) for one in arguments])
         if isinstance(self.routines[name], ast.ExternDeclaration):
             raise Lacking(f"the extern {name!r}, whose code is not in the program")
         self.num_calls += 1

@@ -10,7 +10,7 @@ from openqasm3 import ast
 from qiskit.circuit import ClassicalRegister, Store
 from qiskit.circuit.classical import expr
 
-from pytest_qomino._circuits.qasm3 import operators
+from pytest_qomino._circuits.qasm3 import integers, operators
 from pytest_qomino._circuits.qasm3.expressions import as_tuple
 from pytest_qomino._circuits.qasm3.memory import Variable
 from pytest_qomino._circuits.qasm3.refusals import Invalid, Lacking
@@ -120,15 +120,15 @@ class Flow(Statements):
         self._loop, self._result, self._return_depth = before
         for variable, picks, copy in lent:
             self.memory.write(variable, picks, copy.value)
-        return result and self.memory.read(result)
+        return None if result is None else self.memory.read(result)
 
     def _argument(self, formal: Any, value: Any) -> Any:
         if isinstance(formal, ast.ClassicalArgument):
-            self.memory.declare(
-                variable := self.variable(formal.name.name, formal, formal.type), value, False
-            )
+            variable = self.variable(formal.name.name, formal, formal.type)
+            self.memory.declare(variable, value, is_global=False)
             return variable
-        size, qubits = 1 if formal.size is None else self.size(formal.size), as_tuple(value)
+        size = 1 if formal.size is None else self.size(formal.size)
+        qubits = as_tuple(value)
         if len(qubits) != size or not all(qubit in self.memory.circuit.qubits for qubit in qubits):
             raise Invalid(f"the argument {formal.name.name!r} takes {size} qubits")
         return qubits[0] if formal.size is None else qubits
@@ -193,16 +193,18 @@ class Flow(Statements):
 
     def _for(self, node: Any) -> None:
         values, circuit = self._values(node.set_declaration, self.type_of(node.type)), self.memory.circuit
-        refuse_past_limit(len(values[: MAX_INSTRUCTIONS + 1]) * (id(node) in self.memory.live))
+        num_rounds = len(values[: MAX_INSTRUCTIONS + 1])  # A longer range may be too long for len().
+        if id(node) in self.memory.live:
+            refuse_past_limit(num_rounds)
         if not values:
             return
         if _repeats_itself(node):
-            with self._block(circuit.for_loop(range(len(values)), None)), self._looping(node, True):
+            with self._block(circuit.for_loop(range(len(values)), None)), self._looping(node, is_live=True):
                 self._inside(node.block)
         elif id(node) not in self.memory.live:
             if not _holds(node.block, ast.BreakStatement, ast.ReturnStatement, ast.EndStatement):
-                refuse_past_limit(len(values[: MAX_INSTRUCTIONS + 1]))
-            with self._looping(node, False), contextlib.suppress(_Break):
+                refuse_past_limit(num_rounds)
+            with self._looping(node, is_live=False), contextlib.suppress(_Break):
                 for value in values:
                     with contextlib.suppress(_Continue):
                         self._round(node, value)
@@ -213,7 +215,7 @@ class Flow(Statements):
         """A break needs a loop of one round around all rounds to leave, and a continue one around each."""
         circuit, continues = self.memory.circuit, _holds(node.block, ast.ContinueStatement)
         flag = self.memory.new_var("broken", _FLAG, 0) if continues else None
-        with self._block(circuit.for_loop(range(1), None)), self._looping(node, True, flag):
+        with self._block(circuit.for_loop(range(1), None)), self._looping(node, is_live=True, flag=flag):
             for value in values:
                 if flag is None:
                     self._round(node, value)
@@ -227,15 +229,14 @@ class Flow(Statements):
     def _values(self, node: Any, kind: Type) -> Sequence[Any]:
         if isinstance(node, ast.RangeDefinition):
             return self.span(node)
-        values = (
-            [self.value_for(kind, one) for one in node.values]
-            if isinstance(node, ast.DiscreteSet)
-            else self.value(node)
-        )
+        if isinstance(node, ast.DiscreteSet):
+            values: Any = [self.value_for(kind, one) for one in node.values]
+        else:
+            values = self.value(node)
         if isinstance(values, Word) and values.type.kind == "bit":
             if is_live(values):  # The body may write to the register.
                 values = Word(self.memory.new_var("bits", values.type, values), values.type)
-            return [operators.bit_of(values, place) for place in range(values.type.width)]
+            return [integers.bit_of(values, place) for place in range(values.type.width)]
         if not isinstance(values, list):
             raise Invalid("a for loop takes a range, a set, an array or a register of bits")
         if any(map(is_live, values)):
@@ -250,14 +251,14 @@ class Flow(Statements):
             self._inside(node.block)
 
     def _while(self, node: Any) -> None:
-        calls, condition = self.num_calls, truth(self.value(node.while_condition))
+        calls, condition = self.num_calls, truth(self.value_in_place(node.while_condition))
         if id(node) not in self.memory.live:
-            with self._looping(node, False), contextlib.suppress(_Break):
+            with self._looping(node, is_live=False), contextlib.suppress(_Break):
                 while condition is True:
                     self.count(1)
                     with contextlib.suppress(_Continue):
                         self._inside(node.block)
-                    condition = truth(self.value(node.while_condition))
+                    condition = truth(self.value_in_place(node.while_condition))
             if not is_live(condition):
                 return
         if self.num_calls > calls and _holds([node.while_condition], ast.FunctionCall):
@@ -267,7 +268,7 @@ class Flow(Statements):
         if condition is False:
             return
         live = _simplest(condition.value) if is_live(condition) else expr.lift(True)
-        with self._block(self.memory.circuit.while_loop(live)), self._looping(node, True):
+        with self._block(self.memory.circuit.while_loop(live)), self._looping(node, is_live=True):
             self._inside(node.block)
 
     @contextlib.contextmanager
@@ -285,7 +286,10 @@ class Flow(Statements):
         if loop.is_live:
             if is_break and loop.flag is not None:
                 self.memory.add(Store(loop.flag, expr.lift(1)))
-            circuit.break_loop() if is_break else circuit.continue_loop()
+            if is_break:
+                circuit.break_loop()
+            else:
+                circuit.continue_loop()
             self.memory.note()
         elif self.memory.depth > loop.depth:
             raise self.memory.make_live(loop.node)
@@ -295,7 +299,8 @@ class Flow(Statements):
 def _simplest(node: expr.Expr) -> Any:
     """Return a condition as a pair where it can be one. More devices and passes take that form."""
     is_negated = isinstance(node, expr.Unary) and node.op == expr.Unary.Op.LOGIC_NOT
-    if isinstance(bit := node.operand if is_negated else node, expr.Var) and not bit.standalone:
+    bit = node.operand if is_negated else node
+    if isinstance(bit, expr.Var) and not bit.standalone:
         return bit.var, not is_negated
     is_equality = isinstance(node, expr.Binary) and node.op == expr.Binary.Op.EQUAL
     if is_equality and isinstance(node.left, expr.Var) and isinstance(node.right, expr.Value):

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from qiskit import QuantumCircuit
 from qiskit.circuit import ControlModifier, Gate, InverseModifier
-from qiskit.circuit.library import C3XGate, get_standard_gate_name_mapping
+from qiskit.circuit.library import C3XGate, U2Gate, U3Gate, UGate, get_standard_gate_name_mapping
 
 from pytest_qomino._circuits.made_gates import annotated, defined
 
@@ -14,12 +14,19 @@ _STANDARD = get_standard_gate_name_mapping()
 
 
 class GateKind(NamedTuple):
-    """`make` takes the angles. `optional` counts those at the end that may be left out."""
+    """A gate that a program can call.
+
+    Attributes:
+        make: Takes the angles.
+        optional: How many angles at the end may be left out.
+        extra_phase: Takes the angles too. It is the phase that the specification's gate has over Qiskit's.
+    """
 
     make: Callable[..., Any]
     num_angles: int
     num_qubits: int
     optional: int = 0
+    extra_phase: Callable[..., Any] | None = None
 
 
 def modified(gate: Any, modifier: Any) -> Any:
@@ -34,6 +41,13 @@ def modified(gate: Any, modifier: Any) -> Any:
     return annotated(gate, modifier)
 
 
+def with_phase(gate: Gate, phase: Any) -> Gate:
+    """Return `gate` times exp(i `phase`), which is an expression in its angles."""
+    body = QuantumCircuit(gate.num_qubits, global_phase=phase)
+    body.append(gate, body.qubits, copy=False)
+    return defined(gate.name, gate.params, body)
+
+
 def _standard(names: str) -> dict[str, GateKind]:
     """Each word is a name of Qiskit's, or "name=Qiskit's name"."""
     gates = {word.partition("=")[0]: _STANDARD[word.rpartition("=")[2]] for word in names.split()}
@@ -46,7 +60,8 @@ def _built(
     name: str, num_angles: int, num_qubits: int, build: Callable[..., Any], optional: int = 0
 ) -> dict[str, GateKind]:
     def make(*angles: Any) -> Gate:
-        build(body := QuantumCircuit(num_qubits), *angles)
+        body = QuantumCircuit(num_qubits)
+        build(body, *angles)
         return defined(name, angles, body)
 
     return {name: GateKind(make, num_angles, num_qubits, optional)}
@@ -88,12 +103,14 @@ def _rxxyyzz(body: QuantumCircuit, xx: Any, yy: Any, zz: Any) -> None:
 
 
 _SHARED = "x y z h s t rx ry rz cy cz swap cswap"
-BUILT_IN = _standard("U=u")
+BUILT_IN = {"U": GateKind(UGate, 3, 1, extra_phase=lambda theta, phi, lam: theta / 2)}
 # Cirq writes sxdg as if stdgates.inc had it, so a program may use it, or define it.
 BESIDE_STDGATES = _standard("sxdg")
-STDGATES = _standard(
-    f"{_SHARED} p sdg tdg sx cx cp crx cry crz ch ccx cu id u1 u2 u3 CX=cx phase=p cphase=cp"
-)
+STDGATES = {
+    **_standard(f"{_SHARED} p sdg tdg sx cx cp crx cry crz ch ccx cu id u1 CX=cx phase=p cphase=cp"),
+    "u2": GateKind(U2Gate, 2, 1, extra_phase=lambda phi, lam: -(phi + lam) / 2),
+    "u3": GateKind(U3Gate, 3, 1, extra_phase=lambda theta, phi, lam: -(phi + lam) / 2),
+}
 # Version 2 comes here only with Cirq's or Quantinuum's extensions. It may define the later gates itself.
 QELIB1 = _standard("x y z h s sdg t tdg rx ry rz cx cy cz ch ccx crz id u1 u2 u3 cu1 cu3")
 BESIDE_QELIB1 = _standard(

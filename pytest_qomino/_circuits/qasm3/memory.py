@@ -10,12 +10,12 @@ from qiskit import QuantumCircuit
 from qiskit.circuit import CircuitInstruction, ClassicalRegister, Clbit, Measure, Qubit, Store
 from qiskit.circuit.classical import expr, types
 
-from pytest_qomino._circuits.origins import note_lines
+from pytest_qomino._circuits.origins import LateTrail, note_lines, set_trail, trail_of
 from pytest_qomino._circuits.private import append
 from pytest_qomino._circuits.program import LOCAL_BITS
-from pytest_qomino._circuits.qasm3 import operators
+from pytest_qomino._circuits.qasm3 import integers
 from pytest_qomino._circuits.qasm3.refusals import Invalid, Lacking
-from pytest_qomino._circuits.qasm3.values import BOOL, Type, Word, cast, is_live, stored, zero
+from pytest_qomino._circuits.qasm3.values import BOOL, Time, Type, Word, cast, is_live, stored, zero
 
 PYTKET_SCRATCH = "tk_SCRATCH_BIT"
 Pick = int | list[int]
@@ -52,11 +52,14 @@ class Memory:
 
     Attributes:
         line: The line of the statement at hand, in the file `source`.
+        disputed_gate: The name of a gate in the circuit on whose phase tools disagree.
     """
 
     def __init__(self, live: set[int], source: str, num_qubits: int = 0) -> None:
         self.circuit = QuantumCircuit([Qubit() for _ in range(num_qubits)])
-        self.source, self.line = source, 0
+        self.source = source
+        self.line = 0
+        self.disputed_gate: str | None = None
         self._lines: list[int] = []
         self.live = live
         self.depth = 0
@@ -71,6 +74,14 @@ class Memory:
     def add(self, operation: Any, qubits: Sequence[Qubit] = (), clbits: Sequence[Clbit] = ()) -> None:
         self.circuit.append(operation, qubits, clbits, copy=False)
         self.note()
+
+    def add_gate(self, gate: Any, qubits: Sequence[Qubit]) -> None:
+        """Add a gate on as many qubits as it takes. Only in a block does that need Qiskit's slow way."""
+        if self.depth or len(set(qubits)) < len(qubits):
+            self.add(gate, qubits)
+        else:
+            append(self.circuit, CircuitInstruction(gate, qubits))
+            self.note()
 
     def note(self) -> None:
         """Note the line of one more instruction."""
@@ -99,6 +110,9 @@ class Memory:
         var = expr.Var.new(self._name(name), types.Bool() if kind == BOOL else types.Uint(kind.width))
         self.note()
         return self.circuit.add_var(var, stored(value, kind))
+
+    def new_stretch(self, name: str) -> Time:
+        return Time(stretched=self.circuit.add_stretch(self._name(name)))
 
     def declare(self, variable: Variable, value: Any, is_global: bool) -> None:
         """Give `variable` its place, and `value` or else 0."""
@@ -155,10 +169,12 @@ class Memory:
             variable.value = cast(value, variable.type)
 
     def measure(self, qubits: Sequence[Qubit], variable: Variable | None, picks: Sequence[Pick]) -> None:
-        clbits = (
-            self.clbits(variable, picks) if variable and variable.is_bits else self.local_bits(len(qubits))
-        )
-        clbits = (clbits,) if isinstance(clbits, Clbit) else clbits
+        if variable and variable.is_bits:
+            clbits = self.clbits(variable, picks)
+        else:
+            clbits = self.local_bits(len(qubits))
+        if isinstance(clbits, Clbit):
+            clbits = (clbits,)
         if len(clbits) != len(qubits):
             raise Invalid(f"{len(qubits)} qubits are measured into {len(clbits)} bits")
         for qubit, clbit in zip(qubits, clbits, strict=True):
@@ -172,7 +188,13 @@ class Memory:
         if local := scratch + self._local:
             circuit = self._with_last(local)
             circuit.add_register(ClassicalRegister(name=LOCAL_BITS, bits=local))
-        note_lines(circuit, [f"{self.source}:{line}" for line in self._lines])
+        source, lines = self.source, self._lines
+
+        def note(copy: QuantumCircuit) -> None:
+            note_lines(circuit, [f"{source}:{line}" for line in lines])
+            set_trail(copy, trail_of(circuit))
+
+        set_trail(circuit, LateTrail(note))
         return circuit
 
     def _with_last(self, last: list[Clbit]) -> QuantumCircuit:
@@ -181,6 +203,8 @@ class Memory:
         new = QuantumCircuit(old.qubits, clbits, *old.qregs, *old.cregs, global_phase=old.global_phase)
         for var in old.iter_declared_vars():
             new.add_uninitialized_var(var)
+        for stretch in old.iter_declared_stretches():
+            new.add_stretch(stretch)
         for one in old.data:
             append(new, CircuitInstruction(one.operation, one.qubits, one.clbits))
         return new
@@ -206,11 +230,14 @@ class Memory:
 def picked(value: Any, picks: Sequence[Pick]) -> Any:
     """Return a part of an array, of a word, or of a tuple of qubits or clbits."""
     for pick in picks:
-        if isinstance(value, Word):
-            bits = [operators.bit_of(value, place) for place in ([pick] if isinstance(pick, int) else pick)]
-            value = bits[0] if isinstance(pick, int) else operators.joined(bits)
+        if isinstance(value, Word) and isinstance(pick, int):
+            value = integers.bit_of(value, pick)
+        elif isinstance(value, Word) and isinstance(pick, list):
+            value = integers.joined([integers.bit_of(value, place) for place in pick])
+        elif isinstance(pick, int):
+            value = value[pick]
         else:
-            value = value[pick] if isinstance(pick, int) else type(value)(value[place] for place in pick)
+            value = type(value)(value[place] for place in pick)
     return value
 
 
@@ -220,18 +247,21 @@ def _replaced(whole: Any, picks: Sequence[Pick], new: Any) -> Any:
     pick = picks[0]
     new = _replaced(picked(whole, [pick]), picks[1:], new)
     if isinstance(whole, Word):
-        parts = [operators.bit_of(whole, place) for place in range(whole.type.width)]
+        parts = [integers.bit_of(whole, place) for place in range(whole.type.width)]
         if isinstance(pick, list):
             new = cast(new, Type("bit", len(pick)))
-            new = [operators.bit_of(new, place) for place in range(len(pick))]
+            new = [integers.bit_of(new, place) for place in range(len(pick))]
         else:
             new = cast(new, BOOL)
     else:
         parts = list(whole)
         if isinstance(pick, list) and (not isinstance(new, list) or len(new) != len(pick)):
             raise Invalid(f"an array of {len(pick)} elements is needed")
-    for place, part in zip(pick, new, strict=True) if isinstance(pick, list) else [(pick, new)]:
-        parts[place] = part
+    if isinstance(pick, int):
+        parts[pick] = new
+    else:
+        for place, part in zip(pick, new, strict=True):
+            parts[place] = part
     if isinstance(whole, list):
         return parts
-    return cast(cast(operators.joined(parts), Type("bit", len(parts))), whole.type)
+    return cast(integers.joined(parts), whole.type)

@@ -4,7 +4,9 @@
 class Refusal(Exception):
     """The innermost statement sets `line`."""
 
-    line: int | None = None
+    def __init__(self, message: str, line: int | None = None) -> None:
+        super().__init__(message)
+        self.line = line
 
 
 class Invalid(Refusal):

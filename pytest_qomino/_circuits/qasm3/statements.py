@@ -1,20 +1,23 @@
 """What each statement adds to the circuit."""
 
 import contextlib
+import math
 import re
 from ast import literal_eval
 from collections import ChainMap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 from openqasm3 import ast
 from qiskit.circuit import (
     Barrier,
     ControlModifier,
-    Delay,
+    Gate,
     InverseModifier,
     Parameter,
+    ParameterExpression,
     PowerModifier,
     QuantumRegister,
     Qubit,
@@ -23,13 +26,15 @@ from qiskit.circuit import (
 from qiskit.circuit.library import GlobalPhaseGate, UnitaryGate
 from qiskit.exceptions import QiskitError
 
+from pytest_qomino._circuits.gate_names import usable_name
 from pytest_qomino._circuits.made_gates import defined
-from pytest_qomino._circuits.qasm3 import gates, operators
+from pytest_qomino._circuits.qasm3 import durations, gates, operators
 from pytest_qomino._circuits.qasm3.expressions import Evaluator, as_tuple
 from pytest_qomino._circuits.qasm3.gates import GateKind
 from pytest_qomino._circuits.qasm3.memory import Memory, Variable, picked
-from pytest_qomino._circuits.qasm3.refusals import Invalid, Lacking, Refusal
-from pytest_qomino._circuits.qasm3.values import BOOL, FLOAT, Time, Type, known
+from pytest_qomino._circuits.qasm3.phases import Convention
+from pytest_qomino._circuits.qasm3.refusals import Ambiguous, Invalid, Lacking, Refusal
+from pytest_qomino._circuits.qasm3.values import BOOL, FLOAT, Type, cast, known
 from pytest_qomino._circuits.size import refuse_past_limit
 from pytest_qomino._core.errors import UsageError
 
@@ -42,31 +47,35 @@ _BRAKET_QUBIT = re.compile(r"(\$?\w+)(?:\[(\d+)\])?")
 class Statements(Evaluator):
     """Declarations, gates, measurements and assignments. `Flow` adds the statements that hold others."""
 
-    def __init__(self, memory: Memory, is_version_2: bool, offered: Mapping[str, GateKind]) -> None:
+    def __init__(
+        self, memory: Memory, is_version_2: bool, offered: Mapping[str, GateKind], convention: Convention
+    ) -> None:
         """The program may use the `offered` gates, or define its own under their names."""
         super().__init__(memory, is_version_2)
         self.inputs: list[Parameter] = []
         self._offered = offered
+        self._convention = convention
+        self._disputed_in: dict[int, str | None] = {}  # The `disputed_gate` of each defined gate, by its id.
         self._gates = dict(gates.BUILT_IN)
         self._globals = self.names.maps[0]
         self._steps = 0
 
     def run(self, statements: Iterable[Any]) -> None:
-        for node in statements:
-            self.count(1)
-            try:
-                try:
-                    outer, self.memory.line = self.memory.line, node.span.start_line
-                    self.step(node)
-                except UsageError:
-                    raise
-                except (ArithmeticError, QiskitError, TypeError, ValueError) as error:
-                    raise Invalid(str(getattr(error, "message", error))) from None
-                finally:
-                    self.memory.line = outer
-            except Refusal as refusal:
-                refusal.line = refusal.line or node.span.start_line
-                raise
+        outer_line = self.memory.line
+        try:
+            for node in statements:
+                self.count(1)
+                self.memory.line = node.span.start_line
+                self.step(node)
+        except Refusal as refusal:
+            refusal.line = refusal.line or self.memory.line
+            raise
+        except UsageError:
+            raise
+        except (ArithmeticError, QiskitError, TypeError, ValueError) as error:
+            raise Invalid(str(getattr(error, "message", error)), self.memory.line) from None
+        finally:
+            self.memory.line = outer_line
 
     def count(self, steps: int) -> None:
         self._steps = refuse_past_limit(self._steps + steps)
@@ -77,9 +86,7 @@ class Statements(Evaluator):
                 # The specification's examples call a subroutine as they would a gate.
                 self.value(ast.FunctionCall(node.name, [*node.arguments, *node.qubits]))
             case ast.QuantumGate():
-                if node.duration is not None:
-                    raise Lacking("a gate with a duration")
-                self._apply(self._gate(node), node)
+                self._call_gate(node)
             case ast.QuantumPhase():
                 self._phase(node)
             case ast.QuantumMeasurementStatement():
@@ -89,11 +96,10 @@ class Statements(Evaluator):
                 for qubit in self._all_of([node.qubits]):
                     self.memory.add(Reset(), [qubit])
             case ast.QuantumBarrier():
-                self.memory.add(Barrier(len(qubits := self._all_of(node.qubits))), qubits)
+                qubits = self._all_of(node.qubits)
+                self.memory.add(Barrier(len(qubits)), qubits)
             case ast.DelayInstruction():
-                time = self.time(node.duration)
-                for qubit in self._all_of(node.qubits):
-                    self.memory.add(Delay(time.length, time.unit), [qubit])
+                self._delay(node)
             case ast.ClassicalAssignment():
                 variable, picks = self._target(node.lvalue)
                 if node.op.name == "=":
@@ -144,7 +150,11 @@ class Statements(Evaluator):
 
     def seen_by_definitions(self) -> dict[str, Any]:
         """Return the global names but those of variables."""
-        return {n: m for n, m in self._globals.items() if not isinstance(m, Variable) or m.is_constant}
+        return {
+            name: meaning
+            for name, meaning in self._globals.items()
+            if not isinstance(meaning, Variable) or meaning.is_constant
+        }
 
     def variable(self, name: str, origin: Any, type_node: Any) -> Variable:
         """Return a variable that has no place yet."""
@@ -161,7 +171,12 @@ class Statements(Evaluator):
     def new(self, name: str, origin: Any, source: Any) -> Variable:
         """Return the variable that `origin` declares, with the value of `source` or its measurement."""
         variable, is_measured = self.variable(name, origin, origin.type), _is_measurement(source)
-        value = None if source is None or is_measured else self.value_for(variable.type, source)
+        if source is None and isinstance(origin.type, ast.StretchType):
+            value = self.memory.new_stretch(name)
+        elif source is None or is_measured:
+            value = None
+        else:
+            value = self.value_for(variable.type, source)
         self.memory.declare(variable, value, is_global=self.names.maps[0] is self._globals)
         if is_measured:
             self.assign(variable, [], source)
@@ -175,10 +190,13 @@ class Statements(Evaluator):
         else:
             self.memory.write(variable, picks, self.value_for(variable.type, source))
 
-    def time(self, node: Any) -> Time:
-        if not isinstance(time := self.value(node), Time):
-            raise Invalid("a duration needs a unit, such as ns")
-        return Time(max(0, round(time.length) if time.unit == "dt" else time.length), time.unit)
+    def _delay(self, node: Any) -> None:
+        delay = durations.delay(self.value(node.duration))
+        qubits = self._all_of(node.qubits)
+        if len(qubits) > 1:  # They start to wait together.
+            self.memory.add(Barrier(len(qubits)), qubits)
+        for qubit in qubits:
+            self.memory.add(delay, [qubit])
 
     def _target(self, node: Any) -> tuple[Variable, list[Any]]:
         variable, picks = self.place(node)
@@ -195,7 +213,8 @@ class Statements(Evaluator):
         if self.has_physical_qubits:
             raise Lacking("physical qubits beside declared ones")
         if node.size is None:
-            self.bind(node.qubit.name, qubit := Qubit())
+            qubit = Qubit()
+            self.bind(node.qubit.name, qubit)
             self.memory.circuit.add_bits([qubit])
         else:
             register = QuantumRegister(self.size(node.size), node.qubit.name)
@@ -207,8 +226,9 @@ class Statements(Evaluator):
         if node.io_identifier.name == "output":
             self.bind(name, self.new(name, node, None))
         elif isinstance(node.type, (ast.FloatType, ast.AngleType)):
-            self.inputs.append(Parameter(name))
-            self.bind(name, Variable(name, FLOAT, self.inputs[-1], node, 0, is_constant=True))
+            parameter, kind = Parameter(name), self.type_of(node.type)
+            self.inputs.append(parameter)
+            self.bind(name, Variable(name, kind, cast(parameter, kind), node, depth=0, is_constant=True))
         else:
             raise Lacking(f"the input {name!r}, which is neither a float nor an angle")
 
@@ -238,37 +258,83 @@ class Statements(Evaluator):
 
     def _gate_kind(self, node: Any) -> GateKind:
         """Its body is read for each set of angles, and sees only what was defined before it."""
-        constants = {n: m for n, m in self.seen_by_definitions().items() if isinstance(m, Variable)}
-        constants = {n: m for n, m in constants.items() if not isinstance(m.origin, ast.IODeclaration)}
-        earlier, made = dict(self._gates), dict[Any, Any]()
+        constants = {
+            name: meaning
+            for name, meaning in self.seen_by_definitions().items()
+            if isinstance(meaning, Variable) and not isinstance(meaning.origin, ast.IODeclaration)
+        }
+        earlier_gates = dict(self._gates)
 
-        def make(*angles: Any) -> Any:
-            if angles not in made:
-                inner = Memory(set(), self.memory.source, len(node.qubits))
-                outer, self.memory, self._gates = (self.memory, self._gates), inner, earlier
-                try:
-                    with self.scope(ChainMap({}, constants)):
-                        for name, angle in zip(node.arguments, angles, strict=True):
-                            self.bind(name.name, Variable(name.name, FLOAT, angle, name, 0, is_constant=True))
-                        for name, qubit in zip(node.qubits, inner.circuit.qubits, strict=True):
-                            self.bind(name.name, qubit)
-                        self.run(node.body)
-                finally:
-                    self.memory, self._gates = outer
-                if (body := inner.finished()).num_qubits > len(node.qubits):
-                    raise Invalid(f"the gate {node.name.name!r} names a physical qubit")
-                made[angles] = defined(node.name.name, angles, body)
-            return made[angles]
+        @cache
+        def make(*angles: Any) -> Gate:
+            inner = Memory(set(), self.memory.source, num_qubits=len(node.qubits))
+            outer_memory, outer_gates = self.memory, self._gates
+            self.memory, self._gates = inner, earlier_gates
+            try:
+                with self.scope(ChainMap({}, constants)):
+                    for formal, angle in zip(node.arguments, angles, strict=True):
+                        variable = Variable(formal.name, FLOAT, angle, formal, depth=0, is_constant=True)
+                        self.bind(formal.name, variable)
+                    for formal, qubit in zip(node.qubits, inner.circuit.qubits, strict=True):
+                        self.bind(formal.name, qubit)
+                    self.run(node.body)
+            finally:
+                self.memory, self._gates = outer_memory, outer_gates
+            body = inner.finished()
+            if body.num_qubits > len(node.qubits):
+                raise Invalid(f"the gate {node.name.name!r} names a physical qubit")
+            gate = defined(usable_name(node.name.name), angles, body)
+            self._disputed_in[id(gate)] = inner.disputed_gate
+            return gate
 
         return GateKind(make, len(node.arguments), len(node.qubits))
 
-    def _gate(self, node: Any) -> Any:
+    def _call_gate(self, node: Any) -> None:
         name = node.name.name
-        if (kind := self._gates.get(name) or self._offered.get(name)) is None:
+        kind = self._gates.get(name) or self._offered.get(name)
+        if kind is None:
             raise Invalid(f"gate {name!r} is not defined")
         if not 0 <= kind.num_angles - len(node.arguments) <= kind.optional:
             raise Invalid(f"gate {name!r} takes {kind.num_angles} angles, not {len(node.arguments)}")
-        return kind.make(*[self.angle(argument) for argument in node.arguments])
+        if node.duration is not None:
+            raise Lacking("a gate with a duration")
+        angles = [self.angle(argument) for argument in node.arguments]
+        gate = kind.make(*angles)
+        phase = self._extra_phase(kind, angles)
+        if self._convention is Convention.UNSTATED:
+            self._note_dispute(self._disputed_in.get(id(gate)) if phase is None else name, node.modifiers)
+        if phase is None:
+            self._apply(gate, node)
+        elif node.modifiers:
+            self._apply(gates.with_phase(gate, phase), node)
+        else:
+            num_copies = self._apply(gate, node)
+            self.memory.circuit.global_phase += num_copies * phase
+
+    def _extra_phase(self, kind: GateKind, angles: list[Any]) -> Any:
+        """Return the phase that this program's gate has over Qiskit's, or None if it has none."""
+        if kind.extra_phase is None or self._convention is Convention.QISKIT:
+            return None
+        phase = kind.extra_phase(*angles)
+        return phase if isinstance(phase, ParameterExpression) or phase % math.tau else None
+
+    def _note_dispute(self, gate_name: str | None, modifiers: Sequence[Any]) -> None:
+        """Refuse a modifier that makes more than a global phase of the disputed phase of a gate."""
+        if gate_name is None:
+            return
+        self.memory.disputed_gate = gate_name
+        for one in modifiers:
+            name = one.modifier.name
+            if name == "inv" or (name == "pow" and self._power(one).is_integer()):
+                continue
+            raise Ambiguous(
+                f"the specification gives {gate_name} another phase than Qiskit does, which matters under"
+                f" {name} @. Use other gates of stdgates.inc, whose cu controls Qiskit's U; or, for the"
+                " specification's, include stdgates.inc and write gphase(0); once"
+            )
+
+    def _power(self, modifier: Any) -> float:
+        return float(known(self.angle(modifier.argument, "a gate's power"), "a gate's power"))
 
     def _modified(self, gate: Any, modifiers: Sequence[Any]) -> Any:
         for one in reversed(modifiers):
@@ -276,23 +342,31 @@ class Statements(Evaluator):
             if name == "inv":
                 modifier = InverseModifier()
             elif name == "pow":
-                modifier = PowerModifier(known(self.angle(one.argument, "a gate's power"), "a gate's power"))
+                modifier = PowerModifier(self._power(one))
             else:
                 count = 1 if one.argument is None else self.size(one.argument)
                 modifier = ControlModifier(count, 2**count - 1 if name == "ctrl" else 0)
             gate = gates.modified(gate, modifier)
         return gate
 
-    def _apply(self, gate: Any, node: Any) -> None:
-        gate, operands = self._modified(gate, node.modifiers), [self.qubits(one) for one in node.qubits]
+    def _apply(self, gate: Any, node: Any) -> int:
+        """Add the gate, once for each place in its registers. Return how often that is."""
+        if node.modifiers:
+            gate = self._modified(gate, node.modifiers)
+        operands = [self.qubits(one) for one in node.qubits]
         if len(operands) != gate.num_qubits:
             raise Invalid(f"the gate takes {gate.num_qubits} qubits, not {len(operands)}")
-        lengths = {len(one) for one in operands if isinstance(one, tuple)} or {1}
+        lengths = {len(one) for one in operands if isinstance(one, tuple)}
+        if not lengths:
+            self.memory.add_gate(gate, operands)
+            return 1
         if len(lengths) > 1:
             raise Invalid(f"the gate is given registers of the sizes {sorted(lengths)}")
-        self.count(max(lengths) - 1)
-        for place in range(max(lengths)):
-            self.memory.add(gate, [one[place] if isinstance(one, tuple) else one for one in operands])
+        (length,) = lengths
+        self.count(length - 1)
+        for place in range(length):
+            self.memory.add_gate(gate, [one[place] if isinstance(one, tuple) else one for one in operands])
+        return length
 
     def _phase(self, node: Any) -> None:
         angle = self.angle(node.argument)

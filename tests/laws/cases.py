@@ -1,0 +1,172 @@
+"""Draw a case, build it, and judge it. The law: after any changes, right is `pass` and wrong is `bug`.
+
+A case is a dict of JSON values: `kind`, `seed`, `is_right` and `changes`. Each change draws from its own
+generator. So a case stays the same when kinds or changes are added, and shrinks by dropping changes.
+"""
+
+import io
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import traceback
+from pathlib import Path
+from random import Random
+
+import pytest_qomino as qomino
+from tests.laws.changes import CHANGES
+from tests.laws.circuits import slipped
+from tests.laws.kinds import KINDS
+from tests.laws.subject import Places, Subject
+
+RIGHT_ERROR = 1e-9
+WRONG_ERROR = 0.05
+"""A circuit whose error lies between the two gets no label, and is not used."""
+DEVICES = ("fake_guadalupe", "fake_cairo")
+ROOT = Path(__file__).parents[2]
+
+
+def draw(number):
+    """Return the case of that number. The kinds take turns, each with a right and then a wrong circuit."""
+    seed, index = divmod(number // 2, len(KINDS))
+    kind = list(KINDS)[index]
+    rng = Random(f"changes of {kind} {seed}")
+    names = [name for name in CHANGES if name in KINDS[kind].keeps]
+    drawn = rng.choices(names, [CHANGES[name].weight for name in names], k=rng.randint(1, 4))
+    one_of_each_group = {CHANGES[name].group: name for name in drawn}.values()
+    changes = [name for name in names if name in one_of_each_group]
+    return {"kind": kind, "seed": seed, "is_right": number % 2 == 0, "changes": changes}
+
+
+def labelled(kind, seed):
+    """Return an example of that kind, and a wrong circuit for it."""
+    rng = Random(f"{kind} {seed}")
+    for _ in range(200):
+        example = KINDS[kind].draw(rng)
+        if example.error(example.circuit) < RIGHT_ERROR:
+            for _ in range(20):
+                wrong = slipped(example.circuit, rng)
+                if example.error(wrong) > WRONG_ERROR:
+                    return example, wrong
+    raise AssertionError(f"{kind} draws no right circuit that a slip makes wrong.")
+
+
+def build(kind, seed, is_right, changes):
+    """Return the changed subject, the arguments of its check, and the changes that could be made."""
+    example, wrong = labelled(kind, seed)
+    circuit = example.circuit.copy() if is_right else wrong
+    subject = Subject(circuit, Places.of(circuit), KINDS[kind].reads_only_clbits)
+    made = []
+    for name in changes:
+        changed = CHANGES[name].make(subject, Random(f"{name} {kind} {seed}"))
+        if changed is not None:
+            subject = changed
+            made.append(name)
+    return subject, example.ask(subject.places) | subject.arguments, made
+
+
+def judge(kind, seed, is_right, changes):
+    """Return the `outcome`, whether the law `holds`, the changes that were `made`, and a `message`.
+
+    The outcome is a verdict's, or "refused" for a `UsageError`, or "crashed" for any other exception.
+    """
+    case = {"kind": kind, "seed": seed, "is_right": is_right, "changes": changes}
+    subject, arguments, made = build(**case)
+    allowed = {"pass" if is_right else "bug", "refused"}
+    if subject.way is None:
+        result = outcome_of(qomino.check, subject, arguments)
+    elif subject.way == "devices":
+        result = _on_devices(case)
+        if is_right:
+            allowed |= {"noise"}
+    else:
+        (result,) = _in_a_new_process(case, subject.way)
+    holds = result["outcome"] in allowed
+    is_plain = holds and result["outcome"] != "refused"
+    return {
+        "outcome": result["outcome"],
+        "holds": holds,
+        "made": made,
+        "message": "" if is_plain else result["message"],
+    }
+
+
+def outcome_of(function, subject, arguments):
+    """Call `check` or `qomino_assert`."""
+    try:
+        with tempfile.TemporaryDirectory() as folder:
+            circuit = subject.circuit
+            if isinstance(circuit, io.BytesIO):
+                circuit = Path(folder, "circuit.qpy")
+                circuit.write_bytes(subject.circuit.getvalue())
+            verdict = function(circuit, **arguments)
+    except qomino.UsageError as error:
+        return {"outcome": "refused", "message": str(error)}
+    except Exception as error:
+        if not (isinstance(error, AssertionError) and hasattr(error, "verdict")):
+            return {"outcome": "crashed", "message": traceback.format_exc(limit=-4)}
+        verdict = error.verdict
+    return {"outcome": verdict.outcome, "message": verdict.reason, "backend": verdict.backend}
+
+
+def shrunk(case):
+    """Return a broken case without the changes that it does not need to break."""
+    for name in case["changes"]:
+        smaller = case | {"changes": [other for other in case["changes"] if other != name]}
+        if not judge(**smaller)["holds"]:
+            case = smaller
+    return case
+
+
+def _in_a_new_process(case, way, *flags):
+    """Run one test of `alone.py`, and return the result of each check that it made."""
+    if way == "unittest":
+        command = ["unittest", "tests.laws.alone"]
+    else:
+        command = [
+            "pytest",
+            "-pqomino",
+            "-pno:cacheprovider",
+            "-Wignore",
+            "tests/laws/alone.py",
+            "-k",
+            way,
+            *flags,
+        ]
+    with tempfile.TemporaryDirectory() as folder:
+        results = Path(folder, "results.jsonl")
+        environment = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
+        environment |= {
+            "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+            "CASE": json.dumps(case),
+            "RESULTS": str(results),
+        }
+        done = subprocess.run(
+            [sys.executable, "-m", *command],
+            cwd=ROOT,
+            env=environment,
+            capture_output=True,
+            text=True,
+            timeout=300,
+        )
+        if not results.exists():
+            return [{"outcome": "crashed", "message": done.stdout + done.stderr}]
+        return [json.loads(line) for line in results.read_text(encoding="utf-8").splitlines()]
+
+
+def _on_devices(case):
+    """Every device must judge the check, and say the same in either order. Return the worst result."""
+    way = ("fixture", "function")[case["seed"] % 2]
+    runs = [
+        _in_a_new_process(case, way, "--qomino-backend", ",".join(order))
+        for order in (DEVICES, DEVICES[::-1])
+    ]
+    first, second = (sorted((result.get("backend", ""), result["outcome"]) for result in run) for run in runs)
+    if first != second or len(first) != len(DEVICES):
+        return {"outcome": "depends on the order", "message": f"{first}, and then {second}"}
+    outcomes = {result["outcome"] for result in runs[0]}
+    if "bug" in outcomes and len(outcomes) > 1:
+        return {"outcome": "depends on the device", "message": str(first)}
+    best_first = ("pass", "noise", "refused", "bug", "undecided", "crashed")
+    return max(runs[0], key=lambda result: best_first.index(result["outcome"]))

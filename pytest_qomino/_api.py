@@ -5,7 +5,7 @@ from typing import Any
 
 from pytest_qomino._core.errors import UsageError, shown
 from pytest_qomino._core.scope import Judged, current_scope
-from pytest_qomino._core.settings import devices_of, parse_settings
+from pytest_qomino._core.settings import Settings, devices_of, parse_settings
 from pytest_qomino._core.verdict import Verdict, describe
 
 # These keep this module's frames out of the tracebacks of pytest and of unittest.
@@ -43,9 +43,7 @@ def check(
     Raises:
         UsageError: The check cannot be made as it was asked for.
     """
-    judged = _judge(circuit, expected, initial, qubits, parameters, settings)
-    current_scope().record(judged)
-    return judged.verdict
+    return _judge(circuit, expected, initial, qubits, parameters, settings).verdict
 
 
 def qomino_assert(
@@ -64,7 +62,6 @@ def qomino_assert(
     """
     judged, scope = _judge(circuit, expected, initial, qubits, parameters, settings), current_scope()
     verdict = judged.verdict
-    scope.record(judged)
     if not verdict.passed:
         message = describe(verdict, scope.replay(judged), records_lines=scope.records_lines)
         if verdict.outcome == "bug" or judged.settings.on_noise == "fail":
@@ -88,8 +85,11 @@ def _judge(
             )
         from pytest_qomino._check import judge, noting_idle_settings
 
-        judged = judge(circuit, expected, initial, qubits, parameters, scope.settings(named), scope)
-        return noting_idle_settings(judged, expected, named)
+        def judge_on(settings: Settings) -> Judged:
+            judged = judge(circuit, expected, initial, qubits, parameters, settings, scope)
+            return noting_idle_settings(judged, expected, named)
+
+        return scope.judge_on_each_device(named, judge_on)
     except UsageError as error:
         message = str(error)
     except ModuleNotFoundError as error:

@@ -9,16 +9,18 @@ import os
 import secrets
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from pytest_qomino._core.errors import UsageError, is_whole, shown
-from pytest_qomino._core.settings import Settings, overridden
+from pytest_qomino._core.settings import Settings, devices_of, overridden
 
 if TYPE_CHECKING:
     from qiskit import QuantumCircuit
 
     from pytest_qomino._core.verdict import Verdict
+
+WORST_FIRST = ("bug", "undecided", "noise", "pass")
 
 
 class HardwareAllowance:
@@ -97,6 +99,17 @@ class Scope:
             values["seed"] = self.random_seed()
         return Settings.from_values(values)
 
+    def judge_on_each_device(self, call: Mapping[str, Any], judge: Callable[[Settings], Judged]) -> Judged:
+        """Make and record a check on each device that the settings name, and return the worst."""
+        settings, checks = self.settings(call), []
+        for device in devices_of(settings.backend):
+            judged = judge(replace(settings, backend=device))
+            self.record(judged)
+            checks.append(judged)
+            if judged.circuit is None:  # Given counts meet no device.
+                break
+        return min(checks, key=_worst_first)
+
     def inherited(self) -> Mapping[str, Any]:
         """Return the settings that hold where the call names none."""
         return {}
@@ -121,6 +134,12 @@ class Scope:
         import unittest
 
         raise unittest.SkipTest(message)
+
+
+def _worst_first(judged: Judged) -> tuple[int, float, str]:
+    """Order checks in a way that does not depend on the order of their devices."""
+    verdict = judged.verdict
+    return WORST_FIRST.index(verdict.outcome), -(verdict.device_error or 0.0), verdict.backend
 
 
 # A stack rather than a context variable, so that threads started by a test share its scope.

@@ -33,10 +33,10 @@ class Checks(Scope):
         self._random_seed: int = worker.get("qomino_random_seed", int.from_bytes(os.urandom(4)))
         cap, num_workers = options.max_hardware_shots(config), worker.get("workercount", 1)
         if config.getoption("qomino_allow_hardware"):
-            split = f" Each of the {num_workers} xdist workers has an equal part of it." * (num_workers > 1)
-            self.hardware = HardwareAllowance(
-                cap // num_workers, f"Raise --qomino-max-hardware-shots.{split}"
-            )
+            how_to_raise = "Raise --qomino-max-hardware-shots."
+            if num_workers > 1:
+                how_to_raise += f" Each of the {num_workers} xdist workers has an equal part of it."
+            self.hardware = HardwareAllowance(cap // num_workers, how_to_raise)
             if worker.get("qomino_worker_number", 0) >= num_workers:
                 self.hardware = HardwareAllowance(
                     0, "This xdist worker replaces a crashed one, which may have spent its part of the cap."
@@ -59,9 +59,9 @@ class Checks(Scope):
         values = self._settings_of(self._node)
         if len(devices_of(values.get("backend"))) == 1:
             return values
-        from pytest_qomino._plugin.several_devices import on_one_device
+        from pytest_qomino._plugin.several_devices import for_node
 
-        return on_one_device(values, self._node)
+        return for_node(values, self._node)
 
     @property
     def _node(self) -> Any:
@@ -87,10 +87,11 @@ class Checks(Scope):
 
         self._checks = self._checks or ItemChecks(self._item)
         compared, backend = None, self._settings_of(self._node).get("backend")
-        if len(devices_of(backend)) > 1 and self.foresee is None:  # A dry run says nothing of a device.
-            from pytest_qomino._plugin.several_devices import place_in_table
+        meets_device = judged.circuit is not None and self.foresee is None  # A dry run sends nothing.
+        if len(devices_of(backend)) > 1 and meets_device:
+            from pytest_qomino._plugin.several_devices import place_of_check
 
-            compared = place_in_table(judged.settings.backend, backend, self._node)
+            compared = place_of_check(judged.settings.backend, backend, self._node, self._item)
         self._checks.add(judged, None if judged.verdict.passed else self.replay(judged), compared)
 
     def say(self, progress: str) -> None:
@@ -204,10 +205,9 @@ class Checks(Scope):
         """Return the row and the column of a test that runs on each of several devices."""
         with contextlib.suppress(UsageError):
             if len(devices_of(backend := self._settings_of(item).get("backend"))) > 1:
-                from pytest_qomino._plugin.several_devices import on_one_device, place_in_table
+                from pytest_qomino._plugin.several_devices import place_of_repeated
 
-                place = place_in_table(on_one_device({"backend": backend}, item)["backend"], backend, item)
-                return place if place and place["test"] else None
+                return place_of_repeated(item, backend)
         return None
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:

@@ -5,10 +5,9 @@ from typing import Any
 
 from pytest_qomino._core.error_budget import as_json
 from pytest_qomino._core.message import finite
-from pytest_qomino._core.scope import Judged
+from pytest_qomino._core.scope import WORST_FIRST, Judged
 
 Record = dict[str, Any]
-WORST_FIRST = ("bug", "undecided", "noise", "pass")
 _OF_THE_WORST = ("outcome", "backend", "seed", "exact", "fidelity", "margin")
 _OF_THE_LARGEST_ERROR = ("device_error", "device_error_low", "device_error_high")
 

@@ -1,4 +1,7 @@
-"""Run a test once on each of several devices."""
+"""Let each of several devices judge every check.
+
+A test that is known to make checks is repeated on each device. Any other check goes to them all at once.
+"""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -23,29 +26,46 @@ def repeat_on(devices: Sequence[Any], metafunc: pytest.Metafunc) -> None:
     metafunc.parametrize(_PARAMETER, values)
 
 
-def on_one_device(values: Mapping[str, Any], node: Any) -> dict[str, Any]:
-    """Return the settings of `node`, whose `values` name several devices."""
+def for_node(values: Mapping[str, Any], node: Any) -> dict[str, Any]:
+    """Return the settings of `node`, whose `values` name several devices. A repeated test keeps its own."""
+    settings = {"shots": COMPARING_SHOTS, **values}
     devices = devices_of(values["backend"])
-    if (index := _index(devices, node)) is None:
-        return {**values, "backend": devices[0]}
-    return {"shots": COMPARING_SHOTS, **values, "backend": devices[index]}
+    if (index := _index(devices, node)) is not None:
+        settings["backend"] = devices[index]
+    return settings
 
 
-def place_in_table(used: Any, backend: Any, node: Any) -> dict[str, Any] | None:
-    """Return the row and the column of a check on `used`. A test that is not repeated has no row."""
+def place_of_check(used: Any, backend: Any, node: Any, item: pytest.Item) -> dict[str, Any] | None:
+    """Return the row and the column of a check that `node` made on the device `used`, while `item` ran."""
     devices = devices_of(backend)
-    index, names = _index(devices, node), _names(devices)
-    if not is_same_backend(used, devices[index or 0]):
+    column = next((index for index, device in enumerate(devices) if is_same_backend(device, used)), None)
+    if column is None or _index(devices, node) not in (None, column):
         return None  # The call named its own.
-    test = None
-    if index is not None:
-        others = node.callspec.id.removesuffix(names[index]).removesuffix("-")
-        test = f"{node.parent.nodeid}::{node.originalname}" + f"[{others}]" * bool(others)
-    return {"test": test, "device": names[index or 0], "devices": names}
+    return _place(item, devices, column)
+
+
+def place_of_repeated(item: pytest.Item, backend: Any) -> dict[str, Any] | None:
+    """Return the row and the column of `item`, if it is repeated on each device."""
+    devices = devices_of(backend)
+    column = _index(devices, item)
+    return None if column is None else _place(item, devices, column)
+
+
+def _place(item: Any, devices: Sequence[Any], column: int) -> dict[str, Any]:
+    test, names = item.nodeid, _names(devices)
+    if _PARAMETER in _parameters(item):  # Its repeats share a row. No device's name holds a dash.
+        test = f"{item.parent.nodeid}::{item.originalname}"
+        if other_parameters := item.callspec.id.rpartition("-")[0]:
+            test += f"[{other_parameters}]"
+    return {"test": test, "device": names[column], "devices": names}
+
+
+def _parameters(node: Any) -> Mapping[str, Any]:
+    return getattr(getattr(node, "callspec", None), "params", {})
 
 
 def _index(devices: Sequence[Any], node: Any) -> int | None:
-    own = getattr(getattr(node, "callspec", None), "params", {}).get(_PARAMETER)
+    own = _parameters(node).get(_PARAMETER)
     return next((index for index, device in enumerate(devices) if is_same_backend(device, own)), None)
 
 

@@ -27,7 +27,7 @@ class Summary:
         """Count the checks of `report` in."""
         if hasattr(report, "qomino_failed_on"):
             return self.comparison.add_failure(report.qomino_failed_on)
-        self.comparison.add(report.nodeid, report.qomino_checks, has_failed=report.failed)
+        self.comparison.add(report.qomino_checks, has_failed=report.failed)
         for record in report.qomino_checks:
             self._outcomes[record["outcome"]] += 1
             self._backends.add(record["backend"])

@@ -18,19 +18,15 @@ class Comparison:
 
     def __init__(self) -> None:
         self._rows: dict[tuple[str, ...], dict[str, Row]] = {}
-        self._unrepeated: dict[tuple[str, ...], set[str]] = {}
 
-    def add(self, test: str, records: Sequence[Mapping[str, Any]], *, has_failed: bool) -> None:
+    def add(self, records: Sequence[Mapping[str, Any]], *, has_failed: bool) -> None:
         """Count in the checks of one report. A cell holds its test's worst outcome and largest error."""
         failed_otherwise = has_failed and not any(record["raised"] for record in records)
         for record in records:
             is_known_bug = record["outcome"] == "bug" and not has_failed
             if (place := record.get("compared")) is None or is_known_bug:
                 continue
-            rows = self._rows.setdefault(devices := tuple(place["devices"]), {})
-            if place["test"] is None:
-                self._unrepeated.setdefault(devices, set()).add(test)
-                continue
+            rows = self._rows.setdefault(tuple(place["devices"]), {})
             cell = rows.setdefault(place["test"], {}).setdefault(
                 place["device"], {"outcome": "pass", **dict.fromkeys(_ERROR)}
             )
@@ -55,7 +51,7 @@ class Comparison:
                     for test, row in sorted(rows.items())
                 ],
                 **dict(zip(("best", "as_good"), _ranked(_rivals(devices, rows), rows.values()), strict=True)),
-                "on_first_device_only": sorted(self._unrepeated.get(devices, ())),
+                "on_first_device_only": [],  # Version 1 of the report has this key.
             }
             for devices, rows in sorted(self._rows.items())
         ]
@@ -116,12 +112,6 @@ def lines_of(table: Mapping[str, Any]) -> Iterator[str]:
         yield f"Not compared: {plural(partial, 'test')} that did not run on every device."
     if table["as_good"]:
         yield f"These shots cannot tell it from {' or '.join(table['as_good'])}. Raise --qomino-shots."
-    if unrepeated := table["on_first_device_only"]:
-        yield (
-            f"{plural(len(unrepeated), 'test')} made checks on {devices[0]} only, such as {unrepeated[0]}."
-            " To run on each device, a check must be in a pytest test that takes the qomino_assert fixture"
-            " or has the noisy marker, and not in a shared fixture or a unittest class."
-        )
 
 
 def _text(cell: Cell | None) -> str:

@@ -13,7 +13,7 @@ def backends(result):
     return {test: [check["backend"] for check in checks] for test, checks in result.checks.items()}
 
 
-def test_tests_with_the_fixture_or_the_marker_run_on_each_device_and_others_once(project):
+def test_tests_with_the_fixture_or_the_marker_repeat_and_others_take_each_device_in_one_call(project):
     project.write("""
         @pytest.mark.parametrize("n", [1])
         def test_fixture(qomino_assert, n):
@@ -41,19 +41,57 @@ def test_tests_with_the_fixture_or_the_marker_run_on_each_device_and_others_once
         "test_marker[fake_manila]": ["fake_manila"],
         "test_marker[fake_perth]": ["fake_perth"],
         "test_ideal": ["ideal"],
-        "test_import": ["fake_manila"],
+        "test_import": ["fake_manila", "fake_perth"],
         "test_plain": [],
-        "TestOld::test_it": ["fake_manila"],
+        "TestOld::test_it": ["fake_manila", "fake_perth"],
     }
     result.stdout.fnmatch_lines(
         [
             "outcome and device_error*fake_manila*fake_perth*best",
+            "test_it.py::TestOld::test_it*pass 0.0*pass 0.0*fake_*",
             "test_it.py::test_fixture[[]1[]]*pass 0.0*pass 0.0*fake_*",
             "test_it.py::test_marker *",
-            "Best device: fake_*, ahead in 2 of 2 tests.",
-            "2 tests made checks on fake_manila only, such as test_it.py::TestOld::test_it.*",
+            "Best device: fake_*, ahead in 4 of 4 tests.",
         ]
     )
+
+
+@pytest.mark.parametrize("order", ["ideal,fake_manila", "fake_manila,ideal"])
+def test_a_check_that_one_device_fails_fails_wherever_it_is_made(project, order):
+    project.write("""
+        from pytest_qomino import MostLikely
+
+        AT_IMPORT = check(bell(), BELL, gamma=0.95)
+
+        @pytest.fixture(scope="module")
+        def shared(): right(gamma=0.95)
+
+        def test_at_import(): assert (AT_IMPORT.outcome, AT_IMPORT.backend) == ("noise", "fake_manila")
+
+        def test_import(): right(gamma=0.95)
+
+        def test_excused(): right(gamma=0.95, on_noise="skip")
+
+        def test_shared(shared, qomino_assert): pass
+
+        def test_counts(): qomino_assert({"0": 100}, MostLikely("0"))
+
+        class TestOld(unittest.TestCase):
+            def test_it(self): right(gamma=0.95)
+
+        class TestSetUp(unittest.TestCase):
+            @classmethod
+            def setUpClass(cls): right(gamma=0.95)
+
+            def test_it(self): pass
+    """)
+    result = project.run(f"--qomino-backend={order}")
+    result.assert_outcomes(passed=2, failed=2, errors=3, skipped=1)
+    assert backends(result)["test_counts"] == ["given counts"]
+    outcomes = {
+        check["backend"]: (check["outcome"], check["raised"]) for check in result.checks["test_import"]
+    }
+    assert outcomes == {"ideal": ("pass", False), "fake_manila": ("noise", True)}
 
 
 def test_a_dry_run_counts_for_each_device_and_shows_none_as_passing(project):
@@ -126,7 +164,7 @@ def table_of(*cells):
             "device_error_high": error and error + 0.01,
             "compared": {"test": test, "device": device, "devices": ["a", "b"]},
         }
-        comparison.add(f"{test}[{device}]", [record], has_failed=outcome != "pass")
+        comparison.add([record], has_failed=outcome != "pass")
     (table,) = comparison.tables()
     return table
 

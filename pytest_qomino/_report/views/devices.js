@@ -23,7 +23,7 @@ function cellOf(result, best) {
   );
 }
 
-const tableOf = ({ devices, tests, best, as_good: asGood, on_first_device_only: unrepeated }) => html(
+const tableOf = ({ devices, tests, best, as_good: asGood }) => html(
   "div", { class: "intro devices" },
   best && html("p", {}, "Best device: ", html("strong", {}, best), ".",
     asGood.length > 0 && ` These shots cannot tell it from ${asGood.join(" or ")}.`),
@@ -36,7 +36,6 @@ const tableOf = ({ devices, tests, best, as_good: asGood, on_first_device_only: 
       devices.map((device) => cellOf(row.results[device], device === row.best && bestText(row))),
     )),
   ),
-  unrepeated.length > 0 && caption(`Checked on ${devices[0]} only: ${unrepeated.map(nameOf).join(", ")}.`),
 );
 
 if (report.devices) {

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from qiskit import QuantumCircuit
-from qiskit.primitives import BackendEstimatorV2, StatevectorEstimator
+from qiskit.primitives import BackendEstimatorV2, PubResult, StatevectorEstimator
 from qiskit.transpiler import Target
 
 from pytest_qomino._circuits.operations import with_device_names
@@ -74,10 +74,8 @@ class EstimatorDevice(Device):
                 " Expectation. For this check pass a SamplerV2, or the backend itself."
             )
         shots, count = max(request.shots for request in requests), len(requests)
-        if (
-            sampler_options.option_of(self._estimator, "abelian_grouping") is False
-        ):  # A circuit for each term.
-            count = sum(len(request.observable) for request in requests)
+        if sampler_options.option_of(self._estimator, "abelian_grouping") is False:
+            count = sum(len(request.observable) for request in requests)  # A circuit for each term.
         executed = mitigation.executions(self._estimator, shots, count) if self.is_hardware else shots * count
         return [jobs.Job(tuple(range(count)), shots, math.ceil(executed / count))]
 
@@ -103,10 +101,8 @@ class EstimatorDevice(Device):
                 sum(n for n in told if isinstance(n, int)) - jobs.executions([job]), self.name
             )
         progress(job.shots * len(pubs))
-        estimates = list(map(read_estimate, results))
-        if self._is_aer and job.shots:
-            return [_with_sampling_error(*pair, job.shots) for pair in zip(estimates, requests, strict=True)]
-        return estimates
+        shots = self.shots_taken(job.shots)
+        return [_trusted(result, request, shots) for result, request in zip(results, requests, strict=True)]
 
     def _job(self, pubs: list[Any], shots: int, seed: int) -> Any:
         estimator = self._estimator
@@ -137,8 +133,7 @@ class EstimatorDevice(Device):
         return gates
 
 
-def _with_sampling_error(estimate: Estimate, request: Request, shots: int) -> Estimate:
-    """Aer does not report how its runs scatter. Each lies within the scale, which bounds their variance."""
-    scale = float(abs(request.observable.coeffs).sum())
-    variance = max(0.0, scale**2 - estimate.mean**2) / shots
-    return estimate._replace(standard_error=math.sqrt(estimate.standard_error**2 + variance))
+def _trusted(result: PubResult, request: Request, shots: int) -> Estimate:
+    """Return the mean in `result`, with the largest standard error that its source leaves room for."""
+    estimate = read_estimate(result)
+    return Estimate(estimate.mean, estimate.largest_error(request.observable.coeffs.real.tolist(), shots))

@@ -64,6 +64,7 @@ _WORDS = {
         "Nothing bounds the bias of this mean, so it cannot prove a bug. Check the circuit without a backend."
         " If the mean has no noise at all, say so with max_device_error=0."
     ),
+    "tolerance": "What you give states no noise, so none is assumed. To accept this much, set {settings}.",
     "more counts": "More shots would help.",
     "settling shots": "About {shots:,} shots would settle it (retry_budget={shots}).",
     "settling counts": "About {shots:,} shots would settle it.",

@@ -70,6 +70,8 @@ def _against_noise(result: Result, runner: Runner) -> Iterator[Clue]:
             yield Clue("more shots", shots=min(MAX_SHOTS, max(8128, 8 * settings.retry_budget, needed)))
     else:
         yield Clue("hopeless")
+    if runner.is_noiseless:
+        return
     yield Clue("budget", budget=result.budget) if result.budget else Clue("shorter")
     error_free = whole.forecast.error_free if whole.forecast else 0.0
     if offer := better_fake(experiment, settings.optimization_level, runner.device, error_free):

@@ -27,12 +27,39 @@ def total_variation(counts: Counts, expected: Mapping[int, float], level: float)
         return share_outside(counts, expected, level)
     shots, chances = counts.total(), np.array(list(expected.values()))
     seen = np.array([counts[outcome] for outcome in expected])
-    each = level / 4 / len(expected)
-    least = np.nan_to_num(betaincinv(seen, shots - seen + 1, each))
-    most = 1 - np.nan_to_num(betaincinv(shots - seen, seen + 1, each))
+    least, most = _share_bounds(seen, shots, level / 4 / len(expected))
     value, low, high = (
         float(np.maximum(0, chances - shares).sum()) for shares in (seen / shots, most, least)
     )
     # With many outcomes one bound on them all is the tighter. A sample lies further off than its source.
     radius, bias = hoeffding_radius(shots, level / 4), math.sqrt(len(expected) / shots) / 2
     return DeviceError(value, max(low, value - radius - bias), min(high, value + radius, 1.0))
+
+
+def largest_difference(
+    counts: Counts, expected: Mapping[int, float], width: int, level: float
+) -> DeviceError:
+    """Return the largest difference in the probability of any outcome of `width` bits."""
+    seen, chances = [counts[outcome] for outcome in expected], list(expected.values())
+    if len(expected) < 2**width:  # The most frequent impossible outcome stands for them all.
+        seen.append(max((count for outcome, count in counts.items() if outcome not in expected), default=0))
+        chances.append(0.0)
+    shots = counts.total()
+
+    def offsets(each: float) -> tuple[np.ndarray, np.ndarray]:
+        least, most = _share_bounds(np.array(seen), shots, each)
+        return least - chances, most - chances
+
+    # The upper end fails only if the bound of the worst outcome does. Any outcome could lift the lower end.
+    below, above = offsets(level / 2)
+    high = max(-below.min(), above.max())
+    below, above = offsets(level / 4 / 2 ** min(width, 64))
+    low = max(0.0, below.max(), -above.min())
+    return DeviceError(float(np.abs(np.array(seen) / shots - chances).max()), float(low), float(high))
+
+
+def _share_bounds(seen: np.ndarray, shots: int, level: float) -> tuple[np.ndarray, np.ndarray]:
+    """Return Clopper and Pearson's lower and upper bound on each share."""
+    least = np.nan_to_num(betaincinv(seen, shots - seen + 1, level))
+    most = 1 - np.nan_to_num(betaincinv(shots - seen, seen + 1, level))
+    return least, most

@@ -2,19 +2,23 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from pytest_qomino._core.settings import Settings
+from pytest_qomino._devices.experiment import Counts
 from pytest_qomino._devices.forecast import Forecast
+from pytest_qomino._diagnosis.clues import Clue
 from pytest_qomino._exact.outcomes import Readout
-from pytest_qomino._oracles.device_error import total_variation
+from pytest_qomino._oracles.device_error import largest_difference, total_variation
 from pytest_qomino._oracles.lead import Lead
 from pytest_qomino._oracles.noise import RESOLUTION
 from pytest_qomino._oracles.outcome_rules import OutcomeRule
 from pytest_qomino._oracles.result import DeviceError, Result
 from pytest_qomino._oracles.statistics import BUG_LEVEL, hoeffding_radius, is_below, leads, misfit_chance
+from pytest_qomino._oracles.tolerances import against, covering, relation
 
 _MAX_DISTANCE = 0.25  # Past this the device no longer shows the distribution, whatever the cause.
 _MAX_UNEXPLAINED = 0.2  # The same for counts that come with no stated errors.
@@ -77,6 +81,61 @@ class DistributionRule(OutcomeRule):
         reason = f"{gap.words} {gap.size:.3f} +/- {radius:.3f}, and {allowed:.3f} is allowed."
         return Result("fail" if is_far and (is_last or not is_suspect) else "inconclusive", reason, margin)
 
+    def rule_for_given(self) -> Result:
+        """No noise is forgiven but by the user's tolerances. What noise could explain is only no bug."""
+        settings, limit = self.settings, self.settings.max_device_error
+        if settings.atol is not None:
+            result = self._within_atol(settings.atol)
+        elif limit:  # `completed` holds the counts to it.
+            result = Result("pass", "", limit - self.error(settings.delta).value)
+        else:
+            result = self._fit_precisely()
+        is_over_atol = settings.atol is not None and self._largest_difference(BUG_LEVEL).low > settings.atol
+        is_over_limit = bool(limit and self.error(BUG_LEVEL).low > limit)
+        if is_over_atol or is_over_limit or not (limit or settings.atol is not None or result.passed):
+            blame = super().rule_for_given()
+            if blame.decision == "bug":
+                return blame
+        return result
+
+    def on_counts(self, counts: Counts) -> Result:
+        result, settings = super().on_counts(counts), self.settings
+        if result.decision in ("pass", "bug"):
+            return result
+        atol = f"atol={covering(self._largest_difference(settings.delta))}"
+        limit = f"max_device_error={covering(self.error(settings.delta))}"
+        if settings.atol is None:
+            needed = limit if settings.max_device_error else f"{limit} or {atol}"
+        else:
+            needed = f"{limit} and {atol}" if settings.max_device_error else atol
+        return replace(result, explain=lambda: [Clue("tolerance", settings=needed)])
+
+    def _largest_difference(self, level: float) -> DeviceError:
+        return largest_difference(self.counts, self._expected, self.width, level)
+
+    def _within_atol(self, atol: float) -> Result:
+        error = self._largest_difference(self.settings.delta)
+        decision = against(error, atol)
+        reason = (
+            f"the largest difference in a probability, {error.value:.3g}, is {relation(decision)} atol ="
+            f" {atol:g}."
+        )
+        return Result(decision, reason, atol - error.value)
+
+    def _fit_precisely(self) -> Result:
+        """Pass counts that chance alone explains, if they are enough to have shown a real difference."""
+        distance, allowed = self.error(self.settings.delta).value, RESOLUTION + self._slack
+        if cause := self._misfit():
+            reason = f"the counts lie at a distance of {distance:.3g} from the distribution, {cause}."
+            return Result("fail", reason, self._slack - distance)
+        reach = distance + hoeffding_radius(self.shots, self.settings.delta)
+        if reach > allowed:
+            reason = (
+                f"the counts fit the distribution, but are too few to rule out a distance of {allowed:.2g}."
+            )
+            return Result("inconclusive", reason, allowed - reach)
+        return Result("pass", "the counts fit the distribution, within sampling error.", allowed - reach)
+
     def _gaps(self, is_last: bool) -> list[_Gap]:
         shots, seen = self.shots, np.array([self.counts[outcome] for outcome in self.named])
         kept, shares = int(seen.sum()), seen / shots
@@ -128,20 +187,24 @@ class DistributionRule(OutcomeRule):
 
     def _fit(self) -> Result:
         """Judge counts that should have no noise."""
-        seen, error = [self.counts[outcome] for outcome in self.named], self.error(self.bug_level)
+        error = self.error(self.bug_level)
+        margin = self._slack - error.low
+        if cause := self._misfit():
+            reason = f"counts that should have no noise lie at a distance of {error.value:.3g}, {cause}."
+            return Result("bug", reason, margin)
+        return Result("pass", "the counts fit the distribution, as they should without noise.", margin)
+
+    def _misfit(self) -> str | None:
+        """Return why chance alone does not explain the counts, if it does not."""
         if self._slack:
-            is_bug, cause = error.low > self._slack, "more than min_fidelity allows"
-        elif sum(seen) < self.shots:
-            is_bug, cause = True, f"with the impossible outcome {self._text(self._rival)}"
-        else:
-            chance = misfit_chance(seen, list(self._chances))
-            is_bug, cause = (
-                chance < self.bug_level,
-                f"which chance explains with a probability of {chance:.2g}",
-            )
-        reason = f"counts that should have no noise lie at a distance of {error.value:.3g}, {cause}."
-        reason = reason if is_bug else "the counts fit the distribution, as they should without noise."
-        return Result("bug" if is_bug else "pass", reason, self._slack - error.low)
+            return "more than min_fidelity allows" if self.error(self.bug_level).low > self._slack else None
+        seen = [self.counts[outcome] for outcome in self.named]
+        if sum(seen) < self.shots:
+            return f"with the impossible outcome {self._text(self._rival)}"
+        chance = misfit_chance(seen, list(self._chances))
+        return (
+            f"which chance explains with a probability of {chance:.2g}" if chance < self.bug_level else None
+        )
 
     def _shortfall(self) -> tuple[bool, str]:
         """Tell whether some outcomes seem too rare for noise to explain; if that is certain, say which."""

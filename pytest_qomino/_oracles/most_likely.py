@@ -1,12 +1,14 @@
 """Judge from counts which outcomes are the most likely."""
 
 import math
+from dataclasses import replace
 
 from pytest_qomino._oracles.device_error import share_outside
 from pytest_qomino._oracles.lead import Lead
 from pytest_qomino._oracles.noise import DECAY_COULD_WIN
 from pytest_qomino._oracles.outcome_rules import OutcomeRule
 from pytest_qomino._oracles.result import Decision, DeviceError, Result
+from pytest_qomino._oracles.runner import Runner
 from pytest_qomino._oracles.statistics import BUG_LEVEL, leads, outlasts, trails
 
 
@@ -17,6 +19,14 @@ class MostLikelyRule(OutcomeRule):
 
     def error(self, level: float) -> DeviceError:
         return share_outside(self.counts, self.named, level)
+
+    def judge(self, runner: Runner, level: float, *, is_last: bool) -> Result:
+        result = super().judge(runner, level, is_last=is_last)
+        needs_no_lead = self.settings.is_noiseless and runner.is_proven and not self.settings.gamma
+        if needs_no_lead and result.decision in ("fail", "inconclusive"):
+            reason = "the exact check shows the lead, and these shots without noise do not refute it."
+            return replace(result, decision="pass", reason=reason)
+        return result
 
     def rule(self, level: float, *, is_last: bool) -> Result:
         counts, noise, shots, gamma = self.counts, self.noise, self.shots, self.settings.gamma

@@ -28,6 +28,10 @@ class OutcomeRule(Sample):
     def rule(self, level: float, *, is_last: bool) -> Result:
         """Do what `judge` does, whatever the device."""
 
+    def rule_for_given(self) -> Result:
+        """Judge counts that state no noise."""
+        return self.rule(self.settings.delta, is_last=True)
+
     def on_device(self, runner: Runner, compiled: Compiled) -> Result:
         """Judge the shots of a circuit that measures the wires of `readout`."""
         self._compiled, self.noise = compiled, runner.noise(compiled)
@@ -38,7 +42,7 @@ class OutcomeRule(Sample):
         self.counts, self.shots = counts, counts.total()
         is_noiseless = self.settings.is_noiseless
         self.noise = NOISELESS if is_noiseless else Noise.from_counts(counts, len(self.named), self.width)
-        result = self.rule(self.settings.delta, is_last=True)
+        result = self.rule_for_given()
         self.look(result.decision, result.margin or 0.0, needed=result.needed_margin)
         return self.completed(result, self.settings.delta)
 

@@ -141,6 +141,10 @@ class _Selecting(Runner):
         self._bits: list[int] = []
         self.whole = acceptance.compiled
 
+    @property
+    def is_noiseless(self) -> bool:
+        return self._parent.is_noiseless
+
     def compile(self, experiment: Experiment, *, is_along_z: bool = False) -> Compiled:
         return self.compile_whole(experiment)
 
@@ -226,7 +230,7 @@ def judge_selected(
     acceptance = Acceptance(runner, experiment, bits, probability, BUG_LEVEL / num_checks)
     if isinstance(runner, DryRunner):
         return runner.selecting(acceptance.decide(runner), judge, _MAX_TRIES)
-    share = runner.carry_out([acceptance.decide(runner)])[0]
+    share = runner.carry_out([acceptance.decide_or_fit(runner)])[0]
     share = acceptance.completed(share, runner.settings.delta)
     if probability is None:
         share = replace(share, error=None, missable=None)
@@ -235,6 +239,8 @@ def judge_selected(
     rate = acceptance.kept / acceptance.shots
     too_few = f"only {acceptance.kept:,} of {acceptance.shots:,} shots were kept, too few to judge."
     starved = replace(share, decision="inconclusive", reason=too_few, advice=None)
+    if runner.is_proven and runner.is_noiseless and not runner.settings.max_device_error:
+        starved = replace(share, notes=(*share.notes, f"The exact check judged what is kept: {too_few}"))
     least = lower_bound(acceptance.kept, acceptance.shots, 0.05)
     if (budget := int(0.8 * least * (runner.budget - acceptance.shots))) < _ENOUGH_KEPT:
         return starved

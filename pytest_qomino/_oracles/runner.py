@@ -18,6 +18,7 @@ from pytest_qomino._core.settings import Settings
 from pytest_qomino._devices.cones import RoutedCones
 from pytest_qomino._devices.device import MAX_SECONDS, Device, TooLarge, derived_seed
 from pytest_qomino._devices.experiment import Z_BASIS, Basis, Compiled, Counts, Experiment, Request, flipped
+from pytest_qomino._devices.forecast import Forecast
 from pytest_qomino._exact.cones import ANY, AXES
 from pytest_qomino._oracles.noise import NOISELESS, Noise
 from pytest_qomino._oracles.result import Result
@@ -73,6 +74,7 @@ class Runner:
     shots: int = 0
     notes: dict[str, None] = field(default_factory=dict)
     last: tuple[Experiment, Compiled] | None = None
+    _forecasts: list[Forecast | None] = field(default_factory=list)
     _jobs: int = 0
     _affordable: float = math.inf
 
@@ -84,6 +86,16 @@ class Runner:
         """The shots that one circuit may take in all."""
         shots = self.settings.shots
         return int(max(shots, min(shots + self.settings.retry_budget, self._affordable)))
+
+    @property
+    def is_noiseless(self) -> bool:
+        """Whether the user says that the shots have no noise, or a simulator has none for these circuits."""
+        if self.settings.is_noiseless:
+            return True
+        return not self.device.is_hardware and all(
+            forecast is not None and forecast.min_error_free == 1 and not forecast.tilt
+            for forecast in self._forecasts
+        )
 
     def schedule(self, at_least: int = 1) -> list[tuple[int, float]]:
         """Return the shots and the error level of each look. A queue gets few, large looks."""
@@ -128,8 +140,10 @@ class Runner:
 
     def compile_whole(self, experiment: Experiment) -> Compiled:
         """Compile, with no regard to light cones. The caller must `admit` what it will run."""
-        self.last = experiment, self.device.compiler.compile(experiment, self.settings.optimization_level)
-        return self.last[1]
+        compiled = self.device.compiler.compile(experiment, self.settings.optimization_level)
+        self.last = experiment, compiled
+        self._forecasts.append(compiled.forecast)
+        return compiled
 
     def is_quick(self, compiled: Compiled) -> bool:
         """Tell whether the whole of `compiled` can be sampled in good time."""

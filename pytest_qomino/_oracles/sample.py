@@ -1,5 +1,6 @@
 """The shots of one circuit, drawn look by look until they decide."""
 
+import copy
 import math
 from abc import ABC, abstractmethod
 from collections import Counter
@@ -10,9 +11,10 @@ from pytest_qomino._core.settings import MAX_SHOTS, Settings
 from pytest_qomino._core.verdict import Look
 from pytest_qomino._devices.experiment import Compiled, Counts
 from pytest_qomino._diagnosis.clues import Clue
-from pytest_qomino._oracles.noise import Noise
+from pytest_qomino._oracles.noise import NOISELESS, Noise
 from pytest_qomino._oracles.result import Decision, DeviceError, Result
 from pytest_qomino._oracles.runner import Plan, Runner
+from pytest_qomino._oracles.tolerances import against, relation
 
 
 class Sample(ABC):
@@ -73,15 +75,29 @@ class Sample(ABC):
                 break
         return result
 
+    def decide_or_fit(self, runner: Runner) -> Plan[Result]:
+        """Decide. The rules want a margin against noise; a proven circuit that meets none need only fit."""
+        result = yield from self.decide(runner)
+        if result.decision in ("pass", "bug") or not runner.is_proven or not runner.is_noiseless:
+            return result
+        noiseless = copy.copy(self)
+        noiseless.settings, noiseless.noise = replace(self.settings, max_device_error=0), NOISELESS
+        fit = noiseless.judge(runner, self.settings.delta, is_last=True)
+        if not fit.passed:
+            return result
+        self.looks[-1] = replace(self.looks[-1], decision="pass")
+        return fit
+
     def plan(self, runner: Runner) -> Plan[Result]:
         """Decide. Before a pass, draw the further shots that it takes to settle `max_device_error`."""
-        result = yield from self.decide(runner)
+        result = yield from self.decide_or_fit(runner)
         limit, level = self.settings.max_device_error, self.settings.delta / len(runner.schedule())
-        decision = _keeps(self.device_error(level), limit) if limit and result.passed else None
+        decision = against(self.device_error(level), limit) if limit and result.passed else None
         while limit and decision == "inconclusive" and (left := runner.budget - self.shots) > 1:
             before = self.shots
             yield from self.draw(runner, left if runner.device.has_queue else min(left, self.shots))
-            decision = _keeps(error := self.device_error(level), limit)
+            error = self.device_error(level)
+            decision = against(error, limit)
             self.look(decision, (limit - error.value) / error.span, "device error")
             if self.shots == before:  # The few that are left cannot be shared out.
                 break
@@ -113,31 +129,27 @@ class Sample(ABC):
         )
 
     def _limited(self, result: Result, error: DeviceError, limit: float) -> Result:
-        decision, (value, low, high, _) = _keeps(error, limit), error
-        relation = {"pass": "within", "fail": "above"}.get(decision, "not shown to be within")
-        reason = f"the device's error, {value:.3g}, is {relation} max_device_error = {limit:g}."
-        if decision != "inconclusive":
-            return replace(
-                result, decision=decision, reason="the result is right, and " * (high <= limit) + reason
-            )
-        if not self.shots:
-            return replace(result, decision=decision, reason=reason, advice=Clue("more counts"))
-        # The interval shrinks with the root of the shots; the estimate will move too, so allow twice as many.
-        reach, gap = (high - value, limit - value) if value < limit else (value - low, value - limit)
-        if self.blur and gap <= self.blur:
-            return replace(result, decision=decision, reason=reason, advice=Clue("approximate"))
-        needed = 2 * self.shots * (max(reach - self.blur, 1e-9) / max(gap - self.blur, 1e-9)) ** 2
-        needed = max(needed, 2 * self.shots * bool(self.blur))
-        kind = (
-            "at the limit"
-            if needed > MAX_SHOTS
-            else "settling shots"
-            if self._compiled
-            else "settling counts"
+        decision = against(error, limit)
+        reason = (
+            f"the device's error, {error.value:.3g}, is {relation(decision)} max_device_error = {limit:g}."
         )
+        if decision == "pass":
+            return replace(result, reason=f"the result is right, and {reason}")
+        advice = self._how_to_settle(error, limit) if decision == "inconclusive" else result.advice
+        return replace(result, decision=decision, reason=reason, advice=advice)
+
+    def _how_to_settle(self, error: DeviceError, limit: float) -> Clue:
+        if not self.shots:
+            return Clue("more counts")
+        gap = abs(limit - error.value)
+        if self.blur and gap <= self.blur:
+            return Clue("approximate")
+        reach = error.high - error.value if error.value < limit else error.value - error.low
+        # The interval shrinks with the root of the shots; the estimate will move too, so allow twice as many.
+        needed = 2 * self.shots * (max(reach - self.blur, 1e-9) / max(gap - self.blur, 1e-9)) ** 2
+        if self.blur:
+            needed = max(needed, 2 * self.shots)
+        if needed > MAX_SHOTS:
+            return Clue("at the limit", shots=MAX_SHOTS)
         shots = min(MAX_SHOTS, math.ceil(round(needed, 1 - int(math.log10(needed)))))
-        return replace(result, decision=decision, reason=reason, advice=Clue(kind, shots=shots))
-
-
-def _keeps(error: DeviceError, limit: float) -> Decision:
-    return "pass" if error.high <= limit else "fail" if error.low > limit else "inconclusive"
+        return Clue("settling shots" if self._compiled else "settling counts", shots=shots)

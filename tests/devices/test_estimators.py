@@ -273,7 +273,7 @@ def test_mitigation_whose_shots_have_no_bound_is_refused():
         ((-1.13, 0.05), {}, "undecided"),
         ((-0.9, 0.005), {}, "undecided"),
         ((-0.9, 0.005), {"max_device_error": 0}, "bug"),
-        ((-1.0, 0.1), {"max_device_error": 0}, "pass"),
+        ((-1.0, 0.1), {"max_device_error": 0}, "undecided"),
         ((-1.13, 0.005), {"max_device_error": 0.01}, "undecided"),
         ((np.array(-1.137), 0), {}, "pass"),
         ((math.nan, 0.0), {"max_device_error": 0}, "undecided"),

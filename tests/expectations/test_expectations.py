@@ -205,7 +205,7 @@ def test_wide_outcomes_and_means():
 @pytest.mark.parametrize(
     ("counts", "expected", "outcome"),
     [
-        ({"00": 480, "11": 470, "01": 30, "10": 20}, EVEN, "pass"),
+        ({"00": 480, "11": 470, "01": 30, "10": 20}, EVEN, "undecided"),
         ({"0x0": 500, "0x3": 524}, EVEN, "pass"),
         ({"0 0": 700, "1 1": 300}, EVEN, "bug"),
         ({"01": 500, "10": 500}, EVEN, "bug"),

@@ -4,7 +4,6 @@ import io
 import sys
 from collections.abc import Sequence
 
-from isingcore._porting import explaining_old_names
 from isingcore.internal.command import exit_code_of
 
 
@@ -15,7 +14,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     return exit_code_of("isingcore", lambda: _run(argv))
 
 
-@explaining_old_names()
 def _run(argv: Sequence[str] | None) -> int:
     # Imported here, where a missing package gets its advice.
     from isingcore._command.arguments import build_parser, config_from_arguments

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from isingcore._model import IsingModel
-from isingcore._porting import check_constructor
 from isingcore._solvers.base import BaseSolver
 
 
@@ -19,7 +18,6 @@ def check_solver(solver: type[BaseSolver], /, **params: Any) -> None:
     """
     from numpy.testing import assert_allclose, assert_array_equal
 
-    check_constructor(solver)
     for label, model in _models():
         fields = model.fields.copy()
         states = np.array(list(product((0, 1), repeat=model.num_spins)))

@@ -8,8 +8,6 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from isingcore._porting import advice, check_constructor
-from isingcore._solvers.base import BaseSolver
 from isingcore.internal.errors import UsageError, unknown
 
 
@@ -49,8 +47,6 @@ def check_settings(label: str, cls: type[Any], given: Mapping[str, Any]) -> None
     """Refuse settings that `cls` does not take, and name those that it lacks."""
     if abstract := sorted(getattr(cls, "__abstractmethods__", ())):
         raise UsageError(f"{label} must define {', '.join(abstract)}. Add that to its class.")
-    if issubclass(cls, BaseSolver):
-        check_constructor(cls)
     settings = settings_of(cls)
     named = {p.name: p for p in settings if p.kind is not p.VAR_KEYWORD}
     for key in given:
@@ -58,7 +54,4 @@ def check_settings(label: str, cls: type[Any], given: Mapping[str, Any]) -> None
             raise unknown(f"{label} parameter", key, named)
     for key, parameter in named.items():
         if parameter.default is parameter.empty and key not in given:
-            first = next(iter(inspect.signature(cls).parameters))
-            is_odd = issubclass(cls, BaseSolver) and first not in ("problem", "model")
-            doubt = f" But is {first!r} meant to be the problem? {advice(cls)}" if is_odd else ""
-            raise UsageError(f"{label} needs the parameter {key!r}. Pass {key}=VALUE.{doubt}")
+            raise UsageError(f"{label} needs the parameter {key!r}. Pass {key}=VALUE.")

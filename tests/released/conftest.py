@@ -1,4 +1,7 @@
-"""What release 0.1.0 (commit 349c22e) offered and stored. Never write these files anew: add others."""
+"""What the releases offered and stored. Never write these files anew: add others.
+
+`stored/0.2.0/` is from commit d0e02e5, and the rest from 0.1.0, which is commit 349c22e.
+"""
 
 import shutil
 from pathlib import Path

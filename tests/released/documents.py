@@ -1,4 +1,4 @@
-"""Write JSON documents as a user would, and compare them with those that release 0.1.0 wrote."""
+"""Write JSON documents as a user would, and compare them with those that a release wrote."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""Describe what users can call, as JSON values. `surface.json` is this description of release 0.1.0."""
+"""Describe what users can call, as JSON values. Each `surface.json` is this description of a release."""
 
 import argparse
 import importlib
@@ -82,9 +82,12 @@ def attributes_of_instances():
     objects = [
         *(table, *problems, *solvers, isingcore.IsingModel([[0, 1], [1, 0]], [0, 0])),
         qtcs.Suite([1], [["a"]]),
+        pytest_qomino.BlockEncoding([[1]], [0]),
         pytest_qomino.Distribution({"0": 1}),
+        pytest_qomino.Equivalent(QuantumCircuit(1)),
         pytest_qomino.Expectation("Z", 1, atol=0.1),
         pytest_qomino.MostLikely("0"),
+        pytest_qomino.PostSelected("0", {0: "0"}),
         pytest_qomino.Resources(max_depth=1),
         pytest_qomino.TruthTable({"0": "1"}),
         pytest_qomino.Unitary(QuantumCircuit(1)),

@@ -1,4 +1,4 @@
-"""Whatever release 0.1.0 offered is still offered. Additions are allowed."""
+"""Whatever a release offered is still offered. Additions are allowed."""
 
 import importlib
 import pkgutil
@@ -15,9 +15,10 @@ import pytest_qomino
 from tests.released import surface
 from tests.released.documents import read
 
-RELEASED = read(Path(__file__).with_name("surface.json"))
+HERE = Path(__file__).parent
+RELEASES = {"0.1.0": read(HERE / "surface.json"), "0.2.0": read(HERE / "stored/0.2.0/surface.json")}
 PROJECT = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text(encoding="utf-8"))["project"]
-NAMES = [(package, name) for package, names in RELEASED["packages"].items() for name in names]
+COMMANDS = ("isingcore", "qtcs")
 # The default, if it is one value, and other values that were accepted.
 SETTINGS = {
     "backend": ("ideal",),
@@ -33,7 +34,19 @@ SETTINGS = {
     "optimization_level": (1, 0, 2, 3),
     "readout": ("symmetric", "calibrated"),
     "on_noise": ("fail", "skip", "xfail"),
+    "error_budget": ("noise", "always"),
 }
+NAMES = [
+    (version, package, name)
+    for version, release in RELEASES.items()
+    for package, names in release["packages"].items()
+    for name in names
+]
+
+
+@pytest.fixture(params=RELEASES)
+def release(request):
+    return RELEASES[request.param]
 
 
 def assert_flags_kept(old, new):
@@ -47,11 +60,11 @@ def assert_flags_kept(old, new):
     assert [name for name in new.keys() - old.keys() if new[name]["required"]] == []
 
 
-@pytest.mark.parametrize(("package", "name"), NAMES)
-def test_a_public_name_keeps_its_arguments_and_members(package, name):
+@pytest.mark.parametrize(("version", "package", "name"), NAMES)
+def test_a_public_name_keeps_its_arguments_and_members(version, package, name):
     module = importlib.import_module(package)
     assert name in module.__all__
-    old, new = RELEASED["packages"][package][name], surface.describe(getattr(module, name))
+    old, new = RELEASES[version]["packages"][package][name], surface.describe(getattr(module, name))
     assert surface.broken_arguments(old["arguments"] or [], new["arguments"] or []) == []
     assert set(old.get("bases", ())) <= set(new.get("bases", ()))
     assert set(old.get("abstract", ())) >= set(new.get("abstract", ()))
@@ -63,9 +76,9 @@ def test_a_public_name_keeps_its_arguments_and_members(package, name):
             assert surface.broken_arguments(arguments, new["members"][member]) == [], member
 
 
-def test_objects_keep_their_attributes():
+def test_objects_keep_their_attributes(release):
     new = surface.attributes_of_instances()
-    gone = [f"{cls}.{name}" for cls, old in RELEASED["instances"].items() for name in {*old} - {*new[cls]}]
+    gone = [f"{cls}.{name}" for cls, old in release["instances"].items() for name in {*old} - {*new[cls]}]
     assert gone == []
 
 
@@ -90,8 +103,8 @@ def test_the_comparison_allows_additions_and_nothing_else(changed, is_kept):
     assert (surface.broken_arguments(old, surface.arguments_of(changed)) == []) == is_kept
 
 
-def test_the_plugin_keeps_its_flags_ini_keys_and_markers(pytestconfig):
-    old, new = RELEASED["plugin"], surface.describe_plugin(pytestconfig)
+def test_the_plugin_keeps_its_flags_ini_keys_and_markers(release, pytestconfig):
+    old, new = release["plugin"], surface.describe_plugin(pytestconfig)
     assert_flags_kept(old["flags"], new["flags"])
     assert old["ini"].items() <= new["ini"].items()
     assert set(old["markers"]) <= set(new["markers"])
@@ -130,15 +143,15 @@ def test_the_marker_noisy_names_the_backend(qomino_assert, backend):
     assert qomino_assert(QuantumCircuit(1), "0").backend == backend
 
 
-@pytest.mark.parametrize("command", RELEASED["commands"])
-def test_a_command_keeps_its_subcommands_and_flags(command):
+@pytest.mark.parametrize("command", COMMANDS)
+def test_a_command_keeps_its_subcommands_and_flags(release, command):
     new = surface.describe_command(PROJECT["scripts"][command])
-    for subcommand, flags in RELEASED["commands"][command].items():
+    for subcommand, flags in release["commands"][command].items():
         assert_flags_kept(flags, new[subcommand])
 
 
 @pytest.mark.filterwarnings("ignore:.*found in sys.modules")
-@pytest.mark.parametrize("command", RELEASED["commands"])
+@pytest.mark.parametrize("command", COMMANDS)
 def test_a_command_runs_as_a_module(command, monkeypatch, capsys):
     monkeypatch.setattr("sys.argv", [command, "--help"])
     with pytest.raises(SystemExit, match="0"):
@@ -146,7 +159,7 @@ def test_a_command_runs_as_a_module(command, monkeypatch, capsys):
     assert f"usage: {command}" in capsys.readouterr().out
 
 
-def test_the_entry_points_and_registered_names_stay():
+def test_the_entry_points_and_registered_names_stay(release):
     assert PROJECT["name"] == "pytest-qomino"
     assert pkgutil.resolve_name(PROJECT["entry-points"]["pytest11"]["qomino"]).pytest_addoption
     assert "QAOA" in PROJECT["entry-points"]["isingcore.solvers"]
@@ -155,4 +168,4 @@ def test_the_entry_points_and_registered_names_stay():
     for name in ("WAOd", "WAOr", "WAOr_Budget"):
         assert isingcore.get_problem(name).name == name
     qaoa = surface.arguments_of(isingcore.get_solver("QAOA"))
-    assert surface.broken_arguments(RELEASED["QAOA"], qaoa) == []
+    assert surface.broken_arguments(release["QAOA"], qaoa) == []

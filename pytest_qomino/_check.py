@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from qiskit.primitives import BitArray
 
@@ -31,6 +31,9 @@ from pytest_qomino._oracles.dry_run import DryRunner, as_hardware
 from pytest_qomino._oracles.result import Result
 from pytest_qomino._oracles.runner import Runner, TooNoisy
 from pytest_qomino._states.reading import read_initial
+
+if TYPE_CHECKING:
+    from pytest_qomino._suspects.borrowed_zeros import BorrowedZeros
 
 _IDLE_FOR_COUNTS = (
     "backend", "shots", "retry_budget", "seed", "exact", "optimization_level", "readout", "error_budget",
@@ -151,7 +154,9 @@ class Check:
         is_formula = result.decision == "bug" and "exact" not in idle and case.program.has_product_formula
         result = replace(result, notes=(*notes, *result.notes, *[PRODUCT_FORMULA_NOTE] * is_formula))
         verdict = _verdict(result, exact, settings, IDEAL if device is None else device.name, shots)
-        is_located = exact is not None and exact.decision == "bug" and "exact" not in idle
+        is_located = (
+            exact is not None and exact.decision == "bug" and exact.has_suspects and "exact" not in idle
+        )
         if is_located and scope.finds_suspects and not is_trying_examples():
             circuit = case.program.source.copy()  # The test may go on to change it.
             return replace(verdict, suspects=Search(lambda: self._suspects(circuit, result)))
@@ -190,6 +195,27 @@ class Check:
             Result("inconclusive", reason) if exact is None else replace(exact, notes=(reason.capitalize(),))
         )
 
+    def _exact(self) -> Result:
+        """Check without noise. Where `transpile` borrowed zeros, the result says that and no more."""
+        try:
+            result = self.assertion.exact()
+        except LimitError:
+            if (cause := self._borrowed_zeros()) is None:
+                raise
+            if not cause.shows_on_some_input():
+                raise LimitError(f"It is not known whether this shows on some input: {cause.words}") from None
+            return Result("bug", cause.words, has_suspects=False)
+        if result.passed or (cause := self._borrowed_zeros()) is None:
+            return result
+        return Result("bug", cause.words, fidelity=result.fidelity, has_suspects=False)
+
+    def _borrowed_zeros(self) -> "BorrowedZeros | None":
+        from pytest_qomino._suspects.borrowed_zeros import (
+            BorrowedZeros,
+        )  # A run that passes need not load it.
+
+        return BorrowedZeros.find(self.given[0], self.assertion.case)
+
     def _exact_stage(self, goes_by_counts: bool) -> tuple[Result | None, tuple[str, ...]]:
         """Return the exact check's result, or else a note on why there is none."""
         settings = self.assertion.settings
@@ -206,7 +232,7 @@ class Check:
         if goes_by_counts and not is_demanded:
             return None, ("The paper's oracle has no exact check, unless exact=True asks for one.",)
         try:
-            return self.assertion.exact(), ()
+            return self._exact(), ()
         except LimitError as limit:
             if is_demanded or self.assertion.case.device is None:
                 raise LimitError(

@@ -148,12 +148,15 @@ class Settings:
     on_noise: Literal["fail", "skip", "xfail"] = _setting(
         "fail", _words("fail", "skip", "xfail"), "What 'noise' and 'undecided' do to a test"
     )
+    is_min_fidelity_given: bool = False
+    """No setting itself. A `min_fidelity` that the user gave is strict, even if it equals the default."""
 
     @classmethod
     def from_values(cls, values: Mapping[str, Any]) -> "Settings":
         """Complete parsed `values` with the defaults, of which two follow the oracle."""
         shots, retry_budget = _SHOTS_AND_RETRY_BUDGET[values.get("oracle", "adaptive")]
-        return cls(**{"shots": shots, "retry_budget": retry_budget, **values})
+        completed = {"shots": shots, "retry_budget": retry_budget, **values}
+        return cls(**completed, is_min_fidelity_given="min_fidelity" in values)
 
     @property
     def max_infidelity(self) -> float:
@@ -179,7 +182,7 @@ class Settings:
         return difference <= (self.atol or 0.0) + 1e-13
 
 
-_FIELDS = {setting.name: setting for setting in fields(Settings)}
+_FIELDS = {setting.name: setting for setting in fields(Settings) if setting.metadata}
 NAMES = tuple(_FIELDS)
 
 

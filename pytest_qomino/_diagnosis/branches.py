@@ -1,8 +1,9 @@
 """Under which results of its measurements a dynamic circuit goes wrong."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 
+from pytest_qomino._circuits.blocks import LOOPS
 from pytest_qomino._circuits.program import Program
 from pytest_qomino._diagnosis.clues import Clue
 from pytest_qomino._exact.mixture import Branch
@@ -20,10 +21,19 @@ def telling_clbits(program: Program) -> list[int]:
     return clbits if len(clbits) <= _MAX_CLBITS else []
 
 
+def _keeps_every_result(program: Program, clbits: Sequence[int]) -> bool:
+    """Tell whether `clbits` still hold, at the end, all that was measured in mid-circuit."""
+    names = Counter(lowered.instruction.name for _, lowered in program.block.located())
+    if any(names[name] for name in ("store", *LOOPS)):
+        return False
+    return names["measure"] - len(program.final_measurements) == len(clbits)
+
+
 def wrong_results(
-    branches: Sequence[Branch], clbits: Sequence[int], expected: Placed, accepts: Callable[[float], bool]
+    branches: Sequence[Branch], program: Program, expected: Placed, accepts: Callable[[float], bool]
 ) -> list[Clue]:
     """Return the clue, unless the measurements can give only one result."""
+    clbits = telling_clbits(program)
     states: dict[int, list[Simulator]] = defaultdict(list)
     for branch in branches:
         states[branch.memory.clbits].append(branch.state)
@@ -33,7 +43,7 @@ def wrong_results(
     if len(results) < 2 or not wrong:
         return []
     if len(wrong) == len(results):
-        return [Clue("always wrong")]
+        return [Clue("always wrong" if _keeps_every_result(program, clbits) else "overwritten results")]
 
     def told_by(some: Sequence[int]) -> set[str] | None:
         """Return the wrong values of these clbits, if they alone tell wrong from right."""

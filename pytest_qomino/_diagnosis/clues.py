@@ -30,6 +30,10 @@ _WORDS = {
     "dirty ancilla": "Qubit {qubit} is an ancilla, and does not return to 0. The last gate on it is {gate}.",
     "wrong results": "It goes wrong {when} (probability {chance:.3g}). With other results it is right.",
     "always wrong": "It goes wrong whatever its measurements give.",
+    "overwritten results": (
+        "Hint: some results of measurements are overwritten. Give each its own clbit, to see with which of"
+        " them it goes wrong."
+    ),
     "paulis": "Hint: {first} on qubit {one} and {second} on qubit {other} together explain the difference.",
     "in part": "{hint:part} on {qubits:qubits}.",
     "pauli": "Hint: a single {letter} on {qubits:any} explains the difference.",

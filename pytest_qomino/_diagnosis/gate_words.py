@@ -1,5 +1,6 @@
 """Angles, gates and their places in words."""
 
+import itertools
 import math
 from fractions import Fraction
 from typing import Any
@@ -72,4 +73,9 @@ def node_text(node: Node) -> str:
 
 
 def _holders(node: Node) -> str:
-    return " > ".join(inner.body.name for inner in node.ancestors[1:])
+    """A sub-circuit that is used more than once is named with the index of this use."""
+    names = []
+    for outer, inner in itertools.pairwise(node.ancestors):
+        body = inner.body
+        names.append(body.name if body.num_uses == 1 else f"{body.name} at {outer.index}")
+    return " > ".join(names)

@@ -1,5 +1,6 @@
 """A circuit as its author wrote it: a tree of gates, sub-circuits and blocks, with their lines of source."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -31,6 +32,7 @@ class Body:
         wire_of: The outermost index of each qubit that a gate here may take. A `with` block may take all
             those around it.
         modifiers: The controls, inverses and powers under which a sub-circuit is used.
+        num_uses: How often the whole circuit uses a sub-circuit of this name.
     """
 
     circuit: QuantumCircuit
@@ -40,6 +42,7 @@ class Body:
     clbits: Sequence[Any]
     modifiers: Sequence[Any] = ()
     nodes: "list[Node]" = field(default_factory=list)
+    num_uses: int = 1
 
     def __post_init__(self) -> None:
         self.qubits = list(self.wire_of)
@@ -79,8 +82,12 @@ class Outline:
 
     def __init__(self, circuit: QuantumCircuit) -> None:
         self.nodes: list[Node] = []
+        self._uses: dict[str, list[Body]] = defaultdict(list)
         wire_of = {qubit: wire for wire, qubit in enumerate(circuit.qubits)}
         self.top = self._filled(Body(circuit, None, "", wire_of, list(circuit.clbits)))
+        for bodies in self._uses.values():
+            for body in bodies:
+                body.num_uses = len(bodies)
 
     def at(self, path: Sequence[int]) -> Node:
         """Return the deepest node on a lowered instruction's path that the path tells for certain."""
@@ -109,6 +116,7 @@ class Outline:
                 wires = node.wires[len(node.wires) - definition.num_qubits :]
                 wire_of = dict(zip(definition.qubits, wires, strict=True))
                 inner = Body(definition, node, name_of(operation), wire_of, definition.clbits, modifiers)
+                self._uses[inner.name].append(inner)
                 node.bodies.append(self._filled(inner))
         return body
 

@@ -2,18 +2,28 @@
 
 import contextlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from pytest_qomino._circuits.blocks import Block
 from pytest_qomino._circuits.program import IDLING, Program
 from pytest_qomino._core.errors import UsageError
-from pytest_qomino._equivalence.comparison import ever_tighter, matched
+from pytest_qomino._equivalence.comparison import ever_tighter, findings, matched
 from pytest_qomino._equivalence.judging import Difference
 from pytest_qomino._equivalence.problem import Entangled, Problem, Side
+from pytest_qomino._equivalence.tiny_rotations import shortened
 from pytest_qomino._equivalence.walk import Walk
 from pytest_qomino._exact.simulator import Unfit
 from pytest_qomino._exact.steps import GateSequence, as_one_sequence, steps_of, touched_wires
+
+
+@dataclass(frozen=True, kw_only=True)
+class Forgiven:
+    """The program is the reference less tiny rotations of `missing` radians, within `rest` and at `phase`."""
+
+    missing: float
+    rest: float
+    phase: float | None
 
 
 class Cancellation:
@@ -65,16 +75,35 @@ class Cancellation:
     @cached_property
     def in_full(self) -> Difference:
         """What is proved once the answer is certain, or the effort is spent."""
-        best, findings = self.at_once, self._findings
+        best, further = self.at_once, self._findings
         with contextlib.suppress(UsageError):  # A variant may be past a limit of size.
             for variant in () if best.is_decided(self.allowed) else self._variants():
                 found = self._named(next(others := ever_tighter(*self._against(variant), self.allowed)))
                 if found.is_decided(self.allowed) or len(found.circuit_gates) < len(best.circuit_gates):
-                    best, findings, self.reference, self.took_variant = found, others, variant, True
+                    best, further, self.reference, self.took_variant = found, others, variant, True
                 if best.is_decided(self.allowed):
                     break
-        later = list(findings)
+        later = list(further)
         return self._named(later[-1]) if later else best
+
+    def but_for_tiny_rotations(self, most: float) -> Forgiven | None:
+        """Prove the two equal but for tiny rotations of the reference, of `most` radians in all."""
+        if self.in_full.lower > self.allowed + most:
+            return None
+        for shorter in shortened(self.reference.sequence):
+            if shorter.missing > most:
+                continue
+            problem, walk = self._against(self.reference._replace(sequence=shorter.sequence))
+            room = min(shorter.one_qubit_parts, most - shorter.missing)
+            for found in findings(problem, walk, self.allowed):
+                parts = min(found.tiny_part, room)
+                if found.upper - parts <= self.allowed:
+                    return Forgiven(
+                        missing=shorter.missing + parts, rest=found.upper - parts, phase=found.phase
+                    )
+                if found.lower > self.allowed + room:
+                    break
+        return None
 
     @cached_property
     def indices(self) -> list[int]:

@@ -49,13 +49,13 @@ def _ends(problem: Problem) -> tuple[int, int]:
 def ever_tighter(problem: Problem, walk: Walk, allowed: float) -> Iterator[Difference]:
     """Yield the best bounds so far, until they decide or the effort is spent."""
     best = None
-    for found in _findings(problem, walk, allowed):
+    for found in findings(problem, walk, allowed):
         yield (best := _tighter(best, found))
         if best.is_decided(allowed):
             return
 
 
-def _findings(problem: Problem, walk: Walk, allowed: float) -> Iterator[Difference]:
+def findings(problem: Problem, walk: Walk, allowed: float) -> Iterator[Difference]:
     """Yield what is proved after each step of a growing effort."""
     ends, total = _ends(problem), sum(len(form.nodes) for form in problem.forms)
     yield (careful := Judge(problem, walk, allowed)).quickly()
@@ -85,4 +85,5 @@ def _tighter(known: Difference | None, found: Difference) -> Difference:
         return found
     near = known if known.upper < found.upper else found
     telling = max(found, known, key=lambda one: (one.lower, one.num_wires > 0, -len(one.circuit_gates)))
-    return replace(telling, lower=max(known.lower, found.lower), upper=near.upper, phase=near.phase)
+    lower = max(known.lower, found.lower)
+    return replace(telling, lower=lower, upper=near.upper, tiny_part=near.tiny_part, phase=near.phase)

@@ -15,6 +15,7 @@ from pytest_qomino._equivalence.distance import (
 )
 from pytest_qomino._equivalence.marginals import Marginals
 from pytest_qomino._equivalence.problem import Problem
+from pytest_qomino._equivalence.tiny_rotations import TINY
 from pytest_qomino._equivalence.walk import Walk
 from pytest_qomino._equivalence.witness import (
     basis_inputs,
@@ -36,6 +37,7 @@ class Difference:
 
     Attributes:
         lower, upper: Bounds on the angle. They hold whatever was asked for.
+        tiny_part: The part of `upper` that comes of tiny rotations between gates that cancelled.
         phase: On every input, the circuit's output is within `upper` of the reference's times exp(i `phase`).
             None if no such phase is known.
         circuit_gates, reference_gates: The indices of the gates that did not cancel, on each side.
@@ -44,6 +46,7 @@ class Difference:
 
     lower: float
     upper: float
+    tiny_part: float
     phase: float | None
     circuit_gates: tuple[int, ...]
     reference_gates: tuple[int, ...]
@@ -135,9 +138,15 @@ class Judge:
         phases = [
             phase for phase in (found.phase, self._same.phase, self._problem.phase) if phase is not None
         ]
+        gross = [
+            distance for piece, distance in self._others if len(piece.wires) > 1 or distance.upper > TINY
+        ]
+        tiny_pieces = max(0.0, found.upper - side_by_side(gross).upper)
+        is_bounded = found.upper + self._slack < RIGHT_ANGLE
         return Difference(
             lower=max(0.0, found.lower - self._slack),
             upper=min(RIGHT_ANGLE, found.upper + self._slack),
+            tiny_part=self.walk.tiny_loss + tiny_pieces if is_bounded else 0.0,
             phase=math.remainder(sum(phases), math.tau) if len(phases) == 3 else None,
             circuit_gates=circuit_gates,
             reference_gates=reference_gates,

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from pytest_qomino._equivalence.blocks import CIRCUIT, Block
 from pytest_qomino._equivalence.normal_form import MAX_NODE_WIRES, Node
+from pytest_qomino._equivalence.tiny_rotations import TINY
 from pytest_qomino._equivalence.walk import START, Move, Walk
 
 EXACT = 1e-8
@@ -70,7 +71,10 @@ class Search:
             while heap:
                 move = heapq.heappop(heap)[2]
                 is_valid = all(walk.sides[side].is_free(walk.end, node) for side, node in move)
-                if is_valid and walk.take_if_closed(move, self._rules.discard):
+                if is_valid and (outcome := walk.closed_outcome(move, self._rules.discard)) is not None:
+                    walk.take(outcome)
+                    if len(move) == 2 and outcome.loss <= TINY:
+                        walk.tiny_loss += outcome.loss
                     break
             else:
                 return

@@ -4,7 +4,8 @@ The transpiler picks a method by the qubits that it can borrow, so the two may s
 What Qiskit builds is tried first, or a fault in its synthesis would be on both sides and cancel.
 """
 
-from collections.abc import Hashable
+import itertools
+from collections.abc import Callable, Hashable, Iterable
 from typing import NamedTuple
 
 from qiskit import QuantumCircuit
@@ -61,7 +62,7 @@ def synthesized(circuit: QuantumCircuit, *, from_zeros: bool) -> Synthesis:
         return Synthesis()
     result, has_changed = lowered.copy_empty_like(), False
     zeros = set(lowered.qubits if from_zeros else ())
-    builds = iter(_builds(lowered, from_zeros=from_zeros))
+    builds = iter(_builds(lowered, _is_built, from_zeros=from_zeros))
     trials: dict[Hashable, Trial] = {}
     wrongly = []
     for index, instruction in enumerate(lowered.data):
@@ -83,17 +84,34 @@ def synthesized(circuit: QuantumCircuit, *, from_zeros: bool) -> Synthesis:
     return Synthesis(result if has_changed else None, tuple(wrongly))
 
 
-def borrows_zeros(circuit: QuantumCircuit) -> bool:
-    """Tell whether some adder or MCX is built otherwise if the qubits start in 0."""
-    lowered, early = _lowered(circuit), []
-    touched: set[Qubit] = set()
-    for instruction in lowered.data:  # Once all qubits are in use, there is no zero to borrow.
-        touched.update(() if instruction.name in IDLING else instruction.qubits)
-        if len(touched) == lowered.num_qubits:
-            break
-        early.append(instruction)
-    start = QuantumCircuit.from_instructions(early, qubits=lowered.qubits)
-    return _builds(start, from_zeros=True) != _builds(start, from_zeros=False)
+class Builds(NamedTuple):
+    """A circuit's instructions in the transpiler's order, each as the gates that it makes of them."""
+
+    frame: QuantumCircuit
+    written: list[list[CircuitInstruction]]
+    from_zeros: list[list[CircuitInstruction]]
+    from_any_input: list[list[CircuitInstruction]]
+
+    def joined(self, parts: Iterable[list[CircuitInstruction]]) -> QuantumCircuit:
+        """Return these gates as a circuit."""
+        circuit = self.frame.copy_empty_like()
+        for instruction in itertools.chain.from_iterable(parts):
+            circuit.append(instruction, copy=False)
+        return circuit
+
+
+def builds_of(circuit: QuantumCircuit) -> Builds:
+    """Synthesize a bound circuit twice: taking its qubits to start in 0, and not."""
+    ordered = dag_to_circuit(circuit_to_dag(circuit))
+
+    def is_composite(instruction: CircuitInstruction) -> bool:
+        return instruction.name == "mcx" or not (instruction.is_standard_gate() or instruction.name in _BASIS)
+
+    def parts(*, from_zeros: bool) -> list[list[CircuitInstruction]]:
+        builds = iter(_builds(ordered, is_composite, from_zeros=from_zeros))
+        return [next(builds) if is_composite(one) else [one] for one in ordered.data]
+
+    return Builds(ordered, [[one] for one in ordered.data], parts(from_zeros=True), parts(from_zeros=False))
 
 
 def _lowered(circuit: QuantumCircuit) -> QuantumCircuit:
@@ -108,14 +126,16 @@ def _is_built(instruction: CircuitInstruction) -> bool:
     return instruction.name == "mcx" or type(instruction.operation) in ADDERS
 
 
-def _builds(lowered: QuantumCircuit, *, from_zeros: bool) -> list[list[CircuitInstruction]]:
-    """Return the gates that Qiskit makes of each adder and MCX. Barriers keep them apart from the rest."""
-    fenced = lowered.copy_empty_like()
-    for instruction in lowered.data:
-        if is_built := _is_built(instruction):
+def _builds(
+    circuit: QuantumCircuit, is_wanted: Callable[[CircuitInstruction], bool], *, from_zeros: bool
+) -> list[list[CircuitInstruction]]:
+    """Return the gates that Qiskit makes of each wanted instruction. Barriers keep them from the rest."""
+    fenced = circuit.copy_empty_like()
+    for instruction in circuit.data:
+        if is_fenced := is_wanted(instruction):
             fenced.barrier(label=_FENCE)
         fenced.append(instruction, copy=False)
-        if is_built:
+        if is_fenced:
             fenced.barrier(label=_FENCE)
     stretches: list[list[CircuitInstruction]] = [[]]
     for instruction in HighLevelSynthesis(basis_gates=_BASIS, qubits_initially_zero=from_zeros)(fenced).data:

@@ -101,6 +101,7 @@ class Walk:
         blocks: For each end and side, the block that holds each label.
         opened: For each end, the nodes that went into blocks since all had one wire.
         loss: A bound on the norm of all that was discarded.
+        tiny_loss: The part of `loss` from pairs of nodes that cancelled but for a tiny rotation.
         end: The end at which moves are made.
         work: A count of the effort so far, which copies share.
     """
@@ -113,6 +114,7 @@ class Walk:
         ]
         self.opened: list[list[tuple[int, Node]]] = [[], []]
         self.loss = sum(form.loss for form in forms)
+        self.tiny_loss = 0.0
         self.end = START
         self.work = [0]
         self._waiting: list[tuple[int, Node]] = []

@@ -98,7 +98,11 @@ class BlockEncodingAssertion(Assertion, kind=BlockEncoding):
             if not never_measures(program) or program.is_transpiled:
                 raise UsageError(f"{role} measures, resets, branches or has a layout. Give its matrix.")
             given = program.body
-        return read_matrix(given, "BlockEncoding")
+        way_out = (
+            "Test a smaller case. If the block is a unitary and alpha is 1, use"
+            " Unitary(circuit, clean_ancillas=...), which takes any width."
+        )
+        return read_matrix(given, "BlockEncoding", if_too_large=way_out)
 
     def place(self) -> None:
         program = self.case.program

@@ -86,7 +86,7 @@ class Case:
         with contextlib.suppress(LimitError):
             if clbits := telling_clbits(self.program):
                 return self.simulate(
-                    lambda branches: wrong_results(branches, clbits, expected, self.settings.accepts),
+                    lambda branches: wrong_results(branches, self.program, expected, self.settings.accepts),
                     expected.wires,
                     initial=initial,
                     later_steps=expected.steps,

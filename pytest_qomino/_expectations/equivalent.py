@@ -23,7 +23,7 @@ from pytest_qomino._expectations.process import CHEAP_WIRES, ProcessAssertion, i
 from pytest_qomino._expectations.sides import Operators, read_operators
 from pytest_qomino._expectations.sweep import chance_of_a_miss, narrowed, random_values, special_values
 from pytest_qomino._expectations.unitary import Unitary, UnitaryAssertion
-from pytest_qomino._expectations.wide import allowed_angle
+from pytest_qomino._expectations.wide import allowed_angle, may_be_forgiven
 from pytest_qomino._oracles.result import Result
 from pytest_qomino._oracles.runner import Runner
 
@@ -178,6 +178,9 @@ class EquivalentAssertion(Assertion, kind=Equivalent):
         if self._judge is not self._process:
             result = self._judge.exact()
             return replace(result, reason=result.reason.replace("the unitary", "the reference"))
+        narrow = self._process.exact() if 2 * self.case.program.num_qubits <= CHEAP_WIRES else None
+        if narrow is not None and not may_be_forgiven(narrow, self.settings):
+            return narrow
         are_different = False
         for unitary in self._before_measurements():
             with contextlib.suppress(LimitError):
@@ -192,7 +195,7 @@ class EquivalentAssertion(Assertion, kind=Equivalent):
                 if deferred_distance(self.case.program, self._reference, allowed) <= allowed:
                     return Result("pass", "the circuit does what the reference does, in every branch.")
         try:
-            return self._process.exact()
+            return narrow or self._process.exact()
         except LimitError as limit:
             if not are_different:
                 raise
@@ -214,14 +217,14 @@ class EquivalentAssertion(Assertion, kind=Equivalent):
         return not reference.is_channel and reference.num_inputs == reference.num_outputs
 
     def _measures_alike(self, *, may_permute: bool = False) -> bool:
-        """Tell whether both are wide circuits whose final measurements read the same qubits.
+        """Tell whether both are circuits whose final measurements read the same qubits.
 
         If they `may_permute`, it is enough that each reads all its qubits.
         """
         program, reference = self.case.program, self._reference
         if not isinstance(reference, Program) or self.case.qubits or self.settings.atol is not None:
             return False
-        if 2 * program.num_qubits <= CHEAP_WIRES or not self._is_whole():
+        if not self._is_whole():
             return False
         sides = (program, reference)
         if not all(set(side.final_measurements.values()) <= set(side.outputs) for side in sides):
@@ -240,7 +243,7 @@ class EquivalentAssertion(Assertion, kind=Equivalent):
         )
 
     def _before_measurements(self) -> Iterator[Assertion]:
-        """Yield comparisons of wide unitaries, any of which is enough since both then measure alike."""
+        """Yield comparisons of unitaries, any of which is enough since both then measure alike."""
         if self._measures_alike(may_permute=True) and self._is_unitary_before_measurements():
             assert isinstance(self._reference, Program)
             case = replace(self.case, settings=replace(self.settings, global_phase="ignore"))

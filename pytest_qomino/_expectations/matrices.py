@@ -12,15 +12,20 @@ from pytest_qomino._core.errors import LimitError, UsageError, shown
 MAX_MATRIX_QUBITS = 12
 
 
-def read_matrix(given: Any, kind: str, forms: str = "a matrix, an Operator or a SparsePauliOp") -> np.ndarray:
-    """Return the finite entries of a matrix of any shape. `kind` and `forms` are for messages."""
+def read_matrix(
+    given: Any,
+    kind: str,
+    forms: str = "a matrix, an Operator or a SparsePauliOp",
+    *,
+    if_too_large: str = "Give a circuit.",
+) -> np.ndarray:
+    """Return the finite entries of a matrix of any shape. The other arguments are for messages."""
     if (getattr(given, "num_qubits", 0) or 0) > MAX_MATRIX_QUBITS:
         raise LimitError(
-            f"The {kind} has {given.num_qubits} qubits; a matrix may have {MAX_MATRIX_QUBITS}. Give a"
-            " circuit."
+            f"The {kind} has {given.num_qubits} qubits; a matrix may have {MAX_MATRIX_QUBITS}. {if_too_large}"
         )
     if scipy.sparse.issparse(given):
-        _refuse_many_rows(max(given.shape), kind)
+        _refuse_many_rows(max(given.shape), kind, if_too_large)
         given = given.toarray()
     try:
         matrix = Operator(given).data if hasattr(given, "num_qubits") else np.array(given, dtype=complex)
@@ -28,7 +33,7 @@ def read_matrix(given: Any, kind: str, forms: str = "a matrix, an Operator or a 
         raise UsageError(f"{kind} got {shown(given)}. Give {forms}.") from None
     if matrix.ndim != 2:
         raise UsageError(f"{kind} got {shown(given)}, which has the shape {matrix.shape}. Give {forms}.")
-    _refuse_many_rows(max(matrix.shape), kind)
+    _refuse_many_rows(max(matrix.shape), kind, if_too_large)
     if not np.isfinite(matrix).all():
         raise UsageError(f"The {kind} holds NaN or infinity. Give finite entries.")
     return matrix
@@ -50,6 +55,6 @@ def nearest_isometry(matrix: np.ndarray, kind: str) -> np.ndarray:
     return left @ right
 
 
-def _refuse_many_rows(size: int, kind: str) -> None:
+def _refuse_many_rows(size: int, kind: str, way_out: str) -> None:
     if size > 2**MAX_MATRIX_QUBITS:
-        raise LimitError(f"The {kind} has {size:,} rows; the limit is 2^{MAX_MATRIX_QUBITS}. Give a circuit.")
+        raise LimitError(f"The {kind} has {size:,} rows; the limit is 2^{MAX_MATRIX_QUBITS}. {way_out}")

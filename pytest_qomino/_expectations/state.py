@@ -69,9 +69,20 @@ class StateAssertion(Assertion, kind=object):
             with needing_entries():
                 refuse_too_large((), self._state.width, "the state")
                 return self.case.simulate(self._by_amplitudes, self._expected.wires)
-        return decide(self.case, self._simulated, self.cancellation, equal=_RIGHT, different=_WRONG)
+        return decide(
+            self.case,
+            self._simulated,
+            self._against_gates,
+            equal=_RIGHT,
+            different=_WRONG,
+            is_given_as_gates=self._state.is_given_as_gates,
+        )
 
     def cancellation(self) -> Cancellation | None:
+        """Gates of our own making can prove a verdict, but a gate that differs from them is no suspect."""
+        return self._against_gates() if self._state.is_given_as_gates else None
+
+    def _against_gates(self) -> Cancellation | None:
         return state_cancellation(self.case, self._expected, self._given)
 
     def _by_amplitudes(self, branches: list[Branch]) -> Result:

@@ -98,6 +98,7 @@ class UnitaryAssertion(Assertion, kind=Unitary):
             self.cancellation,
             equal=self._equal(),
             different="the circuit and the unitary differ on some input.",
+            is_given_as_gates=self._typed is None,
         )
 
     def cancellation(self) -> Cancellation:

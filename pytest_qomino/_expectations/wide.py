@@ -18,7 +18,7 @@ from pytest_qomino._diagnosis.clues import Clue
 from pytest_qomino._equivalence.cancellation import Cancellation
 from pytest_qomino._equivalence.judging import Difference
 from pytest_qomino._equivalence.problem import Side
-from pytest_qomino._equivalence.synthesis import borrows_zeros, synthesized
+from pytest_qomino._equivalence.synthesis import synthesized
 from pytest_qomino._exact.mixture import SMALL_WIRES
 from pytest_qomino._exact.simulator import BASIS_VECTORS, Unfit
 from pytest_qomino._exact.steps import Gate, GateSequence, as_one_sequence
@@ -30,14 +30,13 @@ from pytest_qomino._states.state import Placed
 MAX_VECTOR_QUBITS = 8
 """A party that is given as amplitudes becomes one gate, up to this width."""
 
+FORGIVABLE_ANGLE = 0.01
+"""The most that a reference's tiny rotations may add up to, in radians, where the circuit lacks them."""
+
 _SAME_ANGLE = 1e-6
 _VARIANT_NOTE = (
     "The reference's adders and MCX gates were taken as Qiskit's transpiler builds them, after a trial of"
     " each on many inputs."
-)
-_BORROWING = (
-    "An adder or mcx may borrow qubits that transpile takes to be 0: if so, give it"
-    " qubits_initially_zero=False."
 )
 
 
@@ -48,6 +47,7 @@ def decide(
     *,
     equal: str,
     different: str,
+    is_given_as_gates: bool,
 ) -> Result:
     """Return the exact result from whichever way can give it. `equal` and `different` are the reasons.
 
@@ -60,20 +60,70 @@ def decide(
             result = _result(cancellation.at_once, cancellation, settings, equal, different)
             if result is not None and result.passed:
                 return result
+    forgivable = forgivable_angle(settings) if is_given_as_gates else 0.0
     try:
-        return simulate()
+        simulated = simulate()
     except LimitError as limit:
         if (cancellation := cancellation or cancel()) is None:
             raise
         try:
             found = cancellation.in_full
         except Unfit as cause:
-            raise LimitError(f"{limit} Nor can it be cancelled against the reference: {cause}.") from None
-        if (result := _result(found, cancellation, settings, equal, different)) is None:
+            raise LimitError(
+                f"{limit} Nor can it be cancelled against the expected gates: {cause}."
+            ) from None
+        result = _result(found, cancellation, settings, equal, different)
+        if forgivable and (result is None or not result.passed):
+            result = _forgiven(cancellation, settings, equal) or result
+        if result is None:
             text = " ".join([str(limit), _agreement(found, cancellation), *cancellation.remarks])
             raise LimitError(text) from None
-        notes = [_VARIANT_NOTE] * cancellation.took_variant + [*cancellation.remarks] * (not result.passed)
-        return replace(result, notes=(*result.notes, *notes))
+        return _with_remarks(result, cancellation)
+    if forgivable and may_be_forgiven(simulated, settings) and (cancellation := cancellation or cancel()):
+        with contextlib.suppress(Unfit):
+            if (result := _forgiven(cancellation, settings, equal)) is not None:
+                return _with_remarks(result, cancellation)
+    return simulated
+
+
+def _with_remarks(result: Result, cancellation: Cancellation) -> Result:
+    notes = list(result.notes)
+    if cancellation.took_variant:
+        notes.append(_VARIANT_NOTE)
+    if not result.passed:
+        notes += cancellation.remarks
+    return replace(result, notes=tuple(notes))
+
+
+def _forgiven(cancellation: Cancellation, settings: Settings, equal: str) -> Result | None:
+    """Return a pass, if the circuit is the reference less some tiny rotations."""
+    if (found := cancellation.but_for_tiny_rotations(FORGIVABLE_ANGLE)) is None:
+        return None
+    if settings.global_phase == "check" and (
+        found.phase is None or abs(found.phase) + found.rest > cancellation.allowed + found.missing
+    ):
+        return None
+    least = math.cos(found.missing + found.rest) ** 2
+    note = (
+        f"The circuit lacks tiny rotations of the reference, as after transpile(). They add up to"
+        f" {found.missing:.2g} rad, and {FORGIVABLE_ANGLE:g} is forgiven. The fidelity is at least"
+        f" {fidelity_text(least)}. To count them, give min_fidelity."
+    )
+    return Result("pass", f"{equal.removesuffix('.')}, but for tiny rotations.", notes=(note,))
+
+
+def forgivable_angle(settings: Settings) -> float:
+    """Return how much the missing rotations may add up to. A tolerance that the user gave is strict."""
+    if settings.is_min_fidelity_given or settings.atol is not None:
+        return 0.0
+    return FORGIVABLE_ANGLE
+
+
+def may_be_forgiven(result: Result, settings: Settings) -> bool:
+    """Tell whether `result` is a failure so slight that missing rotations could be all of it."""
+    if result.passed or result.fidelity is None or not forgivable_angle(settings):
+        return False
+    return result.fidelity >= math.cos(allowed_angle(settings) + FORGIVABLE_ANGLE) ** 2
 
 
 def allowed_angle(settings: Settings) -> float:
@@ -131,8 +181,6 @@ def other_forms(given: Any, case: Case, remarks: list[str], *, from_zeros: bool)
                     f"Qiskit {qiskit.__version__} transpiles the reference's {wrongly[0]} to gates that are"
                     " wrong on some inputs."
                 )
-            elif form is not None and not from_zeros and borrows_zeros(circuit):
-                remarks.append(_BORROWING)
             if form is not None:
                 yield form
 
@@ -178,7 +226,7 @@ def _result(
 def _left(found: Difference, cancellation: Cancellation) -> str:
     return (
         f"{len(found.circuit_gates):,} of the circuit's {plural(len(cancellation.indices), 'gate')} and"
-        f" {len(found.reference_gates):,} of the reference's {len(cancellation.reference.sequence.gates):,},"
+        f" {len(found.reference_gates):,} of the {len(cancellation.reference.sequence.gates):,} expected,"
         f" on {plural(found.num_wires, 'qubit')}"
     )
 
@@ -187,7 +235,7 @@ def _agreement(found: Difference, cancellation: Cancellation) -> str:
     """Say how far the two agreed."""
     if found.upper <= cancellation.allowed:
         return "The two are equal up to a global phase, which could not be told: use global_phase='ignore'."
-    text = "Cancelling it against the reference proved them neither equal nor different"
+    text = "Cancelling it against the expected gates proved them neither equal nor different"
     if found.num_wires:
         text += f": it left {_left(found, cancellation)}"
     least = math.cos(found.upper) ** 2

@@ -30,6 +30,7 @@ class Result:
         missable: The largest error in the circuit that the counts and the stated errors leave room for.
         needed_margin: What `margin` must clearly exceed for a pass.
         advice: What would help against noise, in place of the usual.
+        has_suspects: False for a bug whose `reason` is the whole cause, so that no gate is to blame.
     """
 
     decision: Decision
@@ -50,6 +51,7 @@ class Result:
     missable: float | None = None
     budget: ErrorBudget | None = None
     advice: Clue | None = None
+    has_suspects: bool = True
 
     @property
     def passed(self) -> bool:

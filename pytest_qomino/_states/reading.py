@@ -248,9 +248,9 @@ def _from_reference(reference: Program, role: str, width: int) -> State:
         gates, wires = plain, tuple(reference.qubits_ending_on(wires))
         busy = sorted(busy_wires(gates) - set(wires))
     if not busy:
-        return State.from_circuit(
-            gates if wires == tuple(range(gates.num_qubits)) else on_wires(gates, wires)
-        )
+        if wires != tuple(range(gates.num_qubits)):
+            gates = on_wires(gates, wires)
+        return State.from_circuit(gates, is_users=True)
     if len(wires) + len(busy) > MAX_WIRES - 4:
         raise LimitError(
             f"{role} also uses wires that it does not describe, and then the limit is {MAX_WIRES - 4} in all."

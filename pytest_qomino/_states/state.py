@@ -18,12 +18,14 @@ class Party:
     """The state of some places of a `State`: a vector, or else a lowered circuit that prepares it.
 
     `typed` keeps a vector's amplitudes as the user gave them, before they were normalised.
+    `is_users_circuit` is false where we built the circuit, from amplitudes or stabilizers.
     """
 
     places: tuple[int, ...]
     vector: np.ndarray | None = None
     circuit: QuantumCircuit | None = None
     typed: np.ndarray | None = None
+    is_users_circuit: bool = False
 
     @cached_property
     def gates(self) -> GateSequence:
@@ -61,9 +63,15 @@ class State:
         return cls(width, (Party(tuple(range(width)), vector, typed=typed),))
 
     @classmethod
-    def from_circuit(cls, circuit: QuantumCircuit) -> "State":
+    def from_circuit(cls, circuit: QuantumCircuit, *, is_users: bool = False) -> "State":
         """Return the state that a lowered circuit of gates prepares."""
-        return cls(circuit.num_qubits, (Party(tuple(range(circuit.num_qubits)), circuit=circuit),))
+        places = tuple(range(circuit.num_qubits))
+        return cls(circuit.num_qubits, (Party(places, circuit=circuit, is_users_circuit=is_users),))
+
+    @property
+    def is_given_as_gates(self) -> bool:
+        """Whether the user gave a circuit for it, or for a part of it."""
+        return any(party.is_users_circuit for party in self.parties)
 
     def parties_at(self, places: Sequence[int]) -> list[Party]:
         """Return the parties with place i moved to `places[i]`."""

@@ -88,6 +88,8 @@ class Findings:
             else:
                 self.add_steps(trials, 0.0)
                 return
+            if trial.node.body.num_uses > 1 and len(trial.edits) == 1:
+                words = f"{words.rstrip(',')}, in this use of {trial.node.body.name} alone,"
             share = shares[trial.line or trial.node] / len(trials)
             weight = max(least, math.exp(-price) * share**0.5)
             self._add(

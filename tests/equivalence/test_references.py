@@ -83,9 +83,9 @@ def test_an_mcx_that_borrows_qubits_in_zero_prepares_the_same_state():
 def test_gates_that_qiskit_builds_wrongly_do_not_stand_for_the_reference(monkeypatch, gate, fault):
     builds = synthesis._builds
 
-    def faulty(circuit, *, from_zeros):
+    def faulty(circuit, is_wanted, *, from_zeros):
         extra = list(inserted(circuit.copy_empty_like(), 0, *fault).data)
-        return [built + extra for built in builds(circuit, from_zeros=from_zeros)]
+        return [built + extra for built in builds(circuit, is_wanted, from_zeros=from_zeros)]
 
     monkeypatch.setattr(synthesis, "_builds", faulty)
     assert synthesized(holding(gate, 15), from_zeros=False) == (None, (f"{gate.name} on 13 qubits",))
@@ -102,16 +102,6 @@ def test_an_mcx_passes_only_if_qiskit_transpiles_it_rightly():
     verdict = check(compiled, Unitary(source))
     assert verdict.outcome == ("pass" if is_right else "bug")
     assert is_right or "mcx on 28 qubits to gates that are wrong" in verdict.notes[0]
-
-
-def test_an_mcx_that_borrowed_zeros_gets_advice_that_works():
-    source, options = holding(MCXGate(24), 50), {"basis_gates": ["u", "cx"], "optimization_level": 0}
-    try:
-        text = str(check(transpile(source, **options), Unitary(source)).notes)
-    except UsageError as error:
-        text = str(error)
-    assert "qubits_initially_zero=False" in text
-    assert check(transpile(source, **options, qubits_initially_zero=False), Unitary(source))
 
 
 def test_a_wide_mcx_with_no_qubit_to_borrow_stands_its_trial():

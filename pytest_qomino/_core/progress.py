@@ -4,6 +4,7 @@ import contextlib
 import threading
 import time
 from collections.abc import Callable, Iterator
+from types import SimpleNamespace
 
 FIRST_SECONDS = 3.0
 _LATER_SECONDS = 5.0
@@ -14,7 +15,7 @@ _watching = threading.local()
 def watched(say: Callable[[str], None]) -> Iterator[None]:
     """Let `progress` speak through `say`, in this thread."""
     outer, now = getattr(_watching, "watch", None), time.monotonic()
-    _watching.watch = [say, now, now + FIRST_SECONDS]
+    _watching.watch = SimpleNamespace(say=say, started=now, speaks_at=now + FIRST_SECONDS)
     try:
         yield
     finally:
@@ -24,6 +25,6 @@ def watched(say: Callable[[str], None]) -> Iterator[None]:
 def progress(done: float, total: float, what: str) -> None:
     """Tell that `done` of the `total` of `what` are done, as in "12 of 150 light cones"."""
     watch = getattr(_watching, "watch", None)
-    if watch is not None and (now := time.monotonic()) >= watch[2]:
-        watch[2] = now + _LATER_SECONDS
-        watch[0](f"{done:,.0f} of {total:,.0f} {what}, after {now - watch[1]:.0f} s")
+    if watch is not None and (now := time.monotonic()) >= watch.speaks_at:
+        watch.speaks_at = now + _LATER_SECONDS
+        watch.say(f"{done:,.0f} of {total:,.0f} {what}, after {now - watch.started:.0f} s")

@@ -36,7 +36,8 @@ class Suspect:
     weight: float = 0.0
 
     def __str__(self) -> str:
-        return f"{f'{self.place}: ' if self.place else ''}{self.gate}. {self.change}"
+        text = f"{self.gate}. {self.change}"
+        return f"{self.place}: {text}" if self.place else text
 
 
 def suspect_lines(suspects: Sequence[Suspect], records_lines: bool) -> Iterator[str]:
@@ -67,8 +68,8 @@ class SuspectsField:
     """A field of a dataclass that takes suspects or a `Search`, and gives suspects."""
 
     def __get__(self, owner: Any, kind: Any = None) -> tuple[Suspect, ...]:
-        held = () if owner is None else vars(owner).get("suspects", ())
-        return held() if isinstance(held, Search) else held
+        value = () if owner is None else vars(owner).get("suspects", ())
+        return value() if isinstance(value, Search) else value
 
     def __set__(self, owner: Any, value: tuple[Suspect, ...] | Search) -> None:
         vars(owner)["suspects"] = value

@@ -55,8 +55,9 @@ class Adaptive(Oracle):
         result = self._result(decision)
         if result.decision == "bug":
             return result
-        is_rotated = probed.decision == "bug" or (decision != "fail" and not probed.passed)
-        return probed if is_rotated else replace(result, notes=probed.notes * has_won)
+        if probed.decision == "bug" or (decision != "fail" and not probed.passed):
+            return probed
+        return replace(result, notes=probed.notes) if has_won else result
 
     def _dominance(self) -> Plan[Decision]:
         runner, gamma, schedule = self._runner, self.settings.gamma, self._runner.schedule()
@@ -64,13 +65,14 @@ class Adaptive(Oracle):
         for number, (planned, level) in enumerate(schedule):
             if planned >= (left := runner.budget - self.shots):  # The last look takes the level that remains.
                 level = sum(later for _, later in schedule[number:])
-            shots, earlier = min(planned, left), self.rival
-            right, wrong = self.right, self.counts[earlier]
+            shots, earlier_rival = min(planned, left), self.rival
+            right_before, rival_before = self.right, self.counts[earlier_rival]
             yield from self.draw(runner, shots)
-            right, wrong, total = self.right - right, self.counts[earlier] - wrong, self.counts.total()
+            new_right, new_rival = self.right - right_before, self.counts[earlier_rival] - rival_before
+            total = self.counts.total()
             # To beat the strongest rival is to beat them all. A loss must be to one chosen beforehand.
             won = leads(self.right, self.counts[self.rival], total, gamma=gamma, level=level)
-            lost = trails(right, wrong, shots, gamma=gamma, level=level)
+            lost = trails(new_right, new_rival, shots, gamma=gamma, level=level)
             lost = not won and (lost or runner.is_hopeless(self.compiled, total, self.margin))
             decision = "fail" if lost or self._is_too_rare(won) else "pass" if won else "inconclusive"
             self._look(decision)
@@ -100,7 +102,7 @@ class Adaptive(Oracle):
 
     def _seems_too_rare(self, has_won: bool) -> bool:
         is_low = self.right / self.counts.total() < self._least
-        return is_low and not self._is_too_rare(False) and (self.noise.is_trusted or not has_won)
+        return is_low and not self._is_too_rare(has_won=False) and (self.noise.is_trusted or not has_won)
 
     def _is_too_rare(self, has_won: bool) -> bool:
         """A real device may be having a bad day, so there a winning bitstring is never a bug."""
@@ -138,7 +140,7 @@ class Adaptive(Oracle):
     def _is_win_in_doubt(self) -> bool:
         """Tell whether more shots could change what `_doubt` says."""
         right, rival, shots, level = self.right, self.counts[self.rival], self.counts.total(), self._level
-        is_short = upper_bound(right, shots, level) < self._usual or self._is_too_rare(True)
+        is_short = upper_bound(right, shots, level) < self._usual or self._is_too_rare(has_won=True)
         is_decay = upper_bound(right, right + rival, level) <= (1 + self._pull) / 2 or self._pull > 0.98
         is_enough = lower_bound(right, shots, level) >= self._usual
         return not (is_short or is_decay or (is_enough and outlasts(right, rival, self._pull, level)))

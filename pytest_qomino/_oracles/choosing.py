@@ -15,12 +15,14 @@ from pytest_qomino._oracles.runner import Runner
 MAX_INPUTS = 256
 SAMPLED_INPUTS = 32
 PROVEN_INPUTS = 8
-WORST_FIRST = ("bug", "fail", "inconclusive", "pass")
+_DECISIONS_WORST_FIRST = ("bug", "fail", "inconclusive", "pass")
 
 
 def oracle_for(settings: Settings) -> type[Oracle]:
     """Return the oracle that the settings ask for."""
-    return Oracle if settings.is_noiseless else Paper if settings.oracle == "paper" else Adaptive
+    if settings.is_noiseless:
+        return Oracle
+    return Paper if settings.oracle == "paper" else Adaptive
 
 
 def judge_inputs(runner: Runner, oracle: type[Oracle], count: int, mirror: Callable[[int], Mirror]) -> Result:
@@ -34,8 +36,10 @@ def judge_some(runner: Runner, count: int, judge: Callable[[Sequence[int]], Resu
     After the exact check only the device is in question, and a few will do unless its error has a limit.
     Without it a sample can find a bug, but never pass.
     """
-    is_lenient = runner.is_proven and runner.settings.max_device_error is None
-    size = min(count, PROVEN_INPUTS) if is_lenient else count if count <= MAX_INPUTS else SAMPLED_INPUTS
+    if runner.is_proven and runner.settings.max_device_error is None:
+        size = min(count, PROVEN_INPUTS)
+    else:
+        size = count if count <= MAX_INPUTS else SAMPLED_INPUTS
     chosen = set(range(count) if size == count else ())
     while len(chosen) < size:
         chosen.add(int.from_bytes(runner.random.bytes(count.bit_length() // 8 + 8)) % count)
@@ -50,32 +54,50 @@ def judge_some(runner: Runner, count: int, judge: Callable[[Sequence[int]], Resu
     return result
 
 
+def ends_check(result: Result, runner: Runner) -> bool:
+    """Tell whether no later circuit could do worse. Once the logic is proven, the worst is noise."""
+    return result.decision == "bug" or (runner.is_proven and not result.passed)
+
+
+def rank(result: Result) -> int:
+    """Return a key that sorts the worst decision first."""
+    return _DECISIONS_WORST_FIRST.index(result.decision)
+
+
+def with_largest_error(worst: Result, results: Sequence[Result], low: float) -> Result:
+    """Give `worst` the largest error of all `results`, whose interval starts at `low`."""
+    if errors := [one.error for one in results if one.error]:
+        value, high = max(error.value for error in errors), max(error.high for error in errors)
+        worst = replace(worst, error=DeviceError(value, low, high))
+    missable = max((one.missable for one in results if one.missable is not None), default=None)
+    return replace(worst, missable=missable)
+
+
+def all_notes(results: Sequence[Result]) -> tuple[str, ...]:
+    """Return the notes of `results`, each once."""
+    return tuple(dict.fromkeys(note for one in results for note in one.notes))
+
+
 def _worst(runner: Runner, oracle: type[Oracle], mirrors: Sequence[Mirror]) -> Result:
     """A pass takes every mirror circuit, so it needs no correction for their number."""
-    judged: list[tuple[Result, Oracle]] = []
+    samples: list[Oracle] = []
+    results: list[Result] = []
     size = len(mirrors) if runner.device.has_queue else 1
     for start in range(0, len(mirrors), size):
         progress(start, len(mirrors), "inputs")
         batch = [oracle(runner, mirror, len(mirrors)) for mirror in mirrors[start : start + size]]
-        judged += zip(runner.carry_out([sample.plan(runner) for sample in batch]), batch, strict=True)
-        # Once the logic is proven, no later input could make things worse than noise.
-        if any(one.decision == "bug" or (runner.is_proven and not one.passed) for one, _ in judged):
+        samples += batch
+        results += runner.carry_out([sample.plan(runner) for sample in batch])
+        if any(ends_check(result, runner) for result in results):
             break
-    result, sample = min(
-        judged, key=lambda pair: (WORST_FIRST.index(pair[0].decision), -pair[1].error(1).value)
-    )
-    if len(mirrors) == 1 and not sample.mirror.label:
+    worst = min(range(len(results)), key=lambda index: (rank(results[index]), -samples[index].error(1).value))
+    result, label = results[worst], samples[worst].mirror.label
+    if len(mirrors) == 1 and not label:
         return result
-    errors = [one.error for one, _ in judged if one.error]
     # The largest of many shares is likely to be high by chance, which only its lower bound must allow for.
-    low = max(each.device_error(runner.settings.delta / len(judged)).low for _, each in judged)
-    result = replace(
-        result,
-        reason=f"on {sample.mirror.label}, {result.reason}",
-        error=DeviceError(max(error.value for error in errors), low, max(error.high for error in errors)),
-        missable=max((one.missable for one, _ in judged if one.missable is not None), default=None),
-    )
+    low = max(sample.device_error(runner.settings.delta / len(samples)).low for sample in samples)
+    result = with_largest_error(result, results, low)
     if not result.passed or len(mirrors) == 1:
-        return result
+        return replace(result, reason=f"on {label}, {result.reason}")
     reason = f"on each of {len(mirrors)} inputs the expected bitstring beats every rival."
-    return replace(result, reason=reason, notes=tuple({note: 0 for one, _ in judged for note in one.notes}))
+    return replace(result, reason=reason, notes=all_notes(results))

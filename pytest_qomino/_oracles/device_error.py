@@ -16,9 +16,8 @@ def share_outside(counts: Counts, named: Collection[int], level: float) -> Devic
     if not (shots := counts.total()):  # In a dry run.
         return DeviceError(0.0, 0.0, 1.0)
     wrong = shots - sum(counts[outcome] for outcome in named)
-    return DeviceError(
-        wrong / shots, lower_bound(wrong, shots, level / 2), upper_bound(wrong, shots, level / 2)
-    )
+    low, high = lower_bound(wrong, shots, level / 2), upper_bound(wrong, shots, level / 2)
+    return DeviceError(wrong / shots, low, high)
 
 
 def total_variation(counts: Counts, expected: Mapping[int, float], level: float) -> DeviceError:
@@ -28,9 +27,11 @@ def total_variation(counts: Counts, expected: Mapping[int, float], level: float)
     shots, chances = counts.total(), np.array(list(expected.values()))
     seen = np.array([counts[outcome] for outcome in expected])
     least, most = _share_bounds(seen, shots, level / 4 / len(expected))
-    value, low, high = (
-        float(np.maximum(0, chances - shares).sum()) for shares in (seen / shots, most, least)
-    )
+
+    def lack(shares: np.ndarray) -> float:
+        return float(np.maximum(0, chances - shares).sum())
+
+    value, low, high = lack(seen / shots), lack(most), lack(least)
     # With many outcomes one bound on them all is the tighter. A sample lies further off than its source.
     radius, bias = hoeffding_radius(shots, level / 4), math.sqrt(len(expected) / shots) / 2
     return DeviceError(value, max(low, value - radius - bias), min(high, value + radius, 1.0))

@@ -33,6 +33,10 @@ class _Gap(NamedTuple):
     allowed: float
     shots: int
 
+    def radius(self, level: float) -> float:
+        """A sample's gap is on average no less than the true one, and one shot moves it by 1 / shots."""
+        return hoeffding_radius(self.shots, level) if self.shots else 0.0
+
 
 class DistributionRule(OutcomeRule):
     """The possible outcomes stand out, and the counts lie no further off than noise explains."""
@@ -57,11 +61,8 @@ class DistributionRule(OutcomeRule):
         counts, top, rival = self.counts, self.named[0], self._rival
         is_whole = len(self.named) == 2**self.width
         stands_out = is_whole or leads(counts[top], counts[rival], self.shots, gamma=0, level=level)
-        # A sample's gap is on average no less than the true one, and one shot moves it by 1 / shots.
-        gaps = [
-            (gap, hoeffding_radius(gap.shots, level) if gap.shots else 0.0) for gap in self._gaps(is_last)
-        ]
-        gap, radius = max(gaps, key=lambda pair: pair[0].size + pair[1] - pair[0].allowed)
+        gap = max(self._gaps(is_last), key=lambda gap: gap.size + gap.radius(level) - gap.allowed)
+        radius = gap.radius(level)
         allowed = gap.allowed + self._slack
         passes, margin = stands_out and gap.size + radius <= allowed, allowed - gap.size
         is_suspect, shortfall = self._shortfall() if self.noise.is_trusted or not passes else (False, "")
@@ -151,12 +152,9 @@ class DistributionRule(OutcomeRule):
         resolution = RESOLUTION / (1 if is_last else 2)
         allowed = max(min(_MAX_UNEXPLAINED, resolution + 2 * scatter), self.settings.max_device_error or 0)
         whole = float(np.maximum(0, self._chances - shares).sum())
-        return [
-            shape._replace(allowed=min(_MAX_DISTANCE, resolution + 1 - kept / shots)),
-            _Gap(
-                "with the impossible outcomes, the distance from the distribution is", whole, allowed, shots
-            ),
-        ]
+        shape = shape._replace(allowed=min(_MAX_DISTANCE, resolution + 1 - kept / shots))
+        words = "with the impossible outcomes, the distance from the distribution is"
+        return [shape, _Gap(words, whole, allowed, shots)]
 
     def _unexplained(self, shares: np.ndarray, forecast: Forecast, is_last: bool) -> list[_Gap]:
         """Compare with the distribution as the known readout errors show it, and allow for the rest."""
@@ -164,13 +162,12 @@ class DistributionRule(OutcomeRule):
         if len(self.named) > _MAX_CORRECTED:
             clean, self._misread = clean * math.prod(1 - misread for misread in misreads), self._chances
         elif self._misread is None:
-            self._misread = _as_read(
-                self.named, self._chances, dict(zip(self._readout.wires, misreads, strict=False))
-            )
+            by_place = dict(zip(self._readout.wires, misreads, strict=False))
+            self._misread = _as_read(self.named, self._chances, by_place)
         shown = self._misread
         # What a correct circuit's sample lacks by chance alone. Only the last look has to allow for it.
-        by_chance = 0.4 * float(np.sqrt(shown * (1 - shown) / shots).sum())
-        resolution = min(RESOLUTION, RESOLUTION / 2 + by_chance * is_last)
+        by_chance = 0.4 * float(np.sqrt(shown * (1 - shown) / shots).sum()) if is_last else 0.0
+        resolution = min(RESOLUTION, RESOLUTION / 2 + by_chance)
         lack = float(np.maximum(0, clean * shown - shares).sum())
         # Most errors flatten a distribution, so any mixture with the even one that they allow is as good.
         mixtures = ((1 - part) * shown + part * 0.5**self.width for part in np.linspace(0, 1 - clean, 5))
@@ -213,8 +210,11 @@ class DistributionRule(OutcomeRule):
         if not rare:
             return False, ""
         # Each kind of set gets a third of the level, shared among all the sets of that kind.
-        sets = [(list(self.named), 1.0), (rare, 0.5 ** min(size, 1000)), *(([o], 1 / size) for o in rare)]
-        for members, part in sets if size <= 1000 else [sets[0], *sets[2:]]:
+        sets = [(list(self.named), 1.0)]
+        if size <= 1000:  # Past that, the part of each subset is too small for a float.
+            sets.append((rare, 0.5**size))
+        sets += [([outcome], 1 / size) for outcome in rare]
+        for members, part in sets:
             count, chance = sum(counts[o] for o in members), sum(self._expected[o] for o in members)
             least = noise.least(1.0 if len(members) == size else chance - 1e-3) - self._slack
             if is_below(count, shots, least, self.bug_level / 3 * part):

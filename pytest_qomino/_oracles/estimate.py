@@ -6,7 +6,7 @@ noise at all.
 
 import math
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -57,9 +57,6 @@ class _Rule(Sample):
     @abstractmethod
     def radius(self, level: float) -> float:
         """Return how far chance may have moved the mean to one side, except with a chance of `level`."""
-
-    def draw(self, runner: Runner, shots: int) -> Plan[None]:
-        raise NotImplementedError
 
     @property
     def _miss(self) -> float:
@@ -130,16 +127,12 @@ class _Rule(Sample):
         result = self.completed(result, self.settings.delta)
         if result.decision in ("pass", "bug") or result.error is None:
             return result
-        clues = list(self._ways_to_pass(covering(result.error)))
-        return replace(result, explain=lambda: clues)
-
-    def _ways_to_pass(self, tolerance: str) -> Iterator[Clue]:
-        settings = []
+        tolerance, settings = covering(result.error), []
         if self._goal.atol is not None or not self.settings.max_device_error:
             settings.append(f"Expectation(..., atol={tolerance})")
         if self.settings.max_device_error:
             settings.append(f"max_device_error={tolerance}")
-        yield Clue("tolerance", settings=" and ".join(settings))
+        return replace(result, explain=lambda: [Clue("tolerance", settings=" and ".join(settings))])
 
 
 class GivenMean(_Rule):

@@ -23,7 +23,8 @@ class Lead(NamedTuple):
         """Return why this is no win. An outcome with the longer bar is never said to be beaten."""
         if gamma or self.expected <= self.rival:
             verb = "does not beat" if has_lost else "was not shown to beat"
-            return f"{bits} {verb} {rival_bits}{f' by the margin gamma = {gamma:g}' * bool(gamma)}."
+            by_margin = f" by the margin gamma = {gamma:g}" if gamma else ""
+            return f"{bits} {verb} {rival_bits}{by_margin}."
         both = self.expected + self.rival
         share = f"{self.expected / both:.1%} of their {plural(both, 'shot')}"
         if has_lost or self.expected <= WINNING_SHARE * both:

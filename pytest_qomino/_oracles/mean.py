@@ -98,9 +98,8 @@ class MeanRule(Sample):
         low = high = slack = 0.0
         widenings = []
         for group in self._groups:
-            for term, (noise, places), total in zip(
-                group.terms, group.noises, group.sums.tolist(), strict=True
-            ):
+            totals = group.sums.tolist()
+            for term, (noise, places), total in zip(group.terms, group.noises, totals, strict=True):
                 read, clean, coefficient = 1.0, 1.0, term.coefficient
                 if (forecast := noise.forecast) is not None:
                     rotated = [p for p, axis in zip(places, term.paulis.values(), strict=True) if axis != "Z"]

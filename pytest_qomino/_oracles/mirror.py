@@ -9,7 +9,7 @@ from pytest_qomino._core.settings import Settings
 from pytest_qomino._devices.experiment import Counts, Experiment
 from pytest_qomino._oracles.device_error import share_outside
 from pytest_qomino._oracles.result import DeviceError, Result
-from pytest_qomino._oracles.runner import Measurement, Plan, Runner
+from pytest_qomino._oracles.runner import Runner
 from pytest_qomino._oracles.sample import Sample
 from pytest_qomino._oracles.statistics import BUG_LEVEL, is_below
 from pytest_qomino._states.parties import PAPER_TOLERANCE
@@ -66,10 +66,6 @@ class Oracle(Sample):
     def margin(self) -> float:
         """The expected bitstring's share minus its strongest rival's."""
         return (self.right - self.counts[self.rival]) / self.counts.total()
-
-    def draw(self, runner: Runner, shots: int) -> Plan[None]:
-        self.counts += (yield from runner.twirled([Measurement(self.compiled, shots)]))[0]
-        self.shots += shots
 
     def judge(self, runner: Runner, level: float, *, is_last: bool) -> Result:
         is_bug = is_below(self.right, self.shots, 1 - self.settings.tolerated_infidelity, self.bug_level)

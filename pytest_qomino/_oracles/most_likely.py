@@ -11,6 +11,8 @@ from pytest_qomino._oracles.result import Decision, DeviceError, Result
 from pytest_qomino._oracles.runner import Runner
 from pytest_qomino._oracles.statistics import BUG_LEVEL, leads, outlasts, trails
 
+_MAX_LOOKS = 32
+
 
 class MostLikelyRule(OutcomeRule):
     """The weakest named outcome beats the strongest other one."""
@@ -31,11 +33,12 @@ class MostLikelyRule(OutcomeRule):
     def rule(self, level: float, *, is_last: bool) -> Result:
         counts, noise, shots, gamma = self.counts, self.noise, self.shots, self.settings.gamma
         weakest, rival = min(self.named, key=counts.__getitem__), self._rival
-        margin, names = (counts[weakest] - counts[rival]) / shots, (self._text(weakest), self._text(rival))
+        margin = (counts[weakest] - counts[rival]) / shots
+        weakest_bits, rival_bits = self._text(weakest), self._text(rival)
         log_pairs = math.log(len(self.named)) + self.width * math.log(2)  # Both were chosen by the counts.
         decision: Decision = "inconclusive"
         lead = Lead(counts[weakest], counts[rival], shots)
-        reason = lead.shortfall(*names, gamma, has_lost=False)
+        reason = lead.shortfall(weakest_bits, rival_bits, gamma, has_lost=False)
         # How far the rival's lead passes what errors can give it. Score a shot 1 for it, 0 against, else 1/2.
         excess = -margin - noise.shift - noise.min_error_free * math.sin(noise.tilt)
         pull = 0.0 if noise.forecast is None else noise.forecast.pull(range(len(noise.forecast.readings)))
@@ -45,14 +48,12 @@ class MostLikelyRule(OutcomeRule):
                 decision, reason = "pass", f"every other outcome is beaten by {winners}."
             else:
                 decision = "fail" if is_last or pull > 0.98 else "inconclusive"
-                reason = f"{names[0]} wins, but {DECAY_COULD_WIN}"
-        elif excess > 2 * math.sqrt(
-            (log_pairs + math.log(32 / BUG_LEVEL)) / (2 * shots)
-        ):  # At most 32 looks.
-            decision, reason = "bug", "{1} beats {0} by more than noise can explain.".format(*names)
+                reason = f"{weakest_bits} wins, but {DECAY_COULD_WIN}"
+        elif excess > 2 * math.sqrt((log_pairs + math.log(_MAX_LOOKS / BUG_LEVEL)) / (2 * shots)):
+            decision, reason = "bug", f"{rival_bits} beats {weakest_bits} by more than noise can explain."
         elif (excess <= 0 or is_last) and trails(
             counts[weakest], counts[rival], shots, gamma=gamma, level=level * math.exp(-log_pairs)
         ):
-            decision, reason = "fail", lead.shortfall(*names, gamma, has_lost=True)
+            decision, reason = "fail", lead.shortfall(weakest_bits, rival_bits, gamma, has_lost=True)
         needed = lead.needed_margin(gamma, pull)
-        return Result(decision, reason, margin, expected_bits=names[0], needed_margin=needed)
+        return Result(decision, reason, margin, expected_bits=weakest_bits, needed_margin=needed)

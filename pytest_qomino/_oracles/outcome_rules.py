@@ -50,17 +50,15 @@ class OutcomeRule(Sample):
         compiled, readout = self._compiled, self._readout
         assert compiled is not None
         for bits, count in (yield from runner.twirled([Measurement(compiled, shots)]))[0].items():
-            self.counts[readout.from_wires(bits) | readout.from_clbits(bits >> len(compiled.measured))] += (
-                count
-            )
+            outcome = readout.from_wires(bits) | readout.from_clbits(bits >> len(compiled.measured))
+            self.counts[outcome] += count
         self.shots += shots
 
     def judge(self, runner: Runner, level: float, *, is_last: bool) -> Result:
         result = self.rule(level, is_last=is_last)
         assert self._compiled is not None
-        if result.decision == "inconclusive" and runner.is_hopeless(
-            self._compiled, self.shots, result.margin or 0
-        ):
+        is_open = result.decision == "inconclusive"
+        if is_open and runner.is_hopeless(self._compiled, self.shots, result.margin or 0):
             return replace(result, decision="fail")
         return result
 

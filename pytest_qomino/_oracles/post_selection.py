@@ -16,7 +16,7 @@ from pytest_qomino._diagnosis.clues import Clue
 from pytest_qomino._oracles.dry_run import DryRunner
 from pytest_qomino._oracles.noise import RESOLUTION, Noise
 from pytest_qomino._oracles.result import Decision, DeviceError, Result
-from pytest_qomino._oracles.runner import Measurement, Plan, Runner
+from pytest_qomino._oracles.runner import Plan, Runner
 from pytest_qomino._oracles.sample import Sample
 from pytest_qomino._oracles.statistics import BUG_LEVEL, is_below, lower_bound, upper_bound
 
@@ -45,9 +45,8 @@ class Acceptance(Sample):
         self, runner: Runner, experiment: Experiment, bits: int, probability: float | None, bug_level: float
     ) -> None:
         self.compiled = runner.compile(experiment, is_along_z=True)
-        super().__init__(
-            runner.settings, runner.noise(self.compiled), self.compiled, len(experiment.measured)
-        )
+        width = len(experiment.measured)
+        super().__init__(runner.settings, runner.noise(self.compiled), self.compiled, width)
         self._bits, self.probability, self._bug_level = bits, probability, bug_level
 
     @property
@@ -65,14 +64,11 @@ class Acceptance(Sample):
         early = [look for look, total in zip(looks, totals, strict=True) if 2 * total <= runner.budget]
         return early or [(max(1, runner.budget // 4), looks[0][1])]
 
-    def draw(self, runner: Runner, shots: int) -> Plan[None]:
-        self.counts += (yield from runner.twirled([Measurement(self.compiled, shots)]))[0]
-        self.shots += shots
-
     def error(self, level: float) -> DeviceError:
         if self.probability is None:
             return DeviceError(0.0, 0.0, 0.0)
-        below, above = (bound - self.probability for bound in self._interval(level))
+        below = lower_bound(self.kept, self.shots, level / 2) - self.probability
+        above = upper_bound(self.kept, self.shots, level / 2) - self.probability
         distance = abs(self.kept / self.shots - self.probability)
         return DeviceError(distance, max(0.0, below, -above), max(-below, above))
 
@@ -117,15 +113,12 @@ class Acceptance(Sample):
             return self.probability
         return max(0.0, lower_bound(self.kept, self.shots, self._bug_level) - self.noise.shift)
 
-    def _interval(self, level: float) -> tuple[float, float]:
-        return lower_bound(self.kept, self.shots, level / 2), upper_bound(self.kept, self.shots, level / 2)
-
 
 class _OutOfShots(Exception):
     """Fewer shots were kept than the first estimate promised."""
 
 
-class _Selecting(Runner):
+class _KeptShotsRunner(Runner):
     """Draws shots from `parent` until enough are kept. The rules see circuits without stated errors, since
     those do not describe the kept shots; `noise` has what can still be said."""
 
@@ -133,7 +126,8 @@ class _Selecting(Runner):
         first = min(parent.settings.shots, budget)
         settings = replace(parent.settings, shots=first, retry_budget=budget - first)
         seed = derived_seed(parent.seed, "selected", parent.shots)
-        super().__init__(parent.device, settings, seed, parent.is_proven, parent.gives_up, parent.hardware)
+        super().__init__(parent.device, settings, seed, is_proven=parent.is_proven, hardware=parent.hardware)
+        self.gives_up = parent.gives_up
         self._parent, self._least = parent, acceptance.least_probability()
         self._limit = parent.shots + parent.budget - acceptance.shots
         self._drawn, self._kept = acceptance.shots, acceptance.kept
@@ -150,7 +144,8 @@ class _Selecting(Runner):
 
     def compile_whole(self, experiment: Experiment) -> Compiled:
         assert isinstance(experiment, SelectedExperiment)
-        wires, self._bits = ([pair[side] for pair in experiment.given] for side in (0, 1))
+        wires = [wire for wire, _ in experiment.given]
+        self._bits = [bit for _, bit in experiment.given]
         self.whole = self._parent.compile(replace(experiment, measured=(*experiment.measured, *wires)))
         view = replace(self.whole, measured=self.whole.measured[: -len(wires)], forecast=None, cache={})
         self._wholes[view] = self.whole
@@ -171,7 +166,7 @@ class _Selecting(Runner):
             return whole
         clean = whole.least(self._least)
         tilt = math.asin(min(1.0, math.sin(whole.tilt) / math.sqrt(self._least or 1e-300)))
-        share = clean and clean / (clean + 1 - whole.min_error_free)
+        share = clean / (clean + 1 - whole.min_error_free) if clean else 0.0
         return replace(whole, forecast=None, min_error_free=share, tilt=tilt)
 
     def _job(self, requests: list[Request]) -> list[Counts]:
@@ -201,10 +196,10 @@ class _Selecting(Runner):
     def _kept_shots(self, request: Request, shots: int, flip: int) -> Plan[Counts]:
         """With `flip`, the given qubits are read after an X, as in the twirl of the others."""
         basis, width = flipped(Z_BASIS) if flip else Z_BASIS, len(request.bases)
-        bits = sum((bit ^ flip) << place for place, bit in enumerate(self._bits))
+        given = sum((bit ^ flip) << place for place, bit in enumerate(self._bits))
         bases = (*request.bases, *[basis] * len(self._bits))
         (counts,) = yield [Request(self._wholes[request.compiled], bases, shots)]
-        kept = Counter({bits_ % 2**width: n for bits_, n in counts.items() if bits_ >> width == bits})
+        kept = Counter({bits % 2**width: count for bits, count in counts.items() if bits >> width == given})
         self._drawn, self._kept = self._drawn + shots, self._kept + kept.total()
         return kept
 
@@ -244,7 +239,7 @@ def judge_selected(
     least = lower_bound(acceptance.kept, acceptance.shots, 0.05)
     if (budget := int(0.8 * least * (runner.budget - acceptance.shots))) < _ENOUGH_KEPT:
         return starved
-    selecting = _Selecting(runner, acceptance, budget)
+    selecting = _KeptShotsRunner(runner, acceptance, budget)
     try:
         result = judge(selecting)
     except _OutOfShots:
@@ -256,12 +251,13 @@ def judge_selected(
         missable = result.error.high + 2 * result.error.span * selecting.noise(selecting.whole).shift
         if result.passed and (doubt := acceptance.doubt() or runner.noise(selecting.whole).amnesia()):
             result = replace(result, decision="fail", reason=doubt)
-    explain = result.explain
+    if result.decision == "inconclusive":
+        explain = result.explain
+        result = replace(result, explain=lambda: [*explain(), Clue("kept shots")])
     return replace(
         result,
         reason=f"among the {rate:.0%} of shots that were kept, {result.reason}",
         compiled=selecting.whole,
         looks=(*share.looks, *result.looks),
         missable=result.missable if forecast is None else missable,
-        explain=lambda: [*explain(), *[Clue("kept shots")] * (result.decision == "inconclusive")],
     )

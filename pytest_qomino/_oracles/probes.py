@@ -87,9 +87,12 @@ class Probes:
             return allowed + 0.25 + 0.4 * (1 - self._counts[expected] / self._counts.total())
         misread = sum(error for place, error in enumerate(forecast.misreads) if flips >> place & 1)
         height = min(1.0, self._height(flips) / max(0.2, 1 - 2 * misread)) if flips else 1.0
-        drift = forecast.drift if to_blame else (forecast.drift + 2 * forecast.idle_drift) / 3
-        base = 0.25 if runner.device.is_hardware else 0.1 + 0.25 * (1 - forecast.error_free) * to_blame
-        return allowed + base + forecast.rotation + math.atan2(drift, max(0.05 if to_blame else 0.4, height))
+        if to_blame:
+            base, drift, least_height = 0.1 + 0.25 * (1 - forecast.error_free), forecast.drift, 0.05
+        else:
+            base = 0.25 if runner.device.is_hardware else 0.1
+            drift, least_height = (forecast.drift + 2 * forecast.idle_drift) / 3, 0.4
+        return allowed + base + forecast.rotation + math.atan2(drift, max(least_height, height))
 
     def _left(self) -> int:
         return self._runner.budget - self._sample.shots
@@ -99,7 +102,9 @@ class Probes:
 
     def _screen_qubits(self) -> Plan[list[_Probe]]:
         width, expected, shots = self._sample.width, self._mirror.expected, self._screen_shots()
-        measurements = [Measurement(self._compiled, shots, (AXES[axis],) * width, masks=2) for axis in "XYZ"]
+        measurements = [
+            Measurement(self._compiled, shots, (AXES[axis],) * width, num_masks=2) for axis in "XYZ"
+        ]
         in_x, in_y, in_z = yield from self._runner.twirled(measurements)
         self._counts.update(in_z)
         self._sample.shots += 3 * shots
@@ -169,7 +174,8 @@ class Probes:
             self._sample.shots += batch * len(probes)
             worst = max(probes, key=lambda probe: _lean(probe) * math.sqrt(probe.kept))
             is_rotated = is_below(worst.kept - worst.beyond, worst.kept, 0.5, level)
-            probes = [s for s in probes if not is_below(s.beyond, s.kept, 0.5, self._runner.settings.delta)]
+            delta = self._runner.settings.delta
+            probes = [probe for probe in probes if not is_below(probe.beyond, probe.kept, 0.5, delta)]
             decision: Decision = "fail" if is_rotated else "inconclusive" if probes else "pass"
             self._sample.look(decision, -_lean(worst), "probe")
             if is_rotated:

@@ -48,7 +48,7 @@ class Measurement(NamedTuple):
     shots: int
     bases: tuple[Basis, ...] | None = None
     focus: int | None = None
-    masks: int = 4
+    num_masks: int = 4
 
 
 @dataclass(eq=False)
@@ -109,9 +109,8 @@ class Runner:
     def is_hopeless(self, compiled: Compiled, shots: int, margin: float) -> bool:
         """Tell whether a rival leads, and the stated errors predict no clean shot in the whole budget."""
         is_behind = margin < 0 and shots >= _SHOTS_TO_GIVE_UP
-        return (
-            is_behind and compiled.forecast is not None and compiled.forecast.error_free * self.budget < 0.1
-        )
+        forecast = compiled.forecast
+        return is_behind and forecast is not None and forecast.error_free * self.budget < 0.1
 
     def noise(self, compiled: Compiled, sampled: Compiled | None = None) -> Noise:
         """Return what is known of the noise in `compiled`, whose shots are its own or those of `sampled`."""
@@ -132,9 +131,8 @@ class Runner:
             compiled = cones.seen_by(axes)
             if not self.is_quick(compiled):
                 cut = cones.cut(compiled, axes)
-                compiled = (
-                    cut if 2 * self._seconds([cut], 1000) < self._seconds([compiled], 1000) else compiled
-                )
+                if 2 * self._seconds([cut], 1000) < self._seconds([compiled], 1000):
+                    compiled = cut
         self.admit([compiled])
         return compiled
 
@@ -173,9 +171,8 @@ class Runner:
     ) -> float:
         each = max(1, shots // len(circuits))
         try:
-            return self.device.estimate(
-                [Request(c, bases or (Z_BASIS,) * len(c.measured), each) for c in circuits]
-            )
+            requests = [Request(one, bases or (Z_BASIS,) * len(one.measured), each) for one in circuits]
+            return self.device.estimate(requests)
         except TooLarge:
             return math.inf
 
@@ -197,22 +194,28 @@ class Runner:
     def twirled(self, measurements: Sequence[Measurement]) -> Plan[list[Counts]]:
         """Measure under random X masks, in complementary pairs, so that biased readout favours no outcome."""
         requests, origins = [], []
-        for index, (compiled, shots, bases, focus, count) in enumerate(measurements):
-            width = len(compiled.measured)
-            bases = bases or (Z_BASIS,) * width
-            mask, other = (int.from_bytes(self.random.bytes(width // 8 + 1)) % 2**width for _ in range(2))
-            other = mask ^ (other if focus is None else 1 << focus)
-            masks = [mask, mask ^ 2**width - 1, other, other ^ 2**width - 1][: min(count, 2**width, shots)]
+        for index, measurement in enumerate(measurements):
+            compiled, shots, width = (
+                measurement.compiled,
+                measurement.shots,
+                len(measurement.compiled.measured),
+            )
+            bases = measurement.bases or (Z_BASIS,) * width
+            masks = self._masks(width, measurement.focus)[: min(measurement.num_masks, 2**width, shots)]
             for position, mask in enumerate(masks):
-                masked = tuple(
-                    flipped(basis) if mask >> place & 1 else basis for place, basis in enumerate(bases)
-                )
-                requests.append(Request(compiled, masked, (shots + position) // len(masks)))
+                masked = [flipped(basis) if mask >> place & 1 else basis for place, basis in enumerate(bases)]
+                requests.append(Request(compiled, tuple(masked), (shots + position) // len(masks)))
                 origins.append((index, mask))
         merged: list[Counts] = [Counter() for _ in measurements]
         for (index, mask), counts in zip(origins, (yield requests), strict=True):
             merged[index].update({outcome ^ mask: count for outcome, count in counts.items()})
         return merged
+
+    def _masks(self, width: int, focus: int | None) -> list[int]:
+        """Return two random masks, each followed by its opposite. With a `focus` they differ in that bit."""
+        first, difference = (int.from_bytes(self.random.bytes(width // 8 + 1)) % 2**width for _ in range(2))
+        second, ones = first ^ (difference if focus is None else 1 << focus), 2**width - 1
+        return [first, first ^ ones, second, second ^ ones]
 
     def _job(self, requests: list[Request]) -> list[Counts]:
         if not requests:
@@ -221,7 +224,8 @@ class Runner:
 
         def hear(shots: int) -> None:
             nonlocal done
-            progress(done := done + shots, total, f"shots of this look on {self.device.name}")
+            done += shots
+            progress(done, total, f"shots of this look on {self.device.name}")
 
         self._jobs += 1
         counts = self.device.submit(requests, derived_seed(self.seed, self._jobs), self.hardware, hear)

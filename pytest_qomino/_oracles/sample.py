@@ -13,7 +13,7 @@ from pytest_qomino._devices.experiment import Compiled, Counts
 from pytest_qomino._diagnosis.clues import Clue
 from pytest_qomino._oracles.noise import NOISELESS, Noise
 from pytest_qomino._oracles.result import Decision, DeviceError, Result
-from pytest_qomino._oracles.runner import Plan, Runner
+from pytest_qomino._oracles.runner import Measurement, Plan, Runner
 from pytest_qomino._oracles.tolerances import against, relation
 
 
@@ -28,9 +28,11 @@ class Sample(ABC):
         self.looks: list[Look] = []
         self.shots = 0
 
-    @abstractmethod
     def draw(self, runner: Runner, shots: int) -> Plan[None]:
         """Add about that many shots."""
+        assert self._compiled is not None
+        self.counts += (yield from runner.twirled([Measurement(self._compiled, shots)]))[0]
+        self.shots += shots
 
     @abstractmethod
     def judge(self, runner: Runner, level: float, *, is_last: bool) -> Result:

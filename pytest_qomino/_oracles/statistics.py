@@ -98,13 +98,15 @@ def misfit_chance(counts: Sequence[int], chances: Sequence[float]) -> float:
     seen, expected = np.asarray(counts)[order], np.asarray(chances)[order]
     shots, limited = int(seen.sum()), np.minimum(1.0, expected)
     tails = np.minimum(bdtr(seen, shots, limited), bdtr(shots - seen, shots, 1 - limited))
-    pools, size = [0], 0.0
+    starts, size = [0], 0.0  # Where each pool starts, and the expected shots in the last.
     for place, chance in enumerate(expected[:-1], 1):
-        if (size := size + chance * shots) >= _POOL_SIZE:
-            pools.append(place)
+        size += chance * shots
+        if size >= _POOL_SIZE:
+            starts.append(place)
             size = 0.0
-    if size + expected[-1] * shots < _POOL_SIZE:
-        pools = pools[:-1] or [0]
-    seen, expected = np.add.reduceat(seen, pools), np.add.reduceat(expected, pools) * shots
-    overall = chdtrc(len(pools) - 1, max(0.0, 2 * xlogy(seen, seen / expected).sum())) if pools[1:] else 1.0
+    if size + expected[-1] * shots < _POOL_SIZE and len(starts) > 1:
+        starts.pop()  # The last pool is too small, and joins the one before.
+    seen, expected = np.add.reduceat(seen, starts), np.add.reduceat(expected, starts) * shots
+    freedom = len(starts) - 1
+    overall = chdtrc(freedom, max(0.0, 2 * xlogy(seen, seen / expected).sum())) if freedom else 1.0
     return float(min(1.0, 4 * len(order) * tails.min(), 4 * overall))

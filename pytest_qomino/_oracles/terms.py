@@ -64,7 +64,7 @@ class Group:
     def measurement(self, shots: int) -> Measurement:
         assert self.compiled is not None
         bases = tuple(AXES[self.axes.get(place, "Z")] for place in range(len(self.compiled.measured)))
-        return Measurement(self.compiled, shots, bases, masks=2)
+        return Measurement(self.compiled, shots, bases, num_masks=2)
 
     def count(self, counts: Counts) -> None:
         masks = [(sum(1 << place for place in paulis), coefficient) for paulis, coefficient in self.terms]

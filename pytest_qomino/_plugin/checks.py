@@ -218,9 +218,8 @@ class Checks(Scope):
                 from pytest_qomino._plugin.summary import Summary
 
                 summary = self._summary = Summary(self._random_seed)
-                add_to_report(
-                    self._config, ReportKey("devices", lambda _: summary.comparison.tables() or None)
-                )
+                key = ReportKey("devices", lambda _: summary.comparison.tables() or None)
+                add_to_report(self._config, key)
             self._summary.add(report)
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:

@@ -41,8 +41,8 @@ class Failures:
         if report.failed:
             error = call.excinfo.value if call.excinfo else None
             if isinstance(error, BaseExceptionGroup):
-                found = [(part, _text(part)) for part in errors_beside_verdicts(error)]
-                report.qomino_failures = [self._described(item, *pair) for pair in found]
+                parts = errors_beside_verdicts(error)
+                report.qomino_failures = [self._described(item, part, _text(part)) for part in parts]
             elif not any(record["raised"] for record in getattr(report, "qomino_checks", ())):
                 report.qomino_failures = [self._described(item, error, _message(report))]
             else:
@@ -72,7 +72,7 @@ def failures_on(report: Any, config: pytest.Config, scope: Checks) -> list[dict[
     # No test made this report. xdist does, for a worker that crashed.
     file, _, name = report.nodeid.partition("::")
     name = re.sub(r"@[^\]]*$", "", name) if config.getoption("dist", None) == "loadgroup" else name
-    replay = replay_command(config, config.rootpath / file, [name] * bool(name), scope.run_settings())
+    replay = replay_command(config, config.rootpath / file, [name] if name else [], scope.run_settings())
     return [{"message": _message(report), "place": None, "replay": replay}]
 
 

@@ -1,7 +1,7 @@
 """Hypothesis fails an example that takes 200 ms, as the first noisy check of a process does."""
 
-import sys
 from datetime import timedelta
+from types import ModuleType
 
 import pytest
 
@@ -15,16 +15,11 @@ def lift_deadline(item: pytest.Item) -> None:
     settings = getattr(function, "_hypothesis_internal_use_settings", None)
     if function is None or settings is None or settings.deadline != _DEFAULT_DEADLINE:
         return
-    module = getattr(item, "module", None)
-    imported = (
-        (value for value in vars(module).values() if callable(value) or isinstance(value, type(sys)))
-        if module
-        else ()
-    )
+    values = getattr(getattr(item, "module", None), "__dict__", {}).values()
+    imported = (value for value in values if callable(value) or isinstance(value, ModuleType))
     origins = (getattr(value, "__module__", None) or getattr(value, "__name__", "") for value in imported)
-    if "qomino_assert" in getattr(item, "fixturenames", ()) or any(
-        str(name).startswith("pytest_qomino") for name in origins
-    ):
+    has_fixture = "qomino_assert" in getattr(item, "fixturenames", ())
+    if has_fixture or any(str(name).startswith("pytest_qomino") for name in origins):
         function._hypothesis_internal_use_settings = type(settings)(settings, deadline=None)
 
 

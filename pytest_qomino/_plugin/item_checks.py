@@ -14,12 +14,13 @@ from pytest_qomino._plugin.tracebacks import verdicts_in
 
 @dataclass(eq=False)
 class _Entry:
-    """`verdict` is kept only if it did not pass. `excuse` is `on_noise` and the reason to give."""
+    """`verdict` is kept only if it did not pass. `excuse` is why `on_noise` lets the test off."""
 
     record: Record
     verdict: Verdict | None = None
     details: Callable[[], dict[str, Any]] | None = None
-    excuse: tuple[str, str] | None = None
+    excuse: str | None = None
+    on_noise: str = "fail"
 
 
 class ItemChecks:
@@ -43,7 +44,7 @@ class ItemChecks:
     def excuse(self, judged: Judged, message: str) -> None:
         """Mark the test as skipped or xfailed at its end, unless something else fails it."""
         entry = next(entry for entry in reversed(self._entries) if entry.verdict is judged.verdict)
-        entry.excuse = judged.settings.on_noise, message.partition("\n")[0]
+        entry.excuse, entry.on_noise = message.partition("\n")[0], judged.settings.on_noise
 
     def settle(self, report: Any, call: pytest.CallInfo[None], *, is_subtest: bool, has_failed: bool) -> None:
         """Complete `report`. `has_failed` tells whether the test or one of its subtests has failed."""
@@ -52,9 +53,9 @@ class ItemChecks:
             self._entries = [entry for entry in entries if entry.excuse]
             entries = [entry for entry in entries if not entry.excuse]
         raised = {id(verdict) for verdict in verdicts_in(call.excinfo.value if call.excinfo else None)}
-        excuse = next((entry.excuse for entry in entries if entry.excuse), None)
-        if excuse and call.when == "call" and report.passed and not has_failed:
-            let_off(self._item, report, *excuse)
+        excused = next((entry for entry in entries if entry.excuse), None)
+        if excused and call.when == "call" and report.passed and not has_failed:
+            let_off(self._item, report, excused.on_noise, str(excused.excuse))
             raised = {id(entry.verdict) for entry in entries if entry.excuse}
         for entry in entries:
             entry.record["raised"] = id(entry.verdict) in raised

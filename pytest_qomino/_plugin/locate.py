@@ -70,7 +70,8 @@ class Locator:
             tally = (
                 f"a change here repairs {mended:,} {total}" if mended else f"a suspect in {others:,} {total}"
             )
-            tally += f", and it is a suspect in {others:,} more" * bool(mended and others)
+            if mended and others:
+                tally += f", and it is a suspect in {others:,} more"
             terminalreporter.line(f"{line['place']}: {tally}", bold=True)
             if line["source"]:
                 terminalreporter.line(f"    {line['source']}")

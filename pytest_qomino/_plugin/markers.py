@@ -31,8 +31,10 @@ def _arguments(marker: pytest.Mark) -> dict[str, Any]:
     place, given = f"@pytest.mark.{marker.name}", dict(marker.kwargs)
     if marker.name == "ideal" and (marker.args or "backend" in given):
         raise UsageError(f"{place} takes no backend. Use @pytest.mark.noisy for that.")
-    if len(marker.args) > ("backend" not in given):
+    if len(marker.args) > 1 or (marker.args and "backend" in given):
         raise UsageError(
             f"{place} got the arguments {shown(marker.args)}. Give one backend, and other settings by name."
         )
-    return parse_settings(given | dict(zip(["backend"], marker.args, strict=False)), place)
+    if marker.args:
+        given["backend"] = marker.args[0]
+    return parse_settings(given, place)

@@ -18,6 +18,7 @@ def record_of(judged: Judged, replay: str | None) -> Record:
     features = [f"backend:{verdict.backend}"]
     if circuit is not None:
         features += [f"width:{circuit.num_qubits}", *(f"gate:{name}" for name in _stable_names(circuit))]
+    error = verdict.device_error
     low, high = verdict.device_error_interval or (None, None)
     return {
         "outcome": verdict.outcome,
@@ -29,10 +30,10 @@ def record_of(judged: Judged, replay: str | None) -> Record:
         "seed": int(verdict.seed),
         "fidelity": finite(verdict.fidelity),
         "margin": finite(verdict.margin),
-        **dict(zip(_OF_THE_LARGEST_ERROR, map(finite, (verdict.device_error, low, high)), strict=True)),
-        "right_share": None
-        if verdict.device_error is None or not verdict.counts
-        else 1 - verdict.device_error,
+        "device_error": finite(error),
+        "device_error_low": finite(low),
+        "device_error_high": finite(high),
+        "right_share": 1 - error if error is not None and verdict.counts else None,
         "notes": [str(note) for note in verdict.notes] if verdict.passed else [],
         "error_budget": verdict.error_budget and as_json(verdict.error_budget),
         "job_ids": list(verdict.job_ids),
@@ -65,9 +66,10 @@ class Totals:
 
     def junit_properties(self) -> list[tuple[str, object]]:
         """Return the names and values for JUnit XML."""
-        values = [self._worst[name] for name in _OF_THE_WORST]
-        values += [*(self._largest[name] for name in _OF_THE_LARGEST_ERROR), self._num_checks, self._shots]
-        return [pair for pair in zip(self.PROPERTY_NAMES, values, strict=True) if pair[1] is not None]
+        values = {name: self._worst[name] for name in _OF_THE_WORST}
+        values |= {name: self._largest[name] for name in _OF_THE_LARGEST_ERROR}
+        values |= {"checks": self._num_checks, "shots": self._shots}
+        return [(f"qomino_{name}", value) for name, value in values.items() if value is not None]
 
 
 def _stable_names(circuit: Any) -> list[str]:

@@ -31,14 +31,8 @@ _DROPPED = frozenset(
 _OWN_NAMES = (("qomino",), ("pytest_qomino._plugin",))
 _SECRET = re.compile(r"(token|passw(or)?d|secret|credentials?|api.?key|auth)$", re.IGNORECASE)
 _INI_FILES = (
-    "pytest.toml",
-    ".pytest.toml",
-    "pytest.ini",
-    ".pytest.ini",
-    "pyproject.toml",
-    "tox.ini",
-    "setup.cfg",
-)
+    "pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg",
+)  # fmt: skip
 _CARRIED = pytest.StashKey[list[TypedFlag]]()
 
 
@@ -56,7 +50,9 @@ def replay_command(config: pytest.Config, path: Path, names: list[str], settings
     words += _same_ini_file(config, path)
     if (cap := config.getoption("qomino_max_hardware_shots")) is not None:
         words += ["--qomino-max-hardware-shots", cap]
-    return shlex.join(words + ["--qomino-allow-hardware"] * config.getoption("qomino_allow_hardware"))
+    if config.getoption("qomino_allow_hardware"):
+        words.append("--qomino-allow-hardware")
+    return shlex.join(words)
 
 
 def names_of(node: pytest.Item | pytest.Collector) -> list[str]:
@@ -92,13 +88,13 @@ def _without_secret(typed: TypedFlag) -> TypedFlag:
 
 def _program(config: pytest.Config, path: Path) -> list[str]:
     """`python -m` lets tests import from the working folder. So does pytest, for a test that lies in it."""
-    folder, started = (
-        config.invocation_params.dir,
-        getattr(config, "workerinput", {}).get("mainargv", sys.argv),
-    )
+    folder = config.invocation_params.dir
+    started = getattr(config, "workerinput", {}).get("mainargv", sys.argv)
     is_module = bool(started) and Path(started[0]).parts[-2:] == ("pytest", "__main__.py")
     is_added = path.parent == folder and config.getoption("importmode") != "importlib"
-    return ["python", "-m"] * (is_module and str(folder) in sys.path and not is_added) + ["pytest"]
+    if is_module and str(folder) in sys.path and not is_added:
+        return ["python", "-m", "pytest"]
+    return ["pytest"]
 
 
 def _other_conftests(config: pytest.Config, path: Path) -> Iterator[str]:
@@ -107,11 +103,8 @@ def _other_conftests(config: pytest.Config, path: Path) -> Iterator[str]:
         return
     for name, plugin in config.pluginmanager.list_name_plugin():
         file = Path(name)
-        if (
-            file.name == "conftest.py"
-            and hasattr(plugin, "pytest_addoption")
-            and file.parent not in path.parents
-        ):
+        adds_flags = file.name == "conftest.py" and hasattr(plugin, "pytest_addoption")
+        if adds_flags and file.parent not in path.parents:
             folder = _relative(config, file.parent)
             yield from (folder, f"--ignore-glob={glob.escape(folder)}/*")
 
@@ -119,9 +112,8 @@ def _other_conftests(config: pytest.Config, path: Path) -> Iterator[str]:
 def _same_ini_file(config: pytest.Config, path: Path) -> list[str]:
     """pytest looks for its ini file upwards from the test, and might find one that the run did not use."""
     between = (folder for folder in path.parents if config.rootpath in folder.parents)
-    if config.getoption("inifilename") or not any(
-        (f / name).is_file() for f in between for name in _INI_FILES
-    ):
+    has_nearer = any((folder / name).is_file() for folder in between for name in _INI_FILES)
+    if config.getoption("inifilename") or not has_nearer:
         return []
     ini = _relative(config, config.inipath) if config.inipath else os.devnull
     return ["-c", ini, f"--rootdir={_relative(config, config.rootpath)}"]

@@ -12,10 +12,10 @@ import pytest
 from isingcore import UsageError
 from isingcore.internal.files import write_atomically
 from isingcore.internal.packages import own_version
+from pytest_qomino._core.scope import WORST_FIRST
 from pytest_qomino._plugin.checks import Checks
 from pytest_qomino._plugin.failures import failures_on
 from pytest_qomino._plugin.options import flag_settings, ini_settings
-from pytest_qomino._plugin.records import WORST_FIRST
 from pytest_qomino._plugin.report_keys import KEYS
 from pytest_qomino._plugin.selection import REPORT
 from pytest_qomino._report import files
@@ -63,8 +63,8 @@ class Reporter:
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        is_dry_run = self._config.getoption("collectonly") and REPORT not in self._config.stash
-        if is_dry_run or session.exitstatus == pytest.ExitCode.USAGE_ERROR:
+        ran_nothing = self._config.getoption("collectonly") and REPORT not in self._config.stash
+        if ran_nothing or session.exitstatus == pytest.ExitCode.USAGE_ERROR:
             return  # The last real run's report is worth more than an empty one.
         data = self._document(session)
         for path in self._paths:
@@ -75,9 +75,8 @@ class Reporter:
                 write_atomically({path.resolve(): text.encode(errors="backslashreplace")})
                 self._messages.append((f"qomino report: {path}", False))
             except UsageError as error:
-                self._messages.append(
-                    (f"qomino could not write {path}, and left it as it was: {error}", True)
-                )
+                message = f"qomino could not write {path}, and left it as it was: {error}"
+                self._messages.append((message, True))
                 session.exitstatus = session.exitstatus or pytest.ExitCode.INTERNAL_ERROR
 
     @pytest.hookimpl(trylast=True)
@@ -125,7 +124,8 @@ class Reporter:
         document["warnings"] = warnings_of(document)
         for key in config.stash.get(KEYS, []):
             value = document[key.name] = key.value(document)
-            document["warnings"] += [] if value is None else key.warnings(value)
+            if value is not None:
+                document["warnings"] += key.warnings(value)
         return document
 
 

@@ -43,18 +43,18 @@ class Comparison:
 
     def tables(self) -> list[dict[str, Any]]:
         """Return the tables as the JSON report has them."""
-        return [
-            {
-                "devices": list(devices),
-                "tests": [
-                    {"test": test, "best": _ranked(_rivals(devices, rows), [row])[0], "results": row}
-                    for test, row in sorted(rows.items())
-                ],
-                **dict(zip(("best", "as_good"), _ranked(_rivals(devices, rows), rows.values()), strict=True)),
-                "on_first_device_only": [],  # Version 1 of the report has this key.
-            }
-            for devices, rows in sorted(self._rows.items())
-        ]
+        return [_table(devices, rows) for devices, rows in sorted(self._rows.items())]
+
+
+def _table(devices: Sequence[str], rows: Mapping[str, Row]) -> dict[str, Any]:
+    rivals = _rivals(devices, rows)
+    tests = [
+        {"test": test, "best": _ranked(rivals, [row])[0], "results": row}
+        for test, row in sorted(rows.items())
+    ]
+    best, as_good = _ranked(rivals, rows.values())
+    table = {"devices": list(devices), "tests": tests, "best": best, "as_good": as_good}
+    return table | {"on_first_device_only": []}  # Version 1 of the report has this key.
 
 
 def _rivals(devices: Sequence[str], rows: Mapping[str, Row]) -> list[str]:

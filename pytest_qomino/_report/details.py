@@ -10,7 +10,7 @@ from typing import Any
 
 from pytest_qomino._core.message import finite
 from pytest_qomino._core.scope import Judged
-from pytest_qomino._core.verdict import Verdict
+from pytest_qomino._core.verdict import Look, Verdict
 from pytest_qomino._report.drawing import Excerpt
 from pytest_qomino._report.suspects import gather_suspects
 
@@ -37,11 +37,7 @@ def gather_details(judged: Judged, root: Path) -> Callable[[], dict[str, Any]]:
         "counts": _strongest_counts(verdict),
         "num_counted": int(sum(verdict.counts.values())),
         "num_bitstrings": len(verdict.counts),
-        "looks": [
-            {"stage": k.stage, "shots": int(k.shots), "margin": finite(k.margin), "decision": k.decision}
-            | {"needed_margin": finite(k.needed_margin)}
-            for k in looks
-        ],
+        "looks": [_described(look) for look in looks],
         "num_looks": len(verdict.looks),
         "diagnosis": _bounded(verdict.diagnosis),
         "suspects": suspects(),
@@ -50,10 +46,17 @@ def gather_details(judged: Judged, root: Path) -> Callable[[], dict[str, Any]]:
     }
 
 
+def _described(look: Look) -> dict[str, Any]:
+    margins = {"margin": finite(look.margin), "needed_margin": finite(look.needed_margin)}
+    return {"stage": look.stage, "shots": int(look.shots), "decision": look.decision, **margins}
+
+
 def _bounded(lines: Sequence[str]) -> list[str]:
     """Return the start of `lines`, and of each line, marking what was cut."""
-    kept = [f"{line[:MAX_LINE_LENGTH]}{'…' * (len(line) > MAX_LINE_LENGTH)}" for line in lines[:MAX_LINES]]
-    return kept + ["…"] * (len(lines) > MAX_LINES)
+    kept = [
+        line[:MAX_LINE_LENGTH] + "…" if len(line) > MAX_LINE_LENGTH else line for line in lines[:MAX_LINES]
+    ]
+    return [*kept, "…"] if len(lines) > MAX_LINES else kept
 
 
 def _strongest_counts(verdict: Verdict) -> list[dict[str, Any]]:

@@ -32,7 +32,7 @@ class Excerpt:
                 clbits.update(instruction.clbits)
             if max(len(qubits), len(clbits)) > MAX_WIRES:
                 break
-            append(self._start, instruction.replace(operation=small(instruction.operation)))
+            append(self._start, instruction.replace(operation=drawable(instruction.operation)))
 
     def described(self) -> dict[str, Any]:
         """Return JSON values. `drawing` is None if not even the first instruction can be drawn."""
@@ -61,7 +61,7 @@ def drawn_lines(circuit: QuantumCircuit) -> list[str]:
         return []
 
 
-def small(operation: Any) -> Any:
+def drawable(operation: Any) -> Any:
     """Return a plain box in place of one with amplitudes, a long name or a long body to spell out."""
     name = getattr(operation, "label", None) or operation.name
     is_small = len(name) <= _MAX_NAME_LENGTH and len(getattr(operation, "params", ())) <= _MAX_PARAMETERS
@@ -70,6 +70,5 @@ def small(operation: Any) -> Any:
         is_small &= not any(block.has_control_flow_op() for block in operation.blocks)
     if is_small:
         return operation
-    return Instruction(
-        "opaque", operation.num_qubits, operation.num_clbits, [], label=name[:_MAX_NAME_LENGTH]
-    )
+    label = name[:_MAX_NAME_LENGTH]
+    return Instruction("opaque", operation.num_qubits, operation.num_clbits, [], label=label)

@@ -13,15 +13,12 @@ from pytest_qomino._report import plain
 
 def render_page(document: dict[str, Any]) -> str:
     """Return the page. Users' text enters as JSON, and the script puts it only into text nodes."""
-    folder = resources.files("pytest_qomino._report")
-    frame, style, *before, after = (
-        folder.joinpath("assets", name).read_text(encoding="utf-8")
-        for name in ("page.html", "page.css", "elements.js", "parts.js", "list.js", "page.js")
-    )
-    style = "\n".join([style, *_views(".css")])
-    script = "\n".join([*before, *(f"{{\n{view}}}" for view in _views(".js")), after])
+    style = "\n".join([_asset("page.css"), *_views(".css")])
+    helpers = [_asset(name) for name in ("elements.js", "parts.js", "list.js")]
+    views = ["{\n" + view + "}" for view in _views(".js")]  # Each in a block, so that its names are its own.
+    script = "\n".join([*helpers, *views, _asset("page.js")])
     data = json.dumps(document, ensure_ascii=False, separators=(",", ":"))
-    return Template(frame).substitute(
+    return Template(_asset("page.html")).substitute(
         project=html.escape(document["project"]),
         style=style,
         script=script,
@@ -31,6 +28,10 @@ def render_page(document: dict[str, Any]) -> str:
         warnings="".join(f'<p class="warning">{html.escape(text)}</p>' for text in document["warnings"]),
         plain_summary=html.escape(plain.summary(document)),
     )
+
+
+def _asset(name: str) -> str:
+    return resources.files("pytest_qomino._report").joinpath("assets", name).read_text(encoding="utf-8")
 
 
 def _views(suffix: str) -> list[str]:

@@ -12,9 +12,8 @@ from pytest_qomino._core.scope import Judged
 from pytest_qomino._core.suspect import MAX_SHOWN, Suspect
 from pytest_qomino._diagnosis.gate_words import node_text
 from pytest_qomino._diagnosis.outline import Node, Outline
-from pytest_qomino._report.drawing import MAX_COLUMNS, MAX_WIRES, drawn_lines, small
+from pytest_qomino._report.drawing import MAX_COLUMNS, MAX_WIRES, drawable, drawn_lines
 
-MARKS = "▶", "◀"
 MAX_LENGTH = 1000
 _NEIGHBOURS = 16  # On either side, in a drawing.
 _SOURCE_NEIGHBOURS = 2
@@ -23,12 +22,12 @@ _MAX_LABEL = 32
 
 def gather_suspects(judged: Judged, root: Path) -> Callable[[], list[dict[str, Any]]]:
     """Take the circuit now, and return a function that does the slow rest."""
-    circuit = (
-        judged.circuit.copy() if judged.circuit is not None and judged.verdict.outcome == "bug" else None
-    )
+    if judged.circuit is None or judged.verdict.outcome != "bug":
+        return list
+    circuit = judged.circuit.copy()
 
     def described() -> list[dict[str, Any]]:
-        if circuit is None or not (suspects := judged.verdict.suspects):
+        if not (suspects := judged.verdict.suspects):
             return []
         outline = Outline(circuit)
         return [
@@ -51,9 +50,9 @@ def gather_suspects(judged: Judged, root: Path) -> Callable[[], list[dict[str, A
 def _source(place: str | None, root: Path) -> list[dict[str, Any]]:
     file, _, line = (place or ":0").rpartition(":")
     path = next((path for path in (root / file, Path(file).absolute()) if path.is_file()), None)
-    numbers = (
-        range(max(1, int(line) - _SOURCE_NEIGHBOURS), int(line) + _SOURCE_NEIGHBOURS + 1) if path else ()
-    )
+    if path is None:
+        return []
+    numbers = range(max(1, int(line) - _SOURCE_NEIGHBOURS), int(line) + _SOURCE_NEIGHBOURS + 1)
     texts = {number: linecache.getline(str(path), number) for number in numbers}
     return [{"line": number, "text": text.rstrip()[:MAX_LENGTH]} for number, text in texts.items() if text]
 
@@ -66,7 +65,7 @@ def _drawing(suspect: Suspect, outline: Outline) -> str | None:
         return None
     label = suspect.gate.removeprefix(where + ": ").partition(" on qubit")[0][:_MAX_LABEL]
     for reach in (_NEIGHBOURS, _NEIGHBOURS // 4, 0):
-        lines = drawn_lines(_around(node, reach, f"{MARKS[0]} {label} {MARKS[1]}"))
+        lines = drawn_lines(_around(node, reach, f"▶ {label} ◀"))
         if lines and max(map(len, lines)) <= MAX_COLUMNS and len(lines) <= 6 * MAX_WIRES:
             return "\n".join(line.rstrip() for line in lines).strip("\n")
     return None
@@ -83,10 +82,8 @@ def _around(node: Node, reach: int, label: str) -> QuantumCircuit:
         near = [one for one in near if one is node or not {*one.instruction.qubits}.isdisjoint(own.qubits)]
         near = [one for one in near if one is node or one.instruction.name != "barrier"]
     index = near.index(node)
+    box = Instruction("suspect", len(own.qubits), len(own.clbits), [], label=label)
     for one in near[max(0, index - reach) : index + reach + 1]:
-        box = Instruction("suspect", len(own.qubits), len(own.clbits), [], label=label)
-        append(
-            circuit,
-            one.instruction.replace(operation=box if one is node else small(one.instruction.operation)),
-        )
+        operation = box if one is node else drawable(one.instruction.operation)
+        append(circuit, one.instruction.replace(operation=operation))
     return circuit

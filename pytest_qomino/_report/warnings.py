@@ -7,9 +7,10 @@ _NO_TESTS = 5
 
 def warnings_of(document: dict[str, Any]) -> list[str]:
     """Return the sentences for the top of the page."""
-    found = ["The run was cut short, so tests may be missing here."] * document["cut_short"]
-    tests, code = document["num_tests"], document["exit_code"]
-    if code and not (found or tests["failed"] or tests["error"]):
+    found, tests, code = [], document["num_tests"], document["exit_code"]
+    if document["cut_short"]:
+        found.append("The run was cut short, so tests may be missing here.")
+    elif code and not (tests["failed"] or tests["error"]):
         cause = "no test ran" if code == _NO_TESTS else "see its output for the cause"
         found.append(f"No test failed, but pytest ended with exit code {code}: {cause}.")
     notes = document["selection"]["notes"] if document["selection"] else []

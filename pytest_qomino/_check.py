@@ -17,7 +17,7 @@ from pytest_qomino._core.progress import watched
 from pytest_qomino._core.scope import Judged, Scope, Spending
 from pytest_qomino._core.settings import IDEAL, Settings
 from pytest_qomino._core.suspect import Search, Suspect
-from pytest_qomino._core.verdict import Verdict
+from pytest_qomino._core.verdict import Outcome, Verdict
 from pytest_qomino._devices.device import derived_seed
 from pytest_qomino._devices.estimates import is_estimate, read_estimate
 from pytest_qomino._devices.finding import find_device
@@ -27,7 +27,7 @@ from pytest_qomino._expectations.assertion import Assertion
 from pytest_qomino._expectations.case import Case
 from pytest_qomino._oracles.advice import advised, with_budget
 from pytest_qomino._oracles.choosing import oracle_for
-from pytest_qomino._oracles.dry_run import DryRunner, as_hardware
+from pytest_qomino._oracles.dry_run import DryRunner
 from pytest_qomino._oracles.result import Result
 from pytest_qomino._oracles.runner import Runner, TooNoisy
 from pytest_qomino._states.reading import read_initial
@@ -37,7 +37,6 @@ if TYPE_CHECKING:
 
 _IDLE_FOR_COUNTS = (
     "backend", "shots", "retry_budget", "seed", "exact", "optimization_level", "readout", "error_budget",
-    "atol",
 )  # fmt: skip
 
 
@@ -145,11 +144,17 @@ class Check:
             is_proven, hardware = exact is not None, scope.hardware if device.is_hardware else None
             if exact is not None and self._has_atol:  # Counts must allow the error that atol has allowed.
                 settings = replace(settings, min_fidelity=min(exact.fidelity or 1.0, Settings.min_fidelity))
-            terms = (settings, seed, is_proven, is_proven and case.oracle.gives_up)
+            runner = Runner(
+                device=device,
+                settings=settings,
+                seed=seed,
+                is_proven=is_proven,
+                gives_up=is_proven and case.oracle.gives_up,
+                hardware=hardware,
+            )
             if scope.foresee is not None and case.device is not None:
-                result = self._dry_stage(DryRunner(as_hardware(device), *terms), exact, scope.foresee)
+                result = self._dry_stage(DryRunner.in_place_of(runner), exact, scope.foresee)
             else:
-                runner = Runner(device, *terms, hardware)
                 result, shots = self._noisy_stage(runner, notes), runner.shots
         is_formula = result.decision == "bug" and "exact" not in idle and case.program.has_product_formula
         result = replace(result, notes=(*notes, *result.notes, *[PRODUCT_FORMULA_NOTE] * is_formula))
@@ -179,7 +184,8 @@ class Check:
         except LimitError as limit:
             known = "The exact check passed, so the logic is right." if runner.is_proven else " ".join(notes)
             raise LimitError(f"{limit} {known}") from None
-        result = replace(result, notes=(*result.notes, *runner.notes))
+        is_noiseless = not result.passed and runner.is_noiseless
+        result = replace(result, notes=(*result.notes, *runner.notes), is_noiseless=is_noiseless)
         return advised(with_budget(result, runner, self.program), runner)
 
     def _dry_stage(
@@ -244,10 +250,16 @@ class Check:
 
 def _verdict(result: Result, exact: Result | None, settings: Settings, backend: str, shots: int) -> Verdict:
     decision, error = result.decision, result.error
-    is_noise = exact is not None and decision in ("fail", "inconclusive")
+    outcome: Outcome = "undecided"
+    reason = result.reason
+    if decision in ("pass", "bug"):
+        outcome = decision
+    elif exact is not None:
+        outcome = "undecided" if result.is_noiseless else "noise"
+        reason = f"the logic is right, but {reason}"
     return Verdict(
-        outcome="noise" if is_noise else decision if decision in ("pass", "bug") else "undecided",
-        reason="the logic is right, but " * is_noise + result.reason,
+        outcome=outcome,
+        reason=reason,
         shots=shots,
         counts=result.counts,
         expected_bits=result.expected_bits,

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from pytest_qomino._core.scope import Spending
-from pytest_qomino._devices.device import Device
 from pytest_qomino._devices.experiment import Request
 from pytest_qomino._devices.jobs import MAX_CIRCUITS, MAX_JOBS, TOLERATED_WASTE, Job, executions
 from pytest_qomino._oracles.result import DeviceError, Result
@@ -20,14 +19,6 @@ _MOST_REQUESTS = 8  # Of one plan in one look: two probes under four masks each.
 _MOST_ROUNDING = 2  # Looks of unlike size that share a job are rounded up.
 
 
-def as_hardware(device: Device) -> Device:
-    """Return `device` with a queue, as the real one that a fake stands for."""
-    real = copy.copy(device)
-    real.has_queue = real.is_hardware = True
-    real.estimate = lambda requests: 0.0  # type: ignore[method-assign]
-    return real
-
-
 @dataclass(eq=False)
 class DryRunner(Runner):
     """Takes each plan to its first request, and answers with a pass so that the check goes on to the next."""
@@ -35,6 +26,14 @@ class DryRunner(Runner):
     least: Spending = field(default_factory=Spending)
     most: Spending = field(default_factory=Spending)
     _is_selecting: bool = False
+
+    @classmethod
+    def in_place_of(cls, runner: Runner) -> "DryRunner":
+        """Give the device of `runner` a queue, as the real one that a fake stands for has."""
+        real = copy.copy(runner.device)
+        real.has_queue = real.is_hardware = True
+        real.estimate = lambda requests: 0.0  # type: ignore[method-assign]
+        return cls(real, runner.settings, runner.seed, is_proven=runner.is_proven, gives_up=runner.gives_up)
 
     def carry_out(self, plans: Sequence[Plan[T]]) -> list[Any]:
         asked = [next(plan) for plan in plans]

@@ -29,6 +29,7 @@ class Result:
     Attributes:
         missable: The largest error in the circuit that the counts and the stated errors leave room for.
         needed_margin: What `margin` must clearly exceed for a pass.
+        is_noiseless: The shots met no noise, so none can be blamed.
         advice: What would help against noise, in place of the usual.
         has_suspects: False for a bug whose `reason` is the whole cause, so that no gate is to blame.
     """
@@ -50,6 +51,7 @@ class Result:
     error: DeviceError | None = None
     missable: float | None = None
     budget: ErrorBudget | None = None
+    is_noiseless: bool = False
     advice: Clue | None = None
     has_suspects: bool = True
 

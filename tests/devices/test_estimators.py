@@ -214,7 +214,7 @@ def test_the_cap_counts_what_is_sent_and_what_is_reported_beyond_it(allowance):
         (5.0, {}, "noise"),
         (5.0, {"exact": False}, "undecided"),
         (math.nan, {}, "noise"),
-        (math.inf, {"max_device_error": 0}, "noise"),
+        (math.inf, {"max_device_error": 0}, "undecided"),
         (0.3, {"max_device_error": 0}, "bug"),
     ],
 )

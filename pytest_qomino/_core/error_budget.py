@@ -67,7 +67,8 @@ class ErrorBudget:
             "dearest parts": self.sub_circuits,
         }
         for title, shares in rows.items():
-            ranked = sorted(shares.items(), key=lambda pair: -pair[1])[: _NUM_SHOWN + (title == "by origin")]
+            num_shown = len(shares) if title == "by origin" else _NUM_SHOWN
+            ranked = sorted(shares.items(), key=lambda pair: -pair[1])[:num_shown]
             if listed := ", ".join(f"{name} {share:.0%}" for name, share in ranked if share >= _NEGLIGIBLE):
                 yield f"  {title:<15}{listed}"
         if self.unmodelled_idling >= _NEGLIGIBLE:

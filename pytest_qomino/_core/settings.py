@@ -45,7 +45,8 @@ def _parse_backend(value: Any) -> Any:
     for given in value if isinstance(value, (list, tuple)) else [value]:
         parts = filter(None, map(str.strip, given.lower().split(","))) if isinstance(given, str) else [given]
         for part in parts:
-            devices += [part] * (not any(is_same_backend(part, known) for known in devices))
+            if not any(is_same_backend(part, known) for known in devices):
+                devices.append(part)
     if not devices and not isinstance(value, str):
         raise ValueError
     if all(isinstance(device, str) for device in devices):

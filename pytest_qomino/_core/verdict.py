@@ -43,7 +43,7 @@ class Verdict:
 
     Attributes:
         outcome: "pass"; "bug" (the circuit is wrong); "noise" (the logic is right, but the device does not
-            show it); or "undecided" (there was no exact check, and the counts did not settle it).
+            show it); or "undecided" (the counts did not settle it, and noise was not shown to be the cause).
         reason: Why, in one sentence.
         shots: All shots used, probes included.
         counts: The counts that were judged, with qubit 0 rightmost and the readout twirl undone.
@@ -127,7 +127,8 @@ def describe(verdict: Verdict, replay: str | None = None, *, records_lines: bool
         facts.append(("margin", f"{verdict.margin:+.3f}{_needed(verdict)}"))
     if verdict.counts:
         facts += [("counts" if row == 0 else "", bar) for row, bar in enumerate(_count_bars(verdict))]
-        facts += [("", "(measured after the expected state was undone)")] * verdict.undone
+        if verdict.undone:
+            facts.append(("", "(measured after the expected state was undone)"))
     lines = [f"{verdict.outcome.upper()}: {verdict.reason}"]
     lines += [f"  {name:<9}{text}" for name, text in facts]
     lines += [f"  {line}" for line in verdict.diagnosis]
@@ -150,7 +151,9 @@ def _needed(verdict: Verdict) -> str:
 def _count_bars(verdict: Verdict) -> list[str]:
     counts, expected = verdict.counts, verdict.expected_bits
     others = (bits for bits in counts if bits != expected)
-    rivals = heapq.nlargest(_MAX_RIVALS + (expected is None), others, key=counts.__getitem__)
+    rivals = heapq.nlargest(
+        _MAX_RIVALS + 1 if expected is None else _MAX_RIVALS, others, key=counts.__getitem__
+    )
     total, marked = sum(counts.values()), {expected, *verdict.expected_outcomes}
     if marked.issuperset(rivals):
         rivals += heapq.nlargest(1, (bits for bits in counts if bits not in marked), key=counts.__getitem__)

@@ -26,7 +26,7 @@ from pytest_qomino._expectations.tolerance import entry_name, phased_table, with
 from pytest_qomino._oracles.post_selection import judge_selected
 from pytest_qomino._oracles.result import Result
 from pytest_qomino._oracles.runner import Runner
-from pytest_qomino._oracles.several import Trial, judge_trials
+from pytest_qomino._oracles.several import LabelledResult, judge_trials
 from pytest_qomino._states.reading import NORM_TOLERANCE
 from pytest_qomino._states.state import Placed, State
 
@@ -145,7 +145,7 @@ class BlockEncodingAssertion(Assertion, kind=BlockEncoding):
         strongest = int(np.round(np.linalg.norm(block, axis=0), 9).argmax())
         is_seen = []
 
-        def trial(index: int, num_checks: int) -> Trial:
+        def trial(index: int, num_checks: int) -> LabelledResult:
             vector = np.eye(1, size, column := index % size, dtype=complex)[0]
             label = f"|{bitstring(column, len(self._qubits))}>"
             if index >= size:  # With this phase the two columns add up, so that any other phase loses shots.
@@ -158,7 +158,7 @@ class BlockEncodingAssertion(Assertion, kind=BlockEncoding):
                 )
             result, has_output = self._on_input(runner, vector, num_checks)
             is_seen.append(has_output)
-            return Trial(f"on {label}", result)
+            return LabelledResult(f"on {label}", result)
 
         result = judge_trials(runner, 2 * size - 1, trial, "input")
         if result.passed and not any(is_seen) and self._norm:

@@ -20,7 +20,7 @@ from pytest_qomino._expectations.tomography import chances_along, judge_distribu
 from pytest_qomino._oracles.choosing import judge_inputs
 from pytest_qomino._oracles.result import Result
 from pytest_qomino._oracles.runner import Runner
-from pytest_qomino._oracles.several import Trial, judge_trials
+from pytest_qomino._oracles.several import LabelledResult, judge_trials
 from pytest_qomino._states.reading import NORM_TOLERANCE
 from pytest_qomino._states.state import Placed, State
 
@@ -62,12 +62,12 @@ class DensityMatrixAssertion(Assertion, kind=DensityMatrix):
             mirror = case.mirror(expected, case.program.qubits_ending_on(self._wires), case.initial)
             return judge_inputs(runner, case.oracle, 1, lambda _: mirror)
 
-        def trial(index: int, num_checks: int) -> Trial:
+        def trial(index: int, num_checks: int) -> LabelledResult:
             axes = letters_of(index, "ZXY", width)
             experiment = case.around(case.preparation(case.initial), turn_to(axes), self._wires)
             chances, readout = chances_along(self._factor, axes), Readout(dict(enumerate(self._wires)), {})
             result = judge_distribution(runner, experiment, readout, chances.tolist(), num_checks)
-            return Trial(f"measured along {axes}", result)
+            return LabelledResult(f"measured along {axes}", result)
 
         return judge_trials(runner, 3**width, trial, "measurement setting")
 

@@ -32,7 +32,7 @@ from pytest_qomino._oracles.choosing import judge_inputs
 from pytest_qomino._oracles.mirror import Mirror
 from pytest_qomino._oracles.result import Result
 from pytest_qomino._oracles.runner import Runner
-from pytest_qomino._oracles.several import Trial, judge_trials
+from pytest_qomino._oracles.several import LabelledResult, judge_trials
 from pytest_qomino._states.reading import LABEL_VECTORS, read_state
 from pytest_qomino._states.state import Placed, State
 
@@ -315,7 +315,7 @@ class ProcessAssertion(Assertion):
                 f" {MAX_COUNTED_QUBITS}. Compare fewer with qubits=[...], or use no backend."
             )
 
-        def trial(index: int, num_checks: int) -> Trial:
+        def trial(index: int, num_checks: int) -> LabelledResult:
             axes = letters_of(index, "ZXY", num_ends)
             initial, vector, name = self._input(letters_of(index // 3**num_ends, "01+r", num_inputs))
             chances = {
@@ -331,7 +331,7 @@ class ProcessAssertion(Assertion):
             keeps_clbits = bool(own.clbits and case.program.written)
             experiment = case.around(case.preparation(initial), after, touched, keeps_clbits=keeps_clbits)
             label = f"{name}, measured along {axes}" if axes else name
-            return Trial(label, judge_distribution(runner, experiment, readout, chances, num_checks))
+            return LabelledResult(label, judge_distribution(runner, experiment, readout, chances, num_checks))
 
         return judge_trials(runner, 4**num_inputs * 3**num_ends, trial, "measurement setting")
 

@@ -24,8 +24,10 @@ def with_budget(result: Result, runner: Runner, program: Program) -> Result:
         budget = budget_of(result.compiled, runner.device, program, runner.settings.optimization_level)
     except Exception as error:
         return replace(result, notes=(*result.notes, f"No error budget could be made. {error}"))
-    note = "The device states no errors for this circuit, so it has no error budget."
-    return replace(result, budget=budget, notes=(*result.notes, *[note] * (result.passed and not budget)))
+    if result.passed and not budget:
+        note = "The device states no errors for this circuit, so it has no error budget."
+        return replace(result, notes=(*result.notes, note))
+    return replace(result, budget=budget)
 
 
 def advised(result: Result, runner: Runner | None) -> Result:
@@ -34,7 +36,8 @@ def advised(result: Result, runner: Runner | None) -> Result:
     def explain() -> Iterator[Clue]:
         yield from result.explain()
         if result.decision == "bug":
-            yield from [Clue("source")] * (runner is not None and runner.is_proven)
+            if runner is not None and runner.is_proven:
+                yield Clue("source")
         elif result.passed or result.advice:
             yield from filter(None, [result.advice, result.budget and Clue("budget", budget=result.budget)])
         elif runner is not None:

@@ -68,9 +68,11 @@ class DryRunner(Runner):
         if not later:
             return Spending()
         # Probes take two screens, two confirmations whose looks double from 2,048 shots, and two last looks.
-        confirming = math.ceil(math.log2(1 + self.budget / 2048))
-        num_looks = len(later) + (2 + 2 * confirming + 2) * self.may_probe
-        num_looks += self.settings.max_device_error is not None
+        num_looks = len(later)
+        if self.may_probe:
+            num_looks += 2 + 2 * math.ceil(math.log2(1 + self.budget / 2048)) + 2
+        if self.settings.max_device_error is not None:
+            num_looks += 1
         is_alone = len(asked) == 1
         rounding = TOLERATED_WASTE if is_alone and len(sizes) <= MAX_JOBS else _MOST_ROUNDING
         left = math.ceil(rounding * len(asked) * (self.budget - shots))

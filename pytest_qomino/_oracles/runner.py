@@ -7,7 +7,7 @@ nothing of jobs, so the runner can put the requests of several plans into one.
 import math
 from collections import Counter
 from collections.abc import Generator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -67,6 +67,7 @@ class Runner:
     device: Device
     settings: Settings
     seed: int
+    _: KW_ONLY
     is_proven: bool = False
     gives_up: bool = False
     hardware: HardwareAllowance | None = None

@@ -11,18 +11,20 @@ from pytest_qomino._oracles.result import Result
 from pytest_qomino._oracles.runner import Runner
 
 
-class Trial(NamedTuple):
+class LabelledResult(NamedTuple):
     """The result of one circuit. `label` names its input or its axes."""
 
     label: str
     result: Result
 
 
-def judge_trials(runner: Runner, count: int, trial: Callable[[int, int], Trial], noun: str) -> Result:
+def judge_trials(
+    runner: Runner, count: int, trial: Callable[[int, int], LabelledResult], noun: str
+) -> Result:
     """Judge some or all of `count` circuits. `trial` gets an index, and how many share a false "bug"."""
 
     def worst(chosen: Sequence[int]) -> Result:
-        trials: list[Trial] = []
+        trials: list[LabelledResult] = []
         for index in chosen:
             progress(len(trials), len(chosen), f"{noun}s")
             trials.append(trial(index, len(chosen)))

@@ -67,7 +67,9 @@ class Qubit:
 
 
 def statuses(rule, device, runs, *, is_proven=False, **values):
-    runners = (Runner(device, Settings.from_values(values), seed, is_proven) for seed in range(runs))
+    runners = (
+        Runner(device, Settings.from_values(values), seed, is_proven=is_proven) for seed in range(runs)
+    )
     plans = ((runner, rule(runner, Mirror(ONE_QUBIT, 0, (0,), 0)).plan(runner)) for runner in runners)
     return Counter(runner.carry_out([plan])[0].decision for runner, plan in plans)
 

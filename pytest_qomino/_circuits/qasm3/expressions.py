@@ -258,7 +258,8 @@ class Evaluator(ABC):
             left, right = self._operand(left), self._operand(right)
         if self._is_real and symbol == "^" and self.is_version_2:
             raise Lacking("^ for a power in a program that also computes with its bits")
-        if self._is_real and symbol == "^" and is_integer(left) and not is_live(left):
+        is_bits = isinstance(left, Word) and left.type.kind == "bit"
+        if self._is_real and symbol == "^" and is_integer(left) and not is_live(left) and not is_bits:
             raise Ambiguous(
                 "the specification makes ^ an exclusive or, where version 2 has it for a power. Write ** for"
                 " a power, or int(a ^ b)"

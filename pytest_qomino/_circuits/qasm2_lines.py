@@ -28,23 +28,30 @@ def with_lines(
 
 
 def _marked(text: str) -> Iterator[str]:
-    line, outside, inside = 1, "", ""
+    """Yield the pieces of `text`, with a marker before each statement that adds instructions."""
+    line = 1
+    declared_qubit: str | None = None
+    formal_qubit: str | None = None  # Within the definition of a gate, a marker must be on one of its qubits.
     for match in _STATEMENT.finditer(text):
-        statement = match[1]
-        start = line + text.count("\n", match.start(), match.start(1))
-        if statement and not _DECLARATION.match(statement) and (qubit := inside or outside):
-            yield f"U({start}, 0, {_MARKER:.15f}) {qubit};"
+        statement, ending = match.groups()
+        first_line = line + text.count("\n", match.start(), match.start(1))
+        qubit = formal_qubit or declared_qubit
+        if statement and qubit and not _DECLARATION.match(statement):
+            yield f"U({first_line}, 0, {_MARKER:.15f}) {qubit};"
         elif register := re.match(r"qreg\s+(\w+)\s*\[\s*[1-9]", statement):
-            outside = f"{register[1]}[0]"
-        if match[2] != ";":
-            inside = re.findall(r"\w+", statement)[-1] if match[2] == "{" else ""
+            declared_qubit = f"{register[1]}[0]"
+        if ending == "{":
+            formal_qubit = re.findall(r"\w+", statement)[-1]
+        elif ending == "}":
+            formal_qubit = None
         line += match[0].count("\n")
         yield match[0]
 
 
 def _note(circuit: QuantumCircuit, marked: QuantumCircuit, file: str) -> None:
     origins: list[Origin] = []
-    origin, instructions = Origin(), iter(circuit.data)
+    origin = Origin()
+    instructions = iter(circuit.data)
     for number, twin in enumerate(marked.data):
         if twin.name == "u" and twin.is_standard_gate() and abs(twin.params[2] - _MARKER) < 1e-15:
             origin = Origin((Mark(f"{file}:{round(twin.params[0])}", number),))

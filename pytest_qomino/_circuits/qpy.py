@@ -40,7 +40,8 @@ def load_qpy(source: bytes | str | os.PathLike[str]) -> QuantumCircuit:
     """Return the one circuit in `source`."""
     from qiskit import qpy
 
-    name, data = ("The QPY data", source) if isinstance(source, bytes) else (os.fspath(source), _read(source))
+    name = "The QPY data" if isinstance(source, bytes) else os.fspath(source)
+    data = source if isinstance(source, bytes) else _read(source)
     if not data.startswith(_MAGIC):
         raise UsageError(f"{name} is not QPY: it starts with {data[:12]!r}. Write it with qiskit.qpy.dump().")
     try:
@@ -64,8 +65,10 @@ def load_qpy(source: bytes | str | os.PathLike[str]) -> QuantumCircuit:
 def _read(source: str | os.PathLike[str]) -> bytes:
     try:
         with Path(source).open("rb") as file:
-            is_packed = file.peek(2).startswith(_GZIP_MAGIC)
-            data = (gzip.GzipFile(fileobj=file) if is_packed else file).read(MAX_BYTES + 1)
+            if file.peek(2).startswith(_GZIP_MAGIC):
+                data = gzip.GzipFile(fileobj=file).read(MAX_BYTES + 1)
+            else:
+                data = file.read(MAX_BYTES + 1)
     except (OSError, EOFError, zlib.error) as error:
         cause = getattr(error, "strerror", None) or error
         raise UsageError(

@@ -33,13 +33,15 @@ def marked(duration: Any, least: list[Instruction], name_of: Callable[[Any], str
     names = sorted(set(map(name_of, _stretches_in(duration))))
     if not names:
         return least
-    return [Barrier(1, _PREFIX + json.dumps(Mark(_written(duration, name_of), names, len(least)))), *least]
+    mark = Mark(duration=_written(duration, name_of), names=names, num_delays=len(least))
+    return [Barrier(1, label=_PREFIX + json.dumps(mark)), *least]
 
 
 def mark_of(instruction: Any) -> Mark | None:
     """Return what a lowered instruction says, if it is a mark."""
-    label = instruction.label if instruction.name == "barrier" else None
-    return Mark(*json.loads(label.removeprefix(_PREFIX))) if label and label.startswith(_PREFIX) else None
+    if instruction.name != "barrier" or not (instruction.label or "").startswith(_PREFIX):
+        return None
+    return Mark(*json.loads(instruction.label.removeprefix(_PREFIX)))
 
 
 def with_stretches(circuit: QuantumCircuit) -> QuantumCircuit:
@@ -48,25 +50,34 @@ def with_stretches(circuit: QuantumCircuit) -> QuantumCircuit:
     if not names:
         return circuit
     named: list[Any] = [*circuit.qregs, *circuit.cregs, *circuit.iter_vars()]
-    taken, stretches = {one.name for one in named}, {}
+    taken = {one.name for one in named}
+    stretches = {}
     for name in names:
-        free = next(own for i in range(len(taken) + 1) if (own := name + "_" * i) not in taken)
-        taken.add(free)
-        stretches[name] = expr.Stretch.new(free)
+        free_name = name
+        while free_name in taken:
+            free_name += "_"
+        taken.add(free_name)
+        stretches[name] = expr.Stretch.new(free_name)
     return _restored(circuit, stretches, is_block=False)
 
 
 def _restored(circuit: QuantumCircuit, stretches: dict[str, Any], *, is_block: bool) -> QuantumCircuit:
-    result, skipped = circuit.copy_empty_like(), 0
+    result = circuit.copy_empty_like()
     for name in _names_in(circuit):
-        (result.add_capture if is_block else result.add_stretch)(stretches[name])
+        if is_block:
+            result.add_capture(stretches[name])
+        else:
+            result.add_stretch(stretches[name])
+    num_to_skip = 0  # The fixed delays that still follow the last mark.
     for instruction in circuit.data:
-        if skipped and instruction.name == "delay":
-            skipped -= 1
+        if num_to_skip and instruction.name == "delay":
+            num_to_skip -= 1
             continue
-        operation, skipped = None, 0
+        operation = None
+        num_to_skip = 0
         if mark := mark_of(instruction):
-            operation, skipped = Delay(_read(mark.duration, stretches)), mark.num_delays
+            operation = Delay(_read(mark.duration, stretches))
+            num_to_skip = mark.num_delays
         elif blocks := blocks_of(instruction):
             inner = [_restored(block, stretches, is_block=True) for block in blocks]
             operation = instruction.operation.replace_blocks(inner)

@@ -1,11 +1,10 @@
-"""Phases, angles, integers and durations mean what the specification says, and exports what their tools do."""
+"""Phases, angles, integers and durations mean what the specification says, but for exports."""
 
 import math
 
 import numpy as np
 import pytest
-from qiskit import QuantumCircuit, qasm2, qasm3
-from qiskit.circuit import Gate, Parameter
+from qiskit import QuantumCircuit, qasm3
 from qiskit.circuit.classical import expr
 from qiskit.circuit.library import CRYGate, CXGate, RYGate, U2Gate, U3Gate, UGate, XGate
 from qiskit.quantum_info import Operator
@@ -143,6 +142,7 @@ def test_an_input_angle_wraps(value):
         ("uint[2] a = uint[2](4.5);", "two ways: 4.5 does not fit"),
         ("uint a = 0; if (a - 1 < 0) x q;", "two ways: .* 64 bits"),
         ("uint a = 0; int b = 1; if (a - b < 0) x q;", "two ways: .* 64 bits"),
+        ("uint a = 1; if (a / 2 - 1 < 0) x q;", "two ways: .* 64 bits"),
         ("uint a = 1; int b = -1; if (b < a) x q;", "two ways: .* large unsigned number"),
         ("uint[4] a = 4; if (a ** 2 == 0) x q;", "two ways: .* 4 bits"),
         ("int[32] a = 2 ** 30; if (a + a > 0) x q;", "two ways: .* 32 bits"),
@@ -172,12 +172,16 @@ def test_a_stretch_reaches_the_circuit():
     circuit = as_circuit(text, "it")
     assert list(expr.iter_identifiers(circuit[1].operation.params[0])) == list(circuit.iter_stretches())
     assert circuit.num_stretches == 1
+    boxed = as_circuit(HEAD + "stretch s; box[1us] { x q; delay[s] q; }", "it")
+    assert [one.name for one in boxed.data] == ["box"]
+    assert check(boxed, "1").passed
     assert check(text, "1", backend="fake_manila").passed
 
 
 def test_physical_qubits_are_marked_as_qiskit_marks_them():
     circuit = as_circuit('include "stdgates.inc"; x $3;', "it")
-    assert circuit.num_qubits == 4 and not is_from_transpiler(circuit.layout)
+    assert circuit.num_qubits == 4
+    assert not is_from_transpiler(circuit.layout)
     assert as_circuit(HEAD, "it").layout is None
     with pytest.raises(UsageError, match=r"names \$99999999 has .* the limit is"):
         check("reset $99999999;", "0")

@@ -59,7 +59,10 @@ STATEMENTS = [
     "\n#pragma a; x q;\n",
     "\n@label a; x q;\nh q;",
     'include "a; x q;";',
-    "statement_0 q;",
+    "barrier statement_0;",
+    "input float[64] _θ_0_;",
+    "if (c) { if (d) { x q; }\n}",
+    "for int i in [0:1] { x q; } for int j in {1} y q;",
 ]
 
 
@@ -118,7 +121,8 @@ def test_the_gates_of_qiskits_exports_are_all_plain():
         text = qasm3.dumps(circuit)
         assert_same_tree(text)
         rest = syntax._Runs(text).rest
-        assert "$" not in rest and "q[" not in rest
+        assert "$" not in rest
+        assert "q[" not in rest
 
 
 @pytest.mark.parametrize(
@@ -134,6 +138,7 @@ def test_the_gates_of_qiskits_exports_are_all_plain():
         "reset q, q;",
         "$0 = measure q;",
         "gate g a { h a; reset a; }",
+        "if (true) { input float[64] a; }",
     ],
 )
 def test_what_the_reference_parser_refuses_is_refused(statement):

@@ -15,7 +15,7 @@ from qiskit.circuit.classical import expr
 from pytest_qomino._circuits.frameworks import shared
 from pytest_qomino._circuits.frameworks.shared import refusal, standard
 from pytest_qomino._circuits.program import LOCAL_BITS
-from pytest_qomino._circuits.qasm3 import operators
+from pytest_qomino._circuits.qasm3 import integers, operators
 from pytest_qomino._circuits.qasm3.memory import PYTKET_SCRATCH
 from pytest_qomino._circuits.qasm3.values import BOOL, Type, Word, cast, is_boolean, stored
 from pytest_qomino._circuits.size import refuse_past_limit
@@ -122,10 +122,10 @@ class _Conversion:
 
     def _add_classical(self, result: QuantumCircuit, op: Any, clbits: list[Any]) -> None:
         def word(some: Sequence[Any]) -> Any:
-            return operators.joined([Word(expr.lift(clbit), BOOL) for clbit in some])
+            return integers.joined([Word(expr.lift(clbit), BOOL) for clbit in some])
 
         if op.type == OpType.SetBits:
-            targets, value = clbits, operators.joined(list(op.values))
+            targets, value = clbits, integers.joined(list(op.values))
         elif op.type == OpType.CopyBits:
             targets, value = clbits[op.n_inputs :], word(clbits[: op.n_inputs])
         elif op.type == OpType.RangePredicate:

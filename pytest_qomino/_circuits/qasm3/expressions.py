@@ -63,15 +63,41 @@ class Evaluator(ABC):
         self.memory = memory
         self.is_version_2 = is_version_2
         self.names: ChainMap[str, Any] = ChainMap()
+        self.globals = self.names.maps[0]
         self.routines: dict[str, Any] = {}
         self.has_physical_qubits = False
         self.num_calls = 0
+        self._steps = 0
         self._is_real = False
         self._may_store = True
 
     @abstractmethod
     def run_routine(self, routine: Any, arguments: list[Any]) -> Any:
         """Add a subroutine's instructions, and return its value."""
+
+    def count(self, steps: int) -> None:
+        self._steps = refuse_past_limit(self._steps + steps)
+
+    def bind(self, name: str, meaning: Any) -> None:
+        if name in self.names.maps[0]:
+            raise Invalid(f"{name!r} is already defined")
+        self.names[name] = meaning
+
+    @contextlib.contextmanager
+    def scope(self, names: ChainMap[str, Any]) -> Iterator[None]:
+        before, self.names = self.names, names
+        try:
+            yield
+        finally:
+            self.names = before
+
+    def seen_by_definitions(self) -> dict[str, Any]:
+        """Return the global names but those of variables."""
+        return {
+            name: meaning
+            for name, meaning in self.globals.items()
+            if not isinstance(meaning, Variable) or meaning.is_constant
+        }
 
     def value(self, node: Any) -> Any:
         match node:
@@ -172,9 +198,11 @@ class Evaluator(ABC):
         if isinstance(node, ast.Identifier) and (node.name not in CONSTANTS or node.name in self.names):
             return self._named(node.name), []
         if isinstance(node, ast.IndexExpression):
-            (base, picks), indices = self.place(node.collection), [node.index]
+            base, picks = self.place(node.collection)
+            indices = [node.index]
         elif isinstance(node, ast.IndexedIdentifier):
-            base, picks, indices = self._named(node.name.name), [], node.indices
+            base, picks = self._named(node.name.name), []
+            indices = node.indices
         else:
             return self._operand(self.value(node)), []
         for index in indices:
@@ -188,13 +216,11 @@ class Evaluator(ABC):
 
     def span(self, node: Any, length: int | None = None) -> range:
         """Return a range, which holds both its ends. An index into `length` items may leave them out."""
-        start, end, step = (
-            None if one is None else self.whole(one, "an end or step of a range")
-            for one in (node.start, node.end, node.step)
-        )
+        start = None if node.start is None else self.whole(node.start, "an end of a range")
+        end = None if node.end is None else self.whole(node.end, "an end of a range")
+        step = 1 if node.step is None else self.whole(node.step, "the step of a range")
         if step == 0:
             raise Invalid("a range has the step 0")
-        step = step or 1
         if length is not None:
             first, last = (0, length - 1) if step > 0 else (length - 1, 0)
             start = first if start is None else _within(start, length)
@@ -269,9 +295,10 @@ class Evaluator(ABC):
         if self._is_real and is_whole_division and not is_live(result):
             top, bottom = whole(left, "an operand"), whole(right, "an operand")
             if top % bottom:
+                quotient = whole(result, "a quotient")
                 raise Ambiguous(
-                    f"the specification makes {top}/{bottom} the integer {result}, but some tools take it for"
-                    f" {top / bottom:.4g}. Write {top}.0/{bottom}, or int({top}/{bottom})"
+                    f"the specification makes {top}/{bottom} the integer {quotient}, but some tools take it"
+                    f" for {top / bottom:.4g}. Write {top}.0/{bottom}, or int({top}/{bottom})"
                 )
         return result
 

@@ -86,8 +86,8 @@ class Flow(Statements):
                 if self.memory.depth:
                     raise Lacking("an end under a condition that is decided at run time")
                 raise Jump
-            case ast.Box():  # It only tells a compiler how to schedule.
-                self._inside(node.body)
+            case ast.Box():
+                self._box(node)
             case ast.CompoundStatement():
                 self._inside(node.statements)
             case _:
@@ -97,7 +97,8 @@ class Flow(Statements):
         name = routine.name.name
         if len(arguments) != len(routine.arguments):
             raise Invalid(f"{name!r} takes {len(routine.arguments)} arguments, not {len(arguments)}")
-        names, lent = ChainMap({}, self.seen_by_definitions()), []
+        names = ChainMap({}, self.seen_by_definitions())
+        lent = []  # For each mutable array: the caller's variable, the picks into it, and our copy.
         for formal, actual in zip(routine.arguments, arguments, strict=True):
             if isinstance(getattr(formal, "type", None), ast.ArrayReferenceType):
                 names[formal.name.name] = self._array_argument(formal, actual)
@@ -108,7 +109,8 @@ class Flow(Statements):
                 value = self.value_for(FLOAT if is_real else INT, actual)
                 with self.scope(names):
                     self.bind(formal.name.name, self._argument(formal, value))
-        result, before = None, (self._loop, self._result, self._return_depth)
+        result = None
+        before = (self._loop, self._result, self._return_depth)
         with self.scope(names), contextlib.suppress(_Return):
             if routine.return_type is not None:
                 result = self.variable(name, routine, routine.return_type)
@@ -155,6 +157,17 @@ class Flow(Statements):
         with self.memory.block(builder, is_first) as entered, contextlib.suppress(_Break, _Continue):
             yield entered
 
+    def _box(self, node: Any) -> None:
+        """A box only tells a compiler how to schedule. It is kept where a stretch may reach to its edges."""
+        circuit = self.memory.circuit
+        if not (self.memory.has_stretches and _holds(node.body, ast.DelayInstruction)):
+            self._inside(node.body)
+        elif _holds(node.body, ast.BreakStatement, ast.ContinueStatement, ast.ReturnStatement):
+            raise Lacking("a break, continue or return in a box with delays, beside a stretch")
+        else:
+            with self._block(circuit.box()):
+                self._inside(node.body)
+
     def _branch(self, node: Any) -> None:
         condition = truth(self.value(node.condition))
         if not is_live(condition):
@@ -192,7 +205,8 @@ class Flow(Statements):
                         self._inside(body.statements)
 
     def _for(self, node: Any) -> None:
-        values, circuit = self._values(node.set_declaration, self.type_of(node.type)), self.memory.circuit
+        circuit = self.memory.circuit
+        values = self._values(node.set_declaration, self.type_of(node.type))
         num_rounds = len(values[: MAX_INSTRUCTIONS + 1])  # A longer range may be too long for len().
         if id(node) in self.memory.live:
             refuse_past_limit(num_rounds)
@@ -213,8 +227,10 @@ class Flow(Statements):
 
     def _unroll_with_jumps(self, node: Any, values: Sequence[Any]) -> None:
         """A break needs a loop of one round around all rounds to leave, and a continue one around each."""
-        circuit, continues = self.memory.circuit, _holds(node.block, ast.ContinueStatement)
-        flag = self.memory.new_var("broken", _FLAG, 0) if continues else None
+        circuit = self.memory.circuit
+        flag = None
+        if _holds(node.block, ast.ContinueStatement):
+            flag = self.memory.new_var("broken", _FLAG, 0)
         with self._block(circuit.for_loop(range(1), None)), self._looping(node, is_live=True, flag=flag):
             for value in values:
                 if flag is None:
@@ -251,7 +267,8 @@ class Flow(Statements):
             self._inside(node.block)
 
     def _while(self, node: Any) -> None:
-        calls, condition = self.num_calls, truth(self.value_in_place(node.while_condition))
+        calls = self.num_calls
+        condition = truth(self.value_in_place(node.while_condition))
         if id(node) not in self.memory.live:
             with self._looping(node, is_live=False), contextlib.suppress(_Break):
                 while condition is True:

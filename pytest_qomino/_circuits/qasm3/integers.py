@@ -229,7 +229,11 @@ def _divided(symbol: str, left: Any, right: Any) -> Any:
         quotient = abs(_plain(left)) // abs(_plain(right))
         if _may_be_negative(left) != _may_be_negative(right):
             quotient = -quotient
-        return quotient if symbol == "/" else _plain(left) - quotient * _plain(right)
+        result = quotient if symbol == "/" else _plain(left) - quotient * _plain(right)
+        for one, other in ((left, right), (right, left)):
+            if _takes_sign_from(one, other):
+                return Word(result, one.type)
+        return result
     if _may_be_negative(right):
         raise Lacking("a division at run time by a number that may be negative")
     kind = _common(left, right)

@@ -63,6 +63,7 @@ class Memory:
         self._lines: list[int] = []
         self.live = live
         self.depth = 0
+        self.has_stretches = False
         self._local: list[Clbit] = []
         self._registers: dict[tuple[Clbit, ...], ClassicalRegister] = {}
         self._numbers = itertools.count()
@@ -112,6 +113,7 @@ class Memory:
         return self.circuit.add_var(var, stored(value, kind))
 
     def new_stretch(self, name: str) -> Time:
+        self.has_stretches = True
         return Time(stretched=self.circuit.add_stretch(self._name(name)))
 
     def declare(self, variable: Variable, value: Any, is_global: bool) -> None:

@@ -1,9 +1,9 @@
 """From the text of a program, without comments, to its syntax tree.
 
 The language's reference parser takes up to milliseconds for a statement, and most files are long runs of
-*plain* ones: a gate, measurement, reset, barrier or delay on named qubits. Each run is taken out of the text,
-and its nodes are put into the tree that the reference parser makes of the rest. The tree is the one that it
-would have made of the whole, so one interpreter gives every statement its meaning.
+*plain* ones: a gate, measurement, reset, barrier or delay on named qubits, or a real input. Each run is
+taken out of the text, and its nodes are put into the tree that the reference parser makes of the rest. That
+gives the tree that it would have made of the whole, so one interpreter gives every statement its meaning.
 
 Qiskit's native parser cannot serve: it refuses angles such as `0` and `pi / 2`, and tells no lines.
 """
@@ -28,9 +28,9 @@ _KEYWORDS = {name.strip("'") for name in qasm3Lexer.literalNames} | {"true", "fa
 # Qiskit 2.3 and older write a loop over whole numbers without its counter's type, which the grammar needs.
 _UNTYPED_LOOP = re.compile(r"\bfor (?=\w+ in (\[[-\d:]+\]|\{[-\d, ]+\}))")
 
-# A run starts only after ";" or "{". After anything else, a statement may be the whole body of a loop or an
-# if. A pragma, an annotation and a string may hold those signs as text.
-_BOUNDARY = re.compile(r"""(?P<sign>[;{])|\bpragma\b.*|@[^\W\d].*|"[^"\n]*"|'[^'\n]*'""")
+# A run starts only after ";", after "{" or after a block. Elsewhere, a statement may be the whole body of a
+# loop or an if. A pragma, an annotation and a string may hold those signs as text.
+_BOUNDARY = re.compile(r"""(?P<sign>[;{]|(?<=;)(?:\s*\})+)|\bpragma\b.*|@[^\W\d].*|"[^"\n]*"|'[^'\n]*'""")
 _STATEMENT = re.compile(r"([ \t\n]*+)([^;{}]*+);")
 _NAME = r"[^\W\d]\w*+"
 _DECIMAL = r"(?:[0-9]++\.?+[0-9]*+|\.[0-9]++)(?:[eE][-+]?[0-9]++)?"
@@ -38,6 +38,7 @@ _CALL = re.compile(rf"({_NAME})(?:\s*\((.+)\)|\s)([^()=>]+)", re.DOTALL)
 _DELAY = re.compile(rf"delay\[({_DECIMAL})(dt|ns|us|ms|s)\](.+)")
 _MEASURE = re.compile(r"(?P<bit>[^=]+)=\s*measure\s(?P<qubit>.+)")
 _MEASURE_WITH_ARROW = re.compile(r"measure\s(?P<qubit>.+)->(?P<bit>.+)")
+_INPUT = re.compile(rf"input float\[64\] ({_NAME})")
 _OPERAND = re.compile(rf"[ \t\n]*(?:(\$[0-9]+)|({_NAME})(?:\[([0-9]+)\])?)[ \t\n]*")
 _NUMBER = re.compile(rf" *(-?)({_DECIMAL}) *")
 _ARITHMETIC = re.compile(rf"(?:{_DECIMAL}(?![\w.])|{_NAME}|[-+*/() \t])++")
@@ -52,7 +53,7 @@ def parse(text: str) -> ast.Program:
     """Return the syntax tree. The reference parser raises many unrelated types."""
     runs = _Runs(text)
     tree = parse_by_reference(runs.rest)
-    runs.put_into(tree, is_in_gate=False)
+    runs.put_into(tree, parents=())
     return tree
 
 
@@ -71,7 +72,7 @@ class _Runs:
     """The runs of plain statements in a text.
 
     Attributes:
-        rest: The text with a call of a made-up gate in place of each run. Lines keep their numbers.
+        rest: The text with a barrier on a made-up qubit in place of each run. Lines keep their numbers.
     """
 
     def __init__(self, text: str) -> None:
@@ -93,35 +94,31 @@ class _Runs:
                 name = f"{stem}{len(self._runs)}"
                 self._runs[name] = run
                 num_lines = text.count("\n", position, end)
-                parts += [text[copied:position], f" {name} q;", "\n" * num_lines]
+                parts += [text[copied:position], f" barrier {name};", "\n" * num_lines]
                 line += num_lines
                 copied = position = end
         self.rest = "".join(parts) + text[copied:]
 
-    def put_into(self, node: Any, is_in_gate: bool) -> None:
-        """Replace each call of a made-up gate under `node` with its run."""
+    def put_into(self, node: Any, parents: tuple[ast.QASMNode, ...]) -> None:
+        """Replace each made-up barrier under `node` with its run."""
         if isinstance(node, ast.QASMNode):
-            is_in_gate = is_in_gate or isinstance(node, ast.QuantumGateDefinition)
             children = list(vars(node).values())
+            parents = (*parents, node)
         elif isinstance(node, (list, tuple)):
             children = list(node)
         else:
             return
         for child in children:
-            self.put_into(child, is_in_gate)
+            self.put_into(child, parents)
         if isinstance(node, list):
-            node[:] = [one for child in children for one in self._stood_for(child, is_in_gate)]
+            node[:] = [one for child in children for one in self._stood_for(child, parents)]
 
-    def _stood_for(self, node: Any, is_in_gate: bool) -> list[Any]:
-        if not isinstance(node, ast.QuantumGate) or node.name.name not in self._runs:
-            return [node]
-        run = self._runs[node.name.name]
-        if is_in_gate:
-            for statement in run:
-                if isinstance(statement, (ast.QuantumReset, ast.QuantumMeasurementStatement)):
-                    line = statement.span and statement.span.start_line
-                    raise Invalid("a gate cannot hold a non-unitary reset or measurement", line)
-        return run
+    def _stood_for(self, node: Any, parents: tuple[ast.QASMNode, ...]) -> list[Any]:
+        match node:
+            case ast.QuantumBarrier(qubits=[ast.Identifier(name=name)]) if name in self._runs:
+                _refuse_misplaced(self._runs[name], parents)
+                return self._runs[name]
+        return [node]
 
     def _run_at(self, text: str, position: int, line: int) -> tuple[list[ast.Statement], int]:
         """Return the plain statements from `position` on, and where they end."""
@@ -140,8 +137,23 @@ class _Runs:
         return run, position
 
 
+def _refuse_misplaced(run: list[ast.Statement], parents: tuple[ast.QASMNode, ...]) -> None:
+    if isinstance(parents[-1], ast.Program):
+        return
+    is_in_gate = any(isinstance(parent, ast.QuantumGateDefinition) for parent in parents)
+    for statement in run:
+        line = statement.span.start_line if statement.span else None
+        if isinstance(statement, ast.IODeclaration):
+            raise Invalid("an input must be declared at the top level", line)
+        if is_in_gate and isinstance(statement, (ast.QuantumReset, ast.QuantumMeasurementStatement)):
+            raise Invalid("a gate cannot hold a reset or a measurement", line)
+
+
 def _maker(statement: str, operand_of: Callable[[str], Any]) -> Callable[[], ast.Statement]:
     """Return what makes the node of a plain statement. Equal statements share all but the node itself."""
+    if declared := _INPUT.fullmatch(statement):
+        kind = ast.FloatType(ast.IntegerLiteral(64))
+        return partial(ast.IODeclaration, ast.IOKeyword["input"], kind, _identifier(declared[1]))
     if call := _CALL.fullmatch(statement):
         name, angles, operands = call.groups()
         qubits = [operand_of(one) for one in operands.split(",")]

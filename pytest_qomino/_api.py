@@ -19,6 +19,7 @@ def check(
     *,
     initial: Any = None,
     qubits: Any = None,
+    clbits: Any = None,
     parameters: Any = None,
     **settings: Any,
 ) -> Verdict:
@@ -34,6 +35,8 @@ def check(
             Qubit 0 is the rightmost bit.
         initial: The input state of all qubits. By default, zeros.
         qubits: The qubits that `expected` describes, the rightmost bit first.
+        clbits: The clbits that it describes instead: indices, `Clbit`s, registers or their names. Of given
+            counts, indices.
         parameters: Values by name or `Parameter`.
         **settings: `backend`, `oracle`, `gamma`, `delta`, `max_device_error`, `shots`, `retry_budget`,
             `seed`, `exact`, `min_fidelity`, `atol`, `global_phase`, `optimization_level`, `readout`,
@@ -43,7 +46,7 @@ def check(
     Raises:
         UsageError: The check cannot be made as it was asked for.
     """
-    return _judge(circuit, expected, initial, qubits, parameters, settings).verdict
+    return _judge(circuit, expected, initial, qubits, clbits, parameters, settings).verdict
 
 
 def qomino_assert(
@@ -52,6 +55,7 @@ def qomino_assert(
     *,
     initial: Any = None,
     qubits: Any = None,
+    clbits: Any = None,
     parameters: Any = None,
     **settings: Any,
 ) -> Verdict:
@@ -60,7 +64,7 @@ def qomino_assert(
     With `on_noise="skip"` or `"xfail"`, "noise" and "undecided" do not raise under pytest. The test goes on,
     so that a later check can still find a bug, and is marked at its end.
     """
-    judged, scope = _judge(circuit, expected, initial, qubits, parameters, settings), current_scope()
+    judged, scope = _judge(circuit, expected, initial, qubits, clbits, parameters, settings), current_scope()
     verdict = judged.verdict
     if not verdict.passed:
         message = describe(verdict, scope.replay(judged), records_lines=scope.records_lines)
@@ -73,7 +77,13 @@ def qomino_assert(
 
 
 def _judge(
-    circuit: Any, expected: Any, initial: Any, qubits: Any, parameters: Any, given: Mapping[str, Any]
+    circuit: Any,
+    expected: Any,
+    initial: Any,
+    qubits: Any,
+    clbits: Any,
+    parameters: Any,
+    given: Mapping[str, Any],
 ) -> Judged:
     scope = current_scope()
     try:
@@ -86,7 +96,7 @@ def _judge(
         from pytest_qomino._check import judge, noting_idle_settings
 
         def judge_on(settings: Settings) -> Judged:
-            judged = judge(circuit, expected, initial, qubits, parameters, settings, scope)
+            judged = judge(circuit, expected, initial, qubits, parameters, settings, scope, clbits=clbits)
             return noting_idle_settings(judged, expected, named)
 
         return scope.judge_on_each_device(named, judge_on)

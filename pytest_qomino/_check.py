@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 from qiskit.primitives import BitArray
 
-import pytest_qomino._expectations.density_matrix  # noqa: F401 - like states, it has no public name.
 from pytest_qomino._circuits.binding import Binding
 from pytest_qomino._circuits.evolution import PRODUCT_FORMULA_NOTE
 from pytest_qomino._circuits.program import Program, read_program
@@ -25,6 +24,7 @@ from pytest_qomino._devices.waiting import naming_jobs
 from pytest_qomino._diagnosis.clues import lines_of
 from pytest_qomino._expectations.assertion import Assertion
 from pytest_qomino._expectations.case import Case
+from pytest_qomino._expectations.outcomes import marginal_counts
 from pytest_qomino._oracles.advice import advised, with_budget
 from pytest_qomino._oracles.choosing import oracle_for
 from pytest_qomino._oracles.dry_run import DryRunner
@@ -41,17 +41,29 @@ _IDLE_FOR_COUNTS = (
 
 
 def judge(
-    circuit: Any, expected: Any, initial: Any, qubits: Any, parameters: Any, settings: Settings, scope: Scope
+    circuit: Any,
+    expected: Any,
+    initial: Any,
+    qubits: Any,
+    parameters: Any,
+    settings: Settings,
+    scope: Scope,
+    *,
+    clbits: Any = None,
 ) -> Judged:
     """Make a check of a circuit, or of counts or a mean in its place."""
     is_counts, kind = isinstance(circuit, (Mapping, BitArray)), Assertion.kind_of(expected)
     if not is_counts and not is_estimate(circuit):
         with watched(scope.say):
-            check = Check.read(circuit, expected, initial, qubits, parameters, settings)
+            check = Check.read(circuit, expected, initial, qubits, parameters, settings, clbits=clbits)
             return Judged(check.verdict(scope), settings, check.program.source)
     if any(argument is not None for argument in (initial, qubits, parameters)):
         given = "counts" if is_counts else "a mean"
         raise UsageError(f"initial, qubits and parameters are about a circuit. With {given}, leave them out.")
+    if clbits is not None:
+        if not is_counts:
+            raise UsageError("clbits chooses bits of a circuit or of counts. With a mean, leave it out.")
+        circuit = marginal_counts(circuit, clbits)
     if is_counts:
         result, source = kind.on_counts(expected, circuit, settings), "given counts"
     else:
@@ -81,7 +93,15 @@ class Check:
 
     @classmethod
     def read(
-        cls, circuit: Any, expected: Any, initial: Any, qubits: Any, parameters: Any, settings: Settings
+        cls,
+        circuit: Any,
+        expected: Any,
+        initial: Any,
+        qubits: Any,
+        parameters: Any,
+        settings: Settings,
+        *,
+        clbits: Any = None,
     ) -> "Check":
         """Read the arguments of a check."""
         source = as_circuit(circuit, "The circuit")
@@ -94,12 +114,15 @@ class Check:
             binding=references,
             initial=None if initial is None else read_initial(initial, program, references),
             qubits=None if qubits is None else program.qubits(qubits, "qubits"),
+            clbits=None if clbits is None else program.clbits(clbits),
             settings=settings,
             device=None if is_ideal else find_device(settings.backend, settings.readout),
             oracle=oracle_for(settings),
         )
         if case.qubits == ():
             raise UsageError("qubits is empty, so nothing would be checked. Name a qubit, or leave it out.")
+        if qubits is not None and clbits is not None and not kind.takes_qubits_and_clbits:
+            raise UsageError("qubits= and clbits= both say what expected describes. Give one of them.")
         assertion = kind(expected, case)
         binding.seen |= references.seen
         binding.refuse_unused()
@@ -121,7 +144,7 @@ class Check:
             if program.num_qubits == case.program.num_qubits:
                 binding.refuse_unused()
                 return self.on(program)
-        return self.read(source, *self.given, parameters, case.settings)
+        return self.read(source, *self.given, parameters, case.settings, clbits=case.clbits)
 
     @naming_jobs
     def verdict(self, scope: Scope) -> Verdict:

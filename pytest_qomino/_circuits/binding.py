@@ -1,19 +1,25 @@
-"""Values for a circuit's parameters."""
+"""Which value binds which parameter.
 
-import math
+Values bind by name. A list is in the order of `circuit.parameters`, and is refused where the circuit's source
+suggests another order too.
+"""
+
+import cmath
 import numbers
 import random
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Set
 from typing import Any
 
 from qiskit import QuantumCircuit
-from qiskit.circuit import ForLoopOp, ParameterVector
+from qiskit.circuit import ForLoopOp, Parameter, ParameterVector
 from qiskit.exceptions import QiskitError
 
 from pytest_qomino._circuits.blocks import blocks_of
-from pytest_qomino._circuits.qubit_names import refuse_other_qubits
+from pytest_qomino._circuits.qubit_names import QUBIT_NAMES, refuse_other_qubits
 from pytest_qomino._core.errors import UsageError, shown, suggestion
+
+DECLARED_INPUTS = "qomino_inputs"  # A key of the metadata: the names of OpenQASM's inputs, as declared.
 
 
 class Binding:
@@ -23,10 +29,19 @@ class Binding:
     """
 
     def __init__(self, given: Any = None, circuit: QuantumCircuit | None = None, fills: bool = False) -> None:
-        self._values = dict(_named_values(given, circuit))
+        self._values: dict[str, complex] = {}
+        for name, value in _named_values(given, circuit):
+            if name in self._values:
+                raise UsageError(f"parameters= gives {name!r} two values. Give it one.")
+            self._values[name] = value
         self._fills = fills
         self.seen: set[str] = set()
         self._circuit = circuit
+
+    @property
+    def values(self) -> Mapping[str, complex]:
+        """The values that were given, by name."""
+        return self._values
 
     def filling(self, values: Mapping[str, float]) -> "Binding":
         """Return a new binding with these values too."""
@@ -38,7 +53,7 @@ class Binding:
         # Between 0 and 1, roots, logarithms and arcsines are all real.
         return {
             name: round(random.Random(name).uniform(0.2, 0.95), 6)
-            for name in (_unescaped(parameter.name) for parameter in free)
+            for name in map(name_of, free)
             if name not in self._values
         }
 
@@ -48,7 +63,13 @@ class Binding:
         if not circuit.num_parameters:
             return circuit
         free = _free_parameters(circuit)
-        names = [_unescaped(parameter.name) for parameter in free]
+        names = [name_of(parameter) for parameter in free]
+        if len(set(names)) < len(names):
+            twice = next(name for name in names if names.count(name) > 1)
+            raise UsageError(
+                f"{role} has the parameter {twice!r} both as it is and as OpenQASM writes it, so they could"
+                " be one parameter or two. Rename one with assign_parameters()."
+            )
         self.seen.update(names)
         known = self._values | (self.unbound(circuit) if self._fills else {})
         if missing := [name for name in names if name not in known]:
@@ -78,6 +99,11 @@ class Binding:
             )
 
 
+def name_of(parameter: Parameter) -> str:
+    """Return the name by which a parameter is bound."""
+    return _unescaped(parameter.name)
+
+
 def _unescaped(name: str) -> str:
     """Qiskit's exporter of OpenQASM 3 writes the parameter `x[0]` as `_x_0_`."""
     return re.sub(r"^_(\w+)_(\d+)_$", r"\1[\2]", name)
@@ -97,30 +123,70 @@ def _loop_counters(circuit: QuantumCircuit) -> Iterable[Any]:
             yield from _loop_counters(block)
 
 
-def _named_values(given: Any, circuit: QuantumCircuit | None) -> Iterable[tuple[str, float]]:
+def _named_values(given: Any, circuit: QuantumCircuit | None) -> Iterator[tuple[str, complex]]:
     if given is None:
         return
     if not isinstance(given, Mapping):
-        parameters = [] if circuit is None else _free_parameters(circuit)
-        values = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else None
-        if values is None or len(values) != len(parameters):
+        names = [] if circuit is None else _names_in_order(circuit)
+        values = list(given) if _is_list(given) else None
+        if values is None or len(values) != len(names):
             raise UsageError(
-                f"parameters={shown(given)} does not fit the circuit's {len(parameters)} parameters. "
+                f"parameters={shown(given)} does not fit the circuit's {len(names)} parameters. "
                 "Give a dict by name, or one value for each in the order of circuit.parameters."
             )
-        given = dict(zip(parameters, values, strict=True))
+        yield from ((name, _number(name, value)) for name, value in zip(names, values, strict=True))
+        return
     for key, value in given.items():
         name = getattr(key, "name", key)
-        if isinstance(value, Iterable) and not isinstance(value, str) and getattr(value, "ndim", 1) > 0:
-            yield from ((f"{name}[{index}]", _real(name, item)) for index, item in enumerate(value))
+        if _is_list(value):
+            yield from ((f"{name}[{index}]", _number(name, item)) for index, item in enumerate(value))
         elif isinstance(key, ParameterVector):
             raise UsageError(f"The vector {name!r} in parameters= has the value {shown(value)}. Give a list.")
         else:
-            yield _unescaped(str(name)), _real(name, value)
+            yield _unescaped(str(name)), _number(name, value)
 
 
-def _real(name: str, value: Any) -> float:
-    value = value.item() if hasattr(value, "item") else value
-    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not math.isfinite(value):
-        raise UsageError(f"The parameter {name!r} has the value {shown(value)}. Give a finite real number.")
-    return float(value)
+def _is_list(given: Any) -> bool:
+    is_ordered = isinstance(given, Iterable) and not isinstance(given, (str, Set, Mapping))
+    return is_ordered and getattr(given, "ndim", 1) > 0
+
+
+def _names_in_order(circuit: QuantumCircuit) -> list[str]:
+    """Return the names that a list of values stands for, or raise if there are two such orders."""
+    parameters = _free_parameters(circuit)
+    own = [name_of(parameter) for parameter in parameters]
+    declared = [_unescaped(name) for name in circuit.metadata.get(DECLARED_INPUTS, ())]
+    if sorted(declared) == sorted(own):
+        first, second = ("as declared", declared), ("by name", sorted(own, key=_as_qiskit_sorts))
+    elif QUBIT_NAMES in circuit.metadata:  # Another framework's symbols have no order at all.
+        first, second = ("by name", own), ("by number", sorted(own, key=_with_numbers_in_order))
+    elif own != [parameter.name for parameter in parameters]:  # Exported, and loaded by Qiskit.
+        first, second = ("as in circuit.parameters", own), ("as exported", sorted(own, key=_as_qiskit_sorts))
+    else:
+        return own
+    for place, (one, other) in enumerate(zip(first[1], second[1], strict=True)):
+        if one != other:
+            raise UsageError(
+                f"parameters= is a list, whose value at index {place} could be that of {one!r} ({first[0]})"
+                f" or of {other!r} ({second[0]}). Give a dict by name, as in parameters={{{one!r}: 0.5}}."
+            )
+    return first[1]
+
+
+def _as_qiskit_sorts(name: str) -> tuple[str, int]:
+    element = re.fullmatch(r"(.*)\[(\d+)\]", name)
+    return (element[1], int(element[2])) if element else (name, -1)
+
+
+def _with_numbers_in_order(name: str) -> str:
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)
+
+
+def _number(name: str, value: Any) -> complex:
+    """Return a float if `value` is real. Whether a complex one will do is for its gate to say."""
+    if getattr(value, "ndim", None) == 0:
+        value = value.item()
+    if isinstance(value, bool) or not isinstance(value, numbers.Complex) or not cmath.isfinite(value):
+        raise UsageError(f"The parameter {name!r} has the value {shown(value)}. Give a finite number.")
+    number = complex(value)
+    return number if number.imag else number.real

@@ -18,6 +18,7 @@ from qiskit.circuit import CircuitInstruction, Clbit, Qubit, Register
 
 from pytest_qomino._circuits.binding import Binding
 from pytest_qomino._circuits.blocks import Block, Lowered, blocks_of, joined, with_blocks
+from pytest_qomino._circuits.clbits import read_clbits
 from pytest_qomino._circuits.evolution import is_product_formula
 from pytest_qomino._circuits.lowering import Lowering
 from pytest_qomino._circuits.private import is_from_transpiler
@@ -59,8 +60,7 @@ class Program:
     @cached_property
     def final_measurements(self) -> dict[int, int]:
         """The wire that each clbit reads at the end."""
-        find = self.frame.find_bit
-        return dict(sorted((find(m.clbits[0]).index, find(m.qubits[0]).index) for m in self._final.values()))
+        return self._wires_by_clbit(self._final)
 
     @cached_property
     def written(self) -> frozenset[int]:
@@ -87,7 +87,17 @@ class Program:
         return {frame.find_bit(bit).index for one in frame.cregs if one.name == LOCAL_BITS for bit in one}
 
     @cached_property
+    def measured_before_resets(self) -> dict[int, int]:
+        """The wire that each written clbit reads last, if nothing but resets follows."""
+        wires = self._wires_by_clbit(self._last_measurements((*IDLING, "reset")))
+        return {clbit: wire for clbit, wire in wires.items() if clbit in self.written}
+
+    @cached_property
     def _final(self) -> dict[int, CircuitInstruction]:
+        return self._last_measurements(IDLING)
+
+    def _last_measurements(self, passed_over: Sequence[str]) -> dict[int, CircuitInstruction]:
+        """Return, by index, the measurements after which their bits meet only what is `passed_over`."""
         final = {}
         busy: set[Any] = set()
         for index in reversed(range(len(self.block.instructions) if self.frame.num_clbits else 0)):
@@ -97,9 +107,13 @@ class Program:
                 busy.update(self.frame.clbits)
             elif instruction.name == "measure" and not bits & busy:
                 final[index] = instruction
-            if instruction.name not in IDLING:
+            if instruction.name not in passed_over:
                 busy |= bits
         return final
+
+    def _wires_by_clbit(self, measurements: Mapping[int, CircuitInstruction]) -> dict[int, int]:
+        find = self.frame.find_bit
+        return dict(sorted((find(m.clbits[0]).index, find(m.qubits[0]).index) for m in measurements.values()))
 
     def cut(self, start: int | None, stop: int | None) -> "Program":
         """Return the program of a slice of `block.instructions`, with the same global phase."""
@@ -172,22 +186,13 @@ class Program:
                 "the first is the rightmost bit."
             )
 
+    def clbits(self, given: Any) -> tuple[int, ...]:
+        """Return the indices of the clbits that the user named in `clbits=`, in the order named."""
+        return read_clbits(given, self.declared_clbits, self.source)
+
     def qubits_ending_on(self, wires: Iterable[int]) -> list[int]:
         """Return the user's number for each wire at the end; a wire that holds no qubit keeps its own."""
         return [self.outputs.index(wire) if wire in self.outputs else wire for wire in wires]
-
-    def outputs_as_measured(self) -> list[int]:
-        """Return `outputs`, in the order of their clbits if all are measured: that permutes them too."""
-        measured = list(self.final_measurements.values())
-        return measured if sorted(measured) == sorted(self.outputs) else list(self.outputs)
-
-    def registers_written(self) -> list[int]:
-        """Return the clbits of every register that is written at all, and written clbits outside any."""
-        clbits = set(self.written)
-        for register in self.source.cregs:
-            members = {self.source.find_bit(clbit).index for clbit in register}
-            clbits |= members if members & self.written else set()
-        return sorted(clbits)
 
 
 def read_program(source: QuantumCircuit, binding: Binding, role: str) -> Program:

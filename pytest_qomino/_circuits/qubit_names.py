@@ -1,10 +1,30 @@
-"""What another framework calls the qubits of a converted circuit."""
+"""What another framework calls the qubits and the measurements of a converted circuit."""
 
-from qiskit import QuantumCircuit
+from qiskit import ClassicalRegister, QuantumCircuit
 
 from pytest_qomino._core.errors import UsageError, shown
 
 QUBIT_NAMES = "qomino_qubit_names"  # A key of its metadata: the framework's name, and then each qubit's.
+KEYS = "qomino_keys"  # Another: the clbits under each name, where only the names put them in order.
+
+
+def keys_in_name_order(circuit: QuantumCircuit) -> dict[str, list[int]]:
+    """Return the clbits of each of Cirq's keys or pytket's registers. Other circuits have none."""
+    return dict(circuit.metadata.get(KEYS, {}))
+
+
+def record_key(circuit: QuantumCircuit, key: str, register: ClassicalRegister) -> None:
+    """Note that `register` stands for the framework's `key`."""
+    circuit.metadata.setdefault(KEYS, {})[key] = [circuit.find_bit(clbit).index for clbit in register]
+
+
+def without_keys(circuit: QuantumCircuit) -> QuantumCircuit:
+    """Return `circuit` with its clbits in an order of their own, as Qiskit's are."""
+    if KEYS not in circuit.metadata:
+        return circuit
+    plain = circuit.copy()
+    plain.metadata = {key: value for key, value in circuit.metadata.items() if key != KEYS}
+    return plain
 
 
 def refuse_other_qubits(reference: QuantumCircuit, circuit: QuantumCircuit | None, role: str) -> None:

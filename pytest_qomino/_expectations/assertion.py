@@ -1,6 +1,7 @@
 """The contract of a kind of expectation. Nothing outside a kind's own file knows of that kind."""
 
 import copy
+import importlib
 from abc import ABC, abstractmethod
 from dataclasses import replace
 from typing import Any, ClassVar, Self
@@ -16,6 +17,8 @@ from pytest_qomino._oracles.result import Result
 from pytest_qomino._oracles.runner import Runner
 
 _KINDS: dict[type, type["Assertion"]] = {}
+# A kind with a class of ours is registered by the time anyone holds one. These judge other people's classes.
+_KINDS_WITHOUT_A_CLASS = ("state", "density_matrix")
 
 
 class Assertion(ABC):
@@ -24,11 +27,13 @@ class Assertion(ABC):
     Attributes:
         idle_settings: Those that cannot affect this kind. Without "shots" it has no `noisy` check.
         takes_unbound: Whether parameters may be left without values. `case.binding` then fills them.
+        takes_qubits_and_clbits: Whether it describes both at once, so that the user may name both.
         can_be_selected: Whether `PostSelected` may hold it. It must then run programs through `case` alone.
     """
 
     idle_settings: tuple[str, ...] = ()
     takes_unbound: ClassVar[bool] = False
+    takes_qubits_and_clbits: ClassVar[bool] = False
     can_be_selected: ClassVar[bool] = False
 
     def __init_subclass__(cls, kind: type | None = None) -> None:
@@ -43,6 +48,8 @@ class Assertion(ABC):
     @staticmethod
     def kind_of(expected: Any) -> type["Assertion"]:
         """Return the class that judges `expected`."""
+        for module in _KINDS_WITHOUT_A_CLASS:
+            importlib.import_module(f"{__package__}.{module}")
         return next(_KINDS[kind] for kind in type(expected).__mro__ if kind in _KINDS)
 
     @classmethod

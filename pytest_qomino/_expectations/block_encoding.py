@@ -105,14 +105,8 @@ class BlockEncodingAssertion(Assertion, kind=BlockEncoding):
         return read_matrix(given, "BlockEncoding", if_too_large=way_out)
 
     def place(self) -> None:
-        program = self.case.program
-        measured = program.qubits_ending_on(program.final_measurements.values())
-        measured = [qubit for qubit in measured if qubit not in self._ancillas]
-        if measured != sorted(measured) and not self.case.qubits:
-            raise UsageError(
-                "The circuit measures its qubits into clbits in another order, which may or may not stand for"
-                " swaps. Remove the final measurements, or name the matrix's qubits in qubits=."
-            )
+        ends = self.case.described.ends(self._ancillas)
+        self._ends = [ends[qubit] for qubit in self._qubits]
 
     def exact(self) -> Result:
         table, settings, width = self._table(), self.settings, len(self._qubits)
@@ -172,13 +166,11 @@ class BlockEncodingAssertion(Assertion, kind=BlockEncoding):
         vector = np.pad(vector, (0, len(image) - len(vector)))
         zeros = State.basis(0, len(self._ancillas)).parties_at(self._ancillas)
         initial = State(program.num_qubits, (*State.from_vector(vector).parties_at(self._qubits), *zeros))
-        case = SelectedCase.of(
-            replace(self.case, initial=initial), dict.fromkeys(self._ancillas, 0), self._qubits
-        )
+        case = SelectedCase.of(replace(self.case, initial=initial), dict.fromkeys(self._ancillas, 0))
         chance = min(1.0, float(np.vdot(image, image).real))
 
         def judge(selecting: Runner) -> Result:
-            wires = [program.outputs[qubit] for qubit in self._qubits]
+            wires = self._ends
             expected = Placed(State.from_vector(image / np.linalg.norm(image)), wires)
             oracle = case.oracle(selecting, case.mirror(expected, self._qubits, initial), num_checks)
             return selecting.carry_out([oracle.plan(selecting)])[0]
@@ -190,7 +182,7 @@ class BlockEncodingAssertion(Assertion, kind=BlockEncoding):
     def _table(self) -> np.ndarray:
         """Return the block, flattened, with a column for each branch."""
         program = self.case.program
-        starts, ends = [program.inputs[q] for q in self._inputs], [program.outputs[q] for q in self._qubits]
+        starts, ends = [program.inputs[q] for q in self._inputs], self._ends
         try:
             branches, copies = on_every_input(self.case.steps, starts, ends)
         except Unfit as cause:

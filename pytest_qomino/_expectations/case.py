@@ -20,8 +20,10 @@ from pytest_qomino._diagnosis.branches import telling_clbits, wrong_results
 from pytest_qomino._diagnosis.clues import Clue
 from pytest_qomino._exact.cones import ANY, AXES, Axes
 from pytest_qomino._exact.mixture import SMALL_WIRES, Branch
+from pytest_qomino._exact.outcomes import Readout
 from pytest_qomino._exact.steps import Step, steps_of
 from pytest_qomino._oracles.mirror import Mirror, Oracle
+from pytest_qomino._states.described import Described
 from pytest_qomino._states.inverses import Inverse, invert
 from pytest_qomino._states.simulation import Simulation
 from pytest_qomino._states.state import Placed, State
@@ -40,10 +42,16 @@ class Case:
     binding: Binding
     initial: State | None
     qubits: tuple[int, ...] | None
+    clbits: tuple[int, ...] | None = None
     settings: Settings
     device: Device | None
     oracle: type[Oracle]
     given: Mapping[int, int] = field(default_factory=dict)
+
+    @property
+    def described(self) -> Described:
+        """The one rule for which qubits or clbits the expectation is about."""
+        return Described(self.program, self.qubits, self.clbits, left_out=tuple(self.given))
 
     @cached_property
     def steps(self) -> list[Step]:
@@ -123,6 +131,13 @@ class Case:
     def experiment(self, measured: Sequence[int], *, keeps_clbits: bool = False) -> Experiment:
         """Return the preparation of the input, the program, and a measurement of these wires."""
         return self.around(self.preparation(self.initial), None, measured, keeps_clbits=keeps_clbits)
+
+    def reading(self, readout: Readout, initial: State | None) -> Experiment:
+        """Return the experiment whose shots give the bits of `readout`, on this input."""
+        # With no measurement at its end, Aer may miscount a dynamic circuit's clbits. A spare one is ignored.
+        wires = list(readout.wires.values()) or [self.program.outputs[0]]
+        keeps_clbits = not self.program.written.isdisjoint(readout.clbits.values())
+        return self.around(self.preparation(initial), None, wires, keeps_clbits=keeps_clbits)
 
     def preparation(self, initial: State | None) -> QuantumCircuit | None:
         """Return the gates that prepare an input."""

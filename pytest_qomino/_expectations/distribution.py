@@ -21,7 +21,7 @@ from pytest_qomino._exact.entries import Gap
 from pytest_qomino._exact.outcomes import Readout, every_probability
 from pytest_qomino._exact.simulator import NEGLIGIBLE
 from pytest_qomino._expectations.case import Case
-from pytest_qomino._expectations.outcomes import OutcomeAssertion, read_outcomes, readout_of, reversed_bits
+from pytest_qomino._expectations.outcomes import OutcomeAssertion, read_outcomes, reversed_bits
 from pytest_qomino._expectations.tolerance import gap_result
 from pytest_qomino._oracles.choosing import oracle_for
 from pytest_qomino._oracles.distribution import DistributionRule
@@ -71,12 +71,15 @@ def _of_reference(given: Any, case: Case) -> tuple[dict[int, float], int]:
     program = read_program(as_circuit(given, role), case.binding, role)
     program.refuse_product_formula(role)
     is_alike = program.num_qubits == case.program.num_qubits
-    reference = replace(case.plain, program=program, initial=None, qubits=None)
-    if case.qubits is not None and is_alike and readout_of(reference, None).width > len(case.qubits):
-        if case.given:
-            raise UsageError(f"{role} has the given qubits too. Give a circuit of the others alone.")
+    reference = replace(case.plain, program=program, initial=None, qubits=None, clbits=None)
+    is_wider = reference.described.outcome(None).width > case.described.width
+    if is_wider and is_alike and case.given:
+        raise UsageError(f"{role} has the given qubits too. Give a circuit of the others alone.")
+    if is_wider and is_alike and case.qubits is not None:
         reference = replace(reference, qubits=case.qubits)
-    readout = readout_of(reference, None)
+    if is_wider and program.declared_clbits == case.program.declared_clbits and case.clbits is not None:
+        reference = replace(reference, clbits=case.clbits)
+    readout = reference.described.outcome(None)
     try:
         chances = reference.simulate(
             lambda branches: every_probability(branches, readout),

@@ -9,6 +9,8 @@ import numpy as np
 from qiskit import QuantumCircuit
 
 from pytest_qomino._circuits.program import Program, read_program
+from pytest_qomino._circuits.qubit_names import without_keys
+from pytest_qomino._circuits.scales import scales_of
 from pytest_qomino._circuits.sources import as_circuit, is_circuit, is_gate
 from pytest_qomino._core.errors import LimitError, UsageError, shown
 from pytest_qomino._core.message import plural
@@ -21,7 +23,7 @@ from pytest_qomino._expectations.assertion import Assertion
 from pytest_qomino._expectations.deferring import deferred_distance
 from pytest_qomino._expectations.process import CHEAP_WIRES, ProcessAssertion, is_gates, never_measures
 from pytest_qomino._expectations.sides import Operators, read_operators
-from pytest_qomino._expectations.sweep import chance_of_a_miss, narrowed, random_values, special_values
+from pytest_qomino._expectations.sweep import Sweep
 from pytest_qomino._expectations.unitary import Unitary, UnitaryAssertion
 from pytest_qomino._expectations.wide import allowed_angle, may_be_forgiven
 from pytest_qomino._oracles.result import Result
@@ -52,6 +54,7 @@ class EquivalentAssertion(Assertion, kind=Equivalent):
     """Leaves the comparison to `Unitary` where that means the same, and sweeps over unbound parameters."""
 
     takes_unbound = True
+    takes_qubits_and_clbits = True
 
     def read(self, expected: Equivalent) -> None:
         given, case = expected.reference, self.case
@@ -64,10 +67,11 @@ class EquivalentAssertion(Assertion, kind=Equivalent):
             self._reference = read_program(given, case.binding, _ROLE)
             self._reference.refuse_product_formula(_ROLE)
             own, due = self._values, case.binding.unbound(given)
-            if own and due and own.keys().isdisjoint(due):
+            only_own, only_due = sorted(own.keys() - due.keys()), sorted(due.keys() - own.keys())
+            if only_own and only_due:  # One may be another under a new name, as after an export.
                 raise UsageError(
-                    f"The circuit has the parameters {shown(list(own))}, and the reference"
-                    f" {shown(list(due))}. They are matched by name: rename one set with assign_parameters()."
+                    f"The circuit has the parameters {shown(only_own)}, and the reference {shown(only_due)}."
+                    " They are matched by name: rename one set with assign_parameters()."
                 )
             self._values, self._strays = own | due, sorted(own.keys() ^ due.keys())
         else:
@@ -101,24 +105,29 @@ class EquivalentAssertion(Assertion, kind=Equivalent):
         is_small = (
             program.num_qubits <= _SMALL_QUBITS and len(program.block.instructions) <= _SMALL_INSTRUCTIONS
         )
+        circuits = [program.source, self._given] if isinstance(self._reference, Program) else [program.source]
+        sweep = Sweep(
+            scales_of(circuits, self._values, {**self.case.binding.values, **self._values}), settings
+        )
         rounds = [
-            list(random_values(names, RANDOM_VALUES if is_small else RANDOM_VALUES_IF_LARGE, settings.seed)),
-            list(special_values(names, settings.seed, with_mixes=is_small)),
+            list(sweep.random_values(RANDOM_VALUES if is_small else RANDOM_VALUES_IF_LARGE)),
+            list(sweep.special_values(with_mixes=is_small)),
         ]
         tried, num_narrowed = [0, 0], 0
         for kind, sets in enumerate(rounds):
-            for values in sets:
+            for attempts in sets:
                 progress(sum(tried), sum(map(len, rounds)), "sets of values")
-                for attempt in narrowed(values):
+                for attempt in attempts:
                     if (other := self._at(attempt)) is not None:
                         if not other.exact().passed:
                             return other
                         tried[kind] += 1
-                        num_narrowed += not kind and attempt is not values
+                        num_narrowed += not kind and attempt is not attempts[0]
                         break
+        sweep.refuse_unresolved()
         self._notes = (
             f"{plural(len(names), 'unbound parameter')} took {tried[0] + 1} random and {tried[1]} special"
-            f" sets of values. {chance_of_a_miss(tried[0], num_narrowed)}",
+            f" sets of values. {sweep.chance_of_a_miss(tried[0], num_narrowed)}",
         )
         return self
 
@@ -208,6 +217,8 @@ class EquivalentAssertion(Assertion, kind=Equivalent):
         """Tell whether every input of every qubit is compared."""
         case, reference = self.case, self._reference
         width = reference.num_qubits if isinstance(reference, Program) else reference.num_inputs
+        if case.clbits is not None:
+            return False
         return case.initial is None and width == case.program.num_qubits == len(case.qubits or range(width))
 
     def _is_unitary(self) -> bool:
@@ -247,9 +258,11 @@ class EquivalentAssertion(Assertion, kind=Equivalent):
         if self._measures_alike(may_permute=True) and self._is_unitary_before_measurements():
             assert isinstance(self._reference, Program)
             case = replace(self.case, settings=replace(self.settings, global_phase="ignore"))
+            # Their clbits are paired already, so the names of Cirq's keys leave no doubt here.
+            case = replace(case, program=replace(case.program, source=without_keys(case.program.source)))
             for form in [self._given, *_without_last_phases(self._reference)]:
                 with contextlib.suppress(UsageError):
-                    yield UnitaryAssertion(Unitary(form), case)
+                    yield UnitaryAssertion(Unitary(without_keys(form)), case)
 
 
 def _without_last_phases(program: Program) -> Iterator[QuantumCircuit]:

@@ -19,7 +19,6 @@ from pytest_qomino._devices.estimators import EstimatorDevice
 from pytest_qomino._diagnosis.clues import Clue
 from pytest_qomino._exact.mixture import MAX_DENSE_WORK, Branch
 from pytest_qomino._expectations.assertion import Assertion
-from pytest_qomino._expectations.case import Case
 from pytest_qomino._expectations.outcomes import read_counts
 from pytest_qomino._oracles.estimate import EstimatorRule, GivenCounts, GivenMean
 from pytest_qomino._oracles.mean import Goal, MeanRule
@@ -78,7 +77,11 @@ class ExpectationAssertion(Assertion, kind=Expectation):
         self._goal, self._width = _goal_of(expected)
 
     def place(self) -> None:
-        wires = _wires(self.case, self._width)
+        def placed(wires: list[int]) -> set[object]:
+            moved = (term.moved(wires) for term in self._goal.terms)
+            return {(frozenset(term.paulis.items()), term.coefficient) for term in moved}
+
+        wires = self.case.described.observed_wires(self._width, placed)
         self._terms = [term.moved(wires) for term in self._goal.terms]
         self._wires = sorted({wire for paulis, _ in self._terms for wire in paulis})
 
@@ -146,8 +149,8 @@ class ExpectationAssertion(Assertion, kind=Expectation):
         if (stated or width) != width or max(counts) >> width:
             raise UsageError(
                 f"The observable acts on {plural(width, 'qubit')}, but the counts have"
-                f" {plural(stated or max(counts).bit_length(), 'bit')}. Pad it with I, or take marginal"
-                " counts."
+                f" {plural(stated or max(counts).bit_length(), 'bit')}. Pad it with I, or choose bits of"
+                " the counts with clbits=[...]."
             )
         return GivenCounts(counts, goal, settings).at_once()
 
@@ -218,24 +221,3 @@ def _refuse_many_terms(count: int) -> None:
             f"The observable has {count:,} Pauli terms; the limit is {MAX_TERMS:,}. Check its parts one by"
             " one. For a projector, expect its state or a Distribution instead."
         )
-
-
-def _wires(case: Case, width: int) -> list[int]:
-    program = case.program
-    if case.qubits is None and width == program.source.num_qubits != program.num_qubits:
-        return list(range(width))  # The observable has been through apply_layout().
-    wires = [program.outputs[qubit] for qubit in case.qubits or range(program.num_qubits)]
-    measured = list(program.final_measurements.values())
-    if case.qubits is None and width == len(measured):
-        return measured
-    if case.qubits is None and width == program.source.num_qubits and wires != list(range(width)):
-        raise UsageError(
-            "The circuit is transpiled and as wide as before, so the observable may or may not have been"
-            f" through apply_layout(). Give it as it was before, with qubits=range({width})."
-        )
-    if width != len(wires):
-        raise UsageError(
-            f"The observable acts on {plural(width, 'qubit')}, but is measured on {len(wires)}. Pad it with"
-            " I, or say where it acts with qubits=[...]."
-        )
-    return wires

@@ -1,12 +1,16 @@
 """What `Distribution` and `MostLikely` share: reading outcomes, and getting a circuit's own."""
 
+import functools
 import math
 import numbers
+import operator
+import sys
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
+from pytest_qomino._circuits.clbits import read_clbits
 from pytest_qomino._core.errors import UsageError, is_whole, shown
 from pytest_qomino._core.message import bitstring, plural
 from pytest_qomino._core.settings import Settings
@@ -14,7 +18,6 @@ from pytest_qomino._devices.experiment import Counts
 from pytest_qomino._diagnosis.aim import MAX_WIRES, Aim, aim_at_outcomes, clbit_wire
 from pytest_qomino._exact.outcomes import Readout, probabilities
 from pytest_qomino._expectations.assertion import Assertion
-from pytest_qomino._expectations.case import Case
 from pytest_qomino._oracles.outcome_rules import OutcomeRule
 from pytest_qomino._oracles.result import Result
 from pytest_qomino._oracles.runner import Runner
@@ -68,7 +71,7 @@ class OutcomeAssertion(Assertion):
         self._named, self._width = self.outcomes(expected)
 
     def place(self) -> None:
-        self._readout = readout_of(self.case, self._width)
+        self._readout = self.case.described.outcome(self._width, functools.reduce(operator.or_, self._named))
         if max(self._named) >> self._readout.width:
             bits = plural(self._readout.width, "bit")
             raise UsageError(f"The outcome {max(self._named)} does not fit the circuit's {bits}.")
@@ -84,11 +87,8 @@ class OutcomeAssertion(Assertion):
         )
 
     def noisy(self, runner: Runner) -> Result:
-        program, readout = self.case.program, self._readout
-        # With no measurement at its end, Aer may miscount a dynamic circuit's clbits. A spare one is ignored.
-        wires = list(readout.wires.values()) or [program.outputs[0]]
-        keeps_clbits = not program.written.isdisjoint(readout.clbits.values())
-        compiled = runner.compile(self.case.experiment(wires, keeps_clbits=keeps_clbits), is_along_z=True)
+        case, readout = self.case, self._readout
+        compiled = runner.compile(case.reading(readout, case.initial), is_along_z=True)
         return self.rule(self._named, readout, runner.settings).on_device(runner, compiled)
 
     @classmethod
@@ -99,8 +99,8 @@ class OutcomeAssertion(Assertion):
         if (stated or width) != width or needed > width:
             raise UsageError(
                 f"The counts and the expected outcomes differ in width: {plural(width, 'bit')} against"
-                f" {stated if stated not in (None, width) else needed}. Write both alike, or take marginal"
-                " counts."
+                f" {stated if stated not in (None, width) else needed}. Write both alike, or choose bits of"
+                " the counts with clbits=[...]."
             )
         return cls.rule(named, Readout({}, dict(enumerate(range(width)))), settings).on_counts(counts)
 
@@ -116,7 +116,13 @@ class OutcomeAssertion(Assertion):
 
 def read_counts(given: Any) -> tuple[Counts, int | None]:
     """Return counts by outcome, and their width if they state one."""
-    given = given if isinstance(given, Mapping) else given.get_counts()
+    if not isinstance(given, Mapping):
+        if given.size != 1:
+            raise UsageError(
+                f"The BitArray has the shape {given.shape}, so it holds the shots of {given.size} sets of"
+                " values. Check each in turn, as in bits[0]; or pool them on purpose with get_counts()."
+            )
+        given = given.get_counts()
     outcomes, width = read_outcomes(given, "The dict of counts")
     for key, count in given.items():
         is_number = isinstance(count, numbers.Real) and not isinstance(count, bool) and math.isfinite(count)
@@ -131,30 +137,12 @@ def read_counts(given: Any) -> tuple[Counts, int | None]:
     return counts, width
 
 
-def readout_of(case: Case, width: int | None) -> Readout:
-    """Return where the bits of an outcome come from, in the first reading that gives `width` of them."""
-    program, final = case.program, case.program.final_measurements
-    if case.qubits is not None or not program.written:
-        wires = [program.outputs[qubit] for qubit in case.qubits or range(program.num_qubits)]
-        choices = [Readout(dict(enumerate(wires)), {})]
-    else:
-        clbit_sets = (
-            program.registers_written(),
-            program.declared_clbits,
-            sorted(program.written),
-            final,
-        )
-        choices = [
-            Readout(
-                {place: final[clbit] for place, clbit in enumerate(clbits) if clbit in final},
-                {place: clbit for place, clbit in enumerate(clbits) if clbit not in final},
-            )
-            for clbits in clbit_sets
-        ]
-    for choice in choices:
-        if width in (None, choice.width):
-            return choice
-    raise UsageError(
-        f"The outcomes have {plural(width or 0, 'bit')}, but the circuit gives {choices[0].width}. Write"
-        " outcomes of that length, or choose qubits with qubits=[...]."
-    )
+def marginal_counts(given: Any, clbits: Any) -> dict[str, int]:
+    """Return the counts of the bits that the user named in `clbits=`."""
+    counts, width = read_counts(given)
+    # Integers do not show their leading zeros, so any clbit may be among those.
+    chosen = read_clbits(clbits, range(width or sys.maxsize), None)
+    marginal: Counter[str] = Counter()
+    for outcome, count in counts.items():
+        marginal["".join(str(outcome >> clbit & 1) for clbit in reversed(chosen))] += count
+    return dict(marginal)

@@ -2,7 +2,7 @@
 
 import math
 import numbers
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -23,7 +23,7 @@ class PostSelected:
 
     Attributes:
         expected: A state, a `DensityMatrix`, a `Distribution`, `MostLikely` or an `Expectation`. It describes
-            the check's `qubits`: by default the others that are measured at the end, or else all the others.
+            the check's `qubits` or `clbits`: by default the others that are measured, or else all the others.
         given: Bits by qubit, register or tuple of qubits, as in {2: "0"} or {(2, 3): "01"}. The first qubit
             of a key is the rightmost bit.
         probability: The chance of those bits. By default any will do but 0.
@@ -77,23 +77,20 @@ class PostSelectedAssertion(Assertion, kind=PostSelected):
             )
 
     def place(self) -> None:
-        case, errors = self.case, []
+        case = self.case
         _refuse_reset(case.program, self._given)
-        choices = [case.qubits] if case.qubits else list(_described(case.program, self._given))
-        if self._inner is not None and self._inner.case.qubits in choices:
+        if self._inner is not None:
             self._inner = self._inner.on(case.program)
             return
-        for qubits in choices:
-            try:
-                selected = SelectedCase.of(case, self._given, qubits)
-                self._inner = Assertion.kind_of(self._expected)(self._expected, selected)
-                return
-            except UsageError as error:
-                errors.append(error)
-        raise type(errors[0])(
-            f"Inside PostSelected, expected describes {qubits_text(choices[0])}, without the given ones."
-            f" {errors[0]}"
-        )
+        try:
+            self._inner = Assertion.kind_of(self._expected)(
+                self._expected, SelectedCase.of(case, self._given)
+            )
+        except UsageError as error:
+            raise type(error)(
+                f"Inside PostSelected, expected leaves out the given {qubits_text(list(self._given))}."
+                f" {error}"
+            ) from None
 
     def exact(self) -> Result:
         inner, case = self._parts()
@@ -141,17 +138,6 @@ def _given(given: Mapping[Any, Any], program: Program) -> dict[int, int]:
             )
         bits |= {qubit: int(number) >> place & 1 for place, qubit in enumerate(qubits)}
     return bits
-
-
-def _described(program: Program, given: Mapping[int, int]) -> Iterator[tuple[int, ...]]:
-    """Yield what `expected` may describe. Crossed measurements must not be passed over."""
-    wires = [wire for wire in program.final_measurements.values() if wire in program.outputs]
-    measured = [qubit for qubit in program.qubits_ending_on(wires) if qubit not in given]
-    others = [qubit for qubit in range(program.num_qubits) if qubit not in given]
-    if measured:
-        yield tuple(measured)
-    if measured != others and measured == sorted(measured):
-        yield tuple(others)
 
 
 def _refuse_reset(program: Program, given: Mapping[int, int]) -> None:

@@ -85,8 +85,10 @@ class ProcessAssertion(Assertion):
         program, reference, outputs = self.case.program, self._reference, self._outputs
         clbits: list[int] = []
         finals: list[int] = []
+        paired: dict[int, int] = {}
         if isinstance(reference, Program):
             own, due = program.final_measurements, reference.final_measurements
+            paired = self.case.described.paired_clbits(reference)
             # What is left in a qubit that both end by measuring is of no account, if its clbit is compared.
             recorded = {wire for clbit, wire in due.items() if clbit in reference.written}
             outputs = [
@@ -95,18 +97,23 @@ class ProcessAssertion(Assertion):
                 if program.outputs[self._qubits[qubit]] not in own.values()
                 or reference.outputs[qubit] not in recorded
             ]
-            written = reference.written | program.written if reference.written else frozenset()
-            compared = sorted(written.intersection(reference.declared_clbits))
+            compared = list(paired)
             own_ends, ends = self._ends(outputs), [reference.outputs[qubit] for qubit in outputs]
             finals = [
-                c for c in compared if c in own and c in due and own[c] not in own_ends and due[c] not in ends
+                c
+                for c in compared
+                if paired[c] in own and c in due and own[paired[c]] not in own_ends and due[c] not in ends
             ]
             clbits = [clbit for clbit in compared if clbit not in finals]
             self._due: Wiring | Operators = Wiring(reference, reference.inputs, ends, clbits, finals)
+        elif self.case.clbits is not None:
+            raise UsageError("The reference is no circuit, so it has no clbits to compare. Leave clbits out.")
         else:
             self._due = reference
         starts = [program.inputs[qubit] for qubit in self._inputs]
-        self._own = Wiring(program, starts, self._ends(outputs), clbits, finals)
+        self._own = Wiring(
+            program, starts, self._ends(outputs), [paired[c] for c in clbits], [paired[c] for c in finals]
+        )
 
     def exact(self) -> Result:
         if self.settings.atol is not None:

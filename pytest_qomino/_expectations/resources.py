@@ -114,9 +114,10 @@ class ResourcesAssertion(Assertion, kind=Resources):
             "two-qubit depth": expected.max_two_qubit_depth,
         } | {f"{name} gates": limit for name, limit in self._gates.items()}
         self._limits = {name: limit for name, limit in limits.items() if limit is not None}
-        if self.case.initial is not None or self.case.qubits is not None:
+        if self.case.initial is not None or self.case.qubits is not None or self.case.clbits is not None:
             raise UsageError(
-                "Resources is about the whole circuit, whatever its input. Leave initial and qubits out."
+                "Resources is about the whole circuit, whatever its input. Leave initial, qubits and clbits"
+                " out."
             )
 
     def exact(self) -> Result:

@@ -30,9 +30,9 @@ class SelectedCase(Case):
     """Its simulations give the normalised state after post-selection, with the `given` qubits set to 0."""
 
     @classmethod
-    def of(cls, case: Case, given: Mapping[int, int], qubits: Sequence[int]) -> "SelectedCase":
-        """Return `case` with these bits given by qubit, and about the other `qubits`."""
-        return _recast(case, cls, given=given, qubits=tuple(qubits))
+    def of(cls, case: Case, given: Mapping[int, int]) -> "SelectedCase":
+        """Return `case` with these bits given by qubit."""
+        return _recast(case, cls, given=given)
 
     @property
     def given_wires(self) -> list[int]:

@@ -47,8 +47,7 @@ class StateAssertion(Assertion, kind=object):
         if is_parties(expected):
             self._state, self._named = read_parties(expected, "expected", program, case.binding)
         else:
-            usual = len(case.qubits or program.final_measurements or program.outputs)
-            self._state = read_state(expected, "expected", usual, case.binding)
+            self._state = read_state(expected, "expected", case.described.width, case.binding)
         self._expected = Placed(self._state, range(self._state.width))
 
     def place(self) -> None:
@@ -186,12 +185,16 @@ def wrong_global_phase(overlap: complex, fidelity: float, settings: Settings) ->
 
 
 def _refuse_other_qubits(case: Case, named: list[int]) -> None:
-    program = case.program
-    wanted = set(case.qubits or range(program.num_qubits))
-    if case.qubits is None and {program.outputs[qubit] for qubit in named} == set(
-        program.final_measurements.values()
-    ):
+    program, described = case.program, case.described
+    usual = set(program.qubits_ending_on(described.measured_wires))
+    if case.qubits is None and set(named) == usual:
         return
+    if case.clbits is not None:
+        raise UsageError(
+            f"expected names {qubits_text(named)}, but clbits= reads {qubits_text(sorted(usual))}. Its keys"
+            " say which qubits are meant, so leave clbits out."
+        )
+    wanted = set(case.qubits or range(program.num_qubits)).difference(case.given)
     if strays := sorted(set(named) - wanted):
         raise UsageError(
             f"expected names {qubits_text(strays)}, which qubits= leaves out. Its keys are the circuit's own "
@@ -205,31 +208,5 @@ def _refuse_other_qubits(case: Case, named: list[int]) -> None:
 
 
 def described_wires(case: Case, width: int) -> list[int]:
-    """Return the wire of each place of the expected state. Final measurements give them, as wired."""
-    program, given = case.program, f"expected is a state of {plural(width, 'qubit')}"
-    if case.qubits is not None:
-        if width != len(case.qubits):
-            raise UsageError(f"{given}, but qubits= names {len(case.qubits)}. Name one qubit for each.")
-        return [program.outputs[qubit] for qubit in case.qubits]
-    measured = list(program.final_measurements.values())
-    if width == len(measured):
-        return measured
-    if width != program.num_qubits:
-        reads = f", and measures {len(measured)} at its end" if measured else ""
-        laid_out = (
-            f" (before it was laid out on {program.source.num_qubits})" if program.is_transpiled else ""
-        )
-        classical = " For bits measured in mid-circuit use Distribution({...})." if program.written else ""
-        raise UsageError(
-            f"{given}, but the circuit has {program.num_qubits}{laid_out}{reads}. Describe all its qubits, or"
-            f" say which with qubits=[...].{classical}"
-        )
-    in_order = [wire for wire in program.outputs if wire in measured]
-    if measured and (measured != in_order or width == len(program.registers_written())):
-        raise UsageError(
-            f"{given}, but the circuit ends by measuring only {len(measured)}, into the clbits"
-            f" {list(program.final_measurements)}. Measure the others at the end too (a measurement that"
-            f" something follows does not count); or describe the qubits with qubits=range({width}), or the"
-            " clbits with Distribution({...})."
-        )
-    return list(program.outputs)
+    """Return the wire of each place of the expected state."""
+    return case.described.wires(width, f"expected is a state of {plural(width, 'qubit')}")

@@ -6,7 +6,7 @@ import inspect
 import numbers
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -21,10 +21,12 @@ from pytest_qomino._exact.simulator import Unfit
 from pytest_qomino._exact.sparse import SparseRows
 from pytest_qomino._exact.steps import as_one_sequence, count_gates, touched_wires
 from pytest_qomino._expectations.assertion import Assertion
+from pytest_qomino._expectations.tomography import judge_distribution
 from pytest_qomino._oracles.choosing import judge_inputs
 from pytest_qomino._oracles.mirror import Mirror
 from pytest_qomino._oracles.result import Result
 from pytest_qomino._oracles.runner import Runner
+from pytest_qomino._oracles.several import Trial, judge_trials
 from pytest_qomino._states.reading import bits_of
 from pytest_qomino._states.state import Placed, State
 
@@ -42,7 +44,7 @@ class TruthTable:
         table: A mapping from input to output, as integers or bitstrings; or a function, which is called
             with every input.
         inputs: Qubits, the lowest bit first. By default all.
-        outputs: Likewise. By default those that the circuit measures at its end, or else all.
+        outputs: Likewise. By default the check's `clbits`, or what the circuit measures, or else all qubits.
     """
 
     table: Mapping[Any, Any] | Callable[[int], Any]
@@ -83,17 +85,27 @@ class TruthTableAssertion(Assertion, kind=TruthTable):
         self._outputs = None if expected.outputs is None else program.qubits(expected.outputs, "outputs")
         if not self._inputs or self._outputs == ():
             raise UsageError("A TruthTable's inputs and outputs each need at least one qubit.")
-        self._width = len(self._outputs or program.final_measurements or program.outputs)
-        self._rows = _rows(expected.table, len(self._inputs), self._width)
+        if self._outputs is not None and self.case.clbits is not None:
+            raise UsageError("outputs= and clbits= both say where the table's output is. Give one of them.")
+        pairs = _pairs(expected.table, len(self._inputs))
+        self._stated_width, self._ones = _size([output for _, output in pairs])
+        self._width = self._find_readout().width
+        self._rows = _rows(pairs, len(self._inputs), self._width)
 
     def place(self) -> None:
-        program = self.case.program
-        named = [program.outputs[qubit] for qubit in self._outputs or ()]
-        self._wires = named or list(program.final_measurements.values() or program.outputs)
-        if len(self._wires) != self._width:
+        self._readout = self._find_readout()
+        if self._readout.width != self._width:
             raise UsageError(
-                f"The table has {self._width} outputs, but the circuit gives {len(self._wires)}."
+                f"The table has {self._width} outputs, but the circuit gives {self._readout.width}."
             )
+
+    def _find_readout(self) -> Readout:
+        return replace(self.case.described, qubits=self._outputs).output(self._stated_width, self._ones)
+
+    @property
+    def _wires(self) -> list[int]:
+        """The wires among the outputs. The others are clbits that were written before the end."""
+        return list(self._readout.wires.values())
 
     def exact(self) -> Result:
         chances = self._chances(list(self._rows))
@@ -107,6 +119,8 @@ class TruthTableAssertion(Assertion, kind=TruthTable):
         return Result("bug", reason, fidelity=fidelity, explain=lambda: self._explain(wrong))
 
     def aim(self) -> Aim | None:
+        if self._readout.clbits:
+            return None
         return aim_at_table(self._rows, self._inputs, self._wires, self.case.program.outputs)
 
     def runs(self) -> int:
@@ -118,15 +132,26 @@ class TruthTableAssertion(Assertion, kind=TruthTable):
         )
 
     def noisy(self, runner: Runner) -> Result:
-        values, qubits = list(self._rows), self.case.program.qubits_ending_on(self._wires)
+        case, values = self.case, list(self._rows)
+
+        def label(value: int) -> str:
+            return f"the input {value} ({bitstring(value, len(self._inputs))})"
 
         def mirror(index: int) -> Mirror:
             value = values[index]
             expected = Placed(State.basis(self._rows[value], self._width), self._wires)
-            label = f"the input {value} ({bitstring(value, len(self._inputs))})"
-            return self.case.mirror(expected, qubits, self._initial(value), label)
+            qubits = case.program.qubits_ending_on(self._wires)
+            return case.mirror(expected, qubits, self._initial(value), label(value))
 
-        return judge_inputs(runner, self.case.oracle, len(values), mirror)
+        def trial(index: int, num_checks: int) -> Trial:
+            value = values[index]
+            experiment = case.reading(self._readout, self._initial(value))
+            result = judge_distribution(runner, experiment, self._readout, {self._rows[value]: 1}, num_checks)
+            return Trial(f"on {label(value)}", result)
+
+        if self._readout.clbits:  # No mirror circuit can reach a result that is already measured.
+            return judge_trials(runner, len(values), trial, "input")
+        return judge_inputs(runner, case.oracle, len(values), mirror)
 
     def _initial(self, value: int) -> State:
         index = sum((value >> place & 1) << qubit for place, qubit in enumerate(self._inputs))
@@ -138,7 +163,7 @@ class TruthTableAssertion(Assertion, kind=TruthTable):
         sequence = as_one_sequence(case.steps)
         starts = [case.program.inputs[qubit] for qubit in self._inputs]
         try:
-            if sequence is not None:
+            if sequence is not None and not self._readout.clbits:
                 rows = SparseRows(
                     values, starts, sorted(touched_wires([sequence]).union(starts, self._wires))
                 )
@@ -155,11 +180,15 @@ class TruthTableAssertion(Assertion, kind=TruthTable):
 
     def _results(self, value: int, smallest_rival: float | None = None) -> dict[int, float]:
         def read(branches: list[Branch]) -> dict[int, float]:
-            return probabilities(
-                branches, Readout(dict(enumerate(self._wires)), {}), [self._rows[value]], smallest_rival
-            )
+            return probabilities(branches, self._readout, [self._rows[value]], smallest_rival)
 
-        return self.case.simulate(read, self._wires, initial=self._initial(value), is_along_z=True)
+        return self.case.simulate(
+            read,
+            self._wires,
+            initial=self._initial(value),
+            kept_clbits=self._readout.clbits.values(),
+            is_along_z=True,
+        )
 
     def _explain(self, wrong: list[int]) -> Iterator[Clue]:
         for value in wrong[:4]:
@@ -174,6 +203,8 @@ class TruthTableAssertion(Assertion, kind=TruthTable):
             )
             bits = {"expected": bitstring(wanted, self._width), "got": bitstring(rival, self._width)}
             yield Clue(kind, input=bitstring(value, len(self._inputs)), chance=results[rival], **bits)
+        if self._readout.clbits:
+            return
         case, initial = self.case, self._initial(wrong[0])
         used = functools.reduce(operator.or_, self._rows.values())
         starts = {case.program.outputs[qubit] for qubit in self._inputs}
@@ -184,25 +215,43 @@ class TruthTableAssertion(Assertion, kind=TruthTable):
         )
         for part in ("the outputs", "the inputs", "the inputs and outputs"):
             other = copy.copy(self)
-            other._inputs = self._inputs[:: -1 if "inputs" in part else 1]
-            other._wires = self._wires[:: -1 if "outputs" in part else 1]
+            if "inputs" in part:
+                other._inputs = self._inputs[::-1]
+            if "outputs" in part:
+                other._readout = Readout(dict(enumerate(reversed(self._wires))), {})
             if all(all(map(self.settings.accepts, other._chances(list(self._rows)[:n]))) for n in (4, None)):
                 yield Clue("reversed part", what="every row is right", part=part)
                 return
 
 
-def _rows(table: Mapping[Any, Any] | Callable[[int], Any], inputs: int, outputs: int) -> dict[int, int]:
+def _pairs(table: Mapping[Any, Any] | Callable[[int], Any], inputs: int) -> list[tuple[Any, Any]]:
     count = len(table) if isinstance(table, Mapping) else 2**inputs
     if count > MAX_ROWS:
         raise LimitError(
             f"The truth table has {count:,} rows; the limit is {MAX_ROWS:,}. Give a mapping of chosen rows."
         )
-    pairs = table.items() if isinstance(table, Mapping) else ((value, table(value)) for value in range(count))
+    if isinstance(table, Mapping):
+        return list(table.items())
+    return [(value, table(value)) for value in range(count)]
+
+
+def _size(outputs: Sequence[Any]) -> tuple[int | None, int]:
+    """Return the outputs' width if a bitstring states it, and the bitwise or of those that are integers."""
+    width, ones = None, 0
+    for output in outputs:
+        if isinstance(output, str):
+            width = len(bits_of(output) or "")
+        elif isinstance(output, (numbers.Integral, np.bool_)):
+            ones |= abs(int(output))
+    return width, ones
+
+
+def _rows(pairs: Sequence[tuple[Any, Any]], inputs: int, outputs: int) -> dict[int, int]:
     rows = {
         _integer(key, inputs, "input"): _integer(value, outputs, f"output for {key!r}")
         for key, value in pairs
     }
-    if len(rows) < count:
+    if len(rows) < len(pairs):
         raise UsageError(
             "The truth table has one input twice, as a number and as a bitstring. Give each once."
         )

@@ -35,6 +35,7 @@ from pytest_qomino._oracles.choosing import judge_inputs
 from pytest_qomino._oracles.mirror import Mirror
 from pytest_qomino._oracles.result import Result
 from pytest_qomino._oracles.runner import Runner
+from pytest_qomino._states.described import Described
 from pytest_qomino._states.reading import read_state
 from pytest_qomino._states.state import Party, Placed, State
 
@@ -62,6 +63,8 @@ class UnitaryAssertion(Assertion, kind=Unitary):
         self._ancillas = program.qubits(expected.clean_ancillas, "clean_ancillas")
         self._free = [qubit for qubit in range(program.num_qubits) if qubit not in self._ancillas]
         self._acted_on = case.qubits or self._free
+        if case.clbits is not None:
+            self._acted_on = sorted(program.qubits_ending_on(case.described.measured_wires))
         if both := sorted(set(self._ancillas) & set(self._acted_on)):
             raise UsageError(
                 f"qubit {both[0]} is in both qubits= and clean_ancillas. Name it in one of them."
@@ -81,13 +84,11 @@ class UnitaryAssertion(Assertion, kind=Unitary):
         self._gates = sequence
 
     def place(self) -> None:
-        program = self.case.program
-        self._ends = program.outputs_as_measured() if self._heeds_wiring else list(program.outputs)
-        if moved := [qubit for qubit in self._ancillas if self._ends[qubit] != program.outputs[qubit]]:
-            raise UsageError(
-                f"The clean ancilla {moved[0]} is measured into another qubit's clbit, which may or may"
-                " not stand for a swap. Remove the final measurements, or name the other qubits in qubits=."
-            )
+        described = self.case.described
+        if self._heeds_wiring:
+            described = replace(described, qubits=None)
+        others = [qubit for qubit in range(self.case.program.num_qubits) if qubit not in self._acted_on]
+        self._ends = described.ends(others)
 
     def exact(self) -> Result:
         if self.settings.atol is not None:
@@ -282,7 +283,7 @@ def _reference(given: Any, binding: Binding) -> tuple[QuantumCircuit, bool, np.n
                 f"{role} is a transpiled circuit that computes on other qubits than its own. Give it"
                 " untranspiled."
             )
-        order = [ends.index(wire) for wire in program.outputs_as_measured()]
+        order = [ends.index(wire) for wire in Described(program, role=role).ends()]
         for qubit in range(len(order)):
             if (source := order[qubit]) != qubit:
                 gates.swap(qubit, source)

@@ -140,7 +140,8 @@ def state_cancellation(case: Case, expected: Placed, given: Any) -> Cancellation
         return None
     qubits, described = range(program.num_qubits), program.qubits_ending_on(expected.wires)
     ends = list(program.outputs)
-    if case.qubits is None and list(expected.wires) == program.outputs_as_measured():
+    is_as_measured = list(expected.wires) == list(program.final_measurements.values())
+    if case.qubits is None and is_as_measured and len(expected.wires) == program.num_qubits:
         described, ends = list(qubits), list(expected.wires)  # Final measurements may stand for swaps.
     reference = _preparation(Placed(expected.state, described))
     before = _preparation(Placed(case.input, program.inputs))

@@ -19,6 +19,7 @@ from pytest_qomino._equivalence.routing import unrouted
 from pytest_qomino._exact.dense import MAX_WIRES, Dense, pure_state
 from pytest_qomino._exact.mixture import SMALL_WIRES
 from pytest_qomino._exact.simulator import BASIS_VECTORS
+from pytest_qomino._states.described import Described
 from pytest_qomino._states.sparse_inverse import sparse_inverse
 from pytest_qomino._states.stabilizer_inverse import stabilizer_inverse
 from pytest_qomino._states.state import Party, State
@@ -236,8 +237,10 @@ def _from_reference(reference: Program, role: str, width: int) -> State:
             f"{role} is a circuit that measures or resets a used qubit, or has control flow, so it need not "
             "prepare one state. Give a circuit of gates alone, or the state itself."
         )
-    measured = tuple(reference.final_measurements.values())
-    wires = measured if len(measured) in (width, reference.num_qubits) else reference.outputs
+    described = Described(reference, role=role)
+    if described.width != width:
+        width = reference.num_qubits
+    wires = tuple(described.wires(width, role))
     busy = sorted(busy_wires(gates) - set(wires))
     is_routed = not set(busy) <= set(reference.outputs) and set(wires) <= set(reference.outputs)
     if (

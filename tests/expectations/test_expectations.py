@@ -287,7 +287,7 @@ BAD_INPUTS = [
     (lambda: Distribution({"00": 1.5, "11": -0.5}), "-0.5"),
     (lambda: Distribution({"00": 0.5, 3: 0.5}), "one length"),
     (lambda: Distribution([0.5, 0.25, 0.25]), "Give a dict"),
-    (lambda: check(ghz(3), EVEN), "the circuit gives 3"),
+    (lambda: check(ghz(3), EVEN), "the circuit has 3"),
     (lambda: check(ghz(2), Distribution({4: 1})), "does not fit"),
     (lambda: MostLikely(), "at least one"),
     (lambda: MostLikely(["00", "11"]), "each outcome by itself"),

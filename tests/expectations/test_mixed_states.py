@@ -98,7 +98,7 @@ def test_a_reference_is_read_as_the_circuit_is():
         (lambda: Distribution([0.5j, 0.5]), "real number"),
         (lambda: Distribution(Statevector(BELL)), r"probabilities\(\)"),
         (lambda: Distribution(np.eye(2) / 2), "array of 2"),
-        (lambda: check(ghz(3), Distribution([0.5, 0.5])), "the circuit gives 3"),
+        (lambda: check(ghz(3), Distribution([0.5, 0.5])), "the circuit has 3"),
         (lambda: check(ghz(17), Distribution(build(17, ("h", range(17))))), "over 65,536 outcomes"),
     ],
 )

@@ -193,7 +193,7 @@ def test_a_block_from_counts():
         (lambda: check(PARITY, PostSelected(BELL, {3: 0})), "qubits 0 to 2"),
         (lambda: check(PARITY, PostSelected("0", {2: 0, (1, 2): 0})), "twice"),
         (lambda: check(PARITY, PostSelected("0", {(0, 1, 2): 0})), "every qubit"),
-        (lambda: check(PARITY, PostSelected("000", {2: 0})), "qubits 0, 1, without the given"),
+        (lambda: check(PARITY, PostSelected("000", {2: 0})), "leaves out the given qubit 2.*has 2 others"),
         (lambda: check(PARITY, PostSelected("0", {2: 0}), qubits=[2]), "both"),
         (lambda: check(ghz(2, ("reset", 1)), PostSelected("0", {1: 0})), "resetting qubit 1"),
         (lambda: check({"00": 5}, PostSelected(MostLikely("0"), {1: 0})), "give the circuit"),

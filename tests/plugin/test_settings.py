@@ -35,7 +35,7 @@ def seen(monkeypatch):
     """The settings of each check, which passes without being made."""
     found = []
 
-    def judge(circuit, expected, initial, qubits, parameters, settings, scope):
+    def judge(circuit, expected, initial, qubits, parameters, settings, scope, clbits):
         found.append(settings)
         return Judged(Verdict(outcome="pass", reason=""), settings, None)
 

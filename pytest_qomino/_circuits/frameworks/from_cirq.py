@@ -14,6 +14,7 @@ from qiskit.circuit.classical import expr
 
 from pytest_qomino._circuits.frameworks import shared
 from pytest_qomino._circuits.frameworks.shared import refusal, standard
+from pytest_qomino._circuits.qubit_names import record_key
 from pytest_qomino._circuits.size import refuse_past_limit, refuse_too_wide
 
 # Qiskit's gate for some exponents; and its rotation for any, with the phase that it lacks, in half turns.
@@ -72,6 +73,7 @@ class _Conversion:
         for key in sorted(measured, key=lambda key: re.sub(r"\d+", lambda m: m[0].zfill(20), str(key))):
             name = re.sub(r"\W", "_", f"m{len(self._registers)}_{key}", flags=re.ASCII)
             result.add_register(self._registers.setdefault(key, ClassicalRegister(measured[key], name)))
+            record_key(result, str(key), self._registers[key])
         self._add_all(result, operations, qubits)
 
     def _flat(self, operations: Iterable[Any]) -> Iterator[Any]:

@@ -18,6 +18,7 @@ from pytest_qomino._circuits.program import LOCAL_BITS
 from pytest_qomino._circuits.qasm3 import integers, operators
 from pytest_qomino._circuits.qasm3.memory import PYTKET_SCRATCH
 from pytest_qomino._circuits.qasm3.values import BOOL, Type, Word, cast, is_boolean, stored
+from pytest_qomino._circuits.qubit_names import record_key
 from pytest_qomino._circuits.size import refuse_past_limit
 
 _SAME = "X Y Z H S Sdg T Tdg SX SXdg Rx Ry Rz U2 CX CY CZ CH CS CSdg CSX CRx CRy CRz SWAP CCX CSWAP"
@@ -46,7 +47,9 @@ def convert(given: Any, role: str) -> QuantumCircuit:
     # Scratch bits go last, so that the others have the indices that they have in a reference.
     order = sorted(given.bits, key=lambda bit: bit.reg_name.startswith(PYTKET_SCRATCH))
     for name, bits in itertools.groupby(order, key=lambda bit: bit.reg_name):
-        result.add_register(ClassicalRegister(len(list(bits)), name))
+        result.add_register(register := ClassicalRegister(len(list(bits)), name))
+        if not name.startswith(PYTKET_SCRATCH):
+            record_key(result, name, register)
     if scratch := [bit for one in result.cregs if one.name.startswith(PYTKET_SCRATCH) for bit in one]:
         result.add_register(ClassicalRegister(name=LOCAL_BITS, bits=scratch))
     clbit_of = dict(zip(order, result.clbits, strict=True))

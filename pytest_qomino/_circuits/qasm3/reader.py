@@ -5,6 +5,7 @@ import contextlib
 from openqasm3 import ast
 from qiskit import QuantumCircuit
 
+from pytest_qomino._circuits.binding import DECLARED_INPUTS
 from pytest_qomino._circuits.private import mark_as_physical
 from pytest_qomino._circuits.qasm3 import gates
 from pytest_qomino._circuits.qasm3.flow import Flow, Jump
@@ -32,6 +33,8 @@ def read(text: str, source: str, is_version_2: bool) -> QuantumCircuit:
             continue
         break
     circuit = flow.memory.finished()
+    if flow.inputs:
+        circuit.metadata[DECLARED_INPUTS] = [parameter.name for parameter in flow.inputs]
     for unused in set(flow.inputs) - set(circuit.parameters):  # So that parameters= may name it.
         circuit.global_phase += unused - unused
     if flow.has_physical_qubits:

@@ -26,7 +26,7 @@ from pytest_qomino._oracles.choosing import judge_inputs
 from pytest_qomino._oracles.mirror import Mirror
 from pytest_qomino._oracles.result import Result
 from pytest_qomino._oracles.runner import Runner
-from pytest_qomino._oracles.several import Trial, judge_trials
+from pytest_qomino._oracles.several import LabelledResult, judge_trials
 from pytest_qomino._states.reading import bits_of
 from pytest_qomino._states.state import Placed, State
 
@@ -143,11 +143,11 @@ class TruthTableAssertion(Assertion, kind=TruthTable):
             qubits = case.program.qubits_ending_on(self._wires)
             return case.mirror(expected, qubits, self._initial(value), label(value))
 
-        def trial(index: int, num_checks: int) -> Trial:
+        def trial(index: int, num_checks: int) -> LabelledResult:
             value = values[index]
             experiment = case.reading(self._readout, self._initial(value))
             result = judge_distribution(runner, experiment, self._readout, {self._rows[value]: 1}, num_checks)
-            return Trial(f"on {label(value)}", result)
+            return LabelledResult(f"on {label(value)}", result)
 
         if self._readout.clbits:  # No mirror circuit can reach a result that is already measured.
             return judge_trials(runner, len(values), trial, "input")

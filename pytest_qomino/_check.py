@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 from qiskit.primitives import BitArray
 
 from pytest_qomino._circuits.binding import Binding
-from pytest_qomino._circuits.evolution import PRODUCT_FORMULA_NOTE
 from pytest_qomino._circuits.program import Program, read_program
 from pytest_qomino._circuits.sources import as_circuit
 from pytest_qomino._core.errors import LimitError, UsageError
@@ -179,8 +178,9 @@ class Check:
                 result = self._dry_stage(DryRunner.in_place_of(runner), exact, scope.foresee)
             else:
                 result, shots = self._noisy_stage(runner, notes), runner.shots
-        is_formula = result.decision == "bug" and "exact" not in idle and case.program.has_product_formula
-        result = replace(result, notes=(*notes, *result.notes, *[PRODUCT_FORMULA_NOTE] * is_formula))
+        result = replace(result, notes=(*notes, *result.notes))
+        if result.decision == "bug" and "exact" not in idle and case.program.two_meanings is not None:
+            result = replace(result, notes=(*result.notes, case.program.two_meanings.note))
         verdict = _verdict(result, exact, settings, IDEAL if device is None else device.name, shots)
         is_located = (
             exact is not None and exact.decision == "bug" and exact.has_suspects and "exact" not in idle

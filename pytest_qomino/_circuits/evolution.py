@@ -5,11 +5,6 @@ from typing import Any
 import numpy as np
 from qiskit.circuit.library import PauliEvolutionGate
 
-PRODUCT_FORMULA_NOTE = (
-    "A PauliEvolutionGate counts as its product formula, which is what a device runs. Qiskit's Statevector "
-    "and Operator take the exact exponential instead; min_fidelity can allow for the difference."
-)
-
 
 def operators_of(gate: PauliEvolutionGate) -> list[Any]:
     """Return the operators whose sum `gate` evolves by."""

@@ -18,6 +18,7 @@ from qiskit.circuit import (
     CircuitInstruction,
     ClassicalRegister,
     ControlFlowOp,
+    ControlModifier,
     Delay,
     ForLoopOp,
     Parameter,
@@ -25,7 +26,7 @@ from qiskit.circuit import (
     SwitchCaseOp,
 )
 from qiskit.circuit.classical import expr
-from qiskit.circuit.library import C3XGate, PauliEvolutionGate, StatePreparation, UnitaryGate
+from qiskit.circuit.library import C3XGate, StatePreparation, UnitaryGate
 from qiskit.exceptions import QiskitError
 from qiskit.quantum_info import Operator, Statevector
 
@@ -34,8 +35,9 @@ from pytest_qomino._circuits.basis import shortened
 from pytest_qomino._circuits.blocks import Block, Lowered, joined, unrolled, with_blocks
 from pytest_qomino._circuits.modifiers import modified
 from pytest_qomino._circuits.operations import STANDARD_CLASSES, finite
-from pytest_qomino._circuits.private import append, is_inverted, without_object
+from pytest_qomino._circuits.private import append, without_object
 from pytest_qomino._circuits.size import refuse_past_limit
+from pytest_qomino._circuits.two_meanings import may_have_two_meanings
 from pytest_qomino._core.errors import LimitError, UsageError
 
 MAX_NESTED_BLOCKS = 50
@@ -62,15 +64,16 @@ class Lowering:
 
     Attributes:
         frame: An empty circuit with the bits, registers and variables that the result needs.
-        evolutions: Every `PauliEvolutionGate` that was met.
+        doubtful: Every gate that was met whose definition may not be all that it means.
     """
 
     def __init__(self, circuit: QuantumCircuit) -> None:
         self.frame = circuit.copy_empty_like(vars_mode="drop")
-        self.evolutions: list[PauliEvolutionGate] = []
+        self.doubtful: list[Any] = []
         self._variables: dict[tuple[expr.Var, int], expr.Var] = {}
         self._stretch_names: set[str] = set()
         self._size = 0
+        self._has_identity_rotation = False
 
     def whole(self, circuit: QuantumCircuit) -> Block:
         """Lower a circuit on the frame's own bits."""
@@ -119,8 +122,6 @@ class Lowering:
             return self._control_flow(head, kind, scope)
         if isinstance(operation, Store):
             plain = [Store(self._moved(operation.lvalue, scope), self._moved(operation.rvalue, scope))]
-        elif type(operation) is StatePreparation and len(operation.params) == 2**operation.num_qubits:
-            return self._inside(head, _prepared(operation), scope, is_made_up=True)
         elif isinstance(operation, AnnotatedOperation):
             return self._inside(head, self._annotated(operation), scope, is_made_up=True)
         elif (found := operations.plain_operations(operation, kind)) is not None:
@@ -128,9 +129,13 @@ class Lowering:
             if kind is Delay:
                 plain = stretches.marked(operation.params[0], plain, lambda s: scope.outer.get(s, s.name))
         else:
-            if isinstance(operation, PauliEvolutionGate):
-                self.evolutions.append(operation)
-            is_made_up = getattr(operation, "definition", None) is None
+            if may_have_two_meanings(operation):
+                self.doubtful.append(operation)
+            self._has_identity_rotation |= operations.is_identity_rotation(operation)
+            is_synthesized = isinstance(operation, StatePreparation) and may_have_two_meanings(operation)
+            if is_synthesized and not np.isfinite(np.array(operation.params, dtype=complex)).all():
+                raise UsageError("A StatePreparation's amplitudes hold NaN or infinity. Give finite ones.")
+            is_made_up = is_synthesized or getattr(operation, "definition", None) is None
             return self._inside(head, operations.definition_of(operation), scope, is_made_up=is_made_up)
         if isinstance(operation, UnitaryGate) and type(operation) is not UnitaryGate:
             _refuse_other_meaning(operation, plain[0])
@@ -211,7 +216,14 @@ class Lowering:
         for modifier in operation.modifiers:
             lowering = Lowering(body)
             body = modified(lowering.whole(body).circuit(lowering.frame), modifier)
-            self.evolutions += lowering.evolutions
+            self.doubtful += lowering.doubtful
+            self._has_identity_rotation |= lowering._has_identity_rotation
+            if lowering._has_identity_rotation and isinstance(modifier, ControlModifier):
+                raise UsageError(
+                    "A controlled operation holds a PauliProductRotationGate about the identity. Its matrix"
+                    " has a phase that its definition lacks, and under a control that shows. Write it as a"
+                    " GlobalPhaseGate."
+                )
         return body
 
     def _moved(self, node: Any, scope: _Scope) -> Any:
@@ -285,14 +297,6 @@ def _refuse_other_meaning(operation: Any, plain: Any) -> None:
         matrices.append(Operator(lower(operation.definition)).data)
     if not all(np.allclose(matrix, plain.to_matrix(), rtol=0, atol=1e-7) for matrix in matrices):
         raise operations.ambiguous(operation, plain.base_class)
-
-
-def _prepared(operation: StatePreparation) -> QuantumCircuit:
-    amplitudes = np.array(operation.params, dtype=complex)
-    if not np.isfinite(amplitudes).all() or not amplitudes.any():
-        raise UsageError("A StatePreparation's amplitudes hold NaN or infinity, or are 0. Give finite ones.")
-    prepare = preparation(amplitudes / np.linalg.norm(amplitudes))
-    return prepare.inverse() if is_inverted(operation) else prepare
 
 
 def preparation(amplitudes: np.ndarray) -> QuantumCircuit:

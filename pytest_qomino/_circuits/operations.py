@@ -15,6 +15,7 @@ from qiskit.circuit import (
     ContinueLoopOp,
     Delay,
     ForLoopOp,
+    Gate,
     IfElseOp,
     Instruction,
     Measure,
@@ -24,7 +25,13 @@ from qiskit.circuit import (
     WhileLoopOp,
 )
 from qiskit.circuit.classical import expr
-from qiskit.circuit.library import MCXGate, PermutationGate, UnitaryGate, get_standard_gate_name_mapping
+from qiskit.circuit.library import (
+    MCXGate,
+    PermutationGate,
+    UnitaryGate,
+    WeightedSumGate,
+    get_standard_gate_name_mapping,
+)
 from qiskit.quantum_info import Clifford
 from qiskit.synthesis import synth_permutation_basic
 from qiskit.transpiler import Target
@@ -51,6 +58,7 @@ _BUILT_IN = {
 }
 _IBM_CLASSES = {"MidCircuitMeasure": "measure", "MidCircuitReset": "reset", "MeasureReset": "measure_reset"}
 _IBM_NAME = re.compile(r"(measure_reset)\w*|(measure|reset)_\w+")
+_IBM_VARIANT = re.compile(r"(measure(?!_reset)|reset)_\w+")
 _LARGEST = 1e100  # Sums of angles must stay finite too.
 
 
@@ -135,7 +143,7 @@ def _without_definition(operation: Any) -> list[Instruction] | None:
     if ("qiskit_aer", "SaveData") in classes:
         return []
     if ("qiskit_ibm_runtime", "XSlowGate") in classes:
-        return [STANDARD_CLASSES["x"]()]
+        return [STANDARD_CLASSES["x"](label="xslow")]
     if not module_of(operation).startswith("qiskit.") and hasattr(operation, "__array__"):
         return [_matrix_gate(np.asarray(operation), operation)]
     named = _IBM_NAME.fullmatch(operation.name)
@@ -155,28 +163,47 @@ def _without_definition(operation: Any) -> list[Instruction] | None:
     return [STANDARD_CLASSES[name](label=label) for name in does.split("_")]
 
 
+def device_name(instruction: CircuitInstruction) -> str:
+    """Return the name that the user gave a device. Lowering keeps IBM's `measure_2` and its kin as labels."""
+    name, label = instruction.name, instruction.label
+    if not label:
+        return name
+    is_ibms = _IBM_VARIANT.fullmatch(label) and label.startswith(f"{name}_")
+    return label if is_ibms or (name, label) == ("x", "xslow") else name
+
+
 def with_device_names(circuit: QuantumCircuit, target: Target, on: list[int] | None = None) -> QuantumCircuit:
     """Return a compiled circuit with IBM's `measure_2` and its kin put back, wherever `target` has them."""
-    if not any(map(_IBM_NAME.fullmatch, target.operation_names)):
+    if not any(name == "xslow" or _IBM_NAME.fullmatch(name) for name in target.operation_names):
         return circuit
     wire_of = dict(zip(circuit.qubits, on or range(circuit.num_qubits), strict=True))
     named = circuit.copy_empty_like()
     for instruction in circuit.data:
-        wires, label = [wire_of[qubit] for qubit in instruction.qubits], instruction.label or ""
+        wires, name = [wire_of[qubit] for qubit in instruction.qubits], device_name(instruction)
         operation = instruction.operation
         if blocks := blocks_of(instruction):
             operation = operation.replace_blocks([with_device_names(b, target, wires) for b in blocks])
-        elif (said := _IBM_NAME.fullmatch(label)) and said[2] == instruction.name:
-            has_it = target.instruction_supported(label, tuple(wires))
-            operation = target.operation_from_name(label) if has_it else operation
+        elif name != instruction.name and target.instruction_supported(name, tuple(wires)):
+            operation = target.operation_from_name(name)
         append(named, CircuitInstruction(operation, instruction.qubits, instruction.clbits))
     return named
+
+
+def is_identity_rotation(operation: Any) -> bool:
+    """Tell a rotation about the identity, whose matrix is a global phase but whose definition is empty."""
+    is_rotation = module_of(operation).startswith("qiskit.") and hasattr(operation, "pauli")
+    return is_rotation and isinstance(operation, Gate) and set(operation.pauli().to_label()) == {"I"}
 
 
 def definition_of(operation: Any) -> QuantumCircuit:
     """Return the circuit that an operation stands for, or refuse the operation."""
     if type(operation) is PermutationGate:
         return synth_permutation_basic(operation.pattern)
+    if type(operation) is WeightedSumGate and operation.definition is None:
+        return _weighted_sum(operation)
+    if is_identity_rotation(operation):
+        angle = finite(operation.params[0], "A Pauli rotation has the angle")
+        return QuantumCircuit(operation.num_qubits, global_phase=-angle / 2)
     body = (
         operation.to_circuit() if isinstance(operation, Clifford) else getattr(operation, "definition", None)
     )
@@ -194,6 +221,19 @@ def definition_of(operation: Any) -> QuantumCircuit:
             f" {operation.num_clbits} clbits, but its definition has {body.num_qubits} and {body.num_clbits}."
             " Give it a definition that fits."
         )
+    return body
+
+
+def _weighted_sum(gate: WeightedSumGate) -> QuantumCircuit:
+    """Qiskit's own synthesis borrows qubits, so it can be no definition. The tests hold the two equal."""
+    body = QuantumCircuit(gate.num_qubits)
+    total = body.qubits[gate.num_state_qubits :]
+    for control, weight in zip(body.qubits[: gate.num_state_qubits], gate.params, strict=True):
+        if weight < 0 or weight != int(weight):
+            raise UsageError(f"A WeightedSumGate has the weight {weight}. Give whole numbers from 0.")
+        for lowest in (place for place in range(len(total)) if int(weight) >> place & 1):
+            for place in reversed(range(lowest, len(total))):
+                body.mcx([control, *total[lowest:place]], total[place])
     return body
 
 

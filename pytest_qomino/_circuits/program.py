@@ -19,10 +19,10 @@ from qiskit.circuit import CircuitInstruction, Clbit, Qubit, Register
 from pytest_qomino._circuits.binding import Binding
 from pytest_qomino._circuits.blocks import Block, Lowered, blocks_of, joined, with_blocks
 from pytest_qomino._circuits.clbits import read_clbits
-from pytest_qomino._circuits.evolution import is_product_formula
 from pytest_qomino._circuits.lowering import Lowering
 from pytest_qomino._circuits.private import is_from_transpiler
 from pytest_qomino._circuits.size import refuse_too_large
+from pytest_qomino._circuits.two_meanings import TwoMeanings, first_with_two_meanings
 from pytest_qomino._core.errors import UsageError, is_whole, shown
 
 IDLING = ("barrier", "delay")
@@ -40,7 +40,7 @@ class Program:
         frame: An empty circuit with the bits, registers and variables of the lowered one.
         block: Every lowered instruction, final measurements too, with its origin in `source`.
         inputs, outputs: The wire on which each qubit starts and ends.
-        evolutions: The `PauliEvolutionGate`s in `source`.
+        doubtful: The gates in `source` whose definition may not be all that they mean.
     """
 
     source: QuantumCircuit
@@ -48,7 +48,7 @@ class Program:
     block: Block
     inputs: tuple[int, ...]
     outputs: tuple[int, ...]
-    evolutions: tuple[Any, ...]
+    doubtful: tuple[Any, ...]
 
     @cached_property
     def body(self) -> QuantumCircuit:
@@ -127,19 +127,15 @@ class Program:
         """
         return replace(self, block=_edited(self.block, edits, self.frame))
 
-    @property
-    def has_product_formula(self) -> bool:
-        """Whether it holds an evolution whose matrix and definition differ."""
-        return any(map(is_product_formula, {id(gate): gate for gate in self.evolutions}.values()))
+    @cached_property
+    def two_meanings(self) -> TwoMeanings | None:
+        """What to say if it holds a gate whose definition differs from its matrix or its amplitudes."""
+        return first_with_two_meanings(self.doubtful)
 
-    def refuse_product_formula(self, role: str) -> None:
+    def refuse_two_meanings(self, role: str) -> None:
         """Raise if a circuit that serves as an expectation could mean either."""
-        if self.has_product_formula:
-            raise UsageError(
-                f"{role} holds a PauliEvolutionGate whose terms do not commute, so it could mean the exact"
-                " evolution or its product formula. For the first give its Operator or Statevector, for the"
-                " second decompose() it."
-            )
+        if self.two_meanings is not None:
+            raise UsageError(f"{role} holds {self.two_meanings.refusal}")
 
     @property
     def num_qubits(self) -> int:
@@ -208,7 +204,7 @@ def read_program(source: QuantumCircuit, binding: Binding, role: str) -> Program
     if (layout := source.layout) is not None and is_from_transpiler(layout):
         inputs = tuple(layout.initial_index_layout(filter_ancillas=True))
         outputs = tuple(layout.final_index_layout())
-    return Program(source, lowering.frame, block, inputs, outputs, tuple(lowering.evolutions))
+    return Program(source, lowering.frame, block, inputs, outputs, tuple(lowering.doubtful))
 
 
 def walk(

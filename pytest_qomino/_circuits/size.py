@@ -52,7 +52,7 @@ def _size_of(operation: Any, known: dict[Any, tuple[int, Any]]) -> int:
         size = sum(_size(block, known) for block in operation.blocks)
         if isinstance(operation, ForLoopOp):
             values, counter, body = operation.params
-            if counter is not None or not _can_break(body):
+            if counter is not None or not can_break(body):
                 size *= len(values[: MAX_INSTRUCTIONS + 1])
         return max(size, 1)
     if isinstance(operation, AnnotatedOperation):
@@ -65,12 +65,13 @@ def _size_of(operation: Any, known: dict[Any, tuple[int, Any]]) -> int:
     return 1 if body is None else _size(body, known)
 
 
-def _can_break(body: QuantumCircuit) -> bool:
+def can_break(body: QuantumCircuit) -> bool:
+    """Tell whether a break can leave the loop that has this body."""
     return any(
         isinstance(operation, BreakLoopOp)
         or (
             not isinstance(operation, (ForLoopOp, WhileLoopOp))
-            and any(map(_can_break, getattr(operation, "blocks", ())))
+            and any(map(can_break, getattr(operation, "blocks", ())))
         )
         for operation in (one.operation for one in body.data if not one.is_standard_gate())
     )

@@ -12,18 +12,15 @@ _WORDS = {
     "inverse": "undoing the expected state",
     "final_readout": "the final readout",
 }
-_ADVICE = {
-    "two_qubit_gates": "Your circuit costs most, above all its two-qubit gates. Use fewer{first}.",
-    "one_qubit_gates": "Your circuit costs most, above all its one-qubit gates. Use fewer{first}.",
-    "readout": "Readout costs most, so fewer gates will help little. Measure fewer qubits, or less often.",
-    "idling": "Waiting costs most. Shorten the delays and the depth, or try dynamical decoupling.",
-    "routing": "Routing costs most. Let gates join neighbouring qubits, or take a device with more links.",
-    "input": "Preparing the input costs most. Give a simpler one, or give it as a short circuit.",
+_ADVICE_ON_GATES = {
+    "routing": "routing adds. Let gates join neighbouring qubits, or take a device with more links.",
+    "input": "prepare the input. Give a simpler one, or give it as a short circuit.",
     "inverse": (
-        "Undoing the expected state costs most. Keep this check without a backend, and on the device check a"
-        " Distribution or an Expectation, which need no inverse."
+        "undo the expected state. Keep this check without a backend, and on the device check a Distribution"
+        " or an Expectation, which need no inverse."
     ),
 }
+_MOST = 0.5
 _NUM_SHOWN = 4
 _NEGLIGIBLE = 0.005
 
@@ -40,7 +37,9 @@ class ErrorBudget:
         links: Its pairs of qubits, the worst first, by their two-qubit gates.
         sub_circuits: The parts of the circuit by name, the dearest first, before routing. A gate that is in
             no sub-circuit counts under its own name.
-        largest: What costs most: "routing", "input", "inverse", or else a kind.
+        largest: The dearest kind. If that is a kind of gate, and its dearest origin is "routing", "input" or
+            "inverse", that origin.
+        part_to_cut: The dearest sub-circuit, if the advice is to cut gates and it has most of those too.
         unmodelled_idling: On a fake device, which leaves it out, the share of shots that waiting may spoil
             on the real one.
     """
@@ -52,6 +51,7 @@ class ErrorBudget:
     links: Mapping[tuple[int, ...], float]
     sub_circuits: Mapping[str, float]
     largest: str
+    part_to_cut: str | None = None
     unmodelled_idling: float = 0.0
 
     def __str__(self) -> str:
@@ -67,14 +67,27 @@ class ErrorBudget:
             "dearest parts": self.sub_circuits,
         }
         for title, shares in rows.items():
-            num_shown = len(shares) if title == "by origin" else _NUM_SHOWN
-            ranked = sorted(shares.items(), key=lambda pair: -pair[1])[:num_shown]
+            ranked = sorted(shares.items(), key=lambda pair: -round(pair[1], 9))
+            if title != "by origin":
+                ranked = ranked[:_NUM_SHOWN]
             if listed := ", ".join(f"{name} {share:.0%}" for name, share in ranked if share >= _NEGLIGIBLE):
                 yield f"  {title:<15}{listed}"
         if self.unmodelled_idling >= _NEGLIGIBLE:
             yield f"  On the real device, waiting may spoil {self.unmodelled_idling:.0%} of shots besides."
-        first = f", in {next(iter(self.sub_circuits))} first" if len(self.sub_circuits) > 1 else ""
-        yield _ADVICE[self.largest].format(first=first)
+        yield self._advice()
+
+    def _advice(self) -> str:
+        if self.largest == "idling":
+            return "Waiting costs most. Shorten the delays and the depth, or try dynamical decoupling."
+        if self.largest == "readout":
+            of_gates = ", so fewer gates will help little" if self.kinds["readout"] > _MOST else ""
+            return f"Readout costs most{of_gates}. Measure fewer qubits, or less often."
+        kind = max(self.kinds, key=lambda name: round(self.kinds[name], 9))
+        start = f"{_WORDS[kind].capitalize()} cost most, above all those"
+        if self.largest in _ADVICE_ON_GATES:
+            return f"{start} that {_ADVICE_ON_GATES[self.largest]}"
+        first = f", in {self.part_to_cut} first" if self.part_to_cut else ""
+        return f"{start} of your circuit. Use fewer{first}."
 
 
 def as_json(budget: ErrorBudget) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from qiskit.transpiler import Target
 
 from pytest_qomino._circuits.program import IDLING, walk
 from pytest_qomino._circuits.wiring import busy_wires, links_of
+from pytest_qomino._core.errors import UsageError
 from pytest_qomino._devices.bitwise import bitwise
 from pytest_qomino._devices.device import Device, Progress, TooLarge, derived_seed, unheard
 from pytest_qomino._devices.experiment import Compiled, Counts, Request
@@ -183,7 +184,14 @@ class DeviceModel:
         """
         from qiskit_aer.noise import NoiseModel, ReadoutError
 
-        model = NoiseModel(basis_gates=sorted(self._errors.target.operation_names))
+        errors = self._errors
+        for instruction, on in walk(circuit):
+            if instruction.name == "measure" and errors.misreads(instruction, on[0]) != errors.readout(on[0]):
+                raise UsageError(
+                    f"Only Aer can sample this circuit, and it cannot give {instruction.label!r} a readout"
+                    " error of its own. Use measure in its place, or check it without a backend."
+                )
+        model = NoiseModel(basis_gates=sorted(errors.target.operation_names))
         for name, qubits in sorted({(instruction.name, qubits) for instruction, qubits in walk(circuit)}):
             if name in IDLING:
                 continue

@@ -5,6 +5,7 @@ import itertools
 import math
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from qiskit import QuantumCircuit
@@ -15,16 +16,17 @@ from qiskit.transpiler.passes import BasisTranslator, Optimize1qGatesDecompositi
 from pytest_qomino._circuits.private import append
 from pytest_qomino._circuits.program import count_two_qubit_gates, walk
 from pytest_qomino._circuits.stretches import with_stretches
-from pytest_qomino._circuits.wiring import groups_of, links_of
+from pytest_qomino._circuits.wiring import busy_wires, groups_of, links_of
 from pytest_qomino._core.errors import LimitError, UsageError
+from pytest_qomino._devices.as_given import is_on_physical_qubits, recompiled_note, runs_as_given
 from pytest_qomino._devices.costs import Costs
 from pytest_qomino._devices.experiment import Z_BASIS, Basis, Compiled, Experiment, Request, add_readout
-from pytest_qomino._devices.failures import refusing
+from pytest_qomino._devices.in_place import InPlace
 from pytest_qomino._devices.layouts import nearby_stages, sabre_stages, was_routed
 from pytest_qomino._devices.providers import PLAIN, Provider
-from pytest_qomino._devices.stages import stages_for
-from pytest_qomino._devices.stated_errors import StatedErrors, TargetErrors
-from pytest_qomino._devices.targets import live_links, routing_target
+from pytest_qomino._devices.stages import Toolchain
+from pytest_qomino._devices.stated_errors import NoErrors, StatedErrors, TargetErrors
+from pytest_qomino._devices.targets import out_of_service, shunning
 
 MAX_MATRIX_QUBITS = 8
 _GATES_IN_ALL_TRIALS = 20_000
@@ -34,7 +36,10 @@ _transpiling = threading.RLock()  # A pass manager keeps the state of its run on
 
 
 class Compiler:
-    """Routes over live links only, and keeps the layout with the least expected error."""
+    """Routes over live links only, and keeps the layout with the least expected error.
+
+    A program that has a layout of its own follows the rule in `as_given.py`.
+    """
 
     def __init__(
         self, name: str, target: Target, errors: StatedErrors | None, provider: Provider = PLAIN
@@ -44,36 +49,73 @@ class Compiler:
         self._target = target
         self.operation_names = frozenset(target.operation_names)
         self._errors = errors
-        self._routing, self._is_disguised = routing_target(target)
-        self.has_mixed_links = self._is_disguised
-        tables = live_links(target).values()
-        self._has_links, self._links = bool(tables), {link for table in tables for link in table}
-        self._stages = functools.cache(functools.partial(stages_for, self._routing, provider=provider))
+        self._toolchain = Toolchain(name, target, provider)
+        self._in_place = InPlace(self._toolchain)
+        self._out_of_service = out_of_service(target)
+        self.has_mixed_links = self._toolchain.is_disguised
         self._pass_manager = functools.lru_cache(maxsize=256)(self._new_pass_manager)
         self.native = functools.lru_cache(maxsize=1024)(self._native)
         # Gives advice when this device cannot run an experiment. Whoever knows other devices replaces it.
         self.way_out: Callable[[Experiment, int, str], str] = lambda *_: "Check it without a backend."
 
     def compile(self, experiment: Experiment, level: int) -> Compiled:
-        """Return the best of a few compilations. More are tried only where noise makes it worth the time."""
+        """Return `experiment` in the device's gates, on its qubits."""
         if obstacle := self.obstacle(experiment):
             raise UsageError(f"{obstacle} {self.way_out(experiment, level, self._name)}")
+        laid_out = experiment.laid_out
+        with _transpiling:
+            if laid_out is None:
+                return self._best(experiment, level)
+            if self._stays_in_place(experiment):
+                return self._kept_in_place(experiment, level, runs_as_given(laid_out, self._target))
+            note = recompiled_note(laid_out, self._target, self._name)
+            return replace(self._best(experiment, level), note=note)
+
+    def _stays_in_place(self, experiment: Experiment) -> bool:
+        laid_out = experiment.laid_out
+        if laid_out is None:
+            return False
+        return is_on_physical_qubits(laid_out) or (
+            runs_as_given(laid_out, self._target) and self._missing_qubit(experiment) is None
+        )
+
+    def _missing_qubit(self, experiment: Experiment) -> int | None:
+        """Return a qubit of the program's layout that the device lacks, or that is out of service."""
+        width = self._target.num_qubits or math.inf
+        return next((q for q in experiment.wires if q >= width or q in self._out_of_service), None)
+
+    def _kept_in_place(self, experiment: Experiment, level: int, is_as_given: bool) -> Compiled:
+        places: Sequence[int] = experiment.wires
+        if isinstance(self._errors, NoErrors) and not self._toolchain.has_links:
+            places = range(len(places))  # Its qubits are all alike, and each idle one may double its memory.
+        circuit = self._in_place.compile(experiment, places, level, translates=not is_as_given)
+        if self.provider.takes_stretches:
+            circuit = with_stretches(circuit)
+        return replace(self._without_readout(circuit, experiment), is_as_given=is_as_given)
+
+    def _best(self, experiment: Experiment, level: int) -> Compiled:
+        """Return the best of a few compilations. More are tried only where noise makes it worth the time."""
         circuit = experiment.circuit.copy()
         if self.provider.takes_stretches:
             circuit = with_stretches(circuit)
         circuit.barrier()
         add_readout(circuit, experiment.measured)
         best = None
-        with _transpiling:
-            for trials, manager in enumerate(self._pass_managers(experiment, level), 1):
-                compiled = self._without_readout(self._run(manager, circuit), experiment)
-                if best is None or _share(compiled) > _share(best):
-                    best = compiled
-                is_exact = trials == 1 and not was_routed(manager.property_set)
-                if is_exact and not manager.property_set["is_poor"]:
-                    break
-                if trials >= _trials_worth_making(best, experiment.circuit.num_qubits):
-                    break
+        for trials, manager in enumerate(self._pass_managers(experiment, level), 1):
+            routed = self._toolchain.undisguised(self._toolchain.run(manager, circuit))
+            if self._out_of_service and (broken := self._out_of_service & busy_wires(routed)):
+                raise UsageError(
+                    f"No layout was found that avoids qubit {min(broken)} of {self._name}, which is out of"
+                    " service. Use fewer qubits, or another device."
+                )
+            compiled = self._without_readout(routed, experiment)
+            if best is None or _share(compiled) > _share(best):
+                best = compiled
+            is_exact = trials == 1 and not was_routed(manager.property_set)
+            if is_exact and not manager.property_set["is_poor"]:
+                break
+            if trials >= _trials_worth_making(best, experiment.circuit.num_qubits):
+                break
         assert best is not None
         return best
 
@@ -92,13 +134,13 @@ class Compiler:
             return self.provider.finished(circuit, num_measured)
 
     def _pass_managers(self, experiment: Experiment, level: int) -> Iterator[Any]:
-        if not self._links:
+        if not self._toolchain.links:
             yield self._pass_manager(level, 0, 0)
         elif self._can_keep_layout(experiment):
             yield generate_preset_pass_manager(
                 level,
-                target=self._routing,
-                initial_layout=list(experiment.layout or ()),
+                target=self._toolchain.target,
+                initial_layout=list(experiment.wires),
                 translation_method=self.provider.translation,
                 seed_transpiler=0,
             )
@@ -108,12 +150,12 @@ class Compiler:
 
     def _new_pass_manager(self, level: int, trial: int, width: int) -> Any:
         """Most trials route among the best links, and every fourth among all sound ones."""
-        target = self._routing
-        manager = StagedPassManager(**self._stages(level))
-        if not self._links:
+        target = shunning(self._toolchain.target, self._out_of_service)
+        manager = StagedPassManager(**self._toolchain.stages(level))
+        if not self._toolchain.links:
             return manager
         costs, is_nearby = self._costs, trial % 8 == 2 and width >= _WIDE
-        if not 1 < width <= max(map(len, self._islands)):
+        if not 1 < width <= max(map(len, self._toolchain.islands)):
             stages = sabre_stages(target, costs, None, trial, is_first=not trial)
         elif is_nearby:
             stages = nearby_stages(target, costs, costs.sound_links(width), trial)
@@ -128,27 +170,13 @@ class Compiler:
         return Costs(self._errors if isinstance(self._errors, TargetErrors) else TargetErrors(self._target))
 
     def _can_keep_layout(self, experiment: Experiment) -> bool:
-        layout = experiment.layout
-        if layout is None or experiment.laid_out_width != self._target.num_qubits:
-            return False
-        group_of = {qubit: group[0] for group in self._islands for qubit in group}
-        return all(group_of[layout[a]] == group_of[layout[b]] for a, b in links_of(experiment.circuit))
-
-    @functools.cached_property
-    def _islands(self) -> list[list[int]]:
-        return groups_of(range(self._target.num_qubits), self._links)
-
-    @functools.cached_property
-    def _undisguise(self) -> PassManager:
-        names = list(self._target.operation_names)
-        translate = BasisTranslator(SessionEquivalenceLibrary, names, target=self._target)
-        return PassManager([translate, Optimize1qGatesDecomposition(target=self._target)])
-
-    def _run(self, manager: Any, circuit: QuantumCircuit) -> QuantumCircuit:
-        way_out = "Simplify what is named there, or check it without a backend."
-        with refusing(f"Qiskit cannot compile the circuit for {self._name}", way_out):
-            compiled = manager.run(circuit)
-            return self._undisguise.run(compiled) if self._is_disguised else compiled
+        """Tell whether a program that is compiled again can at least start on its own qubits."""
+        return (
+            experiment.laid_out is not None
+            and experiment.laid_out.num_qubits == self._target.num_qubits
+            and self._missing_qubit(experiment) is None
+            and self._toolchain.can_route(experiment.circuit, experiment.wires)
+        )
 
     def _without_readout(self, circuit: QuantumCircuit, experiment: Experiment) -> Compiled:
         own = circuit.clbits[: experiment.circuit.num_clbits]
@@ -186,27 +214,19 @@ class Compiler:
 
     @functools.cached_property
     def _lone_pass_manager(self) -> PassManager:
-        names = [
-            name for name in self._routing.operation_names if self._target.instruction_supported(name, (0,))
-        ]
+        qubit = next(qubit for qubit in itertools.count() if qubit not in self._out_of_service)
+        all_names = self._toolchain.target.operation_names
+        names = [name for name in all_names if self._target.instruction_supported(name, (qubit,))]
         translate = BasisTranslator(SessionEquivalenceLibrary, names)
         if self.provider.translation:
-            translate = self._stages(1)["translation"].to_flow_controller()
+            translate = self._toolchain.stages(1)["translation"].to_flow_controller()
         return PassManager([translate, Optimize1qGatesDecomposition(basis=names)])
 
     def obstacle(self, experiment: Experiment) -> str | None:
         """Return why this device cannot run `experiment`. Raise `LimitError` if no device can."""
         circuit = experiment.circuit
-        width = self._target.num_qubits
-        if width and circuit.num_qubits > width:
-            return f"The circuit uses {circuit.num_qubits} qubits, and {self._name} has {width}."
-        if self._has_links and circuit.num_qubits > (room := max(map(len, self._islands))):
-            needed = max(map(len, groups_of(range(circuit.num_qubits), links_of(circuit))))
-            if needed > room:
-                return (
-                    f"The circuit links {needed} qubits, but the working links of {self._name} join at most "
-                    f"{room}."
-                )
+        if lack := self._lack_of_qubits(experiment):
+            return lack
         if what := self.provider.ruled_out(experiment):
             return f"{self._name} cannot run {what}. Nothing was sent."
         for instruction, wires in walk(circuit):
@@ -217,6 +237,27 @@ class Compiler:
                 raise LimitError(
                     f"A matrix on {len(wires)} qubits compiles to about {4 ** len(wires) // 2:,} CX; under"
                     f" noise the limit is {MAX_MATRIX_QUBITS} qubits. Check it without a backend."
+                )
+        return None
+
+    def _lack_of_qubits(self, experiment: Experiment) -> str | None:
+        circuit, width = experiment.circuit, self._target.num_qubits
+        if self._stays_in_place(experiment):
+            if (qubit := self._missing_qubit(experiment)) is None:
+                return None
+            state = "is out of service on" if qubit < width else "does not exist on"
+            return f"The physical qubit ${qubit} {state} {self._name}, and physical qubits are never moved."
+        if width and circuit.num_qubits > (working := width - len(self._out_of_service)):
+            has = f"{working} in service" if self._out_of_service else working
+            return f"The circuit uses {circuit.num_qubits} qubits, and {self._name} has {has}."
+        if self._toolchain.has_links and circuit.num_qubits > (
+            room := max(map(len, self._toolchain.islands))
+        ):
+            needed = max(map(len, groups_of(range(circuit.num_qubits), links_of(circuit))))
+            if needed > room:
+                return (
+                    f"The circuit links {needed} qubits, but the working links of {self._name} join at most "
+                    f"{room}."
                 )
         return None
 

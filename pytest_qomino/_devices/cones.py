@@ -67,7 +67,9 @@ class RoutedCones:
         )
         unsure = view.forecast.leeway if loses_state and view.forecast else 0.0
         circuit = self._circuit(links, is_cut=True)
-        return replace(view, circuit=circuit, cache={}, note=CONE_NOTE, unsure=unsure)
+        return replace(
+            view, circuit=circuit, cache={}, note=f"{view.note} {CONE_NOTE}".lstrip(), unsure=unsure
+        )
 
     @cached_property
     def _first(self) -> dict[int, int]:

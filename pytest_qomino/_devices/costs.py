@@ -10,7 +10,7 @@ from qiskit.circuit import CircuitInstruction
 
 from pytest_qomino._circuits.wiring import groups_of
 from pytest_qomino._devices.stated_errors import TargetErrors
-from pytest_qomino._devices.targets import Link, live_links
+from pytest_qomino._devices.targets import Link, live_links, out_of_service
 
 _ONE_QUBIT_GATES = ("sx", "x", "u2", "u3", "u", "rx", "r", "h")
 _READOUT_WEIGHT = 0.1  # A deep circuit uses a link about ten times for each time that it reads a qubit.
@@ -21,7 +21,8 @@ _SWAP_WEIGHT = 4  # Its three gates, and the harm of moving a neighbour out of i
 class Costs:
     """Minus the logarithm of the fidelity of each `link`, and of each qubit's `gate` and `readout`.
 
-    Each table has one more qubit at its end, which stands for none and costs infinity.
+    Each table has one more qubit at its end, which stands for none. It costs infinity, and so does the
+    readout of a qubit that is out of service.
     """
 
     def __init__(self, errors: TargetErrors) -> None:
@@ -33,9 +34,12 @@ class Costs:
         names = [name for name in _ONE_QUBIT_GATES if name in target][:2]
         self.gate = np.array([*(max((cost(n, (q,)) for n in names), default=0) for q in qubits), np.inf])
         self.readout = np.array([*(_cost(1 - sum(errors.readout(q)) / 2) for q in qubits), np.inf])
+        self.readout[list(out_of_service(target))] = np.inf
         self.link = np.full((len(self.gate),) * 2, np.inf)
         for name, table in live_links(target).items():
             for a, b in table:
+                if math.isinf(self.readout[a] + self.readout[b]):
+                    continue
                 self.link[a, b] = self.link[b, a] = min(self.link[a, b], cost(name, (a, b)))
         self.degree = np.isfinite(self.link).sum(axis=1)
         own = self.gate + _READOUT_WEIGHT * self.readout

@@ -43,15 +43,14 @@ AXES = {"X": basis_towards(math.pi / 2, 0.0), "Y": basis_towards(math.pi / 2, ma
 class Experiment:
     """A circuit, before compilation, and the wires to measure at its end.
 
-    `layout` holds the device's qubit for each wire, if the user has already chosen them. `wires` holds
-    the program's wire for each.
+    `wires` holds the program's wire for each of the circuit's. If the program has a layout, those are the
+    device's qubits, and `laid_out` is the program at its full width.
     """
 
     circuit: QuantumCircuit
     measured: tuple[int, ...]
     keeps_clbits: bool = False
-    layout: tuple[int, ...] | None = None
-    laid_out_width: int = 0
+    laid_out: QuantumCircuit | None = None
     wires: tuple[int, ...] = ()
 
     @property
@@ -87,8 +86,7 @@ class Experiment:
             circuit=circuit if len(wires) == circuit.num_qubits else on_wires(circuit, wires),
             measured=tuple(wires.index(wire) for wire in measured),
             keeps_clbits=keeps_clbits,
-            layout=tuple(wires) if program.is_transpiled else None,
-            laid_out_width=circuit.num_qubits,
+            laid_out=None if program.body.layout is None else program.body,
             wires=tuple(wires),
         )
 
@@ -111,6 +109,7 @@ class Compiled:
     experiment: Experiment | None = None
     cone: tuple[QuantumCircuit, frozenset[int]] | None = None
     note: str = ""
+    is_as_given: bool = False
     unsure: float = 0.0
     cache: dict[str, Any] = field(default_factory=dict)
 

@@ -24,7 +24,7 @@ from pytest_qomino._devices.stated_errors import TargetErrors
 
 TWIRLED_NOTE = (
     "The circuit is too large to sample exactly, so Stim drew the shots under the Pauli twirl of the "
-    "device's noise. Decay then flips a 0 as often as a 1, as on a device with gate twirling on."
+    "device's noise. Decay in a gate then flips a 0 as often as a 1, as on a device with gate twirling on."
 )
 _USUAL_SHOTS = 1024
 _NARROW = 18  # Qubits in all. Up to here it is worth a wait to sample exactly.

@@ -162,6 +162,11 @@ def _real(backend: Any, source: Any) -> Device:
 
 
 def _described(backend: Any, source: Any) -> tuple[str, Target, StatedErrors | None]:
+    if getattr(backend, "is_mock", False) is True:
+        raise UsageError(
+            f"{backend.name} is one of IBM's mock devices, which return random data, so its shots say nothing"
+            " of the circuit. Rehearse on a fake device, and count the cost with --qomino-dry-run."
+        )
     target = backend.target
     is_stated = any(p and p.error for table in target.values() for p in table.values())
     if local.is_a(backend, local.AER) and not is_stated:  # Its own target lists what Aer cannot compile to.

@@ -13,6 +13,7 @@ import numpy as np
 from qiskit.providers import BackendV2
 
 from pytest_qomino._core.errors import UsageError
+from pytest_qomino._devices.failures import refusing
 
 _SEED_PATHS = (
     ("_seed",),
@@ -20,6 +21,7 @@ _SEED_PATHS = (
     ("options", "seed_simulator"),
     ("options", "simulator", "seed_simulator"),
 )
+_CLIENT_SIDE_OPTIONS = "qiskit_ibm_runtime.options_models."
 _reseeding = threading.RLock()
 
 
@@ -45,8 +47,12 @@ NO_TWIRLING = Twirling(1, None)
 
 
 def backend_of(sampler: Any) -> Any:
-    """Return the backend that `sampler` holds, or None."""
-    held = (getattr(sampler, name, None) for name in ("_backend", "backend"))
+    """Return the backend that `sampler` holds, or None. IBM's primitives give it by a method."""
+    public = getattr(sampler, "backend", None)
+    if callable(public):
+        with refusing(f"{type(sampler).__name__}.backend() failed", "Let it return its BackendV2, or None."):
+            public = public()
+    held = (public, getattr(sampler, "_backend", None))
     return next((backend for backend in held if isinstance(backend, BackendV2)), None)
 
 
@@ -124,9 +130,15 @@ def running_with(estimator: Any, run_options: Mapping[str, Any]) -> Iterator[Non
 
 
 def option_of(sampler: Any, *path: str) -> Any:
-    """Return an option, or None if it is not set. The runtime lets `experimental` overrule any other."""
-    for steps in (("options", "experimental", *path), ("options", *path)):
-        value = sampler
+    """Return an option, or None if it is not set.
+
+    IBM's server-side primitives let `experimental` overrule any other. Those that work on the client, whose
+    options are of other classes, do not.
+    """
+    options = getattr(sampler, "options", None)
+    is_client_side = any(kind.__module__.startswith(_CLIENT_SIDE_OPTIONS) for kind in type(options).__mro__)
+    for steps in [path] if is_client_side else [("experimental", *path), path]:
+        value = options
         for step in steps:
             value = value.get(step) if isinstance(value, Mapping) else getattr(value, step, None)
         if value or value is False or _is_number(value):  # The runtime's Unset is false too.

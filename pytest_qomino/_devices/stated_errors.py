@@ -6,12 +6,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from qiskit import QuantumCircuit
-from qiskit.circuit import Gate
+from qiskit.circuit import CircuitInstruction, Gate
 from qiskit.transpiler import Target
 from qiskit.utils import apply_prefix
 
 from pytest_qomino._circuits.blocks import blocks_of
 from pytest_qomino._circuits.classical import least_duration
+from pytest_qomino._circuits.operations import device_name
 from pytest_qomino._circuits.program import walk
 from pytest_qomino._devices.experiment import AXES, Basis, basis_towards, flipped
 from pytest_qomino._devices.forecast import Error, Forecast, Noisy, Qubits, Reading
@@ -55,6 +56,10 @@ class StatedErrors(ABC):
     def readout(self, qubit: int) -> tuple[float, float]:
         """Return the chances that a 0 reads as 1, and that a 1 reads as 0."""
 
+    def misreads(self, measurement: CircuitInstruction, qubit: int) -> tuple[float, float]:
+        """Do what `readout` does for a measurement in mid-circuit, which may be IBM's `measure_2`."""
+        return self.readout(qubit)
+
     def waiting(self, circuit: QuantumCircuit) -> list[tuple[Error, Qubits]]:
         """Return the errors of qubits that wait for others. Simulators have none."""
         return []
@@ -95,7 +100,7 @@ class StatedErrors(ABC):
                 repeats = [noisy._replace(is_repeat=True) for noisy in inner if not noisy.is_repeat]
                 yield from inner + repeats * (_rounds(instruction) - 1)
             elif name == "measure":
-                misread = max(self.readout(qubits[0]))
+                misread = max(self.misreads(instruction, qubits[0]))
                 yield Noisy(self.before_readout(qubits[0]), qubits)
                 yield Noisy(Error(1 - misread, drift=misread), qubits)
             elif qubits and name != "barrier":
@@ -140,12 +145,19 @@ class TargetErrors(StatedErrors):
             self._readout[qubit] = (error, error)
         return self._readout[qubit]
 
+    def misreads(self, measurement: CircuitInstruction, qubit: int) -> tuple[float, float]:
+        name = device_name(measurement)
+        error = getattr(self._properties(name, (qubit,)), "error", None)
+        return self.readout(qubit) if name == "measure" or error is None else (error, error)
+
     def of(self, instruction: Any, qubits: Qubits) -> Error:
         return self._summary(self.channel(instruction, qubits))
 
     def channel(self, instruction: Any, qubits: Qubits) -> Channel:
         """Return the noise that follows an instruction."""
-        name = instruction.name
+        name = device_name(instruction)
+        if name not in self.target:
+            name = instruction.name
         if name == "delay":
             return self._relaxation(self._seconds(instruction, qubits), qubits)
         if (name, qubits) not in self._channels:
@@ -187,7 +199,8 @@ class TargetErrors(StatedErrors):
 
     def _seconds(self, instruction: Any, qubits: Qubits) -> float:
         if instruction.name != "delay":
-            return getattr(self._properties(instruction.name, qubits), "duration", None) or 0.0
+            own = self._properties(device_name(instruction), qubits)
+            return getattr(own or self._properties(instruction.name, qubits), "duration", None) or 0.0
         duration, unit = instruction.operation.duration, instruction.operation.unit
         if unit == "expr":  # What a stretch adds is time that the qubit would wait anyway.
             least = least_duration(duration)

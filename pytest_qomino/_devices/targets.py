@@ -11,7 +11,7 @@ from qiskit.circuit import (
     get_control_flow_name_mapping,
 )
 from qiskit.circuit.library import CXGate, get_standard_gate_name_mapping
-from qiskit.transpiler import Target
+from qiskit.transpiler import InstructionProperties, Target
 
 from pytest_qomino._circuits.blocks import JUMPS
 
@@ -39,26 +39,42 @@ def open_target(gates: Iterable[str], num_qubits: int | None = None) -> Target:
     return target
 
 
-def live_links(target: Target) -> dict[str, dict[Link, Any]]:
+def live_links(target: Target, *, keeps_dead: bool = False) -> dict[str, dict[Link, Any]]:
     """Return, for each two-qubit gate that is tied to links, the properties of those that work."""
     return {
         name: {
             link: properties
             for link, properties in target[name].items()
-            if (getattr(properties, "error", None) or 0.0) < _DEAD_LINK_ERROR
+            if keeps_dead or (getattr(properties, "error", None) or 0.0) < _DEAD_LINK_ERROR
         }
         for name in sorted(target.operation_names)
         if any(link is not None and len(link) == 2 for link in target[name])
     }
 
 
-def routing_target(target: Target) -> tuple[Target, bool]:
-    """Return `target` without its dead links, and whether its gates had to be disguised as CX.
+def out_of_service(target: Target) -> set[int]:
+    """Return the qubits that cannot be measured. IBM drops every instruction of one that does not work."""
+    if "measure" not in target:
+        return set()
+    return {q for q in range(target.num_qubits or 0) if not target.instruction_supported("measure", (q,))}
+
+
+def shunning(target: Target, qubits: set[int]) -> Target:
+    """Return `target` with the worst readout on `qubits`. Qiskit's layouts take no error for a good one."""
+    if not qubits:
+        return target
+    marked = without(target, {"measure"})
+    worst = {(qubit,): InstructionProperties(error=1.0) for qubit in qubits}
+    marked.add_instruction(Measure(), {**target["measure"], **worst})
+    return marked
+
+
+def routing_target(target: Target, links: dict[str, dict[Link, Any]]) -> tuple[Target, bool]:
+    """Return `target` with only these `links`, and whether its gates had to be disguised as CX.
 
     Qiskit cannot turn gates round on a device whose links have different gates, such as fake_cairo. There
     every link is offered as a CX in its own direction, and the caller translates it back afterwards.
     """
-    links = live_links(target)
     if not links:
         return target, False
     is_mixed = len({frozenset(map(frozenset, table)) for table in links.values()}) > 1

@@ -94,7 +94,7 @@ class BlockEncodingAssertion(Assertion, kind=BlockEncoding):
         if is_circuit(given) or is_gate(given):
             role = "The circuit in BlockEncoding"
             program = read_program(as_circuit(given, role), self.case.binding, role)
-            program.refuse_product_formula(role)
+            program.refuse_two_meanings(role)
             if not never_measures(program) or program.is_transpiled:
                 raise UsageError(f"{role} measures, resets, branches or has a layout. Give its matrix.")
             given = program.body

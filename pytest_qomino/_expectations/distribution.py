@@ -69,7 +69,7 @@ def _of_reference(given: Any, case: Case) -> tuple[dict[int, float], int]:
     """Return the outcomes of a reference circuit, read as those of the circuit under test are."""
     role = "The circuit in Distribution"
     program = read_program(as_circuit(given, role), case.binding, role)
-    program.refuse_product_formula(role)
+    program.refuse_two_meanings(role)
     is_alike = program.num_qubits == case.program.num_qubits
     reference = replace(case.plain, program=program, initial=None, qubits=None, clbits=None)
     is_wider = reference.described.outcome(None).width > case.described.width

@@ -65,7 +65,7 @@ class EquivalentAssertion(Assertion, kind=Equivalent):
         if is_circuit(given) or is_gate(given) or isinstance(given, str):
             given = as_circuit(given, _ROLE)
             self._reference = read_program(given, case.binding, _ROLE)
-            self._reference.refuse_product_formula(_ROLE)
+            self._reference.refuse_two_meanings(_ROLE)
             own, due = self._values, case.binding.unbound(given)
             only_own, only_due = sorted(own.keys() - due.keys()), sorted(due.keys() - own.keys())
             if only_own and only_due:  # One may be another under a new name, as after an export.

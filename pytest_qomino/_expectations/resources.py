@@ -127,16 +127,20 @@ class ResourcesAssertion(Assertion, kind=Resources):
         if device is None or not program.num_qubits:
             return self._result(self._as_written(), "")
         experiment = self.case.experiment(list(program.final_measurements.values()))
-        compiled = device.compiler.compile(experiment, self.settings.optimization_level).circuit
+        compiled = device.compiler.compile(experiment, self.settings.optimization_level)
         # The limit on a gate that the device lacks would hold for any circuit.
         foreign = [name for name in self._gates if name not in device.compiler.operation_names]
         written = {f"{name} gates": self._as_written()[f"{name} gates"] for name in foreign}
         notes = [f"{device.name} has no {name} gate, so those were counted as written." for name in foreign]
-        used = self._used(compiled) | written
+        if compiled.note:
+            notes.append(compiled.note)
+        used = self._used(compiled.circuit) | written
         links = [name for name in self._gates if _WIDTHS[name] == 2 and name not in foreign]
         if device.compiler.has_mixed_links and len(links) == 1:
             used[f"{links[0]} gates"] = used["two-qubit gates"]
             notes.append(f"The links of {device.name} have different gates. All were counted as {links[0]}.")
+        if compiled.is_as_given:
+            return self._result(used, f", as given for {device.name},", tuple(notes))
         how = f", compiled for {device.name},"
         return self._result(used, how, tuple(notes), lambda: self._explain(device, written))
 

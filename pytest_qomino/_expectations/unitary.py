@@ -267,7 +267,7 @@ def _reference(given: Any, binding: Binding) -> tuple[QuantumCircuit, bool, np.n
     role = "The Unitary"
     if is_circuit(given) or is_gate(given) or isinstance(given, str):
         program = read_program(as_circuit(given, role), binding, role)
-        program.refuse_product_formula(role)
+        program.refuse_two_meanings(role)
         gates = gates_only(program.body)
         if gates is None or "reset" in program.body.count_ops():
             raise UsageError(

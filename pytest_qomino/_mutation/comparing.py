@@ -37,7 +37,7 @@ def values_for(circuit: QuantumCircuit) -> dict[str, float]:
 def lowered(circuit: QuantumCircuit) -> QuantumCircuit:
     """Return the circuit with `values_for` it, in gates that mean the same to every reader."""
     program = read_program(circuit, Binding(values_for(circuit)), "The circuit")
-    program.refuse_product_formula("The circuit")
+    program.refuse_two_meanings("The circuit")
     return program.block.circuit(program.frame)
 
 

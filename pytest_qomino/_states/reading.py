@@ -230,7 +230,7 @@ def _from_sparse(given: Mapping[str, Any], role: str) -> State:
 
 def _from_reference(reference: Program, role: str, width: int) -> State:
     if role.startswith("expected"):
-        reference.refuse_product_formula(role)
+        reference.refuse_two_meanings(role)
     gates = gates_only(reference.body)
     if gates is None:
         raise UsageError(

@@ -11,6 +11,7 @@ from pytest_qomino._devices import fake_device
 from pytest_qomino._devices.experiment import AXES, Z_BASIS, Request, basis_towards, flipped
 from pytest_qomino._devices.fake_device import TWIRLED_NOTE
 from pytest_qomino._devices.finding import find_device
+from pytest_qomino._devices.sampling import clifford
 from tests.twins.circuits import build, ghz
 from tests.twins.noisy_twin import agreement, compiled_for, harsh_device, random_dynamic
 
@@ -101,6 +102,31 @@ def test_only_a_circuit_past_the_direct_samplers_reach_is_twirled():
         )
 
 
+@pytest.mark.parametrize("microseconds", [3, 60, 700])
+def test_a_qubit_that_waits_in_0_or_1_decays_as_under_the_direct_sampler(microseconds):
+    circuit = QuantumCircuit(4, 1)
+    circuit.x(1)
+    circuit.h(3)
+    circuit.measure(3, 0)
+    for _ in range(2):
+        circuit.delay(microseconds, unit="us")
+        circuit.cx(1, 2)
+    device = find_device("fake_boston", "symmetric")
+    compiled = compiled_for(device, circuit, range(4))
+    samplers, requests = device.samplers(compiled), [Request(compiled, (Z_BASIS,) * 4, 40_000)]
+    (stim,), (direct,) = (device.sample(one, requests, 1) for one in (samplers.clifford, samplers.direct))
+    assert (stim - direct).total() / 40_000 < 0.015
+
+
+def test_a_long_wait_of_an_entangled_qubit_is_not_twirled_even_in_pieces():
+    device, circuit = find_device("fake_boston", "symmetric"), ghz(3)
+    assert device.samplers(compiled_for(device, circuit, range(3))).clifford is not None
+    for _ in range(40):
+        circuit.delay(2, unit="us")
+        circuit.x(range(3))
+    assert device.samplers(compiled_for(device, circuit, range(3))).clifford is None
+
+
 def test_a_wide_circuit_is_judged_from_counts_alone():
     assert check(ghz(30), ghz(30), backend="fake_boston", exact=False).passed
     assert check(ghz(30, ("z", 7)), ghz(30), backend="fake_boston", exact=False).outcome == "bug"
@@ -114,6 +140,8 @@ def test_the_twirl_halves_the_decay_of_a_1_and_so_keeps_no_limit_near_it(expecte
     settings = {"backend": "fake_boston", "shots": 20_000, "retry_budget": 0}
     exact = check(circuit, expected, **settings)
     monkeypatch.setattr(fake_device._Samplers, "is_twirled", property(lambda _: True))
+    monkeypatch.setattr(clifford, "_BRIEF_WAIT", 1.0)  # The wait stands for many gates.
+    monkeypatch.setattr(clifford, "MAX_TWIRLED_WAIT", 1.0)
     twirled = check(circuit, expected, **settings)
     assert twirled.device_error < 0.7 * exact.device_error < twirled.device_error_interval[1]
     assert twirled.device_error_interval[1] > exact.device_error_interval[0]

@@ -80,7 +80,9 @@ def test_the_dearest_sub_circuit_is_named_inside_a_wrapper_and_the_advice_follow
     verdict = check(circuit, expected, backend=model(0.02, 0), max_device_error=1e-4, retry_budget=0)
     assert verdict.outcome == "noise"
     assert verdict.error_budget.sub_circuits == pytest.approx({"long": 0.75, "short": 0.25})
-    assert "its two-qubit gates. Use fewer, in long first." in str(verdict)
+    assert "Two-qubit gates cost most, above all those of your circuit. Use fewer, in long first." in str(
+        verdict
+    )
     assert "shorter circuit" not in str(verdict)
 
 
@@ -112,6 +114,47 @@ def test_each_round_of_a_loop_costs():
     budget = check(circuit, "0", qubits=[1], backend=model(0.01, 0.03), **ALWAYS).error_budget
     assert budget.error_free == pytest.approx((1 - 0.01 * 15 / 16) ** 20 * 0.97**2)
     assert (budget.largest, budget.origins["routing"]) == ("two_qubit_gates", 0)
+
+
+@pytest.mark.parametrize("error", [0.01, 0.05])
+@pytest.mark.parametrize("has_break", [False, True])
+def test_a_loop_that_ends_on_a_condition_costs_what_its_rounds_do(error, has_break):
+    circuit = QuantumCircuit(2, 1)
+    circuit.cx(0, 1)
+    circuit.x(0)
+    circuit.measure(0, 0)
+    with circuit.for_loop(range(500)) if has_break else circuit.while_loop((0, 1)):
+        circuit.cx(0, 1)
+        circuit.barrier()
+        circuit.cx(0, 1)
+        circuit.reset(0)
+        circuit.ry(2.4, 0)
+        circuit.measure(0, 0)
+        if has_break:
+            with circuit.if_test((0, 0)):
+                circuit.break_loop()
+    budget = check(circuit, "00", backend=model(error, 0), **ALWAYS).error_budget
+    again, gate = math.sin(1.2) ** 2, 1 - error * 15 / 16
+    assert budget.error_free == pytest.approx(gate * (1 - again) * gate**2 / (1 - again * gate**2), rel=1e-4)
+    assert budget.part_to_cut == ("for_loop" if has_break else "while_loop")
+
+
+def test_gates_that_would_cancel_without_their_neighbours_are_still_the_dearest():
+    circuit = QuantumCircuit(2)
+    for _ in range(6):
+        circuit.cx(0, 1)
+        circuit.rz(0.7, 1)
+        circuit.cx(0, 1)
+        circuit.rx(0.4, [0, 1])
+    budget = check(circuit, circuit, backend="fake_manila", **ALWAYS).error_budget
+    assert (budget.largest, budget.part_to_cut) == ("two_qubit_gates", "cx")
+
+
+@pytest.mark.parametrize("readout", [0.005, 0.02, 0.03, 0.05, 0.1])
+def test_the_advice_starts_from_the_first_figure(readout):
+    budget = check(ghz(4), ghz(4), backend=model(0.03, readout), **ALWAYS).error_budget
+    _, by_kind, *_, advice = str(budget).splitlines()
+    assert by_kind.split()[2] == advice.split()[0].lower()
 
 
 @pytest.mark.parametrize("device", ["fake_manila", "fake_fez"])

@@ -17,7 +17,8 @@ from pytest_qomino._devices.costs import Costs
 from pytest_qomino._devices.fake_device import FakeDevice
 from pytest_qomino._devices.finding import find_device
 from pytest_qomino._devices.placement import Needs, place_exactly
-from pytest_qomino._devices.stages import stages_for
+from pytest_qomino._devices.providers import PLAIN
+from pytest_qomino._devices.stages import Toolchain
 from pytest_qomino._devices.stated_errors import TargetErrors
 from pytest_qomino._devices.targets import open_target
 from tests.twins.circuits import build, chain, ghz
@@ -95,6 +96,6 @@ def test_the_usual_level_compiles_as_well_as_qiskits_own():
     for seed in range(10):
         circuit = lower(random_circuit(3, 6, max_operands=3, seed=seed))
         circuit.compose(build(3, ("cx", 0, 1), ("h", 1), ("h", 1), ("cx", 0, 1)), inplace=True)
-        ours = StagedPassManager(**stages_for(target, 1)).run(circuit)
+        ours = StagedPassManager(**Toolchain("open", target, PLAIN).stages(1)).run(circuit)
         assert ours.count_ops() == transpile(circuit, target=target, optimization_level=1).count_ops()
         assert np.allclose(Operator(ours).data, Operator(circuit).data)

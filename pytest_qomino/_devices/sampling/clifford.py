@@ -2,10 +2,15 @@
 
 The transpiler may leave gates that are Clifford only as a whole. So each qubit has a *frame*: a rotation
 that is still owed to it, and that is folded into the next block. Stim holds the state without the frames.
+
+The twirl would turn a long wait into errors that no device makes. So a qubit that waits in 0 or 1 decays
+exactly, and a circuit in which any other waits for long is left to the exact samplers.
 """
 
 import functools
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,11 +20,13 @@ from pytest_qomino._devices.sampling.operations import (
     Block,
     Branch,
     Circuit,
+    Gate,
     Measure,
     Operation,
     Reset,
     Store,
     Unfit,
+    in_blocks,
 )
 
 _TOLERANCE = 1e-6
@@ -29,7 +36,20 @@ _COMMUTES = np.array([[1, 1, 1, 1], [1, 1, -1, -1], [1, -1, 1, -1], [1, -1, -1, 
 _TO_CHANCES = {4: _COMMUTES / 4, 16: np.kron(_COMMUTES, _COMMUTES) / 16}
 _NO_FRAME = np.eye(4)
 _BATCH = 4096
+_BRIEF_WAIT = 1e-3  # A chance of decay like a gate's. To draw such a wait exactly is not worth a stage.
+MAX_TWIRLED_WAIT = 0.05  # The decay in all twirled waits of one qubit, between two measurements of it.
 _PER_SHOT_AND_OPERATION, _PER_OPERATION = 1e-8, 1e-5
+
+
+class _Wait(Block):
+    """One wait that is not brief."""
+
+
+@dataclass(eq=False)
+class _Decay(Operation):
+    """A wait of a qubit that is 0 or 1 in every shot. Stim reads which, and a 1 falls with this `chance`."""
+
+    chance: float = 0.0
 
 
 class _Tail(NamedTuple):
@@ -50,25 +70,59 @@ class CliffordSampler:
         self._frames: dict[int, np.ndarray] = {}
         self._chances: dict[Block, np.ndarray] = {}  # For a block under a condition, those of I, X, Y and Z.
         self._stages: list[tuple[Any, list[Operation]]] = []  # Stim's part, and then the classical one.
-        lines: list[str] = []
-        classical: list[Operation] = []
-        for each in circuit.operations:
-            if (
-                not isinstance(each, (Branch, Store))
-                and classical
-                and isinstance(classical[-1], (Branch, Store))
-            ):
-                self._stages.append((stim.Circuit("\n".join(lines)), classical))
-                lines, classical = [], []
-            lines += self._lines(each)
-            classical += [each] if isinstance(each, (Measure, Branch, Store)) else []
-        self._stages.append((stim.Circuit("\n".join(lines)), classical))
+        self._twirled_waits: dict[int, float] = defaultdict(float)
         self._noiseless = stim.TableauSimulator(seed=0)
         self._noiseless.set_num_qubits(circuit.num_qubits)
-        for stage, _ in self._stages:
-            self._noiseless.do(stage.without_noise())
+        self._lines: list[str] = []  # Of the stage in hand, like the next three.
+        self._num_simulated = 0
+        self._classical: list[Operation] = []
+        self._decayed: set[int] = set()
+        for each in _with_waits_apart(circuit.operations):
+            self._add(each)
+        self._end_stage()
         self._reference = self._noiseless.current_measurement_record()
         self._tail = functools.lru_cache(maxsize=64)(self._new_tail)
+
+    def _add(self, each: Operation) -> None:
+        """Add to the stage in hand. It ends before anything that must follow its classical Pauli gates."""
+        follows_condition = bool(self._classical) and isinstance(self._classical[-1], (Branch, Store))
+        is_classical = isinstance(each, (Branch, Store))
+        if not is_classical and (follows_condition or not self._decayed.isdisjoint(each.qubits)):
+            self._end_stage()
+        if isinstance(each, _Wait):
+            if self._is_in_basis_state(each.qubits[0]):
+                self._decayed.update(each.qubits)
+                each = _Decay(each.qubits, chance=each.decay)
+            else:
+                each = Block(each.qubits, gates=each.gates)
+        self._lines += self._lines_of(each)
+        if isinstance(each, (Measure, _Decay, Branch, Store)):
+            self._classical.append(each)
+
+    def _end_stage(self) -> None:
+        import stim
+
+        self._simulate_lines()
+        self._stages.append((stim.Circuit("\n".join(self._lines)), self._classical))
+        self._lines, self._num_simulated, self._classical, self._decayed = [], 0, [], set()
+
+    def _simulate_lines(self) -> None:
+        import stim
+
+        self._noiseless.do(stim.Circuit("\n".join(self._lines[self._num_simulated :])).without_noise())
+        self._num_simulated = len(self._lines)
+
+    def _is_in_basis_state(self, qubit: int) -> bool:
+        """Shots differ from the noiseless run by Paulis alone, so the answer holds for each of them."""
+        self._simulate_lines()
+        return self._noiseless.peek_bloch(qubit)[0] - 1 == _pauli_axis(self._frame(qubit)[3, 1:])
+
+    def _count_twirled_waits(self, block: Block) -> None:
+        for gate in block.gates:
+            if gate.is_wait:
+                self._twirled_waits[gate.qubits[0]] += gate.channel.decay[0]
+                if self._twirled_waits[gate.qubits[0]] > MAX_TWIRLED_WAIT:
+                    raise Unfit("the twirl would distort a long wait")
 
     def seconds(self, shots: int) -> float:
         """Return about how long `shots` take."""
@@ -110,6 +164,10 @@ class CliffordSampler:
                 if isinstance(each, Measure):
                     levels = flips.get_measurement_flips(record_index=recorded) ^ self._reference[recorded]
                     clbits[each.writes[0]], recorded = each.record(levels, random), recorded + 1
+                elif isinstance(each, _Decay):
+                    levels = flips.get_measurement_flips(record_index=recorded) ^ self._reference[recorded]
+                    paulis[0, each.qubits[0]] ^= levels & (random.random(shots) < each.chance)
+                    recorded += 1
                 else:
                     self._feed_forward([each], np.ones(shots, bool), clbits, paulis, random)
             for letter, mask in zip("XZ", paulis, strict=True):
@@ -144,11 +202,14 @@ class CliffordSampler:
     def _frame(self, qubit: int) -> np.ndarray:
         return self._frames.get(qubit, _NO_FRAME)
 
-    def _lines(self, each: Operation) -> list[str]:
+    def _lines_of(self, each: Operation) -> list[str]:
         if isinstance(each, Block):
+            self._count_twirled_waits(each)
             return self._block_lines(each)
-        if isinstance(each, (Measure, Reset)):
+        if isinstance(each, (Measure, Reset, _Decay)):
             (qubit,) = each.qubits
+            if not isinstance(each, _Decay):
+                self._twirled_waits[qubit] = 0.0
             axis = self._frames.pop(qubit, _NO_FRAME)[3, 1:]
             if isinstance(each, Reset):
                 return [f"R {qubit}"]
@@ -188,6 +249,7 @@ class CliffordSampler:
                 frame = self._frame(each.qubits[0])
                 ideal, noisy = frame.T @ _transfers(each, [frame])
                 if np.abs(ideal.diagonal()).min() > 1 - _TOLERANCE**2 * 1000:
+                    self._count_twirled_waits(each)
                     self._chances[each] = _chances(noisy.diagonal())
                     continue
             if not isinstance(each, (Branch, Store)):
@@ -221,6 +283,24 @@ class CliffordSampler:
         return _Tail(
             stim.Circuit("\n".join(lines)), np.array([bits[qubit] for qubit in measured], bool), final
         )
+
+
+def _with_waits_apart(operations: Sequence[Operation]) -> Iterator[Operation]:
+    def is_notable(gate: Gate) -> bool:
+        return gate.is_wait and gate.channel.decay[0] > _BRIEF_WAIT
+
+    for each in operations:
+        if isinstance(each, Block) and any(map(is_notable, each.gates)):
+            yield from in_blocks(
+                [
+                    _Wait(gate.qubits, gates=[gate], decay=gate.channel.decay[0])
+                    if is_notable(gate)
+                    else gate
+                    for gate in each.gates
+                ]
+            )
+        else:
+            yield each
 
 
 def _transfers(block: Block, frames: list[np.ndarray]) -> np.ndarray:

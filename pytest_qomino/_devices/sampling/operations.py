@@ -30,6 +30,10 @@ class Gate(NamedTuple):
     qubits: tuple[int, ...]
     channel: Channel
 
+    @property
+    def is_wait(self) -> bool:
+        return self.matrix is _IDENTITY
+
 
 @dataclass(eq=False)
 class Operation:
@@ -108,7 +112,7 @@ def read(compiled: Compiled, errors: TargetErrors) -> Circuit:
     index = {bit: place for bits in (circuit.qubits, circuit.clbits) for place, bit in enumerate(bits)}
     kept = compiled.circuit.num_clbits if compiled.keeps_clbits else 0
     needed = _in_the_past(list(_items(circuit, index, errors)), set(compiled.measured), set(range(kept)))
-    return Circuit(_in_blocks(needed), compiled.measured, circuit.num_qubits, circuit.num_clbits, kept)
+    return Circuit(in_blocks(needed), compiled.measured, circuit.num_qubits, circuit.num_clbits, kept)
 
 
 def _items(
@@ -119,7 +123,8 @@ def _items(
             continue
         qubits = tuple([index[qubit] for qubit in instruction.qubits])
         if name == "measure":
-            yield Measure(qubits, writes=(index[instruction.clbits[0]],), misreads=errors.readout(qubits[0]))
+            misreads = errors.misreads(instruction, qubits[0])
+            yield Measure(qubits, writes=(index[instruction.clbits[0]],), misreads=misreads)
         elif name == "reset":
             yield Reset(qubits)
         elif name == "store":
@@ -153,7 +158,7 @@ def _in_pieces(gate: Gate) -> Iterator[Gate]:
 
 
 def _branch(operation: Any, index: Mapping[Any, int], errors: TargetErrors) -> Branch:
-    sides = [_in_blocks(list(_items(block, index, errors))) for block in operation.blocks]
+    sides = [in_blocks(list(_items(block, index, errors))) for block in operation.blocks]
     inner = [each for side in sides for each in side]
     return Branch(
         qubits=tuple(dict.fromkeys(qubit for each in inner for qubit in each.qubits)),
@@ -196,7 +201,7 @@ def _in_the_past(items: list[Gate | Operation], qubits: set[int], clbits: set[in
     return needed[::-1]
 
 
-def _in_blocks(items: Sequence[Gate | Operation]) -> list[Operation]:
+def in_blocks(items: Sequence[Gate | Operation]) -> list[Operation]:
     """Return `items` with each gate in the last block on its qubits, if that is on no others."""
     operations: list[Operation] = []
     last: dict[int, Block] = {}

@@ -141,9 +141,9 @@ class GivenMean(_Rule):
     def __init__(self, estimate: Estimate, goal: Goal, settings: Settings) -> None:
         super().__init__(goal, settings)
         self.mean, coefficients = estimate.mean, [term.coefficient for term in goal.terms]
-        # The scale of a long sum is far above any value that it takes, so it is no measure of a real miss.
-        size = max(abs(goal.value - goal.offset), math.hypot(*coefficients))
-        self.resolution = RESOLUTION * min(self._scale, size)
+        if not settings.is_noiseless:  # The scale of a long sum is far above any value that it takes.
+            size = max(abs(goal.value - goal.offset), math.hypot(*coefficients))
+            self.resolution = RESOLUTION * min(self._scale, size)
         # Shots hardly ever hit a value to the last digits, unless they all agree.
         is_hit = self._miss <= _ROUNDING * self._scale and not estimate.standard_error
         if (

@@ -52,6 +52,7 @@ WITHIN_DELTA = binom.isf(1e-6, RUNS, 0.05)  # A rule that keeps delta passes thi
         ((-9.0, 0), Expectation(CHAIN, -11), {}, "undecided"),
         ((-9.0, 0.7), Expectation(CHAIN, -11), {}, "undecided"),
         ((-11.0, 3), Expectation(CHAIN, -11), {}, "undecided"),
+        ((-11.1, 0.7), Expectation(CHAIN, -11), {"max_device_error": 0}, "pass"),
         ((-10.9, 0.05), Expectation(CHAIN, -11), {}, "pass"),
         ((-6.0, 0.05), Expectation(CHAIN, -11), {"max_device_error": 6}, "pass"),
         ((0.5, 0), Expectation("Z", 0.5, atol=0), {}, "pass"),

@@ -12,7 +12,14 @@ ROOT = Path(__file__).parents[2]
 STORED = Path(__file__).with_name("stored")
 PINNED = [path.relative_to(STORED).as_posix() for path in sorted(STORED.glob("*/programs/*.txt"))]
 
-UPGRADE_STEPS = {}
+UPGRADE_STEPS = {
+    "0.2.0/programs/how-to-choose-an-expectation.txt": [
+        (
+            '"10": 20}, Distribution({"00": 0.5, "11": 0.5}))',
+            '"10": 20}, Distribution({"00": 0.5, "11": 0.5}), max_device_error=0.1)',
+        )
+    ],
+}
 """For a pinned program, pairs of old and new text. Each follows an upgrade step in CHANGELOG.md."""
 
 

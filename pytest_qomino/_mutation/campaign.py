@@ -8,11 +8,11 @@ import queue
 import threading
 from collections.abc import Callable, Collection, Iterator, Sequence
 
-from pytest_qomino._mutation.judging import Judge
+from pytest_qomino._mutation.jobs import Run
+from pytest_qomino._mutation.judging import MutantJudge
 from pytest_qomino._mutation.memory import Memory, Recalled, combined
 from pytest_qomino._mutation.mutants import Mutant, Result
-from pytest_qomino._mutation.sparing import Sparer
-from pytest_qomino._mutation.trials import Run
+from pytest_qomino._mutation.redundant_tests import RedundancySearch
 
 _SECONDS_BETWEEN_TICKS = 0.5
 
@@ -28,7 +28,7 @@ class Campaign:
         num_recalled: How many of them came from the history.
     """
 
-    def __init__(self, tests: dict[Mutant, list[str]], judge: Judge, memory: Memory) -> None:
+    def __init__(self, tests: dict[Mutant, list[str]], judge: MutantJudge, memory: Memory) -> None:
         """`tests` has, for each mutant, all the tests that can notice it."""
         self.results: dict[Mutant, Result | None] = {}
         self._tests, self._judge, self._memory = tests, judge, memory
@@ -65,13 +65,26 @@ class Campaign:
             sites = [list(group) for _, group in itertools.groupby(pending, lambda m: m.site)]
             try:
                 self._do([functools.partial(self._judge_all, site) for site in sites], runs, on_tick)
-                self._do(Sparer(self.results, self._tests, covering, self._judge).tasks(), runs, on_tick)
+                self._do(
+                    RedundancySearch(self.results, self._tests, covering, self._judge).tasks(), runs, on_tick
+                )
+                self._do([self._confirm], runs, on_tick)
             finally:
                 self._revoke()
 
     def _judge_all(self, mutants: list[Mutant], run: Run) -> Iterator[_Answer]:
         for mutant in mutants:
             yield mutant, self._judge.judge(mutant, self._known[mutant].untried, run)
+
+    def _confirm(self, run: Run) -> Iterator[_Answer]:
+        catches = {
+            test: mutant
+            for mutant, result in self.results.items()
+            if result and self._known[mutant].untried
+            for test in result.killed_by
+        }
+        self._judge.confirm(catches, run)
+        return iter(())
 
     def _do(self, tasks: Sequence[_Task], runs: Sequence[Run], on_tick: Callable[[], None]) -> None:
         waiting = collections.deque(tasks)

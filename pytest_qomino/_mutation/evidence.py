@@ -1,7 +1,7 @@
 """Find an input on which a mutant shows, and a check that catches it. Each check is tried first."""
 
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -22,16 +22,17 @@ _Expected = tuple[str, tuple[Any, ...], dict[str, Any]]
 
 
 def find(
-    original: QuantumCircuit, mutated: QuantumCircuit, about: Mapping[str, Any]
+    original: QuantumCircuit, mutated: QuantumCircuit, about: Mapping[str, Any], parameters: Collection[str]
 ) -> dict[str, Any] | None:
-    """`about` is what `watching` knows of the original."""
+    """`about` is what `watching` knows of the original. `parameters` are the names that the mutant has."""
+    lost = sorted(set(about["parameters"]).difference(parameters))
     found = None
     for label, right, wrong in itertools.islice(_telling_inputs(original, mutated), _MAX_INPUTS_TRIED):
         shown = {"test": about["test"], "circuit": about["call"], "input": label, "check": None}
         found = found or shown
         for expected in _expectations(right, wrong, original):
             if _outcome(original, expected, label) == "pass" and _outcome(mutated, expected, label) == "bug":
-                return shown | {"check": _text(expected, label, about)}
+                return shown | {"check": _text(expected, label, about, lost)}
     return found
 
 
@@ -114,13 +115,20 @@ def _outcome(circuit: QuantumCircuit, expected: _Expected, initial: str) -> str 
         return None
 
 
-def _text(expected: _Expected, initial: str, about: Mapping[str, Any]) -> str:
+def _text(expected: _Expected, initial: str, about: Mapping[str, Any], lost: list[str]) -> str:
+    """A check refuses a value for a parameter that is `lost` with the mutant, so it asks for those first."""
     name, arguments, keywords = expected
+    circuit = about["call"] or "circuit"
     text = ", ".join([*map(repr, arguments), *(f"{key}={value!r}" for key, value in keywords.items())])
-    texts = [f"{name}({text})" if name else text]
-    texts += [f"initial={initial!r}"] if initial.strip("0") else []
-    texts += [f"parameters={about['parameters']!r}"] if about["parameters"] else []
-    lines = [f"from pytest_qomino import {', '.join(filter(None, [name, 'qomino_assert']))}"]
+    texts = [circuit, f"{name}({text})" if name else text]
+    if initial.strip("0"):
+        texts.append(f"initial={initial!r}")
+    if about["parameters"]:
+        texts.append(f"parameters={about['parameters']!r}")
+    lines = []
     if about["call"]:
-        lines.insert(0, f"from {about['module']} import {about['call'].partition('(')[0]}")
-    return "\n".join([*lines, f"qomino_assert({about['call'] or 'circuit'}, {', '.join(texts)})"])
+        lines.append(f"from {about['module']} import {about['call'].partition('(')[0]}")
+    lines.append(f"from pytest_qomino import {', '.join(filter(None, [name, 'qomino_assert']))}")
+    lines += [f"assert {circuit}.has_parameter({parameter!r})" for parameter in lost]
+    lines.append(f"qomino_assert({', '.join(texts)})")
+    return "\n".join(lines)

@@ -1,13 +1,13 @@
 """Decide what becomes of a mutant. A failure counts only if the same tests pass without the mutant."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Literal
 
 from pytest_qomino._gate_calls.call import Site
+from pytest_qomino._mutation.jobs import Job, Outcome, Run
 from pytest_qomino._mutation.mutants import Mutant, Result
 from pytest_qomino._mutation.survivors import Examiner
-from pytest_qomino._mutation.trials import Job, Outcome, Run
 
 _CONTROL_RUNS = 3
 _CONTROL_RUNS_IF_QUICK, _QUICK_SECONDS = 12, 0.25
@@ -21,10 +21,16 @@ _WHY_INVALID = {
     "unavailable": "With it a test cannot run",
 }
 
+_HIDDEN = (
+    "The {0} may come from the caller, and each one that the tests pass hides this change. Pass another."
+)
+# Of the gates that stand in for one with an angle, only these do what it does at every angle, up to a phase.
+_SAME_AT_EVERY_ANGLE = frozenset({("p", "rz"), ("rz", "p")})
+
 _Standing = Literal["passes", "fails", "flaky", "unavailable"]
 
 
-class Judge:
+class MutantJudge:
     """Judges mutants, and learns on the way which tests can be believed. Threads may share one.
 
     Attributes:
@@ -79,20 +85,42 @@ class Judge:
             self._tried.pop(mutant, None)
         if result.status != "survived" or result.note:
             return result
+        if is_idle and _may_rest_on_the_inputs(mutant):
+            return Result("survived", note=_HIDDEN.format(mutant.from_caller))
         if is_idle:
             return Result("equivalent", note="The changed gate does what the gate did.")
         usable = [test for test in quick if test not in self.left_out]
         if not ordered:  # The same order for each mutant of a function, so that they share the originals.
             usable.sort(key=lambda test: (test not in mutant.direct_tests, test))
-        return self._examiner.examine(mutant, usable, run)
+        result = self._examiner.examine(mutant, usable, run)
+        if result.status == "equivalent" and mutant.from_caller == "gate":
+            return Result("survived", note=_HIDDEN.format("gate"))
+        return result
+
+    def confirm(self, catches: Mapping[str, Mutant], run: Run) -> None:
+        """Leave out each test that no longer passes without a mutant, given one mutant that it caught.
+
+        A mutant may have left something where the sandbox does not reach, which then failed the test.
+        """
+        tests = [test for test in self.seconds if test in catches]
+        if not tests:
+            return
+        ran = run(Job(catches[tests[0]], tests, is_applied=False))
+        passed = {
+            test for test, (outcome, _) in zip(tests, ran.outcomes, strict=False) if outcome in _NO_CATCH
+        }
+        self._standings.clear()
+        for test in tests:
+            if test not in passed:
+                self._is_believed(catches[test], [test], "caught", run)
 
     def _try(self, mutant: Mutant, tests: list[str], run: Run, note: str = "") -> tuple[Result, bool]:
         result, is_idle = Result("survived", note=note), True
         while tests := [test for test in tests if test not in self.left_out]:
-            trial = run(Job(mutant, tests))
-            is_idle &= trial.is_idle
-            self._tried[mutant].update(tests[: len(trial.outcomes)])
-            for position, (outcome, message) in enumerate(trial.outcomes):
+            ran = run(Job(mutant, tests))
+            is_idle &= ran.is_idle
+            self._tried[mutant].update(tests[: len(ran.outcomes)])
+            for position, (outcome, message) in enumerate(ran.outcomes):
                 is_news = outcome in ("caught", "timeout") or result.status == "survived"
                 if outcome in _NO_CATCH or not is_news:
                     continue
@@ -102,7 +130,7 @@ class Judge:
                         self._catches[mutant.site, tests[position]] += 1
                         self._preferred.add(tests[position])
                         return result, False
-            tests = tests[len(trial.outcomes) :]
+            tests = tests[len(ran.outcomes) :]
         return result, is_idle
 
     def _is_believed(self, mutant: Mutant, tests: list[str], outcome: Outcome, run: Run) -> bool:
@@ -161,13 +189,20 @@ class Judge:
         return head + [test for group in files.values() for test in group]
 
 
+def _may_rest_on_the_inputs(mutant: Mutant) -> bool:
+    """Tell whether a change that did nothing to any gate of the tests may do something to another."""
+    if mutant.from_caller == "angle":
+        return (mutant.method, mutant.change.kin) not in _SAME_AT_EVERY_ANGLE
+    return mutant.from_caller == "gate"
+
+
 def _control(job: Job, num_runs: int, run: Run) -> _Standing:
     """Find how the job's last test fares. One that cannot run twice in a process gets fresh ones."""
     position = len(job.tests) - 1
 
     def last_outcomes(num_repeats: int) -> list[Outcome]:
-        trial = run(job._replace(tests=[*job.tests, *[job.tests[-1]] * num_repeats]))
-        return [outcome for outcome, _ in trial.outcomes[position:]] or ["crashed"]
+        ran = run(job._replace(tests=[*job.tests, *[job.tests[-1]] * num_repeats]))
+        return [outcome for outcome, _ in ran.outcomes[position:]] or ["crashed"]
 
     first = last_outcomes(num_runs - 1)
     if all(outcome in _NO_CATCH for outcome in first):

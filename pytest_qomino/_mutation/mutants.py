@@ -14,6 +14,7 @@ from typing import Any, Literal
 from pytest_qomino._gate_calls.call import Site
 from pytest_qomino._gate_calls.changes import Change
 from pytest_qomino._mutation import mutating
+from pytest_qomino._mutation.callers import Callers, FromCaller
 from pytest_qomino._mutation.project import Project
 from pytest_qomino._mutation.sites import Usage
 from pytest_qomino._selection.mutants import Statement
@@ -36,6 +37,7 @@ class Mutant:
         id: Stays the same until a call is added to or taken from its function, above it.
         is_idle: Whether the change is known to do nothing, as exchanging the qubits of a cz.
         direct_tests: The tests during which the call ran.
+        from_caller: What the call may take from whoever calls its function.
     """
 
     id: str
@@ -45,6 +47,7 @@ class Mutant:
     statement: Statement
     is_idle: bool
     direct_tests: frozenset[str]
+    from_caller: FromCaller = "nothing"
 
     @property
     def words(self) -> str:
@@ -74,7 +77,9 @@ class SourceFile:
         content = Path(root, path).read_bytes()
         self.path, self.text = path, importlib.util.decode_source(content)
         with warnings.catch_warnings(action="ignore"):
-            calls = [node for node in ast.walk(ast.parse(content)) if isinstance(node, ast.Call)]
+            tree = ast.parse(content)
+        calls = [node for node in ast.walk(tree) if isinstance(node, ast.Call)]
+        self._callers = Callers(tree)
         self._outline = parse(path, content)
         self._ends = [(call.end_lineno or 0, call.end_col_offset or 0) for call in calls]
         tokens = tokenize.generate_tokens(io.StringIO(self.text).readline)
@@ -90,10 +95,19 @@ class SourceFile:
         number = sum(Statement.at(self._outline, line).function == statement.function for line in earlier)
         # An operator is no call in the syntax tree, so only its place tells it from the next.
         place = site.end if usage.method in _OPERATORS else number
+        from_caller = self._callers.given_at(site, usage.method)
         for change in mutating.chosen(usage.effects):
             name = digest(repr((self.path, statement.function, place, usage.method, tuple(change))))[:10]
-            is_idle = usage.effects[change] == mutating.Effect.NONE
-            yield Mutant(name, site, usage.method, change, statement, is_idle, frozenset(usage.tests))
+            yield Mutant(
+                id=name,
+                site=site,
+                method=usage.method,
+                change=change,
+                statement=statement,
+                is_idle=usage.effects[change] == mutating.Effect.NONE and from_caller != "gate",
+                direct_tests=frozenset(usage.tests),
+                from_caller=from_caller,
+            )
 
 
 def list_mutants(project: Project, sites: dict[Site, Usage]) -> tuple[list[Mutant], dict[str, str]]:

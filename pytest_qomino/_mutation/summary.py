@@ -15,7 +15,7 @@ _WHY_LEFT_OUT = {
     "failed": "failed without any mutant",
     "flaky": "failed in some runs without any mutant",
     "fails": "failed when run again without any mutant and without hardware",
-    "unavailable": "needed the network or another program, or could not be collected again",
+    "unavailable": "needed the network, a device, another program or a refused write, or was not collected",
 }
 
 Report = dict[str, Any]
@@ -45,7 +45,7 @@ def percent(value: float | None) -> str:
 
 
 def lines(report: Report, *, lists_all: bool) -> Iterator[str]:
-    """Yield the survivors, and then the score by file."""
+    """Yield the survivors, the timeouts, and then the score by file."""
     survivors = [mutant for mutant in report["mutants"] if mutant["status"] == "survived"]
     listed = survivors if lists_all else survivors[:_MAX_SURVIVORS_LISTED]
     groups = defaultdict(list)
@@ -61,8 +61,14 @@ def lines(report: Report, *, lists_all: bool) -> Iterator[str]:
         yield f"and {len(survivors) - len(listed):,} more survivors, which -v or --qomino-report lists"
     if any(mutant["check"] for mutant in listed):
         yield "A suggested check holds what the code does now. Make sure that is right before you paste it."
-    yield from [""] if survivors else []
-    yield from _table(report) if report["mutants"] else ()
+    timeouts = [mutant for mutant in report["mutants"] if mutant["status"] == "timeout"]
+    for mutant in timeouts:
+        yield _headline(mutant)
+        yield f"    {', '.join(mutant['killed_by'])}: {mutant['note']}"
+    if survivors or timeouts:
+        yield ""
+    if report["mutants"]:
+        yield from _table(report)
 
 
 def lines_for_one(mutant: Report) -> Iterator[str]:

@@ -7,8 +7,8 @@ from typing import Any
 
 from pytest_qomino._core.scope import Scope, entered
 from pytest_qomino._mutation import comparing, evidence
+from pytest_qomino._mutation.jobs import Job, JobResult, Run
 from pytest_qomino._mutation.mutants import Mutant, Result
-from pytest_qomino._mutation.trials import Job, Run, Trial
 from pytest_qomino._mutation.watching import decode, is_same
 
 _MAX_PAIRS_TRIED, _MAX_PAIRS_SHOWN = 20, 3
@@ -27,7 +27,7 @@ class Examiner:
     """Keeps the unmutated circuits for the next mutant of the same tests. Threads may share one."""
 
     def __init__(self) -> None:
-        self._originals: dict[tuple[object, ...], Trial] = {}
+        self._originals: dict[tuple[object, ...], JobResult] = {}
         self._lock = threading.Lock()
 
     def examine(self, mutant: Mutant, tests: list[str], run: Run) -> Result:
@@ -57,12 +57,12 @@ class Examiner:
         is_reached = mutated.is_reached and len(mutated.outcomes) == len(tests)
         return Result("equivalent", note="Every circuit does what it did.") if is_reached else survivor
 
-    def _original(self, job: Job, saw_imports: bool, run: Run) -> Trial:
+    def _original(self, job: Job, saw_imports: bool, run: Run) -> JobResult:
         key = saw_imports, job.is_repeat, tuple(job.tests)
-        if (trial := self._originals.get(key)) is None:
-            trial = run(job._replace(is_applied=False))
-            self._originals = dict([*self._originals.items(), (key, trial)][-_MAX_KEPT:])
-        return trial
+        if (result := self._originals.get(key)) is None:
+            result = run(job._replace(is_applied=False))
+            self._originals = dict([*self._originals.items(), (key, result)][-_MAX_KEPT:])
+        return result
 
 
 def _differing(original: _Circuits, mutated: _Circuits, phase_counts: bool) -> Iterator[int]:
@@ -89,7 +89,9 @@ def _evidence(
     for place in itertools.islice(steady, _MAX_PAIRS_SHOWN):
         about = again[place]
         if not about["is_transpiled"]:
-            found = evidence.find(decode(about["qpy"]), decode(mutated[place]["qpy"]), about)
+            found = evidence.find(
+                decode(about["qpy"]), decode(mutated[place]["qpy"]), about, mutated[place]["parameters"]
+            )
             if found and found["check"]:
                 return found
             best = best or found

@@ -8,6 +8,7 @@ import inspect
 import io
 import math
 import sys
+import threading
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from types import FrameType, ModuleType
 from typing import Any, NamedTuple
@@ -67,6 +68,13 @@ class PhaseWatch:
         setattr(owner, name, method)
 
 
+class _Entry(threading.local):
+    """A thread's outermost frame of the project, and the expression that called it."""
+
+    frame: FrameType | None = None
+    call: str | None = None
+
+
 class CircuitWatch:
     """A listener. It copies a circuit whenever code other than the project's can see it.
 
@@ -81,12 +89,15 @@ class CircuitWatch:
         self._changed: dict[int, Any] = {}  # Since their last copy.
         self._parts: set[int] = set()
         self._copies: list[_Built] = []
-        self._outermost: FrameType | None = None
-        self._call: str | None = None
+        self._entry = _Entry()
+        self._saw_all = True
         sys.settrace(self._on_entry)
+        threading.settrace(self._on_entry)
 
     def on_call(self, call: Call) -> None:
         __tracebackhide__ = True
+        if sys.gettrace() != self._on_entry:  # An older thread, or a debugger has taken over.
+            self._saw_all = False
         given = [call.circuit, *call.args, *call.kwargs.values()]
         call.run()
         made = call.result if isinstance(call.result, Instruction) else call.target
@@ -95,13 +106,14 @@ class CircuitWatch:
         self._built[id(made)] = self._changed[id(made)] = made
 
     def circuits(self, *, tries_calls: bool) -> list[dict[str, Any]] | None:
-        """Return them as JSON values, or None if there are too many. One that cannot be read has no `qpy`.
+        """Return them as JSON values, or None if there are too many or some may have been missed.
 
+        One that cannot be read has no `qpy`.
         With `tries_calls`, a circuit keeps its call only if that builds it again, outside any test.
         """
         sys.settrace(None)
         self._keep_wholes()
-        if len(self._copies) > _MAX_CIRCUITS:
+        if not self._saw_all or len(self._copies) > _MAX_CIRCUITS:
             return None
         known: dict[Hashable, str] = {}
         described = [_described(built, known) for built in self._copies]
@@ -112,11 +124,12 @@ class CircuitWatch:
         return described
 
     def _on_entry(self, frame: FrameType, _event: str, _argument: Any) -> Any:
-        if self._outermost is None:
+        if self._entry.frame is None:
             if frame.f_code.co_name == "<module>" or not self._is_own(frame.f_code.co_filename):
                 return None
             self._keep_wholes()
-            self._outermost, self._call, frame.f_trace_lines = frame, _expression(frame), False
+            self._entry.frame, self._entry.call = frame, _expression(frame)
+            frame.f_trace_lines = False
             return self._on_exit
         if (
             self._changed
@@ -131,15 +144,15 @@ class CircuitWatch:
     def _on_exit(self, frame: FrameType, event: str, result: Any) -> Any:
         if event == "return":
             if isinstance(result, QuantumCircuit) or id(result) in self._built:
-                self._add(result, frame.f_globals["__name__"], self._call)
+                self._add(result, frame.f_globals["__name__"], self._entry.call)
             arguments = frame.f_code.co_varnames[: frame.f_code.co_argcount]
             self._keep(_inside([result, *map(frame.f_locals.get, arguments)]))
             self._keep_wholes()
-            self._outermost = None
+            self._entry.frame = None
         return self._on_exit
 
     def _keep_wholes(self) -> None:
-        self._keep(value for key, value in self._changed.items() if key not in self._parts)
+        self._keep(value for key, value in list(self._changed.items()) if key not in self._parts)
 
     def _keep(self, values: Iterable[Any]) -> None:
         for value in list(values):

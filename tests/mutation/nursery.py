@@ -29,7 +29,7 @@ class Nursery:
             pid=pid,
             stdin=os.fdopen(stdin, "wb"),
             stdout=os.fdopen(stdout, "rb"),
-            kill=lambda: os.kill(pid, signal.SIGKILL),
+            terminate=lambda: os.kill(pid, signal.SIGTERM),
             wait=lambda: self._ask(pid, []),
         )
 

@@ -1,6 +1,7 @@
 """Which failures are believed, with made-up tests in place of processes."""
 
 import itertools
+import json
 from types import SimpleNamespace
 
 import pytest
@@ -9,10 +10,10 @@ from qiskit import QuantumCircuit
 from pytest_qomino._gate_calls.call import Site
 from pytest_qomino._gate_calls.changes import Change
 from pytest_qomino._mutation.campaign import Campaign
-from pytest_qomino._mutation.judging import Judge
+from pytest_qomino._mutation.jobs import JobResult
+from pytest_qomino._mutation.judging import MutantJudge
 from pytest_qomino._mutation.memory import Memory
 from pytest_qomino._mutation.mutants import Mutant, Result
-from pytest_qomino._mutation.trials import Trial
 from pytest_qomino._plugin.mutation.outcomes import of_failure
 from pytest_qomino._selection.history import Contents
 from pytest_qomino._selection.mutants import Statement
@@ -22,17 +23,17 @@ def judged(tests, num_mutants=1, seconds=1, covering=()):
     """Each test is a function of the mutant's number, or None, and of the tests that ran before it."""
 
     def run(job):
-        trial, number = Trial(), job.mutant.site.line if job.is_applied else None
+        result, number = JobResult(), job.mutant.site.line if job.is_applied else None
         for position, test in enumerate(job.tests):
             outcome = tests[test](number, job.tests[:position])
-            trial.outcomes.append((outcome, ""))
+            result.outcomes.append((outcome, ""))
             if outcome == "caught" and job.is_applied:
                 break
-        return trial
+        return result
 
     statement, sites = Statement("lib.py", "f", "", 1), [Site("", n, 0, (0, 0)) for n in range(num_mutants)]
     mutants = [Mutant(str(site), site, "h", Change("drop"), statement, False, frozenset()) for site in sites]
-    judge = Judge({test: seconds * (len(tests) - position) for position, test in enumerate(tests)})
+    judge = MutantJudge({test: seconds * (len(tests) - position) for position, test in enumerate(tests)})
     campaign = Campaign(
         {mutant: list(tests) for mutant in mutants}, judge, Memory(Contents(), lambda _: True)
     )
@@ -78,6 +79,16 @@ def test_a_catch_outweighs_a_refusal_and_noise_is_neither():
 
     tests = {"b": on_mutants("caught", "passed", "passed"), "a": on_mutants("raised", "raised", "excused")}
     assert judged(tests, 3)[0] == [("killed", "b"), ("invalid",), ("survived",)]
+
+
+def test_catches_are_taken_back_if_a_mutant_has_broken_their_test_for_good():
+    leftovers = []
+
+    def untidy(number, _):
+        leftovers.extend([number] if number == 1 else [])
+        return "caught" if number == 0 or leftovers else "passed"
+
+    assert judged({"weak": passing, "untidy": untidy}, 3) == ([("survived",)] * 3, {"untidy": "fails"})
 
 
 def catching(*numbers):
@@ -137,6 +148,28 @@ def test_only_qiskits_own_errors_are_refusals(work, outcome):
     except Exception as error:
         found = of_failure(error)[0]
     assert found == outcome
+
+
+@pytest.mark.parametrize(
+    ("stored_as", "is_confined", "is_trusted"),
+    [
+        ({}, True, False),
+        ({}, False, False),
+        ({"is_confined": False}, True, False),
+        ({"is_confined": False}, False, True),
+        ({"is_confined": True}, False, True),
+    ],
+)
+def test_a_stored_result_is_trusted_only_if_it_was_reached_as_soundly(stored_as, is_confined, is_trusted):
+    site, statement = Site("", 1, 0, (0, 0)), Statement("lib.py", "f", "", 1)
+    mutant, stored = Mutant("id", site, "h", Change("drop"), statement, False, frozenset()), Contents()
+    memory = Memory(Contents(), lambda _: False)
+    memory.remember(mutant, ["a"], Result("killed", ("a",)), {})
+    memory.save(stored.update)
+    details = json.dumps({"note": "", "evidence": None, "left_out": {}} | stored_as)
+    stored.mutants = {key: finding._replace(details=details) for key, finding in stored.mutants.items()}
+    known = Memory(stored, lambda _: False, is_confined=is_confined).recall(mutant, ["a"])
+    assert known.untried == ([] if is_trusted else ["a"])
 
 
 @pytest.mark.parametrize("second", [Result("survived"), Result("killed", ("b",))])

@@ -140,6 +140,8 @@ def test_each_mutant_gets_its_status_and_a_survivor_a_check_that_catches_it(proj
     assert one.failed == {"test_broken"}
     assert [m["killed_by"] for m in one.mutation["mutants"]] == [["test_lib.py::test_pasted"]]
     assert "caught by test_lib.py::test_pasted" in one.output
+    assert f"It is only of the mutant {survivor['id']}." in one.output
+    assert run.mutation["narrowed_to"] == []
 
 
 @pytest.mark.usefixtures("quick_start")
@@ -248,7 +250,7 @@ def test_a_run_resumes_and_later_ones_retry_only_what_an_edit_can_affect(project
 
 
 @pytest.mark.usefixtures("quick_start")
-def test_xdist_spreads_the_mutants_and_shards_merge(project, monkeypatch):
+def test_xdist_spreads_the_mutants_and_shards_merge(project, monkeypatch, tmp_path):
     project.make(
         FLIP + FLIP.replace("flip", "other"),
         """
@@ -262,12 +264,13 @@ def test_xdist_spreads_the_mutants_and_shards_merge(project, monkeypatch):
         """,
     )
     project.write({"more.py": (project.path / "lib.py").read_text()})
-    monkeypatch.setenv("SEEN", str(seen := project.pytester.mkdir("seen")))
+    monkeypatch.setenv("SEEN", str(tmp_path))
     for name, flags in {"lib": ["-n2"], "more": []}.items():
         shard = f"--qomino-mutate-only={name}.py", f"--qomino-history=.qomino/{name}.sqlite"
         run = project.mutate("-pxdist.plugin", *shard, *flags)
         assert [file["path"] for file in run.mutation["files"]] == [f"{name}.py"]
-    assert {file.name for file in seen.iterdir()} == {"gw0", "gw1", "master"}
+        assert run.mutation["narrowed_to"] == [f"the code in {name}.py"]
+    assert {file.name for file in tmp_path.iterdir()} == {"gw0", "gw1", "master"}
     assert project.run("--qomino-merge", ".qomino/lib.sqlite", ".qomino/more.sqlite").exit_code == 0
     monkeypatch.setattr(processes, "_Process", None)
     run = project.mutate("-pxdist.plugin")
@@ -288,11 +291,74 @@ def test_a_hang_and_a_crash_stop_nothing_and_a_call_on_import_is_mutated(project
         """,
     )
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(processes, "MIN_SECONDS", 3)
+        patch.setattr(processes, "MIN_SECONDS", 2)
+        patch.setattr(processes, "_PATIENCE", 2)
         patch.setattr(processes, "_SLOWDOWN", 0)
         run = project.mutate()
     expected = {"dropped": "timeout", "replaced by h": "invalid", STRAY_Z: "killed"}
     assert statuses(project.on_line(run, ".x(")) == expected
+    assert "TIMEOUT lib.py:6 x: dropped" in run.output
+
+
+@pytest.mark.usefixtures("quick_start")
+def test_a_test_that_is_slower_with_a_mutant_but_passes_catches_nothing(project, monkeypatch):
+    project.make(FLIP, "def test_flip():\n    time.sleep(0 if lib.flip().data else 1)")
+    monkeypatch.setattr(processes, "MIN_SECONDS", 0.5)
+    monkeypatch.setattr(processes, "_PATIENCE", 20)
+    assert set(statuses(project.on_line(project.mutate(), ".x(")).values()) == {"survived"}
+
+
+@pytest.mark.usefixtures("quick_start")
+def test_what_only_the_tests_inputs_or_a_thread_hide_is_not_equivalent(project):
+    project.make(
+        """
+        from qiskit.circuit import Parameter
+        from qiskit.quantum_info import Statevector
+
+        def wrap(gate):
+            circuit = QuantumCircuit(2)
+            circuit.append(gate, [0, 1])
+            return circuit
+
+        def turn(angle):
+            circuit = QuantumCircuit(1)
+            circuit.rx(angle, 0)
+            return circuit
+
+        def experiment():
+            circuit = QuantumCircuit(1)
+            circuit.h(0)
+            state = Statevector(circuit)
+            circuit.measure_all()
+            return state, circuit
+
+        def ansatz():
+            circuit = QuantumCircuit(1)
+            circuit.ry(Parameter("t"), 0)
+            return circuit
+        """,
+        """
+        from concurrent.futures import ThreadPoolExecutor
+        from qiskit.circuit.library import CZGate, RZZGate
+
+        def test_them():
+            lib.wrap(RZZGate(0.3)), lib.wrap(CZGate()), lib.turn(0), lib.ansatz()
+
+        def test_in_a_thread():
+            with ThreadPoolExecutor(1) as pool:
+                pool.submit(lib.experiment).result()
+        """,
+    )
+    run = project.mutate()
+    assert {mutant["status"] for mutant in run.mutation["mutants"]} == {"survived"}
+    exchanged = project.on_line(run, ".append(")["last qubit exchanged with the one before"]
+    assert exchanged["note"].startswith("The gate may come from the caller")
+    assert project.on_line(run, ".h(")[STRAY_Z]["check"]
+
+    dropped = project.on_line(run, ".ry(")["dropped"]
+    with (project.path / "test_lib.py").open("a") as file:
+        file.write("\ndef test_pasted():\n    " + dropped["check"].replace("\n", "\n    "))
+    assert project.mutate(f"--qomino-mutant={dropped['id']}").mutation["num_mutants"]["killed"] == 1
 
 
 def test_it_works_without_fork_and_without_psutil(project, monkeypatch):
@@ -318,7 +384,8 @@ def test_it_works_without_fork_and_without_psutil(project, monkeypatch):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux can stop native code")
-def test_no_mutant_reaches_hardware_by_any_way(project):
+def test_no_mutant_reaches_hardware_by_any_way(project, tmp_path):
+    sent = tmp_path / "sent.txt"
     with socket.create_server(("127.0.0.1", 0), backlog=64) as device:
         project.make(
             FLIP,
@@ -343,11 +410,11 @@ def test_no_mutant_reaches_hardware_by_any_way(project):
 
             def test_program():
                 lib.flip()
-                subprocess.run(["sh", "-c", "echo program >> sent.txt"], check=True)
+                subprocess.run(["sh", "-c", "echo program >> {sent}"], check=True)
 
             class Device(BaseSamplerV2):
                 def run(self, pubs, *, shots=None):
-                    with open("sent.txt", "a") as log:
+                    with open("{sent}", "a") as log:
                         print("sampler", file=log)
                     return StatevectorSampler(seed=1).run(pubs, shots=shots)
 
@@ -362,7 +429,7 @@ def test_no_mutant_reaches_hardware_by_any_way(project):
             device.accept()[0].close()
         with pytest.raises(BlockingIOError):
             device.accept()
-    assert (project.path / "sent.txt").read_text().split() == ["program", "sampler"]
+    assert sent.read_text().split() == ["program", "sampler"]
     assert (len(run.mutation["left_out"]), run.mutation["mutants"]) == (4, [])
     assert "Left out 3 mutants that only such tests run." in run.output
 

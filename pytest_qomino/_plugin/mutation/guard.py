@@ -1,23 +1,29 @@
-"""Keep a process that runs mutants off the network, and so off every real device, whatever its client."""
+"""Keep a process that runs mutants off the network and off device files, and so off all hardware."""
 
 import ipaddress
 import os
 import socket
+import stat
 import sys
 import weakref
+from os import stat as status_of  # By name, since a test may be mocking it.
 from typing import Any
 
-from pytest_qomino._plugin.mutation import linux
+from pytest_qomino._plugin.mutation import network
+from pytest_qomino._plugin.mutation.sandbox import HARMLESS_DEVICES
 
 _PROGRAM_EVENTS = frozenset({"subprocess.Popen", "os.system", "os.exec", "os.spawn", "os.posix_spawn"})
 _PROGRAM_EVENTS |= {"_winapi.CreateProcess", "os.startfile"}
 _SENDING_EVENTS = frozenset({"socket.connect", "socket.sendto", "socket.sendmsg"})
+_EVENTS = _PROGRAM_EVENTS | _SENDING_EVENTS | {"socket.bind", "socket.__new__", "open"}
+_HARMLESS_FILES = (os.devnull, *HARMLESS_DEVICES, "/dev/stdin", "/dev/stdout", "/dev/stderr")
 
 
 class Guard:
     """Refuses, from its creation on, every connection but to a server of this very process.
 
-    Any other local port may be a proxy.
+    Any other local port may be a proxy. What Python asks for is refused here, so that the reason is known.
+    The kernel refuses native code.
 
     Attributes:
         refused: What was refused last.
@@ -27,13 +33,19 @@ class Guard:
         self.refused = ""
         self._is_sealed = self._has_no_network = False
         self._servers: weakref.WeakSet[socket.socket] = weakref.WeakSet()
-        sys.addaudithook(self._on_event)
+
+        def hook(event: str, arguments: tuple[Any, ...]) -> None:
+            """Python calls this even for each `id()`, and a function takes it far less time than a method."""
+            if event in _EVENTS:
+                self._on_event(event, arguments)
+
+        sys.addaudithook(hook)
 
     def seal(self) -> None:
         """Call before a mutant is made. It also stops programs and, on Linux, clients in native code."""
         if self._is_sealed:
             return
-        self._has_no_network, self._is_sealed = linux.leave_the_network(), True
+        self._has_no_network, self._is_sealed = network.leave_the_network(), True
         # multiprocessing starts a new interpreter, which has no guard, without an audit event.
         from multiprocessing import util
 
@@ -48,6 +60,8 @@ class Guard:
         elif event == "socket.__new__" and self._has_no_network:
             if arguments[1] in (socket.AF_INET, socket.AF_INET6):
                 self._refuse("the network")
+        elif event == "open" and _is_a_device(arguments[0]):
+            self._refuse(f"the device {os.fsdecode(arguments[0])}")
         elif event in _PROGRAM_EVENTS and self._is_sealed:
             self._refuse("another program")
 
@@ -63,6 +77,18 @@ class Guard:
     def _refuse(self, what: str) -> None:
         self.refused = what
         raise PermissionError(f"qomino refuses {what} while it runs mutants, so that none reaches hardware.")
+
+
+def _is_a_device(file: int | str | bytes | os.PathLike[str]) -> bool:
+    """A named pipe counts, since it leads to another process."""
+    if isinstance(file, int):
+        return False
+    try:
+        mode = status_of(file).st_mode
+    except (OSError, ValueError):
+        return False
+    is_special = stat.S_ISCHR(mode) or stat.S_ISBLK(mode) or stat.S_ISFIFO(mode)
+    return is_special and os.fsdecode(file) not in _HARMLESS_FILES
 
 
 def _is_this_machine(host: Any) -> bool:

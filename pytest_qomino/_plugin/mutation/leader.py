@@ -3,7 +3,8 @@
 import contextlib
 import dataclasses
 import time
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
+from pathlib import Path
 from typing import Any
 
 import pytest
@@ -11,9 +12,10 @@ import pytest
 from pytest_qomino._core.message import plural
 from pytest_qomino._mutation import summary
 from pytest_qomino._mutation.campaign import Campaign
-from pytest_qomino._mutation.judging import Judge
+from pytest_qomino._mutation.judging import MutantJudge
 from pytest_qomino._mutation.mutants import Mutant, list_mutants
 from pytest_qomino._plugin.mutation.first_run import FirstRun
+from pytest_qomino._plugin.mutation.folders import folders_to_cover
 from pytest_qomino._plugin.mutation.options import Options
 from pytest_qomino._plugin.mutation.processes import Launch, RunnerError, Worker
 from pytest_qomino._plugin.mutation.progress import Progress
@@ -29,9 +31,14 @@ _NOTHING_FOUND = (
 )
 _NO_FORKS = (
     "Each mutant needed a new process, which is slow: this system has no fork, or a thread was running"
-    " once the tests were collected."
+    " or a database was open once the tests were collected."
 )
-_SELECTED = "Only the tests that --qomino-select kept were tried. The others may catch a survivor."
+_UNCONFINED = "The mutants ran without a sandbox. What their tests wrote is still in your files."
+_ROOT_IS_THE_PROJECT = (
+    "No mutant ran, since the sandbox cannot cover the whole file system. Put the project in a folder, or in"
+    " a checkout that you can throw away add --qomino-mutate-unconfined."
+)
+_FLAGS_THAT_NARROW = ("keyword", "markexpr", "deselect", "ignore", "ignore_glob", "lf")
 
 
 class Leader:
@@ -85,7 +92,8 @@ class Leader:
             terminalreporter.write_line(error, red=True, bold=True)
 
     def _mutate(self) -> None:
-        seconds, store = self._first_run.passing(), Store(self._config, self._launch.project)
+        seconds = self._first_run.passing()
+        store = Store(self._config, self._launch.project, is_confined=self._options.is_confined)
         mutants, sources = list_mutants(self._launch.project, self._first_run.sites)
         if (only := self._options.mutant) is not None:
             mutants = [mutant for mutant in mutants if mutant.id == only]
@@ -96,7 +104,7 @@ class Leader:
                 )
             store.memory.forget(mutants[0])
         tests = {m: found for m in mutants if (found := store.tests_that_can_notice(m, seconds))}
-        campaign = Campaign(tests, Judge(store.costs(seconds)), store.memory)
+        campaign = Campaign(tests, MutantJudge(store.costs(seconds)), store.memory)
         try:
             self._run(campaign, store, seconds)
             store.forget_gone()
@@ -110,6 +118,7 @@ class Leader:
         flags, first_run = self._config.option, self._first_run
         launch = dataclasses.replace(
             self._launch,
+            covered=self._folders_to_cover() if self._options.is_confined else None,
             seconds=seconds,
             startup_seconds=first_run.startup_seconds,
             late_imports=list(first_run.late_imports),
@@ -130,7 +139,31 @@ class Leader:
                 stack.enter_context(contextlib.closing(Worker(launch, n, count))) for n in range(count)
             ]
             campaign.run([worker.run for worker in workers], on_tick, lambda: store.covering_tests(seconds))
-        self._notes += [_NO_FORKS] if any(worker.lacks_forks for worker in workers) else []
+        if any(worker.lacks_forks for worker in workers):
+            self._notes.append(_NO_FORKS)
+
+    def _folders_to_cover(self) -> list[str]:
+        project = self._launch.project
+        paths = [Path(project.root), *map(Path, project.only)]
+        if any(path.parent == path for path in paths):
+            raise RunnerError(_ROOT_IS_THE_PROJECT)
+        return folders_to_cover(paths, working_folder=Path(self._launch.folder))
+
+    def _scope(self) -> Iterator[str]:
+        """Yield each way in which the run looked at less than the whole project."""
+        project, flags = self._launch.project, self._config.option
+        if self._options.mutant is not None:
+            yield f"the mutant {self._options.mutant}"
+        if project.only:
+            yield f"the code in {', '.join(map(project.name, project.only))}"
+        selection = self._config.stash.get(REPORT, None)
+        if selection and selection["num_selected"] < selection["num_tests"]:
+            yield "the tests that --qomino-select kept"
+        names_tests = self._config.args_source == pytest.Config.ArgsSource.ARGS and any(
+            Path(self._launch.folder, name).resolve() != Path(project.root) for name in self._config.args
+        )
+        if names_tests or any(getattr(flags, name, None) for name in _FLAGS_THAT_NARROW):
+            yield "the tests that the command names"
 
     def _describe(
         self, campaign: Campaign, mutants: list[Mutant], sources: dict[str, str], notes: list[str]
@@ -141,9 +174,10 @@ class Leader:
         notes += self._notes
         if not mutants:
             notes.append(_NOTHING_FOUND)
-        selection = self._config.stash.get(REPORT, None)
-        if selection and selection["num_selected"] < selection["num_tests"]:
-            notes.append(_SELECTED)
+        if not self._options.is_confined:
+            notes.append(_UNCONFINED)
+        if scope := list(self._scope()):
+            notes.append(f"This is no score of the whole project. It is only of {', and of '.join(scope)}.")
         if num_untested := len(campaign.results) - len(results):
             notes.append(f"Left out {plural(num_untested, 'mutant')} that only such tests run.")
         if campaign.num_recalled:
@@ -155,6 +189,7 @@ class Leader:
         report["notes"] += notes
         return report | {
             "is_complete": not num_left,
+            "narrowed_to": scope,
             "num_from_history": campaign.num_recalled,
             "min_score": self._options.min_score,
         }

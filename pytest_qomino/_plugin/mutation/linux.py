@@ -1,53 +1,78 @@
-"""Have Linux take the network from this process and its children, which holds for native code too."""
+"""The calls to Linux for which Python has no function. Each raises ``OSError`` if it fails."""
 
 import contextlib
 import ctypes
-import errno
+import functools
 import os
-import socket
-import stat
+import signal
 import struct
-import sys
+from collections.abc import Iterator
 
-# For each machine: its AUDIT_ARCH value, and the numbers of the calls socket and seccomp.
-_MACHINES = {"x86_64": (0xC000003E, 41, 317), "aarch64": (0xC00000B7, 198, 277)}
-_LOAD, _JUMP_IF_EQUAL, _RETURN = 0x20, 0x15, 0x06
-_NUMBER, _ARCHITECTURE, _FIRST_ARGUMENT = 0, 4, 16  # Offsets in struct seccomp_data.
-_ALLOW, _REFUSE = 0x7FFF0000, 0x00050000 | errno.EACCES
-_NO_NEW_PRIVILEGES, _SET_FILTER, _ALL_THREADS = 38, 1, 1
+NEW_MOUNTS, NEW_USER = 0x00020000, 0x10000000  # For unshare.
+NO_DEVICES, BIND, RECURSIVE, PRIVATE = 0x4, 0x1000, 0x4000, 0x40000  # For mount.
+READ_ONLY = 0x1  # For set_mount_attributes, which takes NO_DEVICES too.
 
-
-def leave_the_network() -> bool:
-    """Close the network sockets that are open, and forbid new ones for good. Tell whether that was done."""
-    if sys.platform != "linux" or sys.maxsize < 2**32 or os.uname().machine not in _MACHINES:
-        return False
-    architecture, socket_call, seccomp_call = _MACHINES[os.uname().machine]
-    steps = [  # A jump says how many steps to skip if equal, and how many if not.
-        (_LOAD, 0, 0, _ARCHITECTURE),
-        (_JUMP_IF_EQUAL, 0, 4, architecture),
-        (_LOAD, 0, 0, _NUMBER),
-        (_JUMP_IF_EQUAL, 0, 3, socket_call),
-        (_LOAD, 0, 0, _FIRST_ARGUMENT),
-        (_JUMP_IF_EQUAL, 1, 0, socket.AF_UNIX),
-        (_RETURN, 0, 0, _REFUSE),
-        (_RETURN, 0, 0, _ALLOW),
-    ]
-    code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
-    program = struct.pack("HP", len(steps), ctypes.addressof(code))
-    library = ctypes.CDLL(None)
-    library.prctl(*map(ctypes.c_long, (_NO_NEW_PRIVILEGES, 1, 0, 0, 0)))
-    if library.syscall(*map(ctypes.c_long, (seccomp_call, _SET_FILTER, _ALL_THREADS)), program):
-        return False
-    _close_network_sockets()
-    return True
+_DETACH = 2
+_MOUNT_SETATTR, _AT_FDCWD, _AT_RECURSIVE = 442, -100, 0x8000
+_SET_PARENT_DEATH_SIGNAL, _SET_CHILD_SUBREAPER = 1, 36
+_CAPABILITY_HEADER = struct.pack("Ii", 0x20080522, 0)  # Version 3, and this process.
 
 
-def _close_network_sockets() -> None:
-    """Each keeps its number, so that its owner gets an error and not another file."""
-    with contextlib.suppress(OSError), open(os.devnull, "rb") as nothing:
-        for number in map(int, os.listdir("/proc/self/fd")):
-            with contextlib.suppress(OSError):
-                if stat.S_ISSOCK(os.fstat(number).st_mode):
-                    with socket.socket(fileno=os.dup(number)) as copy:
-                        if copy.family != socket.AF_UNIX:
-                            os.dup2(nothing.fileno(), number)
+def call(name: str, *arguments: int | str | bytes | ctypes.Array[ctypes.c_char] | None) -> None:
+    """Call a function of the C library that returns 0 if it succeeds."""
+    if getattr(_library(), name)(*map(_for_c, arguments)):
+        number = ctypes.get_errno()
+        raise OSError(number, f"{name}: {os.strerror(number)}")
+
+
+def mount(source: str, target: str, kind: str | None = None, *, flags: int, options: str = "") -> None:
+    call("mount", source, target, kind, flags, options)
+
+
+def unmount(target: str) -> None:
+    call("umount2", target, _DETACH)
+
+
+def set_mount_attributes(target: str, *, add: int = 0, remove: int = 0) -> None:
+    """Change a mount, and all those below it."""
+    attributes = struct.pack("4Q", add, remove, 0, 0)
+    call("syscall", _MOUNT_SETATTR, _AT_FDCWD, target, _AT_RECURSIVE, attributes, len(attributes))
+
+
+def use_capabilities(*, are_used: bool) -> None:
+    """Put all of this process's capabilities in effect, or none. It keeps them either way."""
+    sets = ctypes.create_string_buffer(24)  # Effective, permitted and inheritable, for each half of the bits.
+    call("capget", _CAPABILITY_HEADER, sets)
+    for half in (0, 12):
+        [permitted] = struct.unpack_from("I", sets, half + 4)
+        struct.pack_into("I", sets, half, permitted if are_used else 0)
+    call("capset", _CAPABILITY_HEADER, sets)
+
+
+@contextlib.contextmanager
+def capabilities() -> Iterator[None]:
+    use_capabilities(are_used=True)
+    try:
+        yield
+    finally:
+        use_capabilities(are_used=False)
+
+
+def die_with_parent() -> None:
+    call("prctl", _SET_PARENT_DEATH_SIGNAL, signal.SIGKILL, 0, 0, 0)
+
+
+def adopt_orphans() -> None:
+    """Become the parent of each process below this one that loses its own, in whatever session it is."""
+    call("prctl", _SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def _for_c(argument: object) -> object:
+    if isinstance(argument, int):
+        return ctypes.c_long(argument)
+    return os.fsencode(argument) if isinstance(argument, str) else argument
+
+
+@functools.cache
+def _library() -> ctypes.CDLL:
+    return ctypes.CDLL(None, use_errno=True)

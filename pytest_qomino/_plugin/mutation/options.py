@@ -13,6 +13,7 @@ class Options(NamedTuple):
 
     min_score: float | None
     mutant: str | None
+    is_confined: bool
 
 
 def read_project(config: pytest.Config, flags: Any) -> Project:
@@ -36,4 +37,8 @@ def read_options(config: pytest.Config) -> Options:
             f"--qomino-min-score={given!r} is not allowed. Give a percentage from 0 to 100."
         )
     mutant = config.option.qomino_mutant
-    return Options(min_score, None if mutant is None else mutant.strip("[] ").lower())
+    return Options(
+        min_score=min_score,
+        mutant=None if mutant is None else mutant.strip("[] ").lower(),
+        is_confined=not config.option.qomino_mutate_unconfined,
+    )

@@ -1,5 +1,6 @@
 """Tell a test that noticed a mutant from one that failed for another reason."""
 
+import errno
 import traceback
 from collections.abc import Iterable, Mapping
 from types import FrameType
@@ -7,10 +8,13 @@ from typing import Any
 
 import pytest
 
-from pytest_qomino._mutation.trials import Outcome
+from pytest_qomino._mutation.jobs import Outcome
 
 _MAX_MESSAGE_LENGTH = 300
 _REFUSERS = frozenset({"qiskit", "qiskit_aer", "qiskit_ibm_runtime", "pytest_qomino"})
+# How the sandbox answers what it cannot do: a write to a read-only folder, the renaming of a folder that
+# was there before, and a change to a file of another group.
+_OF_THE_SANDBOX = frozenset({errno.EROFS, errno.EXDEV, errno.EOVERFLOW})
 
 
 def of_failure(error: BaseException | None, checks: Iterable[Mapping[str, Any]] = ()) -> tuple[Outcome, str]:
@@ -21,6 +25,9 @@ def of_failure(error: BaseException | None, checks: Iterable[Mapping[str, Any]] 
     if error is None:
         return "caught", ""
     leaves = _leaves(error)
+    for leaf in leaves:
+        if isinstance(leaf, OSError) and leaf.errno in _OF_THE_SANDBOX:
+            return "unavailable", f"The sandbox refused it: {leaf}"[:_MAX_MESSAGE_LENGTH]
     noticed = [leaf for leaf in leaves if not _is_refusal(leaf)]
     text = traceback.format_exception_only((noticed or leaves)[0])[0].strip()
     return "caught" if noticed else "raised", text.partition("\n")[0][:_MAX_MESSAGE_LENGTH]

@@ -5,7 +5,6 @@ import gc
 import importlib
 import json
 import os
-import signal
 import sys
 import warnings
 from collections.abc import Generator
@@ -24,8 +23,10 @@ from pytest_qomino._mutation.project import Project
 from pytest_qomino._mutation.sites import SiteFinder
 from pytest_qomino._mutation.survivors import Quiet
 from pytest_qomino._plugin import options
+from pytest_qomino._plugin.mutation import keeper
 from pytest_qomino._plugin.mutation.guard import Guard
-from pytest_qomino._plugin.mutation.trial import TrialRun
+from pytest_qomino._plugin.mutation.job_run import JobRun
+from pytest_qomino._plugin.mutation.sandbox import Sandbox
 from pytest_qomino._plugin.replay import replay_command
 from pytest_qomino._selection.history import stored_id
 
@@ -39,12 +40,12 @@ _SWITCHED_OFF: dict[str, Any] = {
 }
 
 
-def main(plan: dict[str, Any]) -> None:
+def main(plan: dict[str, Any], sandbox: Sandbox | None) -> None:
     """Messages go through copies of the standard streams, which the tests then cannot touch."""
     channel = _Channel(os.dup(0), os.dup(1))
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
-    runner = Runner(plan, channel)
+    runner = Runner(plan, channel, sandbox)
     pytest.main(plan["arguments"], plugins=[runner])
     _exit()
 
@@ -60,11 +61,12 @@ class _Channel:
 
 
 class Runner:
-    def __init__(self, plan: dict[str, Any], channel: _Channel) -> None:
-        self._plan, self._channel, self._guard = plan, channel, Guard()
+    def __init__(self, plan: dict[str, Any], channel: _Channel, sandbox: Sandbox | None) -> None:
+        self._plan, self._channel, self._sandbox = plan, channel, sandbox
+        self._guard = Guard()
         self._project, self._finder = Project(*plan["project"]), SiteFinder()
         self._listening = contextlib.ExitStack()
-        self._trial: TrialRun | None = None
+        self._job: JobRun | None = None
         self._files: set[Path] = set()
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -72,8 +74,8 @@ class Runner:
         self._set_flags(early_config.known_args_namespace)
         if self._plan["is_early"]:
             _import(name for name in self._plan["late_imports"] if name.startswith("pytest_qomino."))
-            self._trial = self._await_job(early_config)
-            self._files = {early_config.rootpath / test.partition("::")[0] for test in self._trial.tests}
+            self._job = self._await_job(early_config)
+            self._files = {early_config.rootpath / test.partition("::")[0] for test in self._job.tests}
         else:
             self._listening.enter_context(
                 listening(self._finder.on_call, self._project.is_own, mutating.METHODS)
@@ -81,9 +83,9 @@ class Runner:
         try:
             return (yield)
         except Exception as error:
-            if self._trial is None:
+            if self._job is None:
                 raise
-            self._trial.fail_on_import(error.__cause__ or error)
+            self._job.fail_on_import(error.__cause__ or error)
             _exit()
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -101,34 +103,53 @@ class Runner:
         items = {stored_id(item.nodeid): item for item in session.items}
         if identity := self._plan["identity"]:  # For the fixtures that keep workers' files and ports apart.
             session.config.workerinput = identity | {"testrunuid": str(os.getppid())}  # type: ignore[attr-defined]
-        if self._trial is None:
+        if self._job is None:
             _import(self._plan["late_imports"])
             self._listening.close()
             _warm_up(session.config)
-            self._trial = self._await_job(session.config)
-        self._trial.run(items)
+            self._job = self._await_job(session.config)
+        self._job.run(items)
         _exit()
 
     def _set_flags(self, flags: Any) -> None:
         ours = dict.fromkeys(options.RUN_FLAG_NAMES) | {"qomino_allow_hardware": False}
-        basetemp = {"basetemp": os.path.join(self._plan["folder"], "tests")}
+        basetemp = {"basetemp": os.path.join(self._plan["temporary"], "tests")}
         for name, value in (_SWITCHED_OFF | ours | basetemp | self._plan["options"]).items():
             if hasattr(flags, name):
                 setattr(flags, name, value)
 
-    def _await_job(self, config: pytest.Config) -> TrialRun:
+    def _await_job(self, config: pytest.Config) -> JobRun:
         """Return, once for each job, in a fork. Without forks, return once."""
         can_fork = hasattr(os, "fork") and _is_the_only_thread()
+        if can_fork and self._sandbox:
+            can_fork = self._sandbox.prepare_forks()
         sites = [[file, *end] for (file, _, _, end), *_ in self._finder.take()]
         gc.freeze()  # A collection would write to every page, which each fork would have to copy.
         self._channel.send({"can_fork": can_fork, "sites": sites})
         for line in self._channel.jobs:
-            if not can_fork or (child := os.fork()) == 0:
-                trial = TrialRun(json.loads(line), self._project, self._guard, self._channel.send)
-                config.pluginmanager.register(trial, "qomino-trial")
-                return trial
-            self._channel.send({"exit": _wait(child)})
+            if not can_fork or self._fork():
+                job_run = JobRun(json.loads(line), self._project, self._guard, self._channel.send)
+                config.pluginmanager.register(job_run, "qomino-job")
+                return job_run
+            self._channel.send({"is_ready": True})
         _exit()
+
+    def _fork(self) -> bool:
+        """Return True in the fork. Return False here, once none of its processes or files is left."""
+        keeper.adopt_orphans()
+        earlier_children = keeper.children()
+        if self._sandbox:
+            self._sandbox.add_layer()
+        if (child := os.fork()) == 0:
+            keeper.tie_to_parent()
+            if self._sandbox:
+                self._sandbox.enter_layer()
+            return True
+        os.waitpid(child, 0)
+        keeper.end_children(but=earlier_children)
+        if self._sandbox:
+            self._sandbox.drop_layer()
+        return False
 
 
 def _is_the_only_thread() -> bool:
@@ -140,22 +161,6 @@ def _is_the_only_thread() -> bool:
 
         return psutil.Process().num_threads() == 1
     return False
-
-
-def _wait(child: int) -> int:
-    """Wait for the child, which may hang. If the leader is killed meanwhile, end it."""
-    leader = os.getppid()
-
-    def look(*_: Any) -> None:
-        if os.getppid() != leader:
-            os.killpg(0, signal.SIGKILL)
-
-    previous = signal.signal(signal.SIGALRM, look)
-    signal.setitimer(signal.ITIMER_REAL, 1, 1)
-    status = os.waitpid(child, 0)[1]
-    signal.setitimer(signal.ITIMER_REAL, 0)
-    signal.signal(signal.SIGALRM, previous)
-    return status
 
 
 def _import(names: Any) -> None:

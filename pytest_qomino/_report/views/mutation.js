@@ -70,6 +70,7 @@ if (mutation) {
     headline: `${plural(mutation.num_mutants.survived, "mutant")} survived`,
     warnings: [
       !mutation.is_complete && "Not every mutant has a result, so more may survive.",
+      mutation.narrowed_to?.length > 0 && `The score of the mutants is only of ${mutation.narrowed_to.join(", and of ")}.`,
       mutation.left_out.length > 0
         && `The mutants ran without ${plural(mutation.left_out.length, "test")}. A survivor may be no gap in the whole suite.`,
     ].filter(Boolean),

@@ -31,7 +31,7 @@ class Job(NamedTuple):
 
 
 @dataclass
-class Trial:
+class JobResult:
     """What came of a job.
 
     Attributes:
@@ -51,4 +51,4 @@ class Trial:
     saw_imports: bool = False
 
 
-Run = Callable[[Job], Trial]
+Run = Callable[[Job], JobResult]

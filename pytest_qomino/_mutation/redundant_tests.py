@@ -7,12 +7,12 @@ import functools
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
-from pytest_qomino._mutation.judging import Judge
+from pytest_qomino._mutation.jobs import Run
+from pytest_qomino._mutation.judging import MutantJudge
 from pytest_qomino._mutation.mutants import Mutant, Result
-from pytest_qomino._mutation.trials import Run
 
 
-class Sparer:
+class RedundancySearch:
     """Its tasks may run in several threads. If two overlap, a test may only be spared less often."""
 
     def __init__(
@@ -20,7 +20,7 @@ class Sparer:
         results: Mapping[Mutant, Result | None],
         tests: Mapping[Mutant, Sequence[str]],
         covering: Collection[str],
-        judge: Judge,
+        judge: MutantJudge,
     ) -> None:
         """`tests` can notice each mutant. A selection keeps the `covering` ones, or their like, anyway."""
         self._tests, self._covering, self._judge = tests, covering, judge

@@ -1,6 +1,7 @@
 """Run the tests of one job, in a process that ends with them."""
 
 import contextlib
+import os
 from collections.abc import Callable, Generator, Mapping
 from typing import Any
 
@@ -12,8 +13,8 @@ from pytest_qomino._gate_calls.call import Call, Site
 from pytest_qomino._gate_calls.changes import Change
 from pytest_qomino._gate_calls.listening import listening
 from pytest_qomino._mutation import comparing, mutating, watching
+from pytest_qomino._mutation.jobs import Outcome
 from pytest_qomino._mutation.project import Project
-from pytest_qomino._mutation.trials import Outcome
 from pytest_qomino._plugin.hypothesis_internals import make_repeatable
 from pytest_qomino._plugin.mutation import outcomes
 from pytest_qomino._plugin.mutation.guard import Guard
@@ -24,7 +25,7 @@ _WEIGHTIEST_FIRST = ("caught", "raised", "excused")
 _Ending = tuple[Outcome, str]
 
 
-class TrialRun:
+class JobRun:
     """Applies the job's mutant from its creation on."""
 
     def __init__(
@@ -45,6 +46,9 @@ class TrialRun:
         self._listeners = contextlib.ExitStack()
         if self._is_applied:
             self._listeners.enter_context(listening(self._on_call, file.__eq__, [job["method"]]))
+        self._has_forked = False
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(before=self._on_fork)
         self._watch = watching.CircuitWatch(project.is_own) if job["is_watched"] else None
         if self._watch:
             self._listeners.enter_context(listening(self._watch.on_call, project.is_own, watching.METHODS))
@@ -108,6 +112,9 @@ class TrialRun:
             self._edits += edits
         return None
 
+    def _on_fork(self) -> None:
+        self._has_forked = True
+
     def _judged(self, item: pytest.Item, following: pytest.Item | None) -> _Ending:
         """A catch counts only if it happens twice. The second run also tears every fixture down."""
         ending = self._ending(item, item.parent if following is item else following)
@@ -136,9 +143,11 @@ class TrialRun:
     def _finish(self, has_passed: bool) -> None:
         phase_counts = self._phases.phase_counts
         self._listeners.close()
-        trial: dict[str, Any] = {"is_reached": self._is_reached, "phase_counts": phase_counts}
+        # What the call did in a fork is not seen here, so nothing may be concluded from the rest.
+        saw_the_call = self._is_reached and not self._has_forked
+        result: dict[str, Any] = {"is_reached": saw_the_call, "phase_counts": phase_counts}
         if has_passed and self._watch:
-            trial["circuits"] = self._watch.circuits(tries_calls=self._is_repeat)
-        elif has_passed and self._is_reached and self._edits is not None:
-            trial["is_idle"] = comparing.are_idle(self._edits, phase_counts=phase_counts)
-        self._send({"trial": trial})
+            result["circuits"] = self._watch.circuits(tries_calls=self._is_repeat)
+        elif has_passed and saw_the_call and self._edits is not None:
+            result["is_idle"] = comparing.are_idle(self._edits, phase_counts=phase_counts)
+        self._send({"result": result})

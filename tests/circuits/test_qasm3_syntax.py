@@ -134,6 +134,8 @@ def test_the_gates_of_qiskits_exports_are_all_plain():
         "rx((1, 2)) q;",
         "rx(float) q;",
         "x in;",
+        "x\fq;",
+        "input float[64] a\N{SUPERSCRIPT TWO};",
         "x q r;",
         "reset q, q;",
         "$0 = measure q;",

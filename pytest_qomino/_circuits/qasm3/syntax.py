@@ -32,6 +32,7 @@ _UNTYPED_LOOP = re.compile(r"\bfor (?=\w+ in (\[[-\d:]+\]|\{[-\d, ]+\}))")
 # loop or an if. A pragma, an annotation and a string may hold those signs as text.
 _BOUNDARY = re.compile(r"""(?P<sign>[;{]|(?<=;)(?:\s*\})+)|\bpragma\b.*|@[^\W\d].*|"[^"\n]*"|'[^'\n]*'""")
 _STATEMENT = re.compile(r"([ \t\n]*+)([^;{}]*+);")
+_ODD_SPACE = re.compile(r"[^\S \t\n]")
 _NAME = r"[^\W\d]\w*+"
 _DECIMAL = r"(?:[0-9]++\.?+[0-9]*+|\.[0-9]++)(?:[eE][-+]?[0-9]++)?"
 _CALL = re.compile(rf"({_NAME})(?:\s*\((.+)\)|\s)([^()=>]+)", re.DOTALL)
@@ -151,6 +152,8 @@ def _refuse_misplaced(run: list[ast.Statement], parents: tuple[ast.QASMNode, ...
 
 def _maker(statement: str, operand_of: Callable[[str], Any]) -> Callable[[], ast.Statement]:
     """Return what makes the node of a plain statement. Equal statements share all but the node itself."""
+    if _ODD_SPACE.search(statement):
+        raise _NotPlain
     if declared := _INPUT.fullmatch(statement):
         kind = ast.FloatType(ast.IntegerLiteral(64))
         return partial(ast.IODeclaration, ast.IOKeyword["input"], kind, _identifier(declared[1]))
@@ -176,7 +179,8 @@ def _maker(statement: str, operand_of: Callable[[str], Any]) -> Callable[[], ast
 
 
 def _identifier(name: str) -> ast.Identifier:
-    if name in _KEYWORDS:
+    has_odd_sign = any(not sign.isascii() and not sign.isalpha() for sign in name)
+    if name in _KEYWORDS or has_odd_sign:
         raise _NotPlain
     return ast.Identifier(name)
 

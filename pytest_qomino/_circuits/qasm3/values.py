@@ -22,7 +22,7 @@ from pytest_qomino._core.errors import LimitError
 MACHINE_WIDTH = 64
 MAX_BITS = 2**16
 FINE_ANGLE_WIDTH = 32  # From here on, a step of an angle is too small for a check to see.
-_NARROW_FLOATS = {16: np.float16, 32: np.float32}
+_NARROW_FLOATS: dict[int, type[np.floating[Any]]] = {16: np.float16, 32: np.float32}
 
 
 class Operator(NamedTuple):

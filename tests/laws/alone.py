@@ -3,16 +3,26 @@
 import json
 import os
 import unittest
+from unittest import mock
 
 from pytest_qomino import qomino_assert
+from pytest_qomino._core.scope import current_scope
 from tests.laws import cases
 
 
 def make_the_check(function):
     subject, arguments, _ = cases.build(**json.loads(os.environ["CASE"]))
-    result = cases.outcome_of(function, subject, arguments)
+    scope = current_scope()
+    with mock.patch.object(scope, "record", wraps=scope.record) as record:
+        results = [cases.outcome_of(function, subject, arguments)]
+    if record.call_count > 1:  # One call went to several devices, and gave only the worst verdict.
+        verdicts = [call.args[0].verdict for call in record.call_args_list]
+        results = [
+            {"outcome": one.outcome, "message": one.reason, "backend": one.backend} for one in verdicts
+        ]
     with open(os.environ["RESULTS"], "a", encoding="utf-8") as file:
-        print(json.dumps(result), file=file)
+        for result in results:
+            print(json.dumps(result), file=file)
 
 
 def test_fixture(qomino_assert):

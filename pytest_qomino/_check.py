@@ -17,9 +17,9 @@ from pytest_qomino._core.settings import IDEAL, Settings
 from pytest_qomino._core.suspect import Search, Suspect
 from pytest_qomino._core.verdict import Outcome, Verdict
 from pytest_qomino._devices.device import derived_seed
-from pytest_qomino._devices.estimates import is_estimate, read_estimate
 from pytest_qomino._devices.finding import find_device
-from pytest_qomino._devices.waiting import naming_jobs
+from pytest_qomino._devices.providers.estimates import is_estimate, read_estimate
+from pytest_qomino._devices.providers.waiting import naming_jobs
 from pytest_qomino._diagnosis.clues import lines_of
 from pytest_qomino._expectations.assertion import Assertion
 from pytest_qomino._expectations.case import Case

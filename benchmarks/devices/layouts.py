@@ -6,8 +6,8 @@ from benchmarks._runner import cpu_seconds
 from benchmarks.devices.circuits import memory
 from benchmarks.devices.twirl import undone
 from pytest_qomino._devices.experiment import Experiment, add_readout
-from pytest_qomino._devices.fakes import fake_backend
 from pytest_qomino._devices.finding import find_device
+from pytest_qomino._devices.providers.fakes import fake_backend
 
 
 def row(label: str, experiment: Experiment, name: str) -> str:

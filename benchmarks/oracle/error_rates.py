@@ -12,7 +12,7 @@ from benchmarks._runner import RESULTS, Row, run_tasks
 from benchmarks.oracle.noise_models import MODELS
 from benchmarks.oracle.random_checks import KINDS, random_check
 from pytest_qomino import check
-from pytest_qomino._devices.compiler import Compiler
+from pytest_qomino._devices.compiling.compiler import Compiler
 
 DISTANCE = 0.2
 QUIET = 0.8

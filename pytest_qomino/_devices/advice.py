@@ -7,8 +7,8 @@ from typing import NamedTuple
 from pytest_qomino._core.errors import UsageError
 from pytest_qomino._devices.device import MAX_SECONDS, Device
 from pytest_qomino._devices.experiment import Z_BASIS, Experiment, Request
-from pytest_qomino._devices.fake_device import named_fake
-from pytest_qomino._devices.fakes import fake_folders
+from pytest_qomino._devices.providers.fakes import fake_folders
+from pytest_qomino._devices.sampling.fake_device import named_fake
 
 # The least errors first; then a square lattice, which needs fewer swaps; then one with loops and switches.
 _CANDIDATES = ("fake_boston", "fake_pittsburgh", "fake_nighthawk", "fake_fez")

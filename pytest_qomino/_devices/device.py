@@ -9,12 +9,12 @@ from qiskit.transpiler import Target
 
 from pytest_qomino._core.errors import LimitError
 from pytest_qomino._core.scope import HardwareAllowance
-from pytest_qomino._devices.compiler import Compiler
+from pytest_qomino._devices.compiling.compiler import Compiler
 from pytest_qomino._devices.experiment import Compiled, Counts, Request
-from pytest_qomino._devices.jobs import Job, pack
-from pytest_qomino._devices.providers import PLAIN, Provider
-from pytest_qomino._devices.sampler_options import NO_TWIRLING
-from pytest_qomino._devices.stated_errors import StatedErrors
+from pytest_qomino._devices.noise.stated_errors import StatedErrors
+from pytest_qomino._devices.providers.jobs import Job, pack
+from pytest_qomino._devices.providers.rules import PLAIN, Provider
+from pytest_qomino._devices.providers.sampler_options import NO_TWIRLING
 
 MAX_SECONDS = 300
 

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self
 from pytest_qomino._circuits.program import Program
 from pytest_qomino._core.errors import UsageError, shown
 from pytest_qomino._core.settings import Settings
-from pytest_qomino._devices.estimates import Estimate
+from pytest_qomino._devices.providers.estimates import Estimate
 from pytest_qomino._diagnosis.aim import Aim
 from pytest_qomino._equivalence.cancellation import Cancellation
 from pytest_qomino._expectations.case import Case

@@ -14,8 +14,8 @@ from pytest_qomino._core.errors import LimitError, UsageError, shown
 from pytest_qomino._core.message import plural
 from pytest_qomino._core.progress import progress
 from pytest_qomino._core.settings import Settings
-from pytest_qomino._devices.estimates import Estimate
-from pytest_qomino._devices.estimators import EstimatorDevice
+from pytest_qomino._devices.providers.estimates import Estimate
+from pytest_qomino._devices.providers.estimators import EstimatorDevice
 from pytest_qomino._diagnosis.clues import Clue
 from pytest_qomino._exact.mixture import MAX_DENSE_WORK, Branch
 from pytest_qomino._expectations.assertion import Assertion

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from pytest_qomino._core.scope import Spending
 from pytest_qomino._devices.experiment import Request
-from pytest_qomino._devices.jobs import MAX_CIRCUITS, MAX_JOBS, TOLERATED_WASTE, Job, executions
+from pytest_qomino._devices.providers.jobs import MAX_CIRCUITS, MAX_JOBS, TOLERATED_WASTE, Job, executions
 from pytest_qomino._oracles.result import DeviceError, Result
 from pytest_qomino._oracles.runner import Plan, Runner
 from pytest_qomino._oracles.statistics import retry_batches

@@ -139,6 +139,6 @@ def _refuse_unknown_backend(name: str) -> None:
     runtime = importlib.util.find_spec("qiskit_ibm_runtime")
     folders = Path(str(runtime.origin)).parent.glob("fake_provider/backends/*") if runtime else ()
     if name not in (f"fake_{folder.name}" for folder in folders):
-        from pytest_qomino._devices.fakes import refuse_unknown_fake
+        from pytest_qomino._devices.providers.fakes import refuse_unknown_fake
 
         refuse_unknown_fake(name)

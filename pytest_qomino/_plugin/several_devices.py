@@ -81,7 +81,7 @@ def _names(devices: Sequence[Any]) -> list[str]:
 def _name(device: Any) -> str:
     if isinstance(device, str):
         return device
-    from pytest_qomino._devices.sampler_options import backend_of
+    from pytest_qomino._devices.providers.sampler_options import backend_of
 
     name = getattr(backend_of(device) or device, "name", None)
     return name if isinstance(name, str) else type(device).__name__

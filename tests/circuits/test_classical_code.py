@@ -12,7 +12,7 @@ from qiskit_aer import AerSimulator
 from qiskit_aer.primitives import SamplerV2 as AerSampler
 
 from pytest_qomino import Distribution, UsageError, check
-from pytest_qomino._devices.bitwise import bitwise
+from pytest_qomino._devices.sampling.bitwise import bitwise
 from tests.twins.circuits import BELL, ghz
 
 # An expression in the registers a and b, and its value for the numbers x and y under the mask m.

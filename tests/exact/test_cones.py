@@ -15,9 +15,9 @@ from pytest_qomino._check import Check
 from pytest_qomino._core import progress
 from pytest_qomino._core.scope import Scope, entered
 from pytest_qomino._core.settings import Settings
-from pytest_qomino._devices import aer
-from pytest_qomino._devices.cones import CONE_NOTE
-from pytest_qomino._devices.fakes import fake_backend
+from pytest_qomino._devices.noise.cones import CONE_NOTE
+from pytest_qomino._devices.providers.fakes import fake_backend
+from pytest_qomino._devices.sampling import aer
 from pytest_qomino._exact.cones import ANY, AXES, Cones
 from pytest_qomino._exact.steps import Gate
 from pytest_qomino._oracles import runner, terms

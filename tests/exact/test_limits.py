@@ -60,7 +60,7 @@ def test_progress_adds_up_to_the_shots(backend, width):
 
 
 def test_aer_reports_progress_with_fresh_shots(monkeypatch):
-    monkeypatch.setattr("pytest_qomino._devices.aer._SECONDS_BETWEEN_NEWS", 0.02)
+    monkeypatch.setattr("pytest_qomino._devices.sampling.aer._SECONDS_BETWEEN_NEWS", 0.02)
     device, heard = find_device(depolarising(), "symmetric"), []
     (counts,) = device.submit([request_for(device, build(12, ("h", range(12))), 60)], 0, None, heard.append)
     assert len(heard) > 2

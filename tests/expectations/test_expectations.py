@@ -20,7 +20,7 @@ from pytest_qomino import (
     _check,
     check,
 )
-from pytest_qomino._devices.fakes import fake_backend
+from pytest_qomino._devices.providers.fakes import fake_backend
 from pytest_qomino._diagnosis.clues import lines_of
 from tests.twins.circuits import build, drowned, ghz, teleportation
 

@@ -18,7 +18,7 @@ from qiskit_aer.noise import (
 from benchmarks.oracle.noise_models import MODELS
 from benchmarks.oracle.random_checks import KINDS, random_check
 from pytest_qomino import Distribution, Expectation, MostLikely, TruthTable, Unitary, check
-from pytest_qomino._devices.fakes import fake_backend
+from pytest_qomino._devices.providers.fakes import fake_backend
 from tests.twins.circuits import build, ghz
 
 EVEN = Distribution({"00": 0.5, "11": 0.5})

@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from pytest_qomino import check
-from pytest_qomino._devices.aer import ModelDevice
+from pytest_qomino._devices.sampling.aer import ModelDevice
 from pytest_qomino._oracles.paper import decide, half_width
 from pytest_qomino._oracles.statistics import retry_batches
 from tests.twins.circuits import BELL, build, ghz

@@ -10,8 +10,8 @@ from scipy.stats import chi2
 
 from pytest_qomino._circuits.lowering import lower
 from pytest_qomino._devices.experiment import Experiment
-from pytest_qomino._devices.fake_device import FakeDevice
-from pytest_qomino._devices.stated_errors import TargetErrors
+from pytest_qomino._devices.noise.stated_errors import TargetErrors
+from pytest_qomino._devices.sampling.fake_device import FakeDevice
 
 
 def harsh_device(width=4, *, decays=True):

@@ -1,1 +1,1 @@
-"""Samplers of a fake device's noise: statevector trajectories, and Stim for wide Clifford circuits."""
+"""Draws noisy shots on this machine: with our own sampler, with Stim or with Aer."""

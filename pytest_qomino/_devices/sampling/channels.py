@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pytest_qomino._devices.experiment import Basis
-from pytest_qomino._devices.stated_errors import Channel, TargetErrors
+from pytest_qomino._devices.noise.stated_errors import Channel, TargetErrors
 
 _ONE = np.array([[[1, 0], [0, 1]], [[0, 1], [1, 0]], [[0, -1j], [1j, 0]], [[1, 0], [0, -1]]])
 _PAULIS = {2: _ONE, 4: np.array([np.kron(second, first) for second in _ONE for first in _ONE])}

@@ -12,8 +12,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from pytest_qomino._devices.noise.stated_errors import Channel
 from pytest_qomino._devices.sampling.operations import Gate
-from pytest_qomino._devices.stated_errors import Channel
 
 _DEPOLARISING, _DEPHASING, _DECAY = range(3)
 _IDENTITY, _QUIET = np.eye(2), Channel(0.0, (0.0,), (1.0,))

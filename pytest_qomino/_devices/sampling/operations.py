@@ -9,9 +9,9 @@ import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.circuit.classical import expr
 
-from pytest_qomino._devices.bitwise import bitwise
 from pytest_qomino._devices.experiment import Compiled
-from pytest_qomino._devices.stated_errors import Channel, TargetErrors
+from pytest_qomino._devices.noise.stated_errors import Channel, TargetErrors
+from pytest_qomino._devices.sampling.bitwise import bitwise
 
 MAX_DECAY = 2.0  # The most decay in a block. More would make its matrix hard to invert.
 _MAX_UNROLLED = 200_000

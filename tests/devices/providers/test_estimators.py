@@ -26,8 +26,8 @@ from qiskit_ibm_runtime.fake_provider import FakeManilaV2
 
 from pytest_qomino import Distribution, Expectation, UsageError, check
 from pytest_qomino._core.scope import HardwareAllowance, Scope, entered
-from pytest_qomino._devices import mitigation
-from tests.devices.test_hardware_guard import RealBackend
+from pytest_qomino._devices.providers import mitigation
+from tests.devices.providers.test_hardware_guard import RealBackend
 
 OBSERVABLE = SparsePauliOp(["III", "IIZ", "ZZI", "XIY"], [2, 1, 0.5, 0.25])
 

@@ -11,7 +11,7 @@ from qiskit.exceptions import QiskitError
 from qiskit.result import Result
 
 from pytest_qomino._core.errors import UsageError, shown
-from pytest_qomino._devices.waiting import result_of
+from pytest_qomino._devices.providers.waiting import result_of
 
 
 def sampler_job(

@@ -11,7 +11,7 @@ from qiskit_ibm_runtime import RuntimeJobV2
 
 from pytest_qomino import UsageError, allow_hardware, check
 from pytest_qomino._core import scope as _scope
-from tests.devices.test_hardware_guard import RealBackend
+from tests.devices.providers.test_hardware_guard import RealBackend
 from tests.twins.circuits import BELL, ghz
 
 

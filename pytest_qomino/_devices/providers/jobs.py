@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from pytest_qomino._devices.sampler_options import Twirling
+from pytest_qomino._devices.providers.sampler_options import Twirling
 
 MAX_CIRCUITS = 32  # A request is repeated, to make up its shots, only while the look stays within this.
 MAX_JOBS = 4

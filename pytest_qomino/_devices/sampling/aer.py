@@ -14,12 +14,12 @@ from qiskit.transpiler import Target
 from pytest_qomino._circuits.program import IDLING, walk
 from pytest_qomino._circuits.wiring import busy_wires, links_of
 from pytest_qomino._core.errors import UsageError
-from pytest_qomino._devices.bitwise import bitwise
 from pytest_qomino._devices.device import Device, Progress, TooLarge, derived_seed, unheard
 from pytest_qomino._devices.experiment import Compiled, Counts, Request
 from pytest_qomino._devices.failures import refusing
-from pytest_qomino._devices.noise_models import ModelErrors
-from pytest_qomino._devices.stated_errors import TargetErrors
+from pytest_qomino._devices.noise.noise_models import ModelErrors
+from pytest_qomino._devices.noise.stated_errors import TargetErrors
+from pytest_qomino._devices.sampling.bitwise import bitwise
 from pytest_qomino._exact.mixture import SMALL_WIRES
 from pytest_qomino._exact.mps import MAX_BOND, MatrixProduct
 from pytest_qomino._exact.simulator import Unfit

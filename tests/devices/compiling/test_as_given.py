@@ -21,12 +21,12 @@ from pytest_qomino._circuits.binding import Binding
 from pytest_qomino._circuits.lowering import lower
 from pytest_qomino._circuits.program import read_program, walk
 from pytest_qomino._circuits.wiring import busy_wires, on_wires
-from pytest_qomino._devices.as_given import foreign_instruction, runs_as_given
-from pytest_qomino._devices.compiler import Compiler
+from pytest_qomino._devices.compiling.as_given import foreign_instruction, runs_as_given
+from pytest_qomino._devices.compiling.compiler import Compiler
 from pytest_qomino._devices.experiment import AXES, Experiment, Request
-from pytest_qomino._devices.fakes import calibration_of
 from pytest_qomino._devices.finding import find_device
-from pytest_qomino._devices.sampler_options import backend_of, option_of
+from pytest_qomino._devices.providers.fakes import calibration_of
+from pytest_qomino._devices.providers.sampler_options import backend_of, option_of
 from tests.twins.circuits import build, ghz
 
 QASM = 'OPENQASM 3; include "stdgates.inc"; '

@@ -12,9 +12,9 @@ from qiskit.transpiler.passes import RemoveBarriers
 from pytest_qomino._circuits.private import append
 from pytest_qomino._circuits.wiring import busy_wires, on_wires
 from pytest_qomino._core.errors import UsageError, is_whole
-from pytest_qomino._devices import ibm_limits, local
 from pytest_qomino._devices.experiment import Experiment
 from pytest_qomino._devices.failures import refusing
+from pytest_qomino._devices.providers import ibm_limits, local
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,15 +12,14 @@ from qiskit.transpiler import Target
 
 from pytest_qomino._circuits.wiring import on_wires
 from pytest_qomino._core.errors import UsageError
-from pytest_qomino._devices import aer
 from pytest_qomino._devices.device import Device, Progress, TooLarge, derived_seed, unheard
 from pytest_qomino._devices.experiment import Compiled, Counts, Request, counts_of
-from pytest_qomino._devices.fakes import Misreads, calibration_of
-from pytest_qomino._devices.sampling import operations
+from pytest_qomino._devices.noise.stated_errors import TargetErrors
+from pytest_qomino._devices.providers.fakes import Misreads, calibration_of
+from pytest_qomino._devices.sampling import aer, operations
 from pytest_qomino._devices.sampling.channels import Readout, Readouts
 from pytest_qomino._devices.sampling.clifford import CliffordSampler
 from pytest_qomino._devices.sampling.direct import DirectSampler
-from pytest_qomino._devices.stated_errors import TargetErrors
 
 TWIRLED_NOTE = (
     "The circuit is too large to sample exactly, so Stim drew the shots under the Pauli twirl of the "

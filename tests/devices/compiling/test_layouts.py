@@ -13,14 +13,14 @@ from qiskit.transpiler import CouplingMap, StagedPassManager
 
 from pytest_qomino._circuits.lowering import lower
 from pytest_qomino._circuits.wiring import busy_wires
-from pytest_qomino._devices.costs import Costs
-from pytest_qomino._devices.fake_device import FakeDevice
+from pytest_qomino._devices.compiling.costs import Costs
+from pytest_qomino._devices.compiling.placement import Needs, place_exactly
+from pytest_qomino._devices.compiling.stages import Toolchain
+from pytest_qomino._devices.compiling.targets import open_target
 from pytest_qomino._devices.finding import find_device
-from pytest_qomino._devices.placement import Needs, place_exactly
-from pytest_qomino._devices.providers import PLAIN
-from pytest_qomino._devices.stages import Toolchain
-from pytest_qomino._devices.stated_errors import TargetErrors
-from pytest_qomino._devices.targets import open_target
+from pytest_qomino._devices.noise.stated_errors import TargetErrors
+from pytest_qomino._devices.providers.rules import PLAIN
+from pytest_qomino._devices.sampling.fake_device import FakeDevice
 from tests.twins.circuits import build, chain, ghz
 from tests.twins.noisy_twin import compiled_for
 

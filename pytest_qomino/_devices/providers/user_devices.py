@@ -16,13 +16,13 @@ from pytest_qomino._circuits.program import has_store
 from pytest_qomino._circuits.wiring import on_wires
 from pytest_qomino._core.errors import UsageError
 from pytest_qomino._core.scope import HardwareAllowance
-from pytest_qomino._devices import jobs, local, sampler_options, samplers
-from pytest_qomino._devices.bitwise import bitwise
-from pytest_qomino._devices.compiler import Compiler
+from pytest_qomino._devices.compiling.compiler import Compiler
 from pytest_qomino._devices.device import Device, Progress, derived_seed, unheard
 from pytest_qomino._devices.experiment import Compiled, Counts, Request, counts_of, flipped
-from pytest_qomino._devices.providers import PLAIN, provider_of
-from pytest_qomino._devices.stated_errors import StatedErrors
+from pytest_qomino._devices.noise.stated_errors import StatedErrors
+from pytest_qomino._devices.providers import jobs, local, sampler_options, samplers
+from pytest_qomino._devices.providers.rules import PLAIN, provider_of
+from pytest_qomino._devices.sampling.bitwise import bitwise
 
 _simulating = threading.RLock()  # The simulators of Qiskit keep a run's options and state on themselves.
 _ENOUGH_TO_SEE_A_ONE = 32

@@ -12,11 +12,11 @@ from qiskit_aer.noise.device import basic_device_gate_errors, basic_device_reado
 
 from pytest_qomino import UsageError, check
 from pytest_qomino._devices.experiment import AXES, Z_BASIS, Request, basis_towards, flipped
-from pytest_qomino._devices.fakes import fake_backend
 from pytest_qomino._devices.finding import find_device
+from pytest_qomino._devices.noise.stated_errors import TargetErrors
+from pytest_qomino._devices.providers.fakes import fake_backend
 from pytest_qomino._devices.sampling import direct
 from pytest_qomino._devices.sampling.channels import transfers
-from pytest_qomino._devices.stated_errors import TargetErrors
 from tests.twins.circuits import build, chain
 from tests.twins.noisy_twin import (
     aers_probabilities,
@@ -139,7 +139,7 @@ def test_few_qubits_of_a_long_shallow_chain_are_live_at_once():
 
 
 def test_initialize_and_feed_forward_need_no_aer(monkeypatch):
-    monkeypatch.setattr("pytest_qomino._devices.aer.run_on_aer", None)
+    monkeypatch.setattr("pytest_qomino._devices.sampling.aer.run_on_aer", None)
     state, circuit = random_statevector(2, seed=1), QuantumCircuit(3, 2)
     circuit.initialize(state, 0)
     circuit.compose(build(3, ("h", 1), ("cx", 1, 2), ("cx", 0, 1), ("h", 0)), inplace=True)

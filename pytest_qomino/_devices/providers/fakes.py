@@ -17,7 +17,7 @@ from qiskit.transpiler import InstructionProperties, QubitProperties, Target
 from qiskit.utils import apply_prefix
 
 from pytest_qomino._core.errors import UsageError, shown, suggestion
-from pytest_qomino._devices import local
+from pytest_qomino._devices.providers import local
 
 Misreads = dict[int, tuple[float, float]]
 _NOT_GATES = ("measure", "reset", "delay")

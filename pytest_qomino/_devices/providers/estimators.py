@@ -13,13 +13,13 @@ from pytest_qomino._circuits.operations import with_device_names
 from pytest_qomino._circuits.wiring import gates_only
 from pytest_qomino._core.errors import UsageError
 from pytest_qomino._core.scope import HardwareAllowance
-from pytest_qomino._devices import jobs, local, mitigation, sampler_options
 from pytest_qomino._devices.device import Device, Progress, derived_seed, unheard
-from pytest_qomino._devices.estimates import Estimate, read_estimate
 from pytest_qomino._devices.experiment import Compiled, Request
-from pytest_qomino._devices.providers import PLAIN, provider_of
-from pytest_qomino._devices.stated_errors import NoErrors, StatedErrors
-from pytest_qomino._devices.waiting import result_of
+from pytest_qomino._devices.noise.stated_errors import NoErrors, StatedErrors
+from pytest_qomino._devices.providers import jobs, local, mitigation, sampler_options
+from pytest_qomino._devices.providers.estimates import Estimate, read_estimate
+from pytest_qomino._devices.providers.rules import PLAIN, provider_of
+from pytest_qomino._devices.providers.waiting import result_of
 
 _AER = ("qiskit_aer.primitives:EstimatorV2",)
 

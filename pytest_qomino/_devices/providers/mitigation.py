@@ -4,8 +4,8 @@ import math
 from typing import Any, NamedTuple
 
 from pytest_qomino._core.errors import UsageError
-from pytest_qomino._devices import local
-from pytest_qomino._devices.sampler_options import NO_TWIRLING, Twirling, option_of, twirling_sizes
+from pytest_qomino._devices.providers import local
+from pytest_qomino._devices.providers.sampler_options import NO_TWIRLING, Twirling, option_of, twirling_sizes
 
 RUNTIME_ESTIMATOR = (
     "qiskit_ibm_runtime:EstimatorV2",

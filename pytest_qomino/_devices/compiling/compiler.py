@@ -18,15 +18,15 @@ from pytest_qomino._circuits.program import count_two_qubit_gates, walk
 from pytest_qomino._circuits.stretches import with_stretches
 from pytest_qomino._circuits.wiring import busy_wires, groups_of, links_of
 from pytest_qomino._core.errors import LimitError, UsageError
-from pytest_qomino._devices.as_given import is_on_physical_qubits, recompiled_note, runs_as_given
-from pytest_qomino._devices.costs import Costs
+from pytest_qomino._devices.compiling.as_given import is_on_physical_qubits, recompiled_note, runs_as_given
+from pytest_qomino._devices.compiling.costs import Costs
+from pytest_qomino._devices.compiling.in_place import InPlace
+from pytest_qomino._devices.compiling.layouts import nearby_stages, sabre_stages, was_routed
+from pytest_qomino._devices.compiling.stages import Toolchain
+from pytest_qomino._devices.compiling.targets import out_of_service, shunning
 from pytest_qomino._devices.experiment import Z_BASIS, Basis, Compiled, Experiment, Request, add_readout
-from pytest_qomino._devices.in_place import InPlace
-from pytest_qomino._devices.layouts import nearby_stages, sabre_stages, was_routed
-from pytest_qomino._devices.providers import PLAIN, Provider
-from pytest_qomino._devices.stages import Toolchain
-from pytest_qomino._devices.stated_errors import NoErrors, StatedErrors, TargetErrors
-from pytest_qomino._devices.targets import out_of_service, shunning
+from pytest_qomino._devices.noise.stated_errors import NoErrors, StatedErrors, TargetErrors
+from pytest_qomino._devices.providers.rules import PLAIN, Provider
 
 MAX_MATRIX_QUBITS = 8
 _GATES_IN_ALL_TRIALS = 20_000

@@ -10,7 +10,7 @@ import pytest
 
 from pytest_qomino import Distribution, Expectation, UsageError, allow_hardware, check
 from pytest_qomino._core import scope as _scope
-from tests.devices.backends import LOCAL, REMOTE, aqt, braket, ionq
+from tests.devices.providers.backends import LOCAL, REMOTE, aqt, braket, ionq
 from tests.twins.circuits import BELL, build, ghz
 
 pytestmark = pytest.mark.filterwarnings(

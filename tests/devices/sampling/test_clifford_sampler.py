@@ -7,11 +7,10 @@ from qiskit import QuantumCircuit
 from qiskit.quantum_info import random_clifford
 
 from pytest_qomino import Expectation, check
-from pytest_qomino._devices import fake_device
 from pytest_qomino._devices.experiment import AXES, Z_BASIS, Request, basis_towards, flipped
-from pytest_qomino._devices.fake_device import TWIRLED_NOTE
 from pytest_qomino._devices.finding import find_device
-from pytest_qomino._devices.sampling import clifford
+from pytest_qomino._devices.sampling import clifford, fake_device
+from pytest_qomino._devices.sampling.fake_device import TWIRLED_NOTE
 from tests.twins.circuits import build, ghz
 from tests.twins.noisy_twin import agreement, compiled_for, harsh_device, random_dynamic
 

@@ -18,9 +18,9 @@ from qiskit_ibm_runtime.fake_provider import FakeManilaV2
 
 from pytest_qomino import Distribution, Expectation, TruthTable, UsageError, allow_hardware, check
 from pytest_qomino._core import scope as _scope
-from pytest_qomino._devices import jobs, sampler_options
 from pytest_qomino._devices.finding import find_device
-from pytest_qomino._devices.sampler_options import NO_TWIRLING, Twirling
+from pytest_qomino._devices.providers import jobs, sampler_options
+from pytest_qomino._devices.providers.sampler_options import NO_TWIRLING, Twirling
 from tests.twins.circuits import BELL, build, depolarising, drowned, ghz
 
 

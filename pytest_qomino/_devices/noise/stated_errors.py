@@ -15,7 +15,7 @@ from pytest_qomino._circuits.classical import least_duration
 from pytest_qomino._circuits.operations import device_name
 from pytest_qomino._circuits.program import walk
 from pytest_qomino._devices.experiment import AXES, Basis, basis_towards, flipped
-from pytest_qomino._devices.forecast import Error, Forecast, Noisy, Qubits, Reading
+from pytest_qomino._devices.noise.forecast import Error, Forecast, Noisy, Qubits, Reading
 
 _MIXING = ("sx", "sxdg", "h", "rx", "ry", "r", "u", "u2", "u3")
 _MAX_ROUNDS = 1000  # By then the errors of a loop have had all their effect.

@@ -1,0 +1,1 @@
+"""Puts an experiment into a device's gates, and onto its qubits."""

@@ -1,0 +1,1 @@
+"""The errors that a device states, and what they say of a compiled circuit."""

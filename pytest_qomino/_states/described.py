@@ -5,7 +5,7 @@
    circuit measures nothing, or the expectation is as wide as the circuit, it describes all qubits.
 3. Where that leaves two readings, it is refused with both, and with the argument that says each.
 
-`docs/reference/bits.md` states this for users.
+"Which bits are meant" in `docs/reference/checks.md` states this for users.
 """
 
 from collections.abc import Callable, Collection, Sequence
@@ -323,7 +323,7 @@ class Described:
         both = f"{subject} could {first.meaning}, or {second.meaning}."
         if self.role is not None:
             return UsageError(f"{self.role} has two readings. {both} Give it without its measurements.")
-        return UsageError(f"{both} For the first, give {first.argument}. For the second: {second.argument}.")
+        return UsageError(f"{both} For the first: {first.argument}. For the second: {second.argument}.")
 
     def _what_there_is(self) -> str:
         program = self.program

@@ -24,6 +24,7 @@ RIGHT_ERROR = 1e-9
 WRONG_ERROR = 0.05
 """A circuit whose error lies between the two gets no label, and is not used."""
 DEVICES = ("fake_guadalupe", "fake_cairo")
+BEST_FIRST = ("pass", "noise", "refused", "bug", "undecided", "crashed")
 ROOT = Path(__file__).parents[2]
 
 
@@ -72,24 +73,23 @@ def judge(kind, seed, is_right, changes):
     The outcome is a verdict's, or "refused" for a `UsageError`, or "crashed" for any other exception.
     """
     case = {"kind": kind, "seed": seed, "is_right": is_right, "changes": changes}
-    subject, arguments, made = build(**case)
     allowed = {"pass" if is_right else "bug", "refused"}
-    if subject.way is None:
-        result = outcome_of(qomino.check, subject, arguments)
-    elif subject.way == "devices":
-        result = _on_devices(case)
-        if is_right:
-            allowed |= {"noise"}
-    else:
-        (result,) = _in_a_new_process(case, subject.way)
-    holds = result["outcome"] in allowed
-    is_plain = holds and result["outcome"] != "refused"
-    return {
-        "outcome": result["outcome"],
-        "holds": holds,
-        "made": made,
-        "message": "" if is_plain else result["message"],
-    }
+    made = []
+    try:
+        subject, arguments, made = build(**case)
+        if subject.way is None:
+            result = outcome_of(qomino.check, subject, arguments)
+        elif subject.way == "devices":
+            result = _in_both_orders(case)
+            if is_right:
+                allowed.add("noise")
+        else:
+            (result,) = _in_a_new_process(case, subject.way)
+    except Exception:
+        result = {"outcome": "crashed", "message": traceback.format_exc(limit=-4)}
+    outcome = result["outcome"]
+    message = "" if outcome in allowed - {"refused"} else result["message"]
+    return {"outcome": outcome, "holds": outcome in allowed, "made": made, "message": message}
 
 
 def outcome_of(function, subject, arguments):
@@ -107,7 +107,7 @@ def outcome_of(function, subject, arguments):
         if not (isinstance(error, AssertionError) and hasattr(error, "verdict")):
             return {"outcome": "crashed", "message": traceback.format_exc(limit=-4)}
         verdict = error.verdict
-    return {"outcome": verdict.outcome, "message": verdict.reason, "backend": verdict.backend}
+    return {"outcome": verdict.outcome, "message": verdict.reason}
 
 
 def shrunk(case):
@@ -155,18 +155,29 @@ def _in_a_new_process(case, way, *flags):
         return [json.loads(line) for line in results.read_text(encoding="utf-8").splitlines()]
 
 
-def _on_devices(case):
-    """Every device must judge the check, and say the same in either order. Return the worst result."""
+def _on_devices(case, devices):
+    """Return the results that the test saw, and the outcome on each device according to the report."""
     way = ("fixture", "function")[case["seed"] % 2]
-    runs = [
-        _in_a_new_process(case, way, "--qomino-backend", ",".join(order))
-        for order in (DEVICES, DEVICES[::-1])
-    ]
-    first, second = (sorted((result.get("backend", ""), result["outcome"]) for result in run) for run in runs)
-    if first != second or len(first) != len(DEVICES):
-        return {"outcome": "depends on the order", "message": f"{first}, and then {second}"}
-    outcomes = {result["outcome"] for result in runs[0]}
-    if "bug" in outcomes and len(outcomes) > 1:
-        return {"outcome": "depends on the device", "message": str(first)}
-    best_first = ("pass", "noise", "refused", "bug", "undecided", "crashed")
-    return max(runs[0], key=lambda result: best_first.index(result["outcome"]))
+    with tempfile.TemporaryDirectory() as folder:
+        report = Path(folder, "report.json")
+        results = _in_a_new_process(
+            case, way, f"--qomino-backend={','.join(devices)}", f"--qomino-report={report}"
+        )
+        checks = json.loads(report.read_bytes())["checks"]
+    return results, {check["backend"]: check["outcome"] for check in checks}
+
+
+def _in_both_orders(case):
+    """Every device must judge the check, and say the same in either order. Return the worst result."""
+    first, by_device = _on_devices(case, DEVICES)
+    second, by_device_again = _on_devices(case, DEVICES[::-1])
+    seen, seen_again = (sorted(result["outcome"] for result in run) for run in (first, second))
+    message = f"{seen} of {by_device}, and then {seen_again} of {by_device_again}"
+    worst = max(first, key=lambda result: BEST_FIRST.index(result["outcome"]))
+    if (seen, by_device) != (seen_again, by_device_again):
+        return {"outcome": "depends on the order", "message": message}
+    if worst["outcome"] not in ("refused", "crashed") and by_device.keys() != set(DEVICES):
+        return {"outcome": "misses a device", "message": message}
+    if "bug" in seen and set(by_device.values()) != {"bug"}:
+        return {"outcome": "depends on the device", "message": message}
+    return worst

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from qiskit import QuantumCircuit
-from qiskit.transpiler import generate_preset_pass_manager
+from qiskit.dagcircuit import DAGCircuit
+from qiskit.transpiler import AnalysisPass, generate_preset_pass_manager
 from qiskit.transpiler.passes import RemoveBarriers
 
 from pytest_qomino._circuits.private import append
@@ -60,7 +61,15 @@ class Provider:
 
     @functools.cached_property
     def _scheduling(self) -> Any:
-        return generate_preset_pass_manager(1, backend=self.scheduled_for, seed_transpiler=0).scheduling
+        stage = generate_preset_pass_manager(1, backend=self.scheduled_for, seed_transpiler=0).scheduling
+        return stage + _ForgetFinalLayout()
+
+
+class _ForgetFinalLayout(AnalysisPass):
+    """IQM's stage adds its resonators to the final layout, which Qiskit refuses without an initial one."""
+
+    def run(self, dag: DAGCircuit) -> None:
+        self.property_set["final_layout"] = None
 
 
 PLAIN = Provider()

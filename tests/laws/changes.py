@@ -168,6 +168,14 @@ def final_reset(subject, rng):
     return replace(subject, circuit=circuit)
 
 
+@change("clbits shuffled")
+def clbits_shuffled(subject, rng):
+    """Measure into other clbits, and say which with `clbits=`."""
+    clbits = rng.sample(range(subject.places.num_clbits), subject.places.num_clbits)
+    circuit = subject.circuit.copy_empty_like().compose(subject.circuit, clbits=clbits)
+    return replace(subject, circuit=circuit, arguments=subject.arguments | {"clbits": clbits})
+
+
 def random_parameters(rng):
     """Draw a few parameters or over ten: a vector, or single ones with numbers in their names."""
     number, stem = rng.choice((2, 3, 11, 13)), rng.choice(("w", "theta", "a_"))

@@ -24,8 +24,8 @@ from tests.laws.circuits import distance_up_to_phase, matrix_of, measured, rando
 from tests.laws.subject import Example
 
 # The changes that keep the meaning of a check, by what the check speaks of.
-OF_GATES = frozenset(CHANGES) - {"final reset", "keys renamed", "keys reordered"}
-OF_CLBITS = OF_GATES | {"final reset", "keys renamed"}
+OF_GATES = frozenset(CHANGES) - {"final reset", "clbits shuffled", "keys renamed", "keys reordered"}
+OF_CLBITS = OF_GATES | {"final reset", "clbits shuffled", "keys renamed"}
 # The transpiler drops a phase before a measurement, and so changes the state there.
 OF_MEASURED_QUBITS = OF_GATES - {"transpiled", "routed"} | {"keys renamed", "keys reordered"}
 
@@ -261,13 +261,13 @@ def _equivalent_with_clbits(right):
     )
 
 
-@kind("Equivalent, measured", keeps=OF_GATES | {"keys renamed"})
+@kind("Equivalent, measured", keeps=OF_CLBITS - {"final reset"})
 def measured_equivalent(rng):
     gates = random_circuit(rng, rng.randint(2, 3))
     return _equivalent_with_clbits(measured(gates, _some_qubits(gates, rng)))
 
 
-@kind("Equivalent, dynamic", keeps=OF_GATES - {"OpenQASM 2"})
+@kind("Equivalent, dynamic", keeps=OF_CLBITS - {"final reset", "OpenQASM 2", "keys renamed"})
 def dynamic_equivalent(rng):
     return _equivalent_with_clbits(circuits.dynamic_circuit(rng))
 

@@ -15,6 +15,14 @@ pytestmark = pytest.mark.filterwarnings("ignore:Qiskit backend .* has no QubitPr
 
 IN_THIS_PROCESS = [name for name, change in CHANGES.items() if change.group != "way"]
 ALONE = [name for name in CHANGES if name.startswith("alone")]
+MAY_BE_REFUSED = (
+    "padded with idle qubits",
+    "padded with ancillas",
+    "keys renamed",
+    "keys reordered",
+    "routed",
+)
+"""These can pass a limit of size, or leave two readings of which bits are meant."""
 FIRST_OF_EACH_CLASS = [name for name in KINDS if "," not in name]
 
 
@@ -56,7 +64,7 @@ def test_each_change_by_itself(kind):
             is_right = (seed + list(KINDS).index(kind)) % 2 == 0
             result = assert_holds(case_of(kind, change, seed=seed, is_right=is_right))
             assert result["made"] == [change]
-            assert result["outcome"] != "refused" or change.startswith("padded"), f"{change}: {result}"
+            assert result["outcome"] != "refused" or change in MAY_BE_REFUSED, f"{change}: {result}"
 
 
 def test_changes_together():

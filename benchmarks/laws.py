@@ -21,7 +21,7 @@ from tests.laws import cases
 
 MAX_REFUSED_SHARE = 0.02
 MAX_SHOWN = 20
-CASE_KEYS = ("kind", "seed", "is_right", "changes")
+CASE_KEYS = ("kind", "seed", "is_right", "changes", "width")
 
 
 def measure(**case: object) -> Row:

@@ -1,12 +1,15 @@
 """Draw a case, build it, and judge it. The law: after any changes, right is `pass` and wrong is `bug`.
 
-A case is a dict of JSON values: `kind`, `seed`, `is_right` and `changes`. Each change draws from its own
-generator. So a case stays the same when kinds or changes are added, and shrinks by dropping changes.
+A case is a dict of JSON values: `kind`, `seed`, `is_right`, `changes`, and the `width` to which they may pad.
+Each change draws from its own generator. So a case stays the same when kinds, changes or limits are added,
+and shrinks by dropping changes.
 """
 
+import functools
 import io
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -28,6 +31,18 @@ BEST_FIRST = ("pass", "noise", "refused", "bug", "undecided", "crashed")
 ROOT = Path(__file__).parents[2]
 
 
+@functools.cache
+def widths():
+    """Return each side of every width at which a method changes, from 5 qubits to 64.
+
+    They are the constants of the source that count qubits or wires: its table of limits, and what an engine
+    keeps to itself.
+    """
+    source = "".join(file.read_text(encoding="utf-8") for file in ROOT.glob("pytest_qomino/**/*.py"))
+    limits = re.findall(r"^[A-Z_]*(?:QUBITS|WIRES)[A-Z_]* = (\d+)\b(?! ?\*)", source, re.MULTILINE)
+    return sorted({width for limit in map(int, limits) for width in (limit, limit + 1) if 5 <= width <= 64})
+
+
 def draw(number):
     """Return the case of that number. The kinds take turns, each with a right and then a wrong circuit."""
     seed, index = divmod(number // 2, len(KINDS))
@@ -37,7 +52,13 @@ def draw(number):
     drawn = rng.choices(names, [CHANGES[name].weight for name in names], k=rng.randint(1, 4))
     one_of_each_group = {CHANGES[name].group: name for name in drawn}.values()
     changes = [name for name in names if name in one_of_each_group]
-    return {"kind": kind, "seed": seed, "is_right": number % 2 == 0, "changes": changes}
+    return {
+        "kind": kind,
+        "seed": seed,
+        "is_right": number % 2 == 0,
+        "changes": changes,
+        "width": rng.choice(widths()),
+    }
 
 
 def labelled(kind, seed):
@@ -53,11 +74,11 @@ def labelled(kind, seed):
     raise AssertionError(f"{kind} draws no right circuit that a slip makes wrong.")
 
 
-def build(kind, seed, is_right, changes):
+def build(kind, seed, is_right, changes, width):
     """Return the changed subject, the arguments of its check, and the changes that could be made."""
     example, wrong = labelled(kind, seed)
     circuit = example.circuit.copy() if is_right else wrong
-    subject = Subject(circuit, Places.of(circuit), KINDS[kind].reads_only_clbits)
+    subject = Subject(circuit, Places.of(circuit), KINDS[kind].reads_only_clbits, padded_width=width)
     made = []
     for name in changes:
         changed = CHANGES[name].make(subject, Random(f"{name} {kind} {seed}"))
@@ -67,12 +88,12 @@ def build(kind, seed, is_right, changes):
     return subject, example.ask(subject.places) | subject.arguments, made
 
 
-def judge(kind, seed, is_right, changes):
+def judge(kind, seed, is_right, changes, width):
     """Return the `outcome`, whether the law `holds`, the changes that were `made`, and a `message`.
 
     The outcome is a verdict's, or "refused" for a `UsageError`, or "crashed" for any other exception.
     """
-    case = {"kind": kind, "seed": seed, "is_right": is_right, "changes": changes}
+    case = {"kind": kind, "seed": seed, "is_right": is_right, "changes": changes, "width": width}
     allowed = {"pass" if is_right else "bug", "refused"}
     made = []
     try:

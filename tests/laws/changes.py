@@ -16,7 +16,6 @@ from qiskit.transpiler import CouplingMap
 from tests.laws.circuits import inserted, num_leading_gates
 from tests.laws.subject import Places
 
-WIDTHS = (5, 8, 9, 10, 11, 12, 14, 16, 20, 22, 24, 63)
 MAX_DEVICE_QUBITS = 12
 """Shots of wider circuits cost too much for thousands of cases."""
 BASES = (["cx", "u"], ["cz", "rz", "sx", "x"], ["ecr", "rz", "sx", "x"])
@@ -89,14 +88,6 @@ def _with_ancillas(subject, rng, number):
     return _with_piece(subject, piece, rng)
 
 
-def _num_to_pad(subject, rng):
-    widths = [width for limit in WIDTHS for width in (limit, limit + 1)]
-    return (
-        rng.choice([width for width in widths if width > subject.places.num_qubits])
-        - subject.places.num_qubits
-    )
-
-
 @change("idle qubit", group="width")
 def idle_qubit(subject, rng):
     return _widened(subject, rng, 1)
@@ -109,12 +100,12 @@ def clean_ancilla(subject, rng):
 
 @change("padded with idle qubits", group="width")
 def padded_with_idle_qubits(subject, rng):
-    return _widened(subject, rng, _num_to_pad(subject, rng))
+    return _widened(subject, rng, subject.padded_width - subject.places.num_qubits)
 
 
 @change("padded with ancillas", group="width")
 def padded_with_ancillas(subject, rng):
-    return _with_ancillas(subject, rng, _num_to_pad(subject, rng))
+    return _with_ancillas(subject, rng, subject.padded_width - subject.places.num_qubits)
 
 
 @change("over ten registers", group="width")

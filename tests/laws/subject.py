@@ -77,6 +77,7 @@ class Subject:
 
     Attributes:
         circuit: A `QuantumCircuit`, until a change gives it another form.
+        padded_width: The width to which a change may pad it.
         arguments: Those that changes add to the check, such as `parameters` and `backend`.
         way: How the check is run, if not by a call in this process.
         reads_only_clbits: Whether the expectation says nothing of qubits, so that a layout may be lost.
@@ -85,5 +86,6 @@ class Subject:
     circuit: object
     places: Places
     reads_only_clbits: bool
+    padded_width: int
     arguments: dict = field(default_factory=dict)
     way: str | None = None

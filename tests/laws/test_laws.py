@@ -36,8 +36,8 @@ def assert_holds(case):
     return result
 
 
-def case_of(kind, *changes, seed=0, is_right=True):
-    return {"kind": kind, "seed": seed, "is_right": is_right, "changes": list(changes)}
+def case_of(kind, *changes, seed=0, is_right=True, width=15):
+    return {"kind": kind, "seed": seed, "is_right": is_right, "changes": list(changes), "width": width}
 
 
 def test_every_public_kind_has_joined():
@@ -65,6 +65,10 @@ def test_each_change_by_itself(kind):
             result = assert_holds(case_of(kind, change, seed=seed, is_right=is_right))
             assert result["made"] == [change]
             assert result["outcome"] != "refused" or change in MAY_BE_REFUSED, f"{change}: {result}"
+
+
+def test_the_widths_follow_the_source():
+    assert {14, 15, 24, 25} <= set(cases.widths())
 
 
 def test_changes_together():

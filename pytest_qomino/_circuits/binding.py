@@ -50,12 +50,7 @@ class Binding:
     def unbound(self, circuit: QuantumCircuit) -> dict[str, float]:
         """Return the parameters of `circuit` that were given no value, with the values that fill them."""
         free = _free_parameters(circuit) if circuit.num_parameters else []
-        # Between 0 and 1, roots, logarithms and arcsines are all real.
-        return {
-            name: round(random.Random(name).uniform(0.2, 0.95), 6)
-            for name in map(name_of, free)
-            if name not in self._values
-        }
+        return {name: ordinary_value(name) for name in map(name_of, free) if name not in self._values}
 
     def bind(self, circuit: QuantumCircuit, role: str) -> QuantumCircuit:
         """Return `circuit` with every parameter bound. `role` names it in messages."""
@@ -97,6 +92,11 @@ class Binding:
                 f"parameters= names {name!r}, which no circuit in this check has."
                 f"{suggestion(name, self.seen)} Correct the name or leave it out."
             )
+
+
+def ordinary_value(name: str) -> float:
+    """Return a value at which nothing cancels. Between 0 and 1, roots, logarithms and arcsines are real."""
+    return round(random.Random(name).uniform(0.2, 0.95), 6)
 
 
 def name_of(parameter: Parameter) -> str:

@@ -9,7 +9,13 @@ from typing import Any
 
 import numpy as np
 from qiskit import QuantumCircuit
-from qiskit.circuit import AnnotatedOperation, CircuitInstruction, Parameter, ParameterExpression
+from qiskit.circuit import (
+    AnnotatedOperation,
+    CircuitInstruction,
+    Parameter,
+    ParameterExpression,
+    PowerModifier,
+)
 from qiskit.quantum_info import Operator
 
 from pytest_qomino._circuits.binding import name_of
@@ -17,6 +23,7 @@ from pytest_qomino._circuits.blocks import blocks_of
 
 _SLOWEST, _FASTEST = 0.25, 10.0  # Radians for each unit of a parameter whose scale counts as 1.
 _DECADES = range(-24, 25)
+_ORDINARY_DECADES = range(-3, 2)  # A long sum of ordinary terms begins to turn early.
 _MAX_MATRIX_QUBITS = 6
 _OTHER_VALUE = 0.7  # For a parameter that has none, such as a loop's counter.
 
@@ -51,12 +58,21 @@ def _angles(circuit: QuantumCircuit) -> Iterator[ParameterExpression | QuantumCi
         elif instruction.is_standard_gate():
             yield from (one for one in instruction.params if isinstance(one, ParameterExpression))
         else:
-            yield from _angles_within(instruction.operation)
+            yield from _angles_under_modifiers(instruction.operation)
+
+
+def _angles_under_modifiers(operation: Any) -> Iterator[ParameterExpression | QuantumCircuit]:
+    power = 1.0
+    while isinstance(operation, AnnotatedOperation):
+        power *= math.prod(one.power for one in operation.modifiers if isinstance(one, PowerModifier))
+        operation = operation.base_op
+    for angle in _angles_within(operation):
+        yield angle
+        if abs(power) > 1 and isinstance(angle, ParameterExpression):  # A root turns no slower: it wraps.
+            yield power * angle
 
 
 def _angles_within(operation: Any) -> Iterator[ParameterExpression | QuantumCircuit]:
-    while isinstance(operation, AnnotatedOperation):
-        operation = operation.base_op
     own = [one for one in getattr(operation, "params", ()) if isinstance(one, ParameterExpression)]
     if not own:
         return
@@ -130,6 +146,6 @@ def _turning_scale(
             continue
         is_turning = change >= _SLOWEST
         if was_turning is not None and is_turning != was_turning:
-            return 1.0 if abs(decade) <= 1 else 10.0**decade
+            return 1.0 if decade in _ORDINARY_DECADES else 10.0**decade
         was_turning = is_turning
     return None

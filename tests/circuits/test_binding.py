@@ -13,6 +13,7 @@ from pytest_qomino import Equivalent, UsageError, check
 from tests.twins.circuits import build
 
 T, U = Parameter("t"), Parameter("u")
+HEADER = 'include "stdgates.inc"; input float t; qubit[2] q;'
 VALUES = list(np.linspace(0.1, 2, 12))
 
 
@@ -92,6 +93,8 @@ SIGNED = {
     "square": lambda sign: build(1, ("rz", sign * 1e-14 * T * T, 0)),
     "sine": lambda sign: build(1, ("rz", sign * (1e-7 * T).sin(), 0)),
     "in a gate": lambda sign: build(1, ("append", build(1, ("rz", sign * 1e-7 * T, 0)).to_gate(), [0])),
+    "OpenQASM": lambda sign: f"{HEADER} gate g(a) b {{ rz({sign} * 1e-7 * a) b; }} ctrl @ g(t) q[0], q[1];",
+    "power": lambda sign: f"{HEADER} pow({sign * 20000}) @ rz(pi * t) q[0];",
     "in a branch": in_a_branch,
     "evolution": lambda sign: build(
         1, ("append", PauliEvolutionGate(SparsePauliOp("Z", sign * 1e-7), T), [0])

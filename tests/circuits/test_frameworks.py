@@ -176,3 +176,33 @@ def test_what_cannot_be_converted_is_refused_by_name(cirq, qml, tk):
     ]:
         with pytest.raises(UsageError, match=message):
             check(given, "0")
+
+
+def test_a_controlled_gate_with_symbols_must_keep_its_phase(cirq):
+    class Turn(cirq.Gate):
+        """Z to a power, whose parts are right but for their phase."""
+
+        def __init__(self, exponent):
+            self.exponent = exponent
+
+        def _num_qubits_(self):
+            return 1
+
+        def _parameter_names_(self):
+            return cirq.parameter_names(self.exponent)
+
+        def _resolve_parameters_(self, resolver, recursive):
+            return Turn(resolver.value_of(self.exponent, recursive))
+
+        def _unitary_(self):
+            return cirq.unitary(cirq.Z**self.exponent, NotImplemented)
+
+        def _decompose_(self, qubits):
+            return [cirq.rz(math.pi * self.exponent)(*qubits)]
+
+    control, target = cirq.LineQubit.range(2)
+    symbol = pytest.importorskip("sympy").Symbol("t")
+    with pytest.raises(UsageError, match="lacks its phase"):
+        check(cirq.Circuit(Turn(symbol)(target).controlled_by(control)), "00", parameters={"t": 1})
+    circuit = cirq.Circuit(cirq.X(control), (cirq.H**symbol)(target).controlled_by(control))
+    assert check(circuit, "+1", parameters={"t": 1}).passed

@@ -398,7 +398,7 @@ def test_ibms_measurements_and_resets(settings):
         holding(Instruction("reset_2", 1, 0, []), ("h", 0)),
         holding(Instruction("measure_reset", 1, 1, []), ("h", 0)),
     ):
-        assert check(circuit, "0", **settings)
+        assert check(circuit, "0", qubits=[0], **settings)
 
 
 def test_a_device_that_has_measure_2_gets_it():

@@ -8,12 +8,16 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import cirq
+import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.circuit import ClassicalRegister
 from qiskit.circuit.classical import expr
+from qiskit.quantum_info import Operator
 
+from pytest_qomino._circuits.binding import ordinary_value
 from pytest_qomino._circuits.frameworks import shared
 from pytest_qomino._circuits.frameworks.shared import refusal, standard
+from pytest_qomino._circuits.lowering import lower
 from pytest_qomino._circuits.qubit_names import record_key
 from pytest_qomino._circuits.size import refuse_past_limit, refuse_too_wide
 
@@ -146,7 +150,9 @@ class _Conversion:
             choices = list(operation.control_values.expand())
             if len(choices) == 1:
                 inner = operation.sub_operation
-                return shared.controlled(self._body([inner], inner.qubits), choices[0])
+                body = self._body([inner], inner.qubits)
+                self._refuse_lost_phase(inner, body)
+                return shared.controlled(body, choices[0])
 
         def parts() -> QuantumCircuit | None:
             inner = cirq.decompose_once(operation, None)
@@ -163,6 +169,17 @@ class _Conversion:
             cause = "which Qomino cannot convert while it has symbols"
             raise refusal(self._role, operation, cause, "Give them values with cirq.resolve_parameters().")
         return gate
+
+    def _refuse_lost_phase(self, operation: Any, body: QuantumCircuit) -> None:
+        """A gate with symbols is read through its parts. They may lack its phase, which a control shows."""
+        if not body.num_parameters or len(operation.qubits) > shared.MAX_COMPARED_QUBITS:
+            return
+        values = {symbol.name: ordinary_value(symbol.name) for symbol in body.parameters}
+        matrix = cirq.unitary(cirq.resolve_parameters(operation, values), None)
+        found = Operator(lower(body.assign_parameters(values))).reverse_qargs().data
+        if matrix is not None and not np.allclose(found, matrix, rtol=0, atol=1e-9):
+            cause = "which is controlled and has symbols, but whose decomposition lacks its phase"
+            raise refusal(self._role, operation, cause, "Give them values with cirq.resolve_parameters().")
 
     def _body(self, operations: Iterable[Any], qubits: Any) -> QuantumCircuit:
         self._add_all(body := QuantumCircuit(len(qubits)), self._flat(operations), qubits)

@@ -20,7 +20,7 @@ from pytest_qomino._core.errors import LimitError, UsageError, is_whole
 
 MAX_MATRIX_QUBITS = 10
 MAX_CONDITION_BITS = 8
-_MAX_COMPARED_QUBITS = 6
+MAX_COMPARED_QUBITS = 6
 _STANDARD = get_standard_gate_name_mapping()
 _FUNCTIONS = {name: name for name in ("sin", "cos", "tan", "exp", "log")} | {"Abs": "abs"}
 _FUNCTIONS |= {f"a{name}": f"arc{name}" for name in ("sin", "cos", "tan")}
@@ -86,7 +86,7 @@ def other_gate(
     if matrix is not None and not width:
         return standard("global_phase", float(np.angle(np.ravel(matrix())[0])))
     body = None if matrix is not None and width == 1 else parts()
-    if matrix is None or (body is not None and width > _MAX_COMPARED_QUBITS):
+    if matrix is None or (body is not None and width > MAX_COMPARED_QUBITS):
         return None if body is None else as_gate(name, body)
     if width > MAX_MATRIX_QUBITS:
         raise LimitError(

@@ -137,13 +137,13 @@ def _named_values(given: Any, circuit: QuantumCircuit | None) -> Iterator[tuple[
         yield from ((name, _number(name, value)) for name, value in zip(names, values, strict=True))
         return
     for key, value in given.items():
-        name = getattr(key, "name", key)
+        name = str(getattr(key, "name", key))
         if _is_list(value):
             yield from ((f"{name}[{index}]", _number(name, item)) for index, item in enumerate(value))
         elif isinstance(key, ParameterVector):
             raise UsageError(f"The vector {name!r} in parameters= has the value {shown(value)}. Give a list.")
         else:
-            yield _unescaped(str(name)), _number(name, value)
+            yield _unescaped(name), _number(name, value)
 
 
 def _is_list(given: Any) -> bool:

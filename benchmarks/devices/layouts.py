@@ -7,7 +7,7 @@ from benchmarks.devices.circuits import memory
 from benchmarks.devices.twirl import undone
 from pytest_qomino._devices.experiment import Experiment, add_readout
 from pytest_qomino._devices.finding import find_device
-from pytest_qomino._devices.providers.fakes import fake_backend
+from tests.twins.fakes import fake_backend
 
 
 def row(label: str, experiment: Experiment, name: str) -> str:

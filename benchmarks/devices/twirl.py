@@ -20,7 +20,7 @@ def undone(width: int) -> Check:
 
 
 def waiting() -> Check:
-    """The worst case for a twirl: 0s, which decay leaves alone, in a long wait."""
+    """0s, which decay leaves alone, in a long wait. A twirl would flip them."""
     circuit = QuantumCircuit(4)
     circuit.delay(50, unit="us")
     return circuit, {"qubits": range(4)}

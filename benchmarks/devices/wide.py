@@ -15,7 +15,7 @@ from benchmarks._runner import RESULTS, Row, cpu_seconds, run_tasks
 from benchmarks.devices.circuits import CHECKS, ghz
 from pytest_qomino import check
 from pytest_qomino._devices.finding import find_device
-from pytest_qomino._devices.providers.fakes import fake_backend
+from tests.twins.fakes import fake_backend
 
 DEVICE = "fake_boston"
 

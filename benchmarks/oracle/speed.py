@@ -10,9 +10,9 @@ from benchmarks._runner import RESULTS, Row, cpu_seconds, run_tasks
 from benchmarks.oracle import cases
 from benchmarks.oracle.programs import PROGRAMS, WIDTH, Case
 from pytest_qomino import check
-from pytest_qomino._devices.providers.fakes import fake_backend
 from pytest_qomino._states.inverses import invert
 from pytest_qomino._states.state import State
+from tests.twins.fakes import fake_backend
 
 DEVICE = "fake_almaden"
 

@@ -2,7 +2,6 @@
 
 import hashlib
 import math
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 
 from qiskit.transpiler import Target
@@ -45,7 +44,7 @@ class TooLarge(LimitError):
         self.compiled = compiled
 
 
-class Device(ABC):
+class Device:
     """Something that compiles experiments and draws shots.
 
     Attributes:
@@ -65,9 +64,9 @@ class Device(ABC):
         self.errors = errors
         self.compiler = Compiler(name, target, errors, provider)
 
-    @abstractmethod
     def run(self, requests: Sequence[Request], seed: int, progress: Progress = unheard) -> list[Counts]:
         """Return the counts of each request, all independent of each other and of other seeds'."""
+        raise NotImplementedError("A device with a queue replaces submit() instead.")
 
     def estimate(self, requests: Sequence[Request]) -> float:
         """Return about how many seconds of this machine `requests` take, or 0 if that is not known.

@@ -1,5 +1,6 @@
 """What goes to a device, and what comes back."""
 
+import itertools
 import math
 from collections import Counter
 from collections.abc import Sequence
@@ -113,6 +114,11 @@ class Compiled:
     unsure: float = 0.0
     cache: dict[str, Any] = field(default_factory=dict)
 
+    @property
+    def num_kept_clbits(self) -> int:
+        """How many of the circuit's own clbits are part of an outcome."""
+        return self.circuit.num_clbits if self.keeps_clbits else 0
+
 
 class Request(NamedTuple):
     """Shots of a compiled circuit, with one basis for each measured wire.
@@ -129,10 +135,9 @@ class Request(NamedTuple):
 def add_readout(circuit: QuantumCircuit, wires: Sequence[int]) -> None:
     """Measure `wires` into new clbits, after all that the circuit has."""
     names = {register.name for register in circuit.cregs}
-    register = ClassicalRegister(
-        len(wires), next(n for i in range(len(names) + 1) if (n := f"qomino{i}") not in names)
-    )
+    name = next(f"qomino{number}" for number in itertools.count() if f"qomino{number}" not in names)
     if wires:
+        register = ClassicalRegister(len(wires), name)
         circuit.add_register(register)
         circuit.measure(list(wires), register)
 

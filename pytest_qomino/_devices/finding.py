@@ -18,6 +18,7 @@ from pytest_qomino._devices.noise import noise_models
 from pytest_qomino._devices.noise.stated_errors import HardwareErrors, NoErrors, StatedErrors, TargetErrors
 from pytest_qomino._devices.providers import fakes, local, mitigation, sampler_options
 from pytest_qomino._devices.providers.estimators import EstimatorDevice, is_local_estimator
+from pytest_qomino._devices.providers.sampler_options import Primitive
 from pytest_qomino._devices.providers.user_devices import LocalDevice, QueuedDevice
 from pytest_qomino._devices.sampling.aer import ModelDevice, is_approximate
 from pytest_qomino._devices.sampling.fake_device import FakeDevice, fake_from, named_fake
@@ -26,14 +27,14 @@ _PLAIN_GATES = ("x", "y", "z", "h", "s", "sdg", "sx", "sxdg", "cx", "cy", "cz", 
 _stock_fakes: dict[tuple[Any, ...], FakeDevice] = {}
 
 
-def find_device(backend: Any, readout: str) -> Device:
+def find_device(backend: object, readout: str) -> Device:
     """Return the device for the settings `backend` and `readout`."""
     device = _device_of(backend, readout)
     device.compiler.way_out = way_out
     return device
 
 
-def _device_of(backend: Any, readout: str) -> Device:
+def _device_of(backend: object, readout: str) -> Device:
     if isinstance(backend, str):
         return _ideal() if backend == IDEAL else named_fake(backend, readout)
     if isinstance(backend, BackendV2) and fakes.is_stock_fake(backend):
@@ -63,7 +64,7 @@ def _ideal() -> Device:
     return ModelDevice(IDEAL, targets.open_target([*_PLAIN_GATES, "u", "p", "cp", "ccx"]), NoErrors())
 
 
-def _simulated(backend: Any, run_options: Mapping[str, Any]) -> tuple[Target, StatedErrors | None]:
+def _simulated(backend: BackendV2, run_options: Mapping[str, Any]) -> tuple[Target, StatedErrors | None]:
     """Return the target and the errors of a simulator whose own options `run_options` replace."""
     if local.is_a(backend, local.BRAKET_LOCAL + local.AQT_LOCAL + local.IQM_LOCAL):
         return backend.target, _of_another_provider(backend)
@@ -73,7 +74,7 @@ def _simulated(backend: Any, run_options: Mapping[str, Any]) -> tuple[Target, St
     return target, errors
 
 
-def _of_another_provider(backend: Any) -> StatedErrors | None:
+def _of_another_provider(backend: BackendV2) -> StatedErrors | None:
     """Return the errors of a local simulator of Braket, AQT or IQM, none of whose targets states them."""
     if local.is_a(backend, local.IQM_LOCAL) and backend.has_resonators():
         return None  # Its errors are on gates that only its own last stage puts in.
@@ -85,7 +86,7 @@ def _of_another_provider(backend: Any) -> StatedErrors | None:
     return errors
 
 
-def _modelled(backend: Any, model: Any) -> tuple[Target, StatedErrors]:
+def _modelled(backend: BackendV2, model: Any) -> tuple[Target, StatedErrors]:
     target = backend.target
     is_linked = any(targets.live_links(target).values()) and target.build_coupling_map() is not None
     if local.is_a(model, local.NOISE_MODEL) and not model.is_ideal():
@@ -97,7 +98,7 @@ def _modelled(backend: Any, model: Any) -> tuple[Target, StatedErrors]:
     return target, TargetErrors(target)
 
 
-def _from_backend(backend: Any) -> Device:
+def _from_backend(backend: BackendV2) -> Device:
     if local.is_local_backend(backend):
         return LocalDevice(backend.name, *_simulated(backend, {}), backend)
     if local.is_a(backend, local.IBM_BACKEND):  # Its own run() always raises.
@@ -107,7 +108,7 @@ def _from_backend(backend: Any) -> Device:
     return _real(backend, backend)
 
 
-def _from_sampler(sampler: Any) -> Device:
+def _from_sampler(sampler: BaseSamplerV2) -> Device:
     sampler_options.refuse_unusable_options(sampler)
     backend, name = sampler_options.backend_of(sampler), type(sampler).__name__
     is_local = local.is_local_sampler(sampler, backend)
@@ -127,7 +128,7 @@ def _from_sampler(sampler: Any) -> Device:
     return QueuedDevice(backend.name, target, stated, sampler, is_hardware=False)
 
 
-def _from_estimator(estimator: Any) -> Device:
+def _from_estimator(estimator: BaseEstimatorV2) -> Device:
     sampler_options.refuse_unusable_options(estimator)
     backend, name = sampler_options.backend_of(estimator), type(estimator).__name__
     is_local = is_local_estimator(estimator, backend)
@@ -143,7 +144,7 @@ def _from_estimator(estimator: Any) -> Device:
     return EstimatorDevice(backend.name, target, stated, estimator, is_hardware=False)
 
 
-def _fit_to_twirl(primitive: Any, target: Target, errors: StatedErrors | None) -> Target:
+def _fit_to_twirl(primitive: Primitive, target: Target, errors: StatedErrors | None) -> Target:
     """The runtime's twirling takes IBM's gates. Of two `u` gates side by side, it runs one on both qubits."""
     if isinstance(errors, NoErrors) and target.build_coupling_map() is None:
         return targets.open_target(["rz", "sx", "x", "cx"])
@@ -158,12 +159,12 @@ def _fit_to_twirl(primitive: Any, target: Target, errors: StatedErrors | None) -
     )
 
 
-def _real(backend: Any, source: Any) -> Device:
+def _real(backend: BackendV2, source: BackendV2 | Primitive) -> Device:
     """Return the device of `backend`, reached through `source`: a sampler, or itself."""
     return QueuedDevice(*_described(backend, source), source, is_hardware=True)
 
 
-def _described(backend: Any, source: Any) -> tuple[str, Target, StatedErrors | None]:
+def _described(backend: BackendV2, source: BackendV2 | Primitive) -> tuple[str, Target, StatedErrors | None]:
     if getattr(backend, "is_mock", False) is True:
         raise UsageError(
             f"{backend.name} is one of IBM's mock devices, which return random data, so its shots say nothing"

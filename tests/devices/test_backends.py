@@ -28,6 +28,7 @@ from pytest_qomino._devices.experiment import AXES, Z_BASIS, Experiment, Request
 from pytest_qomino._devices.finding import find_device
 from pytest_qomino._devices.providers import fakes
 from tests.twins.circuits import BELL, PAPER_DEVICES, build, depolarising, ghz, teleportation
+from tests.twins.fakes import fake_backend
 
 
 def seeded_runtime_sampler():
@@ -78,7 +79,7 @@ def test_shots_are_fresh_between_circuits_and_jobs_and_repeat_with_the_seed(kind
         Experiment(circuit=build(4, ("h", range(4))), measured=(0, 1, 2, 3)), 1
     )
     requests = [Request(compiled, (Z_BASIS,) * 4, 200)] * 2
-    first, second, again = (device.run(requests, seed) for seed in (1, 2, 1))
+    first, second, again = (device.submit(requests, seed, None) for seed in (1, 2, 1))
     assert first == again
     # Shifted copies of one stream would differ in a shot or two.
     assert min((a - b).total() for a, b in [first, (first[0], second[0]), (first[1], second[0])]) > 10
@@ -87,7 +88,7 @@ def test_shots_are_fresh_between_circuits_and_jobs_and_repeat_with_the_seed(kind
 
 @pytest.mark.parametrize("name", [*PAPER_DEVICES, "fake_torino", "fake_sherbrooke", "fake_fractional"])
 def test_compiled_circuits_use_only_the_devices_live_gates_and_keep_their_meaning(name):
-    device, target = find_device(name, "symmetric"), fakes.fake_backend(name).target
+    device, target = find_device(name, "symmetric"), fake_backend(name).target
     for level in range(4):
         circuit = lower(random_circuit(5, 4, max_operands=3, seed=level))
         compiled = device.compiler.compile(Experiment(circuit=circuit, measured=tuple(range(5))), level)
@@ -111,7 +112,7 @@ def test_the_program_is_never_cancelled_against_its_inverse(level):
 
 
 def test_the_layout_has_less_error_than_the_first_qubits_and_the_users_own_is_kept():
-    compiler, backend = find_device("fake_almaden", "symmetric").compiler, fakes.fake_backend("fake_almaden")
+    compiler, backend = find_device("fake_almaden", "symmetric").compiler, fake_backend("fake_almaden")
     placed = transpile(ghz(4), backend, initial_layout=[0, 1, 2, 3])
     chosen, kept = (
         compiler.compile(Experiment.around(read_program(circuit, Binding(), ""), None, None, range(4)), 1)
@@ -125,7 +126,7 @@ def test_every_fake_device_is_known_by_name_and_read_as_the_runtime_reads_it():
     names = {getattr(kind, "backend_name", None) for kind in vars(fake_provider).values()}
     assert set(fakes.fake_folders()) == {name for name in names if isinstance(name, str)}
     for name in fakes.fake_folders():
-        ours, theirs = fakes.calibration_of(name).target, fakes.fake_backend(name).target
+        ours, theirs = fakes.calibration_of(name).target, fake_backend(name).target
         assert (ours.num_qubits, ours.dt) == (theirs.num_qubits, theirs.dt), name
         assert vars(ours.timing_constraints()) == vars(theirs.timing_constraints()), name
         (instructions, qubits), (same, same_qubits) = fingerprint(ours), fingerprint(theirs)

@@ -16,12 +16,12 @@ from pytest_qomino._core import progress
 from pytest_qomino._core.scope import Scope, entered
 from pytest_qomino._core.settings import Settings
 from pytest_qomino._devices.noise.cones import CONE_NOTE
-from pytest_qomino._devices.providers.fakes import fake_backend
 from pytest_qomino._devices.sampling import aer
 from pytest_qomino._exact.cones import ANY, AXES, Cones
 from pytest_qomino._exact.steps import Gate
 from pytest_qomino._oracles import runner, terms
 from tests.twins.circuits import build, drowned, ghz
+from tests.twins.fakes import fake_backend
 
 
 def awkward_circuit(draw, width):

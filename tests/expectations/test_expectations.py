@@ -20,9 +20,9 @@ from pytest_qomino import (
     _check,
     check,
 )
-from pytest_qomino._devices.providers.fakes import fake_backend
 from pytest_qomino._diagnosis.clues import lines_of
 from tests.twins.circuits import build, drowned, ghz, teleportation
+from tests.twins.fakes import fake_backend
 
 EVEN = Distribution({"00": 0.5, "11": 0.5})
 GROVER = build(

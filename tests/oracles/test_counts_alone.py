@@ -18,8 +18,8 @@ from qiskit_aer.noise import (
 from benchmarks.oracle.noise_models import MODELS
 from benchmarks.oracle.random_checks import KINDS, random_check
 from pytest_qomino import Distribution, Expectation, MostLikely, TruthTable, Unitary, check
-from pytest_qomino._devices.providers.fakes import fake_backend
 from tests.twins.circuits import build, ghz
+from tests.twins.fakes import fake_backend
 
 EVEN = Distribution({"00": 0.5, "11": 0.5})
 

@@ -11,8 +11,8 @@ from qiskit.quantum_info import DensityMatrix, StabilizerState, Statevector, ran
 from qiskit_aer.noise import NoiseModel
 
 from pytest_qomino import UsageError, check, qomino_assert
-from pytest_qomino._devices.providers.fakes import fake_backend
 from tests.twins.circuits import BELL, HALF, build, ghz, teleportation
+from tests.twins.fakes import fake_backend
 
 ONE_AND_BELL = ghz(2).tensor(build(1, ("x", 0)))  # Qubit 0 is 1; qubits 1 and 2 are a Bell pair.
 FORMS = [

@@ -6,10 +6,9 @@ import math
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any
 
 from qiskit import QuantumCircuit
-from qiskit.circuit import SessionEquivalenceLibrary
+from qiskit.circuit import CircuitInstruction, Qubit, SessionEquivalenceLibrary
 from qiskit.transpiler import PassManager, StagedPassManager, Target, generate_preset_pass_manager
 from qiskit.transpiler.passes import BasisTranslator, Optimize1qGatesDecomposition
 
@@ -62,9 +61,8 @@ class Compiler:
         """Return `experiment` in the device's gates, on its qubits."""
         if obstacle := self.obstacle(experiment):
             raise UsageError(f"{obstacle} {self.way_out(experiment, level, self._name)}")
-        laid_out = experiment.laid_out
         with _transpiling:
-            if laid_out is None:
+            if (laid_out := experiment.laid_out) is None:
                 return self._best(experiment, level)
             if self._stays_in_place(experiment):
                 return self._kept_in_place(experiment, level, runs_as_given(laid_out, self._target))
@@ -72,12 +70,10 @@ class Compiler:
             return replace(self._best(experiment, level), note=note)
 
     def _stays_in_place(self, experiment: Experiment) -> bool:
-        laid_out = experiment.laid_out
-        if laid_out is None:
+        if (laid_out := experiment.laid_out) is None:
             return False
-        return is_on_physical_qubits(laid_out) or (
-            runs_as_given(laid_out, self._target) and self._missing_qubit(experiment) is None
-        )
+        fits = runs_as_given(laid_out, self._target) and self._missing_qubit(experiment) is None
+        return fits or is_on_physical_qubits(laid_out)
 
     def _missing_qubit(self, experiment: Experiment) -> int | None:
         """Return a qubit of the program's layout that the device lacks, or that is out of service."""
@@ -133,7 +129,7 @@ class Compiler:
         with _transpiling:
             return self.provider.finished(circuit, num_measured)
 
-    def _pass_managers(self, experiment: Experiment, level: int) -> Iterator[Any]:
+    def _pass_managers(self, experiment: Experiment, level: int) -> Iterator[StagedPassManager]:
         if not self._toolchain.links:
             yield self._pass_manager(level, 0, 0)
         elif self._can_keep_layout(experiment):
@@ -148,16 +144,15 @@ class Compiler:
             for trial in itertools.count():
                 yield self._pass_manager(level, trial, experiment.circuit.num_qubits)
 
-    def _new_pass_manager(self, level: int, trial: int, width: int) -> Any:
+    def _new_pass_manager(self, level: int, trial: int, width: int) -> StagedPassManager:
         """Most trials route among the best links, and every fourth among all sound ones."""
-        target = shunning(self._toolchain.target, self._out_of_service)
         manager = StagedPassManager(**self._toolchain.stages(level))
         if not self._toolchain.links:
             return manager
-        costs, is_nearby = self._costs, trial % 8 == 2 and width >= _WIDE
+        target, costs = shunning(self._toolchain.target, self._out_of_service), self._costs
         if not 1 < width <= max(map(len, self._toolchain.islands)):
             stages = sabre_stages(target, costs, None, trial, is_first=not trial)
-        elif is_nearby:
+        elif trial % 8 == 2 and width >= _WIDE:
             stages = nearby_stages(target, costs, costs.sound_links(width), trial)
         else:
             links = costs.sound_links(width) if trial % 4 == 1 else costs.best_links(width, trial)
@@ -187,7 +182,7 @@ class Compiler:
             body.add_stretch(stretch)
         place_of = {clbit: place for place, clbit in enumerate(circuit.clbits[len(own) :])}
         measured = [0] * len(place_of)
-        finished: set[Any] = set()
+        finished: set[Qubit] = set()
         for instruction in circuit.data:
             if instruction.name == "measure" and instruction.clbits[0] in place_of:
                 measured[place_of[instruction.clbits[0]]] = circuit.find_bit(instruction.qubits[0]).index
@@ -205,7 +200,7 @@ class Compiler:
             forecast=self._errors.forecast(body, measured, self.native) if self._errors else None,
         )
 
-    def _native(self, basis: Basis) -> Sequence[Any]:
+    def _native(self, basis: Basis) -> Sequence[CircuitInstruction]:
         circuit = QuantumCircuit(1)
         if basis != Z_BASIS:
             circuit.u(basis[0] % (4 * math.pi), *basis[1:], 0)
@@ -219,7 +214,7 @@ class Compiler:
         names = [name for name in all_names if self._target.instruction_supported(name, (qubit,))]
         translate = BasisTranslator(SessionEquivalenceLibrary, names)
         if self.provider.translation:
-            translate = self._toolchain.stages(1)["translation"].to_flow_controller()
+            translate = StagedPassManager(**self._toolchain.stages(1)).translation.to_flow_controller()
         return PassManager([translate, Optimize1qGatesDecomposition(basis=names)])
 
     def obstacle(self, experiment: Experiment) -> str | None:
@@ -265,7 +260,9 @@ class Compiler:
 def _trials_worth_making(best: Compiled, width: int) -> int:
     """A trial costs as much as some hundred shots, and the shots needed grow as the share falls."""
     share = _share(best)
-    wanted = 1 if share > 0.1 or share < 1e-7 else 6 if share > 0.02 else 32
+    wanted = 6 if share > 0.02 else 32
+    if not 1e-7 <= share <= 0.1:  # It is good enough, or hopeless.
+        wanted = 1
     least = 3 if width >= _WIDE and len(best.circuit.data) < _GATES_IN_ALL_TRIALS * 5 else 1
     return max(least, min(wanted, _GATES_IN_ALL_TRIALS // (1 + len(best.circuit.data))))
 

@@ -1,11 +1,14 @@
 """The transpiler's layout and routing stages, made to heed the device's errors at every level."""
 
+import itertools
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any
 
+from qiskit.circuit import Qubit
 from qiskit.converters import circuit_to_dag
-from qiskit.passmanager import ConditionalController
+from qiskit.dagcircuit import DAGCircuit
+from qiskit.passmanager import ConditionalController, PropertySet
+from qiskit.passmanager.base_tasks import Task
 from qiskit.transpiler import AnalysisPass, Layout, PassManager, Target
 from qiskit.transpiler.passes import (
     ApplyLayout,
@@ -60,16 +63,16 @@ def nearby_stages(target: Target, costs: Costs, links: list[Link], seed: int) ->
     return PassManager([place]) + generate_embed_passmanager(target), PassManager([swap, *_polish(target)])
 
 
-def was_routed(found: Any) -> bool:
+def was_routed(found: PropertySet) -> bool:
     """Tell from a pass manager's property set whether it had to route."""
     return found["final_layout"] is not None
 
 
-def _has_no_layout(found: Any) -> bool:
+def _has_no_layout(found: PropertySet) -> bool:
     return not found["layout"]
 
 
-def _polish(target: Target) -> list[Any]:
+def _polish(target: Target) -> list[Task]:
     return [
         VF2PostLayout(target, seed=-1, call_limit=20_000, strict_direction=False),
         ConditionalController([ApplyLayout()], condition=lambda found: found["post_layout"] is not None),
@@ -87,13 +90,13 @@ class _Place(AnalysisPass):
         super().__init__()
         self._search = search
 
-    def run(self, dag: Any) -> None:
+    def run(self, dag: DAGCircuit) -> None:
         needs = Needs([Counter() for _ in dag.qubits], [0] * len(dag.qubits))
         for name, wires in _placed(dag, {qubit: wire for wire, qubit in enumerate(dag.qubits)}):
             if name == "measure":
                 needs.readings[wires[0]] += 1
             else:
-                for wire, partner in (wires, wires[::-1]):
+                for wire, partner in itertools.permutations(wires):
                     needs.partners[wire][partner] += _GATES_IN.get(name, 2)
         self.property_set["needs"] = needs
         if (places := self._search(needs)) is not None:
@@ -102,7 +105,7 @@ class _Place(AnalysisPass):
                 layout.add_register(register)
 
 
-def _placed(dag: Any, wire_of: Mapping[Any, int]) -> Iterator[tuple[str, list[int]]]:
+def _placed(dag: DAGCircuit, wire_of: Mapping[Qubit, int]) -> Iterator[tuple[str, list[int]]]:
     """Yield the measurements and two-qubit gates, in every branch."""
     for node in (*dag.named_nodes("measure"), *dag.two_qubit_ops()):
         if not node.is_control_flow():
@@ -120,7 +123,7 @@ class _NotePoor(AnalysisPass):
         super().__init__()
         self._costs = costs
 
-    def run(self, dag: Any) -> None:
+    def run(self, dag: DAGCircuit) -> None:
         places = [self.property_set["layout"][qubit] for qubit in dag.qubits]
         links = [
             (places[a], places[b]) for a, own in enumerate(self.property_set["needs"].partners) for b in own
@@ -131,7 +134,7 @@ class _NotePoor(AnalysisPass):
 class _BlocksWithOneSwap(AnalysisPass):
     """Find each swap that follows or precedes gates on the same pair. Together they take three CX at most."""
 
-    def run(self, dag: Any) -> None:
+    def run(self, dag: DAGCircuit) -> None:
         runs = dag.collect_2q_runs()
         names = ([node.name for node in run if len(node.qargs) == 2] for run in runs)
         self.property_set["block_list"] = [

@@ -30,17 +30,17 @@ def place_exactly(costs: Costs, needs: Needs) -> list[int] | None:
     crowding = sum(map(bool, needs.partners)) / len(costs.gate)
     is_crowded = crowding > 0.4 and len(costs.gate) > 40
     keep = 32 if is_crowded else max(4, 200 // len(costs.gate))
-    return _search(costs, needs, costs.link, costs.neighbours, keep, is_crowded)
+    return _search(costs, needs, costs.link, costs.neighbours, keep=keep, is_crowded=is_crowded)
 
 
 def place_nearly(costs: Costs, needs: Needs, links: list[Link]) -> list[int] | None:
     """Return a device qubit for each wire such that few swaps along `links` are needed."""
     link = costs.with_swaps(links)
-    return _search(costs, needs, link, nearest(link, _NEAR), 4, False)
+    return _search(costs, needs, link, nearest(link, _NEAR), keep=4, is_crowded=False)
 
 
 def _search(
-    costs: Costs, needs: Needs, link: np.ndarray, neighbours: np.ndarray, keep: int, is_crowded: bool
+    costs: Costs, needs: Needs, link: np.ndarray, neighbours: np.ndarray, *, keep: int, is_crowded: bool
 ) -> list[int] | None:
     """For each device qubit, keep the `keep` best placements whose latest wire lies there.
 
@@ -49,6 +49,7 @@ def _search(
     """
     order, everywhere = _order(needs), np.arange(len(link))
     column, degree = {wire: index for index, wire in enumerate(order)}, np.isfinite(link).sum(axis=1)
+    has_swaps = link is not costs.link
     gates = max(sum(partners.values()) for partners in needs.partners)
     passing = _PASSING * gates * np.median(link[np.isfinite(link)]) if is_crowded else 0.0
     places, totals = np.zeros((1, len(order)), np.intp), np.zeros(1)
@@ -57,13 +58,15 @@ def _search(
         partners = needs.partners[wire]
         own = (1 + sum(partners.values())) * costs.gate + (needs.readings[wire] + 1e-9) * costs.readout
         # The router needs a path between all the qubits of an if or a loop, even those that no gate links.
-        own[degree < max(len(partners), link is not costs.link)] = np.inf
+        own[degree < max(len(partners), 1 if has_swaps else 0)] = np.inf
         earlier = sorted((w for w in partners if column[w] < index), key=lambda w: -partners[w])
         if not earlier:  # A new group may start anywhere, so only the very best go on.
             best = totals.argsort(kind="stable")[: keep if partners else 1]
             places, totals, used = places[best], totals[best], used[best]
-        near = [neighbours[places[:, column[earlier[0]]]]] if earlier else []
-        for options in (*near, np.broadcast_to(everywhere, used.shape))[: 1 if link is costs.link else 2]:
+        candidates = [neighbours[places[:, column[earlier[0]]]]] if earlier else []
+        if has_swaps or not earlier:
+            candidates.append(np.broadcast_to(everywhere, used.shape))
+        for options in candidates:
             sums = totals[:, None] + own[options]
             for other in earlier:
                 sums += partners[other] * link[places[:, column[other], None], options]

@@ -6,7 +6,6 @@ rest of a first check. So the usual levels, 0 and 1, are put together here from 
 
 import functools
 from collections.abc import Sequence
-from typing import Any
 
 from qiskit import QuantumCircuit
 from qiskit.circuit import SessionEquivalenceLibrary
@@ -79,7 +78,9 @@ class Toolchain:
         return PassManager([translate, Optimize1qGatesDecomposition(target=target)])
 
 
-def _stages_for(target: Target, provider: Provider, level: int, *, from_zeros: bool = True) -> dict[str, Any]:
+def _stages_for(
+    target: Target, provider: Provider, level: int, *, from_zeros: bool = True
+) -> dict[str, PassManager | None]:
     """Return the stages by name. Layout and routing are Qiskit's own, or None.
 
     A provider with a stage of its own gets the presets, which that stage was written for.

@@ -1,7 +1,6 @@
 """The targets that circuits are compiled for."""
 
 from collections.abc import Iterable
-from typing import Any
 
 from qiskit.circuit import (
     CONTROL_FLOW_OP_NAMES,
@@ -20,6 +19,7 @@ _DEAD_LINK_ERROR = 0.75
 _DYNAMIC = [*sorted(CONTROL_FLOW_OP_NAMES - {"box"}), *JUMPS]
 
 Link = tuple[int, int]
+LinksByGate = dict[str, dict[Link, InstructionProperties | None]]
 
 
 def open_target(gates: Iterable[str], num_qubits: int | None = None) -> Target:
@@ -31,15 +31,14 @@ def open_target(gates: Iterable[str], num_qubits: int | None = None) -> Target:
     classes = get_control_flow_name_mapping() | {"break_loop": BreakLoopOp, "continue_loop": ContinueLoopOp}
     target = Target(num_qubits=num_qubits)
     for name in dict.fromkeys([*gates, "reset", "delay", *([] if num_qubits else ["measure"])]):
-        target.add_instruction(
-            standard[name], {(q,): None for q in range(num_qubits)} if num_qubits else None
-        )
+        places = {(qubit,): None for qubit in range(num_qubits)} if num_qubits else None
+        target.add_instruction(standard[name], places)
     for name in _DYNAMIC:
         target.add_instruction(classes[name], name=name)
     return target
 
 
-def live_links(target: Target, *, keeps_dead: bool = False) -> dict[str, dict[Link, Any]]:
+def live_links(target: Target, *, keeps_dead: bool = False) -> LinksByGate:
     """Return, for each two-qubit gate that is tied to links, the properties of those that work."""
     return {
         name: {
@@ -69,7 +68,7 @@ def shunning(target: Target, qubits: set[int]) -> Target:
     return marked
 
 
-def routing_target(target: Target, links: dict[str, dict[Link, Any]]) -> tuple[Target, bool]:
+def routing_target(target: Target, links: LinksByGate) -> tuple[Target, bool]:
     """Return `target` with only these `links`, and whether its gates had to be disguised as CX.
 
     Qiskit cannot turn gates round on a device whose links have different gates, such as fake_cairo. There
@@ -81,10 +80,12 @@ def routing_target(target: Target, links: dict[str, dict[Link, Any]]) -> tuple[T
     routing = without(target, set(links))
     if is_mixed:
         routing.add_instruction(CXGate(), {link: p for table in links.values() for link, p in table.items()})
+        return routing, True
     # A device that has a fixed entangler too limits the angles of RZZ in ways that its target does not say.
-    for name in [] if is_mixed else [name for name in links if name != "rzz" or len(links) == 1]:
-        routing.add_instruction(target.operation_from_name(name), links[name], name=name)
-    return routing, is_mixed
+    for name, table in links.items():
+        if name != "rzz" or len(links) == 1:
+            routing.add_instruction(target.operation_from_name(name), table, name=name)
+    return routing, False
 
 
 def without(target: Target, names: set[str]) -> Target:
@@ -92,9 +93,8 @@ def without(target: Target, names: set[str]) -> Target:
     rest = Target(num_qubits=target.num_qubits, dt=target.dt, qubit_properties=target.qubit_properties)
     for name in sorted(target.operation_names - names):
         operation = target.operation_from_name(name)
-        rest.add_instruction(
-            operation, None if isinstance(operation, type) else dict(target[name]), name=name
-        )
+        places = None if isinstance(operation, type) else dict(target[name])
+        rest.add_instruction(operation, places, name=name)
     return rest
 
 
@@ -107,7 +107,7 @@ def with_links(target: Target, links: Iterable[Link]) -> Target:
     return region
 
 
-def fingerprint(target: Target) -> tuple[Any, ...]:
+def fingerprint(target: Target) -> tuple[object, ...]:
     """Return a value that changes when the instructions of `target`, or their errors, do."""
     instructions = tuple(
         (name, qubits, properties and (properties.error, properties.duration))

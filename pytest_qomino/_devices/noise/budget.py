@@ -29,7 +29,7 @@ _MAX_SUB_CIRCUITS = 100
 K = TypeVar("K")
 
 
-class _Step(NamedTuple):
+class _Occurrence(NamedTuple):
     """An instruction that acts, and where.
 
     Attributes:
@@ -111,7 +111,7 @@ def _cost(fidelity: float) -> float:
     return -math.log(max(fidelity, 1e-300))
 
 
-def _kind(step: _Step) -> str:
+def _kind(step: _Occurrence) -> str:
     if step.instruction.name == "delay":
         return "idling"
     if step.instruction.name in ("measure", "reset"):
@@ -119,16 +119,16 @@ def _kind(step: _Step) -> str:
     return "two_qubit_gates" if len(step.qubits) > 1 else "one_qubit_gates"
 
 
-def _steps(circuit: QuantumCircuit) -> Iterator[_Step]:
+def _steps(circuit: QuantumCircuit) -> Iterator[_Occurrence]:
     origin, wire_of = "input", {qubit: wire for wire, qubit in enumerate(circuit.qubits)}
     for index, instruction in enumerate(circuit.data):
         if instruction.name == "barrier":
             origin = PARTS.get(instruction.label, origin)
         qubits = tuple(wire_of[qubit] for qubit in instruction.qubits)
-        yield from _within(_Step(instruction, qubits, outermost=index, origin=origin), (index,))
+        yield from _within(_Occurrence(instruction, qubits, outermost=index, origin=origin), (index,))
 
 
-def _within(step: _Step, position: Position) -> Iterator[_Step]:
+def _within(step: _Occurrence, position: Position) -> Iterator[_Occurrence]:
     """Yield `step`, or what it holds if it is control flow. Every branch counts."""
     instruction = step.instruction
     if not instruction.is_control_flow():

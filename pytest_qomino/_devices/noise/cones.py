@@ -3,11 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from qiskit import QuantumCircuit
-from qiskit.circuit import CircuitInstruction, Reset
+from qiskit.circuit import Bit, CircuitInstruction, Reset
 
 from pytest_qomino._circuits.private import append
 from pytest_qomino._circuits.program import has_store
@@ -29,7 +28,7 @@ class RoutedCones:
     def __init__(self, compiled: Compiled, device: Device) -> None:
         self._compiled, self._device, circuit = compiled, device, compiled.circuit
         self._indices = [i for i, one in enumerate(circuit.data) if one.name != "barrier" and one.qubits]
-        self._instructions = list(map(list(circuit.data).__getitem__, self._indices))
+        self._instructions = [circuit.data[index] for index in self._indices]
         index = {bit: place for bits in (circuit.qubits, circuit.clbits) for place, bit in enumerate(bits)}
         self._cones = None if has_store(circuit) else Cones(_item(one, index) for one in self._instructions)
         self._waits = device.errors.waiting(circuit) if device.errors else []
@@ -91,7 +90,7 @@ class RoutedCones:
         compiled = self._compiled
         assert self._cones is not None
         wires = {compiled.measured[place]: own for place, own in axes.items()}
-        return self._cones.past(wires, range(compiled.circuit.num_clbits * compiled.keeps_clbits))
+        return self._cones.past(wires, range(compiled.num_kept_clbits))
 
 
 def _cut_off(link: Link) -> list[int]:
@@ -101,7 +100,7 @@ def _cut_off(link: Link) -> list[int]:
     return [wire for wire, own in zip(link.block.wires, link.before, strict=True) if not own]
 
 
-def _item(instruction: Any, index: Mapping[Any, int]) -> Gate | Event:
+def _item(instruction: CircuitInstruction, index: Mapping[Bit, int]) -> Gate | Event:
     wires = tuple([index[qubit] for qubit in instruction.qubits])
     matrix = np.eye(2) if instruction.name == "delay" else instruction.matrix
     if matrix is None:

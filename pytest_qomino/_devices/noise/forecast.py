@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 Qubits = tuple[int, ...]
+Kind = Literal["wait", "mixing", "other"]
 
 
 class Error(NamedTuple):
@@ -44,7 +45,7 @@ class Noisy(NamedTuple):
 
     error: Error
     qubits: Qubits
-    kind: Literal["wait", "mixing", "other"] = "other"
+    kind: Kind = "other"
     is_repeat: bool = False
 
 
@@ -95,9 +96,11 @@ class Forecast:
     @cached_property
     def min_error_free(self) -> float:
         """The least share of shots without an error, in any basis, with errors well above those stated."""
-        readout = (math.sqrt((1 - up) * (1 - down)) for _, (up, down), _ in self.readings)
+        if not self.is_bounded:
+            return 0.0
+        readout = (math.sqrt((1 - up) * (1 - down)) for up, down in (one.misreads for one in self.readings))
         bases = (min(map(_worst, reading.bases)) for reading in self.readings)
-        return (self._gates * math.prod(readout) * math.prod(bases)) ** self.safety * self.is_bounded
+        return (self._gates * math.prod(readout) * math.prod(bases)) ** self.safety
 
     @cached_property
     def tilt(self) -> float:
@@ -108,7 +111,7 @@ class Forecast:
     def leeway(self) -> float:
         """The most by which a share can differ between two circuits that agree when no gate has an error."""
         angle = sum(noisy.error.rotation / 2 + noisy.error.skew for noisy in self.errors)
-        return min(1.0, 1 - self._gates * self.is_bounded + 2 * self._gates * angle)
+        return min(1.0, 1 - self._gates + 2 * self._gates * angle) if self.is_bounded else 1.0
 
     @cached_property
     def lopsidedness(self) -> float:
@@ -154,7 +157,8 @@ class Forecast:
         """The same from waiting alone, which always pushes one way."""
         totals: dict[Qubits, float] = {}
         for error, qubits, kind, _ in self.errors:
-            totals[qubits] = totals.get(qubits, 0.0) + error.drift * (kind == "wait")
+            if kind == "wait":
+                totals[qubits] = totals.get(qubits, 0.0) + error.drift
         return max(totals.values(), default=0.0)
 
     @cached_property
@@ -177,13 +181,12 @@ class Forecast:
         overturned: dict[int, float] = {}
         peak = 0.0
         for error, qubits, kind, _ in self.errors:
-            steps = list(zip(qubits, error.shrink, error.decay, strict=False))
-            for qubit, shrink, decay in steps:
-                steady[qubit] = steady.get(qubit, 0.0) * shrink * (kind != "mixing") + decay
-                waited[qubit] = waited.get(qubit, 0.0) * (1 - decay * (kind == "wait"))
-                waited[qubit] += decay * (kind == "wait")
+            for qubit, shrink, decay in zip(qubits, error.shrink, error.decay, strict=False):
+                steady[qubit] = decay if kind == "mixing" else steady.get(qubit, 0.0) * shrink + decay
+                if kind == "wait":
+                    waited[qubit] = waited.get(qubit, 0.0) * (1 - decay) + decay
                 overturned[qubit] = overturned.get(qubit, -1.0) * shrink + decay
-                peak = max(peak, steady[qubit], waited[qubit])
+                peak = max(peak, steady[qubit], waited.get(qubit, 0.0))
             for means, start in ((waited, 0.0), (overturned, -1.0)):
                 means |= dict.fromkeys(qubits, max([means.get(qubit, start) for qubit in qubits]))
         ends = (overturned.get(self.readings[place].qubit, -1.0) for place in unrotated)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from qiskit import QuantumCircuit
-from qiskit.circuit import Delay
+from qiskit.circuit import CircuitInstruction, Delay
 from qiskit.circuit.library import get_standard_gate_name_mapping
 from qiskit.quantum_info import PTM, Kraus, SuperOp
 from qiskit.transpiler import InstructionProperties, Target
@@ -32,7 +32,7 @@ class ModelErrors(StatedErrors):
             type(added) is RelaxationNoisePass and added._ops == (Delay,)
             for added in model._custom_noise_passes
         )
-        self._delays: dict[tuple[Any, ...], Error] = {}
+        self._delays: dict[tuple[float, str, Qubits], Error] = {}
 
     def on_qubits(self, qubits: Set[int]) -> tuple[Any, int]:
         """Return the model for a circuit that uses only these qubits, and how many gate errors it holds.
@@ -57,7 +57,7 @@ class ModelErrors(StatedErrors):
         joint = (e for on, e in self.model._local_readout_errors.items() if qubit in on and len(on) > 1)
         return own._replace(fidelity=own.fidelity * math.prod(min(np.diag(e.probabilities)) for e in joint))
 
-    def of(self, instruction: Any, qubits: Qubits) -> Error:
+    def of(self, instruction: CircuitInstruction, qubits: Qubits) -> Error:
         if instruction.name == "delay" and self.model._custom_noise_passes and self.is_bounded:
             return self._of_delay(instruction.operation, qubits)
         # Aer looks a gate's error up by its label, if it has one.
@@ -108,7 +108,8 @@ def _summary_of(channel: Any) -> Error:
     skew = math.asin(np.ptp(sizes) / (sizes[0] + sizes[-1]))
     drift = max(decay) + float(np.ptp(np.linalg.svd(transfer[1:, 1:], compute_uv=False))) / 2
     fidelity = float(np.trace(transfer)) / len(transfer)
-    return Error(fidelity, decay, shrink, drift, *(angle * (angle > 1e-7) for angle in (rotation, skew)))
+    rotation, skew = (angle if angle > 1e-7 else 0.0 for angle in (rotation, skew))
+    return Error(fidelity, decay, shrink, drift, rotation=rotation, skew=skew)
 
 
 def target_of(errors: ModelErrors) -> Target:

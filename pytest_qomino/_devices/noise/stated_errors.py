@@ -3,11 +3,11 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from qiskit import QuantumCircuit
 from qiskit.circuit import CircuitInstruction, Gate
-from qiskit.transpiler import Target
+from qiskit.transpiler import InstructionProperties, Target
 from qiskit.utils import apply_prefix
 
 from pytest_qomino._circuits.blocks import blocks_of
@@ -15,9 +15,11 @@ from pytest_qomino._circuits.classical import least_duration
 from pytest_qomino._circuits.operations import device_name
 from pytest_qomino._circuits.program import walk
 from pytest_qomino._devices.experiment import AXES, Basis, basis_towards, flipped
-from pytest_qomino._devices.noise.forecast import Error, Forecast, Noisy, Qubits, Reading
+from pytest_qomino._devices.noise.forecast import Error, Forecast, Kind, Noisy, Qubits, Reading
+from pytest_qomino._devices.noise.loop_rounds import is_open_loop
 
 _MIXING = ("sx", "sxdg", "h", "rx", "ry", "r", "u", "u2", "u3")
+_KINDS: dict[str, Kind] = {"delay": "wait", **dict.fromkeys(_MIXING, "mixing")}
 _MAX_ROUNDS = 1000  # By then the errors of a loop have had all their effect.
 _OPEN_ROUNDS = 10  # Taken for a loop that ends on a condition, in judging what decay could hide.
 # Z and its flip come first. A device may give each of these other gates, and all further bases the last's.
@@ -49,7 +51,7 @@ class StatedErrors(ABC):
         self._readings: dict[int, Reading] = {}
 
     @abstractmethod
-    def of(self, instruction: Any, qubits: Qubits) -> Error:
+    def of(self, instruction: CircuitInstruction, qubits: Qubits) -> Error:
         """Return the error of any instruction but a measurement."""
 
     @abstractmethod
@@ -72,7 +74,7 @@ class StatedErrors(ABC):
         self,
         circuit: QuantumCircuit,
         measured: Sequence[int],
-        native: Callable[[Basis], Sequence[Any]],
+        native: Callable[[Basis], Sequence[CircuitInstruction]],
         waits: list[tuple[Error, Qubits]] | None = None,
     ) -> Forecast:
         """Return what these errors do to a compiled circuit. `native` gives the gates of a basis.
@@ -104,23 +106,19 @@ class StatedErrors(ABC):
                 yield Noisy(self.before_readout(qubits[0]), qubits)
                 yield Noisy(Error(1 - misread, drift=misread), qubits)
             elif qubits and name != "barrier":
-                kind: Any = "wait" if name == "delay" else "mixing" if name in _MIXING else "other"
-                yield Noisy(self.of(instruction, qubits), qubits, kind)
+                yield Noisy(self.of(instruction, qubits), qubits, _KINDS.get(name, "other"))
 
 
-def _rounds(instruction: Any) -> int:
-    if instruction.name not in ("for_loop", "while_loop"):
-        return 1
-    body = instruction.operation.blocks[0]
-    if instruction.name == "while_loop" or any(inner.name == "break_loop" for inner, _ in walk(body)):
+def _rounds(instruction: CircuitInstruction) -> int:
+    if is_open_loop(instruction):
         return _OPEN_ROUNDS
-    return min(_MAX_ROUNDS, len(instruction.operation.params[0]))
+    return min(_MAX_ROUNDS, len(instruction.operation.params[0])) if instruction.name == "for_loop" else 1
 
 
 class NoErrors(StatedErrors):
     """A noiseless simulator."""
 
-    def of(self, instruction: Any, qubits: Qubits) -> Error:
+    def of(self, instruction: CircuitInstruction, qubits: Qubits) -> Error:
         return Error()
 
     def readout(self, qubit: int) -> tuple[float, float]:
@@ -136,7 +134,7 @@ class TargetErrors(StatedErrors):
         super().__init__()
         self.target = target
         self._readout = dict(calibrated or {})
-        self._channels: dict[tuple[Any, ...], Channel] = {}
+        self._channels: dict[tuple[str, Qubits], Channel] = {}
         self._errors: dict[Channel, Error] = {}
 
     def readout(self, qubit: int) -> tuple[float, float]:
@@ -150,10 +148,10 @@ class TargetErrors(StatedErrors):
         error = getattr(self._properties(name, (qubit,)), "error", None)
         return self.readout(qubit) if name == "measure" or error is None else (error, error)
 
-    def of(self, instruction: Any, qubits: Qubits) -> Error:
+    def of(self, instruction: CircuitInstruction, qubits: Qubits) -> Error:
         return self._summary(self.channel(instruction, qubits))
 
-    def channel(self, instruction: Any, qubits: Qubits) -> Channel:
+    def channel(self, instruction: CircuitInstruction, qubits: Qubits) -> Channel:
         """Return the noise that follows an instruction."""
         name = device_name(instruction)
         if name not in self.target:
@@ -176,11 +174,10 @@ class TargetErrors(StatedErrors):
     def _summary(self, channel: Channel) -> Error:
         if channel not in self._errors:
             pauli, decay, coherence = channel
-            relaxed = math.prod(
-                (2 - lost + 2 * kept) / 4 for lost, kept in zip(decay, coherence, strict=True)
-            )
+            pairs = list(zip(decay, coherence, strict=True))
+            relaxed = math.prod((2 - lost + 2 * kept) / 4 for lost, kept in pairs)
             fidelity = (1 - pauli) * relaxed + pauli * (1 - relaxed) / max(1, 4 ** len(decay) - 1)
-            drifts = (lost + abs(1 - lost - kept) / 2 for lost, kept in zip(decay, coherence, strict=True))
+            drifts = (lost + abs(1 - lost - kept) / 2 for lost, kept in pairs)
             polarised = 1 - pauli * 4 ** len(decay) / max(1, 4 ** len(decay) - 1)
             shrink = tuple(polarised * (1 - lost) for lost in decay)
             drift = max(drifts, default=0.0)
@@ -195,9 +192,9 @@ class TargetErrors(StatedErrors):
             t2 = min(getattr(properties, "t2", None) or math.inf, 2 * t1)
             decay.append(-math.expm1(-seconds / t1))
             coherence.append(math.exp(-seconds / t2))
-        return Channel(0.0, tuple(decay), tuple(coherence))
+        return Channel(pauli=0.0, decay=tuple(decay), coherence=tuple(coherence))
 
-    def _seconds(self, instruction: Any, qubits: Qubits) -> float:
+    def _seconds(self, instruction: CircuitInstruction, qubits: Qubits) -> float:
         if instruction.name != "delay":
             own = self._properties(device_name(instruction), qubits)
             return getattr(own or self._properties(instruction.name, qubits), "duration", None) or 0.0
@@ -207,7 +204,7 @@ class TargetErrors(StatedErrors):
             return max(0.0, least.get("dt", 0.0) * (self.target.dt or 0.0) + least.get("s", 0.0))
         return duration * (self.target.dt or 0.0) if unit == "dt" else apply_prefix(duration, unit)
 
-    def _properties(self, name: str, qubits: Qubits) -> Any:
+    def _properties(self, name: str, qubits: Qubits) -> InstructionProperties | None:
         return self.target[name].get(qubits) if name in self.target else None
 
 

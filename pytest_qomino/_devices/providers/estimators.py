@@ -18,7 +18,7 @@ from pytest_qomino._devices.experiment import Compiled, Request
 from pytest_qomino._devices.noise.stated_errors import NoErrors, StatedErrors
 from pytest_qomino._devices.providers import jobs, local, mitigation, sampler_options
 from pytest_qomino._devices.providers.estimates import Estimate, read_estimate
-from pytest_qomino._devices.providers.rules import PLAIN, provider_of
+from pytest_qomino._devices.providers.rules import provider_of
 from pytest_qomino._devices.providers.waiting import result_of
 
 _AER = ("qiskit_aer.primitives:EstimatorV2",)
@@ -41,8 +41,7 @@ class EstimatorDevice(Device):
         self, name: str, target: Target, errors: StatedErrors | None, estimator: Any, *, is_hardware: bool
     ) -> None:
         backend = sampler_options.backend_of(estimator)
-        provider = provider_of(backend, is_hardware=is_hardware) if backend else PLAIN
-        super().__init__(name, target, errors, provider)
+        super().__init__(name, target, errors, provider_of(backend, is_hardware=is_hardware))
         self.is_hardware, self._estimator, self._target = is_hardware, estimator, target
         self._is_statevector = isinstance(estimator, StatevectorEstimator)
         self._is_aer = not is_hardware and local.is_a(estimator, _AER)
@@ -56,15 +55,13 @@ class EstimatorDevice(Device):
         if not self._is_aer:
             return self.is_hardware or not self._is_statevector
         backend = sampler_options.backend_of(self._estimator)
+        assert backend is not None
         method = {**backend.options, **sampler_options.run_options_of(self._estimator)}.get("method")
         is_worked_out = isinstance(self.errors, NoErrors) or method == "density_matrix"
         return not is_worked_out or gates_only(compiled.circuit) is None
 
     def shots_taken(self, shots: int) -> int:
         return mitigation.shots_taken(self._estimator, shots) if shots else 0
-
-    def run(self, requests: Sequence[Request], seed: int, progress: Progress = unheard) -> list[Any]:
-        return self.submit(requests, seed, None, progress)
 
     def jobs_for(self, requests: Sequence[Request], room: float = math.inf) -> list[jobs.Job]:
         """An Estimator takes one precision for all pubs of a job."""

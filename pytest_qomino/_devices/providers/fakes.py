@@ -7,12 +7,12 @@ read here equal to the package's own.
 import functools
 import importlib.util
 import json
-import warnings
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from qiskit.circuit import Instruction, Parameter, get_control_flow_name_mapping
 from qiskit.circuit.library import get_standard_gate_name_mapping
+from qiskit.providers import BackendV2
 from qiskit.transpiler import InstructionProperties, QubitProperties, Target
 from qiskit.utils import apply_prefix
 
@@ -20,6 +20,7 @@ from pytest_qomino._core.errors import UsageError, shown, suggestion
 from pytest_qomino._devices.providers import local
 
 Misreads = dict[int, tuple[float, float]]
+_Table = dict[tuple[int, ...], InstructionProperties | None]
 _NOT_GATES = ("measure", "reset", "delay")
 
 
@@ -72,25 +73,12 @@ def calibration_of(name: str) -> Calibration:
     )
     tables = _tables(configuration, properties["gates"], qubits)
     for gate, operation in _operations(configuration).items():
-        target.add_instruction(
-            operation, None if isinstance(operation, type) else tables.get(gate), name=gate
-        )
+        table = None if isinstance(operation, type) else tables.get(gate)
+        target.add_instruction(operation, table, name=gate)
     return Calibration(target, _misreads(qubits))
 
 
-@functools.cache
-def fake_backend(name: str) -> Any:
-    """Return the runtime's own backend for the fake device called `name`."""
-    from qiskit_ibm_runtime import fake_provider
-
-    refuse_unknown_fake(name)
-    kind = next(kind for kind in vars(fake_provider).values() if getattr(kind, "backend_name", None) == name)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", UserWarning)  # fake_nighthawk warns that its errors are not typical.
-        return kind()
-
-
-def is_stock_fake(backend: Any) -> bool:
+def is_stock_fake(backend: BackendV2) -> bool:
     """Tell whether `backend` is one of those devices, with no noise model of the user's put in."""
     if not (local.is_a(backend, local.FAKE) and local.is_local_backend(backend)):
         return False
@@ -98,7 +86,7 @@ def is_stock_fake(backend: Any) -> bool:
     return model is None or (backend.sim is not None and backend.sim.options.noise_model is model)
 
 
-def misreads_of(backend: Any) -> Misreads:
+def misreads_of(backend: BackendV2) -> Misreads:
     """Return the calibrated readout errors of a fake backend that the user has made."""
     properties = backend.properties()
     return _misreads([_values(entries) for entries in properties.to_dict()["qubits"]] if properties else [])
@@ -113,7 +101,7 @@ def _values(entries: list[dict[str, Any]]) -> dict[str, float]:
     return {entry["name"]: apply_prefix(entry["value"], entry["unit"]) for entry in entries}
 
 
-def _operations(configuration: dict[str, Any]) -> dict[str, Any]:
+def _operations(configuration: dict[str, Any]) -> dict[str, Instruction | type]:
     known = get_standard_gate_name_mapping() | get_control_flow_name_mapping()
     others = {*_NOT_GATES, *get_control_flow_name_mapping()}
     names = others.intersection(configuration.get("supported_instructions", _NOT_GATES))
@@ -128,10 +116,10 @@ def _operations(configuration: dict[str, Any]) -> dict[str, Any]:
 
 def _tables(
     configuration: dict[str, Any], gates: list[dict[str, Any]], qubits: list[dict[str, float]]
-) -> dict[str, dict[tuple[int, ...], Any]]:
+) -> dict[str, _Table]:
     """Return where each instruction works, with its error and duration there."""
     working = {qubit for qubit, own in enumerate(qubits) if own.get("operational", 1)}
-    tables: dict[str, dict[tuple[int, ...], Any]] = {
+    tables: dict[str, _Table] = {
         gate["name"]: dict.fromkeys(map(tuple, gate["coupling_map"]))
         for gate in configuration["gates"]
         if gate.get("coupling_map")

@@ -4,7 +4,6 @@ A device's target does not say these things, and its client sends such a circuit
 """
 
 from collections.abc import Iterator
-from typing import Any
 
 from qiskit import QuantumCircuit
 from qiskit.circuit import ClassicalRegister, Clbit
@@ -51,7 +50,7 @@ def _in_classical_code(experiment: Experiment) -> Iterator[str]:
                 yield "a check of clbits that a store writes, as results leave those out. Measure into them"
 
 
-def _in_expression(node: Any, *, is_condition: bool = True) -> Iterator[str]:
+def _in_expression(node: expr.Expr, *, is_condition: bool = True) -> Iterator[str]:
     if isinstance(node, expr.Binary) and node.op in _ARITHMETIC:
         yield "arithmetic on classical values. Use comparisons and bitwise operations"
     if is_condition and isinstance(node, expr.Var) and getattr(node.type, "width", 1) > _MAX_OPERAND_BITS:

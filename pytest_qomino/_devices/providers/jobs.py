@@ -1,6 +1,7 @@
 """Pack the requests of a look into jobs for a queue, in which all circuits of a job get the same shots."""
 
 import itertools
+import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -51,14 +52,14 @@ def pack(
 
 def _plans(shots: Sequence[int], twirling: Twirling) -> Iterator[list[Job]]:
     """Yield the best single job, and then ever more jobs, each for requests of like size."""
-    units = {-(-size // parts) for size in set(shots) for parts in range(1, MAX_CIRCUITS + 1)}
+    units = {math.ceil(size / parts) for size in set(shots) for parts in range(1, MAX_CIRCUITS + 1)}
     most = max(MAX_CIRCUITS, len(shots))
-    yield [
-        min(
-            (_repeating(shots, u, twirling) for u in sorted(units) if sum(-(-s // u) for s in shots) <= most),
-            key=lambda job: len(job.indices) * (job.executed + _SHOTS_WORTH_A_CIRCUIT),
-        )
+    singles = [
+        _repeating(shots, unit, twirling)
+        for unit in sorted(units)
+        if sum(math.ceil(size / unit) for size in shots) <= most
     ]
+    yield [min(singles, key=lambda job: len(job.indices) * (job.executed + _SHOTS_WORTH_A_CIRCUIT))]
 
     def jobs_for(sizes: set[int]) -> list[Job]:
         size_of = [min(size for size in sizes if size >= own) for own in shots]
@@ -74,13 +75,13 @@ def _plans(shots: Sequence[int], twirling: Twirling) -> Iterator[list[Job]]:
 
 
 def _repeating(shots: Sequence[int], unit: int, twirling: Twirling) -> Job:
-    indices = tuple(index for index, size in enumerate(shots) for _ in range(-(-size // unit)))
+    indices = tuple(index for index, size in enumerate(shots) for _ in range(math.ceil(size / unit)))
     return Job(indices, unit, twirling.executed(unit))
 
 
 def _with_fewer_shots(job: Job, max_shots: int, twirling: Twirling) -> Job:
-    parts = -(-job.shots // max_shots)
-    each = -(-job.shots // parts)
+    parts = math.ceil(job.shots / max_shots)
+    each = math.ceil(job.shots / parts)
     return Job(job.indices * parts, each, twirling.executed(each))
 
 

@@ -5,9 +5,9 @@ A class is known by its identity, never by its name, its module's name or its op
 
 import importlib
 import sys
-from typing import Any
 
-from qiskit.primitives import BackendSamplerV2, StatevectorSampler
+from qiskit.primitives import BackendSamplerV2, BaseSamplerV2, StatevectorSampler
+from qiskit.providers import BackendV2
 from qiskit.providers.basic_provider import BasicSimulator
 from qiskit.providers.fake_provider import GenericBackendV2
 
@@ -46,12 +46,12 @@ def loaded(paths: tuple[str, ...]) -> tuple[type, ...]:
     return tuple(kind for kind in found if isinstance(kind, type))
 
 
-def is_a(value: Any, paths: tuple[str, ...]) -> bool:
+def is_a(value: object, paths: tuple[str, ...]) -> bool:
     """Do what `isinstance` does, without importing a package that the user has not."""
     return issubclass(type(value), loaded(paths))
 
 
-def runs_as(value: Any, *known: type) -> bool:
+def runs_as(value: object, *known: type) -> bool:
     """Tell whether `value` is of a known class, and neither a subclass nor itself changes how that runs."""
     kind = type(value)
     base = next((base for base in kind.__mro__ if base in known), None)
@@ -62,18 +62,19 @@ def runs_as(value: Any, *known: type) -> bool:
     return not any(_is_code(inherited.get(name)) or name == "__getattr__" for name in own - _DESCRIPTIVE)
 
 
-def is_local_backend(backend: Any) -> bool:
+def is_local_backend(backend: object) -> bool:
     """Tell whether `backend` is known to be a simulator on this machine."""
     if runs_as(backend, *loaded(BRAKET_LOCAL)):  # Despite its name it can be given any of Braket's devices.
         return runs_as(vars(backend).get("_device"), *loaded(_BRAKET_ENGINE))
     if not runs_as(backend, BasicSimulator, GenericBackendV2, *loaded(AER + FAKE + AQT_LOCAL + IQM_LOCAL)):
         return False
     # A fake hands its circuits to one of these. On IBM's, `simulator` is a flag.
-    engines = (vars(backend).get(name) for name in ("sim", "_sim", *["simulator"] * is_a(backend, AQT_LOCAL)))
+    names = ["sim", "_sim", "simulator"] if is_a(backend, AQT_LOCAL) else ["sim", "_sim"]
+    engines = (vars(backend).get(name) for name in names)
     return all(engine is None or is_local_backend(engine) for engine in engines)
 
 
-def is_local_sampler(sampler: Any, backend: Any) -> bool:
+def is_local_sampler(sampler: BaseSamplerV2, backend: BackendV2 | None) -> bool:
     """Tell whether `sampler`, which holds `backend` or None, is known to simulate on this machine."""
     if runs_as(sampler, StatevectorSampler):
         return True
@@ -81,7 +82,7 @@ def is_local_sampler(sampler: Any, backend: Any) -> bool:
     return is_known and is_local_backend(backend)
 
 
-def require_noise(backend: Any) -> None:
+def require_noise(backend: BackendV2 | None) -> None:
     """Raise `ModuleNotFoundError` where Qiskit, for want of Aer, would run a noisy backend without noise."""
     if isinstance(backend, GenericBackendV2) and any(
         stated and stated.error for table in backend.target.values() for stated in table.values()
@@ -89,5 +90,5 @@ def require_noise(backend: Any) -> None:
         importlib.import_module("qiskit_aer")
 
 
-def _is_code(part: Any) -> bool:
+def _is_code(part: object) -> bool:
     return callable(part) or isinstance(part, (property, classmethod, staticmethod))

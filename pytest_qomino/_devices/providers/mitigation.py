@@ -3,6 +3,8 @@
 import math
 from typing import Any, NamedTuple
 
+from qiskit.primitives import BaseEstimatorV2
+
 from pytest_qomino._core.errors import UsageError
 from pytest_qomino._devices.providers import local
 from pytest_qomino._devices.providers.sampler_options import NO_TWIRLING, Twirling, option_of, twirling_sizes
@@ -25,34 +27,35 @@ class _Mitigation(NamedTuple):
     twirling: Twirling
 
 
-def shots_taken(estimator: Any, shots: int) -> int:
+def shots_taken(estimator: BaseEstimatorV2, shots: int) -> int:
     """Return how many of the `shots` a pub gets. Twirling of a fixed size may give it fewer."""
     if not local.is_a(estimator, RUNTIME_ESTIMATOR):
         return shots
     return min(shots, _mitigation(estimator).twirling.executed(shots))
 
 
-def executions(estimator: Any, shots: int, num_pubs: int) -> int:
+def executions(estimator: BaseEstimatorV2, shots: int, num_pubs: int) -> int:
     """Return the most that `num_pubs` pubs, each of one basis and `shots`, can take in one job."""
     if not local.is_a(estimator, RUNTIME_ESTIMATOR):
         return shots * num_pubs
-    has_trex, has_zne, has_pec, is_learned, twirling = _mitigation(estimator)
-    if is_learned and not option_of(estimator, "resilience", "layer_noise_model"):
+    mitigation = _mitigation(estimator)
+    if mitigation.is_learned and not option_of(estimator, "resilience", "layer_noise_model"):
         raise UsageError(
             "With PEC or PEA and no layer_noise_model, the Estimator must learn the noise first. No cap can"
             " count those shots. Learn it beforehand, and set options.resilience.layer_noise_model."
         )
-    count, each = twirling.split(shots)
+    count, each = mitigation.twirling.split(shots)
     circuits = count
-    if has_zne:
+    if mitigation.has_zne:
         factors = option_of(estimator, "resilience", "zne", "noise_factors")
         circuits *= _DEFAULT_NOISE_FACTORS if factors in (None, "auto") else len(factors)
-    if has_pec:
+    if mitigation.has_pec:
         circuits = math.ceil(circuits * _pec_overhead(estimator))
-    return circuits * each * num_pubs + (_calibration(estimator, count, each, num_pubs) if has_trex else 0)
+    calibration = _calibration(estimator, count, each, num_pubs) if mitigation.has_trex else 0
+    return circuits * each * num_pubs + calibration
 
 
-def _mitigation(estimator: Any) -> _Mitigation:
+def _mitigation(estimator: BaseEstimatorV2) -> _Mitigation:
     level = _setting(estimator, 1, "resilience_level")
     has_trex = _setting(estimator, level >= 1, "resilience", "measure_mitigation")
     has_zne = _setting(estimator, level >= 2, "resilience", "zne_mitigation")
@@ -70,20 +73,22 @@ def _mitigation(estimator: Any) -> _Mitigation:
     return _Mitigation(has_trex, has_zne, has_pec, is_learned, twirling)
 
 
-def _calibration(estimator: Any, count: int, each: int, num_pubs: int) -> int:
+def _calibration(estimator: BaseEstimatorV2, count: int, each: int, num_pubs: int) -> int:
     """The client learns the readout errors once for a job. The server may do so for each pub."""
     is_client = local.is_a(estimator, local.RUNTIME_CLIENT_SIDE)
     path = ("resilience", "measure_noise_learning")
     own_count, own_each = (
         option_of(estimator, *path, name) for name in ("num_randomizations", "shots_per_randomization")
     )
-    count = (
-        own_count if isinstance(own_count, int) else count if is_client else max(count, _DEFAULT_CALIBRATIONS)
-    )
-    return count * (own_each if isinstance(own_each, int) else each) * (1 if is_client else num_pubs)
+    if isinstance(own_count, int):
+        count = own_count
+    elif not is_client:
+        count = max(count, _DEFAULT_CALIBRATIONS)
+    shots = count * (own_each if isinstance(own_each, int) else each)
+    return shots if is_client else shots * num_pubs
 
 
-def _pec_overhead(estimator: Any) -> float:
+def _pec_overhead(estimator: BaseEstimatorV2) -> float:
     if estimator.options.resilience.pec.max_overhead is None:
         raise UsageError(
             "options.resilience.pec.max_overhead is None, so PEC may take any number of shots, and no cap"
@@ -92,5 +97,5 @@ def _pec_overhead(estimator: Any) -> float:
     return max(1.0, _setting(estimator, _DEFAULT_PEC_OVERHEAD, "resilience", "pec", "max_overhead"))
 
 
-def _setting(estimator: Any, default: Any, *path: str) -> Any:
+def _setting(estimator: BaseEstimatorV2, default: Any, *path: str) -> Any:
     return default if (value := option_of(estimator, *path)) is None else value

@@ -3,11 +3,11 @@
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 from qiskit import QuantumCircuit
 from qiskit.dagcircuit import DAGCircuit
-from qiskit.transpiler import AnalysisPass, generate_preset_pass_manager
+from qiskit.providers import BackendV2
+from qiskit.transpiler import AnalysisPass, PassManager, generate_preset_pass_manager
 from qiskit.transpiler.passes import RemoveBarriers
 
 from pytest_qomino._circuits.private import append
@@ -31,7 +31,7 @@ class Provider:
     """
 
     translation: str | None = None
-    scheduled_for: Any = None
+    scheduled_for: BackendV2 | None = None
     max_shots: int | None = None
     takes_barriers: bool = True
     takes_stretches: bool = False
@@ -44,6 +44,7 @@ class Provider:
         return circuit if self.takes_barriers else RemoveBarriers()(circuit)
 
     def _scheduled(self, circuit: QuantumCircuit, num_measured: int) -> QuantumCircuit:
+        assert self.scheduled_for is not None
         name, circuit = self.scheduled_for.name, on_wires(circuit, range(circuit.num_qubits))
         fenced, end = circuit.copy_empty_like(), len(circuit.data) - num_measured
         for index, instruction in enumerate(circuit.data):
@@ -60,7 +61,7 @@ class Provider:
         return scheduled
 
     @functools.cached_property
-    def _scheduling(self) -> Any:
+    def _scheduling(self) -> PassManager:
         stage = generate_preset_pass_manager(1, backend=self.scheduled_for, seed_transpiler=0).scheduling
         return stage + _ForgetFinalLayout()
 
@@ -75,9 +76,9 @@ class _ForgetFinalLayout(AnalysisPass):
 PLAIN = Provider()
 
 
-def provider_of(backend: Any, *, is_hardware: bool) -> Provider:
+def provider_of(backend: BackendV2 | None, *, is_hardware: bool) -> Provider:
     """Return the rules of a `BackendV2`."""
-    if local.is_a(backend, local.AER + local.FAKE):  # They are compiled to a target of our own making.
+    if backend is None or local.is_a(backend, local.AER + local.FAKE):  # Their target is of our own making.
         return PLAIN
     if local.is_a(backend, local.IONQ) and getattr(backend.options, "sampler_seed", None) is not None:
         raise UsageError(
@@ -95,7 +96,7 @@ def provider_of(backend: Any, *, is_hardware: bool) -> Provider:
     )
 
 
-def _plugin(backend: Any, stage: str) -> str | None:
+def _plugin(backend: BackendV2, stage: str) -> str | None:
     ask = getattr(backend, f"get_{stage}_stage_plugin", None)
     name = ask() if ask else None
     return None if name == "default" else name

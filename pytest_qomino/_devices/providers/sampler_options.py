@@ -7,14 +7,16 @@ import contextlib
 import math
 import threading
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+from qiskit.primitives import BaseEstimatorV2, BaseSamplerV2
 from qiskit.providers import BackendV2
 
 from pytest_qomino._core.errors import UsageError
 from pytest_qomino._devices.failures import refusing
 
+Primitive: TypeAlias = BaseSamplerV2 | BaseEstimatorV2
 _SEED_PATHS = (
     ("_seed",),
     ("seed",),
@@ -46,35 +48,35 @@ class Twirling(NamedTuple):
 NO_TWIRLING = Twirling(1, None)
 
 
-def backend_of(sampler: Any) -> Any:
-    """Return the backend that `sampler` holds, or None. IBM's primitives give it by a method."""
+def backend_of(sampler: Primitive | BackendV2) -> BackendV2 | None:
+    """Return the backend that `sampler` is or holds, or None. IBM's primitives give it by a method."""
     public = getattr(sampler, "backend", None)
     if callable(public):
         with refusing(f"{type(sampler).__name__}.backend() failed", "Let it return its BackendV2, or None."):
             public = public()
-    held = (public, getattr(sampler, "_backend", None))
+    held = (sampler, public, getattr(sampler, "_backend", None))
     return next((backend for backend in held if isinstance(backend, BackendV2)), None)
 
 
-def run_options_of(sampler: Any) -> dict[str, Any]:
+def run_options_of(sampler: Primitive) -> dict[str, Any]:
     """Return the options that `sampler` puts in place of its simulator's, such as a noise model."""
     model = option_of(sampler, "simulator", "noise_model")
     return {**(option_of(sampler, "run_options") or {}), **({"noise_model": model} if model else {})}
 
 
-def has_layer_noise(sampler: Any) -> bool:
+def has_layer_noise(sampler: Primitive) -> bool:
     """Tell whether the runtime's local mode adds noise of its own."""
     return bool(option_of(sampler, "simulator", "layer_noise_model"))
 
 
-def twirling_of(sampler: Any) -> Twirling:
+def twirling_of(sampler: Primitive) -> Twirling:
     """Return how `sampler` multiplies executions."""
     if not any(option_of(sampler, "twirling", name) for name in ("enable_gates", "enable_measure")):
         return NO_TWIRLING
     return twirling_sizes(sampler)
 
 
-def twirling_sizes(sampler: Any) -> Twirling:
+def twirling_sizes(sampler: Primitive) -> Twirling:
     """Return how `sampler` would multiply executions if it twirled."""
     values = (
         option_of(sampler, "twirling", name) for name in ("num_randomizations", "shots_per_randomization")
@@ -82,7 +84,7 @@ def twirling_sizes(sampler: Any) -> Twirling:
     return Twirling(*(int(value) if _is_number(value) else None for value in values))
 
 
-def refuse_unusable_options(sampler: Any) -> None:
+def refuse_unusable_options(sampler: Primitive) -> None:
     """Refuse, before anything is spent, the options under which shots say nothing of the circuit."""
     name = type(sampler).__name__
     is_raw = option_of(sampler, "run_options", "meas_level") not in (None, 2)
@@ -97,14 +99,14 @@ def refuse_unusable_options(sampler: Any) -> None:
         )
 
 
-def is_seeded(sampler: Any) -> bool:
+def is_seeded(sampler: Primitive) -> bool:
     """Tell whether `sampler` would repeat its shots."""
     with _reseeding:
         return any(_is_number(getattr(holder, name)) for holder, name in _seed_holders(sampler))
 
 
 @contextlib.contextmanager
-def reseeded(sampler: Any, seed: int) -> Iterator[None]:
+def reseeded(sampler: Primitive, seed: int) -> Iterator[None]:
     """Give the sampler a new seed for one job, and then its own again. Other threads wait meanwhile."""
     with _reseeding:
         before = [(holder, name, getattr(holder, name)) for holder, name in _seed_holders(sampler)]
@@ -118,7 +120,7 @@ def reseeded(sampler: Any, seed: int) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def running_with(estimator: Any, run_options: Mapping[str, Any]) -> Iterator[None]:
+def running_with(estimator: Primitive, run_options: Mapping[str, Any]) -> Iterator[None]:
     """Add to the `run_options` of Aer's Estimator for one job. Other threads wait meanwhile."""
     with _reseeding:
         before = estimator.options.run_options
@@ -129,7 +131,7 @@ def running_with(estimator: Any, run_options: Mapping[str, Any]) -> Iterator[Non
             estimator.options.run_options = before
 
 
-def option_of(sampler: Any, *path: str) -> Any:
+def option_of(sampler: Primitive, *path: str) -> Any:
     """Return an option, or None if it is not set.
 
     IBM's server-side primitives let `experimental` overrule any other. Those that work on the client, whose
@@ -146,11 +148,11 @@ def option_of(sampler: Any, *path: str) -> Any:
     return None
 
 
-def _is_number(value: Any) -> bool:
+def _is_number(value: object) -> bool:
     return isinstance(value, (int, np.integer))
 
 
-def _seed_holders(sampler: Any) -> Iterator[tuple[Any, str]]:
+def _seed_holders(sampler: Primitive) -> Iterator[tuple[Any, str]]:
     for *path, name in _SEED_PATHS:
         holder = sampler
         for step in path:

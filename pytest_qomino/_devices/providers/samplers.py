@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from qiskit import ClassicalRegister, QuantumCircuit
 from qiskit.exceptions import QiskitError
+from qiskit.primitives import BaseSamplerV2, PrimitiveResult
+from qiskit.providers import BackendV2
 from qiskit.result import Result
 
 from pytest_qomino._core.errors import UsageError, shown
@@ -15,7 +17,7 @@ from pytest_qomino._devices.providers.waiting import result_of
 
 
 def sampler_job(
-    sampler: Any, name: str, circuits: list[QuantumCircuit], shots: int, *, is_local: bool
+    sampler: BaseSamplerV2, name: str, circuits: list[QuantumCircuit], shots: int, *, is_local: bool
 ) -> list[np.ndarray]:
     """Return a table for each circuit, with all the shots that came back."""
     for circuit in circuits:  # A sampler reports registers only.
@@ -30,7 +32,9 @@ def sampler_job(
     )
 
 
-def _tables(results: Any, circuits: list[QuantumCircuit], shots: int, name: str) -> list[np.ndarray]:
+def _tables(
+    results: PrimitiveResult, circuits: list[QuantumCircuit], shots: int, name: str
+) -> list[np.ndarray]:
     if len(results) != len(circuits):
         raise UsageError(f"{name} returned {len(results)} results for {len(circuits)} circuits. Check it.")
     tables = []
@@ -46,7 +50,13 @@ def _tables(results: Any, circuits: list[QuantumCircuit], shots: int, name: str)
 
 
 def backend_job(
-    backend: Any, circuits: list[QuantumCircuit], shots: int, seed: int, *, is_local: bool, **options: Any
+    backend: BackendV2,
+    circuits: list[QuantumCircuit],
+    shots: int,
+    seed: int,
+    *,
+    is_local: bool,
+    **options: Any,
 ) -> list[np.ndarray]:
     """Return a table for each circuit, from its counts. Not every backend can report single shots."""
     for circuit in circuits:
@@ -58,10 +68,8 @@ def backend_job(
         read=lambda result: [_counts(result, index, c.num_clbits) for index, c in enumerate(circuits)],
     )
     random = np.random.default_rng(seed)  # Shuffled, any part of a table is a fair sample.
-    return [
-        random.permutation(_table(counts, circuit.num_clbits, backend.name))
-        for circuit, counts in zip(circuits, all_counts, strict=True)
-    ]
+    pairs = zip(all_counts, circuits, strict=True)
+    return [random.permutation(_table(counts, circuit.num_clbits, backend.name)) for counts, circuit in pairs]
 
 
 def _counts(result: Any, index: int, width: int) -> Any:

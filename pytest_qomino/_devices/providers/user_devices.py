@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from qiskit import QuantumCircuit
-from qiskit.primitives import BackendSamplerV2
+from qiskit.primitives import BackendSamplerV2, BaseSamplerV2
 from qiskit.providers import BackendV2
 from qiskit.transpiler import Target
 
@@ -21,7 +21,8 @@ from pytest_qomino._devices.device import Device, Progress, derived_seed, unhear
 from pytest_qomino._devices.experiment import Compiled, Counts, Request, counts_of, flipped
 from pytest_qomino._devices.noise.stated_errors import StatedErrors
 from pytest_qomino._devices.providers import jobs, local, sampler_options, samplers
-from pytest_qomino._devices.providers.rules import PLAIN, provider_of
+from pytest_qomino._devices.providers.rules import provider_of
+from pytest_qomino._devices.providers.sampler_options import backend_of
 from pytest_qomino._devices.sampling.bitwise import bitwise
 
 _simulating = threading.RLock()  # The simulators of Qiskit keep a run's options and state on themselves.
@@ -31,14 +32,16 @@ _ENOUGH_TO_SEE_A_ONE = 32
 class LocalDevice(Device):
     """A `BackendV2` or a `SamplerV2` that simulates on this machine. Each circuit gets a seed of its own."""
 
-    def __init__(self, name: str, target: Target, errors: StatedErrors | None, source: Any) -> None:
-        backend = _backend_of(source)
-        super().__init__(name, target, errors, provider_of(backend, is_hardware=False) if backend else PLAIN)
+    def __init__(
+        self, name: str, target: Target, errors: StatedErrors | None, source: BackendV2 | BaseSamplerV2
+    ) -> None:
+        backend = backend_of(source)
+        super().__init__(name, target, errors, provider_of(backend, is_hardware=False))
         self._source = source
         self._is_seedable = not local.is_a(backend, local.BRAKET_LOCAL + local.IQM_LOCAL)
 
     def run(self, requests: Sequence[Request], seed: int, progress: Progress = unheard) -> list[Counts]:
-        local.require_noise(_backend_of(self._source))
+        local.require_noise(backend_of(self._source))
         counts = []
         for index, request in enumerate(requests):
             counts.append(self._counts(request, derived_seed(seed, index)))
@@ -51,12 +54,10 @@ class LocalDevice(Device):
     def _counts(self, request: Request, seed: int) -> Counts:
         circuit, places = _to_send(self.compiler, request)
         most = self.compiler.provider.max_shots or request.shots
-        parts = [
-            self._table(
-                bitwise(circuit), min(most, request.shots - done), derived_seed(seed, done) if done else seed
-            )
-            for done in range(0, request.shots, most)
-        ]
+        circuit, parts = bitwise(circuit), []
+        for done in range(0, request.shots, most):
+            own_seed = derived_seed(seed, done) if done else seed
+            parts.append(self._table(circuit, min(most, request.shots - done), own_seed))
         return _outcomes(np.vstack(parts), places, request)
 
     def _table(self, circuit: QuantumCircuit, shots: int, seed: int) -> np.ndarray:
@@ -78,19 +79,21 @@ class QueuedDevice(Device):
     has_queue = True
 
     def __init__(
-        self, name: str, target: Target, errors: StatedErrors | None, source: Any, *, is_hardware: bool
+        self,
+        name: str,
+        target: Target,
+        errors: StatedErrors | None,
+        source: BackendV2 | BaseSamplerV2,
+        *,
+        is_hardware: bool,
     ) -> None:
-        self._backend = backend = _backend_of(source)
-        provider = provider_of(backend, is_hardware=is_hardware) if backend else PLAIN
-        super().__init__(name, target, errors, provider)
+        self._backend = backend = backend_of(source)
+        super().__init__(name, target, errors, provider_of(backend, is_hardware=is_hardware))
         self.is_hardware, self._target = is_hardware, target
         self._options: dict[str, Any] = {}
         if local.runs_as(source, BackendSamplerV2):  # It reads a backend without per-shot memory as zeros.
             source, self._options = source.backend, source.options.run_options or {}
         self._source = source
-
-    def run(self, requests: Sequence[Request], seed: int, progress: Progress = unheard) -> list[Counts]:
-        return self.submit(requests, seed, None, progress)
 
     def submit(
         self,
@@ -151,12 +154,11 @@ class QueuedDevice(Device):
             return samplers.sampler_job(source, self.name, circuits, shots, is_local=is_local)
         # A seeded simulator gives all circuits of a job the same random numbers, so each takes a slice.
         with sampler_options.reseeded(source, seed):
-            if len(circuits) == 1:
-                return samplers.sampler_job(source, self.name, circuits, shots, is_local=is_local)
-            tables = samplers.sampler_job(
-                source, self.name, circuits, shots * len(circuits), is_local=is_local
-            )
-        return [table[place * shots :][:shots] for place, table in enumerate(tables)]
+            in_all = shots * len(circuits)
+            tables = samplers.sampler_job(source, self.name, circuits, in_all, is_local=is_local)
+        if len(circuits) == 1:
+            return tables
+        return [table[place * shots : (place + 1) * shots] for place, table in enumerate(tables)]
 
     def _refuse_blank(self, tables: list[np.ndarray], requests: Sequence[Request]) -> None:
         """A qubit cannot always read 0 both along an axis and against it, but a lost result does."""
@@ -180,10 +182,6 @@ def _enough(table: np.ndarray, shots: int, name: str) -> np.ndarray:
     return table
 
 
-def _backend_of(source: Any) -> Any:
-    return source if isinstance(source, BackendV2) else sampler_options.backend_of(source)
-
-
 def _to_send(compiler: Compiler, request: Request) -> tuple[QuantumCircuit, list[int]]:
     """Return the circuit of a request, and the index that each of its clbits had before.
 
@@ -204,4 +202,4 @@ def _outcomes(table: np.ndarray, places: list[int], request: Request) -> Counts:
     compiled, own = request.compiled, request.compiled.circuit.num_clbits
     whole = np.zeros((request.shots, own + len(compiled.measured)), dtype=bool)
     whole[:, places] = table[: request.shots, : len(places)]
-    return counts_of(whole[:, [*range(own, whole.shape[1]), *range(own if compiled.keeps_clbits else 0)]])
+    return counts_of(whole[:, [*range(own, whole.shape[1]), *range(compiled.num_kept_clbits)]])

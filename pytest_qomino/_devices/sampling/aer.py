@@ -58,9 +58,8 @@ class ModelDevice(Device):
             return None, 0
         compiled = request.compiled
         if "model" not in compiled.cache:
-            compiled.cache["model"] = self.errors.on_qubits(
-                busy_wires(compiled.circuit).union(compiled.measured)
-            )
+            qubits = busy_wires(compiled.circuit).union(compiled.measured)
+            compiled.cache["model"] = self.errors.on_qubits(qubits)
         return compiled.cache["model"]
 
 
@@ -100,7 +99,7 @@ def run_on_aer(
                 raise QiskitError(result.status)
         for key, count in result.data(0)["counts"].items():
             clbits = int(key, 16)
-            kept = clbits % 2**own if compiled.keeps_clbits else 0
+            kept = clbits % 2**compiled.num_kept_clbits
             counts[(clbits >> own) % 2**width | kept << width] += count
         progress(shots)
         seed = derived_seed(seed)
@@ -138,9 +137,11 @@ def _method(compiled: Compiled, is_noisy: bool) -> _Method:
         name, amplitudes = _name_and_size(compiled, wires, is_noisy)
         kinds = [instruction.name for instruction, _ in walk(compiled.circuit)]
         is_dynamic = compiled.circuit.has_control_flow_op() or "measure" in kinds or "reset" in kinds
-        most_runs = (
-            math.inf if is_dynamic or (is_noisy and name != "automatic") else 2 ** (len(wires) * is_noisy)
-        )
+        most_runs = math.inf
+        if not is_dynamic and not is_noisy:
+            most_runs = 1
+        elif not is_dynamic and name == "automatic":  # It takes a density matrix for more shots.
+            most_runs = 2 ** len(wires)
         each = (len(kinds) + 3 * len(compiled.measured)) * (_PER_INSTRUCTION + amplitudes * _PER_AMPLITUDE)
         compiled.cache["method"] = _Method(name, each, most_runs)
     return compiled.cache["method"]
@@ -208,9 +209,7 @@ class DeviceModel:
         from qiskit_aer.noise import RelaxationNoisePass
 
         target = self._errors.target
-        if not target.qubit_properties or all(
-            instruction.name != "delay" for instruction, _ in walk(circuit)
-        ):
+        if not target.qubit_properties or all(one.name != "delay" for one, _ in walk(circuit)):
             return circuit
         t1s = [properties.t1 or float("inf") for properties in target.qubit_properties]
         t2s = [min(p.t2 or float("inf"), 2 * t1) for p, t1 in zip(target.qubit_properties, t1s, strict=True)]
@@ -224,8 +223,7 @@ class DeviceModel:
             return []
         if (name, qubits) not in self._gate_errors:
             single = Target(num_qubits=target.num_qubits, qubit_properties=target.qubit_properties)
-            single.add_instruction(
-                target.operation_from_name(name), {qubits: target[name][qubits]}, name=name
-            )
+            operation = target.operation_from_name(name)
+            single.add_instruction(operation, {qubits: target[name][qubits]}, name=name)
             self._gate_errors[name, qubits] = [error for *_, error in basic_device_gate_errors(target=single)]
         return self._gate_errors[name, qubits]

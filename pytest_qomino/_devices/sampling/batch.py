@@ -29,7 +29,7 @@ class Shots:
 
 
 @dataclass
-class Batch:
+class States:
     """Shot `ids[i]` is in the state `state[rows[i]]`, which need not have norm 1."""
 
     ids: np.ndarray
@@ -52,13 +52,13 @@ class Batch:
             self.rows = numbers[keys]
         return np.divmod(found, count)
 
-    def part(self, chosen: np.ndarray) -> "Batch":
+    def part(self, chosen: np.ndarray) -> "States":
         """Return the batch of the chosen shots."""
-        part = Batch(self.ids[chosen], self.rows[chosen], self.state)
+        part = States(self.ids[chosen], self.rows[chosen], self.state)
         part.state = self.state[part.regroup(np.zeros_like(part.rows), 1)[0]]
         return part
 
-    def absorb(self, parts: Sequence["Batch"]) -> None:
+    def absorb(self, parts: Sequence["States"]) -> None:
         """Become the union of `parts`."""
         starts = np.cumsum([0, *(len(part.state) for part in parts)])
         self.ids = np.concatenate([part.ids for part in parts])

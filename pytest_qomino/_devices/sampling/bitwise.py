@@ -10,11 +10,13 @@ from typing import Any
 from qiskit import QuantumCircuit
 from qiskit.circuit import (
     CASE_DEFAULT,
+    Bit,
     CircuitInstruction,
     ClassicalRegister,
     Clbit,
     ForLoopOp,
     IfElseOp,
+    Instruction,
     Store,
     WhileLoopOp,
 )
@@ -26,6 +28,7 @@ from pytest_qomino._circuits.wiring import busy_wires
 from pytest_qomino._core.errors import UsageError
 
 _Bit = Any  # True, False or a Boolean expression. A number is a list of them, the lowest first.
+_Outer = Mapping[Bit, Bit]  # The outermost circuit's bit for each of a block's.
 
 
 def bitwise(circuit: QuantumCircuit) -> QuantumCircuit:
@@ -45,7 +48,7 @@ class _Rewriter:
         self._qubits = [circuit.qubits[wire] for wire in sorted(busy_wires(circuit) or [0])]
         self._variables: dict[Any, list[Clbit]] = {}
 
-    def fill(self, new: QuantumCircuit, old: QuantumCircuit, outer: Mapping[Any, Any]) -> None:
+    def fill(self, new: QuantumCircuit, old: QuantumCircuit, outer: _Outer) -> None:
         for instruction in old.data:
             name, operation = instruction.name, instruction.operation
             bits = [outer[bit] for bit in (*instruction.qubits, *instruction.clbits)]
@@ -61,12 +64,14 @@ class _Rewriter:
                 _add_clbits(new, bits[count:])
                 append(new, instruction.replace(qubits=bits[:count], clbits=bits[count:]))
 
-    def _block(self, old: QuantumCircuit, bits: list[Any]) -> QuantumCircuit:
+    def _block(self, old: QuantumCircuit, bits: list[Bit]) -> QuantumCircuit:
         new = QuantumCircuit(self._qubits)
         self.fill(new, old, dict(zip((*old.qubits, *old.clbits), bits, strict=True)))
         return new
 
-    def _control_flow(self, operation: Any, blocks: list[QuantumCircuit], outer: Mapping[Any, Any]) -> Any:
+    def _control_flow(
+        self, operation: Instruction, blocks: list[QuantumCircuit], outer: _Outer
+    ) -> Instruction:
         if operation.name == "for_loop":
             return ForLoopOp(*operation.params[:2], blocks[0])
         if operation.name == "while_loop":
@@ -82,7 +87,7 @@ class _Rewriter:
             self._append(rest := QuantumCircuit(self._qubits), case)
         return _guarded(IfElseOp, True, [rest])
 
-    def _append(self, circuit: QuantumCircuit, operation: Any) -> None:
+    def _append(self, circuit: QuantumCircuit, operation: Instruction) -> None:
         clbits = operation.blocks[0].clbits if operation.num_clbits else []
         _add_clbits(circuit, clbits)
         append(circuit, CircuitInstruction(operation, self._qubits, clbits))
@@ -98,11 +103,10 @@ class _Rewriter:
             append(circuit, CircuitInstruction(Store(places[0], value)))
 
     def _variable(self, key: Any, width: int) -> list[_Bit]:
-        return [
-            expr.lift(clbit) for clbit in self._variables.setdefault(key, [Clbit() for _ in range(width)])
-        ]
+        clbits = self._variables.setdefault(key, [Clbit() for _ in range(width)])
+        return [expr.lift(clbit) for clbit in clbits]
 
-    def _bits(self, node: Any, outer: Mapping[Any, Any]) -> list[_Bit]:
+    def _bits(self, node: Any, outer: _Outer) -> list[_Bit]:
         if isinstance(node, tuple):
             return [_equal(self._bits(node[0], outer), _constant(int(node[1])))]
         if isinstance(node, (Clbit, ClassicalRegister)):
@@ -114,7 +118,7 @@ class _Rewriter:
             return self._variable(node.var, width) if node.standalone else self._bits(node.var, outer)
         return _padded(self._computed(node, outer), width)[:width]
 
-    def _computed(self, node: Any, outer: Mapping[Any, Any]) -> list[_Bit]:
+    def _computed(self, node: expr.Expr, outer: _Outer) -> list[_Bit]:
         if isinstance(node, expr.Value):
             return _constant(int(node.value))
         if isinstance(node, expr.Cast):
@@ -133,14 +137,14 @@ class _Rewriter:
         return _BINARY[name](self._bits(node.left, outer), self._bits(node.right, outer))
 
 
-def _unsupported(node: Any) -> UsageError:
+def _unsupported(node: expr.Expr) -> UsageError:
     return UsageError(
         f"Shots of the classical expression {node} cannot be drawn. That is no verdict on the circuit. "
         "Use bits, comparisons and sums, or check it without a backend."
     )
 
 
-def _guarded(kind: Any, condition: _Bit, blocks: list[QuantumCircuit]) -> Any:
+def _guarded(kind: type[Instruction], condition: _Bit, blocks: list[QuantumCircuit]) -> Instruction:
     """Return an `if` or a `while` whose blocks all have the same clbits, with those of the condition."""
     condition = expr.lift(condition)
     read = [var.var for var in expr.iter_vars(condition)]
@@ -170,11 +174,15 @@ def _not(bit: _Bit) -> _Bit:
 
 
 def _and(a: _Bit, b: _Bit) -> _Bit:
-    return a and b if isinstance(a, bool) else b and a if isinstance(b, bool) else expr.logic_and(a, b)
+    if isinstance(a, bool):
+        return a and b
+    return (b and a) if isinstance(b, bool) else expr.logic_and(a, b)
 
 
 def _or(a: _Bit, b: _Bit) -> _Bit:
-    return a or b if isinstance(a, bool) else b or a if isinstance(b, bool) else expr.logic_or(a, b)
+    if isinstance(a, bool):
+        return a or b
+    return (b or a) if isinstance(b, bool) else expr.logic_or(a, b)
 
 
 def _xor(a: _Bit, b: _Bit) -> _Bit:

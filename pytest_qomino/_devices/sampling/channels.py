@@ -3,9 +3,10 @@
 import functools
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from qiskit.circuit import CircuitInstruction
 
 from pytest_qomino._devices.experiment import Basis
 from pytest_qomino._devices.noise.stated_errors import Channel, TargetErrors
@@ -39,43 +40,46 @@ def _noise(channel: Channel) -> np.ndarray:
     return noise
 
 
-class Readout(NamedTuple):
+class FinalReadout(NamedTuple):
     """A final measurement, with the noisy gates of its basis and its readout error.
 
     Attributes:
         weights: The chance to read 1 is these times (1, x, y, z) of the qubit's Bloch vector.
         ideal_axis: The direction that would read 0 without noise.
         rotation: The gate that takes the direction of `weights` to Z, or None if it lies along Z.
-        chances: The chance to read 1 if the qubit is 0, and if it is 1: first after `rotation`, then without.
     """
 
     weights: np.ndarray
     ideal_axis: np.ndarray
     rotation: np.ndarray | None
-    chances: tuple[tuple[float, float], tuple[float, float]]
+
+    def chances(self, is_rotated: bool) -> tuple[float, float]:
+        """Return the chance to read 1 if the qubit is 0, and if it is 1, after `rotation` or without it."""
+        mean, x, y, z = self.weights.tolist()
+        spread = math.hypot(x, y, z) if is_rotated and self.rotation is not None else z
+        return mean + spread, mean - spread
 
 
-class Readouts:
+class FinalReadouts:
     """The final measurements of one device. `native` gives the device's instructions for a basis."""
 
-    def __init__(self, errors: TargetErrors, native: Callable[[Basis], Sequence[Any]]) -> None:
+    def __init__(self, errors: TargetErrors, native: Callable[[Basis], Sequence[CircuitInstruction]]) -> None:
         self._errors = errors
         self._native = native
         self.of = functools.lru_cache(maxsize=8192)(self._of)
 
-    def _of(self, qubit: int, basis: Basis) -> Readout:
+    def _of(self, qubit: int, basis: Basis) -> FinalReadout:
         both = np.eye(4)
         for instruction in self._native(basis):
             both = transfers(instruction.matrix, self._errors.channel(instruction, (qubit,))) @ both
         ideal, noisy = np.broadcast_to(both, (2, 4, 4))
         up, down = self._errors.readout(qubit)
         weights = (up + 1 - down) / 2 * noisy[0] + (up - 1 + down) / 2 * noisy[3]
-        mean, x, y, z = weights.tolist()
-        along_z = (mean + z, mean - z)
+        _, x, y, z = weights.tolist()
         if math.hypot(x, y) < 1e-12:
-            return Readout(weights, ideal[3, 1:], None, (along_z, along_z))
+            return FinalReadout(weights, ideal_axis=ideal[3, 1:], rotation=None)
         # Two outcomes of one qubit are a sharp measurement along one axis, followed by a classical error.
-        half, phase, length = math.atan2(math.hypot(x, y), z) / 2, complex(x, -y), math.hypot(x, y, z)
+        half, phase = math.atan2(math.hypot(x, y), z) / 2, complex(x, -y)
         cosine, sine, phase = math.cos(half), math.sin(half), phase / abs(phase)
         rotation = np.array([[cosine, sine * phase], [-sine, cosine * phase]])
-        return Readout(weights, ideal[3, 1:], rotation, ((mean + length, mean - length), along_z))
+        return FinalReadout(weights, ideal_axis=ideal[3, 1:], rotation=rotation)

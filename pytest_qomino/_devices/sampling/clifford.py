@@ -11,21 +11,23 @@ import functools
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+import stim
 
-from pytest_qomino._devices.sampling.channels import Readout, transfers
+from pytest_qomino._devices.sampling.channels import FinalReadout, transfers
 from pytest_qomino._devices.sampling.operations import (
-    Block,
-    Branch,
-    Circuit,
-    Gate,
+    Assignment,
+    CannotSample,
+    Classical,
+    Conditional,
+    GateRun,
     Measure,
+    NoisyCircuit,
+    NoisyGate,
     Operation,
     Reset,
-    Store,
-    Unfit,
     in_blocks,
 )
 
@@ -41,7 +43,7 @@ MAX_TWIRLED_WAIT = 0.05  # The decay in all twirled waits of one qubit, between 
 _PER_SHOT_AND_OPERATION, _PER_OPERATION = 1e-8, 1e-5
 
 
-class _Wait(Block):
+class _Wait(GateRun):
     """One wait that is not brief."""
 
 
@@ -55,21 +57,21 @@ class _Decay(Operation):
 class _Tail(NamedTuple):
     """Final measurements: Stim's circuit, a noiseless result, and each one's axis as 0, 1 or 2."""
 
-    circuit: Any
+    circuit: stim.Circuit
     reference: np.ndarray
     axes: list[int]
 
 
 class CliffordSampler:
-    """Samples one circuit. Raises `Unfit` unless it is Clifford, with nothing but Paulis under conditions."""
+    """Samples one circuit. It must be Clifford, with nothing but Paulis under conditions."""
 
-    def __init__(self, circuit: Circuit) -> None:
-        import stim
-
+    def __init__(self, circuit: NoisyCircuit) -> None:
         self._circuit = circuit
         self._frames: dict[int, np.ndarray] = {}
-        self._chances: dict[Block, np.ndarray] = {}  # For a block under a condition, those of I, X, Y and Z.
-        self._stages: list[tuple[Any, list[Operation]]] = []  # Stim's part, and then the classical one.
+        self._chances: dict[GateRun, np.ndarray] = {}  # Of I, X, Y and Z, for gates under a condition.
+        self._stages: list[
+            tuple[stim.Circuit, list[Operation]]
+        ] = []  # Stim's part, and then the classical one.
         self._twirled_waits: dict[int, float] = defaultdict(float)
         self._noiseless = stim.TableauSimulator(seed=0)
         self._noiseless.set_num_qubits(circuit.num_qubits)
@@ -85,30 +87,25 @@ class CliffordSampler:
 
     def _add(self, each: Operation) -> None:
         """Add to the stage in hand. It ends before anything that must follow its classical Pauli gates."""
-        follows_condition = bool(self._classical) and isinstance(self._classical[-1], (Branch, Store))
-        is_classical = isinstance(each, (Branch, Store))
-        if not is_classical and (follows_condition or not self._decayed.isdisjoint(each.qubits)):
+        follows_condition = bool(self._classical) and isinstance(self._classical[-1], Classical)
+        if not isinstance(each, Classical) and (follows_condition or self._decayed & set(each.qubits)):
             self._end_stage()
         if isinstance(each, _Wait):
             if self._is_in_basis_state(each.qubits[0]):
                 self._decayed.update(each.qubits)
-                each = _Decay(each.qubits, chance=each.decay)
+                each = _Decay(each.qubits, chance=each.gates[0].channel.decay[0])
             else:
-                each = Block(each.qubits, gates=each.gates)
+                each = GateRun(each.qubits, gates=each.gates)
         self._lines += self._lines_of(each)
-        if isinstance(each, (Measure, _Decay, Branch, Store)):
+        if isinstance(each, (Measure, _Decay, Classical)):
             self._classical.append(each)
 
     def _end_stage(self) -> None:
-        import stim
-
         self._simulate_lines()
         self._stages.append((stim.Circuit("\n".join(self._lines)), self._classical))
         self._lines, self._num_simulated, self._classical, self._decayed = [], 0, [], set()
 
     def _simulate_lines(self) -> None:
-        import stim
-
         self._noiseless.do(stim.Circuit("\n".join(self._lines[self._num_simulated :])).without_noise())
         self._num_simulated = len(self._lines)
 
@@ -117,25 +114,25 @@ class CliffordSampler:
         self._simulate_lines()
         return self._noiseless.peek_bloch(qubit)[0] - 1 == _pauli_axis(self._frame(qubit)[3, 1:])
 
-    def _count_twirled_waits(self, block: Block) -> None:
+    def _count_twirled_waits(self, block: GateRun) -> None:
         for gate in block.gates:
             if gate.is_wait:
                 self._twirled_waits[gate.qubits[0]] += gate.channel.decay[0]
                 if self._twirled_waits[gate.qubits[0]] > MAX_TWIRLED_WAIT:
-                    raise Unfit("the twirl would distort a long wait")
+                    raise CannotSample("the twirl would distort a long wait")
 
     def seconds(self, shots: int) -> float:
         """Return about how long `shots` take."""
         size = len(self._circuit.operations) + len(self._circuit.measured) * (1 + len(self._stages))
         return size * (_PER_OPERATION + shots * _PER_SHOT_AND_OPERATION)
 
-    def can_read(self, readouts: Sequence[Readout]) -> bool:
+    def can_read(self, readouts: Sequence[FinalReadout]) -> bool:
         """Tell whether those qubits that are not measured along X, Y or Z are free of each other."""
         return self._tail(self._axes(readouts)) is not None
 
     def sample(
         self,
-        readouts: Sequence[Sequence[Readout]],
+        readouts: Sequence[Sequence[FinalReadout]],
         sizes: Sequence[int],
         seed: int,
         hear: Callable[[int], None],
@@ -148,9 +145,7 @@ class CliffordSampler:
                 hear(len(tables[-1]))
         return np.vstack(tables)
 
-    def _batch(self, readouts: Sequence[Readout], shots: int, random: np.random.Generator) -> np.ndarray:
-        import stim
-
+    def _batch(self, readouts: Sequence[FinalReadout], shots: int, random: np.random.Generator) -> np.ndarray:
         circuit, tail = self._circuit, self._tail(self._axes(readouts))
         assert tail is not None
         flips = stim.FlipSimulator(
@@ -175,10 +170,8 @@ class CliffordSampler:
                     flips.broadcast_pauli_errors(pauli=letter, mask=mask)
         flips.do(tail.circuit)
         is_down = flips.get_measurement_flips()[recorded:].T ^ tail.reference
-        weights = np.array(
-            [r.weights @ self._frame(q) for r, q in zip(readouts, circuit.measured, strict=True)]
-        )
-        weights = weights.reshape(-1, 4)
+        framed = [r.weights @ self._frame(q) for r, q in zip(readouts, circuit.measured, strict=True)]
+        weights = np.array(framed).reshape(-1, 4)
         along = weights[np.arange(len(weights)), 1 + np.array(tail.axes, np.intp)]
         bits = random.random(is_down.shape) < np.where(is_down, weights[:, 0] - along, weights[:, 0] + along)
         return np.hstack([bits, clbits[: circuit.num_kept].T])
@@ -189,13 +182,13 @@ class CliffordSampler:
     ) -> None:  # fmt: skip
         """Carry out `operations` in the `chosen` shots, gathering their X and Z gates in `paulis`."""
         for each in operations:
-            if isinstance(each, Store):
+            if isinstance(each, Assignment):
                 clbits[each.writes[0], chosen] = each.value(clbits)[chosen]
-            elif isinstance(each, Branch):
+            elif isinstance(each, Conditional):
                 is_true = each.value(clbits)
-                for side, own in zip(each.sides, (~is_true, is_true), strict=True):
-                    self._feed_forward(side, chosen & own, clbits, paulis, random)
-            elif isinstance(each, Block):
+                self._feed_forward(each.if_false, chosen & ~is_true, clbits, paulis, random)
+                self._feed_forward(each.if_true, chosen & is_true, clbits, paulis, random)
+            elif isinstance(each, GateRun):
                 letters = self._chances[each].cumsum()[:3].searchsorted(random.random(len(chosen))) * chosen
                 paulis[:, each.qubits[0]] ^= [(letters == 1) | (letters == 2), letters >= 2]
 
@@ -203,7 +196,7 @@ class CliffordSampler:
         return self._frames.get(qubit, _NO_FRAME)
 
     def _lines_of(self, each: Operation) -> list[str]:
-        if isinstance(each, Block):
+        if isinstance(each, GateRun):
             self._count_twirled_waits(each)
             return self._block_lines(each)
         if isinstance(each, (Measure, Reset, _Decay)):
@@ -214,12 +207,12 @@ class CliffordSampler:
             if isinstance(each, Reset):
                 return [f"R {qubit}"]
             if (index := _pauli_axis(axis)) is None:
-                raise Unfit("it is not Clifford")
+                raise CannotSample("it is not Clifford")
             return [f"{_TO_Z[index, axis[index] > 0]} {qubit}", f"M {qubit}"]
         self._read_conditionals(each)
         return []
 
-    def _block_lines(self, block: Block) -> list[str]:
+    def _block_lines(self, block: GateRun) -> list[str]:
         both = _transfers(block, [self._frame(qubit) for qubit in block.qubits])
         if len(block.qubits) == 1:
             self._frames[block.qubits[0]] = both[0]
@@ -229,34 +222,34 @@ class CliffordSampler:
         frames = _NO_FRAME, _NO_FRAME
         if not _is_clifford(both[0]):
             columns = both[0].T.reshape(16, 4, 4)
-            frames = (
-                _axes_among(columns[:, :, 1:].reshape(-1, 3)),
-                _axes_among(columns[:, 1:].mT.reshape(-1, 3)),
-            )
+            of_first, of_second = columns[:, :, 1:], columns[:, 1:].mT
+            frames = _axes_among(of_first.reshape(-1, 3)), _axes_among(of_second.reshape(-1, 3))
             both = np.kron(frames[1], frames[0]).T @ both
             if not _is_clifford(both[0]):
-                raise Unfit("it is not Clifford")
+                raise CannotSample("it is not Clifford")
         self._frames[first], self._frames[second] = frames
         chances = _chances((both[0] * both[1]).sum(axis=1))
         gates = _gates_of(np.rint(both[0][:, [1, 4, 3, 12]]).astype(np.int8).tobytes()).format(first, second)
         return [gates, f"PAULI_CHANNEL_2({','.join(map(str, chances[1:].tolist()))}) {second} {first}"]
 
     def _read_conditionals(self, operation: Operation) -> None:
-        if isinstance(operation, Branch) and operation.is_loop:
-            raise Unfit("it has a while loop")
-        for each in (inner for side in getattr(operation, "sides", ()) for inner in side):
-            if isinstance(each, Block) and len(each.qubits) == 1:
+        if not isinstance(operation, Conditional):
+            return
+        if operation.is_loop:
+            raise CannotSample("it has a while loop")
+        for each in (*operation.if_false, *operation.if_true):
+            if isinstance(each, GateRun) and len(each.qubits) == 1:
                 frame = self._frame(each.qubits[0])
                 ideal, noisy = frame.T @ _transfers(each, [frame])
                 if np.abs(ideal.diagonal()).min() > 1 - _TOLERANCE**2 * 1000:
                     self._count_twirled_waits(each)
                     self._chances[each] = _chances(noisy.diagonal())
                     continue
-            if not isinstance(each, (Branch, Store)):
-                raise Unfit("more than Pauli gates depend on its measurements")
+            if not isinstance(each, Classical):
+                raise CannotSample("more than Pauli gates depend on its measurements")
             self._read_conditionals(each)
 
-    def _axes(self, readouts: Sequence[Readout]) -> tuple[int | None, ...]:
+    def _axes(self, readouts: Sequence[FinalReadout]) -> tuple[int | None, ...]:
         frames = (self._frame(qubit)[1:, 1:] for qubit in self._circuit.measured)
         return tuple(_pauli_axis(r.ideal_axis @ frame) for r, frame in zip(readouts, frames, strict=True))
 
@@ -265,8 +258,6 @@ class CliffordSampler:
 
         It is then in an eigenstate of one Pauli, the same in every shot. To measure that loses nothing.
         """
-        import stim
-
         state, measured = self._noiseless.copy(seed=0), self._circuit.measured
         chosen, bits = dict(zip(measured, axes, strict=True)), {}
         plain = {qubit: axis for qubit, axis in chosen.items() if axis is not None}
@@ -280,30 +271,23 @@ class CliffordSampler:
             chosen[qubit], bits[qubit] = axis, state.measure(qubit)
         final = [chosen[qubit] or 0 for qubit in measured]
         lines = [f"M{'XYZ'[axis]} {qubit}" for qubit, axis in zip(measured, final, strict=True)]
-        return _Tail(
-            stim.Circuit("\n".join(lines)), np.array([bits[qubit] for qubit in measured], bool), final
-        )
+        reference = np.array([bits[qubit] for qubit in measured], bool)
+        return _Tail(stim.Circuit("\n".join(lines)), reference, axes=final)
 
 
 def _with_waits_apart(operations: Sequence[Operation]) -> Iterator[Operation]:
-    def is_notable(gate: Gate) -> bool:
-        return gate.is_wait and gate.channel.decay[0] > _BRIEF_WAIT
-
     for each in operations:
-        if isinstance(each, Block) and any(map(is_notable, each.gates)):
-            yield from in_blocks(
-                [
-                    _Wait(gate.qubits, gates=[gate], decay=gate.channel.decay[0])
-                    if is_notable(gate)
-                    else gate
-                    for gate in each.gates
-                ]
-            )
-        else:
+        if not isinstance(each, GateRun) or not any(map(_is_notable_wait, each.gates)):
             yield each
+            continue
+        yield from in_blocks([_Wait(g.qubits, gates=[g]) if _is_notable_wait(g) else g for g in each.gates])
 
 
-def _transfers(block: Block, frames: list[np.ndarray]) -> np.ndarray:
+def _is_notable_wait(gate: NoisyGate) -> bool:
+    return gate.is_wait and gate.channel.decay[0] > _BRIEF_WAIT
+
+
+def _transfers(block: GateRun, frames: list[np.ndarray]) -> np.ndarray:
     """Return the transfer matrices, without noise and with it, of the qubits' frames and then the block."""
     runs, whole = [np.broadcast_to(frame, (2, 4, 4)) for frame in frames], None
     for matrix, qubits, channel in block.gates:
@@ -354,8 +338,6 @@ def _chances(shrinks: np.ndarray) -> np.ndarray:
 @functools.cache
 def _gates_of(images: bytes) -> str:
     """Return Stim's gates, on {0} and {1}, for the Clifford that takes X0, X1, Z0 and Z1 to `images`."""
-    import stim
-
     columns = np.frombuffer(images, np.int8).reshape(16, 4).T
     places = np.abs(columns).argmax(axis=1).tolist()
     paulis = [stim.PauliString([p % 4, p // 4]) * int(c[p]) for p, c in zip(places, columns, strict=True)]

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from pytest_qomino._devices.sampling.batch import Batch, Shots
-from pytest_qomino._devices.sampling.channels import Readout
-from pytest_qomino._devices.sampling.operations import Circuit, Unfit
+from pytest_qomino._devices.sampling.batch import Shots, States
+from pytest_qomino._devices.sampling.channels import FinalReadout
+from pytest_qomino._devices.sampling.operations import CannotSample, NoisyCircuit
 from pytest_qomino._devices.sampling.ordering import STEP_QUBITS, End, Graph, peak_width
 from pytest_qomino._devices.sampling.steps import Step, steps_of
 
@@ -18,15 +18,15 @@ _PER_AMPLITUDE, _PER_STEP, _PER_HIT, _PER_SHOT_AND_STEP = 3e-9, 1e-4, 4e-6, 5e-8
 
 
 class DirectSampler:
-    """Samples one circuit. Raises `Unfit` if that needs too many live qubits."""
+    """Samples one circuit. Raises `CannotSample` if that needs too many live qubits."""
 
-    def __init__(self, circuit: Circuit) -> None:
+    def __init__(self, circuit: NoisyCircuit) -> None:
         self._circuit = circuit
         graph = Graph(circuit.operations, ends=True)
         order = graph.narrow_order()
         self.width = peak_width([graph.operations[index] for index in order], set())
         if self.width > MAX_LIVE_QUBITS:
-            raise Unfit(
+            raise CannotSample(
                 f"it needs a statevector of {self.width} qubits, where the limit is {MAX_LIVE_QUBITS}"
             )
         self._steps, _ = steps_of(graph, order, (), set(), set(circuit.measured))
@@ -50,7 +50,7 @@ class DirectSampler:
 
     def sample(
         self,
-        readouts: Sequence[Sequence[Readout]],
+        readouts: Sequence[Sequence[FinalReadout]],
         sizes: Sequence[int],
         seed: int,
         hear: Callable[[int], None],
@@ -68,7 +68,7 @@ class DirectSampler:
                 for own in readouts
             ],
         )
-        waiting = [(0, Batch(np.arange(count), np.zeros(count, np.intp), np.ones((1, 1), np.complex64)))]
+        waiting = [(0, States(np.arange(count), np.zeros(count, np.intp), np.ones((1, 1), np.complex64)))]
         while waiting:
             start, batch = waiting.pop()
             for place, step in enumerate(self._steps[start:], start):
@@ -77,15 +77,15 @@ class DirectSampler:
                     waiting.append((place, halves[1]))
                 step.run(batch, shots)
             hear(len(batch.ids))
-        unrotated = [qubit not in self._rotatable for qubit in circuit.measured]
-        chances = np.array([[r.chances[u] for r, u in zip(own, unrotated, strict=True)] for own in readouts])
+        is_rotated = [qubit in self._rotatable for qubit in circuit.measured]
+        chances = np.array([list(map(FinalReadout.chances, own, is_rotated)) for own in readouts])
         chances = chances.reshape(len(sizes), -1, 2)[shots.request]
         levels = shots.levels[list(circuit.measured)].T
         bits = random.random(levels.shape) < np.where(levels, chances[..., 1], chances[..., 0])
         return np.hstack([bits, shots.clbits[: circuit.num_kept].T])
 
 
-def _halves(batch: Batch, step: Step, shots: Shots) -> list[Batch]:
+def _halves(batch: States, step: Step, shots: Shots) -> list[States]:
     """Split a batch that would outgrow its size in `step`. The half with fewer shots comes first."""
     most = max(1, _BATCH_AMPLITUDES >> max(len(step.new), 2 * STEP_QUBITS))  # A hit takes a matrix too.
     if len(batch.ids) <= most:

@@ -4,8 +4,8 @@ import contextlib
 import functools
 import itertools
 import threading
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 import numpy as np
 from qiskit.transpiler import Target
@@ -17,9 +17,12 @@ from pytest_qomino._devices.experiment import Compiled, Counts, Request, counts_
 from pytest_qomino._devices.noise.stated_errors import TargetErrors
 from pytest_qomino._devices.providers.fakes import Misreads, calibration_of
 from pytest_qomino._devices.sampling import aer, operations
-from pytest_qomino._devices.sampling.channels import Readout, Readouts
+from pytest_qomino._devices.sampling.channels import FinalReadout, FinalReadouts
 from pytest_qomino._devices.sampling.clifford import CliffordSampler
 from pytest_qomino._devices.sampling.direct import DirectSampler
+
+S = TypeVar("S")
+_Sampler = DirectSampler | CliffordSampler
 
 TWIRLED_NOTE = (
     "The circuit is too large to sample exactly, so Stim drew the shots under the Pauli twirl of the "
@@ -40,7 +43,7 @@ class FakeDevice(Device):
 
     def __init__(self, name: str, errors: TargetErrors) -> None:
         super().__init__(name, errors.target, errors)
-        self._readouts = Readouts(errors, self.compiler.native)
+        self._readouts = FinalReadouts(errors, self.compiler.native)
         self._kept: dict[Compiled, _Samplers] = {}
         self._kept_size = 0
         self._lock = threading.Lock()
@@ -75,17 +78,16 @@ class FakeDevice(Device):
         """Return the samplers of `compiled`."""
         with self._lock:
             kept = self._kept
-            if compiled in kept:
-                kept[compiled] = kept.pop(compiled)
-            else:
+            if compiled not in kept:
                 kept[compiled] = _Samplers(compiled, self.errors)
                 self._kept_size += kept[compiled].size
-                while len(kept) > 1 and self._kept_size > _KEPT_INSTRUCTIONS:
-                    self._kept_size -= kept.pop(next(iter(kept))).size
+            kept[compiled] = kept.pop(compiled)  # The latest comes last.
+            while len(kept) > 1 and self._kept_size > _KEPT_INSTRUCTIONS:
+                self._kept_size -= kept.pop(next(iter(kept))).size
             return kept[compiled]
 
     def sample(
-        self, sampler: Any, requests: Sequence[Request], seed: int, progress: Progress = unheard
+        self, sampler: _Sampler | None, requests: Sequence[Request], seed: int, progress: Progress = unheard
     ) -> list[Counts]:
         """Return the counts of requests from the sampler of their circuit, or from Aer if that is None."""
         if sampler is None:
@@ -94,17 +96,16 @@ class FakeDevice(Device):
         table = sampler.sample(list(map(self._readouts_of, requests)), sizes, seed, progress)
         return [counts_of(part) for part in np.split(table, list(itertools.accumulate(sizes[:-1])))]
 
-    def _shared_out(self, requests: Sequence[Request]) -> dict[Any, list[int]]:
-        shares: dict[Any, list[int]] = {}
+    def _shared_out(self, requests: Sequence[Request]) -> dict[_Sampler | None, list[int]]:
+        shares: dict[_Sampler | None, list[int]] = {}
         for index, request in enumerate(requests):
             samplers = self.samplers(request.compiled)
-            is_twirled = self.is_twirled(request.compiled) and samplers.clifford.can_read(
-                self._readouts_of(request)
-            )
-            shares.setdefault(samplers.clifford if is_twirled else samplers.exact, []).append(index)
+            clifford = samplers.clifford if self.is_twirled(request.compiled) else None
+            can_twirl = clifford is not None and clifford.can_read(self._readouts_of(request))
+            shares.setdefault(clifford if can_twirl else samplers.exact, []).append(index)
         return shares
 
-    def _readouts_of(self, request: Request) -> list[Readout]:
+    def _readouts_of(self, request: Request) -> list[FinalReadout]:
         return list(map(self._readouts.of, request.compiled.measured, request.bases))
 
     def _on_aer(self, request: Request, seed: int, progress: Progress) -> Counts:
@@ -122,15 +123,15 @@ class _Samplers:
         self._compiled = compiled
         self.size = 100 + len(compiled.circuit.data)
         self._circuit = None
-        with contextlib.suppress(operations.Unfit):
+        with contextlib.suppress(operations.CannotSample):
             self._circuit = operations.read(compiled, errors)
 
     @functools.cached_property
-    def direct(self) -> Any:
+    def direct(self) -> DirectSampler | None:
         return self._made(DirectSampler)
 
     @functools.cached_property
-    def clifford(self) -> Any:
+    def clifford(self) -> CliffordSampler | None:
         return self._made(CliffordSampler)
 
     @functools.cached_property
@@ -139,12 +140,12 @@ class _Samplers:
             return False
         each = self._circuit.operations
         is_narrow = len({qubit for operation in each for qubit in operation.qubits}) <= _NARROW
-        has_long_wait = any(isinstance(o, operations.Block) and o.decay > _LONG_WAIT for o in each)
+        has_long_wait = any(isinstance(o, operations.GateRun) and o.decay > _LONG_WAIT for o in each)
         is_worth_a_wait = (is_narrow or has_long_wait) and self._direct_seconds <= _SLOW_SECONDS
         return not is_worth_a_wait and self.clifford is not None
 
     @functools.cached_property
-    def exact(self) -> Any:
+    def exact(self) -> DirectSampler | None:
         """The direct sampler, or None for Aer."""
         if self._direct_seconds > _SLOW_SECONDS:
             with contextlib.suppress(TooLarge):
@@ -156,8 +157,8 @@ class _Samplers:
     def _direct_seconds(self) -> float:
         return self.direct.seconds(_USUAL_SHOTS) if self.direct else float("inf")
 
-    def _made(self, kind: Any) -> Any:
-        with contextlib.suppress(operations.Unfit):
+    def _made(self, kind: Callable[[operations.NoisyCircuit], S]) -> S | None:
+        with contextlib.suppress(operations.CannotSample):
             return kind(self._circuit) if self._circuit else None
         return None
 

@@ -13,7 +13,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from pytest_qomino._devices.noise.stated_errors import Channel
-from pytest_qomino._devices.sampling.operations import Gate
+from pytest_qomino._devices.sampling.operations import NoisyGate
 
 _DEPOLARISING, _DEPHASING, _DECAY = range(3)
 _IDENTITY, _QUIET = np.eye(2), Channel(0.0, (0.0,), (1.0,))
@@ -23,7 +23,7 @@ _ROWS_IN_ONE_THREAD = 256  # OpenBLAS starts threads for a larger product, which
 class Fused:
     """`gates` on `qubits`, which are the lowest bits of the states that it is applied to."""
 
-    def __init__(self, gates: Sequence[Gate], qubits: Sequence[int]) -> None:
+    def __init__(self, gates: Sequence[NoisyGate], qubits: Sequence[int]) -> None:
         size, bit_of = 1 << len(qubits), {qubit: 1 << place for place, qubit in enumerate(qubits)}
         entries, spreads, events, damping = np.zeros((len(gates), 17), np.complex64), [], [], [[1.0] * size]
         for number, (matrix, on, channel) in enumerate(_without_quiet(gates)):
@@ -100,12 +100,12 @@ class Fused:
         return there[np.arange(len(events))[:, None], index ^ flips[:, None]] * factors[:, :, None]
 
 
-def hazard_of(gates: Sequence[Gate]) -> float:
+def hazard_of(gates: Sequence[NoisyGate]) -> float:
     """Return minus the logarithm of the chance that a shot passes `gates` without a hit."""
     return sum([_hazard(gate.channel) for gate in gates])
 
 
-def _without_quiet(gates: Sequence[Gate]) -> Iterator[Gate]:
+def _without_quiet(gates: Sequence[NoisyGate]) -> Iterator[NoisyGate]:
     """Fold each one-qubit gate that has no noise, such as RZ, into the next gate on its qubit."""
     owed: dict[int, np.ndarray] = {}
     for gate in gates:
@@ -118,8 +118,8 @@ def _without_quiet(gates: Sequence[Gate]) -> Iterator[Gate]:
         elif qubits[0] in owed or qubits[1] in owed:
             first, second = (owed.pop(qubit, _IDENTITY) for qubit in qubits)
             matrix = matrix.dot((second[:, None, :, None] * first[:, None]).reshape(4, 4))
-        yield Gate(matrix, qubits, channel)
-    yield from (Gate(matrix, (qubit,), _QUIET) for qubit, matrix in owed.items())
+        yield NoisyGate(matrix, qubits, channel)
+    yield from (NoisyGate(matrix, (qubit,), _QUIET) for qubit, matrix in owed.items())
 
 
 def times(states: np.ndarray, matrices: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from qiskit import QuantumCircuit
+from qiskit.circuit import Bit, ControlFlowOp
 from qiskit.circuit.classical import expr
 
 from pytest_qomino._devices.experiment import Compiled
@@ -19,11 +20,11 @@ _IDENTITY = np.eye(2, dtype=complex)
 _LOGIC = {"LOGIC_AND": np.logical_and, "LOGIC_OR": np.logical_or, "BIT_XOR": np.logical_xor}
 
 
-class Unfit(Exception):
+class CannotSample(Exception):
     """A sampler cannot run this circuit, though another may."""
 
 
-class Gate(NamedTuple):
+class NoisyGate(NamedTuple):
     """A gate on one or two qubits, and the noise after it."""
 
     matrix: np.ndarray
@@ -45,10 +46,10 @@ class Operation:
 
 
 @dataclass(eq=False)
-class Block(Operation):
+class GateRun(Operation):
     """A run of gates on one qubit or one pair. `decay` is the sum of their chances to decay."""
 
-    gates: list[Gate] = field(default_factory=list)
+    gates: list[NoisyGate] = field(default_factory=list)
     decay: float = 0.0
 
 
@@ -84,19 +85,23 @@ class Classical(Operation):
         return np.zeros(clbits.shape[1], dtype=bool) | of(self.logic)
 
 
-class Store(Classical):
+class Assignment(Classical):
     """An assignment to one clbit."""
 
 
 @dataclass(eq=False)
-class Branch(Classical):
-    """An `if` or a `while`. `sides` holds what is done if the bit is 0, and if it is 1."""
+class Conditional(Classical):
+    """An `if` or a `while`. A loop's body is `if_true`."""
 
-    sides: Sequence[list[Operation]] = ()
+    if_true: Sequence[Operation] = ()
+    if_false: Sequence[Operation] = ()
     is_loop: bool = False
 
 
-class Circuit(NamedTuple):
+_Item = NoisyGate | Operation
+
+
+class NoisyCircuit(NamedTuple):
     """Operations, the qubits that are measured after them, and the clbits in all and in an outcome."""
 
     operations: list[Operation]
@@ -106,18 +111,16 @@ class Circuit(NamedTuple):
     num_kept: int
 
 
-def read(compiled: Compiled, errors: TargetErrors) -> Circuit:
-    """Return the operations of `compiled`, or raise `Unfit` if it has a `break` or a `continue`."""
+def read(compiled: Compiled, errors: TargetErrors) -> NoisyCircuit:
+    """Return the operations of `compiled`, or raise `CannotSample` if it has a `break` or a `continue`."""
     circuit = bitwise(compiled.circuit)
     index = {bit: place for bits in (circuit.qubits, circuit.clbits) for place, bit in enumerate(bits)}
-    kept = compiled.circuit.num_clbits if compiled.keeps_clbits else 0
+    kept = compiled.num_kept_clbits
     needed = _in_the_past(list(_items(circuit, index, errors)), set(compiled.measured), set(range(kept)))
-    return Circuit(in_blocks(needed), compiled.measured, circuit.num_qubits, circuit.num_clbits, kept)
+    return NoisyCircuit(in_blocks(needed), compiled.measured, circuit.num_qubits, circuit.num_clbits, kept)
 
 
-def _items(
-    circuit: QuantumCircuit, index: Mapping[Any, int], errors: TargetErrors
-) -> Iterator[Gate | Operation]:
+def _items(circuit: QuantumCircuit, index: Mapping[Bit, int], errors: TargetErrors) -> Iterator[_Item]:
     for instruction in circuit.data:
         if (name := instruction.name) == "barrier":
             continue
@@ -128,25 +131,25 @@ def _items(
         elif name == "reset":
             yield Reset(qubits)
         elif name == "store":
-            target, value = instruction.operation.lvalue, instruction.operation.rvalue
-            yield Store((), _reads(value, index), (index[target.var],), _logic(value, index))
+            value, written = instruction.operation.rvalue, index[instruction.operation.lvalue.var]
+            yield Assignment(reads=_reads(value, index), writes=(written,), logic=_logic(value, index))
         elif name in ("if_else", "while_loop"):
             yield _branch(instruction.operation, index, errors)
         elif name == "for_loop":
             rounds, counter, body = instruction.operation.params
             if counter is not None or len(rounds) * len(body.data) > _MAX_UNROLLED:
-                raise Unfit(name)
+                raise CannotSample(name)
             for _ in rounds:
                 yield from _items(body, index, errors)
         elif qubits:
             matrix = _IDENTITY if name == "delay" else instruction.matrix
             if matrix is None or len(qubits) > 2:
-                raise Unfit(name)
-            gate = Gate(matrix, qubits, errors.channel(instruction, qubits))
+                raise CannotSample(name)
+            gate = NoisyGate(matrix, qubits, errors.channel(instruction, qubits))
             yield from _in_pieces(gate) if max(gate.channel.decay) > 0.7 else (gate,)
 
 
-def _in_pieces(gate: Gate) -> Iterator[Gate]:
+def _in_pieces(gate: NoisyGate) -> Iterator[NoisyGate]:
     """Yield the gate without its relaxation, and then that in pieces of at most T1."""
     pauli, decay, coherence = gate.channel
     yield gate._replace(channel=Channel(pauli, (0.0,) * len(decay), (1.0,) * len(decay)))
@@ -154,27 +157,28 @@ def _in_pieces(gate: Gate) -> Iterator[Gate]:
         left = max(1 - lost, 1e-12)
         count = 1 + int(-math.log(left))
         piece = Channel(0.0, (1 - left ** (1 / count),), (kept ** (1 / count),))
-        yield from [Gate(_IDENTITY, (qubit,), piece)] * count
+        yield from [NoisyGate(_IDENTITY, (qubit,), piece)] * count
 
 
-def _branch(operation: Any, index: Mapping[Any, int], errors: TargetErrors) -> Branch:
+def _branch(operation: ControlFlowOp, index: Mapping[Bit, int], errors: TargetErrors) -> Conditional:
     sides = [in_blocks(list(_items(block, index, errors))) for block in operation.blocks]
     inner = [each for side in sides for each in side]
-    return Branch(
+    return Conditional(
         qubits=tuple(dict.fromkeys(qubit for each in inner for qubit in each.qubits)),
         reads=(*_reads(operation.condition, index), *{clbit for each in inner for clbit in each.reads}),
         writes=tuple({clbit for each in inner for clbit in each.writes}),
         logic=_logic(operation.condition, index),
-        sides=[*sides, []][1::-1],
+        if_true=sides[0],
+        if_false=sides[1] if len(sides) > 1 else (),
         is_loop=operation.name == "while_loop",
     )
 
 
-def _reads(node: Any, index: Mapping[Any, int]) -> tuple[int, ...]:
+def _reads(node: expr.Expr, index: Mapping[Bit, int]) -> tuple[int, ...]:
     return tuple({index[var.var] for var in expr.iter_vars(node)})
 
 
-def _logic(node: Any, index: Mapping[Any, int]) -> Any:
+def _logic(node: expr.Expr, index: Mapping[Bit, int]) -> Any:
     if isinstance(node, expr.Value):
         return bool(node.value)
     if isinstance(node, expr.Var):
@@ -184,45 +188,43 @@ def _logic(node: Any, index: Mapping[Any, int]) -> Any:
     return _LOGIC[str(node.op).rpartition(".")[2]], _logic(node.left, index), _logic(node.right, index)
 
 
-def _in_the_past(items: list[Gate | Operation], qubits: set[int], clbits: set[int]) -> list[Gate | Operation]:
+def _in_the_past(items: list[_Item], qubits: set[int], clbits: set[int]) -> list[_Item]:
     """Return the items that can reach these qubits and clbits at the end. No other noise can either."""
     needed = []
     for item in reversed(items):
-        if qubits.isdisjoint(item.qubits) and (isinstance(item, Gate) or clbits.isdisjoint(item.writes)):
+        if qubits.isdisjoint(item.qubits) and (isinstance(item, NoisyGate) or clbits.isdisjoint(item.writes)):
             continue
         needed.append(item)
         if isinstance(item, Reset):
             qubits.difference_update(item.qubits)
             continue
         qubits.update(item.qubits)
-        if not isinstance(item, Gate):
-            clbits.difference_update(() if isinstance(item, Branch) else item.writes)
+        if not isinstance(item, NoisyGate):
+            clbits.difference_update(() if isinstance(item, Conditional) else item.writes)
             clbits.update(item.reads)
     return needed[::-1]
 
 
-def in_blocks(items: Sequence[Gate | Operation]) -> list[Operation]:
+def in_blocks(items: Sequence[_Item]) -> list[Operation]:
     """Return `items` with each gate in the last block on its qubits, if that is on no others."""
     operations: list[Operation] = []
-    last: dict[int, Block] = {}
+    last: dict[int, GateRun] = {}
     for item in items:
-        if not isinstance(item, Gate):
+        if not isinstance(item, NoisyGate):
             operations.append(item)
             for qubit in item.qubits:
                 last.pop(qubit, None)
             continue
         block = last.get(item.qubits[0])
         if block is None or block.decay > MAX_DECAY or last.get(item.qubits[-1]) is not block:
-            operations.append(block := Block(item.qubits))
+            operations.append(block := GateRun(item.qubits))
             for qubit in item.qubits:
                 lone = last.get(qubit)
                 if lone is not None and len(lone.qubits) == 1 and lone.decay < MAX_DECAY / 2:
-                    block.gates, block.decay, lone.gates = (
-                        block.gates + lone.gates,
-                        block.decay + lone.decay,
-                        [],
-                    )
+                    block.gates += lone.gates
+                    block.decay += lone.decay
+                    lone.gates = []
                 last[qubit] = block
         block.gates.append(item)
         block.decay += sum(item.channel.decay)
-    return [each for each in operations if not isinstance(each, Block) or each.gates]
+    return [each for each in operations if not isinstance(each, GateRun) or each.gates]

@@ -7,7 +7,14 @@ one classical bit. So a chain of any length, a few gates deep, needs a statevect
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 
-from pytest_qomino._devices.sampling.operations import MAX_DECAY, Block, Branch, Measure, Operation, Reset
+from pytest_qomino._devices.sampling.operations import (
+    MAX_DECAY,
+    Conditional,
+    GateRun,
+    Measure,
+    Operation,
+    Reset,
+)
 
 STEP_QUBITS = 4  # A matrix on this many costs little more to apply than one on two.
 _NARROW = 6  # Up to this width a step's cost is all overhead.
@@ -18,6 +25,7 @@ class End(Operation):
 
 
 RELEASES = (Measure, Reset, End)
+_HEAVY = (GateRun, Conditional)  # These act on the statevector.
 
 
 class Graph:
@@ -141,18 +149,18 @@ def in_groups(graph: Graph, order: list[int], live: set[int]) -> Iterator[list[O
 
     def joiner(qubits: set[int]) -> int | None:
         """Return the block that best fits into a step on `qubits`. Only the one that is due may wake any."""
-        heavy = [index for index in ready if isinstance(operations[index], (Block, Branch))]
+        heavy = [index for index in ready if isinstance(operations[index], _HEAVY)]
         due, options = min(heavy, key=rank.__getitem__, default=None), []
         for index in heavy:
             own = operations[index].qubits
             may_run = live.issuperset(own) or (index == due and len(live.union(own)) <= widest)
-            if may_run and isinstance(operations[index], Block) and len(qubits.union(own)) <= STEP_QUBITS:
+            if may_run and isinstance(operations[index], GateRun) and len(qubits.union(own)) <= STEP_QUBITS:
                 options.append((len(qubits.union(own)), rank[index], index))
         return min(options)[2] if options else None
 
     while ready:
         group: list[Operation] = []
-        while light := sorted(index for index in ready if not isinstance(operations[index], (Block, Branch))):
+        while light := sorted(index for index in ready if not isinstance(operations[index], _HEAVY)):
             group += map(take, light)
         if not group:
             group.append(first := take(min(ready, key=rank.__getitem__)))

@@ -6,9 +6,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from pytest_qomino._core.errors import LimitError
-from pytest_qomino._devices.sampling.batch import Batch, Shots
+from pytest_qomino._devices.sampling.batch import Shots, States
 from pytest_qomino._devices.sampling.fused import Fused, hazard_of, times
-from pytest_qomino._devices.sampling.operations import Block, Branch, Measure, Operation, Reset, Store
+from pytest_qomino._devices.sampling.operations import (
+    Assignment,
+    Conditional,
+    GateRun,
+    Measure,
+    Operation,
+    Reset,
+)
 from pytest_qomino._devices.sampling.ordering import RELEASES, STEP_QUBITS, End, Graph, in_groups
 
 Live = tuple[int, ...]
@@ -34,11 +41,11 @@ class Step:
     def __init__(self, old: Live, new: Live, *, may_wake_at_one: bool = False) -> None:
         self.old, self.new, self.may_wake_at_one = old, new, may_wake_at_one
 
-    def labels(self, batch: Batch, shots: Shots) -> np.ndarray:
+    def labels(self, batch: States, shots: Shots) -> np.ndarray:
         """Return numbers that differ for any two shots of a row that this step might part."""
         return np.zeros_like(batch.ids)
 
-    def run(self, batch: Batch, shots: Shots) -> None:
+    def run(self, batch: States, shots: Shots) -> None:
         """Advance `batch`."""
         batch.arrange(self.old, self.new, shots.levels if self.may_wake_at_one else None)
 
@@ -46,7 +53,7 @@ class Step:
 class Gates(Step):
     """Applies blocks on the lowest qubits."""
 
-    def __init__(self, old: Live, qubits: Live, blocks: Sequence[Block], *, may_wake_at_one: bool) -> None:
+    def __init__(self, old: Live, qubits: Live, blocks: Sequence[GateRun], *, may_wake_at_one: bool) -> None:
         super().__init__(old, _lowest(qubits, old), may_wake_at_one=may_wake_at_one)
         self._gates, self._qubits = [gate for block in blocks for gate in block.gates], qubits
         self.hazard = hazard_of(self._gates)
@@ -55,10 +62,10 @@ class Gates(Step):
     def _fused(self) -> Fused:
         return Fused(self._gates, self._qubits)
 
-    def labels(self, batch: Batch, shots: Shots) -> np.ndarray:
+    def labels(self, batch: States, shots: Shots) -> np.ndarray:
         return np.where(shots.clock[batch.ids] < self.hazard, 1 + batch.ids, 0)
 
-    def run(self, batch: Batch, shots: Shots) -> None:
+    def run(self, batch: States, shots: Shots) -> None:
         super().run(batch, shots)
         fused, states, clock = self._fused, batch.state, shots.clock[batch.ids]
         is_hit = clock < fused.hazard
@@ -86,10 +93,10 @@ class Collapse(Step):
         self._qubits, self._final = qubits, final.intersection(qubits)
         self.num_collapsed = len(qubits)
 
-    def labels(self, batch: Batch, shots: Shots) -> np.ndarray:
-        return shots.request[batch.ids] * self._is_rotated(shots)
+    def labels(self, batch: States, shots: Shots) -> np.ndarray:
+        return shots.request[batch.ids] if self._is_rotated(shots) else super().labels(batch, shots)
 
-    def run(self, batch: Batch, shots: Shots) -> None:
+    def run(self, batch: States, shots: Shots) -> None:
         super().run(batch, shots)
         size = 1 << len(self._qubits)
         if self._is_rotated(shots):
@@ -111,7 +118,7 @@ class Collapse(Step):
     def _is_rotated(self, shots: Shots) -> bool:
         return any(not self._final.isdisjoint(rotations) for rotations in shots.rotations)
 
-    def _rotate(self, batch: Batch, shots: Shots) -> None:
+    def _rotate(self, batch: States, shots: Shots) -> None:
         parents, requests = batch.regroup(shots.request[batch.ids], len(shots.rotations))
         present, which = np.unique(requests, return_inverse=True)
         qubits = [q if q in self._final else -1 for q in self._qubits]
@@ -130,14 +137,13 @@ class Bits(Step):
         super().__init__(live, live)
         self._operations = operations
 
-    def run(self, batch: Batch, shots: Shots) -> None:
+    def run(self, batch: States, shots: Shots) -> None:
         ids = batch.ids
         for each in self._operations:
             if isinstance(each, Measure):
-                shots.clbits[each.writes[0], ids] = each.record(
-                    shots.levels[each.qubits[0], ids], shots.random
-                )
-            elif isinstance(each, Store):
+                levels = shots.levels[each.qubits[0], ids]
+                shots.clbits[each.writes[0], ids] = each.record(levels, shots.random)
+            elif isinstance(each, Assignment):
                 shots.clbits[each.writes[0], ids] = each.value(shots.clbits[:, ids])
             else:
                 shots.levels[each.qubits[0], ids] = False
@@ -146,10 +152,10 @@ class Bits(Step):
 class Fork(Step):
     """Runs each side of a branch on its own shots. Both start and end with all its qubits live."""
 
-    def __init__(self, old: Live, branch: Branch) -> None:
+    def __init__(self, old: Live, branch: Conditional) -> None:
         super().__init__(old, old + tuple(q for q in branch.qubits if q not in old), may_wake_at_one=True)
         self._branch, self._sides = branch, []
-        for side in branch.sides:
+        for side in (branch.if_false, branch.if_true):
             steps, live = steps_of(Graph(side, ends=False), range(len(side)), self.new, set(self.new), set())
             self._sides.append([*steps, Step(live, self.new, may_wake_at_one=True)])
         inner = [step for side in self._sides for step in side] * (_USUAL_ROUNDS if branch.is_loop else 1)
@@ -157,19 +163,19 @@ class Fork(Step):
         self.num_inner = sum(1 + step.num_inner for step in inner)
         self.num_collapsed = sum(step.num_collapsed for step in inner) + len(branch.reads)
 
-    def labels(self, batch: Batch, shots: Shots) -> np.ndarray:
+    def labels(self, batch: States, shots: Shots) -> np.ndarray:
         return batch.ids
 
-    def run(self, batch: Batch, shots: Shots) -> None:
+    def run(self, batch: States, shots: Shots) -> None:
         super().run(batch, shots)
         rest, done = batch, []
         for _ in range(MAX_ROUNDS):
             is_true = self._branch.value(shots.clbits[:, rest.ids])
-            parts = [rest.part(~is_true), rest := rest.part(is_true)]
-            for part, steps in zip(parts, self._sides, strict=True):
+            left, rest = rest.part(~is_true), rest.part(is_true)
+            for part, steps in zip((left, rest), self._sides, strict=True):
                 for step in steps if len(part.ids) else ():
                     step.run(part, shots)
-            done.append(parts[0])
+            done.append(left)
             if not (self._branch.is_loop and len(rest.ids)):
                 return batch.absorb([*done, rest])
         raise LimitError(
@@ -188,10 +194,10 @@ def steps_of(
     groups = list(in_groups(graph, list(order), set(live)))
     steps: list[Step] = []
     for group, following in zip(groups, [*groups[1:], []], strict=False):
-        if isinstance(group[0], Branch):
+        if isinstance(group[0], Conditional):
             steps.append(Fork(live, group[0]))
             live = steps[-1].new
-        elif blocks := [each for each in group if isinstance(each, Block)]:
+        elif blocks := [each for each in group if isinstance(each, GateRun)]:
             own = {qubit for block in blocks for qubit in block.qubits}
             leaving = {each.qubits[0] for each in following if isinstance(each, RELEASES)}
             qubits = tuple(sorted(own, key=lambda qubit: (qubit not in leaving, qubit)))
@@ -204,7 +210,7 @@ def steps_of(
                 steps.append(Collapse(live, qubits, ending & final))
                 live = steps[-1].new[len(qubits) :]
             measured |= leaving - ending
-            if classical := [each for each in group if isinstance(each, (Measure, Reset, Store))]:
+            if classical := [each for each in group if isinstance(each, (Measure, Reset, Assignment))]:
                 steps.append(Bits(live, classical))
     return steps, live
 

@@ -14,10 +14,10 @@ from pytest_qomino import UsageError, check
 from pytest_qomino._devices.experiment import AXES, Z_BASIS, Request, basis_towards, flipped
 from pytest_qomino._devices.finding import find_device
 from pytest_qomino._devices.noise.stated_errors import TargetErrors
-from pytest_qomino._devices.providers.fakes import fake_backend
 from pytest_qomino._devices.sampling import direct
 from pytest_qomino._devices.sampling.channels import transfers
 from tests.twins.circuits import build, chain
+from tests.twins.fakes import fake_backend
 from tests.twins.noisy_twin import (
     aers_probabilities,
     agreement,

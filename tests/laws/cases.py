@@ -26,6 +26,10 @@ from tests.laws.subject import Places, Subject
 RIGHT_ERROR = 1e-9
 WRONG_ERROR = 0.05
 """A circuit whose error lies between the two gets no label, and is not used."""
+WAYS = [name for name, change in CHANGES.items() if change.group == "way"]
+PADDINGS = ("padded with ancillas", "padded with idle qubits")
+DEAR_WIDTHS = range(15, 25)
+"""A statevector still holds these, and may take seconds."""
 DEVICES = ("fake_guadalupe", "fake_cairo")
 BEST_FIRST = ("pass", "noise", "refused", "bug", "undecided", "crashed")
 ROOT = Path(__file__).parents[2]
@@ -44,23 +48,36 @@ def widths():
 
 
 def draw(number):
-    """Return the case of that number. The kinds take turns, each with a right and then a wrong circuit."""
+    """Return the case of that number. The kinds take turns, each with a right and then a wrong circuit.
+
+    Cheap changes are drawn at random, and dear ones come by turn. In 400 seeds, a kind is padded in both ways
+    to every width, and is run once in each way that needs a new process.
+    """
     seed, index = divmod(number // 2, len(KINDS))
-    kind = list(KINDS)[index]
+    kind, is_right = list(KINDS)[index], number % 2 == 0
     rng = Random(f"changes of {kind} {seed}")
-    names = [name for name in CHANGES if name in KINDS[kind].keeps]
-    drawn = rng.choices(names, [CHANGES[name].weight for name in names], k=rng.randint(1, 4))
-    one_of_each_group = {CHANGES[name].group: name for name in drawn}.values()
-    changes = [name for name in names if name in one_of_each_group]
-    return {
-        "kind": kind,
-        "seed": seed,
-        "is_right": number % 2 == 0,
-        "changes": changes,
-        "width": rng.choice(widths()),
-    }
+    keeps = [name for name in CHANGES if name in KINDS[kind].keeps]
+    cheap = [name for name in keeps if name not in WAYS]
+    drawn = rng.choices(cheap, [CHANGES[name].weight for name in cheap], k=rng.randint(1, 4))
+    width = rng.choice([width for width in widths() if width not in DEAR_WIDTHS])
+
+    turn, step = divmod(seed + 7 * index, 16)
+    if step < len(PADDINGS):
+        drawn.append(PADDINGS[step])
+        width = widths()[turn % len(widths())]
+    turn, step = divmod(seed + 4 * index, 100)
+    if step == 0 and is_right == ((turn + index // 2) % 3 > 0):
+        way = WAYS[turn % len(WAYS)]
+        if way == "devices in another order":  # A wide circuit or a backend would rule it out.
+            drawn = [name for name in drawn if CHANGES[name].group not in ("width", "backend")]
+        drawn.append(way)
+
+    last_of_each_group = {CHANGES[name].group: name for name in drawn if name in keeps}.values()
+    changes = [name for name in keeps if name in last_of_each_group]
+    return {"kind": kind, "seed": seed, "is_right": is_right, "changes": changes, "width": width}
 
 
+@functools.lru_cache(maxsize=1)
 def labelled(kind, seed):
     """Return an example of that kind, and a wrong circuit for it."""
     rng = Random(f"{kind} {seed}")
@@ -77,7 +94,7 @@ def labelled(kind, seed):
 def build(kind, seed, is_right, changes, width):
     """Return the changed subject, the arguments of its check, and the changes that could be made."""
     example, wrong = labelled(kind, seed)
-    circuit = example.circuit.copy() if is_right else wrong
+    circuit = (example.circuit if is_right else wrong).copy()
     subject = Subject(circuit, Places.of(circuit), KINDS[kind].reads_only_clbits, padded_width=width)
     made = []
     for name in changes:

@@ -23,7 +23,7 @@ BASES = (["cx", "u"], ["cz", "rz", "sx", "x"], ["ecr", "rz", "sx", "x"])
 
 @dataclass(frozen=True)
 class Change:
-    """A case has at most one change of a `group`. A dear change has a small `weight`, and is drawn less."""
+    """A case has at most one change of a `group`. A slow change has a small `weight`, and is drawn less."""
 
     make: Callable
     group: str
@@ -98,12 +98,12 @@ def clean_ancilla(subject, rng):
     return _with_ancillas(subject, rng, 1)
 
 
-@change("padded with idle qubits", group="width")
+@change("padded with idle qubits", group="width", weight=0.5)
 def padded_with_idle_qubits(subject, rng):
     return _widened(subject, rng, subject.padded_width - subject.places.num_qubits)
 
 
-@change("padded with ancillas", group="width")
+@change("padded with ancillas", group="width", weight=0.5)
 def padded_with_ancillas(subject, rng):
     return _with_ancillas(subject, rng, subject.padded_width - subject.places.num_qubits)
 
@@ -276,13 +276,13 @@ def _random_keys(subject, rng):
     return [initial + rng.choice(("", "_bit", "out")) for initial in initials]
 
 
-@change("keys renamed", group="form", weight=0.5)
+@change("keys renamed", group="form", weight=0.3)
 def keys_renamed(subject, rng):
     """Cirq has no clbits. An outcome lists its measurement keys by name, so these keep that order."""
     return _in_cirq(subject, sorted(_random_keys(subject, rng)))
 
 
-@change("keys reordered", group="form", weight=0.5)
+@change("keys reordered", group="form", weight=0.3)
 def keys_reordered(subject, rng):
     return _in_cirq(subject, _random_keys(subject, rng))
 
@@ -290,7 +290,7 @@ def keys_reordered(subject, rng):
 # Other ways to run
 
 
-@change("backend with no noise", group="backend", weight=0.5)
+@change("backend with no noise", group="backend", weight=0.3)
 def backend_with_no_noise(subject, rng):
     from qiskit.providers.fake_provider import GenericBackendV2
     from qiskit_aer import AerSimulator
@@ -310,23 +310,21 @@ def backend_with_no_noise(subject, rng):
     return replace(subject, arguments=subject.arguments | settings)
 
 
-@change("devices in another order", group="way", weight=0.005)
+@change("devices in another order", group="way")
 def devices_in_another_order(subject, rng):
-    if subject.places.num_qubits > MAX_DEVICE_QUBITS or "backend" in subject.arguments:
-        return None
     return replace(subject, way="devices")
 
 
-@change("alone, by the fixture", group="way", weight=0.015)
+@change("alone, by the fixture", group="way")
 def alone_by_the_fixture(subject, rng):
     return replace(subject, way="fixture")
 
 
-@change("alone, by the function", group="way", weight=0.015)
+@change("alone, by the function", group="way")
 def alone_by_the_function(subject, rng):
     return replace(subject, way="function")
 
 
-@change("alone, by unittest", group="way", weight=0.015)
+@change("alone, by unittest", group="way")
 def alone_by_unittest(subject, rng):
     return replace(subject, way="unittest")

@@ -13,7 +13,7 @@ from tests.laws.kinds import KINDS
 
 pytestmark = pytest.mark.filterwarnings("ignore:Qiskit backend .* has no QubitProperties")
 
-IN_THIS_PROCESS = [name for name, change in CHANGES.items() if change.group != "way"]
+IN_THIS_PROCESS = [name for name in CHANGES if name not in cases.WAYS]
 ALONE = [name for name in CHANGES if name.startswith("alone")]
 MAY_BE_REFUSED = (
     "padded with idle qubits",
@@ -36,7 +36,7 @@ def assert_holds(case):
     return result
 
 
-def case_of(kind, *changes, seed=0, is_right=True, width=15):
+def case_of(kind, *changes, seed=0, is_right=True, width=13):
     return {"kind": kind, "seed": seed, "is_right": is_right, "changes": list(changes), "width": width}
 
 
@@ -73,8 +73,9 @@ def test_the_widths_follow_the_source():
 
 def test_changes_together():
     drawn = [cases.draw(number) for number in range(8 * len(KINDS))]
+    quick = [case for case in drawn if case["width"] not in cases.DEAR_WIDTHS]
     outcomes = [
-        assert_holds(case)["outcome"] for case in drawn if set(case["changes"]) <= set(IN_THIS_PROCESS)
+        assert_holds(case)["outcome"] for case in quick if set(case["changes"]).isdisjoint(cases.WAYS)
     ]
     assert outcomes.count("refused") < 0.05 * len(outcomes)
 

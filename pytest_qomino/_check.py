@@ -6,6 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 from qiskit.primitives import BitArray
 
+from pytest_qomino._assertions.assertion import Assertion
+from pytest_qomino._assertions.case import Case
+from pytest_qomino._assertions.outcomes import marginal_counts
 from pytest_qomino._circuits.binding import Binding
 from pytest_qomino._circuits.program import Program, read_program
 from pytest_qomino._circuits.sources import as_circuit
@@ -21,9 +24,6 @@ from pytest_qomino._devices.finding import find_device
 from pytest_qomino._devices.providers.estimates import is_estimate, read_estimate
 from pytest_qomino._devices.providers.waiting import naming_jobs
 from pytest_qomino._diagnosis.clues import lines_of
-from pytest_qomino._expectations.assertion import Assertion
-from pytest_qomino._expectations.case import Case
-from pytest_qomino._expectations.outcomes import marginal_counts
 from pytest_qomino._oracles.advice import advised, with_budget
 from pytest_qomino._oracles.choosing import oracle_for
 from pytest_qomino._oracles.dry_run import DryRunner
@@ -73,7 +73,7 @@ def judge(
 
 def noting_idle_settings(judged: Judged, expected: Any, named: Collection[str]) -> Judged:
     """Note in the verdict each setting that the call `named`, but that cannot affect such a check."""
-    idle = dict.fromkeys(_IDLE_FOR_COUNTS * (judged.circuit is None), judged.verdict.backend)
+    idle = dict.fromkeys(_IDLE_FOR_COUNTS, judged.verdict.backend) if judged.circuit is None else {}
     idle |= dict.fromkeys(Assertion.kind_of(expected).idle_for(expected), type(expected).__name__)
     if judged.settings.atol is not None and "atol" not in idle:
         idle.setdefault("min_fidelity", "a check with atol")
@@ -85,10 +85,10 @@ def noting_idle_settings(judged: Judged, expected: Any, named: Collection[str]) 
 
 @dataclass(frozen=True, eq=False)
 class Check:
-    """A program and what it should do. `given` holds the user's `expected`, `initial` and `qubits`."""
+    """A program and what it should do. `expected` is that as the user gave it."""
 
     assertion: Assertion
-    given: tuple[Any, Any, Any]
+    expected: Any
 
     @classmethod
     def read(
@@ -125,25 +125,11 @@ class Check:
         assertion = kind(expected, case)
         binding.seen |= references.seen
         binding.refuse_unused()
-        return cls(assertion.settled(), (expected, initial, qubits))
+        return cls(assertion.settled(), expected)
 
     @property
     def program(self) -> Program:
         return self.assertion.case.program
-
-    def on(self, program: Program) -> "Check":
-        """Return this check of another program with as many qubits, such as an edited one."""
-        return replace(self, assertion=self.assertion.on(program))
-
-    def bound(self, circuit: Any, parameters: Any = None) -> "Check":
-        """Return this check of another circuit, or with other values. Only what they change is read again."""
-        source, case = as_circuit(circuit, "The circuit"), self.assertion.case
-        if not case.binding.seen and not (self.assertion.takes_unbound and source.num_parameters):
-            program = read_program(source, binding := Binding(parameters, source), "The circuit")
-            if program.num_qubits == case.program.num_qubits:
-                binding.refuse_unused()
-                return self.on(program)
-        return self.read(source, *self.given, parameters, case.settings, clbits=case.clbits)
 
     @naming_jobs
     def verdict(self, scope: Scope) -> Verdict:
@@ -233,17 +219,17 @@ class Check:
                 raise
             if not cause.shows_on_some_input():
                 raise LimitError(f"It is not known whether this shows on some input: {cause.words}") from None
-            return Result("bug", cause.words, has_suspects=False)
+            return Result("bug", cause.words, has_suspects=False, method="cancellation")
         if result.passed or (cause := self._borrowed_zeros()) is None:
             return result
-        return Result("bug", cause.words, fidelity=result.fidelity, has_suspects=False)
+        return replace(result, reason=cause.words, explain=tuple, notes=(), has_suspects=False)
 
     def _borrowed_zeros(self) -> "BorrowedZeros | None":
         from pytest_qomino._suspects.borrowed_zeros import (
             BorrowedZeros,
         )  # A run that passes need not load it.
 
-        return BorrowedZeros.find(self.given[0], self.assertion.case)
+        return BorrowedZeros.find(self.expected, self.assertion.case)
 
     def _exact_stage(self, goes_by_counts: bool) -> tuple[Result | None, tuple[str, ...]]:
         """Return the exact check's result, or else a note on why there is none."""
@@ -280,6 +266,13 @@ def _verdict(result: Result, exact: Result | None, settings: Settings, backend: 
     elif exact is not None:
         outcome = "undecided" if result.is_noiseless else "noise"
         reason = f"the logic is right, but {reason}"
+    method, is_proved, notes = "counts", False, result.notes
+    if exact is not None and (outcome != "bug" or not exact.passed):
+        method, is_proved = exact.method, not exact.doubt and outcome != "undecided"
+    if exact is not None and exact.doubt:
+        notes += (f"The exact check is not proved: {exact.doubt}.",)
+    if exact is None and result.passed:
+        notes += tuple(_missable(result))
     return Verdict(
         outcome=outcome,
         reason=reason,
@@ -291,11 +284,13 @@ def _verdict(result: Result, exact: Result | None, settings: Settings, backend: 
         margin=result.margin,
         fidelity=exact.fidelity if exact else None,
         exact=exact is not None,
+        method=method,
+        proved=is_proved,
         seed=settings.seed,
         backend=backend,
         looks=result.looks,
         diagnosis=tuple(lines_of(result.explain)),
-        notes=(*result.notes, *_missable(result)) if result.passed and exact is None else result.notes,
+        notes=notes,
         error_budget=result.budget,
         device_error=error and error.value,
         device_error_interval=error and (error.low, error.high),

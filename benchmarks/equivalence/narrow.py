@@ -20,9 +20,10 @@ from qiskit.transpiler import CouplingMap, PassManager, generate_preset_pass_man
 
 from benchmarks._runner import RESULTS, Row, run_tasks
 from pytest_qomino._circuits.lowering import lower
+from pytest_qomino._core.errors import Unfit
 from pytest_qomino._equivalence import clusters, distance, marginals, normal_form, search, witness
-from pytest_qomino._equivalence.comparison import compare
-from pytest_qomino._equivalence.problem import Entangled, Side
+from pytest_qomino._equivalence.cancellation import Cancellation
+from pytest_qomino._equivalence.problem import Side
 from pytest_qomino._exact.dense import matrix_of
 from pytest_qomino._exact.steps import GateSequence, as_one_sequence, steps_of
 
@@ -210,8 +211,8 @@ def measure(seed: int) -> Row:
         for module, name, values in _LOW_LIMITS if seed % 3 else ():
             patches.enter_context(mock.patch.object(module, name, values[random.integers(len(values))]))
         try:
-            found = compare(*sides, pair.allowed, zeros=pair.zeros, ignored=pair.ignored)
-        except Entangled:
+            found = Cancellation(*sides, pair.allowed, zeros=pair.zeros, ignored=pair.ignored).in_full
+        except Unfit:
             return {"outcome": "refused", "is_right": True}
     lower_truth, upper_truth, kraus = truth(pair, *sides)
     is_right = found.lower <= upper_truth + ROUNDING and lower_truth <= found.upper + ROUNDING

@@ -7,7 +7,7 @@ from qiskit import QuantumCircuit, QuantumRegister
 from qiskit.circuit import Barrier, CircuitInstruction, Clbit
 
 from pytest_qomino._circuits.private import append
-from pytest_qomino._circuits.program import IDLING, walk
+from pytest_qomino._circuits.program import IDLING, Program, walk
 
 
 def links_of(circuit: QuantumCircuit) -> set[tuple[int, int]]:
@@ -78,3 +78,13 @@ def connected_parts(circuit: QuantumCircuit) -> Iterator[tuple[list[int], Quantu
     groups = groups_of(range(circuit.num_qubits), links_of(circuit))
     for wires in groups:
         yield wires, circuit if len(groups) == 1 else on_wires(circuit, wires)
+
+
+def is_gates(program: Program) -> bool:
+    """Tell whether `program` is gates alone, before its final measurements."""
+    return gates_only(program.body) is not None and "reset" not in program.body.count_ops()
+
+
+def never_measures(program: Program) -> bool:
+    """Tell whether `program` is gates alone to its end. A measurement counts though its result is dropped."""
+    return is_gates(program) and not program.written and not program.final_measurements

@@ -16,6 +16,14 @@ class LimitError(UsageError):
     """The check is well formed, but past a stated limit of size."""
 
 
+class Unfit(Exception):
+    """This way of working something out does not suit it; another may. The message says why, as a clause."""
+
+
+class OverBudget(Unfit):
+    """It may yet suit, but it costs more than was allowed for this try."""
+
+
 def is_whole(value: object, least: float = 0) -> bool:
     """Tell whether `value` is an integer of any type but `bool`, and at least `least`."""
     return isinstance(value, numbers.Integral) and not isinstance(value, bool) and int(value) >= least

@@ -53,6 +53,9 @@ class Verdict:
         undone: Whether `counts` were taken after the expected state was undone, which leaves `expected_bits`.
         fidelity: The result of the exact check; None without one, and where no fidelity is defined.
         exact: Whether the exact check ran.
+        method: What decided whether the logic is right, such as "statevector", "cancellation" or "counts".
+        proved: Whether that holds for everything that the expectation covers, with no sampling of inputs,
+            parameters or shots behind it.
         seed: Pass this as `seed` to get the same shots again.
         backend: The device's name.
         job_ids: The provider's id of each job that went to a real device, in order.
@@ -80,6 +83,8 @@ class Verdict:
     undone: bool = False
     fidelity: float | None = None
     exact: bool = False
+    method: str = ""
+    proved: bool = False
     seed: int = 0
     backend: str = "ideal"
     job_ids: tuple[str, ...] = ()
@@ -109,6 +114,8 @@ class Verdict:
 def describe(verdict: Verdict, replay: str | None = None, *, records_lines: bool = False) -> str:
     """Return the message of a check; `replay` is the command that repeats it."""
     facts = [("backend", verdict.backend)]
+    if verdict.passed and not verdict.proved:
+        facts.append(("method", f"{verdict.method} (not proved)"))
     if verdict.fidelity is not None:
         facts.append(("fidelity", f"{fidelity_text(verdict.fidelity)} (exact, without noise)"))
     if verdict.shots:

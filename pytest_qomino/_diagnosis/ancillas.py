@@ -7,16 +7,8 @@ from pytest_qomino._circuits.program import IDLING, Program
 from pytest_qomino._diagnosis.clues import Clue
 from pytest_qomino._diagnosis.gate_words import node_text
 from pytest_qomino._diagnosis.outline import Outline
-from pytest_qomino._exact.mixture import Branch
 
 _MAX_NAMED = 3
-
-
-def not_zero(branches: Sequence[Branch], wires: Sequence[int], tolerance: float) -> list[int]:
-    """Return the wires that may read 1."""
-    weight = sum(branch.state.weight() for branch in branches)
-    means = {wire: sum(branch.state.pauli_mean({wire: "Z"}) for branch in branches) for wire in wires}
-    return [wire for wire, mean in means.items() if (weight - mean) / 2 > tolerance]
 
 
 def last_gates(kind: str, wires: Sequence[int], program: Program, binding: Binding) -> Iterator[Clue]:

@@ -1,18 +1,23 @@
 """Under which results of its measurements a dynamic circuit goes wrong."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
 
 from pytest_qomino._circuits.blocks import LOOPS
 from pytest_qomino._circuits.program import Program
 from pytest_qomino._diagnosis.clues import Clue
-from pytest_qomino._exact.mixture import Branch
-from pytest_qomino._exact.simulator import Simulator
-from pytest_qomino._states.state import Placed, fidelity_of
 
 _MAX_CLBITS = 8
 _MAX_LISTED = 4
 _RARE = 1e-9
+
+
+class Chance(NamedTuple):
+    """How likely some results of measurements are, and the fidelity of the state that they leave."""
+
+    probability: float
+    fidelity: float
 
 
 def telling_clbits(program: Program) -> list[int]:
@@ -30,16 +35,12 @@ def _keeps_every_result(program: Program, clbits: Sequence[int]) -> bool:
 
 
 def wrong_results(
-    branches: Sequence[Branch], program: Program, expected: Placed, accepts: Callable[[float], bool]
+    chances: Mapping[int, Chance], program: Program, accepts: Callable[[float], bool]
 ) -> list[Clue]:
-    """Return the clue, unless the measurements can give only one result."""
+    """Return the clue, unless the `telling_clbits` can have only one value."""
     clbits = telling_clbits(program)
-    states: dict[int, list[Simulator]] = defaultdict(list)
-    for branch in branches:
-        states[branch.memory.clbits].append(branch.state)
-    chances = {bits: sum(state.weight() for state in own) for bits, own in states.items()}
-    results = sorted(bits for bits, chance in chances.items() if chance > _RARE)
-    wrong = [bits for bits in results if not accepts(fidelity_of(states[bits], expected) / chances[bits])]
+    results = sorted(bits for bits, chance in chances.items() if chance.probability > _RARE)
+    wrong = [bits for bits in results if not accepts(chances[bits].fidelity)]
     if len(results) < 2 or not wrong:
         return []
     if len(wrong) == len(results):
@@ -61,4 +62,4 @@ def wrong_results(
     ]
     more = [f"in {len(cases) - _MAX_LISTED} more cases"] * (len(cases) > _MAX_LISTED)
     when = ", or ".join([f"when {case}" for case in cases[:_MAX_LISTED]] + more)
-    return [Clue("wrong results", when=when, chance=sum(chances[bits] for bits in wrong))]
+    return [Clue("wrong results", when=when, chance=sum(chances[bits].probability for bits in wrong))]

@@ -10,12 +10,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pytest_qomino._core.errors import LimitError
+from pytest_qomino._core.errors import LimitError, Unfit
+from pytest_qomino._core.limits import NARROW_WIRES
 from pytest_qomino._core.message import bitstring
 from pytest_qomino._diagnosis.clues import Clue
 from pytest_qomino._exact.dense import Dense, pure_state
-from pytest_qomino._exact.mixture import SMALL_WIRES
-from pytest_qomino._exact.simulator import Simulator, Unfit, pauli_sequence
+from pytest_qomino._exact.simulator import Simulator, pauli_sequence
 from pytest_qomino._exact.steps import Gate, GateSequence, count_gates
 from pytest_qomino._states.parties import find_parties
 from pytest_qomino._states.state import Party, Placed, State, fidelity_of
@@ -54,7 +54,7 @@ class Mismatch:
             self._work = _WORK
             with contextlib.suppress(Unfit, LimitError):
                 found += filter(None, [hint()])
-            if found and (hint in hints[:2] or len(found) == 3 or len(self._wires) > SMALL_WIRES):
+            if found and (hint in hints[:2] or len(found) == 3 or len(self._wires) > NARROW_WIRES):
                 break
         yield from found
         if not found:
@@ -64,7 +64,7 @@ class Mismatch:
 
     def _of_two_faults(self) -> Iterator[Clue]:
         """Yield a hint for each wrong party, or for two Paulis within the only one."""
-        if len(self._wrong) == 1 and len(self._wires) <= SMALL_WIRES:
+        if len(self._wrong) == 1 and len(self._wires) <= NARROW_WIRES:
             for places in itertools.combinations(self._wrong_places(), 2):
                 for letters in itertools.product("ZXY", repeat=2):
                     paulis = {
@@ -93,7 +93,7 @@ class Mismatch:
         """The expected state, split as finely as is cheap."""
         parties: list[Party] = []
         for party in self._given.state.parties:
-            if 1 < len(party.places) <= SMALL_WIRES:
+            if 1 < len(party.places) <= NARROW_WIRES:
                 split = State(len(party.places), tuple(find_parties(party.as_vector(), 1e-9)))
                 parties += split.parties_at(party.places)
             else:
@@ -201,7 +201,7 @@ class Mismatch:
             for place in self._wrong_places():
                 if self._accepts(self._fidelity(pauli_sequence({self._wires[place]: letter}))):
                     fitting.append(self._qubits[place])
-                    if len(self._wires) > SMALL_WIRES:
+                    if len(self._wires) > NARROW_WIRES:
                         break
             if fitting:
                 return Clue("pauli", letter=letter, qubits=fitting)
@@ -219,7 +219,7 @@ class Mismatch:
     def _conjugated(self) -> Clue | None:
         parties = []
         for party in self._given.state.parties:
-            if party.vector is None and len(party.places) > SMALL_WIRES:
+            if party.vector is None and len(party.places) > NARROW_WIRES:
                 return None
             parties.append(Party(party.places, party.as_vector().conj()))
         conjugate = Placed(State(len(self._wires), tuple(parties)), self._wires)

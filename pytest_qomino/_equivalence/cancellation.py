@@ -1,25 +1,22 @@
-"""The way in: a program against a reference, with what is left named as the program's instructions."""
+"""The way in: the gates of a circuit against those of a reference."""
 
 import contextlib
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from pytest_qomino._circuits.blocks import Block
-from pytest_qomino._circuits.program import IDLING, Program
 from pytest_qomino._core.errors import UsageError
 from pytest_qomino._equivalence.comparison import ever_tighter, findings, matched
 from pytest_qomino._equivalence.judging import Difference
-from pytest_qomino._equivalence.problem import Entangled, Problem, Side
+from pytest_qomino._equivalence.problem import Problem, Side
 from pytest_qomino._equivalence.tiny_rotations import shortened
 from pytest_qomino._equivalence.walk import Walk
-from pytest_qomino._exact.simulator import Unfit
-from pytest_qomino._exact.steps import GateSequence, as_one_sequence, steps_of, touched_wires
+from pytest_qomino._exact.steps import Gate
 
 
 @dataclass(frozen=True, kw_only=True)
 class Forgiven:
-    """The program is the reference less tiny rotations of `missing` radians, within `rest` and at `phase`."""
+    """The circuit is the reference less tiny rotations of `missing` radians, within `rest` and at `phase`."""
 
     missing: float
     rest: float
@@ -27,40 +24,43 @@ class Forgiven:
 
 
 class Cancellation:
-    """Cancels `program` against `reference`. It does no work until asked, and none twice.
+    """Cancels `circuit` against `reference`. It does no work until asked, and none twice.
 
-    In each `Difference` that it gives, `circuit_gates` are indices into `program.block.instructions`.
+    In each `Difference` that it gives, `circuit_gates` are indices into `own_gates`.
 
     Args:
         allowed: The angle arccos sqrt(fidelity) that is to be told from the true one.
-        ends: The wire on which each of the program's qubits ends.
-        zeros, ignored: As for `compare`.
-        before: Gates that prepare the program's input.
+        zeros: The qubits that start in 0. The others start in any state.
+        ignored: Those of `zeros` that are not looked at in the end.
+        num_preparing: How many gates at the start of `circuit` only prepare its input.
         variants: Yields other gates that do what `reference` does. `in_full` goes on with the one that
             cancels best, which then becomes `reference`.
         remarks: Sentences on why the two may differ. `variants` may add to them as it runs.
 
     Raises:
-        Unfit: From any method, if the program is more than gates, or the reference uses an ignored qubit.
+        Unfit: From any method, if the reference uses an ignored qubit, or computes on a spare one.
     """
 
     def __init__(
         self,
-        program: Program,
+        circuit: Side,
         reference: Side,
         allowed: float,
         *,
-        ends: Sequence[int],
         zeros: Collection[int] = (),
         ignored: Collection[int] = (),
-        before: GateSequence | None = None,
+        num_preparing: int = 0,
         variants: Callable[[], Iterable[Side]] = tuple,
         remarks: Collection[str] = (),
     ) -> None:
-        self.program, self.reference, self.allowed = program, reference, allowed
-        self._ends, self._zeros, self._ignored = ends, zeros, ignored
-        self._before = before or GateSequence([])
+        self.circuit, self.reference, self.allowed = circuit, reference, allowed
+        self._zeros, self._ignored, self._num_preparing = zeros, ignored, num_preparing
         self._variants, self.took_variant, self.remarks = variants, False, remarks
+
+    @property
+    def own_gates(self) -> list[Gate]:
+        """The circuit's gates, after those that prepare its input."""
+        return self.circuit.sequence.gates[self._num_preparing :]
 
     @property
     def is_built_alike(self) -> bool:
@@ -106,30 +106,6 @@ class Cancellation:
         return None
 
     @cached_property
-    def indices(self) -> list[int]:
-        """The program's instructions that are gates. A reset of a wire that is still 0 does nothing."""
-        program, indices = self.program, []
-        used = touched_wires([self._before]).union(
-            wire for qubit, wire in enumerate(program.inputs) if qubit not in self._zeros
-        )
-        used_bits = {program.frame.qubits[wire] for wire in used}
-        num_measurements = 0
-        for index, (instruction, *_) in enumerate(program.block.instructions):
-            name = instruction.name
-            if name in IDLING or (name == "reset" and instruction.qubits[0] not in used_bits):
-                continue
-            if name == "measure":
-                num_measurements += 1
-            elif instruction.is_standard_gate() or name in ("unitary", "mcx"):
-                used_bits.update(instruction.qubits)
-                indices.append(index)
-            else:
-                raise Unfit(f"it holds a {name}")
-        if num_measurements > len(program.final_measurements):
-            raise Unfit("it measures in mid-circuit")
-        return indices
-
-    @cached_property
     def _findings(self) -> Iterator[Difference]:
         return ever_tighter(*self._start, self.allowed)
 
@@ -137,25 +113,12 @@ class Cancellation:
     def _start(self) -> tuple[Problem, Walk]:
         return self._against(self.reference)
 
-    @cached_property
-    def _circuit(self) -> Side:
-        program = self.program
-        block = Block([program.block.instructions[index] for index in self.indices], program.block.phase)
-        sequence = as_one_sequence([self._before, *steps_of(block.circuit(program.frame))])
-        assert sequence is not None
-        return Side(sequence, program.inputs, self._ends)
-
     def _against(self, reference: Side) -> tuple[Problem, Walk]:
-        try:
-            problem = Problem(self._circuit, reference, self._zeros, self._ignored)
-        except Entangled:
-            raise Unfit("the reference acts on qubits that are not compared") from None
+        problem = Problem(self.circuit, reference, self._zeros, self._ignored)
         return problem, matched(problem)
 
     def _named(self, found: Difference) -> Difference:
-        if not found.circuit_gates:
-            return found
-        instructions, first = self.program.block.instructions, len(self._before.gates)
-        indices = [index for index in self.indices if instructions[index].instruction.qubits]
-        named = tuple(indices[gate - first] for gate in found.circuit_gates if gate >= first)
-        return replace(found, circuit_gates=named)
+        first = self._num_preparing
+        return replace(
+            found, circuit_gates=tuple(gate - first for gate in found.circuit_gates if gate >= first)
+        )

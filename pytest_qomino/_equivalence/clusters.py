@@ -4,8 +4,9 @@ from collections.abc import Collection, Iterable
 
 import numpy as np
 
+from pytest_qomino._core.errors import Unfit
 from pytest_qomino._equivalence.blocks import CIRCUIT, Block, applied, distinct, merged, split
-from pytest_qomino._exact.simulator import BASIS_VECTORS, Unfit
+from pytest_qomino._exact.simulator import BASIS_VECTORS
 from pytest_qomino._exact.steps import Gate
 
 MAX_CLUSTER_WIRES = 10

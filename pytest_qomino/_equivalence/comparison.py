@@ -1,11 +1,11 @@
 """Compare two circuits, with ever more effort, until the answer is certain."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 from pytest_qomino._core.progress import progress
 from pytest_qomino._equivalence.judging import Difference, Judge
-from pytest_qomino._equivalence.problem import Problem, Side
+from pytest_qomino._equivalence.problem import Problem
 from pytest_qomino._equivalence.search import EXACT, Rules, Search
 from pytest_qomino._equivalence.walk import END, START, Walk
 
@@ -13,23 +13,6 @@ _FIRST_DISCARD = 1e-3
 _LAST_DISCARD = 1e-2
 _WORK = 3000
 _WORK_FOR_EACH_NODE = 4
-
-
-def compare(
-    circuit: Side,
-    reference: Side,
-    allowed: float,
-    *,
-    zeros: Collection[int] = (),
-    ignored: Collection[int] = (),
-) -> Difference:
-    """Bound the angle between two circuits, far enough to tell it from `allowed` if that can be done.
-
-    The qubits `zeros` start in 0, and the others in any state. The qubits `ignored`, which must be among
-    `zeros`, are not looked at in the end. Raises `Entangled` if the reference uses those, or its spares.
-    """
-    problem = Problem(circuit, reference, zeros, ignored)
-    return list(ever_tighter(problem, matched(problem), allowed))[-1]
 
 
 def matched(problem: Problem) -> Walk:

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
+from pytest_qomino._core.errors import Unfit
 from pytest_qomino._equivalence.blocks import CIRCUIT, REFERENCE, Block, distinct
 from pytest_qomino._equivalence.clusters import Clusters
 from pytest_qomino._equivalence.distance import angle_of_norm
@@ -17,7 +18,6 @@ from pytest_qomino._equivalence.problem import Problem
 from pytest_qomino._equivalence.walk import END, START, Walk
 from pytest_qomino._equivalence.witness import prepared
 from pytest_qomino._exact.dense import Dense
-from pytest_qomino._exact.simulator import Unfit
 from pytest_qomino._exact.steps import Gate, GateSequence
 
 MAX_CONE_WIRES = 21

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pytest_qomino._core.errors import Unfit
 from pytest_qomino._equivalence.blocks import Block
 from pytest_qomino._equivalence.normal_form import NormalForm
 from pytest_qomino._equivalence.walk import Walk
@@ -27,10 +28,6 @@ class Side(NamedTuple):
         """Return the wire on which each label starts: the qubits, then the spares."""
         spares = touched_wires([self.sequence]).union(self.ends).difference(self.starts)
         return [*self.starts, *sorted(spares)]
-
-
-class Entangled(Exception):
-    """The reference acts on a qubit that is not looked at, so it may be no unitary on the others."""
 
 
 class Problem:
@@ -62,7 +59,7 @@ class Problem:
         unseen = [sorted(set(range(self.width)).difference(labels)) for labels in ends]
         self.ignored = set(unseen[1])
         if not self.ignored <= self.ancillas:
-            raise Entangled
+            raise Unfit("the reference acts on qubits that are not compared")
         self._pairs = list(zip(ends[0] + unseen[0], ends[1] + unseen[1], strict=True))
 
     @property

@@ -6,13 +6,14 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import numpy as np
 
+from pytest_qomino._core.errors import Unfit
 from pytest_qomino._equivalence.clusters import Clusters
 from pytest_qomino._equivalence.core import separated
 from pytest_qomino._equivalence.distance import RIGHT_ANGLE, Distance, angle_of_fidelity, angle_of_norm
 from pytest_qomino._equivalence.rotations import phase_of
 from pytest_qomino._exact.dense import Dense
 from pytest_qomino._exact.mps import MatrixProduct
-from pytest_qomino._exact.simulator import BASIS_VECTORS, Simulator, Unfit
+from pytest_qomino._exact.simulator import BASIS_VECTORS, Simulator
 from pytest_qomino._exact.steps import Gate, GateSequence
 
 MAX_CONE_WIRES = 20

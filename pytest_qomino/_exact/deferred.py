@@ -1,33 +1,77 @@
-"""Measurements and resets that nothing depends on, as gates on spare wires.
+"""Defer measurements: turn a dynamic circuit into gates alone, on more wires.
 
-Each random outcome doubles the branches of a mixture, but costs a stabilizer state only one more wire. So
-rounds of an error-correcting code can be checked exactly.
+A measurement becomes a CX onto a fresh wire, its *record*. A reset moves its qubit onto one. A branch becomes
+a gate under the control of the records that it reads. The circuit's own wires end in the same mixture.
 """
 
-import itertools
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from pytest_qomino._exact.simulator import MAX_WIDE_BRANCHES
-from pytest_qomino._exact.steps import Event, Gate, GateSequence, Step
+from pytest_qomino._circuits.classical import Memory, chosen_block
+from pytest_qomino._core.errors import Unfit
+from pytest_qomino._exact.dense import matrix_of
+from pytest_qomino._exact.steps import Event, Gate, GateSequence, Step, as_one_sequence, steps_of
 
-MAX_DEFERRED = 2000
-_COPY, _SWAP = (np.eye(4, dtype=complex)[order] for order in ([0, 3, 2, 1], [0, 2, 1, 3]))
-
-
-def is_worth_deferring(steps: Sequence[Step]) -> bool:
-    """Tell whether `steps` hold no events but measurements and resets, and enough to branch too often."""
-    names = [step.operation.name for step in steps if isinstance(step, Event)]
-    return MAX_WIDE_BRANCHES.bit_length() <= len(names) <= MAX_DEFERRED and {"measure", "reset"} >= set(names)
+_MAX_BRANCH_WIRES = 7  # The qubits of one `if` or `switch`, and the clbits that it reads.
+_CX = np.eye(4, dtype=complex)[[0, 3, 2, 1]]
 
 
-def deferred(steps: Sequence[Step], first_spare: int) -> list[Step]:
-    """Return gates that leave every wire below `first_spare` in the same mixture as `steps` do."""
-    spare = itertools.count(first_spare)
-    return [
-        GateSequence([Gate(_COPY if step.clbits else _SWAP, (step.wires[0], next(spare)))])
-        if isinstance(step, Event)
-        else step
-        for step in steps
-    ]
+class Deferred(NamedTuple):
+    """The `gates`, and the wire of each record: by its clbit (None for a reset), and its turn on that."""
+
+    gates: GateSequence
+    records: dict[tuple[int | None, int], int]
+
+
+def deferred(steps: Sequence[Step], first_spare: int) -> Deferred:
+    """Return `steps` as gates, with records on the wires from `first_spare` on. Raise `Unfit` for a loop."""
+    sequence = GateSequence([])
+    records: dict[tuple[int | None, int], int] = {}
+    latest: dict[int, int] = {}
+    turns: Counter[int | None] = Counter()
+    for step in steps:
+        if isinstance(step, GateSequence):
+            sequence.gates += step.gates
+            sequence.phase += step.phase
+        elif step.operation.name in ("measure", "reset"):
+            wire, record = step.wires[0], first_spare + len(records)
+            clbit = step.clbits[0] if step.clbits else None
+            turns[clbit] += 1
+            records[clbit, turns[clbit]] = record
+            sequence.gates.append(Gate(_CX, (wire, record)))
+            if clbit is None:
+                sequence.gates.append(Gate(_CX, (record, wire)))
+            else:
+                latest[clbit] = record
+        elif step.operation.name in ("if_else", "switch_case"):
+            gate = _controlled(step, latest)
+            if step.wires:
+                sequence.gates.append(gate)
+        else:
+            raise Unfit(f"it holds a {step.operation.name}")
+    return Deferred(sequence, records)
+
+
+def _controlled(branch: Event, record_of: Mapping[int, int]) -> Gate:
+    """Return the gate that runs, for each value of the records, the block that `branch` chooses there."""
+    read = [clbit for clbit in branch.clbits if clbit in record_of]
+    if len(branch.wires) + len(read) > _MAX_BRANCH_WIRES:
+        raise Unfit(f"a branch has over {_MAX_BRANCH_WIRES} qubits and clbits")
+    if any(block.num_vars for block in branch.operation.blocks):
+        raise Unfit("it has variables")
+    size = 2 ** len(branch.wires)
+    matrix = np.eye(size << len(read), dtype=complex)
+    for value in range(2 ** len(read)):
+        memory = Memory(sum((value >> place & 1) << clbit for place, clbit in enumerate(read)))
+        index = chosen_block(branch.operation, memory, branch.clbit_of)
+        if index is None:
+            continue
+        gates = as_one_sequence(steps_of(branch.operation.blocks[index]))
+        if gates is None:
+            raise Unfit("a branch holds more than gates")
+        rows = slice(value * size, (value + 1) * size)
+        matrix[rows, rows] = matrix_of(gates, range(len(branch.wires)))
+    return Gate(matrix, (*branch.wires, *[record_of[clbit] for clbit in read]))

@@ -6,13 +6,12 @@ from typing import Self
 
 import numpy as np
 
-from pytest_qomino._core.errors import UsageError
+from pytest_qomino._core.errors import Unfit, UsageError
+from pytest_qomino._core.limits import MAX_BRANCHES, MAX_STATEVECTOR_WIRES, MAX_STATEVECTOR_WORK, NARROW_WIRES
 from pytest_qomino._core.progress import progress
-from pytest_qomino._exact.simulator import NEGLIGIBLE, Simulator, Unfit, pauli_sequence
+from pytest_qomino._exact.simulator import NEGLIGIBLE, Simulator, pauli_sequence
 from pytest_qomino._exact.steps import Gate, GateSequence
 
-MAX_WIRES = 24
-MAX_BRANCHES = 4096
 _FUSE_FROM_WIRES = 15
 _FUSED_WIRES = 5
 
@@ -38,13 +37,18 @@ class Dense(Simulator):
         state._store(vector, list(reversed(wires)))
         return state
 
+    @classmethod
+    def from_columns(cls, columns: np.ndarray, wires: Sequence[int]) -> Self:
+        """Return many states of `wires` at once. The wires `column_wires` hold the number of the column."""
+        return cls.from_vector(columns, [*column_wires(columns), *wires])
+
     @property
     def wires(self) -> list[int]:
         return sorted(self._axes)
 
     @property
     def max_branches(self) -> int:
-        return min(MAX_BRANCHES, 2 ** (MAX_WIRES + 1 - len(self._axes)))
+        return min(MAX_BRANCHES, 2 ** (MAX_STATEVECTOR_WIRES + 1 - len(self._axes)))
 
     def work(self, gates: int, wires: int, *, is_repeat: bool) -> int:
         return (gates + wires) * (1 + 2 ** len(self._axes) // 2048)
@@ -140,10 +144,30 @@ class Dense(Simulator):
 
 def matrix_of(sequence: GateSequence, wires: Sequence[int]) -> np.ndarray:
     """Return the matrix of gates that act on `wires` alone."""
-    copies = [-1 - index for index in range(len(wires))]
-    state = Dense.from_vector(np.eye(2 ** len(wires), dtype=complex), [*copies, *wires])
+    identity = np.eye(2 ** len(wires), dtype=complex)
+    state = Dense.from_columns(identity, wires)
     state.run(sequence)
-    return state.rows([*copies, *wires]).reshape(2 ** len(wires), -1)
+    return state.rows([*column_wires(identity), *wires]).reshape(identity.shape)
+
+
+def column_wires(columns: np.ndarray) -> list[int]:
+    """Return the wires that number the columns. They are negative, so that no circuit has them."""
+    return [-1 - index for index in range(int(columns.shape[1]).bit_length() - 1)]
+
+
+def gate_cost(num_wires: int) -> float:
+    """Return about how many microseconds a gate takes. Wide statevectors gain by fusing gates."""
+    if num_wires < _FUSE_FROM_WIRES:
+        return 12 + 0.004 * 2**num_wires
+    return 45 + 0.002 * 2 ** min(num_wires, 64)
+
+
+def refuse_too_large(num_gates: int, num_wires: int) -> None:
+    """Raise `Unfit` unless a statevector of that width can take so many gates."""
+    _refuse_past_limit(num_wires)
+    most_gates = MAX_STATEVECTOR_WORK >> num_wires
+    if num_wires > NARROW_WIRES and num_gates > most_gates:
+        raise Unfit(f"a statevector of {num_wires} qubits takes at most {most_gates:,} gates")
 
 
 def pure_state(table: np.ndarray) -> np.ndarray | None:
@@ -154,8 +178,8 @@ def pure_state(table: np.ndarray) -> np.ndarray | None:
 
 
 def _refuse_past_limit(num_wires: int) -> None:
-    if num_wires > MAX_WIRES:
-        raise Unfit(f"a statevector holds at most {MAX_WIRES} qubits")
+    if num_wires > MAX_STATEVECTOR_WIRES:
+        raise Unfit(f"a statevector holds at most {MAX_STATEVECTOR_WIRES} qubits")
 
 
 def _fused(sequence: GateSequence) -> Iterator[Gate]:

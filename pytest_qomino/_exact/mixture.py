@@ -1,28 +1,18 @@
 """Every branch of a dynamic circuit at once. Nothing is sampled, so the exact check is never flaky."""
 
-import functools
 import itertools
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
-from typing import NamedTuple, TypeVar
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
 
 from pytest_qomino._circuits.blocks import JUMPS
 from pytest_qomino._circuits.classical import Memory, chosen_block, evaluate, store
-from pytest_qomino._core.errors import LimitError, UsageError
-from pytest_qomino._exact import dense
-from pytest_qomino._exact.dense import Dense
-from pytest_qomino._exact.mps import MatrixProduct
-from pytest_qomino._exact.simulator import NEGLIGIBLE, Simulator, Unfit
-from pytest_qomino._exact.stabilizer import Stabilizer
-from pytest_qomino._exact.steps import Event, GateSequence, Step, count_gates, steps_of, touched_wires
+from pytest_qomino._core.errors import Unfit, UsageError
+from pytest_qomino._core.limits import MAX_LOOP_ROUNDS, MAX_ROUNDS_IN_ALL
+from pytest_qomino._exact.simulator import NEGLIGIBLE, Simulator
+from pytest_qomino._exact.steps import Event, GateSequence, Step, steps_of
 
-SMALL_WIRES = 14
-MAX_DENSE_WORK = 2**34  # Gates times amplitudes.
-MAX_LOOP_ROUNDS = 2000
-MAX_ROUNDS_IN_ALL = 30_000
 _LOOP_REMAINDER = 1e-13
-
-T = TypeVar("T")
 
 
 class Branch(NamedTuple):
@@ -31,32 +21,6 @@ class Branch(NamedTuple):
     state: Simulator
     memory: Memory = Memory()
     jump: str = ""
-
-
-def exactly(task: Callable[[Simulator], T], steps: Sequence[Step], wires: Collection[int] = ()) -> T:
-    """Return what `task` makes of a fresh simulator, trying in turn those that may fit.
-
-    `steps` and `wires` tell the size of all that the task will do.
-    """
-    used = touched_wires(steps).union(wires)
-    makers: list[Callable[[], Simulator]] = [Stabilizer, functools.partial(MatrixProduct, sorted(used))]
-    causes = []
-    if len(used) <= SMALL_WIRES:
-        makers = [Dense]
-    elif len(used) > dense.MAX_WIRES:
-        causes.append(f"a statevector holds at most {dense.MAX_WIRES} qubits")
-    elif count_gates(steps) * 2 ** len(used) > MAX_DENSE_WORK:
-        causes.append(f"a statevector of that width takes at most {MAX_DENSE_WORK >> len(used):,} gates")
-    else:  # With larger bonds a statevector is the quicker.
-        makers = [Stabilizer, functools.partial(MatrixProduct, sorted(used), max_bond=8), Dense]
-    for make in makers:
-        try:
-            return task(make())
-        except Unfit as cause:
-            causes.append(str(cause))
-    raise LimitError(
-        f"This {len(used)}-qubit check is too large to simulate exactly: {'; '.join(dict.fromkeys(causes))}."
-    )
 
 
 def run(steps: Sequence[Step], start: Simulator, kept_clbits: Collection[int] = ()) -> list[Branch]:

@@ -10,11 +10,12 @@ from typing import Self
 
 import numpy as np
 
+from pytest_qomino._core.errors import OverBudget, Unfit
+from pytest_qomino._core.limits import MAX_BOND
 from pytest_qomino._core.progress import progress
-from pytest_qomino._exact.simulator import Simulator, Unfit, pauli_sequence
+from pytest_qomino._exact.simulator import Simulator, pauli_sequence
 from pytest_qomino._exact.steps import GateSequence, without_controls
 
-MAX_BOND = 64
 _MAX_ENTRIES = 2**24
 _NEGLIGIBLE = 1e-11  # Of a singular value, relative to the largest; its square is far below rounding.
 
@@ -104,9 +105,8 @@ class MatrixProduct(Simulator):
             left, values, right = _svd(block.reshape(-1, 2 * block.shape[-1]))
             bond = max(1, int(np.count_nonzero(values > _NEGLIGIBLE * values[0])))
             if bond > self._max_bond:
-                raise Unfit(
-                    f"its entanglement passes a matrix product state's bond limit of {self._max_bond}"
-                )
+                refusal = OverBudget if bond <= MAX_BOND else Unfit
+                raise refusal(f"its entanglement passes a matrix product state's bond limit of {MAX_BOND}")
             self._sites[site] = right[:bond].reshape(bond, 2, -1)
             block = (left[:, :bond] * values[:bond]).reshape(*block.shape[:-2], bond)
         self._sites[start], self._centre = block, start

@@ -6,14 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pytest_qomino._core.errors import LimitError
+from pytest_qomino._core.errors import LimitError, OverBudget, Unfit
+from pytest_qomino._core.limits import MAX_OUTCOMES, MAX_SEARCH_STEPS
 from pytest_qomino._core.progress import progress
-from pytest_qomino._exact.dense import MAX_WIRES
 from pytest_qomino._exact.mixture import Branch
-from pytest_qomino._exact.simulator import NEGLIGIBLE, Simulator, Unfit
+from pytest_qomino._exact.simulator import NEGLIGIBLE, Simulator
 
-MAX_SEARCH_STEPS = 100_000
-MAX_LISTED = 2**16
 _LISTED_CHANCE = 0.01  # Once there is a rival, only outcomes this likely are worth looking for.
 
 
@@ -28,6 +26,11 @@ class Readout:
     def width(self) -> int:
         return len(self.wires) + len(self.clbits)
 
+    @classmethod
+    def of_wires(cls, wires: Sequence[int]) -> "Readout":
+        """Return the readout of these wires alone, the first rightmost."""
+        return cls(dict(enumerate(wires)), {})
+
     def from_clbits(self, clbits: int) -> int:
         """Return the part of an outcome that these clbits, as one number, give."""
         return sum((clbits >> clbit & 1) << place for place, clbit in self.clbits.items())
@@ -38,51 +41,57 @@ class Readout:
 
 
 def probabilities(
-    branches: Sequence[Branch], readout: Readout, named: Collection[int], smallest_rival: float | None = None
+    branches: Sequence[Branch],
+    readout: Readout,
+    named: Collection[int],
+    smallest_rival: float | None,
+    max_steps: float,
 ) -> dict[int, float]:
     """Return the probabilities of the `named` outcomes, and of some others.
 
     With `smallest_rival`, another outcome that is at least that likely is among them if there is one: the
-    strongest, unless there are too many to list.
+    strongest, unless there are too many to list. Without amplitudes, that is a search of up to `max_steps`.
     """
     groups = defaultdict(list)
     for branch in branches:
         groups[readout.from_clbits(branch.memory.clbits)].append(branch.state)
     found = dict.fromkeys(named, 0.0)
     wire_places = readout.from_wires(2 ** len(readout.wires) - 1)
+    named_by_base = defaultdict(list)
+    for outcome in named:
+        named_by_base[outcome & ~wire_places].append(outcome)
     for base, states in groups.items():
-        wanted = [outcome for outcome in named if outcome & ~wire_places == base]
+        wanted = named_by_base[base]
         if states[0].has_amplitudes:
             found |= _from_statevectors(states, readout, base, wanted)
         else:
-            found |= _search(states, readout, base, wanted, smallest_rival)
+            found |= _search(states, readout, base, wanted, smallest_rival, max_steps)
     return found
 
 
-def every_probability(branches: Sequence[Branch], readout: Readout) -> dict[int, float]:
+def every_probability(branches: Sequence[Branch], readout: Readout, max_steps: float) -> dict[int, float]:
     """Return the probability of every outcome that can come."""
     found: dict[int, float] = defaultdict(float)
     wires = list(readout.wires.values())
     for state, memory, _ in branches:
         base = readout.from_clbits(memory.clbits)
-        for bits, chance in _possible(state, wires):
+        for bits, chance in _possible(state, wires, max_steps):
             found[base | readout.from_wires(bits)] += chance
-        if len(found) > MAX_LISTED:
-            raise LimitError(f"It has over {MAX_LISTED:,} outcomes. Compare fewer qubits, with qubits=[...].")
+        if len(found) > MAX_OUTCOMES:
+            raise LimitError(
+                f"It has over {MAX_OUTCOMES:,} outcomes. Compare fewer qubits, with qubits=[...]."
+            )
     return dict(sorted(found.items()))
 
 
-def _possible(state: Simulator, wires: Sequence[int]) -> Iterator[tuple[int, float]]:
+def _possible(state: Simulator, wires: Sequence[int], max_steps: float) -> Iterator[tuple[int, float]]:
     if state.has_amplitudes:
         table = (np.abs(state.rows(wires)) ** 2).sum(axis=1)
-        indices = np.flatnonzero(table > NEGLIGIBLE)[: MAX_LISTED + 1]
+        indices = np.flatnonzero(table > NEGLIGIBLE)[: MAX_OUTCOMES + 1]
         yield from zip(indices.tolist(), table[indices].tolist(), strict=True)
         return
     stack = [(0, 0, state)]
-    # A statevector, if there is room for one, lists many outcomes faster.
-    limit = MAX_SEARCH_STEPS if len(wires) > MAX_WIRES else MAX_SEARCH_STEPS // 20
-    for step in range(limit):
-        progress(step, limit, "steps that a search for outcomes may take")
+    for _ in _search_steps(max_steps):
         if not stack:
             return
         depth, bits, part = stack.pop()
@@ -93,7 +102,16 @@ def _possible(state: Simulator, wires: Sequence[int]) -> Iterator[tuple[int, flo
         stack += [
             (depth + 1, bits | bit << depth, half) for bit, half in halves if half.weight() > NEGLIGIBLE
         ]
-    raise Unfit(f"listing its outcomes takes over {limit:,} steps")
+
+
+def _search_steps(max_steps: float) -> Iterator[int]:
+    """Count the steps of a search, and raise once they are spent."""
+    for step in range(MAX_SEARCH_STEPS):
+        if step > max_steps:
+            raise OverBudget("listing its outcomes takes too long")
+        progress(step, MAX_SEARCH_STEPS, "steps that a search for outcomes may take")
+        yield step
+    raise Unfit(f"listing its outcomes takes over {MAX_SEARCH_STEPS:,} steps")
 
 
 def _from_statevectors(
@@ -105,6 +123,9 @@ def _from_statevectors(
         table += (np.abs(state.rows(wires)) ** 2).sum(axis=1)
     count = min(len(table), len(wanted) + 4)
     indices = np.argpartition(table, -count)[-count:].tolist()
+    if list(readout.wires) == list(range(len(wires))):  # An index is then its own part of the outcome.
+        indices += [outcome ^ base for outcome in wanted]
+        return dict(zip([base | index for index in indices], table[indices].tolist(), strict=True))
     indices += [
         sum((outcome >> place & 1) << i for i, place in enumerate(readout.wires)) for outcome in wanted
     ]
@@ -112,7 +133,12 @@ def _from_statevectors(
 
 
 def _search(
-    states: list[Simulator], readout: Readout, base: int, wanted: list[int], smallest: float | None
+    states: list[Simulator],
+    readout: Readout,
+    base: int,
+    wanted: list[int],
+    smallest: float | None,
+    max_steps: float,
 ) -> dict[int, float]:
     """Fix the wires' bits one by one, and leave each prefix that is neither named nor likely."""
     order = list(readout.wires.items())
@@ -120,10 +146,9 @@ def _search(
     prefixes = {(depth, outcome & mask) for outcome in wanted for depth, mask in enumerate(masks)}
     found: dict[int, float] = {}
     stack = [(1.0, 0, 0, states)]
-    for step in range(MAX_SEARCH_STEPS):
-        progress(step, MAX_SEARCH_STEPS, "steps that a search for outcomes may take")
+    for _ in _search_steps(max_steps):
         if not stack:
-            return found
+            break
         weight, depth, bits, parts = stack.pop()
         if (depth, bits) not in prefixes and depth and (smallest is None or weight < smallest):
             continue
@@ -138,4 +163,4 @@ def _search(
             (sum(p.weight() for p in own), depth + 1, bits | bit << place, own) for bit, own in halves
         ]
         stack += sorted(child for child in children if child[0])  # The likelier comes first.
-    raise Unfit(f"listing its outcomes takes over {MAX_SEARCH_STEPS:,} steps")
+    return found

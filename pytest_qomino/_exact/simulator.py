@@ -6,15 +6,12 @@ from typing import Self
 
 import numpy as np
 
+from pytest_qomino._core.errors import Unfit
+from pytest_qomino._core.limits import MAX_WIDE_BRANCHES
 from pytest_qomino._exact.steps import PAULIS, Gate, GateSequence
 
-MAX_WIDE_BRANCHES = 256
 NEGLIGIBLE = 1e-17  # A branch's probability.
 BASIS_VECTORS = (np.array([1, 0], dtype=complex), np.array([0, 1], dtype=complex))
-
-
-class Unfit(Exception):
-    """This simulator cannot hold the state; another may. The message says why."""
 
 
 class Simulator(ABC):

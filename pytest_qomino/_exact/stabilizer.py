@@ -8,7 +8,8 @@ from typing import Self
 import numpy as np
 import stim
 
-from pytest_qomino._exact.simulator import Simulator, Unfit
+from pytest_qomino._core.errors import Unfit
+from pytest_qomino._exact.simulator import Simulator
 from pytest_qomino._exact.steps import GateSequence
 
 _NOT_CLIFFORD = "it is not made of Clifford gates and stabilizer states alone"

@@ -1,7 +1,7 @@
 """A lowered circuit as the steps that a simulator takes."""
 
 import cmath
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -46,9 +46,10 @@ class GateSequence:
         """Return the sequence that undoes this one."""
         return GateSequence([Gate(m.conj().T, w, c) for m, w, c in reversed(self.gates)], -self.phase)
 
-    def moved(self, wires: Sequence[int]) -> "GateSequence":
+    def moved(self, wires: Sequence[int] | Mapping[int, int]) -> "GateSequence":
         """Return this sequence with wire i replaced by `wires[i]`."""
-        if all(wire == index for index, wire in enumerate(wires)):
+        pairs = wires.items() if isinstance(wires, Mapping) else enumerate(wires)
+        if all(old == new for old, new in pairs):
             return self
         gates = [
             Gate(m, tuple([wires[i] for i in w]), tuple([wires[i] for i in c])) for m, w, c in self.gates
@@ -122,6 +123,15 @@ def touched_wires(steps: Sequence[Step]) -> set[int]:
 def count_gates(steps: Sequence[Step]) -> int:
     """Count the gates and events outside control flow."""
     return sum(len(step.gates) if isinstance(step, GateSequence) else 1 for step in steps)
+
+
+def count_branches(steps: Sequence[Step]) -> int:
+    """Guess how many times over a mixture runs the gates. Branches merge, and early gates run in few."""
+    names = [step.operation.name for step in steps if isinstance(step, Event)]
+    branches = 2 ** min(len(names), 4)
+    if "while_loop" in names:
+        return 20 * branches
+    return branches
 
 
 def without_controls(gate: Gate) -> Iterator[Gate]:

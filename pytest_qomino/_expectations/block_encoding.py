@@ -9,24 +9,26 @@ from typing import Any
 
 import numpy as np
 
+from pytest_qomino._assertions.assertion import Assertion
+from pytest_qomino._assertions.outcomes import reversed_bits
+from pytest_qomino._assertions.selected_case import SelectedCase
+from pytest_qomino._assertions.tolerance import entry_name, phased_table, within_atol, wrong_global_phase
 from pytest_qomino._circuits.program import read_program
 from pytest_qomino._circuits.sources import as_circuit, is_circuit, is_gate
-from pytest_qomino._core.errors import LimitError, UsageError, shown
+from pytest_qomino._circuits.wiring import never_measures
+from pytest_qomino._core.errors import UsageError, shown
 from pytest_qomino._core.message import bitstring, plural
 from pytest_qomino._diagnosis.clues import Clue
-from pytest_qomino._exact.actions import on_every_input
+from pytest_qomino._exact.dense import column_wires
 from pytest_qomino._exact.entries import aligned, error_matrix
-from pytest_qomino._exact.simulator import BASIS_VECTORS, Unfit
-from pytest_qomino._expectations.assertion import Assertion
-from pytest_qomino._expectations.matrices import read_matrix
-from pytest_qomino._expectations.outcomes import reversed_bits
-from pytest_qomino._expectations.process import never_measures
-from pytest_qomino._expectations.selected_case import SelectedCase
-from pytest_qomino._expectations.tolerance import entry_name, phased_table, within_atol
+from pytest_qomino._exact.mixture import Branch
+from pytest_qomino._exact.simulator import BASIS_VECTORS
 from pytest_qomino._oracles.post_selection import judge_selected
 from pytest_qomino._oracles.result import Result
 from pytest_qomino._oracles.runner import Runner
 from pytest_qomino._oracles.several import LabelledResult, judge_trials
+from pytest_qomino._questions.processes import Outputs, Process
+from pytest_qomino._states.matrices import read_matrix
 from pytest_qomino._states.reading import NORM_TOLERANCE
 from pytest_qomino._states.state import Placed, State
 
@@ -108,8 +110,13 @@ class BlockEncodingAssertion(Assertion, kind=BlockEncoding):
         ends = self.case.described.ends(self._ancillas)
         self._ends = [ends[qubit] for qubit in self._qubits]
 
-    def exact(self) -> Result:
-        table, settings, width = self._table(), self.settings, len(self._qubits)
+    def question(self) -> Outputs:
+        program = self.case.program
+        starts = [program.inputs[qubit] for qubit in self._inputs]
+        return Outputs(Process(self.case.steps, starts, self._ends, program=program))
+
+    def worded(self, branches: list[Branch]) -> Result:
+        table, settings, width = self._table(branches), self.settings, len(self._qubits)
         error = self._error(table, self._block, aligns=settings.global_phase == "ignore")
         fidelity = max(0.0, 1 - error**2)
         if settings.atol is not None:
@@ -126,16 +133,13 @@ class BlockEncodingAssertion(Assertion, kind=BlockEncoding):
             return Result("pass", "with the ancillas in 0, the circuit is matrix / alpha.", fidelity=fidelity)
         if self._fits(table, self._block):
             angle = cmath.phase(self._block.ravel().conj() @ table[:, 0])
-            return Result("bug", f"all is right but the global phase, which is off by {angle:+.6g} rad.")
+            return wrong_global_phase(angle, None)
         reason = f"with the ancillas in 0, the circuit is not matrix / alpha: it is off by {error:.2%}."
         return Result("bug", reason, fidelity=fidelity, explain=lambda: self._explain(table))
 
-    def runs(self) -> int:
-        return int(self._block.shape[1])
-
     def noisy(self, runner: Runner) -> Result:
         """Test each basis state, which fixes its column up to a phase; and its sum with the strongest one."""
-        block, size = self._block, self.runs()
+        block, size = self._block, int(self._block.shape[1])
         strongest = int(np.round(np.linalg.norm(block, axis=0), 9).argmax())
         is_seen = []
 
@@ -158,8 +162,10 @@ class BlockEncodingAssertion(Assertion, kind=BlockEncoding):
         if result.passed and not any(is_seen) and self._norm:
             reason = "so few shots have the ancillas in 0 that no output could be judged."
             return replace(result, decision="inconclusive", reason=reason)
+        if not result.passed or all(is_seen):
+            return result
         note = f"On {is_seen.count(False)} inputs few shots are kept, so only their share was judged."
-        return replace(result, notes=(*result.notes, *[note] * (result.passed and not all(is_seen))))
+        return replace(result, notes=(*result.notes, note))
 
     def _on_input(self, runner: Runner, vector: np.ndarray, num_checks: int) -> tuple[Result, bool]:
         program, image = self.case.program, self._block @ vector
@@ -179,20 +185,15 @@ class BlockEncodingAssertion(Assertion, kind=BlockEncoding):
         result = judge_selected(runner, case.acceptance(), 0, chance, judge if is_seen else None, num_checks)
         return result, is_seen
 
-    def _table(self) -> np.ndarray:
+    def _table(self, branches: list[Branch]) -> np.ndarray:
         """Return the block, flattened, with a column for each branch."""
         program = self.case.program
-        starts, ends = [program.inputs[q] for q in self._inputs], self._ends
-        try:
-            branches, copies = on_every_input(self.case.steps, starts, ends)
-        except Unfit as cause:
-            raise LimitError(f"This block encoding is too large to compare exactly: {cause}.") from None
         for branch in branches:
             for qubit in self._ancillas:
                 branch.state.project(BASIS_VECTORS[0], (program.outputs[qubit],))
         states = [branch.state for branch in branches]
         kept = [state for state in states if state.weight() > 1e-26] or states[:1]
-        return phased_table(kept, [*copies, *ends], self.settings)
+        return phased_table(kept, [*column_wires(self._block), *self._ends], self.settings)
 
     def _error(self, table: np.ndarray, block: np.ndarray, *, aligns: bool = True) -> float:
         difference = error_matrix(table, block.ravel(), block.shape[1], aligns=aligns)
@@ -221,5 +222,7 @@ class BlockEncodingAssertion(Assertion, kind=BlockEncoding):
             yield Clue("reversed", what="the block is right")
         elif self._fits(table, block.conj()):
             yield Clue("conjugate", what="the block is", expected="matrix / alpha")
-        elif len(block) == self.runs() and (self._fits(table, block.T) or self._fits(table, block.conj().T)):
+        elif len(block) == block.shape[1] and (
+            self._fits(table, block.T) or self._fits(table, block.conj().T)
+        ):
             yield Clue("transposed")

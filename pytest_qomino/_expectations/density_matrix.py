@@ -1,31 +1,27 @@
 """Qiskit's `DensityMatrix` as the expected state."""
 
-import itertools
 from collections.abc import Iterator
 
 import numpy as np
-from qiskit.quantum_info import DensityMatrix, SparsePauliOp
+from qiskit.quantum_info import DensityMatrix
 
+from pytest_qomino._assertions.assertion import Assertion
+from pytest_qomino._assertions.outcomes import reversed_bits
+from pytest_qomino._assertions.tolerance import entry_name, gap_result
 from pytest_qomino._core.errors import LimitError, UsageError
+from pytest_qomino._core.limits import MAX_DENSITY_QUBITS
 from pytest_qomino._core.message import bitstring
 from pytest_qomino._diagnosis.clues import Clue
-from pytest_qomino._exact.entries import factor_of, largest_entry_gap, mixed_fidelity, narrowest, table_of
-from pytest_qomino._exact.mixture import Branch
+from pytest_qomino._exact.entries import factor_of, largest_entry_gap, mixed_fidelity
 from pytest_qomino._exact.outcomes import Readout
-from pytest_qomino._expectations.assertion import Assertion
-from pytest_qomino._expectations.outcomes import reversed_bits
-from pytest_qomino._expectations.state import described_wires
-from pytest_qomino._expectations.tolerance import entry_name, gap_result
-from pytest_qomino._expectations.tomography import chances_along, judge_distribution, letters_of, turn_to
 from pytest_qomino._oracles.choosing import judge_inputs
 from pytest_qomino._oracles.result import Result
 from pytest_qomino._oracles.runner import Runner
 from pytest_qomino._oracles.several import LabelledResult, judge_trials
+from pytest_qomino._oracles.tomography import chances_along, judge_distribution, letters_of, turn_to
+from pytest_qomino._questions.states import ReducedState
 from pytest_qomino._states.reading import NORM_TOLERANCE
 from pytest_qomino._states.state import Placed, State
-
-MAX_QUBITS = 11
-MAX_QUBITS_BY_MEANS = 5  # Without a statevector, each of its 4^n Pauli strings is worked out in turn.
 
 
 class DensityMatrixAssertion(Assertion, kind=DensityMatrix):
@@ -41,10 +37,12 @@ class DensityMatrixAssertion(Assertion, kind=DensityMatrix):
         self._factor = factor / np.linalg.norm(factor)
 
     def place(self) -> None:
-        self._wires = described_wires(self.case, self._width)
+        self._wires = self.case.described_wires(self._width)
 
-    def exact(self) -> Result:
-        table = self.case.simulate(self._table, self._wires)
+    def question(self) -> ReducedState:
+        return ReducedState(self.case.run, self._wires)
+
+    def worded(self, table: np.ndarray) -> Result:
         fidelity = mixed_fidelity(self._factor, table)
         if self.settings.atol is not None:
             gap = largest_entry_gap(table @ table.conj().T, self._typed)
@@ -65,23 +63,11 @@ class DensityMatrixAssertion(Assertion, kind=DensityMatrix):
         def trial(index: int, num_checks: int) -> LabelledResult:
             axes = letters_of(index, "ZXY", width)
             experiment = case.around(case.preparation(case.initial), turn_to(axes), self._wires)
-            chances, readout = chances_along(self._factor, axes), Readout(dict(enumerate(self._wires)), {})
+            chances, readout = chances_along(self._factor, axes), Readout.of_wires(self._wires)
             result = judge_distribution(runner, experiment, readout, chances.tolist(), num_checks)
             return LabelledResult(f"measured along {axes}", result)
 
         return judge_trials(runner, 3**width, trial, "measurement setting")
-
-    def _table(self, branches: list[Branch]) -> np.ndarray:
-        states = [branch.state for branch in branches]
-        if states[0].has_amplitudes or self._width > MAX_QUBITS_BY_MEANS:
-            return narrowest(table_of(states, self._wires))
-        terms = []
-        for letters in itertools.product("IXYZ", repeat=self._width):
-            paulis = {
-                wire: letter for wire, letter in zip(self._wires, letters, strict=True) if letter != "I"
-            }
-            terms.append(("".join(letters[::-1]), sum(state.pauli_mean(paulis) for state in states)))
-        return factor_of(SparsePauliOp.from_list(terms).to_matrix() / 2**self._width)
 
     def _explain(self, table: np.ndarray) -> Iterator[Clue]:
         got, width = table @ table.conj().T, self._width
@@ -109,10 +95,10 @@ class DensityMatrixAssertion(Assertion, kind=DensityMatrix):
 def _checked(given: DensityMatrix) -> np.ndarray:
     if set(given.dims()) != {2}:
         raise UsageError(f"The DensityMatrix has the dimensions {given.dims()}. Give a state of qubits.")
-    if given.num_qubits > MAX_QUBITS:
+    if given.num_qubits > MAX_DENSITY_QUBITS:
         raise LimitError(
-            f"The DensityMatrix has {given.num_qubits} qubits; the limit is {MAX_QUBITS}. Describe fewer with"
-            " qubits=[...], or give a pure state as a Statevector."
+            f"The DensityMatrix has {given.num_qubits} qubits; the limit is {MAX_DENSITY_QUBITS}."
+            " Describe fewer with qubits=[...], or give a pure state as a Statevector."
         )
     matrix = np.array(given.data, dtype=complex)
     if not np.isfinite(matrix).all():

@@ -10,6 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from pytest_qomino._assertions.case import Case
+from pytest_qomino._assertions.outcomes import OutcomeAssertion, read_outcomes, reversed_bits
+from pytest_qomino._assertions.tolerance import gap_result
 from pytest_qomino._circuits.binding import Binding
 from pytest_qomino._circuits.program import read_program
 from pytest_qomino._circuits.sources import as_circuit, is_circuit
@@ -18,14 +21,13 @@ from pytest_qomino._core.message import bitstring
 from pytest_qomino._core.settings import Settings
 from pytest_qomino._diagnosis.clues import Clue
 from pytest_qomino._exact.entries import Gap
-from pytest_qomino._exact.outcomes import Readout, every_probability
+from pytest_qomino._exact.outcomes import Readout
 from pytest_qomino._exact.simulator import NEGLIGIBLE
-from pytest_qomino._expectations.case import Case
-from pytest_qomino._expectations.outcomes import OutcomeAssertion, read_outcomes, reversed_bits
-from pytest_qomino._expectations.tolerance import gap_result
 from pytest_qomino._oracles.choosing import oracle_for
 from pytest_qomino._oracles.distribution import DistributionRule
 from pytest_qomino._oracles.result import Result
+from pytest_qomino._questions.planner import ask
+from pytest_qomino._questions.states import Probabilities
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,7 @@ def _from_array(given: Any) -> tuple[dict[int, Any], int]:
     is_array = isinstance(given, (list, tuple, np.ndarray))
     values = np.asarray(given if is_array else [], dtype=object)
     if values.ndim != 1 or len(values) < 2 or len(values) & (len(values) - 1):
-        hint = " Of a state, give its probabilities()." * hasattr(given, "probabilities")
+        hint = " Of a state, give its probabilities()." if hasattr(given, "probabilities") else ""
         raise UsageError(
             f"Distribution got {shown(given)}. Give a dict, as in {{'00': 0.5, '11': 0.5}}, an array of 2^n"
             f" probabilities, or a circuit.{hint}"
@@ -81,12 +83,7 @@ def _of_reference(given: Any, case: Case) -> tuple[dict[int, float], int]:
         reference = replace(reference, clbits=case.clbits)
     readout = reference.described.outcome(None)
     try:
-        chances = reference.simulate(
-            lambda branches: every_probability(branches, readout),
-            readout.wires.values(),
-            kept_clbits=readout.clbits.values(),
-            is_along_z=True,
-        )
+        chances = ask(Probabilities(reference.run, readout, None)).value
     except LimitError as limit:
         raise LimitError(f"{role} is too large. {limit}") from None
     return chances, readout.width
@@ -151,17 +148,17 @@ class DistributionAssertion(OutcomeAssertion, kind=Distribution):
             expected = Distribution({bitstring(outcome, width): p for outcome, p in chances.items()})
         return super().on_counts(expected, counts, settings)
 
-    def exact(self) -> Result:
+    def question(self) -> Probabilities:
         atol = self.settings.atol
-        actual = self._probabilities(self._named, None if atol is None else atol + 1e-13)
+        return self._probabilities(self._named, None if atol is None else atol + 1e-13)
+
+    def worded(self, actual: dict[int, float]) -> Result:
         fidelity = _fidelity(self._named, actual)
-        if atol is not None:
+        if self.settings.atol is not None:
             worst = max(actual, key=lambda outcome: abs(actual[outcome] - self._typed.get(outcome, 0.0)))
-            due, name = (
-                self._typed.get(worst, 0.0),
-                f"the probability of {bitstring(worst, self._readout.width)}",
-            )
-            gap = Gap(abs(actual[worst] - due), worst, due, actual[worst])
+            expected = self._typed.get(worst, 0.0)
+            name = f"the probability of {bitstring(worst, self._readout.width)}"
+            gap = Gap(abs(actual[worst] - expected), worst, expected, actual[worst])
             return gap_result(gap, self.settings, name, fidelity=fidelity, explain=self._explain)
         if self.settings.accepts(fidelity):
             return Result("pass", "the outcomes have the expected probabilities.", fidelity=fidelity)
@@ -171,7 +168,7 @@ class DistributionAssertion(OutcomeAssertion, kind=Distribution):
     def _explain(self) -> Iterator[Clue]:
         expected, width = defaultdict(float, self._named), self._readout.width
         backwards = {reversed_bits(outcome, width): chance for outcome, chance in expected.items()}
-        actual = self._probabilities(expected.keys() | backwards.keys(), 0.05)
+        actual = ask(self._probabilities(expected.keys() | backwards.keys(), 0.05)).value
         gaps = {outcome: round(abs(actual[outcome] - expected[outcome]), 9) for outcome in sorted(actual)}
         worst = [outcome for outcome in heapq.nlargest(3, gaps, key=gaps.__getitem__) if gaps[outcome]]
         yield Clue("probabilities", rows=[(bitstring(o, width), expected[o], actual[o]) for o in worst])

@@ -1,36 +1,33 @@
 """`Equivalent`."""
 
 import contextlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-import numpy as np
-from qiskit import QuantumCircuit
-
+from pytest_qomino._assertions.assertion import Assertion
+from pytest_qomino._assertions.channels import ChannelAssertion
+from pytest_qomino._assertions.sweep import Sweep
+from pytest_qomino._assertions.unitaries import GatesAssertion
 from pytest_qomino._circuits.program import Program, read_program
 from pytest_qomino._circuits.qubit_names import without_keys
 from pytest_qomino._circuits.scales import scales_of
 from pytest_qomino._circuits.sources import as_circuit, is_circuit, is_gate
+from pytest_qomino._circuits.wiring import is_gates, never_measures
 from pytest_qomino._core.errors import LimitError, UsageError, shown
 from pytest_qomino._core.message import plural
 from pytest_qomino._core.progress import progress
 from pytest_qomino._diagnosis.aim import Aim
 from pytest_qomino._diagnosis.clues import Clue
-from pytest_qomino._equivalence.cancellation import Cancellation
-from pytest_qomino._exact.simulator import Unfit
-from pytest_qomino._expectations.assertion import Assertion
-from pytest_qomino._expectations.deferring import deferred_distance
-from pytest_qomino._expectations.process import CHEAP_WIRES, ProcessAssertion, is_gates, never_measures
-from pytest_qomino._expectations.sides import Operators, read_operators
-from pytest_qomino._expectations.sweep import Sweep
-from pytest_qomino._expectations.unitary import Unitary, UnitaryAssertion
-from pytest_qomino._expectations.wide import allowed_angle, may_be_forgiven
+from pytest_qomino._equivalence.last_phases import without_last_phases
 from pytest_qomino._oracles.result import Result
 from pytest_qomino._oracles.runner import Runner
+from pytest_qomino._questions.agreement import Comparing
+from pytest_qomino._states.matrices import Operators, read_operators
 
 RANDOM_VALUES = 32
 RANDOM_VALUES_IF_LARGE = 8
+_MAX_QUBITS_FOR_TOMOGRAPHY = 8  # Past this, mirror circuits are preferred, though they ignore measurements.
 _SMALL_QUBITS, _SMALL_INSTRUCTIONS = 8, 1000
 _ROLE = "The reference"
 
@@ -51,7 +48,7 @@ class Equivalent:
 
 
 class EquivalentAssertion(Assertion, kind=Equivalent):
-    """Leaves the comparison to `Unitary` where that means the same, and sweeps over unbound parameters."""
+    """Compares with gates where the reference is a unitary, and sweeps over unbound parameters."""
 
     takes_unbound = True
     takes_qubits_and_clbits = True
@@ -66,31 +63,34 @@ class EquivalentAssertion(Assertion, kind=Equivalent):
             given = as_circuit(given, _ROLE)
             self._reference = read_program(given, case.binding, _ROLE)
             self._reference.refuse_two_meanings(_ROLE)
-            own, due = self._values, case.binding.unbound(given)
-            only_own, only_due = sorted(own.keys() - due.keys()), sorted(due.keys() - own.keys())
-            if only_own and only_due:  # One may be another under a new name, as after an export.
+            own, other = self._values, case.binding.unbound(given)
+            only_own, only_other = sorted(own.keys() - other.keys()), sorted(other.keys() - own.keys())
+            if only_own and only_other:  # One may be another under a new name, as after an export.
                 raise UsageError(
-                    f"The circuit has the parameters {shown(only_own)}, and the reference {shown(only_due)}."
-                    " They are matched by name: rename one set with assign_parameters()."
+                    f"The circuit has the parameters {shown(only_own)}, and the reference "
+                    f"{shown(only_other)}. They are matched by name: rename one set with assign_parameters()."
                 )
-            self._values, self._strays = own | due, sorted(own.keys() ^ due.keys())
+            self._values, self._strays = own | other, sorted(own.keys() ^ other.keys())
         else:
             self._reference = read_operators(given)
         self._given = given
-        self._process = ProcessAssertion(self._reference, case)
-        self._unitary: Assertion | None = None
-        self.idle_settings = self._process.idle_settings
+        self._channel = ChannelAssertion(self._reference, case)
+        self._unitary: GatesAssertion | None = None
+        self.idle_settings = self._channel.idle_settings
 
     def place(self) -> None:
         program = self.case.program
         self._known: Result | None = None
-        if self._process.case.program is not program:
-            self._process = self._process.on(program)
-        self._judge: Assertion = self._process
+        if self._channel.case.program is not program:
+            self._channel = self._channel.on(program)
+        self._judge: Assertion = self._channel
         if self._is_whole() and self._is_unitary() and not program.final_measurements:
             with contextlib.suppress(UsageError):  # A transpiled reference may compute on spare qubits.
-                old = self._unitary
-                self._unitary = old.on(program) if old else UnitaryAssertion(Unitary(self._given), self.case)
+                if self._unitary is None:
+                    operator = self._reference if isinstance(self._reference, Program) else self._given
+                    self._unitary = GatesAssertion(operator, self.case)
+                else:
+                    self._unitary = self._unitary.on(program)
                 self._judge = self._unitary
 
     def settled(self) -> Self:
@@ -133,37 +133,38 @@ class EquivalentAssertion(Assertion, kind=Equivalent):
 
     def exact(self) -> Result:
         if self._known is None:
-            self._known = self._exact()
+            self._known = self._judge.exact()
         result = self._known
         if result.passed:
-            ignores_phase = self.settings.global_phase == "check" and "global_phase" in self.idle_settings
-            phase = ("The reference has no global phase, so none was checked.",) * ignores_phase
-            return replace(result, notes=(*result.notes, *self._notes, *phase))
+            notes = [*result.notes, *self._notes]
+            if self.settings.global_phase == "check" and "global_phase" in self.idle_settings:
+                notes.append("The reference has no global phase, so none was checked.")
+            doubt = "the parameters took only some of their values" if self._values else result.doubt
+            return replace(result, notes=tuple(notes), doubt=doubt)
         if not self._values:
             return result
         listed = ", ".join(f"{name} = {value:.10g}" for name, value in list(self._values.items())[:4])
-        reason = f"with {listed}{' and so on' * (len(self._values) > 4)}, {result.reason}"
-        clues = [
-            Clue("values", values=self._values),
-            *[Clue("stray", names=self._strays)] * bool(self._strays),
-        ]
+        if len(self._values) > 4:
+            listed += " and so on"
+        clues = [Clue("values", values=self._values)]
+        if self._strays:
+            clues.append(Clue("stray", names=self._strays))
+        reason = f"with {listed}, {result.reason}"
         return replace(result, reason=reason, explain=lambda: [*result.explain(), *clues])
 
-    def cancellation(self) -> Cancellation | None:
-        return self._judge.cancellation()
+    def against_gates(self) -> Comparing | None:
+        return self._judge.against_gates()
 
     def aim(self) -> Aim | None:
         return self._judge.aim()
-
-    def runs(self) -> int:
-        return self._judge.runs()
 
     @property
     def is_one_of_many(self) -> bool:
         return bool(self._values)
 
     def noisy(self, runner: Runner) -> Result:
-        result = self._judge.noisy(runner)
+        judge = self._before_measurements() if runner.is_proven else None
+        result = (judge or self._judge).noisy(runner)
         if self._values and not runner.is_proven:
             reason = f"at the values {shown(self._values)}, {result.reason}"
             if result.passed:
@@ -183,36 +184,6 @@ class EquivalentAssertion(Assertion, kind=Equivalent):
         other._values, other._strays = dict(values), self._strays
         return other
 
-    def _exact(self) -> Result:
-        if self._judge is not self._process:
-            result = self._judge.exact()
-            return replace(result, reason=result.reason.replace("the unitary", "the reference"))
-        narrow = self._process.exact() if 2 * self.case.program.num_qubits <= CHEAP_WIRES else None
-        if narrow is not None and not may_be_forgiven(narrow, self.settings):
-            return narrow
-        are_different = False
-        for unitary in self._before_measurements():
-            with contextlib.suppress(LimitError):
-                if (result := unitary.exact()).passed:
-                    self._judge = unitary
-                    return replace(result, reason="the circuit equals the reference, and measures alike.")
-                are_different = True
-        if self._measures_alike() and not self._is_unitary_before_measurements():
-            allowed = allowed_angle(self.settings)
-            with contextlib.suppress(Unfit):
-                assert isinstance(self._reference, Program)
-                if deferred_distance(self.case.program, self._reference, allowed) <= allowed:
-                    return Result("pass", "the circuit does what the reference does, in every branch.")
-        try:
-            return narrow or self._process.exact()
-        except LimitError as limit:
-            if not are_different:
-                raise
-            raise LimitError(
-                f"{limit} Before their final measurements they differ, though perhaps only by phases that"
-                " those hide. To find out, remove the measurements from both."
-            ) from None
-
     def _is_whole(self) -> bool:
         """Tell whether every input of every qubit is compared."""
         case, reference = self.case, self._reference
@@ -227,52 +198,24 @@ class EquivalentAssertion(Assertion, kind=Equivalent):
             return never_measures(reference)
         return not reference.is_channel and reference.num_inputs == reference.num_outputs
 
-    def _measures_alike(self, *, may_permute: bool = False) -> bool:
-        """Tell whether both are circuits whose final measurements read the same qubits.
-
-        If they `may_permute`, it is enough that each reads all its qubits.
-        """
-        program, reference = self.case.program, self._reference
-        if not isinstance(reference, Program) or self.case.qubits or self.settings.atol is not None:
-            return False
-        if not self._is_whole():
-            return False
-        sides = (program, reference)
-        if not all(set(side.final_measurements.values()) <= set(side.outputs) for side in sides):
-            return False
-        if not all(side.written.issuperset(side.final_measurements) for side in sides):
-            return False
-        own, due = ({c: s.outputs.index(wire) for c, wire in s.final_measurements.items()} for s in sides)
-        are_all = own.keys() == due.keys() and all(
-            len(set(s.values())) == program.num_qubits for s in (own, due)
+    def _before_measurements(self) -> Assertion | None:
+        """Return a comparison of the gates alone that passes, for wide circuits that then measure alike."""
+        case, program, reference = self.case, self.case.program, self._reference
+        if not isinstance(reference, Program) or not reference.final_measurements or not self._is_whole():
+            return None
+        if program.num_qubits <= _MAX_QUBITS_FOR_TOMOGRAPHY or case.qubits or self.settings.atol is not None:
+            return None
+        if not (is_gates(program) and is_gates(reference)):
+            return None
+        # Their clbits are paired already, so the names of Cirq's keys leave no doubt here.
+        program, reference = (
+            replace(side, source=without_keys(side.source)) for side in (program, reference)
         )
-        return program.written == reference.written and (own == due or (may_permute and are_all))
-
-    def _is_unitary_before_measurements(self) -> bool:
-        return (
-            isinstance(self._reference, Program) and is_gates(self._reference) and is_gates(self.case.program)
-        )
-
-    def _before_measurements(self) -> Iterator[Assertion]:
-        """Yield comparisons of unitaries, any of which is enough since both then measure alike."""
-        if self._measures_alike(may_permute=True) and self._is_unitary_before_measurements():
-            assert isinstance(self._reference, Program)
-            case = replace(self.case, settings=replace(self.settings, global_phase="ignore"))
-            # Their clbits are paired already, so the names of Cirq's keys leave no doubt here.
-            case = replace(case, program=replace(case.program, source=without_keys(case.program.source)))
-            for form in [self._given, *_without_last_phases(self._reference)]:
-                with contextlib.suppress(UsageError):
-                    yield UnitaryAssertion(Unitary(without_keys(form)), case)
-
-
-def _without_last_phases(program: Program) -> Iterator[QuantumCircuit]:
-    """Yield the circuit less each diagonal gate that only measurements follow, which transpilers remove."""
-    following: dict[Any, str] = {}
-    edits: dict[tuple[int, ...], list[Any]] = {}
-    for index, (one, *_) in reversed(list(enumerate(program.block.instructions))):
-        is_last = one.qubits and all(following.get(qubit) == "measure" for qubit in one.qubits)
-        if is_last and one.matrix is not None and not np.any(one.matrix - np.diag(one.matrix.diagonal())):
-            edits[index,] = []
-        following |= dict.fromkeys(one.qubits, one.name)
-    if edits and not program.is_transpiled:
-        yield program.edited(edits).block.circuit(program.frame)
+        case = replace(case, program=program, settings=replace(self.settings, global_phase="ignore"))
+        for form in filter(
+            None, [reference, without_last_phases(reference, reference.final_measurements.values())]
+        ):
+            with contextlib.suppress(UsageError):
+                if (gates := GatesAssertion(form, case)).exact().passed:
+                    return gates
+        return None

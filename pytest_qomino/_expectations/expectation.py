@@ -2,7 +2,7 @@
 
 import math
 import numbers
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
@@ -10,26 +10,23 @@ import numpy as np
 from qiskit.exceptions import QiskitError
 from qiskit.quantum_info import Operator, SparseObservable, SparsePauliOp
 
+from pytest_qomino._assertions.assertion import Assertion
+from pytest_qomino._assertions.outcomes import read_counts
 from pytest_qomino._core.errors import LimitError, UsageError, shown
+from pytest_qomino._core.limits import MAX_PAULI_TERMS
 from pytest_qomino._core.message import plural
-from pytest_qomino._core.progress import progress
 from pytest_qomino._core.settings import Settings
 from pytest_qomino._devices.providers.estimates import Estimate
 from pytest_qomino._devices.providers.estimators import EstimatorDevice
 from pytest_qomino._diagnosis.clues import Clue
-from pytest_qomino._exact.mixture import MAX_DENSE_WORK, Branch
-from pytest_qomino._expectations.assertion import Assertion
-from pytest_qomino._expectations.outcomes import read_counts
 from pytest_qomino._oracles.estimate import EstimatorRule, GivenCounts, GivenMean
 from pytest_qomino._oracles.mean import Goal, MeanRule
 from pytest_qomino._oracles.result import Result
 from pytest_qomino._oracles.runner import Runner
 from pytest_qomino._oracles.sample import Sample
 from pytest_qomino._oracles.terms import Term
-from pytest_qomino._states.simulation import Simulation
+from pytest_qomino._questions.states import Means
 
-MAX_TERMS = 20_000
-_MAX_WIDE_CONES = 1000
 _RELATIVE_ROUNDING = 1e-6
 _MAX_COEFFICIENT = 1e100  # Sums and squares must stay finite.
 
@@ -85,47 +82,20 @@ class ExpectationAssertion(Assertion, kind=Expectation):
         self._terms = [term.moved(wires) for term in self._goal.terms]
         self._wires = sorted({wire for paulis, _ in self._terms for wire in paulis})
 
-    def exact(self) -> Result:
-        (_, offset, value, atol), scale = self._goal, sum(abs(term.coefficient) for term in self._terms)
-        actual = offset + self._mean()
-        atol = _RELATIVE_ROUNDING * scale if atol is None else atol
+    def question(self) -> Means:
+        return Means(self.case.run, [term.paulis for term in self._terms])
+
+    def worded(self, means: list[float]) -> Result:
+        coefficients, value = [term.coefficient for term in self._terms], self._goal.value
+        actual, scale = self._goal.offset + float(np.dot(coefficients, means)), sum(map(abs, coefficients))
+        atol = _RELATIVE_ROUNDING * scale if self._goal.atol is None else self._goal.atol
         reason = f"the observable has the mean {round(actual, 12) + 0.0:.8g}"
         if abs(actual - value) <= atol + 1e-12 * (scale + abs(value)):
             return Result("pass", f"{reason}.")
-        is_rounded = (
-            any(round(actual, digits) == value for digits in range(2, 7)) and round(value, 1) != value
-        )
-        reason = f"{reason}, not {value:.8g} +/- {atol:.3g}."
-        return Result("bug", reason, explain=lambda: [Clue("rounded mean")] * is_rounded)
-
-    def readings(self) -> int:
-        return len(self._terms)
-
-    def _mean(self) -> float:
-        """Simulate the light cone of each term, or the whole circuit once, whichever is less work."""
-        case, terms, whole = self.case, self._terms, self.case.whole(self._wires)
-
-        def mean(own: Sequence[Term]) -> Callable[[list[Branch]], float]:
-            return lambda branches: sum(c * b.state.pauli_mean(paulis) for paulis, c in own for b in branches)
-
-        cones: list[Simulation] = []
-        work = 0
-        limit: float = min(whole.work + (len(terms) << len(whole.wires)), MAX_DENSE_WORK)
-        for term in terms:
-            progress(len(cones), len(terms), "light cones")
-            if (cone := case.cone(whole, term.axes)) is None or (work := work + cone.work) > limit:
-                try:
-                    return case.simulate(mean(terms), self._wires)
-                except LimitError:  # A cone may still be Clifford, or little entangled.
-                    if cone is None or len(terms) > _MAX_WIDE_CONES:
-                        raise
-                    limit = math.inf
-            cones.append(cone)
-        total = 0.0
-        for done, (term, cone) in enumerate(zip(terms, cones, strict=True)):
-            progress(done, len(terms), "terms of the observable")
-            total += cone.simulate(mean([term]))
-        return total
+        clues = []
+        if round(value, 1) != value and any(round(actual, digits) == value for digits in range(2, 7)):
+            clues.append(Clue("rounded mean"))
+        return Result("bug", f"{reason}, not {value:.8g} +/- {atol:.3g}.", explain=clues.copy)
 
     def noisy(self, runner: Runner) -> Result:
         place = {wire: index for index, wire in enumerate(self._wires)}
@@ -216,8 +186,8 @@ def _observable(given: Any) -> SparsePauliOp:
 
 
 def _refuse_many_terms(count: int) -> None:
-    if count > MAX_TERMS:
+    if count > MAX_PAULI_TERMS:
         raise LimitError(
-            f"The observable has {count:,} Pauli terms; the limit is {MAX_TERMS:,}. Check its parts one by"
-            " one. For a projector, expect its state or a Distribution instead."
+            f"The observable has {count:,} Pauli terms; the limit is {MAX_PAULI_TERMS:,}. Check its parts"
+            " one by one. For a projector, expect its state or a Distribution instead."
         )

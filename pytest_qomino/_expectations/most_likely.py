@@ -1,17 +1,18 @@
 """`MostLikely`."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from pytest_qomino._assertions.outcomes import OutcomeAssertion, read_outcomes, reversed_bits
 from pytest_qomino._core.errors import LimitError, UsageError
 from pytest_qomino._core.message import bitstring
 from pytest_qomino._core.settings import Settings
 from pytest_qomino._diagnosis.clues import Clue
 from pytest_qomino._exact.outcomes import Readout
-from pytest_qomino._expectations.outcomes import OutcomeAssertion, read_outcomes, reversed_bits
 from pytest_qomino._oracles.most_likely import MostLikelyRule
 from pytest_qomino._oracles.outcome_rules import OutcomeRule
 from pytest_qomino._oracles.result import Result
+from pytest_qomino._questions.planner import ask
 
 _TIE = 1e-9
 _ROUNDING = 1e-11  # Of a sum of probabilities.
@@ -54,31 +55,31 @@ class MostLikelyAssertion(OutcomeAssertion, kind=MostLikely):
 
     def exact(self) -> Result:
         self.rule(self._named, self._readout, self.settings)  # It refuses a check that cannot fail.
-        wins, reason = self._wins(self._named)
-        return Result("pass", reason) if wins else Result("bug", reason, explain=self._explain)
+        result = self._contest(self._named)
+        return result if result.passed else replace(result, explain=self._explain)
 
     def _explain(self) -> Iterator[Clue]:
-        if self._wins([reversed_bits(outcome, self._readout.width) for outcome in self._named])[0]:
+        if self._contest([reversed_bits(outcome, self._readout.width) for outcome in self._named]).passed:
             yield Clue("reversed", what="it holds")
 
-    def _wins(self, named: Collection[int]) -> tuple[bool, str]:
-        width, chances = self._readout.width, self._probabilities(named)
-        weakest = min(named, key=chances.__getitem__)
-        least = chances[weakest] * (chances[weakest] > _DUST * max(chances[outcome] for outcome in named))
+    def _contest(self, named: Collection[int]) -> Result:
+        """Ask how likely the `named` outcomes are, and then for a rival to the weakest of them."""
+        width, first = self._readout.width, ask(self._probabilities(named))
+        chances = [first.value[outcome] for outcome in named]
+        weakest = min(named, key=first.value.__getitem__)
+        least = min(chances) if min(chances) > _DUST * max(chances) else 0.0
         # The strongest other outcome has at least their mean, which may settle it without a search.
-        mean = (1 - sum(chances[outcome] for outcome in named) - _ROUNDING) * 0.5**width
+        mean = (1 - sum(chances) - _ROUNDING) * 0.5**width
         has_lost = least * (1 - _TIE) <= max(0.0, mean)
-        chances = self._probabilities(named, 0.05 if has_lost else least * (1 - 2 * _TIE))
-        others = (outcome for outcome in sorted(chances) if outcome not in named)
-        rival = max(others, key=chances.__getitem__, default=None)
-        own = (
-            f"{bitstring(weakest, width)} has the probability {least * (least > _DUST**2 or width > 64):.6g}"
-        )
-        if rival is not None:
-            has_lost |= chances[rival] >= least * (1 - _TIE)
-        elif not least and not mean:
+        second = ask(self._probabilities(named, 0.05 if has_lost else least * (1 - 2 * _TIE)))
+        rivals = {outcome: chance for outcome, chance in sorted(second.value.items()) if outcome not in named}
+        if not rivals and not least and not mean:
             raise LimitError(f"The probabilities of these {width:,} bits are too small for a float.")
-        if not has_lost:
-            return True, f"{own}, more than any other outcome."
-        other = "" if rival is None else f", and {bitstring(rival, width)} has {chances[rival]:.6g}"
-        return False, f"{own}{other}."
+        is_dust = least <= _DUST**2 and width <= 64
+        reason = f"{bitstring(weakest, width)} has the probability {0 if is_dust else least:.6g}"
+        if not has_lost and all(chance < least * (1 - _TIE) for chance in rivals.values()):
+            return Result("pass", f"{reason}, more than any other outcome.").resting_on(second, first)
+        if rivals:
+            rival = max(rivals, key=rivals.__getitem__)
+            reason += f", and {bitstring(rival, width)} has {rivals[rival]:.6g}"
+        return Result("bug", f"{reason}.").resting_on(second, first)

@@ -6,14 +6,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from pytest_qomino._assertions.assertion import Assertion
+from pytest_qomino._assertions.selected_case import SelectedCase
 from pytest_qomino._circuits.program import IDLING, Program
 from pytest_qomino._core.errors import UsageError, is_whole, shown
 from pytest_qomino._core.message import bitstring, plural, qubits_text
-from pytest_qomino._expectations.assertion import Assertion
-from pytest_qomino._expectations.selected_case import Never, SelectedCase
+from pytest_qomino._exact.outcomes import Readout
 from pytest_qomino._oracles.post_selection import judge_selected
 from pytest_qomino._oracles.result import Result
 from pytest_qomino._oracles.runner import Runner
+from pytest_qomino._questions.planner import ask
+from pytest_qomino._questions.runs import Never
+from pytest_qomino._questions.states import Probabilities
 from pytest_qomino._states.reading import bits_of
 
 
@@ -60,8 +64,9 @@ class PostSelectedAssertion(Assertion, kind=PostSelected):
     @classmethod
     def idle_for(cls, expected: PostSelected) -> tuple[str, ...]:
         idle = Assertion.kind_of(expected.expected).idle_for(expected.expected)
-        used = ("atol", "min_fidelity") * (expected.probability is not None)
-        return tuple(name for name in idle if name not in used)
+        if expected.probability is None:
+            return idle
+        return tuple(name for name in idle if name not in ("atol", "min_fidelity"))
 
     def read(self, expected: PostSelected) -> None:
         self.idle_settings, self._expected = self.idle_for(expected), expected.expected
@@ -94,19 +99,26 @@ class PostSelectedAssertion(Assertion, kind=PostSelected):
 
     def exact(self) -> Result:
         inner, case = self._parts()
-        bits = f"{qubits_text(list(self._given))} read {bitstring(case.given_bits, len(self._given))}"
-        bits = bits.replace(" read ", " reads ") if len(self._given) == 1 else bits
+        verb = "reads" if len(self._given) == 1 else "read"
+        bits = f"{qubits_text(list(self._given))} {verb} {bitstring(case.given_bits, len(self._given))}"
+        answer = ask(Probabilities(case.plain.run, Readout.of_wires(case.given_wires), [case.given_bits]))
+        chance = min(1.0, answer.value[case.given_bits])
         try:
-            result, chance = inner.exact(), case.probability()
+            result = inner.exact()
         except Never:
-            return Result("bug", f"it never happens that {bits}, so no run is kept.", fidelity=0.0)
+            reason = f"it never happens that {bits}, so no run is kept."
+            return Result("bug", reason, fidelity=0.0).resting_on(answer)
         if result.passed and self._probability is not None and not self._is_close(chance, self._probability):
             reason = f"the probability that {bits} is {chance:.12g}, not {self._probability:.12g}."
-            return Result("bug", f"{reason} What is left then is right.", fidelity=result.fidelity)
-        return replace(result, reason=f"when {bits} (probability {chance:.6g}), {result.reason}")
-
-    def readings(self) -> int:
-        return 1 + self._parts()[0].readings()
+            return Result(
+                "bug", f"{reason} What is left then is right.", fidelity=result.fidelity
+            ).resting_on(answer)
+        return replace(
+            result,
+            reason=f"when {bits} (probability {chance:.6g}), {result.reason}",
+            doubt=result.doubt or answer.doubt,
+            cost=result.cost + answer.cost,
+        )
 
     def noisy(self, runner: Runner) -> Result:
         inner, case = self._parts()

@@ -10,6 +10,7 @@ from qiskit.circuit import Gate
 from qiskit.circuit.library import get_standard_gate_name_mapping
 from qiskit.transpiler.passes import Unroll3qOrMore
 
+from pytest_qomino._assertions.assertion import Assertion
 from pytest_qomino._circuits.blocks import blocks_of
 from pytest_qomino._circuits.program import IDLING
 from pytest_qomino._core.errors import UsageError, is_whole, shown, suggestion
@@ -18,7 +19,6 @@ from pytest_qomino._devices.compiling.targets import open_target
 from pytest_qomino._devices.device import Device
 from pytest_qomino._devices.failures import refusing
 from pytest_qomino._diagnosis.clues import Clue
-from pytest_qomino._expectations.assertion import Assertion
 from pytest_qomino._oracles.result import Result
 
 _STANDARD = get_standard_gate_name_mapping()

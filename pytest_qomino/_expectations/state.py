@@ -1,38 +1,34 @@
 """A state as the expectation: all that is not wrapped in another kind."""
 
-import cmath
+import functools
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from qiskit import QuantumCircuit
 
+from pytest_qomino._assertions.assertion import Assertion
+from pytest_qomino._assertions.case import Case
+from pytest_qomino._assertions.tolerance import agreement_result, needing_entries, phased_table, within_atol
 from pytest_qomino._circuits.program import count_two_qubit_gates
+from pytest_qomino._circuits.sources import is_circuit
 from pytest_qomino._core.errors import UsageError
-from pytest_qomino._core.message import bitstring, plural, qubits_text
-from pytest_qomino._core.settings import Settings
+from pytest_qomino._core.limits import NARROW_WIRES
+from pytest_qomino._core.message import bitstring, qubits_text
 from pytest_qomino._diagnosis.aim import Aim
 from pytest_qomino._diagnosis.ancillas import last_gates
 from pytest_qomino._diagnosis.clues import Clue
 from pytest_qomino._diagnosis.states import Mismatch
-from pytest_qomino._equivalence.cancellation import Cancellation
-from pytest_qomino._exact.actions import refuse_too_large
-from pytest_qomino._exact.cones import ANY
-from pytest_qomino._exact.mixture import Branch
-from pytest_qomino._exact.simulator import Simulator, Unfit
-from pytest_qomino._exact.steps import count_gates
-from pytest_qomino._expectations.assertion import Assertion
-from pytest_qomino._expectations.case import Case
-from pytest_qomino._expectations.tolerance import needing_entries, phased_table, within_atol
-from pytest_qomino._expectations.wide import decide, state_cancellation
+from pytest_qomino._exact.steps import GateSequence, as_one_sequence, count_gates
 from pytest_qomino._oracles.choosing import judge_inputs
 from pytest_qomino._oracles.result import Result
 from pytest_qomino._oracles.runner import Runner
+from pytest_qomino._questions.agreement import Agreement, Mixture, Tolerance, Written
+from pytest_qomino._questions.planner import ask
+from pytest_qomino._questions.states import Amplitudes, StateIs
 from pytest_qomino._states.reading import is_parties, read_parties, read_state
 from pytest_qomino._states.state import Placed, State, fidelity_of
-
-_RIGHT = "the circuit prepares the expected state."
-_WRONG = "the circuit does not prepare the expected state."
 
 
 class StateAssertion(Assertion, kind=object):
@@ -53,7 +49,7 @@ class StateAssertion(Assertion, kind=object):
     def place(self) -> None:
         program = self.case.program
         if self._named is None:
-            wires = described_wires(self.case, self._state.width)
+            wires = self.case.described_wires(self._state.width)
         else:
             _refuse_other_qubits(self.case, self._named)
             wires = [program.outputs[qubit] for qubit in self._named]
@@ -61,67 +57,58 @@ class StateAssertion(Assertion, kind=object):
         if tuple(wires) != self._expected.wires:
             self._expected = Placed(self._state, wires)
 
+    def question(self) -> StateIs:
+        tolerance = Tolerance.of(self.settings, against_gates=self._state.is_given_as_gates)
+        written = None
+        if is_circuit(self._given):
+            written = Written(self._given, self.case.binding, self._gates_of)
+        return StateIs(self.case.run, self._expected, tolerance, written)
+
+    def worded(self, found: Agreement) -> Result:
+        return agreement_result(
+            found,
+            right="the circuit prepares the expected state",
+            wrong="the circuit does not prepare the expected state",
+            explain=found.explain
+            if found.mixture is None
+            else functools.partial(self._explain, found.mixture),
+        )
+
     def exact(self) -> Result:
         if self.settings.global_phase == "check":
             self._refuse_undefined_phase()
-        if self.settings.atol is not None:
-            with needing_entries():
-                refuse_too_large((), self._state.width, "the state")
-                return self.case.simulate(self._by_amplitudes, self._expected.wires)
-        return decide(
-            self.case,
-            self._simulated,
-            self._against_gates,
-            equal=_RIGHT,
-            different=_WRONG,
-            is_given_as_gates=self._state.is_given_as_gates,
-        )
+        if self.settings.atol is None:
+            return super().exact()
+        with needing_entries():
+            answer = ask(Amplitudes(self.case.run, self._expected.wires))
+        return self._by_amplitudes(answer.value).resting_on(answer)
 
-    def cancellation(self) -> Cancellation | None:
+    def against_gates(self) -> StateIs | None:
         """Gates of our own making can prove a verdict, but a gate that differs from them is no suspect."""
-        return self._against_gates() if self._state.is_given_as_gates else None
-
-    def _against_gates(self) -> Cancellation | None:
-        return state_cancellation(self.case, self._expected, self._given)
-
-    def _by_amplitudes(self, branches: list[Branch]) -> Result:
-        states, width = [branch.state for branch in branches], self._state.width
-        if not states[0].has_amplitudes:
-            raise Unfit("it takes a statevector")
-        table, typed = phased_table(states, self._expected.wires, self.settings), self._state.as_typed()
-        return within_atol(
-            table,
-            typed,
-            self.settings,
-            lambda place: f"the amplitude of |{bitstring(place, width)}>",
-            fidelity=min(1.0, float(np.linalg.norm(typed.conj() @ table) / np.linalg.norm(typed)) ** 2),
-            explain=lambda: self._explain(states),
-        )
+        return self.question() if self._state.is_given_as_gates else None
 
     def aim(self) -> Aim | None:
         return Aim(
             self.case.input.as_vector()[:, None], self._expected.wires, self._state.as_vector()[:, None]
         )
 
-    def _simulated(self) -> Result:
-        expected, settings = self._expected, self.settings
+    def _gates_of(self, circuit: QuantumCircuit) -> GateSequence | None:
+        state = read_state(circuit, "expected", self._state.width, self.case.binding)
+        return as_one_sequence(Placed(state, self._expected.wires).gates) if state.has_gates else None
 
-        def judge(branches: list[Branch]) -> Result:
-            states = [branch.state for branch in branches]
-            fidelity = fidelity_of(states, expected)
-            if not settings.accepts(fidelity):
-                return Result("bug", _WRONG, fidelity=fidelity, explain=lambda: self._explain(states))
-            if settings.global_phase == "check":
-                if len(states) > 1:
-                    raise UsageError(
-                        "A circuit that ends in a mixture has no global phase. Use global_phase='ignore'."
-                    )
-                expected.project(states[0])
-                if wrong := wrong_global_phase(states[0].zero_amplitude(), fidelity, settings):
-                    return wrong
-            return Result("pass", _RIGHT, fidelity=fidelity)
-
-        return self.case.simulate(judge, expected.wires, later_steps=expected.steps)
+    def _by_amplitudes(self, mixture: Mixture) -> Result:
+        table, typed = (
+            phased_table(mixture.states, self._expected.wires, self.settings),
+            self._state.as_typed(),
+        )
+        return within_atol(
+            table,
+            typed,
+            self.settings,
+            lambda place: f"the amplitude of |{bitstring(place, self._state.width)}>",
+            fidelity=min(1.0, float(np.linalg.norm(typed.conj() @ table) / np.linalg.norm(typed)) ** 2),
+            explain=lambda: self._explain(mixture),
+        )
 
     def noisy(self, runner: Runner) -> Result:
         case = self.case
@@ -134,30 +121,21 @@ class StateAssertion(Assertion, kind=object):
                 return replace(result, explain=lambda: [Clue("overhead", added=added, own=own)])
         return result
 
-    def _explain(self, states: list[Simulator]) -> Iterator[Clue]:
+    def _explain(self, mixture: Mixture) -> Iterator[Clue]:
         case = self.case
+        amplitudes = Amplitudes(case.run, self._expected.wires)
+        if not mixture.states[0].has_amplitudes and len(amplitudes.wires) <= NARROW_WIRES:
+            mixture = ask(amplitudes).value  # They allow more clues.
 
         def with_input_reversed(expected: Placed) -> float:
             width = case.input.width
             initial = State(width, tuple(case.input.parties_at(range(width - 1, -1, -1))))
-            return case.simulate(
-                lambda branches: fidelity_of([b.state for b in branches], expected),
-                expected.wires,
-                initial=initial,
-            )
+            return fidelity_of(ask(Amplitudes(case.run_from(initial), expected.wires)).value.states, expected)
 
-        # A light cone has wires of its own, so it cannot name an ancilla.
-        wires = self._expected.wires
-        is_cone = bool(case.given) or case.cone(case.whole(wires), dict.fromkeys(wires, ANY)) is not None
+        states, outputs = mixture.states, case.program.outputs if mixture.is_whole else ()
         is_cheap = case.initial is not None and count_gates(case.steps) <= 2000 and states[0].has_amplitudes
-        mismatch = Mismatch(
-            states,
-            self._expected,
-            self._qubits,
-            () if is_cone else case.program.outputs,
-            self.settings.accepts,
-        )
-        yield from case.wrong_results(self._expected, case.initial)
+        mismatch = Mismatch(states, self._expected, self._qubits, outputs, self.settings.accepts)
+        yield from case.wrong_results(self._expected, case.input)
         for clue in mismatch.clues(with_input_reversed if is_cheap else None):
             yield clue
             if clue.kind == "entangled":
@@ -174,14 +152,6 @@ class StateAssertion(Assertion, kind=object):
                 "Part of a circuit's qubits has no global phase of its own. Describe all qubits, or use "
                 "global_phase='ignore'."
             )
-
-
-def wrong_global_phase(overlap: complex, fidelity: float, settings: Settings) -> Result | None:
-    """Return the failure if the phase of `overlap` costs more than `min_fidelity` allows."""
-    if settings.accepts(max(0.0, overlap.real) ** 2):
-        return None
-    reason = f"all is right but the global phase, which is off by {cmath.phase(overlap):+.6g} rad."
-    return Result("bug", reason, fidelity=fidelity)
 
 
 def _refuse_other_qubits(case: Case, named: list[int]) -> None:
@@ -205,8 +175,3 @@ def _refuse_other_qubits(case: Case, named: list[int]) -> None:
             f"expected does not name {qubits_text(missing)}. Give each qubit a state, or leave some out on "
             f"purpose with qubits={named}."
         )
-
-
-def described_wires(case: Case, width: int) -> list[int]:
-    """Return the wire of each place of the expected state."""
-    return case.described.wires(width, f"expected is a state of {plural(width, 'qubit')}")

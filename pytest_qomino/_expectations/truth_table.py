@@ -1,8 +1,8 @@
 """`TruthTable`."""
 
-import copy
 import functools
 import inspect
+import itertools
 import numbers
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -11,27 +11,24 @@ from typing import Any
 
 import numpy as np
 
+from pytest_qomino._assertions.assertion import Assertion
 from pytest_qomino._core.errors import LimitError, UsageError, shown
+from pytest_qomino._core.limits import MAX_ROWS
 from pytest_qomino._core.message import bitstring, plural
 from pytest_qomino._diagnosis.aim import Aim, aim_at_table
 from pytest_qomino._diagnosis.clues import Clue
-from pytest_qomino._exact.mixture import Branch
-from pytest_qomino._exact.outcomes import Readout, probabilities
-from pytest_qomino._exact.simulator import Unfit
-from pytest_qomino._exact.sparse import SparseRows
-from pytest_qomino._exact.steps import as_one_sequence, count_gates, touched_wires
-from pytest_qomino._expectations.assertion import Assertion
-from pytest_qomino._expectations.tomography import judge_distribution
+from pytest_qomino._exact.outcomes import Readout
 from pytest_qomino._oracles.choosing import judge_inputs
 from pytest_qomino._oracles.mirror import Mirror
 from pytest_qomino._oracles.result import Result
 from pytest_qomino._oracles.runner import Runner
 from pytest_qomino._oracles.several import LabelledResult, judge_trials
+from pytest_qomino._oracles.tomography import judge_distribution
+from pytest_qomino._questions.bits import MapsBits
+from pytest_qomino._questions.planner import ask
+from pytest_qomino._questions.states import Probabilities
 from pytest_qomino._states.reading import bits_of
 from pytest_qomino._states.state import Placed, State
-
-MAX_ROWS = 2**16
-MAX_ROW_STEPS = 2_000_000  # Rows times instructions, where the rows must be simulated one by one.
 
 
 @dataclass(frozen=True)
@@ -107,8 +104,14 @@ class TruthTableAssertion(Assertion, kind=TruthTable):
         """The wires among the outputs. The others are clbits that were written before the end."""
         return list(self._readout.wires.values())
 
-    def exact(self) -> Result:
-        chances = self._chances(list(self._rows))
+    def question(self) -> MapsBits:
+        program = self.case.program
+        starts = [program.inputs[qubit] for qubit in self._inputs]
+        return MapsBits(
+            program=program, steps=self.case.steps, starts=starts, readout=self._readout, rows=self._rows
+        )
+
+    def worded(self, chances: list[float]) -> Result:
         wrong = [
             row for row, chance in zip(self._rows, chances, strict=True) if not self.settings.accepts(chance)
         ]
@@ -122,14 +125,6 @@ class TruthTableAssertion(Assertion, kind=TruthTable):
         if self._readout.clbits:
             return None
         return aim_at_table(self._rows, self._inputs, self._wires, self.case.program.outputs)
-
-    def runs(self) -> int:
-        is_dynamic = as_one_sequence(self.case.steps) is None
-        return (
-            len(self._rows)
-            if is_dynamic
-            else 1 + (4000 + 20 * len(self._rows) >> self.case.program.num_qubits)
-        )
 
     def noisy(self, runner: Runner) -> Result:
         case, values = self.case, list(self._rows)
@@ -157,52 +152,27 @@ class TruthTableAssertion(Assertion, kind=TruthTable):
         index = sum((value >> place & 1) << qubit for place, qubit in enumerate(self._inputs))
         return State.basis(index, self.case.program.num_qubits)
 
-    def _chances(self, values: Sequence[int]) -> list[float]:
-        """Return the probability of the right output for each of these inputs."""
-        case, wanted = self.case, [self._rows[value] for value in values]
-        sequence = as_one_sequence(case.steps)
-        starts = [case.program.inputs[qubit] for qubit in self._inputs]
-        try:
-            if sequence is not None and not self._readout.clbits:
-                rows = SparseRows(
-                    values, starts, sorted(touched_wires([sequence]).union(starts, self._wires))
-                )
-                rows.run(sequence)
-                return rows.probabilities(wanted, self._wires).tolist()
-        except Unfit:
-            pass
-        if len(values) * count_gates(case.steps) > MAX_ROW_STEPS:
-            raise LimitError(
-                f"This circuit must be simulated row by row, and {len(values):,} rows times its "
-                f"{count_gates(case.steps):,} instructions pass the limit of {MAX_ROW_STEPS:,}."
-            )
-        return [self._results(value)[output] for value, output in zip(values, wanted, strict=True)]
-
-    def _results(self, value: int, smallest_rival: float | None = None) -> dict[int, float]:
-        def read(branches: list[Branch]) -> dict[int, float]:
-            return probabilities(branches, self._readout, [self._rows[value]], smallest_rival)
-
-        return self.case.simulate(
-            read,
-            self._wires,
-            initial=self._initial(value),
-            kept_clbits=self._readout.clbits.values(),
-            is_along_z=True,
+    def _wrong_row(self, value: int) -> Clue:
+        wanted = self._rows[value]
+        run = self.case.run_from(self._initial(value))
+        chances = ask(Probabilities(run, self._readout, [wanted], smallest_rival=0.05)).value
+        rival = max(chances, key=lambda output: (output != wanted, chances[output]))
+        if rival == wanted:
+            kind = "scattered row"
+        elif chances[rival] > 1 - 1e-9:
+            kind = "wrong row"
+        else:
+            kind = "unsure row"
+        return Clue(
+            kind,
+            input=bitstring(value, len(self._inputs)),
+            expected=bitstring(wanted, self._width),
+            got=bitstring(rival, self._width),
+            chance=chances[rival],
         )
 
     def _explain(self, wrong: list[int]) -> Iterator[Clue]:
-        for value in wrong[:4]:
-            wanted, results = self._rows[value], self._results(value, 0.05)
-            rival = max(results, key=lambda output: (output != wanted, results[output]))
-            kind = (
-                "scattered row"
-                if rival == wanted
-                else "wrong row"
-                if results[rival] > 1 - 1e-9
-                else "unsure row"
-            )
-            bits = {"expected": bitstring(wanted, self._width), "got": bitstring(rival, self._width)}
-            yield Clue(kind, input=bitstring(value, len(self._inputs)), chance=results[rival], **bits)
+        yield from map(self._wrong_row, wrong[:4])
         if self._readout.clbits:
             return
         case, initial = self.case, self._initial(wrong[0])
@@ -213,13 +183,18 @@ class TruthTableAssertion(Assertion, kind=TruthTable):
         yield from case.wrong_results(
             Placed(State.basis(self._rows[wrong[0]], self._width), self._wires), initial
         )
-        for part in ("the outputs", "the inputs", "the inputs and outputs"):
-            other = copy.copy(self)
-            if "inputs" in part:
-                other._inputs = self._inputs[::-1]
-            if "outputs" in part:
-                other._readout = Readout(dict(enumerate(reversed(self._wires))), {})
-            if all(all(map(self.settings.accepts, other._chances(list(self._rows)[:n]))) for n in (4, None)):
+        yield from self._about_bit_order()
+
+    def _about_bit_order(self) -> Iterator[Clue]:
+        question, backwards = self.question(), Readout.of_wires(self._wires[::-1])
+        first_rows = dict(itertools.islice(self._rows.items(), 4))  # They rule most out at little cost.
+        for part, other in {
+            "the outputs": replace(question, readout=backwards),
+            "the inputs": replace(question, starts=question.starts[::-1]),
+            "the inputs and outputs": replace(question, starts=question.starts[::-1], readout=backwards),
+        }.items():
+            tables = (replace(other, rows=first_rows), other)
+            if all(self.settings.accepts(min(ask(table).value)) for table in tables):
                 yield Clue("reversed part", what="every row is right", part=part)
                 return
 

@@ -1,8 +1,7 @@
 """Whether two circuits do the same on every input."""
 
-import random
+import math
 import zlib
-from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 
 import numpy as np
@@ -10,19 +9,20 @@ from qiskit import QuantumCircuit
 from qiskit.circuit import CircuitInstruction
 from qiskit.circuit.library import MCPhaseGate, MCXGate
 
-from pytest_qomino._api import check
 from pytest_qomino._circuits.binding import Binding
-from pytest_qomino._circuits.program import read_program
+from pytest_qomino._circuits.program import Program, read_program
 from pytest_qomino._core.errors import UsageError
-from pytest_qomino._exact.dense import Dense
-from pytest_qomino._exact.mixture import run
-from pytest_qomino._exact.simulator import Unfit
+from pytest_qomino._core.limits import NARROW_WIRES
+from pytest_qomino._exact.comparison import Comparison
 from pytest_qomino._exact.steps import steps_of
 from pytest_qomino._mutation.mutating import Edit
+from pytest_qomino._questions.agreement import Tolerance
+from pytest_qomino._questions.planner import ask
+from pytest_qomino._questions.processes import Outputs, Process, SameProcess, inputs_of
+from pytest_qomino._states.state import Party, State
 
-MAX_QUBITS = 14
-MAX_MEASURED_QUBITS = 10
-_ROUNDING = 1e-10
+_MAX_MEASURED_QUBITS = 10
+_ROUNDING, _WIDE_ROUNDING = 1e-20, 1e-11  # Infidelities. Rounding adds up over the entries of a matrix.
 _PLAIN = (MCPhaseGate, MCXGate)  # The name of each holds the state of its controls.
 
 Mixture = dict[int, np.ndarray]
@@ -43,51 +43,49 @@ def lowered(circuit: QuantumCircuit) -> QuantumCircuit:
 
 def output(circuit: QuantumCircuit, inputs: Sequence[np.ndarray]) -> Mixture | None:
     """Return what a lowered circuit makes of a state for each qubit, or None if it is too large."""
-    if circuit.num_qubits > (MAX_MEASURED_QUBITS if circuit.num_clbits else MAX_QUBITS):
+    if circuit.num_qubits > (_MAX_MEASURED_QUBITS if circuit.num_clbits else NARROW_WIRES):
         return None
-    start, states = Dense(), defaultdict(list)
-    for wire, vector in enumerate(inputs):
-        start.prepare(vector, [wire])
+    qubits = range(circuit.num_qubits)
+    process = Process(steps_of(circuit), qubits, qubits, clbits=range(circuit.num_clbits))
+    initial = State(len(inputs), tuple(Party((qubit,), vector) for qubit, vector in enumerate(inputs)))
     try:
-        for state, memory, _ in run(steps_of(circuit), start, range(circuit.num_clbits)):
-            states[memory.clbits].append(state.rows(range(circuit.num_qubits)))
-    except (Unfit, UsageError):
+        branches = ask(Outputs(process, initial)).value
+    except UsageError:
         return None
-    return {clbits: np.hstack(columns) for clbits, columns in states.items()}
+    action = process.action_in(branches, inputs_of(process, initial))
+    return {clbits: array[0, :, 0] for clbits, array in action.items()}
 
 
 def distance(first: Mixture, second: Mixture) -> float:
-    """Return the sum, over the values of the clbits, of the Frobenius distance of the density matrices."""
-    total = 0.0
-    for clbits in first.keys() | second.keys():
-        if clbits not in first or clbits not in second:
-            total += np.linalg.norm(first[clbits] if clbits in first else second[clbits]) ** 2
-            continue
-        small = np.linalg.qr(np.hstack([first[clbits], second[clbits]]), mode="r")
-        left, right = np.hsplit(small, [first[clbits].shape[1]])
-        total += np.linalg.norm(left @ left.conj().T - right @ right.conj().T)
-    return float(total)
+    """Return how far apart two outputs are, as the norm of a difference of amplitudes."""
+    actions = ({clbits: table[None, :, None] for clbits, table in one.items()} for one in (first, second))
+    return math.sqrt(Comparison(*actions).distance)
 
 
 def act_alike(first: QuantumCircuit, second: QuantumCircuit, *, phase_counts: bool) -> bool:
-    """Tell whether two lowered circuits are shown to do the same.
-
-    Product states span all operators, so two circuits that differ at all differ on almost every one of them.
-    """
+    """Tell whether two lowered circuits are shown to do the same, to the qubits and the clbits."""
     if (first.num_qubits, first.num_clbits) != (second.num_qubits, second.num_clbits):
         return False
+    actual, expected = (read_program(circuit, Binding(), "The circuit") for circuit in (second, first))
+    # Whatever both end by measuring alike need not split them into branches.
+    finals = dict(actual.final_measurements.items() & expected.final_measurements.items())
     is_unitary = not first.num_clbits and "reset" not in first.count_ops() | second.count_ops()
-    if is_unitary and first.num_qubits > MAX_QUBITS:
-        return _are_equal_unitaries(first, second, phase_counts)
-    rng = random.Random(0)
-    angles = [(rng.uniform(0.6, 1), rng.uniform(0, 2 * np.pi)) for _ in range(first.num_qubits)]
-    inputs = [np.array([np.cos(theta), np.exp(1j * phi) * np.sin(theta)]) for theta, phi in angles]
-    ours, theirs = output(first, inputs), output(second, inputs)
-    if ours is None or theirs is None:
+    tolerance = Tolerance(
+        infidelity=min(_WIDE_ROUNDING, _ROUNDING * 4 ** min(first.num_qubits, NARROW_WIRES + 1)),
+        checks_phase=phase_counts and is_unitary,
+    )
+    try:
+        return ask(SameProcess(_process(actual, finals), _process(expected, finals), tolerance)).value.holds
+    except UsageError:
         return False
-    if phase_counts and is_unitary:
-        return bool(np.linalg.norm(ours[0] - theirs[0]) < _ROUNDING)
-    return distance(ours, theirs) < _ROUNDING
+
+
+def _process(program: Program, finals: dict[int, int]) -> Process:
+    qubits, clbits = range(program.num_qubits), range(program.frame.num_clbits)
+    ends = [qubit for qubit in qubits if qubit not in finals.values()]
+    return Process.of(
+        program, qubits, ends, [clbit for clbit in clbits if clbit not in finals], sorted(finals)
+    )
 
 
 def are_idle(edits: Iterable[Edit], *, phase_counts: bool) -> bool:
@@ -121,15 +119,3 @@ def contents(circuit: QuantumCircuit) -> Hashable | None:
             return None
         gates.append((each.name, each.qubits, *each.params))
     return tuple(circuit.qubits), circuit.num_clbits, circuit.global_phase, tuple(gates)
-
-
-def _are_equal_unitaries(first: QuantumCircuit, second: QuantumCircuit, phase_counts: bool) -> bool:
-    from pytest_qomino import Unitary
-
-    try:
-        verdict = check(
-            second, Unitary(first), min_fidelity=1 - 1e-12, global_phase="check" if phase_counts else "ignore"
-        )
-    except UsageError:
-        return False
-    return verdict.passed and verdict.exact

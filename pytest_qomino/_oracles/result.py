@@ -1,13 +1,14 @@
 """What a stage of a check found, exactly or from counts."""
 
 from collections.abc import Mapping
-from dataclasses import KW_ONLY, dataclass, field
-from typing import Literal, NamedTuple
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import Any, Literal, NamedTuple
 
 from pytest_qomino._core.error_budget import ErrorBudget
 from pytest_qomino._core.verdict import Look
 from pytest_qomino._devices.experiment import Compiled
 from pytest_qomino._diagnosis.clues import Clue, Explanation
+from pytest_qomino._questions.contract import Answer
 
 Decision = Literal["pass", "bug", "fail", "inconclusive"]
 """Only "bug" blames the circuit. Of the other two that do not pass, more shots can help only the last."""
@@ -31,6 +32,8 @@ class Result:
         needed_margin: What `margin` must clearly exceed for a pass.
         is_noiseless: The shots met no noise, so none can be blamed.
         advice: What would help against noise, in place of the usual.
+        method, doubt, cost: As for the `Answer` on which an exact result rests. With none, it was read
+            off the circuit.
         has_suspects: False for a bug whose `reason` is the whole cause, so that no gate is to blame.
     """
 
@@ -54,7 +57,16 @@ class Result:
     is_noiseless: bool = False
     advice: Clue | None = None
     has_suspects: bool = True
+    method: str = "inspection"
+    doubt: str = ""
+    cost: float = 0.0
 
     @property
     def passed(self) -> bool:
         return self.decision == "pass"
+
+    def resting_on(self, *answers: Answer[Any]) -> "Result":
+        """Return this result as one that these answers decided, the first above all."""
+        doubt = next((answer.doubt for answer in answers if answer.doubt), "")
+        cost = sum(answer.cost for answer in answers)
+        return replace(self, method=answers[0].method, doubt=doubt, cost=cost)

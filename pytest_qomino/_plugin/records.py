@@ -26,6 +26,8 @@ def record_of(judged: Judged, replay: str | None) -> Record:
         "reason": str(verdict.reason),
         "backend": str(verdict.backend),
         "exact": bool(verdict.exact),
+        "method": str(verdict.method),
+        "proved": bool(verdict.proved),
         "shots": int(verdict.shots),
         "seed": int(verdict.seed),
         "fidelity": finite(verdict.fidelity),

@@ -18,7 +18,7 @@ class Summary:
         self._random_seed = random_seed
         self._outcomes: Counter[str] = Counter()
         self._backends: set[str] = set()
-        self._shots = self._num_inexact = self._num_random = self._num_faint = 0
+        self._shots = self._num_inexact = self._num_unproved = self._num_random = self._num_faint = 0
         self._failures: list[tuple[str, str, str]] = []
         self._budgets: list[tuple[str, str]] = []
         self.comparison = Comparison()
@@ -33,6 +33,7 @@ class Summary:
             self._backends.add(record["backend"])
             self._shots += record["shots"]
             self._num_inexact += not record["exact"]
+            self._num_unproved += record["outcome"] == "pass" and not record["proved"]
             is_faint = record["right_share"] is not None and record["right_share"] < _FAINT_SHARE
             self._num_faint += is_faint and record["outcome"] == "pass"
             self._num_random += record["seed"] == self._random_seed
@@ -55,6 +56,9 @@ class Summary:
             terminal.line(
                 f"{plural(self._num_inexact, 'check')} had no exact stage and went by counts alone."
             )
+        if self._num_unproved:
+            unproved = plural(self._num_unproved, "check")
+            terminal.line(f"{unproved} passed on samples of inputs, parameters or shots (not proved).")
         if self._num_faint:
             terminal.line(
                 f"{plural(self._num_faint, 'check')} passed with the right result in under a tenth of the"

@@ -14,17 +14,16 @@ from pytest_qomino._circuits.program import Program, read_program
 from pytest_qomino._circuits.sources import as_circuit, is_circuit, is_gate
 from pytest_qomino._circuits.wiring import busy_wires, gates_only, on_wires
 from pytest_qomino._core.errors import LimitError, UsageError, shown
+from pytest_qomino._core.limits import MAX_STATEVECTOR_WIRES, MAX_WIDE_TERMS, NARROW_WIRES
 from pytest_qomino._core.message import plural, qubits_text
 from pytest_qomino._equivalence.routing import unrouted
-from pytest_qomino._exact.dense import MAX_WIRES, Dense, pure_state
-from pytest_qomino._exact.mixture import SMALL_WIRES
+from pytest_qomino._exact.dense import Dense, pure_state
 from pytest_qomino._exact.simulator import BASIS_VECTORS
 from pytest_qomino._states.described import Described
 from pytest_qomino._states.sparse_inverse import sparse_inverse
 from pytest_qomino._states.stabilizer_inverse import stabilizer_inverse
 from pytest_qomino._states.state import Party, State
 
-MAX_WIDE_TERMS = 256
 NORM_TOLERANCE = 0.01
 LABEL_VECTORS = dict(zip("01", BASIS_VECTORS, strict=True)) | {
     letter: np.array([1, phase], dtype=complex) / 2**0.5
@@ -127,6 +126,20 @@ def read_initial(given: Any, program: Program, binding: Binding) -> State:
     return state
 
 
+def state_of_label(label: str) -> State:
+    """Return the product state with these letters, the first rightmost."""
+    parties = (Party((place,), LABEL_VECTORS[letter]) for place, letter in enumerate(reversed(label)))
+    return State(len(label), tuple(parties))
+
+
+def vector_of_label(label: str) -> np.ndarray:
+    """Return the amplitudes of that state."""
+    vector = np.ones(1, dtype=complex)
+    for letter in label:
+        vector = np.outer(vector, LABEL_VECTORS[letter]).ravel()
+    return vector
+
+
 def bits_of(key: str) -> str | None:
     """Return a bitstring without the spaces that part its registers; None if `key` is no bitstring."""
     bits = key.replace(" ", "").replace("_", "")
@@ -139,7 +152,7 @@ def _from_label(label: str, role: str, width: int) -> State:
         raise UsageError(
             f"{role}={shown(label)} is not a label. Use the letters 0 1 + - r l, qubit 0 rightmost."
         )
-    return State(len(letters), tuple(Party((i,), LABEL_VECTORS[c]) for i, c in enumerate(reversed(letters))))
+    return state_of_label(letters)
 
 
 def _from_stabilizers(state: StabilizerState) -> State:
@@ -198,9 +211,10 @@ def _from_amplitudes(given: Any, role: str) -> State:
             f"{role} has {plural(len(values), 'amplitude')}, but n qubits have 2^n. "
             "For bits give a label such as '101'."
         )
-    if len(values) > 2**MAX_WIRES:
+    if len(values) > 2**MAX_STATEVECTOR_WIRES:
         raise LimitError(
-            f"{role} has {len(values):,} amplitudes; the limit is 2^{MAX_WIRES}. Give a circuit or parties."
+            f"{role} has {len(values):,} amplitudes; the limit is 2^{MAX_STATEVECTOR_WIRES}. Give a"
+            " circuit or parties."
         )
     return State.from_vector(_normalised(values, role), typed=values)
 
@@ -215,14 +229,14 @@ def _from_sparse(given: Mapping[str, Any], role: str) -> State:
     if values.ndim != 1:
         raise UsageError(f"{role} holds a list under a bitstring. Give one amplitude for each bitstring.")
     width, indices, amplitudes = len(keys[0]), [int(key, 2) for key in keys], _normalised(values, role)
-    if width <= SMALL_WIRES or (width <= MAX_WIRES and len(keys) > 32):
+    if width <= NARROW_WIRES or (width <= MAX_STATEVECTOR_WIRES and len(keys) > 32):
         vectors = np.zeros((2, 2**width), dtype=complex)
         vectors[:, indices] = amplitudes, values
         return State.from_vector(vectors[0], typed=vectors[1])
     if len(keys) > MAX_WIDE_TERMS:
         raise LimitError(
-            f"{role} has {len(keys):,} terms; past {MAX_WIRES} qubits the limit is {MAX_WIDE_TERMS}. "
-            "Give a circuit or parties."
+            f"{role} has {len(keys):,} terms; past {MAX_STATEVECTOR_WIRES} qubits the limit is"
+            f" {MAX_WIDE_TERMS}. Give a circuit or parties."
         )
     terms = {index: complex(value) for index, value in zip(indices, amplitudes, strict=True) if value}
     return State.from_circuit(lower(sparse_inverse(terms, width).inverse()))
@@ -245,7 +259,7 @@ def _from_reference(reference: Program, role: str, width: int) -> State:
     is_routed = not set(busy) <= set(reference.outputs) and set(wires) <= set(reference.outputs)
     if (
         is_routed
-        and len(wires) + len(busy) > SMALL_WIRES
+        and len(wires) + len(busy) > NARROW_WIRES
         and (plain := unrouted(gates, reference)) is not None
     ):
         gates, wires = plain, tuple(reference.qubits_ending_on(wires))
@@ -254,10 +268,10 @@ def _from_reference(reference: Program, role: str, width: int) -> State:
         if wires != tuple(range(gates.num_qubits)):
             gates = on_wires(gates, wires)
         return State.from_circuit(gates, is_users=True)
-    if len(wires) + len(busy) > MAX_WIRES - 4:
+    if len(wires) + len(busy) > MAX_STATEVECTOR_WIRES - 4:
         raise LimitError(
-            f"{role} also uses wires that it does not describe, and then the limit is {MAX_WIRES - 4} in all."
-            " Give it untranspiled, and without measurements."
+            f"{role} also uses wires that it does not describe, and then the limit is"
+            f" {MAX_STATEVECTOR_WIRES - 4} in all. Give it untranspiled, and without measurements."
         )
     state = Dense()
     state.run(Party((), circuit=gates).gates)

@@ -69,6 +69,11 @@ class State:
         return cls(circuit.num_qubits, (Party(places, circuit=circuit, is_users_circuit=is_users),))
 
     @property
+    def has_gates(self) -> bool:
+        """Whether a circuit prepares it or a part of it, be that the user's or our own."""
+        return any(party.circuit is not None for party in self.parties)
+
+    @property
     def is_given_as_gates(self) -> bool:
         """Whether the user gave a circuit for it, or for a part of it."""
         return any(party.is_users_circuit for party in self.parties)
@@ -110,6 +115,20 @@ class Placed:
     def steps(self) -> list[GateSequence]:
         """For each party, the gates that prepare it; none for a vector."""
         return [GateSequence([]) if f.circuit is None else f.gates.moved(wires) for f, wires in self.parts]
+
+    @cached_property
+    def gates(self) -> list[GateSequence]:
+        """The gates of each party that is a circuit."""
+        return [self.steps[index] for index, (party, _) in enumerate(self.parts) if party.circuit is not None]
+
+    @cached_property
+    def vectors(self) -> list[tuple[np.ndarray, list[int]]]:
+        """Each party that is a vector other than 0, with its wires."""
+        return [
+            (party.vector, wires)
+            for party, wires in self.parts
+            if party.vector is not None and party.vector is not BASIS_VECTORS[0]
+        ]
 
     @cached_property
     def _inverses(self) -> list[GateSequence]:

@@ -9,14 +9,14 @@ from dataclasses import replace
 from qiskit import QuantumCircuit
 from qiskit.exceptions import QiskitError
 
+from pytest_qomino._assertions.assertion import Assertion
+from pytest_qomino._assertions.case import Case
 from pytest_qomino._circuits.binding import Binding
 from pytest_qomino._circuits.program import Program, read_program
 from pytest_qomino._circuits.sources import as_circuit, is_circuit, is_gate
 from pytest_qomino._core.errors import UsageError
 from pytest_qomino._core.message import qubits_text
 from pytest_qomino._equivalence.synthesis import Builds, builds_of
-from pytest_qomino._expectations.assertion import Assertion
-from pytest_qomino._expectations.case import Case
 from pytest_qomino._expectations.equivalent import Equivalent
 from pytest_qomino._expectations.unitary import Unitary
 

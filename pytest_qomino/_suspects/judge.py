@@ -3,36 +3,13 @@
 import copy
 from typing import Protocol, Self
 
+from pytest_qomino._assertions.assertion import Assertion
 from pytest_qomino._circuits.binding import Binding
-from pytest_qomino._circuits.program import read_program
+from pytest_qomino._circuits.program import Program, read_program
 from pytest_qomino._diagnosis.outline import Outline
-from pytest_qomino._exact.dense import MAX_WIRES
-from pytest_qomino._exact.mixture import SMALL_WIRES
-from pytest_qomino._expectations.assertion import Assertion
 from pytest_qomino._oracles.result import Result
 from pytest_qomino._suspects.budget import Budget
 from pytest_qomino._suspects.edits import Edits, merged, rewritten
-
-_CLIFFORD = frozenset(
-    {
-        "id",
-        "x",
-        "y",
-        "z",
-        "h",
-        "s",
-        "sdg",
-        "sx",
-        "sxdg",
-        "cx",
-        "cy",
-        "cz",
-        "swap",
-        "ecr",
-        "measure",
-        "barrier",
-    }
-)
 
 
 class Scorer(Protocol):
@@ -53,7 +30,7 @@ class Judge:
         self._assertion, self._outline, self._budget = assertion, outline, budget
         self._made: Edits = {}
         self.base = _score(failure)
-        self.work = _work(assertion)
+        self.work = _work_of_editing(assertion.case.program) + failure.cost
 
     def result(self, edits: Edits) -> Result | None:
         """Return what the exact check says, or None if the edits make no circuit that it takes."""
@@ -89,26 +66,8 @@ def _score(result: Result | None) -> float:
     return min(result.fidelity or 0.0, 0.9999999)  # All but the global phase may be right.
 
 
-def _work(assertion: Assertion) -> float:
-    """Estimate the work of one exact check, from the size of the program."""
-    program = assertion.case.program
+def _work_of_editing(program: Program) -> float:
+    """Estimate what it takes to edit and read the program, before any engine starts."""
     lowered = [one for _, one in program.block.located()]
-    names = [one.instruction.name for one in lowered]
-    width = len({qubit for one in lowered for qubit in one.instruction.qubits})
-    splits = names.count("measure") + names.count("reset") - len(program.final_measurements)
-    branches = 2 ** min(splits, 4) * (20 if "while_loop" in names else 1)
-    runs = assertion.runs()
-    if width <= SMALL_WIRES:
-        each = 12 + 0.005 * (runs << width) + 10 * (branches - 1) * (runs if splits else 0)
-    else:
-        each = 30 * branches if _CLIFFORD.issuperset(names) else 80 * branches
-        each += 0.002 * 2**width * (width <= MAX_WIRES and not _CLIFFORD.issuperset(names))
-    nested = sum(len(one.path) > 1 for one in lowered)
-    reading = assertion.readings() * (50 + 0.02 * 2 ** min(width, SMALL_WIRES))
-    return (
-        350
-        + reading
-        + len(lowered) * (8 + each)
-        + 25 * nested
-        + 200 * sum(bool(one.blocks) for one in lowered)
-    )
+    num_nested = sum(len(one.path) > 1 for one in lowered)
+    return 350 + 8 * len(lowered) + 25 * num_nested + 200 * sum(bool(one.blocks) for one in lowered)

@@ -11,11 +11,12 @@ from qiskit.circuit import Gate as QiskitGate
 from qiskit.circuit.library import MCXGate, UGate, get_standard_gate_name_mapping
 from qiskit.synthesis import OneQubitEulerDecomposer
 
-from pytest_qomino._circuits.blocks import Block
+from pytest_qomino._circuits.blocks import Lowered
 from pytest_qomino._circuits.origins import matching
+from pytest_qomino._circuits.program import IDLING, Program
 from pytest_qomino._diagnosis.outline import Node, Outline
 from pytest_qomino._equivalence.cancellation import Cancellation
-from pytest_qomino._exact.steps import Gate, as_one_sequence, steps_of
+from pytest_qomino._exact.steps import Gate
 from pytest_qomino._suspects.angles import neat
 from pytest_qomino._suspects.edits import DROP, Edit, Trial
 
@@ -38,21 +39,27 @@ class Sides(NamedTuple):
     theirs: Sequence[Gate]
 
 
-def sides_of(cancellation: Cancellation, outline: Outline) -> Sides | None:
-    """Return None unless both are lists of gates that start on the same wires."""
-    program, reference = cancellation.program, cancellation.reference
-    lowered = [one for i in cancellation.indices if (one := program.block.instructions[i]).instruction.qubits]
-    sequence = as_one_sequence(steps_of(Block(lowered).circuit(program.frame)))
-    if sequence is None or not sequence.gates or list(reference.starts) != list(range(program.num_qubits)):
+def sides_of(cancellation: Cancellation, program: Program, outline: Outline) -> Sides | None:
+    """Return both lists of gates, on the program's wires; None if the circuit has no gate."""
+    circuit, reference, lowered = cancellation.circuit, cancellation.reference, _gates_in(program)
+    if not lowered:
         return None
-    spares = range(program.source.num_qubits, program.source.num_qubits + 2000)
     nodes = [outline.at(one.path) for one in lowered]
     is_plain = [
-        n.path == one.path and n.instruction.name == one.instruction.name
-        for n, one in zip(nodes, lowered, strict=True)
+        node.path == one.path and node.instruction.name == one.instruction.name
+        for node, one in zip(nodes, lowered, strict=True)
     ]
-    theirs = reference.sequence.moved([*program.inputs, *spares]).gates
-    return Sides([*map(_in_order, sequence.gates)], nodes, is_plain, [*map(_in_order, theirs)])
+    expected = reference.sequence.moved(dict(zip(reference.starts, circuit.starts, strict=True))).gates
+    return Sides([*map(_in_order, cancellation.own_gates)], nodes, is_plain, [*map(_in_order, expected)])
+
+
+def _gates_in(program: Program) -> list[Lowered]:
+    """Return the instruction behind each of the `own_gates` of its cancellation."""
+    return [
+        one
+        for one in program.block.instructions
+        if one.instruction.qubits and one.instruction.name not in (*IDLING, "measure", "reset")
+    ]
 
 
 def _in_order(gate: Gate) -> Gate:
@@ -106,10 +113,12 @@ def differences(sides: Sides) -> list[Trial]:
     return sorted(trials, key=lambda trial: trial.node.path)
 
 
-def left_over(cancellation: Cancellation, outline: Outline) -> list[Node]:
+def left_over(cancellation: Cancellation, program: Program, outline: Outline) -> list[Node]:
     """Return the instructions that do not cancel against the reference, however it is built."""
-    instructions = cancellation.program.block.instructions
-    return list(dict.fromkeys(outline.at(instructions[i].path) for i in cancellation.in_full.circuit_gates))
+    lowered = _gates_in(program)
+    return list(
+        dict.fromkeys(outline.at(lowered[index].path) for index in cancellation.in_full.circuit_gates)
+    )
 
 
 def _first(indices: Iterator[int]) -> list[int]:

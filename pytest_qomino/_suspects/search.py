@@ -11,11 +11,12 @@ from collections.abc import Iterable, Sequence
 
 from qiskit import QuantumCircuit
 
+from pytest_qomino._assertions.assertion import Assertion
+from pytest_qomino._core.errors import Unfit
 from pytest_qomino._core.suspect import Suspect
 from pytest_qomino._diagnosis.aim import MAX_WIRES
 from pytest_qomino._diagnosis.outline import Node, Outline
-from pytest_qomino._exact.simulator import Unfit
-from pytest_qomino._expectations.assertion import Assertion
+from pytest_qomino._engines.cancellation import cancellation_of
 from pytest_qomino._oracles.result import Result
 from pytest_qomino._suspects import singles
 from pytest_qomino._suspects.alike import line_changes
@@ -109,9 +110,10 @@ class Searcher:
         return None
 
     def _against_reference(self) -> None:
-        if (cancellation := self._assertion.cancellation()) is None:
+        if (comparison := self._assertion.against_gates()) is None:
             return
-        sides = sides_of(cancellation, self._outline)
+        cancellation, program = cancellation_of(comparison), self._assertion.case.program
+        sides = sides_of(cancellation, program, self._outline)
         trials = differences(sides) if sides else []
         if sides and len(trials) != 1 and self._repaired_by_a_line(sides, trials):
             return
@@ -125,7 +127,7 @@ class Searcher:
         if self._is_narrow:
             self._findings.add_differences(trials, [])
             return
-        self._findings.add_differences(trials, left := left_over(cancellation, self._outline))
+        self._findings.add_differences(trials, left := left_over(cancellation, program, self._outline))
         self._judge.work += _LEFT_OVER * len(left)
         self._budget.left -= self._judge.work
         self._nodes = list(dict.fromkeys([trial.node for trial in trials] + left)) or self._nodes

@@ -8,8 +8,8 @@ from qiskit.quantum_info import random_unitary
 from qiskit.synthesis import synth_qft_full
 
 from benchmarks.equivalence.narrow import measure, side_of
-from pytest_qomino._equivalence.comparison import compare
-from pytest_qomino._equivalence.problem import Entangled
+from pytest_qomino._core.errors import Unfit
+from pytest_qomino._equivalence.cancellation import Cancellation
 from pytest_qomino._equivalence.rotations import phase_of
 from tests.equivalence.circuits import inserted, routed, scrambler
 
@@ -17,7 +17,7 @@ ALLOWED = 1e-3
 
 
 def difference(circuit, reference, allowed=ALLOWED, **options):
-    return compare(side_of(circuit), side_of(reference), allowed, **options)
+    return Cancellation(side_of(circuit), side_of(reference), allowed, **options).in_full
 
 
 def test_the_bounds_hold_the_dense_simulators_angle_on_generated_pairs():
@@ -145,7 +145,7 @@ def test_unrelated_circuits_are_left_undecided():
 
 
 def test_a_reference_that_uses_a_qubit_that_is_not_looked_at_is_refused():
-    with pytest.raises(Entangled):
+    with pytest.raises(Unfit):
         difference(scrambler(), scrambler(), zeros=[0], ignored=[0])
 
 

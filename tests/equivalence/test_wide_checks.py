@@ -6,6 +6,9 @@ from qiskit import QuantumCircuit
 from pytest_qomino import Unitary, UsageError, check
 from pytest_qomino._check import Check
 from pytest_qomino._core.settings import Settings
+from pytest_qomino._diagnosis.outline import Outline
+from pytest_qomino._engines.cancellation import cancellation_of
+from pytest_qomino._suspects.reference import left_over
 from tests.equivalence.circuits import inserted, routed, scrambler
 
 SOURCE = scrambler()
@@ -43,8 +46,8 @@ def test_what_is_left_is_named_among_the_programs_instructions():
     padded.delay(8, range(30))
     faulty = padded.compose(inserted(SOURCE, 100, "rzz", 0.3, 7, 20))
     made = Check.read(faulty, Unitary(SOURCE), None, None, None, Settings.from_values({}))
-    left = made.assertion.cancellation().in_full.circuit_gates
-    assert "rzz" in [made.program.block.instructions[index].instruction.name for index in left]
+    left = left_over(cancellation_of(made.assertion.against_gates()), made.program, Outline(faulty))
+    assert "rzz" in [node.instruction.name for node in left]
     assert len(left) < 8
 
 

@@ -1,7 +1,9 @@
 """Light cones against the whole circuit, exactly and under noise."""
 
+import contextlib
 import math
 import random
+from dataclasses import dataclass
 
 import pytest
 from qiskit import QuantumCircuit, transpile
@@ -13,13 +15,17 @@ from benchmarks.oracle.local import cubic_graph, kicked_ising, qaoa
 from pytest_qomino import Distribution, Expectation, MostLikely, PostSelected, TruthTable, UsageError, check
 from pytest_qomino._check import Check
 from pytest_qomino._core import progress
+from pytest_qomino._core.errors import Unfit
 from pytest_qomino._core.scope import Scope, entered
 from pytest_qomino._core.settings import Settings
 from pytest_qomino._devices.noise.cones import CONE_NOTE
 from pytest_qomino._devices.sampling import aer
+from pytest_qomino._engines import statevector
+from pytest_qomino._engines.light_cone import LightCone
 from pytest_qomino._exact.cones import ANY, AXES, Cones
 from pytest_qomino._exact.steps import Gate
 from pytest_qomino._oracles import runner, terms
+from pytest_qomino._questions.runs import AboutTheEnd
 from tests.twins.circuits import build, drowned, ghz
 from tests.twins.fakes import fake_backend
 
@@ -71,6 +77,21 @@ def awkward_circuit(draw, width):
     return circuit
 
 
+@dataclass(frozen=True, eq=False)
+class SignedMean(AboutTheEnd):
+    paulis: dict
+    along: dict
+    kept: tuple
+
+    axes = property(lambda self: self.along)
+    clbits = property(lambda self: self.kept)
+
+    def read(self, branches, max_passes):
+        return sum(
+            b.state.pauli_mean(self.paulis) * (-1) ** (b.memory.clbits & len(self.kept)) for b in branches
+        )
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_a_cone_gives_the_mean_that_the_whole_circuit_does(seed):
     draw, narrower = random.Random(seed), 0
@@ -80,14 +101,11 @@ def test_a_cone_gives_the_mean_that_the_whole_circuit_does(seed):
         paulis = {wire: draw.choice("XYZZ") for wire in draw.sample(range(8), draw.randint(1, 2))}
         kept = draw.choice([(), (0,)])
         axes = {wire: draw.choice([AXES[letter], AXES[letter], ANY]) for wire, letter in paulis.items()}
-        whole = case.whole(paulis, kept=kept)
-
-        def mean(branches, paulis=paulis, kept=kept):
-            return sum(b.state.pauli_mean(paulis) * (-1) ** (b.memory.clbits & len(kept)) for b in branches)
-
-        cone = whole.cone(axes)
-        narrower += len(cone.wires) < 8
-        assert cone.simulate(mean) == pytest.approx(whole.simulate(mean), abs=1e-11)
+        question = SignedMean(case.run, paulis, axes, kept)
+        whole = statevector.Statevector().answer(question, math.inf).value
+        with contextlib.suppress(Unfit):
+            assert LightCone().answer(question, math.inf).value == pytest.approx(whole, abs=1e-11)
+            narrower += 1
     assert narrower > 10
 
 

@@ -7,7 +7,8 @@ from qiskit import QuantumCircuit
 
 from benchmarks.devices.circuits import memory
 from pytest_qomino import check
-from pytest_qomino._states import simulation
+from pytest_qomino._engines import stabilizer
+from tests.twins.engines import without_engines
 
 
 def test_deferring_gives_the_fidelity_that_branches_give(monkeypatch):
@@ -25,9 +26,8 @@ def test_deferring_gives_the_fidelity_that_branches_give(monkeypatch):
             yield check(circuit, "".join(draw.choices("0+-", k=4))).fidelity
 
     by_branches = list(fidelities())
-    monkeypatch.setattr(simulation, "SMALL_WIRES", 0)
-    monkeypatch.setattr(simulation, "is_worth_deferring", lambda _: True)
-    monkeypatch.setattr(simulation, "exactly", None)
+    without_engines(monkeypatch, "Statevector", "MatrixProductState")
+    monkeypatch.setattr(stabilizer, "MAX_WIDE_BRANCHES", 0)
     assert list(fidelities()) == pytest.approx(by_branches, abs=1e-9)
     assert len({round(fidelity, 6) for fidelity in by_branches}) > 3
 

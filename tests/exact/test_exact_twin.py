@@ -16,8 +16,8 @@ from qiskit.quantum_info import Pauli, random_statevector
 from pytest_qomino import Distribution, Expectation, MostLikely, check
 from pytest_qomino._circuits.binding import Binding
 from pytest_qomino._circuits.lowering import lower
-from pytest_qomino._exact import mixture
 from tests.twins import awkward
+from tests.twins.engines import statevector_last
 from tests.twins.twin import CLBITS, Generator, reduced
 
 CIRCUITS = int(os.environ.get("QOMINO_TWIN_CIRCUITS", "120"))
@@ -61,7 +61,7 @@ def compare(seed, monkeypatch):
         )
     # The simulators for wide circuits get their turn too, where there are few enough branches.
     is_wide = seed % 5 < 2 and not generator.used & {"while_loop", "for_loop", "break_loop"}
-    monkeypatch.setattr(mixture, "SMALL_WIRES", 0 if is_wide else 14)
+    statevector_last(monkeypatch, is_wide)
     on_qubits = arguments if is_measured else {**arguments, "qubits": qubits}
 
     best = np.linalg.eigh(own)[1][:, -1]

@@ -6,10 +6,10 @@ from qiskit.circuit.random import random_circuit, random_clifford_circuit
 from qiskit.quantum_info import Operator, Pauli, Statevector, random_statevector
 
 from pytest_qomino._circuits.lowering import lower
+from pytest_qomino._core.errors import Unfit
 from pytest_qomino._exact import dense
 from pytest_qomino._exact.dense import Dense
 from pytest_qomino._exact.mps import MatrixProduct
-from pytest_qomino._exact.simulator import Unfit
 from pytest_qomino._exact.sparse import SparseRows
 from pytest_qomino._exact.stabilizer import Stabilizer
 from pytest_qomino._exact.steps import GateSequence, as_one_sequence, steps_of

@@ -1,6 +1,6 @@
 """A check as a value: read once, then judged on other programs; and the contract of a kind."""
 
-from dataclasses import FrozenInstanceError, dataclass
+from dataclasses import FrozenInstanceError, dataclass, replace
 
 import pytest
 from qiskit.circuit import CircuitInstruction, Parameter
@@ -16,12 +16,14 @@ from pytest_qomino import (
     UsageError,
     check,
 )
+from pytest_qomino._assertions import assertion
 from pytest_qomino._check import Check
+from pytest_qomino._circuits.binding import Binding
+from pytest_qomino._circuits.program import read_program
 from pytest_qomino._core.scope import Scope
 from pytest_qomino._core.settings import Settings
 from pytest_qomino._diagnosis import states
 from pytest_qomino._diagnosis.clues import lines_of
-from pytest_qomino._expectations import assertion
 from pytest_qomino._oracles.result import Result
 from tests.twins.circuits import BELL, build, ghz
 
@@ -45,39 +47,39 @@ def read(circuit, expected, parameters=None, **settings):
 def test_an_edited_program_gets_the_verdict_of_a_fresh_check(expected, settings):
     broken = read(build(2, ("x", 0), ("z", 1)), expected, **settings)
     cx = CircuitInstruction(CXGate(), broken.program.frame.qubits)
-    mended = broken.on(broken.program.edited({(1,): [cx]}))
+    mended = replace(broken, assertion=broken.assertion.on(broken.program.edited({(1,): [cx]})))
     assert mended.verdict(Scope()) == check(build(2, ("x", 0), ("cx", 0, 1)), expected, **settings)
     assert (mended.assertion.exact().decision, broken.assertion.exact().decision) == ("pass", "bug")
 
 
+def passes_on(made, circuit):
+    return made.assertion.on(read_program(circuit, Binding(), "The circuit")).exact().passed
+
+
 def test_a_budget_is_judged_again_too():
     fitting = read(ghz(2), Resources(max_depth=2))
-    assert [fitting.bound(circuit).assertion.exact().passed for circuit in (ghz(2), ghz(3))] == [True, False]
+    assert [passes_on(fitting, circuit) for circuit in (ghz(2), ghz(3))] == [True, False]
 
 
 def test_the_expectation_is_read_once():
     calls = []
     first = read(CXGate(), TruthTable(lambda x: calls.append(x) or x))
-    assert [first.bound(circuit).assertion.exact().passed for circuit in (build(2), ghz(2))] == [True, False]
+    assert [passes_on(first, circuit) for circuit in (build(2), ghz(2))] == [True, False]
     assert calls == [0, 1, 2, 3]
 
 
 def test_other_measurements_move_the_expectation():
     straight = read(build(2, ("x", 0), ("measure", [0, 1], [0, 1]), clbits=2), "01")
-    crossed = straight.bound(build(2, ("x", 0), ("measure", [0, 1], [1, 0]), clbits=2))
-    assert (straight.assertion.exact().passed, crossed.assertion.exact().passed) == (True, False)
+    crossed = build(2, ("x", 0), ("measure", [0, 1], [1, 0]), clbits=2)
+    assert (straight.assertion.exact().passed, passes_on(straight, crossed)) == (True, False)
 
 
 def test_parameters_are_bound_for_each_run_in_a_reference_too():
     angle = Parameter("a")
-    first = read(circuit := build(1, ("rx", angle, 0)), build(1, ("rx", angle * angle, 0)), {"a": 1})
-    assert [first.bound(circuit, {"a": value}).assertion.exact().passed for value in (0, 1, 2)] == [
-        True,
-        True,
-        False,
-    ]
+    circuit, reference = build(1, ("rx", angle, 0)), build(1, ("rx", angle * angle, 0))
+    assert [check(circuit, reference, parameters={"a": a}).passed for a in (0, 1, 2)] == [True, True, False]
     with pytest.raises(UsageError, match="names 'b'"):
-        read(circuit, "0", {"a": 0}).bound(circuit, {"a": 0, "b": 1})
+        check(circuit, "0", parameters={"a": 0, "b": 1})
 
 
 def test_a_diagnosis_is_data_and_waits_until_it_is_asked_for(monkeypatch):
@@ -85,8 +87,10 @@ def test_a_diagnosis_is_data_and_waits_until_it_is_asked_for(monkeypatch):
     z = CircuitInstruction(ZGate(), bell.program.frame.qubits[:1])
     with monkeypatch.context() as patch:
         patch.setattr(states.Mismatch, "__init__", None)
-        result = bell.on(bell.program.edited({(1,): [bell.program.block.instructions[1].instruction, z]}))
-        result = result.assertion.exact()
+        result = bell.assertion.on(
+            bell.program.edited({(1,): [bell.program.block.instructions[1].instruction, z]})
+        )
+        result = result.exact()
     assert [(clue.kind, clue.facts.get("qubits")) for clue in result.explain()][1] == ("pauli", [0, 1])
     assert "Hint: a single Z on any one of qubits 0, 1 explains the difference." in lines_of(result.explain)
     with pytest.raises(FrozenInstanceError):

@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import math
 import random
 import re
 
@@ -28,11 +29,12 @@ from pytest_qomino import Equivalent, Unitary, UsageError, check
 from pytest_qomino._circuits.binding import Binding
 from pytest_qomino._circuits.lowering import lower
 from pytest_qomino._circuits.program import read_program
-from pytest_qomino._exact.simulator import Unfit
-from pytest_qomino._expectations import process
-from pytest_qomino._expectations.deferring import deferred_distance
-from pytest_qomino._expectations.parities import parities
-from pytest_qomino._expectations.sides import Wiring
+from pytest_qomino._core.errors import Unfit
+from pytest_qomino._engines.deferral import Deferral
+from pytest_qomino._engines.parities import Parities
+from pytest_qomino._questions import planner
+from pytest_qomino._questions.agreement import Tolerance
+from pytest_qomino._questions.processes import Process, SameProcess
 from tests.twins.circuits import build, chain, ghz, teleportation
 from tests.twins.twin import Generator
 
@@ -80,7 +82,7 @@ def test_verdicts_and_entries_agree_with_the_twin(monkeypatch):
         if due is None:
             continue
         size = np.abs(own - due).max()
-        monkeypatch.setattr(process, "CHEAP_WIRES", 16 * (seed % 2))
+        monkeypatch.setattr(planner, "PROOF_ALLOWANCE", 1e9 if seed % 2 else -1e9)
         outcomes.append(check(circuit, Equivalent(reference)).outcome)
         assert outcomes[-1] == ("bug" if size > 1e-3 else "pass" if size < 1e-9 else outcomes[-1]), seed
         if size > 1e-3 and reference.count_ops().keys() & {"measure", "reset"}:
@@ -133,7 +135,7 @@ def test_an_isometry_has_its_input_on_the_first_qubits():
     assert check(circuit, Equivalent(matrix), global_phase="check")
     assert check(circuit.reverse_bits(), Equivalent(1j * matrix), qubits=[2, 1, 0])
     assert "global phase" in check(circuit, Equivalent(1j * matrix), global_phase="check").reason
-    assert "|+>" in check(circuit, Equivalent(matrix * [1, -1])).reason
+    assert "|00+>" in check(circuit, Equivalent(matrix * [1, -1])).reason
     assert check(circuit, Equivalent(matrix[:, :1]))
 
 
@@ -278,16 +280,14 @@ def test_the_ways_for_wide_circuits_never_contradict_the_matrices():
         pair[0].data = [one for index, one in enumerate(pair[1].data) if index != seed % 7]
         own, due = (read_program(circuit, Binding(), "") for circuit in pair)
         verdict = check(pair[0], Equivalent(pair[1]))
+        clbits = sorted(due.written and due.written | own.written)
+        sides = (Process.of(one, one.inputs, one.outputs, clbits, []) for one in (own, due))
+        question = SameProcess(*sides, Tolerance(1e-6))
         with contextlib.suppress(Unfit):
-            if deferred_distance(own, due, 1e-3) <= 1e-3:
-                proved += 1
-                assert verdict.passed, seed
-        sides = (
-            Wiring(one, one.inputs, one.outputs, sorted(due.written and due.written | own.written), [])
-            for one in (own, due)
-        )
-        if min(parity.most_fidelity for parity in parities(*sides)) < 1 - 2e-6:
-            told += 1
+            proved += Deferral().answer(question, math.inf).value.holds
+            assert verdict.passed, seed
+        with contextlib.suppress(Unfit):
+            told += not Parities().answer(question, math.inf).value.holds
             assert not verdict.passed, seed
     assert min(proved, told) >= 3
 

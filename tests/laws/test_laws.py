@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 import pytest_qomino
-from pytest_qomino._expectations.assertion import Assertion
+from pytest_qomino._assertions.assertion import Assertion
 from tests.laws import cases
 from tests.laws.changes import CHANGES
 from tests.laws.kinds import KINDS

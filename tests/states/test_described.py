@@ -227,7 +227,7 @@ def test_a_kind_is_found_whatever_was_imported_before():
     program = """
 from qiskit.quantum_info import DensityMatrix
 from pytest_qomino import PostSelected
-from pytest_qomino._expectations.assertion import Assertion
+from pytest_qomino._assertions.assertion import Assertion
 PostSelected("0", {1: 0})
 assert Assertion.kind_of(DensityMatrix([1, 0])).__name__ == "DensityMatrixAssertion"
 """

@@ -15,9 +15,11 @@ from pytest_qomino._circuits.blocks import Block, Lowered, with_blocks
 from pytest_qomino._circuits.lowering import Lowering
 from pytest_qomino._circuits.program import Position
 from pytest_qomino._circuits.size import can_break
-from pytest_qomino._exact import mixture
-from pytest_qomino._exact.simulator import Simulator
 from pytest_qomino._exact.steps import steps_of
+from pytest_qomino._questions.planner import ask
+from pytest_qomino._questions.runs import Run
+from pytest_qomino._questions.states import Means
+from pytest_qomino._states.state import Placed, State
 
 
 def is_open_loop(instruction: CircuitInstruction) -> bool:
@@ -49,11 +51,7 @@ def effective_rounds(circuit: QuantumCircuit, loop: Position, fidelity: float) -
     lowering = Lowering(wider)
     whole = Block([witnessed(one) for one in lowering.whole(wider).instructions])
     steps, wire = steps_of(whole.circuit(lowering.frame)), circuit.num_qubits
-
-    def mean_z(start: Simulator) -> float:
-        return sum(branch.state.pauli_mean({wire: "Z"}) for branch in mixture.run(steps, start))
-
-    spared = mixture.exactly(mean_z, steps, [wire])
+    (spared,) = ask(Means(Run(Placed(State(0, ()), ()), steps), [{wire: "Z"}])).value
     return math.log(min(1.0, max(spared, 1e-300))) / math.log(fidelity)
 
 

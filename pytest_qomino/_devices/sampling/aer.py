@@ -13,16 +13,15 @@ from qiskit.transpiler import Target
 
 from pytest_qomino._circuits.program import IDLING, walk
 from pytest_qomino._circuits.wiring import busy_wires, links_of
-from pytest_qomino._core.errors import UsageError
+from pytest_qomino._core.errors import Unfit, UsageError
+from pytest_qomino._core.limits import MAX_BOND, NARROW_WIRES
 from pytest_qomino._devices.device import Device, Progress, TooLarge, derived_seed, unheard
 from pytest_qomino._devices.experiment import Compiled, Counts, Request
 from pytest_qomino._devices.failures import refusing
 from pytest_qomino._devices.noise.noise_models import ModelErrors
 from pytest_qomino._devices.noise.stated_errors import TargetErrors
 from pytest_qomino._devices.sampling.bitwise import bitwise
-from pytest_qomino._exact.mixture import SMALL_WIRES
-from pytest_qomino._exact.mps import MAX_BOND, MatrixProduct
-from pytest_qomino._exact.simulator import Unfit
+from pytest_qomino._exact.mps import MatrixProduct
 from pytest_qomino._exact.steps import GateSequence, steps_of
 
 MAX_STATEVECTOR_QUBITS = 20
@@ -149,7 +148,7 @@ def _method(compiled: Compiled, is_noisy: bool) -> _Method:
 
 def _name_and_size(compiled: Compiled, wires: list[int], is_noisy: bool) -> tuple[str, int]:
     """Return a method, and the amplitudes that one instruction costs as much as."""
-    if len(wires) <= SMALL_WIRES:
+    if len(wires) <= NARROW_WIRES:
         return "automatic" if len(wires) <= _MAX_DENSITY_MATRIX_QUBITS else "statevector", 2 ** len(wires)
     # Aer would try for hours on a state that is too entangled; our own simulator finds that out at once.
     for bond in (4, MAX_NOISY_BOND if is_noisy else MAX_BOND):

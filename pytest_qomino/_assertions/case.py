@@ -1,34 +1,31 @@
-"""A program with the other arguments of its check, and the two ways to run it."""
+"""A program with the other arguments of its check, as a run to ask about or as an experiment on a device."""
 
-import contextlib
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TypeVar
 
 from qiskit import QuantumCircuit
 
 from pytest_qomino._circuits.binding import Binding
-from pytest_qomino._circuits.program import Program, has_store
+from pytest_qomino._circuits.program import Program
 from pytest_qomino._circuits.wiring import links_of
 from pytest_qomino._core.errors import LimitError
+from pytest_qomino._core.message import plural
 from pytest_qomino._core.settings import Settings
 from pytest_qomino._devices.device import Device
 from pytest_qomino._devices.experiment import Experiment
-from pytest_qomino._diagnosis.ancillas import last_gates, not_zero
+from pytest_qomino._diagnosis.ancillas import last_gates
 from pytest_qomino._diagnosis.branches import telling_clbits, wrong_results
 from pytest_qomino._diagnosis.clues import Clue
-from pytest_qomino._exact.cones import ANY, AXES, Axes
-from pytest_qomino._exact.mixture import SMALL_WIRES, Branch
 from pytest_qomino._exact.outcomes import Readout
 from pytest_qomino._exact.steps import Step, steps_of
 from pytest_qomino._oracles.mirror import Mirror, Oracle
+from pytest_qomino._questions.planner import ask
+from pytest_qomino._questions.runs import Run
+from pytest_qomino._questions.states import FidelityByResult, Means
 from pytest_qomino._states.described import Described
 from pytest_qomino._states.inverses import Inverse, invert
-from pytest_qomino._states.simulation import Simulation
 from pytest_qomino._states.state import Placed, State
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -67,66 +64,43 @@ class Case:
         """This case without post-selection."""
         return self
 
-    def simulate(
-        self,
-        task: Callable[[list[Branch]], T],
-        wires: Collection[int],
-        *,
-        initial: State | None = None,
-        later_steps: Sequence[Step] = (),
-        kept_clbits: Collection[int] = (),
-        is_along_z: bool = False,
-    ) -> T:
-        """Return what `task` makes of the branches at the program's end.
+    @cached_property
+    def run(self) -> Run:
+        """The program on its input, to ask questions about."""
+        return self.run_from(self.input)
 
-        They are right on `wires` and `kept_clbits` alone; with `is_along_z`, only their probabilities are.
-        """
-        whole = self.whole(wires, initial, kept_clbits)
-        if len(wires) < self.program.num_qubits:
-            cone = self.cone(whole, dict.fromkeys(wires, AXES["Z"] if is_along_z else ANY))
-            if cone is not None:
-                with contextlib.suppress(LimitError):  # The whole may be Clifford, or suit a matrix product.
-                    return cone.simulate(task, later_steps)
-        return whole.simulate(task, later_steps)
+    def run_from(self, initial: State) -> Run:
+        """Return the same on another input."""
+        given = {self.program.outputs[qubit]: bit for qubit, bit in self.given.items()}
+        return Run(Placed(initial, self.program.inputs), self.steps, self.program, given)
 
-    def wrong_results(self, expected: Placed, initial: State | None) -> list[Clue]:
+    def wrong_results(self, expected: Placed, initial: State) -> list[Clue]:
         """Return under which results of mid-circuit measurements this input does not give `expected`."""
-        with contextlib.suppress(LimitError):
-            if clbits := telling_clbits(self.program):
-                return self.simulate(
-                    lambda branches: wrong_results(branches, self.program, expected, self.settings.accepts),
-                    expected.wires,
-                    initial=initial,
-                    later_steps=expected.steps,
-                    kept_clbits=clbits,
-                )
-        return []
+        clbits = telling_clbits(self.program)
+        if not clbits:
+            return []
+        try:
+            chances = ask(FidelityByResult(self.run_from(initial), expected, clbits)).value
+        except LimitError:
+            return []
+        return wrong_results(chances, self.program, self.settings.accepts)
 
     def dirty_ancillas(self, wires: Sequence[int], initial: State) -> list[Clue]:
         """Return which of the wires do not end in 0 on this input."""
-        with contextlib.suppress(LimitError):
-            if wires:
-                tolerance = self.settings.max_infidelity
-                dirty = self.simulate(lambda b: not_zero(b, wires, tolerance), wires, initial=initial)
-                return list(last_gates("dirty ancilla", dirty, self.program, self.binding))
-        return []
+        if not wires:
+            return []
+        try:
+            means = ask(Means(self.run_from(initial), [{wire: "Z"} for wire in wires])).value
+        except LimitError:
+            return []
+        dirty = [
+            wire for wire, mean in zip(wires, means, strict=True) if not self.settings.accepts((1 + mean) / 2)
+        ]
+        return list(last_gates("dirty ancilla", dirty, self.program, self.binding))
 
-    def whole(
-        self, wires: Collection[int], initial: State | None = None, kept: Collection[int] = ()
-    ) -> Simulation:
-        """Return the simulation of the whole program, after which `wires` and the `kept` clbits count."""
-        return Simulation.of(Placed(initial or self.input, self.program.inputs), self.steps, wires, kept)
-
-    def cone(self, whole: Simulation, axes: Mapping[int, Axes]) -> Simulation | None:
-        """Return the light cone of an observable, if it is narrower than a `whole` that is wide."""
-        if len(whole.wires) <= SMALL_WIRES or self._has_store:
-            return None
-        cone = whole.cone(axes)
-        return cone if len(cone.wires) < len(whole.wires) else None
-
-    @cached_property
-    def _has_store(self) -> bool:
-        return has_store(self.program.body)
+    def described_wires(self, width: int) -> list[int]:
+        """Return the wire of each place of an expected state."""
+        return self.described.wires(width, f"expected is a state of {plural(width, 'qubit')}")
 
     def experiment(self, measured: Sequence[int], *, keeps_clbits: bool = False) -> Experiment:
         """Return the preparation of the input, the program, and a measurement of these wires."""

@@ -10,17 +10,18 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
+from pytest_qomino._assertions.assertion import Assertion
 from pytest_qomino._circuits.clbits import read_clbits
 from pytest_qomino._core.errors import UsageError, is_whole, shown
 from pytest_qomino._core.message import bitstring, plural
 from pytest_qomino._core.settings import Settings
 from pytest_qomino._devices.experiment import Counts
 from pytest_qomino._diagnosis.aim import MAX_WIRES, Aim, aim_at_outcomes, clbit_wire
-from pytest_qomino._exact.outcomes import Readout, probabilities
-from pytest_qomino._expectations.assertion import Assertion
+from pytest_qomino._exact.outcomes import Readout
 from pytest_qomino._oracles.outcome_rules import OutcomeRule
 from pytest_qomino._oracles.result import Result
 from pytest_qomino._oracles.runner import Runner
+from pytest_qomino._questions.states import Probabilities
 from pytest_qomino._states.reading import bits_of
 
 
@@ -104,14 +105,8 @@ class OutcomeAssertion(Assertion):
             )
         return cls.rule(named, Readout({}, dict(enumerate(range(width)))), settings).on_counts(counts)
 
-    def _probabilities(self, named: Collection[int], smallest_rival: float | None = None) -> dict[int, float]:
-        readout = self._readout
-        return self.case.simulate(
-            lambda branches: probabilities(branches, readout, named, smallest_rival),
-            readout.wires.values(),
-            kept_clbits=readout.clbits.values(),
-            is_along_z=True,
-        )
+    def _probabilities(self, named: Collection[int], smallest_rival: float | None = None) -> Probabilities:
+        return Probabilities(self.case.run, self._readout, named, smallest_rival)
 
 
 def read_counts(given: Any) -> tuple[Counts, int | None]:

@@ -6,15 +6,17 @@ from abc import ABC, abstractmethod
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
+from pytest_qomino._assertions.case import Case
 from pytest_qomino._circuits.program import Program
 from pytest_qomino._core.errors import UsageError, shown
 from pytest_qomino._core.settings import Settings
 from pytest_qomino._devices.providers.estimates import Estimate
 from pytest_qomino._diagnosis.aim import Aim
-from pytest_qomino._equivalence.cancellation import Cancellation
-from pytest_qomino._expectations.case import Case
 from pytest_qomino._oracles.result import Result
 from pytest_qomino._oracles.runner import Runner
+from pytest_qomino._questions.agreement import Comparing
+from pytest_qomino._questions.contract import Question
+from pytest_qomino._questions.planner import ask
 
 _KINDS: dict[type, type["Assertion"]] = {}
 # A kind with a class of ours is registered by the time anyone holds one. These judge other people's classes.
@@ -28,7 +30,7 @@ class Assertion(ABC):
         idle_settings: Those that cannot affect this kind. Without "shots" it has no `noisy` check.
         takes_unbound: Whether parameters may be left without values. `case.binding` then fills them.
         takes_qubits_and_clbits: Whether it describes both at once, so that the user may name both.
-        can_be_selected: Whether `PostSelected` may hold it. It must then run programs through `case` alone.
+        can_be_selected: Whether `PostSelected` may hold it. Its questions must then be about `case.run`.
     """
 
     idle_settings: tuple[str, ...] = ()
@@ -49,7 +51,7 @@ class Assertion(ABC):
     def kind_of(expected: Any) -> type["Assertion"]:
         """Return the class that judges `expected`."""
         for module in _KINDS_WITHOUT_A_CLASS:
-            importlib.import_module(f"{__package__}.{module}")
+            importlib.import_module(f"pytest_qomino._expectations.{module}")
         return next(_KINDS[kind] for kind in type(expected).__mro__ if kind in _KINDS)
 
     @classmethod
@@ -75,12 +77,21 @@ class Assertion(ABC):
     def place(self) -> None:  # noqa: B027
         """Work out what depends on the program's layout and measurements."""
 
-    @abstractmethod
-    def exact(self) -> Result:
-        """Check without noise, or raise `LimitError`."""
+    def question(self) -> Question[Any]:
+        """Return what must be worked out to judge the program without noise."""
+        raise NotImplementedError
 
-    def cancellation(self) -> Cancellation | None:
-        """Return the program against the expectation's gates, if it is given as gates."""
+    def worded(self, value: Any) -> Result:
+        """Return the result, from the value of the answer to `question`."""
+        raise NotImplementedError
+
+    def exact(self) -> Result:
+        """Check without noise, or raise `LimitError`. A kind with no question, or several, has its own."""
+        answer = ask(self.question())
+        return self.worded(answer.value).resting_on(answer)
+
+    def against_gates(self) -> Comparing | None:
+        """Return the program's comparison with gates that the user gave. Suspects are where they differ."""
         return None
 
     def aim(self) -> Aim | None:
@@ -91,14 +102,6 @@ class Assertion(ABC):
     def is_one_of_many(self) -> bool:
         """Whether `exact` judges at one set of values, and the check takes others too."""
         return False
-
-    def readings(self) -> int:
-        """Return how many numbers `exact` works out from the final state, for the budget of that search."""
-        return 1
-
-    def runs(self) -> int:
-        """Return on how many inputs `exact` simulates a narrow program, for the budget of that search."""
-        return 1
 
     def noisy(self, runner: Runner) -> Result:
         """Check from shots."""

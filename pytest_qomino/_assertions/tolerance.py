@@ -1,4 +1,4 @@
-"""The setting `atol`: judge by the largest difference in any amplitude or entry."""
+"""Word a comparison: by fidelity, or with `atol` by the largest difference in any amplitude or entry."""
 
 import cmath
 import contextlib
@@ -6,13 +6,15 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from pytest_qomino._core.errors import LimitError, UsageError
+from pytest_qomino._core.errors import LimitError, Unfit
 from pytest_qomino._core.message import bitstring
 from pytest_qomino._core.settings import Settings
 from pytest_qomino._diagnosis.clues import Clue, Explanation
 from pytest_qomino._exact.entries import Gap, largest_gap, table_of
-from pytest_qomino._exact.simulator import Simulator, Unfit
+from pytest_qomino._exact.simulator import Simulator
 from pytest_qomino._oracles.result import Result
+from pytest_qomino._questions.agreement import Agreement
+from pytest_qomino._questions.states import refuse_mixture
 
 
 @contextlib.contextmanager
@@ -30,12 +32,25 @@ def needing_entries() -> Iterator[None]:
 def phased_table(states: Sequence[Simulator], wires: Sequence[int], settings: Settings) -> np.ndarray:
     """Return `table_of`, but raise if the global phase is to be checked and there is none."""
     if settings.global_phase == "check":
-        if len(states) > 1:
-            raise UsageError(
-                "A circuit that ends in a mixture has no global phase. Use global_phase='ignore'."
-            )
+        refuse_mixture(states)
         states[0].zero_amplitude()
     return table_of(states, wires)
+
+
+def wrong_global_phase(angle: float, fidelity: float | None) -> Result:
+    """Return the failure of a circuit that is otherwise right."""
+    reason = f"all is right but the global phase, which is off by {angle:+.6g} rad."
+    return Result("bug", reason, fidelity=fidelity)
+
+
+def agreement_result(found: Agreement, *, right: str, wrong: str, explain: Explanation) -> Result:
+    """Return the result of a comparison by fidelity. `right` and `wrong` are reasons, with no full stop."""
+    if found.wrong_phase is not None:
+        return wrong_global_phase(found.wrong_phase, found.fidelity)
+    if not found.holds:
+        return Result("bug", f"{wrong}.", fidelity=found.fidelity, notes=found.notes, explain=explain)
+    reason = f"{right}, but for tiny rotations." if found.is_forgiven else f"{right}."
+    return Result("pass", reason, fidelity=found.fidelity, notes=found.notes)
 
 
 def within_atol(
@@ -53,8 +68,7 @@ def within_atol(
     if is_checked and not settings.is_close(gap.size):
         overlap = complex(expected.conj() @ table[:, 0])
         if settings.is_close(largest_gap(table, expected, aligns=True).size):
-            reason = f"all is right but the global phase, which is off by {cmath.phase(overlap):+.6g} rad."
-            return Result("bug", reason, fidelity=fidelity)
+            return wrong_global_phase(cmath.phase(overlap), fidelity)
     return gap_result(gap, settings, name(gap.place), fidelity=fidelity, explain=explain)
 
 

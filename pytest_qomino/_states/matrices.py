@@ -1,27 +1,18 @@
-"""Either side of `Equivalent` as a process: a circuit, a channel or an isometry."""
+"""A matrix or a channel as a user gives it."""
 
-from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
+import scipy.sparse
 from qiskit.exceptions import QiskitError
-from qiskit.quantum_info import Choi, Kraus, Stinespring
+from qiskit.quantum_info import Choi, Kraus, Operator, Stinespring
 from qiskit.quantum_info.operators.channel.quantum_channel import QuantumChannel
 
-from pytest_qomino._circuits.program import Program
 from pytest_qomino._core.errors import LimitError, UsageError, shown
-from pytest_qomino._exact.actions import refuse_too_large
-from pytest_qomino._exact.dense import Dense
-from pytest_qomino._exact.entries import factor_of, table_of
-from pytest_qomino._exact.instruments import Action
-from pytest_qomino._exact.mixture import Branch, run
-from pytest_qomino._exact.steps import Step, steps_of, touched_wires
-from pytest_qomino._expectations.matrices import nearest_isometry, read_matrix
+from pytest_qomino._core.limits import MAX_CHANNEL_QUBITS, MAX_MATRIX_QUBITS
+from pytest_qomino._exact.entries import factor_of
 
-MAX_CHANNEL_QUBITS = 5  # In any form but Kraus operators, whose size is only that of a few matrices.
 _FORMS = "a circuit, a gate, a channel such as Kraus, or a matrix with orthonormal columns"
 
 
@@ -42,69 +33,52 @@ class Operators:
         return len(self.kraus).bit_length() - 1
 
 
-@dataclass(frozen=True, eq=False)
-class Wiring:
-    """A program, and what of it is compared.
-
-    Attributes:
-        starts: The wires that take the input. All others start in 0.
-        ends: The wires whose state is compared. All others are discarded.
-        clbits: Those that are compared by branching on them.
-        finals: Those that are compared by reading them off their wires, which are not among `ends`.
-    """
-
-    program: Program
-    starts: Sequence[int]
-    ends: Sequence[int]
-    clbits: Sequence[int]
-    finals: Sequence[int]
-
-    @cached_property
-    def late_measurements(self) -> dict[int, int]:
-        """The final measurements that must really be made: wires by clbit."""
-        return {
-            clbit: wire
-            for clbit, wire in self.program.final_measurements.items()
-            if clbit in self.clbits or wire in self.ends
-        }
-
-    @cached_property
-    def final_wires(self) -> list[int]:
-        return [self.program.final_measurements[clbit] for clbit in self.finals]
-
-    @cached_property
-    def steps(self) -> list[Step]:
-        circuit = self.program.body.copy()
-        for clbit, wire in self.late_measurements.items():
-            circuit.measure(wire, clbit)
-        return steps_of(circuit)
-
-    @cached_property
-    def num_wires(self) -> int:
-        return len(touched_wires(self.steps).union(self.starts, self.ends, self.final_wires))
-
-    def branches(self, inputs: np.ndarray) -> list[Branch]:
-        """Run each column of `inputs`. Wires with negative numbers hold the column's."""
-        copies = _copies(inputs)
-        return run(self.steps, Dense.from_vector(inputs, [*copies, *self.starts]), self.clbits)
-
-    def refuse_too_large(self, num_copies: int) -> None:
-        """Raise `Unfit` unless it can run 2^`num_copies` inputs at once."""
-        refuse_too_large(self.steps, self.num_wires + num_copies, "its matrix" if num_copies else "its state")
-
-    def action(self, inputs: np.ndarray) -> Action:
-        """Return what it does to each column of `inputs`."""
-        groups = defaultdict(list)
-        for state, memory, _ in self.branches(inputs):
-            bits = sum((memory.clbits >> clbit & 1) << place for place, clbit in enumerate(self.clbits))
-            groups[bits].append(state)
-        wires = [*_copies(inputs), *self.ends, *self.final_wires]
-        shape = (2 ** len(self.finals), 2 ** len(self.ends), inputs.shape[1], -1)
-        return {bits: table_of(states, wires).reshape(shape) for bits, states in groups.items()}
+def read_matrix(
+    given: Any,
+    kind: str,
+    forms: str = "a matrix, an Operator or a SparsePauliOp",
+    *,
+    if_too_large: str = "Give a circuit.",
+) -> np.ndarray:
+    """Return the finite entries of a matrix of any shape. The other arguments are for messages."""
+    if (getattr(given, "num_qubits", 0) or 0) > MAX_MATRIX_QUBITS:
+        raise LimitError(
+            f"The {kind} has {given.num_qubits} qubits; a matrix may have {MAX_MATRIX_QUBITS}. {if_too_large}"
+        )
+    if scipy.sparse.issparse(given):
+        _refuse_many_rows(max(given.shape), kind, if_too_large)
+        given = given.toarray()
+    try:
+        matrix = Operator(given).data if hasattr(given, "num_qubits") else np.array(given, dtype=complex)
+    except (QiskitError, TypeError, ValueError):
+        raise UsageError(f"{kind} got {shown(given)}. Give {forms}.") from None
+    if matrix.ndim != 2:
+        raise UsageError(f"{kind} got {shown(given)}, which has the shape {matrix.shape}. Give {forms}.")
+    _refuse_many_rows(max(matrix.shape), kind, if_too_large)
+    if not np.isfinite(matrix).all():
+        raise UsageError(f"The {kind} holds NaN or infinity. Give finite entries.")
+    return matrix
 
 
-def _copies(inputs: np.ndarray) -> list[int]:
-    return [-1 - index for index in range(int(inputs.shape[1]).bit_length() - 1)]
+def nearest_isometry(matrix: np.ndarray, kind: str) -> np.ndarray:
+    """Return the nearest matrix with orthonormal columns, so that 0.707 works; refuse one that is far."""
+    probe = np.random.default_rng(0).normal(size=(matrix.shape[1], 4))
+    error = float(np.linalg.norm(matrix.conj().T @ (matrix @ probe) - probe) / np.linalg.norm(probe))
+    if error < 1e-12:
+        return matrix
+    left, values, right = np.linalg.svd(matrix, full_matrices=False)
+    if np.abs(values - 1).max() > 0.01:
+        what = "unitary" if matrix.shape[0] == matrix.shape[1] else "an isometry"
+        raise UsageError(
+            f"The matrix in {kind} is not {what}: its singular values run from {values[-1]:.4g} to "
+            f"{values[0]:.4g}. Check its entries and its normalisation, or use BlockEncoding."
+        )
+    return left @ right
+
+
+def _refuse_many_rows(size: int, kind: str, way_out: str) -> None:
+    if size > 2**MAX_MATRIX_QUBITS:
+        raise LimitError(f"The {kind} has {size:,} rows; the limit is 2^{MAX_MATRIX_QUBITS}. {way_out}")
 
 
 def read_operators(given: Any) -> Operators:

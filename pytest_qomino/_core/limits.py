@@ -1,0 +1,31 @@
+"""Every limit of size that the manual states. `python -m pytest_qomino._core.limits` prints its table."""
+
+MAX_QUBITS = 2000
+MAX_INSTRUCTIONS = 1_000_000
+MAX_NESTED_BLOCKS = 50
+MAX_POWER_QUBITS = 10
+
+NARROW_WIRES = 14  # A statevector this narrow takes any number of gates.
+MAX_STATEVECTOR_WIRES = 24
+MAX_STATEVECTOR_WORK = 2**34  # Gates times amplitudes.
+MAX_BOND = 64
+
+MAX_BRANCHES = 4096
+MAX_WIDE_BRANCHES = 256
+MAX_DEFERRED = 2000
+MAX_LOOP_ROUNDS = 2000
+MAX_ROUNDS_IN_ALL = 30_000
+
+MAX_WIDE_TERMS = 256
+MAX_MATRIX_QUBITS = 12
+MAX_COMPARED_MATRIX_QUBITS = 11
+MAX_CHANNEL_QUBITS = 5  # In any form but Kraus operators, whose size is only that of a few matrices.
+MAX_COUNTED_QUBITS = 10
+MAX_DENSITY_QUBITS = 11
+MAX_DENSITY_QUBITS_BY_MEANS = 5  # Without a statevector, each of its 4^n Pauli strings is worked out in turn.
+MAX_OUTCOMES = 2**16
+MAX_SEARCH_STEPS = 100_000
+MAX_ROWS = 2**16
+MAX_SPARSE_AMPLITUDES = 2**20
+MAX_ROW_STEPS = 2_000_000  # Rows times instructions, where the rows must be simulated one by one.
+MAX_PAULI_TERMS = 20_000

@@ -1,0 +1,33 @@
+"""A matrix product state, for wide circuits with little entanglement."""
+
+from typing import Any
+
+from pytest_qomino._core.limits import MAX_BOND
+from pytest_qomino._exact.mps import MatrixProduct
+from pytest_qomino._questions.contract import Answer, Engine
+from pytest_qomino._questions.runs import AboutTheEnd
+
+_START_COST, _GATE_COST = 500, 90
+_SMALL_BOND = 8  # Up to this, a gate costs about `_GATE_COST`.
+_COST_OF_A_CUBED_BOND = 0.1
+
+
+class MatrixProductState(Engine[AboutTheEnd[Any]], answers=(AboutTheEnd,)):
+    """Its bonds may grow until a gate costs as much as it would cost the next engine."""
+
+    def cost(self, question: AboutTheEnd[Any]) -> float | None:
+        if question.needs_amplitudes or not question.wires:
+            return None
+        gates = _GATE_COST * (question.num_gates + len(question.axes))
+        passes = question.count_passes(has_amplitudes=False) * _pass_cost(question)
+        return question.num_branches * (_START_COST + gates + passes)
+
+    def answer(self, question: AboutTheEnd[Any], budget: float) -> Answer[Any]:
+        affordable = (budget / (1 + question.num_gates) / _COST_OF_A_CUBED_BOND) ** (1 / 3)
+        max_bond = int(min(MAX_BOND, max(_SMALL_BOND, affordable)))
+        branches = question.run.branches(MatrixProduct(sorted(question.wires), max_bond), question.clbits)
+        return Answer(question.read(branches, budget / _pass_cost(question)), "matrix product state")
+
+
+def _pass_cost(question: AboutTheEnd[Any]) -> float:
+    return _GATE_COST + 5 * len(question.wires)

@@ -1,6 +1,6 @@
 """The changes that people make to an instruction by mistake. Each is a pure function, and has its words."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from qiskit.circuit import (
@@ -15,36 +15,35 @@ from qiskit.circuit import (
     WhileLoopOp,
 )
 from qiskit.circuit.classical import expr
-from qiskit.circuit.library import ZGate
 
 from pytest_qomino._gate_calls import gates
 
+# fmt: off
 Kind = Literal[
-    "drop",
-    "kin",
-    "negate",
-    "halve",
-    "double",
-    "exchange",
-    "qubit",
-    "control",
-    "phase",
-    "invert",
-    "reverse",
-    "clbit",
-    "condition-bit",
-    "condition-value",
+    "drop", "kin", "add", "phase", "repeat", "invert", "control", "negate", "halve", "double", "scale",
+    "exchange", "reverse", "qubit", "far-qubit", "fixed-qubit", "shift",
+    "clbit", "condition-bit", "condition-value",
 ]
+# fmt: on
 _Bit = TypeVar("_Bit")
+ORDINALS = ("first", "second", "third", "fourth")
+FACTOR_WORDS = {3: "tripled", 4: "times 4", 1 / 3: "divided by 3", 1 / 4: "divided by 4"}
+FACTOR_WORDS |= {1.5: "times 1.5", 2 / 3: "times 2/3"}
 _FACTORS = {"negate": -1, "halve": 0.5, "double": 2}
 _WORDS = {
     "drop": "dropped",
-    "kin": "replaced by {kin}",
+    "kin": "replaced by {gate}",
+    "add": "followed by {gate}",
+    "repeat": "added twice",
     "negate": "{angle} negated",
     "halve": "{angle} halved",
     "double": "{angle} doubled",
+    "scale": "{angle} {factor}",
     "exchange": "{qubit} exchanged with the one before",
     "qubit": "{qubit} one {direction}",
+    "far-qubit": "{operand} {distance} {direction}",
+    "fixed-qubit": "{operand} set to {step}",
+    "shift": "every qubit one {direction}",
     "control": "state of control {number} flipped",
     "phase": "followed by a stray z on {qubit}",
     "invert": "inverted, as if an inverse were forgotten",
@@ -60,20 +59,25 @@ class Change(NamedTuple):
 
     Attributes:
         which: Which angle, control or qubit of the instruction, as an index. -1 is the last.
-        step: How far a qubit or a clbit moves.
-        kin: The name of the gate that stands in.
+        step: How far a qubit or a clbit moves, or the index of a fixed qubit.
+        gate: The name of the gate that stands in, or is added.
     """
 
     kind: Kind
     which: int = 0
     step: int = 0
-    kin: str = ""
+    gate: str = ""
+    factor: float = 1
 
     @property
     def words(self) -> str:
         """What happens to the instruction, to follow its name: "cx dropped", "cp: angle halved"."""
         return _WORDS[self.kind].format(
-            kin=self.kin,
+            gate=self.gate,
+            step=self.step,
+            factor=FACTOR_WORDS.get(self.factor),
+            operand=f"{ORDINALS[self.which]} qubit" if self.which in range(len(ORDINALS)) else "qubit",
+            distance="two" if abs(self.step) == 2 else abs(self.step),
             number=self.which + 1,
             angle=f"angle {self.which + 1}" if self.which else "angle",
             qubit={0: "first qubit", -1: "last qubit"}.get(self.which, f"qubit {self.which + 1}"),
@@ -84,11 +88,11 @@ class Change(NamedTuple):
         """Tell whether the instruction has what this changes."""
         operation, width = instruction.operation, len(instruction.qubits)
         match self.kind:
-            case "drop":
+            case "drop" | "repeat":
                 return True
             case "kin":
-                return self.kin in gates.KIN.get(gates.standard_name(operation) or "", ())
-            case "negate" | "halve" | "double":
+                return self.gate in gates.KIN.get(gates.standard_name(operation) or "", ())
+            case "negate" | "halve" | "double" | "scale":
                 return self.which < gates.num_angles(operation)
             case "control":
                 return isinstance(operation, ControlledGate) and self.which < operation.num_ctrl_qubits
@@ -111,9 +115,12 @@ class Change(NamedTuple):
         match self.kind:
             case "drop":
                 return []
-            case "phase":
-                return [instruction, CircuitInstruction(ZGate(), [instruction.qubits[self.which]])]
-            case "exchange" | "qubit" | "reverse":
+            case "repeat":
+                return [instruction, instruction]
+            case "phase" | "add":
+                gate = gates.standard_gate(self.gate or "z")
+                return [instruction, CircuitInstruction(gate, [instruction.qubits[self.which]])]
+            case "exchange" | "reverse" | "qubit" | "far-qubit" | "fixed-qubit" | "shift":
                 moved = self.moved_qubits(instruction.qubits, qubits)
                 return None if moved is None else [instruction.replace(qubits=moved)]
             case "clbit":
@@ -127,15 +134,20 @@ class Change(NamedTuple):
             return None
 
     def moved_qubits(self, operands: Sequence[Qubit], qubits: Sequence[Qubit]) -> list[Qubit] | None:
-        """Return the operands after an exchange, a reversal or a step, or None if there is no room."""
-        moved, index = list(operands), self.which
-        if self.kind == "reverse":
-            return moved[::-1]
-        if self.kind == "exchange":
-            moved[index - 1], moved[index] = moved[index], moved[index - 1]
-            return moved
-        moved[index] = _neighbour(moved[index], qubits, self.step)
-        return None if moved[index] is None or moved[index] in operands else moved
+        """Return the operands after a change of qubits, or None if there is no room."""
+        indices, which = [qubits.index(qubit) for qubit in operands], self.which
+        match self.kind:
+            case "reverse":
+                indices.reverse()
+            case "exchange":
+                indices[which - 1], indices[which] = indices[which], indices[which - 1]
+            case "shift":
+                indices = [index + self.step for index in indices]
+            case "fixed-qubit":
+                indices[which] = self.step
+            case _:
+                indices[which] += self.step
+        return bits_at(indices, qubits)
 
     def changed_condition(self, condition: Any, clbits: Sequence[Clbit]) -> Any:
         """Return the condition of an ``if_test`` or a ``while_loop`` after the change, or None."""
@@ -151,13 +163,13 @@ class Change(NamedTuple):
 
     def _changed_gate(self, gate: Gate) -> Gate:
         if self.kind == "kin":
-            return gates.as_kin(gate, self.kin)
+            return gates.as_kin(gate, self.gate)
         if self.kind == "control":
             return gates.with_control_state(gate, gate.ctrl_state ^ 1 << self.which)
         if self.kind == "invert":
             return gate.inverse()
         angles = list(gate.params)
-        angles[self.which] = angles[self.which] * _FACTORS[self.kind]
+        angles[self.which] = angles[self.which] * _FACTORS.get(self.kind, self.factor)
         return gates.with_angles(gate, angles)
 
     def _with_changed_condition(
@@ -176,27 +188,11 @@ class Change(NamedTuple):
         return [CircuitInstruction(operation, instruction.qubits, operands)]
 
 
-def changes_of(instruction: CircuitInstruction) -> list[Change]:
-    """Return every change that fits the instruction. Some may leave it as it is: h is its own inverse."""
-    return [change for change in _candidates(instruction) if change.fits(instruction)]
-
-
-def _candidates(instruction: CircuitInstruction) -> Iterator[Change]:
-    operation, width = instruction.operation, len(instruction.qubits)
-    yield Change("drop")
-    for name in gates.KIN.get(gates.standard_name(operation) or "", ()):
-        yield Change("kin", kin=name)
-    for index in range(gates.num_angles(operation)):
-        yield from (Change("negate", index), Change("halve", index), Change("double", index))
-    for index in range(getattr(operation, "num_ctrl_qubits", 0)):
-        yield Change("control", index)
-    for index in (*range(width - 1), -1):
-        if index:
-            yield Change("exchange", index)
-        yield from (Change("qubit", index, 1), Change("qubit", index, -1), Change("phase", index))
-    yield from (Change("invert"), Change("reverse"), Change("condition-value"))
-    for step in (1, -1):
-        yield from (Change("clbit", step=step), Change("condition-bit", step=step))
+def bits_at(indices: Sequence[int], bits: Sequence[_Bit]) -> list[_Bit] | None:
+    """Return None if an index comes twice, or is past either end."""
+    if len(set(indices)) < len(indices) or not all(0 <= index < len(bits) for index in indices):
+        return None
+    return [bits[index] for index in indices]
 
 
 def _is_sub_circuit(instruction: CircuitInstruction) -> bool:

@@ -64,6 +64,10 @@ def standard_name(operation: Operation) -> str | None:
     return _names().get(getattr(operation, "base_class", None))
 
 
+def standard_gate(name: str) -> Gate:
+    return _standard()[name]()
+
+
 def as_kin(gate: Gate, name: str) -> Gate:
     """Return the standard gate `name` with the same angles and, if it has controls, their state."""
     kind = _standard()[name]

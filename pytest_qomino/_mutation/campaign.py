@@ -1,6 +1,5 @@
 """Work through the mutants of a run, with as many processes as there are."""
 
-import collections
 import contextlib
 import functools
 import itertools
@@ -87,12 +86,14 @@ class Campaign:
         return iter(())
 
     def _do(self, tasks: Sequence[_Task], runs: Sequence[Run], on_tick: Callable[[], None]) -> None:
-        waiting = collections.deque(tasks)
+        waiting: queue.SimpleQueue[_Task | None] = queue.SimpleQueue()
+        for task in (*tasks, *(None for _ in runs)):  # Each thread ends at a None.
+            waiting.put(task)
         done: queue.SimpleQueue[_Answer | BaseException | None] = queue.SimpleQueue()
 
         def work(run: Run) -> None:
             try:
-                while task := _next(waiting):
+                for task in iter(waiting.get, None):
                     for answer in task(run):
                         done.put(answer)
                 done.put(None)
@@ -125,10 +126,3 @@ class Campaign:
                 del self.results[mutant]
                 self._memory.forget(mutant)
                 self._known[mutant] = Recalled(None, self._tests[mutant], {})
-
-
-def _next(tasks: collections.deque[_Task]) -> _Task | None:
-    try:
-        return tasks.popleft()
-    except IndexError:
-        return None

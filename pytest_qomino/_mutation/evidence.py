@@ -39,11 +39,12 @@ def find(
 def _telling_inputs(
     original: QuantumCircuit, mutated: QuantumCircuit
 ) -> Iterator[tuple[str, Mixture, Mixture]]:
-    width = original.num_qubits
+    if (width := original.num_qubits) != mutated.num_qubits:
+        return
     labels = ["0" * width, "+" * width, "1" * width, "r" * width]
     labels += ["0" * (width - 1 - qubit) + letter + "0" * qubit for letter in "1+" for qubit in range(width)]
     labels += ["+" * (width - 1 - qubit) + letter + "+" * qubit for letter in "01" for qubit in range(width)]
-    for label in dict.fromkeys(labels) if width == mutated.num_qubits else ():
+    for label in dict.fromkeys(labels):
         inputs = [_STATES[letter] for letter in reversed(label)]
         right, wrong = output(original, inputs), output(mutated, inputs)
         if right is None or wrong is None:

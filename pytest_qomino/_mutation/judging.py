@@ -140,9 +140,8 @@ class MutantJudge:
             return False
         at_first = _CONTROL_RUNS_IF_QUICK if self.seconds[test] < _QUICK_SECONDS else _CONTROL_RUNS
         usual = 1 if test in self._steady else at_first
-        standing = self._standing(
-            mutant, tests, _CONTROL_RUNS_IN_DOUBT if outcome == "unsteady" else usual, run
-        )
+        num_runs = _CONTROL_RUNS_IN_DOUBT if outcome == "unsteady" else usual
+        standing = self._standing(mutant, tests, num_runs, run)
         if standing == "passes":
             self._steady.add(test)
             return True
@@ -192,7 +191,7 @@ class MutantJudge:
 def _may_rest_on_the_inputs(mutant: Mutant) -> bool:
     """Tell whether a change that did nothing to any gate of the tests may do something to another."""
     if mutant.from_caller == "angle":
-        return (mutant.method, mutant.change.kin) not in _SAME_AT_EVERY_ANGLE
+        return (mutant.method, mutant.change.gate) not in _SAME_AT_EVERY_ANGLE
     return mutant.from_caller == "gate"
 
 
@@ -210,7 +209,8 @@ def _control(job: Job, num_runs: int, run: Run) -> _Standing:
     if first[0] == "unavailable":
         return "unavailable"
     passes = first[0] in _NO_CATCH
-    for _ in range(0 if first[0] == "timeout" else max(_FRESH_RUNS, num_runs) if passes else _CONTROL_RUNS):
+    num_fresh_runs = max(_FRESH_RUNS, num_runs) if passes else _CONTROL_RUNS
+    for _ in range(0 if first[0] == "timeout" else num_fresh_runs):
         if (last_outcomes(0)[0] in _NO_CATCH) != passes:
             return "flaky"
     if passes:
@@ -219,10 +219,8 @@ def _control(job: Job, num_runs: int, run: Run) -> _Standing:
 
 
 def _result(test: str, outcome: Outcome, message: str) -> Result:
-    if outcome == "caught":
-        return Result("killed", (test,), message)
-    if outcome == "timeout":
-        return Result("timeout", (test,), message)
+    if outcome in ("caught", "timeout"):
+        return Result("killed" if outcome == "caught" else "timeout", (test,), message)
     if outcome == "unsteady":
         return Result("survived", note=f"{test} caught it once, but not when it ran again.")
     return Result("invalid", note=f"{_WHY_INVALID[outcome]}. {message}".strip())

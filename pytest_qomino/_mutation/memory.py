@@ -81,16 +81,16 @@ class Memory:
         }
         key = digest(f"{mutant.id} {tried}")
         self._new.mutants[key] = self._findings[mutant.id][key] = Finding(
-            mutant.id,
-            mutant.statement.path,
-            mutant.statement.function,
-            mutant.statement.version,
-            result.status if result else _UNTESTED,
-            json.dumps(result.killed_by if result else []),
-            tried,
-            self._maker.group(" ".join(parts).split()) if all(parts) else "",
-            json.dumps(details),
-            time.time(),
+            mutant=mutant.id,
+            path=mutant.statement.path,
+            function=mutant.statement.function,
+            version=mutant.statement.version,
+            status=result.status if result else _UNTESTED,
+            killed_by=json.dumps(result.killed_by if result else []),
+            tests=tried,
+            parts=self._maker.group(" ".join(parts).split()) if all(parts) else "",
+            details=json.dumps(details),
+            recorded_at=time.time(),
         )
         self._drop(other for other in self._lapsed.pop(mutant.id, ()) if other != key)
         self._new.dropped_mutants.discard(key)

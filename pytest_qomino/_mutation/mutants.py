@@ -97,7 +97,8 @@ class SourceFile:
         place = site.end if usage.method in _OPERATORS else number
         from_caller = self._callers.given_at(site, usage.method)
         for change in mutating.chosen(usage.effects):
-            name = digest(repr((self.path, statement.function, place, usage.method, tuple(change))))[:10]
+            what = change.kind, change.which, change.step, change.gate
+            name = digest(repr((self.path, statement.function, place, usage.method, what)))[:10]
             yield Mutant(
                 id=name,
                 site=site,

@@ -94,13 +94,14 @@ def _effects(call: Call) -> Iterator[tuple[Change, Effect]]:
     elif (other := _composed(call)) is not None:
         operands = _operands(call, other)
         is_unitary = not other.num_clbits and {"reset", "initialize"}.isdisjoint(other.count_ops())
-        yield from ((_DROP, Effect.SOME), (_INVERT, Effect.SOME if is_unitary else Effect.REFUSED))
+        yield _DROP, Effect.SOME
+        yield _INVERT, Effect.SOME if is_unitary else Effect.REFUSED
         if operands and not other.num_clbits:
             yield _PHASE, Effect.SOME
         if call.method == "compose" and len(operands) > 1:
             yield _REVERSE, Effect.SOME
-        for change in _STEPS if call.method == "compose" and operands else ():
-            yield change, _effect(change.moved_qubits(operands, circuit.qubits))
+        if call.method == "compose" and operands:
+            yield from ((change, _effect(change.moved_qubits(operands, circuit.qubits))) for change in _STEPS)
     elif call.method in _SYNTHESISED:
         yield from ((change, Effect.SOME) for change in (_DROP, Change("negate"), Change("halve")))
         if call.method != "ms":
@@ -109,7 +110,9 @@ def _effects(call: Call) -> Iterator[tuple[Change, Effect]]:
         added = [instruction for instruction in call.added if instruction.name not in _IDLING]
         if len(added) > 1 and _are_measurements(added):
             yield _REVERSE, Effect.SOME
-        for instruction in added if call.method not in ("measure_all", "measure_active") else ():
+        if call.method in ("measure_all", "measure_active"):
+            return
+        for instruction in added:
             yield from _effects_on(instruction, circuit)
 
 
@@ -119,7 +122,7 @@ def _effects_on(instruction: CircuitInstruction, circuit: QuantumCircuit) -> Ite
     changes = [_DROP, Change("control"), _EXCHANGE, *_STEPS, Change("condition-value")]
     changes += [Change(kind, step=step) for kind in ("clbit", "condition-bit") for step in (1, -1)]
     changes += [Change(kind, which) for which in range(num_angles) for kind in ("negate", "halve")]
-    changes += [Change("kin", kin=kin) for kin in gates.KIN.get(name or "", ())[:1]]
+    changes += [Change("kin", gate=kin) for kin in gates.KIN.get(name or "", ())[:1]]
     if not instruction.clbits and instruction.name != "reset":
         changes.append(_PHASE)
         is_known = name is not None or isinstance(operation, MCXGate)

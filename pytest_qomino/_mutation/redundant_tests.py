@@ -1,6 +1,6 @@
-"""Find other catchers for the mutants that only one test is known to catch, so that selection can spare it.
+"""Find other catchers for the mutants that only one test is known to catch, so that selection can skip it.
 
-To try every test on every mutant would take several times as long, and spares little more.
+To try every test on every mutant would take several times as long, and saves little more.
 """
 
 import functools
@@ -13,7 +13,7 @@ from pytest_qomino._mutation.mutants import Mutant, Result
 
 
 class RedundancySearch:
-    """Its tasks may run in several threads. If two overlap, a test may only be spared less often."""
+    """Its tasks may run in several threads. If two overlap, a test is only found redundant less often."""
 
     def __init__(
         self,
@@ -37,9 +37,9 @@ class RedundancySearch:
         def worth(test: str) -> tuple[bool, float, str]:
             return test in self._covering, -self._judge.seconds[test] / (1 + len(self._caught[test])), test
 
-        return [functools.partial(self._spare, test) for test in sorted(self._caught, key=worth)]
+        return [functools.partial(self._replace_test, test) for test in sorted(self._caught, key=worth)]
 
-    def _spare(self, test: str, run: Run) -> Iterator[tuple[Mutant, Result]]:
+    def _replace_test(self, test: str, run: Run) -> Iterator[tuple[Mutant, Result]]:
         others = {
             mutant: self._judge.stand_ins(mutant, test, self._kept.intersection(self._tests[mutant]))
             for mutant in list(self._caught[test])

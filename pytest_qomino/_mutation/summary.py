@@ -50,9 +50,8 @@ def lines(report: Report, *, lists_all: bool) -> Iterator[str]:
     listed = survivors if lists_all else survivors[:_MAX_SURVIVORS_LISTED]
     groups = defaultdict(list)
     for mutant in listed:
-        groups[mutant["path"], mutant["check"] or mutant["id"], mutant["circuit"] or mutant["test"]].append(
-            mutant
-        )
+        advice = mutant["check"] or mutant["id"], mutant["circuit"] or mutant["test"]
+        groups[mutant["path"], advice].append(mutant)
     # Advice is about all the lines above it, so the survivors without any come last.
     for group in sorted(groups.values(), key=lambda group: not any(_advice(group))):
         yield from (_headline(mutant) for mutant in group)
@@ -109,7 +108,7 @@ def _advice(group: list[Report]) -> Iterator[str]:
     if first["input"] is not None:
         circuit = first["circuit"] or f"a circuit of {first['test'] or 'an import'}"
         text = f"The input {first['input']} shows {'it' if len(group) == 1 else 'them'} in {circuit}."
-        yield text + (" This check would notice:" if first["check"] else "")
+        yield f"{text} This check would notice:" if first["check"] else text
         yield from (f"    {line}" for line in (first["check"] or "").splitlines())
 
 

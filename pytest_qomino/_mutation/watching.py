@@ -118,8 +118,8 @@ class CircuitWatch:
         known: dict[Hashable, str] = {}
         described = [_described(built, known) for built in self._copies]
         is_rebuilt = functools.cache(_is_rebuilt)
-        for each in described if tries_calls else ():
-            if each["call"] and not is_rebuilt(each["module"], each["call"], each["qpy"]):
+        for each in described:
+            if tries_calls and each["call"] and not is_rebuilt(each["module"], each["call"], each["qpy"]):
                 each["call"] = None
         return described
 

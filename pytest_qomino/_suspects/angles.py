@@ -11,14 +11,14 @@ from pytest_qomino._circuits.private import without_object
 from pytest_qomino._diagnosis.gate_words import angle_text, as_printed, share_of_pi
 from pytest_qomino._diagnosis.outline import Node
 from pytest_qomino._gate_calls.gates import num_angles, with_angles
-from pytest_qomino._suspects.edits import Edit, Edits, Trial, replacing
+from pytest_qomino._suspects.edits import Candidate, Edit, Edits, replacing
 from pytest_qomino._suspects.judge import Scorer
 
 _SAMPLES = 4 * math.pi * np.arange(5) / 5
 _GRID = np.linspace(-2 * math.pi, 2 * math.pi, 64, endpoint=False)
 _COARSE = sorted(np.linspace(-math.pi, math.pi, 21).tolist(), key=abs)
 _WAVES = np.array([0.5, 1.0])
-_NEAT, _ODD, _EACH = 1.5, 2.5, 0.5
+_NEAT, _ODD, _EACH = 1.5, 2.5, 0.5  # Prices: of a share of π, of any other angle, and of a list of them.
 _MAX_LISTED = 12
 _FACTOR_WORDS = {"-1": "negated", "0.5": "halved", "2": "doubled"}
 
@@ -27,13 +27,15 @@ def angles_of(instruction: CircuitInstruction) -> list[float]:
     """Return the angles that can be changed: none, if one is a loop's counter."""
     if instruction.is_standard_gate():
         angles = instruction.params
+    elif count := num_angles(instruction.operation):
+        angles = instruction.operation.params[:count]
     else:
-        angles = (
-            instruction.operation.params[: num_angles(instruction.operation)]
-            if num_angles(instruction.operation)
-            else []
-        )
+        return []
     return list(angles) if all(isinstance(angle, (int, float)) for angle in angles) else []
+
+
+def have_one_angle(nodes: Sequence[Node]) -> bool:
+    return all(len(angles_of(node.instruction)) == 1 for node in nodes)
 
 
 def turned(instruction: CircuitInstruction, angles: Sequence[float]) -> CircuitInstruction:
@@ -58,8 +60,8 @@ def best_angle(score: Callable[[float], float], now: float, at_now: float) -> fl
         terms = weights * np.exp(1j * _WAVES * step)
         if (bend := -(_WAVES**2 @ terms).real) < -1e-12:
             step -= (1j * _WAVES @ terms).real / bend
-    angle = now + float(step)
-    return math.remainder(angle, math.tau * (1 if abs(weights[0]) < 1e-9 else 2))
+    period = math.tau if abs(weights[0]) < 1e-9 else 2 * math.tau
+    return math.remainder(now + float(step), period)
 
 
 def polished(score: Callable[[float], float], angle: float) -> float:
@@ -96,10 +98,8 @@ def fitted(nodes: Sequence[Node], scorer: Scorer, which: int = 0, *, sweeps: int
             angle = best_angle(score, own[which], best)
             if abs(math.remainder(angle - own[which], math.tau)) < 1e-7 and score(angle) < best + 1e-9:
                 continue
-            if (
-                abs(angle) > math.pi
-                and score(smaller := math.remainder(angle, math.tau)) > score(angle) - 1e-9
-            ):
+            smaller = math.remainder(angle, math.tau)
+            if abs(angle) > math.pi and score(smaller) > score(angle) - 1e-9:
                 angle = smaller
             if (reached := score(neat(angle))) > best + 1e-9:
                 if len(nodes) == 1 and 1 - (1 - best) / 4 < reached < 1 - 1e-12:
@@ -111,18 +111,20 @@ def fitted(nodes: Sequence[Node], scorer: Scorer, which: int = 0, *, sweeps: int
     return edits or None
 
 
-def refitted(node: Node, scorer: Scorer) -> list[Trial]:
-    """Return a trial for each angle of the node that could be better."""
-    trials = []
+def refitted(node: Node, scorer: Scorer) -> list[Candidate]:
+    """Return a candidate for each angle of the node that could be better."""
+    candidates = []
     for which in range(len(angles_of(node.instruction))):
         if edits := fitted([node], scorer, which):
-            trials.append(Trial(edits, node, price_of(_angles_in(edits, which))))
-    return trials
+            candidates.append(Candidate(edits, node, price_of(_angles_in(edits, which))))
+    return candidates
 
 
-def line_refitted(nodes: Sequence[Node], scorer: Scorer, place: str | None, whose: str) -> Iterator[Trial]:
-    """Yield the gates of a line with their angles scaled alike, and then with the best angle for each."""
-    if len(nodes) < 2 or not all(len(angles_of(node.instruction)) == 1 for node in nodes):
+def line_refitted(
+    nodes: Sequence[Node], scorer: Scorer, place: str | None, whose: str
+) -> Iterator[Candidate]:
+    """Yield a line's angles scaled by one factor, and then the best angle for each of its gates."""
+    if len(nodes) < 2 or not have_one_angle(nodes):
         return
     old = [angles_of(node.instruction)[0] for node in nodes]
     if largest := max(old, key=abs):
@@ -139,21 +141,20 @@ def line_refitted(nodes: Sequence[Node], scorer: Scorer, place: str | None, whos
         edits = {node: edits.get(node) or Edit(instead=(node.instruction,)) for node in nodes}
         angles = _angles_in(edits, 0)
         words = f"With the angles {', '.join(map(angle_text, angles))} in {whose}"
-        yield Trial(edits, nodes[0], price_of(angles) + _EACH, words, place)
+        yield Candidate(edits, nodes[0], price_of(angles) + _EACH, words, place)
 
 
-def line_scaled(nodes: Sequence[Node], angle: float, place: str | None, whose: str) -> Trial:
-    """Return the gates of a line with their angles scaled alike, so that the largest becomes `angle`."""
+def line_scaled(nodes: Sequence[Node], angle: float, place: str | None, whose: str) -> Candidate:
+    """Return a line's angles scaled by one factor, so that the largest becomes `angle`."""
     old = [angles_of(node.instruction)[0] for node in nodes]
     largest = max(old, key=abs)
     factor = f"{angle / largest:.7g}"  # What is tried must be what is printed.
-    is_one = all(one == largest for one in old)
-    edits = {
-        node: Edit(instead=(turned(node.instruction, [angle if is_one else one * float(factor)]),))
-        for node, one in zip(nodes, old, strict=True)
-    }
-    change = f"the angle {angle_text(angle) if is_one else _FACTOR_WORDS.get(factor, f'times {factor}')}"
-    return Trial(edits, nodes[0], _ODD - _EACH, f"With {change} in {whose}", place)
+    if len(set(old)) == 1:
+        new, words = [angle] * len(old), angle_text(angle)
+    else:
+        new, words = [one * float(factor) for one in old], _FACTOR_WORDS.get(factor, f"times {factor}")
+    edits = {node: Edit(instead=(turned(node.instruction, [a]),)) for node, a in zip(nodes, new, strict=True)}
+    return Candidate(edits, nodes[0], _ODD - _EACH, f"With the angle {words} in {whose}", place)
 
 
 def price_of(angles: Sequence[float]) -> float:

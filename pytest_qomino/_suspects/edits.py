@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Literal, NamedTuple
 
 from qiskit import QuantumCircuit
-from qiskit.circuit import AnnotatedOperation, CircuitInstruction, Gate, Instruction
+from qiskit.circuit import AnnotatedOperation, Bit, CircuitInstruction, Gate, Instruction
 
 from pytest_qomino._circuits.private import append
 from pytest_qomino._diagnosis.outline import Body, Node
@@ -21,12 +21,13 @@ class Edit(NamedTuple):
     after: Instructions = ()
 
 
+Side = Literal["before", "after"]
 Edits = Mapping[Node, Edit]
-DROP = Edit(instead=())
+DROP, _KEEP = Edit(instead=()), Edit()
 
 
 @dataclass(eq=False)
-class Trial:
+class Candidate:
     """One change that may mend the circuit.
 
     Attributes:
@@ -50,6 +51,24 @@ class Trial:
     def line(self) -> str | None:
         return self.place or self.node.place
 
+    @property
+    def blamed(self) -> str | Node:
+        return self.line or self.node
+
+
+def adding(side: Side, instructions: Sequence[CircuitInstruction], *, is_inverted: bool = False) -> Edit:
+    """What is on one side in the source is on the other in a circuit that `is_inverted`."""
+    is_after = (side == "after") != is_inverted
+    return Edit(after=tuple(instructions)) if is_after else Edit(before=tuple(instructions))
+
+
+def on_wires(gate: Gate, wires: Sequence[int], node: Node) -> Instructions:
+    """Return the gate as it is written beside the node, or nothing if a wire is out of reach there."""
+    qubit_on = {wire: qubit for qubit, wire in node.body.wire_of.items()}
+    if not all(wire in qubit_on for wire in wires):
+        return ()
+    return (CircuitInstruction(gate, [qubit_on[wire] for wire in wires]),)
+
 
 def replacing(node: Node, instruction: CircuitInstruction) -> Edits:
     return {node: Edit(instead=(instruction,))}
@@ -59,7 +78,7 @@ def merged(first: Edits, second: Edits) -> Edits | None:
     """Return both, or None if they replace the same instruction, or one that holds the other."""
     both = dict(first)
     for node, new in second.items():
-        old = both.get(node, Edit())
+        old = both.get(node, _KEEP)
         if old.instead is not None and new.instead is not None:
             return None
         instead = old.instead if new.instead is None else new.instead
@@ -76,14 +95,9 @@ def rewritten(top: Body, edits: Edits) -> QuantumCircuit:
         instructions: list[CircuitInstruction] = []
         for node in body.nodes:
             own = rebuilt(node) if node in holders else node.instruction
-            if (edit := edits.get(node)) is None:
-                instructions.append(own)
-            else:
-                instructions += [
-                    *edit.before,
-                    *((own,) if edit.instead is None else edit.instead),
-                    *edit.after,
-                ]
+            edit = edits.get(node, _KEEP)
+            instead = (own,) if edit.instead is None else edit.instead
+            instructions += [*edit.before, *instead, *edit.after]
         return instructions
 
     def rebuilt(node: Node) -> CircuitInstruction:
@@ -105,7 +119,7 @@ def rewritten(top: Body, edits: Edits) -> QuantumCircuit:
 
 
 def _circuit(
-    body: Body, instructions: Sequence[CircuitInstruction], more_bits: Sequence[Any] = ()
+    body: Body, instructions: Sequence[CircuitInstruction], more_bits: Sequence[Bit] = ()
 ) -> QuantumCircuit:
     circuit = body.circuit.copy_empty_like()
     if more_bits:
@@ -115,7 +129,7 @@ def _circuit(
     return circuit
 
 
-def _operation(body: Body, instructions: Sequence[CircuitInstruction]) -> Any:
+def _operation(body: Body, instructions: Sequence[CircuitInstruction]) -> Instruction | AnnotatedOperation:
     qubits, clbits = body.circuit.num_qubits, body.circuit.num_clbits
     operation = Instruction("edited", qubits, clbits, []) if clbits else Gate("edited", qubits, [])
     operation.definition = _circuit(body, instructions)

@@ -8,27 +8,24 @@ import functools
 import heapq
 import itertools
 import math
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 from qiskit.circuit import CircuitInstruction
+from qiskit.circuit import Gate as QiskitGate
 from qiskit.circuit.library import get_standard_gate_name_mapping
 
 from pytest_qomino._diagnosis.outline import Node
 from pytest_qomino._exact.dense import matrix_of
 from pytest_qomino._exact.steps import Gate, GateSequence
+from pytest_qomino._gate_calls.slips import Missing, missing_gates
 from pytest_qomino._suspects.angles import angles_of, best_angle, neat, price_of, turned
 from pytest_qomino._suspects.budget import Budget
-from pytest_qomino._suspects.edits import Edit, Trial
+from pytest_qomino._suspects.edits import Candidate, Edit, Side, adding, on_wires
 from pytest_qomino._suspects.model import Model
-from pytest_qomino._suspects.singles import ADDITION
+from pytest_qomino._suspects.singles import PRICES
 
-_NAMES = {
-    1: ("x", "h", "z", "y", "s", "sdg", "t", "tdg", "sx", "sxdg", "rz", "ry", "rx"),
-    2: ("cx", "cz", "swap", "cy", "ch", "cp", "rzz", "cry", "crz", "crx", "rxx", "ryy"),
-    3: ("ccx", "cswap", "ccz"),
-}
 _ANGLES = [math.pi * step / 8 for step in range(-15, 17) if step]
 _ANGLES += [sign * math.pi / 2**power for power in range(4, 9) for sign in (1, -1)]
 _ANGLES.sort(key=abs)
@@ -39,16 +36,17 @@ _FOREIGN = 1.0  # The price of a kind of gate that the circuit does not use.
 
 
 class _Find(NamedTuple):
-    """A gate for just before the model's gate number `position`, or in its place."""
+    """A gate for just before the model's gate number `position`, or in place of ops `start` to `stop`."""
 
     fidelity: float
     position: int
     wires: tuple[int, ...]
-    gate: Any
-    replaces: bool
+    gate: QiskitGate
+    start: int
+    stop: int
 
 
-def gap_trials(model: Model, budget: Budget) -> Iterator[Trial]:
+def gap_candidates(model: Model, budget: Budget) -> Iterator[Candidate]:
     """Yield the best finds, each at the places where a person may have left it out."""
     if not model.gates:
         return
@@ -57,29 +55,29 @@ def gap_trials(model: Model, budget: Budget) -> Iterator[Trial]:
     widest = max((len(node.wires) for node, _ in model.gates), default=0)
     for width in (1, 2, 3) if widest > 2 else (1, 2):
         with budget.stage(0.6):
-            for find in _finds(model, width, budget):
-                finds.append(find)
+            finds.extend(_finds(model, width, budget))
     for find in heapq.nlargest(_KEPT, finds, key=lambda one: (round(one.fidelity, 9), -len(one.wires))):
         gate = _with_best_angle(find, model)
         price = price_of(gate.params) - 1 if gate.params else 0
-        price += _FOREIGN * (gate.name not in usual)
-        if find.replaces:
+        if gate.name not in usual:
+            price += _FOREIGN
+        if find.start != find.stop:
             node = model.gates[find.position][0]
-            if new := _on(gate, find.wires, node):
-                yield Trial({node: Edit(instead=new)}, node, _REPLACEMENT + price)
+            if new := on_wires(gate, find.wires, node):
+                yield Candidate({node: Edit(instead=new)}, node, _REPLACEMENT + price)
             continue
-        for node, is_after, place, extra in itertools.islice(_anchors(find, model), _MAX_ANCHORS):
-            if new := _on(gate, find.wires, node):
-                edit = Edit(after=new) if is_after else Edit(before=new)
-                yield Trial({node: edit}, node, ADDITION + price + extra, place=place)
+        for node, side, place, extra in itertools.islice(_anchors(find, model), _MAX_ANCHORS):
+            if new := on_wires(gate, find.wires, node):
+                yield Candidate({node: adding(side, new)}, node, PRICES["add"] + price + extra, place=place)
 
 
 @functools.cache
-def _library(width: int) -> tuple[list[tuple[Any, tuple[int, ...]]], np.ndarray]:
+def _library(width: int) -> tuple[list[tuple[QiskitGate, tuple[int, ...]]], np.ndarray]:
     """Return gates, each with the order of its qubits; and their matrices as rows."""
     gates, rows, seen = [], [], set()
-    for name in _NAMES[width]:
-        example = get_standard_gate_name_mapping()[name]
+    standard = get_standard_gate_name_mapping()
+    examples = [standard[change.gate] for change in missing_gates(Missing.IN_A_GAP)]
+    for example in (example for example in examples if example.num_qubits == width):
         for gate in [example.base_class(angle) for angle in _ANGLES] if example.params else [example]:
             for order in itertools.permutations(range(width)):
                 matrix = matrix_of(GateSequence([Gate(gate.to_matrix(), order)]), range(width))
@@ -97,13 +95,12 @@ def _finds(model: Model, width: int, budget: Budget) -> Iterator[_Find]:
 
     def best(position: int, wires: tuple[int, ...], start: int, stop: int) -> Iterator[_Find]:
         budget.spend(14 + 0.014 * model.size)
-        index = model.index(wires)
-        between = model.forward[start][index] @ model.backward[stop][index].conj().T
-        overlaps = np.abs(rows @ between.ravel())
+        overlaps = np.abs(rows @ _between(model, wires, start, stop).ravel())
         chosen = int((overlaps - order).argmax())
         if overlaps[chosen] ** 2 > least:
             gate, places = gates[chosen]
-            yield _Find(overlaps[chosen] ** 2, position, tuple(wires[i] for i in places), gate, start != stop)
+            ordered = tuple(wires[place] for place in places)
+            yield _Find(overlaps[chosen] ** 2, position, ordered, gate, start=start, stop=stop)
 
     groups = list(itertools.combinations(model.wires, width))
     for wires in groups:
@@ -117,13 +114,16 @@ def _finds(model: Model, width: int, budget: Budget) -> Iterator[_Find]:
                 yield from best(position + 1, wires, span.stop, span.stop)
 
 
-def _with_best_angle(find: _Find, model: Model) -> Any:
+def _between(model: Model, wires: tuple[int, ...], start: int, stop: int) -> np.ndarray:
+    """Return the matrix E."""
+    index = model.index(wires)
+    return model.forward[start][index] @ model.backward[stop][index].conj().T
+
+
+def _with_best_angle(find: _Find, model: Model) -> QiskitGate:
     if not find.gate.params:
         return find.gate
-    span = model.gates[find.position - (not find.replaces)][1]
-    start, stop = span[1:3] if find.replaces else (span.stop * (find.position > 0),) * 2
-    index, instruction = model.index(find.wires), CircuitInstruction(find.gate)
-    between = model.forward[start][index] @ model.backward[stop][index].conj().T
+    instruction, between = CircuitInstruction(find.gate), _between(model, find.wires, find.start, find.stop)
 
     def fidelity(angle: float) -> float:
         return abs(np.trace(turned(instruction, [angle]).operation.to_matrix() @ between)) ** 2
@@ -131,49 +131,39 @@ def _with_best_angle(find: _Find, model: Model) -> Any:
     return find.gate.base_class(neat(best_angle(fidelity, angles_of(instruction)[0], find.fidelity)))
 
 
-def _anchors(find: _Find, model: Model) -> Iterator[tuple[Node, bool, str | None, float]]:
+def _anchors(find: _Find, model: Model) -> Iterator[tuple[Node, Side, str | None, float]]:
     """Yield nodes that the gate may go beside: on which side, the line to blame, and a price.
 
     It can go anywhere up to the next gate on its wires. A line of such gates is likeliest to lack one.
     """
     nodes = [node for node, _ in model.gates]
-    stop = next(
-        (i for i in range(find.position, len(nodes)) if {*nodes[i].wires} & {*find.wires}), len(nodes)
-    )
-    sides = [(i - 1, True) for i in range(max(1, find.position), stop + 1)]
-    sides += [(i, False) for i in range(find.position, min(stop + 1, len(nodes)))]
+    blocking = (i for i in range(find.position, len(nodes)) if not {*nodes[i].wires}.isdisjoint(find.wires))
+    stop = next(blocking, len(nodes))
+    spots: list[tuple[int, Side]] = [(i, "after") for i in range(max(0, find.position - 1), stop)]
+    spots += [(i, "before") for i in range(find.position, min(stop + 1, len(nodes)))]
 
-    def price(side: tuple[int, bool]) -> float:
-        index, is_after = side
-        is_edge = index == (find.position - 1 if is_after else stop)
-        is_kin = nodes[index].instruction.name == find.gate.name
-        return 0.3 * (not is_edge) - 0.7 * is_kin + 0.1 * (not is_after)
+    def price(index: int, side: Side) -> float:
+        total = 0.0 if (index, side) in ((find.position - 1, "after"), (stop, "before")) else 0.3
+        if nodes[index].instruction.name == find.gate.name:
+            total -= 0.7
+        return total + 0.1 if side == "before" else total
 
     seen = set()
-    for index, is_after in sorted(sides, key=price):
-        other = (
-            nodes[index + (1 if is_after else -1) : index + (2 if is_after else 0)]
-            if index or is_after
-            else []
-        )
-        for level, (node, place) in enumerate(_levels(nodes[index], other)):
+    for index, side in sorted(spots, key=lambda spot: price(*spot)):
+        other = index + 1 if side == "after" else index - 1
+        across = nodes[other] if 0 <= other < len(nodes) else None
+        for level, (node, place) in enumerate(_levels(nodes[index], across)):
             if (key := place or node) not in seen:
                 seen.add(key)
-                yield node, is_after, place, price((index, is_after)) + 0.1 * level
+                yield node, side, place, price(index, side) + 0.1 * level
 
 
-def _levels(node: Node, across: Sequence[Node]) -> Iterator[tuple[Node, str | None]]:
+def _levels(node: Node, across: Node | None) -> Iterator[tuple[Node, str | None]]:
     """Yield the node, and each sub-circuit or `compose` that ends with it, given the node across the gap."""
-    shared = {mark for other in across for above in other.ancestors for mark in above.origin.marks[1:]}
+    holders = across.ancestors if across else []
+    shared = {mark for above in holders for mark in above.origin.marks[1:]}
     for above in reversed(node.ancestors):
-        if any(above in other.ancestors for other in across):
+        if above in holders:
             return
         yield above, above.place
         yield from ((above, mark.place) for mark in above.origin.marks[1:] if mark not in shared)
-
-
-def _on(gate: Any, wires: Sequence[int], node: Node) -> tuple[CircuitInstruction, ...]:
-    qubit_on = {wire: qubit for qubit, wire in node.body.wire_of.items()}
-    if not all(wire in qubit_on for wire in wires):
-        return ()
-    return (CircuitInstruction(gate, [qubit_on[wire] for wire in wires]),)

@@ -7,25 +7,27 @@ import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from qiskit.circuit import CircuitInstruction
-from qiskit.circuit.library import HGate, XGate
+from qiskit.circuit import Bit, CircuitInstruction
 
 from pytest_qomino._core.message import plural
 from pytest_qomino._diagnosis.gate_words import gate_text
 from pytest_qomino._diagnosis.outline import Body, Node
+from pytest_qomino._gate_calls.changes import Change, bits_at
+from pytest_qomino._gate_calls.gates import standard_gate
+from pytest_qomino._gate_calls.slips import Missing, missing_gates
 from pytest_qomino._suspects.angles import angles_of, turned
-from pytest_qomino._suspects.edits import DROP, Edit, Trial
-from pytest_qomino._suspects.lines import Line, beside
+from pytest_qomino._suspects.edits import DROP, Candidate, Edit, Side, adding
+from pytest_qomino._suspects.lines import SIDES, Line
+from pytest_qomino._suspects.singles import all_changed
 
 Round = Sequence[Node]
 Run = list[Round]
-_BOUND, _ORDER, _COUNT = 0.8, 1.2, 1.2
+_BOUND, _ORDER, _COUNT, _LAYER = 0.8, 1.2, 1.2, 1.8  # The prices of slips.
 _MAX_ROUNDS, _MAX_MORE = 12, 4
 _MAX_LISTED = 4
-_LAYER = 1.8
 
 
-def loop_slips(line: Line) -> Iterator[Trial]:
+def loop_slips(line: Line) -> Iterator[Candidate]:
     """Yield the slips in the innermost loop that starts at this line, and in the one around it."""
     if line.place is None:
         return
@@ -39,71 +41,65 @@ def loop_slips(line: Line) -> Iterator[Trial]:
     yield from _lone_round(line)
 
 
-def _counts(line: Line, runs: list[Run]) -> Iterator[Trial]:
-    """Yield a loop whose rounds are all alike with several more of them, or several fewer."""
+def _counts(line: Line, runs: list[Run]) -> Iterator[Candidate]:
+    """Yield a loop whose rounds are all the same with several more of them, or several fewer."""
     first, *others = [[node.instruction for node in one] for one in runs[0]]
     if len(runs) > 1 or not others or any(other != first for other in others):
         return
     (run,) = runs
     for count in range(1, min(len(run), _MAX_ROUNDS) + _MAX_MORE + 1):
         if abs(count - len(run)) > 1:
-            edits = {node: DROP for one in run[count:] for node in one}
-            edits = edits or {run[-1][0]: Edit(before=tuple(first) * (count - len(run)))}
-            yield line.trial(
-                edits, _COUNT, f"With {plural(count, 'round')} of the loop that starts here, not {len(run)},"
-            )
+            if count < len(run):
+                edits = {node: DROP for one in run[count:] for node in one}
+            else:
+                edits = {run[-1][0]: adding("before", first * (count - len(run)))}
+            words = f"With {plural(count, 'round')} of the loop that starts here, not {len(run)},"
+            yield line.candidate(edits, _COUNT, words)
 
 
-def _lone_round(line: Line) -> Iterator[Trial]:
+def _lone_round(line: Line) -> Iterator[Candidate]:
     """Yield sub-circuits in a row repeated. A loop that ran only once leaves no pattern."""
     first = line.calls[0][0]
-    if (
-        len(line.calls) > 1
-        or (line.is_gate_call and not first.bodies)
-        or first.origin.marks[-1].place != line.place
-    ):
+    is_sub_circuit = not line.is_gate_call or first.bodies
+    if len(line.calls) > 1 or not is_sub_circuit or first.origin.marks[-1].place != line.place:
         return
     stretch: list[CircuitInstruction] = []
     calls = itertools.groupby(first.body.nodes[first.index :], lambda node: node.origin.marks[-1:])
-    for number, (_, nodes) in enumerate(itertools.islice(calls, _MAX_LISTED), 1):
+    for num_later, (_, nodes) in enumerate(itertools.islice(calls, _MAX_LISTED)):
         stretch += [node.instruction for node in nodes]
+        what = f"this line and the {num_later} after it" if num_later else "this line"
         for more in range(1, _MAX_MORE):
-            what = "this line" + f" and the {number - 1} after it" * (number > 1)
-            yield line.trial(
-                {first: Edit(before=tuple(stretch) * more)}, _COUNT, f"With {what} run {more + 1} times"
-            )
+            edits = {first: adding("before", stretch * more)}
+            yield line.candidate(edits, _COUNT, f"With {what} run {more + 1} times")
 
 
-def layer_additions(line: Line, lines: Sequence[Line]) -> Iterator[Trial]:
+def layer_additions(line: Line, lines: Sequence[Line]) -> Iterator[Candidate]:
     """Yield a lost layer of one-qubit gates beside this line's: on all qubits, or undoing another line's."""
     stretches = _stretches(line)
     if line.place is None or any(node.origin.is_inverted for node in line.nodes):
         return
-    for side in ("after", "before"):
-        ends = [stretch[-1 if side == "after" else 0] for stretch in stretches]
-        for gate in (HGate(), XGate()):
-            edits = {
-                end: beside(end, side, [CircuitInstruction(gate, [q]) for q in end.body.qubits])
-                for end in ends
-            }
-            yield line.trial(edits, _LAYER, f"With {gate.name} on every qubit {side} the gates of this line")
-        for other in lines:
-            if other.place is None or not all(
-                len(n.wires) == 1 and n.instruction.is_standard_gate() for n in other.nodes
-            ):
-                continue
+    for side in SIDES:
+        ends = [stretch[-1] if side == "after" else stretch[0] for stretch in stretches]
+        for change in missing_gates(Missing.AS_A_LAYER):
+            gate, edits = standard_gate(change.gate), {}
+            for end in ends:
+                edits[end] = adding(side, [CircuitInstruction(gate, [qubit]) for qubit in end.body.qubits])
+            words = f"With {gate.name} on every qubit {side} the gates of this line"
+            yield line.candidate(edits, _LAYER, words)
+        for other in filter(_is_a_layer, lines):
             edits, layers = {}, _stretches(other)
             for end in ends:
                 near = [layer for layer in layers if layer[0].body is end.body]
                 if layer := min(near, key=lambda one: abs(one[0].index - end.index), default=None):
-                    undone = [
-                        n.instruction.replace(operation=n.instruction.operation.inverse()) for n in layer
-                    ]
-                    edits[end] = beside(end, side, undone)
+                    edits[end] = adding(side, all_changed(layer, Change("invert")) or ())
             if len(edits) == len(ends):
-                yield line.trial(
-                    edits, _LAYER, f"With the gates of {other.place} undone {side} those of this line"
-                )
+                words = f"With the gates of {other.place} undone {side} those of this line"
+                yield line.candidate(edits, _LAYER, words)
+
+
+def _is_a_layer(line: Line) -> bool:
+    are_plain = (len(node.wires) == 1 and node.instruction.is_standard_gate() for node in line.nodes)
+    return line.place is not None and all(are_plain)
 
 
 def _stretches(line: Line) -> list[list[Node]]:
@@ -135,7 +131,7 @@ def _runs(firsts: Sequence[Node]) -> tuple[list[Run], list[Node]]:
         for start in starts:
             if _pattern(nodes := body.nodes[start : start + len(pattern)]) != pattern:
                 continue
-            if runs and runs[-1][-1][-1] is (body.nodes[start - 1] if start else None):
+            if runs and start > 0 and runs[-1][-1][-1] is body.nodes[start - 1]:
                 runs[-1].append(nodes)
             else:
                 runs.append([nodes])
@@ -146,63 +142,69 @@ def _pattern(nodes: Sequence[Node]) -> list[str | None]:
     return [node.place for node in nodes]
 
 
-def _slips(line: Line, runs: list[Run]) -> Iterator[Trial]:
+def _slips(line: Line, runs: list[Run]) -> Iterator[Candidate]:
     longest = max(runs, key=len)
     if len(longest) < 2:
         return
     loop = "the loop that starts here" if len(longest[0]) > 1 else "this line's loop"
-    loop += ", each time that it runs," * (len(runs) > 1)
-    for end in ("last", "first"):
-        ordered = [run[:: 1 if (end == "last") != run[0][0].origin.is_inverted else -1] for run in runs]
-        edits = {node: DROP for run in ordered for node in run[-1]}
-        yield line.trial(edits, _BOUND, f"Without the {end} round of {loop}")
-        example, edits, shown = max(ordered, key=len), {}, ""
-        for run in ordered:
-            pair = run[-2:] if len(run) > 1 else example[-2:]
-            if (new := _next_round(run[-1], *pair)) is None:
-                continue
-            is_after = (end == "last") != run[0][0].origin.is_inverted
-            edits[run[-1][-1 if is_after else 0]] = Edit(after=new) if is_after else Edit(before=new)
-            listed = [gate_text(one, run[0][0].body) for one in new[:_MAX_LISTED]]
-            shown = shown or "; ".join(listed + ["..."] * (len(new) > _MAX_LISTED))
-        if edits:
-            side = "after" if end == "last" else "before"
-            yield line.trial(edits, _BOUND, f"With one more round ({shown}) {side} the {end} of {loop}")
+    if len(runs) > 1:
+        loop += ", each time that it runs,"
+    for side in SIDES:
+        yield from _slips_at_an_end(line, runs, side, loop)
     edits = {
         node: Edit(instead=(other.instruction,))
         for run in runs
         for one, mirror in zip(run, reversed(run), strict=True)
         for node, other in zip(one, mirror, strict=True)
     }
-    yield line.trial(edits, _ORDER, f"With the rounds of {loop} in reverse")
+    yield line.candidate(edits, _ORDER, f"With the rounds of {loop} in reverse")
 
 
-def _next_round(last: Round, earlier: Round, later: Round) -> tuple[CircuitInstruction, ...] | None:
+def _slips_at_an_end(line: Line, runs: list[Run], side: Side, loop: str) -> Iterator[Candidate]:
+    """Yield a round fewer, and one more, on this side of the loop in the source."""
+    end = "last" if side == "after" else "first"
+
+    def is_after(run: Run) -> bool:
+        return (side == "after") != run[0][0].origin.is_inverted
+
+    outwards = [run if is_after(run) else run[::-1] for run in runs]
+    edits = {node: DROP for run in outwards for node in run[-1]}
+    yield line.candidate(edits, _BOUND, f"Without the {end} round of {loop}")
+    longest, edits, shown = max(outwards, key=len), {}, ""
+    for run in outwards:
+        earlier, later = run[-2:] if len(run) > 1 else longest[-2:]
+        if (new := _next_round(run[-1], earlier, later)) is None:
+            continue
+        edits |= {run[-1][-1]: adding("after", new)} if is_after(run) else {run[-1][0]: adding("before", new)}
+        if not shown:
+            listed = "; ".join(gate_text(one, run[0][0].body) for one in new[:_MAX_LISTED])
+            shown = f"{listed}; ..." if len(new) > _MAX_LISTED else listed
+    if edits:
+        yield line.candidate(edits, _BOUND, f"With one more round ({shown}) {side} the {end} of {loop}")
+
+
+def _next_round(last: Round, earlier: Round, later: Round) -> list[CircuitInstruction] | None:
     """Return the round after `last`, which differs from it as `later` does from `earlier`."""
     result = []
     for nodes in zip(last, earlier, later, strict=True):
-        body, new = nodes[0].body, nodes[0].instruction
-        qubits = _continued(
-            [[n.body.qubits.index(q) for q in n.instruction.qubits] for n in nodes], len(body.qubits)
-        )
-        clbits = _continued(
-            [[list(n.body.clbits).index(c) for c in n.instruction.clbits] for n in nodes], len(body.clbits)
-        )
+        qubit_indices = [[*map(node.body.qubits.index, node.instruction.qubits)] for node in nodes]
+        clbit_indices = [[*map(list(node.body.clbits).index, node.instruction.clbits)] for node in nodes]
+        qubits = _next_bits(qubit_indices, nodes[0].body.qubits)
+        clbits = _next_bits(clbit_indices, nodes[0].body.clbits)
         if qubits is None or clbits is None:
             return None
-        new = new.replace(qubits=[body.qubits[i] for i in qubits], clbits=[body.clbits[i] for i in clbits])
+        new = nodes[0].instruction.replace(qubits=qubits, clbits=clbits)
         angles = [angles_of(node.instruction) for node in nodes]
         if angles[0] and len(set(map(len, angles))) == 1:
             new = turned(new, [_next_angle(*three) for three in zip(*angles, strict=True)])
         result.append(new)
-    return tuple(result)
+    return result
 
 
-def _continued(bits: list[list[int]], count: int) -> list[int] | None:
-    if len(set(map(len, bits))) > 1:
+def _next_bits(indices: list[list[int]], bits: Sequence[Bit]) -> list[Bit] | None:
+    if len(set(map(len, indices))) > 1:
         return None
-    new = [last + later - earlier for last, earlier, later in zip(*bits, strict=True)]
-    return new if len(set(new)) == len(new) and all(0 <= index < count for index in new) else None
+    return bits_at([last + later - earlier for last, earlier, later in zip(*indices, strict=True)], bits)
 
 
 def _next_angle(last: float, earlier: float, later: float) -> float:

@@ -32,16 +32,12 @@ class RankedLine(NamedTuple):
 def blames_of(suspects: Sequence[Suspect]) -> list[Blame]:
     """Split one check's vote among its suspects, so that a check that leaves doubt says less of each."""
     total = _UNKNOWN + sum(suspect.weight for suspect in suspects)
-    return [
-        Blame(
-            one.place,
-            one.weight / total,
-            one.is_repair and not one.needs_others,
-            f"{one.gate}. {one.change}",
-        )
-        for one in suspects
-        if one.place is not None and one.weight
-    ]
+    blames = []
+    for one in suspects:
+        if one.place is not None and one.weight:
+            repairs_alone = one.is_repair and not one.needs_others
+            blames.append(Blame(one.place, one.weight / total, repairs_alone, f"{one.gate}. {one.change}"))
+    return blames
 
 
 class Ranking:
@@ -60,15 +56,13 @@ class Ranking:
     def best(self) -> list[RankedLine]:
         """Return the lines, the most suspect first. The order of the checks plays no part."""
         votes = {place: round(sum(blame.share for _, blame in own), 9) for place, own in self._blames.items()}
+        places = sorted(votes, key=lambda place: (-votes[place], place))
         lines = []
-        for place in self._with_room_for_other_faults(
-            sorted(votes, key=lambda place: (-votes[place], place))
-        ):
+        for place in self._with_room_for_other_faults(places):
             own = self._blames[place]
             test, strongest = min(own, key=lambda pair: (not pair[1].is_repair, -pair[1].share, pair[0]))
-            lines.append(
-                RankedLine(place, len(own), sum(blame.is_repair for _, blame in own), test, strongest.words)
-            )
+            num_repaired = sum(blame.is_repair for _, blame in own)
+            lines.append(RankedLine(place, len(own), num_repaired, test, example=strongest.words))
         return lines
 
     def _with_room_for_other_faults(self, places: list[str]) -> list[str]:
@@ -76,6 +70,9 @@ class Ranking:
         front, rest = places[:_RIVALS], list[str]()
         explained = set().union(*(self._checks[place] for place in front))
         for place in places[_RIVALS:]:
-            (rest if self._checks[place] <= explained else front).append(place)
+            if self._checks[place] <= explained:
+                rest.append(place)
+            else:
+                front.append(place)
             explained |= self._checks[place]
         return front + rest

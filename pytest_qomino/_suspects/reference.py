@@ -1,6 +1,7 @@
 """Where a circuit differs from a reference that is given as gates. The width does not matter."""
 
 import functools
+import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -18,7 +19,7 @@ from pytest_qomino._diagnosis.outline import Node, Outline
 from pytest_qomino._equivalence.cancellation import Cancellation
 from pytest_qomino._exact.steps import Gate
 from pytest_qomino._suspects.angles import neat
-from pytest_qomino._suspects.edits import DROP, Edit, Trial
+from pytest_qomino._suspects.edits import DROP, Candidate, Edit, adding, on_wires
 
 SWAPPED = np.ix_([0, 2, 1, 3], [0, 2, 1, 3])
 _MIN_SHARED = 0.5
@@ -27,19 +28,19 @@ _NEAR = 8
 _PRICE = 0.2
 
 
-class Sides(NamedTuple):
+class GateLists(NamedTuple):
     """The gates of the circuit, each with its node, and those of the reference.
 
     A gate `is_plain` if its node is that gate and no more.
     """
 
-    ours: Sequence[Gate]
+    actual: Sequence[Gate]
     nodes: list[Node]
     is_plain: list[bool]
-    theirs: Sequence[Gate]
+    expected: Sequence[Gate]
 
 
-def sides_of(cancellation: Cancellation, program: Program, outline: Outline) -> Sides | None:
+def gate_lists(cancellation: Cancellation, program: Program, outline: Outline) -> GateLists | None:
     """Return both lists of gates, on the program's wires; None if the circuit has no gate."""
     circuit, reference, lowered = cancellation.circuit, cancellation.reference, _gates_in(program)
     if not lowered:
@@ -50,7 +51,7 @@ def sides_of(cancellation: Cancellation, program: Program, outline: Outline) -> 
         for node, one in zip(nodes, lowered, strict=True)
     ]
     expected = reference.sequence.moved(dict(zip(reference.starts, circuit.starts, strict=True))).gates
-    return Sides([*map(_in_order, cancellation.own_gates)], nodes, is_plain, [*map(_in_order, expected)])
+    return GateLists([*map(_in_order, cancellation.own_gates)], nodes, is_plain, [*map(_in_order, expected)])
 
 
 def _gates_in(program: Program) -> list[Lowered]:
@@ -72,45 +73,44 @@ def _is_symmetric(gate: Gate) -> bool:
     return len(gate.wires) == 2 and np.array_equal(gate.matrix, gate.matrix[SWAPPED])
 
 
-def differences(sides: Sides) -> list[Trial]:
-    """Return a trial for each gate that is not as in the reference; none if the two are built otherwise.
+def differences(lists: GateLists) -> list[Candidate]:
+    """Return a candidate for each gate that is not as in the reference; none if the two are built otherwise.
 
     One that could not be put into gates has no edits.
     """
-    ours, nodes, is_plain, theirs = sides
-    partner, longer = _partners(ours, theirs), max(len(ours), len(theirs))
+    actual, nodes, is_plain, expected = lists
+    partner, longer = _partners(actual, expected), max(len(actual), len(expected))
     if len(partner) < max(_MIN_SHARED * longer, longer - _MAX_DIFFERENCES):
         return []
-    extra = sorted(set(range(len(ours))) - set(partner.values()))
-    trials = []
-    for missing in sorted(set(range(len(theirs))) - set(partner)):
-        gate, wires = theirs[missing], set(_wires(theirs[missing]))
-        earlier = (
-            partner[i] for i in range(missing - 1, -1, -1) if i in partner and wires & {*_wires(theirs[i])}
-        )
-        later = (
-            partner[i]
-            for i in range(missing + 1, len(theirs))
-            if i in partner and wires & {*_wires(theirs[i])}
-        )
-        low, high = max(_first(earlier), default=-1), min(_first(later), default=len(ours))
+    extra = sorted(set(range(len(actual))) - set(partner.values()))
+
+    def partners_near(indices: range, wires: set[int]) -> Iterator[int]:
+        found = (partner[i] for i in indices if i in partner and not wires.isdisjoint(_wires(expected[i])))
+        return itertools.islice(found, _NEAR)
+
+    candidates = []
+    for missing in sorted(set(range(len(expected))) - set(partner)):
+        gate, wires = expected[missing], set(_wires(expected[missing]))
+        low = max(partners_near(range(missing - 1, -1, -1), wires), default=-1)
+        high = min(partners_near(range(missing + 1, len(expected)), wires), default=len(actual))
         near = partner.get(missing - 1, low) + 1
         wrong = min(
-            (i for i in extra if low < i < high and (wires & {*_wires(ours[i])} or abs(i - near) <= 1)),
-            key=lambda i: (wires != {*_wires(ours[i])}, abs(i - near)),
+            (i for i in extra if low < i < high and (wires & {*_wires(actual[i])} or abs(i - near) <= 1)),
+            key=lambda i: (wires != {*_wires(actual[i])}, abs(i - near)),
             default=None,
         )
         if wrong is not None:
             extra.remove(wrong)
-            partner[missing] = wrong
-        index = max(0, near - 1 if low < near <= high else low) if wrong is None else wrong
+            index = partner[missing] = wrong
+        else:
+            index = max(0, near - 1 if low < near <= high else low)
         node = nodes[index]
         new = _instruction(gate, node) if is_plain[index] else ()
-        is_first = wrong is None and low < 0 and not 0 < near <= high
-        edit = Edit(instead=new) if wrong is not None else Edit(before=new) if is_first else Edit(after=new)
-        trials.append(Trial({node: edit} if new else {}, node, _PRICE))
-    trials += [Trial({nodes[i]: DROP} if is_plain[i] else {}, nodes[i], _PRICE) for i in extra]
-    return sorted(trials, key=lambda trial: trial.node.path)
+        is_first = low < 0 and not 0 < near <= high
+        edit = adding("before" if is_first else "after", new) if wrong is None else Edit(instead=new)
+        candidates.append(Candidate({node: edit} if new else {}, node, _PRICE))
+    candidates += [Candidate({nodes[i]: DROP} if is_plain[i] else {}, nodes[i], _PRICE) for i in extra]
+    return sorted(candidates, key=lambda candidate: candidate.node.path)
 
 
 def left_over(cancellation: Cancellation, program: Program, outline: Outline) -> list[Node]:
@@ -121,39 +121,36 @@ def left_over(cancellation: Cancellation, program: Program, outline: Outline) ->
     )
 
 
-def _first(indices: Iterator[int]) -> list[int]:
-    return [index for index, _ in zip(indices, range(_NEAR), strict=False)]
-
-
 def _wires(gate: Gate) -> tuple[int, ...]:
     return gate.controls + gate.wires
 
 
-def _partners(ours: Sequence[Gate], theirs: Sequence[Gate]) -> dict[int, int]:
-    """Return our gate for each of theirs that pairs off with it on every one of its wires."""
+def _partners(actual: Sequence[Gate], expected: Sequence[Gate]) -> dict[int, int]:
+    """Return the actual gate for each expected one that pairs off with it on every one of its wires."""
     on_wire: dict[int, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
-    keys = [[(_wires(g), (np.round(g.matrix, 9) + 0j).tobytes()) for g in gates] for gates in (ours, theirs)]
+    keys = [
+        [(_wires(g), (np.round(g.matrix, 9) + 0j).tobytes()) for g in gates] for gates in (actual, expected)
+    ]
     votes: dict[tuple[int, int], int] = defaultdict(int)
-    for side, gates in enumerate((ours, theirs)):
+    for side, gates in enumerate((actual, expected)):
         for index, gate in enumerate(gates):
             for wire in _wires(gate):
                 on_wire[wire][side].append(index)
     for own, other in on_wire.values():
         for here, there in matching([keys[0][i] for i in own], [keys[1][i] for i in other]):
             votes[own[here], other[there]] += 1
-    by_wires = {there: here for (here, there), count in votes.items() if count == len(_wires(ours[here]))}
+    by_wires = {there: here for (here, there), count in votes.items() if count == len(_wires(actual[here]))}
     # Repeated gates can pair off differently on two wires. Two lists in the same order have no such doubt.
     in_order = {there: here for here, there in matching(*keys)}
     return in_order if len(in_order) >= len(by_wires) else by_wires
 
 
 def _instruction(gate: Gate, node: Node) -> tuple[CircuitInstruction, ...]:
-    qubit_on = {wire: qubit for qubit, wire in node.body.wire_of.items()}
     operation = MCXGate(len(gate.controls)) if gate.controls else named(gate.matrix, node.instruction.name)
-    if operation is None or not all(wire in qubit_on for wire in _wires(gate)):
+    if operation is None:
         return ()
     wires = node.wires if _is_symmetric(gate) and {*gate.wires} == {*node.wires} else _wires(gate)
-    return (CircuitInstruction(operation, [qubit_on[wire] for wire in wires]),)
+    return on_wires(operation, wires, node)
 
 
 def named(matrix: np.ndarray, likeliest: str) -> Any:

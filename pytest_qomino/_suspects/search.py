@@ -19,17 +19,17 @@ from pytest_qomino._diagnosis.outline import Node, Outline
 from pytest_qomino._engines.cancellation import cancellation_of
 from pytest_qomino._oracles.result import Result
 from pytest_qomino._suspects import singles
-from pytest_qomino._suspects.alike import line_changes
 from pytest_qomino._suspects.angles import line_refitted, refitted
 from pytest_qomino._suspects.budget import Budget, Spent
-from pytest_qomino._suspects.edits import DROP, Edits, Trial, merged
+from pytest_qomino._suspects.edits import DROP, Candidate, Edits, merged
 from pytest_qomino._suspects.findings import LIKELY, PLAUSIBLE, Finding, Findings, at_these_values
-from pytest_qomino._suspects.gaps import gap_trials
+from pytest_qomino._suspects.gaps import gap_candidates
 from pytest_qomino._suspects.judge import Judge, Scorer
+from pytest_qomino._suspects.line_repairs import line_repairs
 from pytest_qomino._suspects.lines import in_every_round, line_additions, line_slips, lines_of
 from pytest_qomino._suspects.loops import layer_additions, loop_slips
 from pytest_qomino._suspects.model import UNKNOWN, Model
-from pytest_qomino._suspects.reference import Sides, differences, left_over, sides_of
+from pytest_qomino._suspects.reference import GateLists, differences, gate_lists, left_over
 
 MAX_INSTRUCTIONS = 30_000
 HIDDEN_ERRORS: tuple[type[Exception], ...] = (Exception,)
@@ -39,7 +39,7 @@ _GAIN = 1e-7
 _MAX_REPAIRS = 8
 _MAX_MISSES = 8
 _MAX_STEPS = 5
-_MAX_ALIKE = 3
+_MAX_LINE_REPAIRS = 3
 _RETRIED = 80
 _PART = 1.5
 
@@ -84,20 +84,20 @@ class Searcher:
             self._against_reference()
         if findings.has_repair() and not self._is_narrow:
             return
-        scorer, trials = self._model() or self._judge, list[Trial]()
+        scorer, candidates = self._model() or self._judge, list[Candidate]()
         with budget.stage(0.8):
-            self._sweep(scorer, trials)
+            self._sweep(scorer, candidates)
         with budget.stage(0.6):
-            self._verify(trials, scorer)
+            self._verify(candidates, scorer)
         if not findings.has_repair(LIKELY):
             with budget.stage(0.4):
-                self._refit_lines(scorer, trials)
+                self._refit_lines(scorer, candidates)
             with budget.stage(0.3):
-                self._verify(trials, scorer)
-        findings.add_gains([trial for trial in trials if trial.score > scorer.base + _GAIN], scorer.base)
+                self._verify(candidates, scorer)
+        findings.add_gains(_gaining(candidates, scorer), scorer.base)
         if not findings.has_repair(PLAUSIBLE):
             with budget.stage(1):
-                self._combine(scorer, trials)
+                self._combine(scorer, candidates)
 
     @property
     def _is_narrow(self) -> bool:
@@ -113,62 +113,57 @@ class Searcher:
         if (comparison := self._assertion.against_gates()) is None:
             return
         cancellation, program = cancellation_of(comparison), self._assertion.case.program
-        sides = sides_of(cancellation, program, self._outline)
-        trials = differences(sides) if sides else []
-        if sides and len(trials) != 1 and self._repaired_by_a_line(sides, trials):
+        lists = gate_lists(cancellation, program, self._outline)
+        candidates = differences(lists) if lists else []
+        if lists and len(candidates) != 1 and self._repaired_by_a_line(lists, candidates):
             return
-        if (
-            trials
-            and (edits := _together(trials)) is not None
-            and self._judge.passes(edits, at_any_cost=True)
-        ):
-            self._findings.add_repair(trials, edits, as_in_reference=True)
+        if (edits := _together(candidates)) and self._judge.passes(edits, at_any_cost=True):
+            self._findings.add_repair(candidates, edits, as_in_reference=True)
             return
         if self._is_narrow:
-            self._findings.add_differences(trials, [])
+            self._findings.add_differences(candidates, [])
             return
-        self._findings.add_differences(trials, left := left_over(cancellation, program, self._outline))
+        self._findings.add_differences(candidates, left := left_over(cancellation, program, self._outline))
         self._judge.work += _LEFT_OVER * len(left)
         self._budget.left -= self._judge.work
-        self._nodes = list(dict.fromkeys([trial.node for trial in trials] + left)) or self._nodes
+        self._nodes = list(dict.fromkeys([candidate.node for candidate in candidates] + left)) or self._nodes
         self._lines = [line for line in self._lines if not set(line.nodes).isdisjoint(self._nodes)]
 
-    def _repaired_by_a_line(self, sides: Sides, trials: Sequence[Trial]) -> bool:
+    def _repaired_by_a_line(self, lists: GateLists, candidates: Sequence[Candidate]) -> bool:
         """Many differences from the reference often come of one slip, in one line."""
         with self._budget.stage(0.2 if self._is_narrow else 0.6):
-            changes = line_changes(sides, self._lines, [trial.node for trial in trials], self._budget)
-            for trial in itertools.islice(changes, _MAX_ALIKE):
-                if self._judge.passes(trial.edits, at_any_cost=True):
-                    self._findings.add_repair([trial], trial.edits, as_in_reference=True)
+            changes = line_repairs(lists, self._lines, [one.node for one in candidates], self._budget)
+            for candidate in itertools.islice(changes, _MAX_LINE_REPAIRS):
+                if self._judge.passes(candidate.edits, at_any_cost=True):
+                    self._findings.add_repair([candidate], candidate.edits, as_in_reference=True)
                     return True
         return False
 
-    def _try(self, trials: Iterable[Trial | None], scorer: Scorer, tried: list[Trial]) -> None:
-        for trial in filter(None, trials):
-            self._budget.spend(_MAKING * len(trial.edits))
-            trial.score = scorer.score(trial.edits)
-            if trial.score == UNKNOWN and _is_about_clbits(trial) and self._is_first_pass:
-                trial.score = float(self._judge.passes(trial.edits))
-            if len(trial.edits) == 1 and not trial.words and trial.edits[trial.node].instead is not None:
-                self._reprice(trial)
-            tried.append(trial)
+    def _try(self, candidates: Iterable[Candidate | None], scorer: Scorer, tried: list[Candidate]) -> None:
+        for candidate in filter(None, candidates):
+            self._budget.spend(_MAKING * len(candidate.edits))
+            candidate.score = scorer.score(candidate.edits)
+            if candidate.score == UNKNOWN and _is_about_clbits(candidate) and self._is_first_pass:
+                candidate.score = float(self._judge.passes(candidate.edits))
+            is_single = len(candidate.edits) == 1 and not candidate.words
+            if self._is_first_pass and is_single and candidate.edits[candidate.node].instead is not None:
+                self._reprice(candidate)
+            tried.append(candidate)
 
-    def _reprice(self, trial: Trial) -> None:
+    def _reprice(self, candidate: Candidate) -> None:
         """Mark up a change to one of a line's many gates, and one that does no more than to drop the gate."""
-        if not self._is_first_pass:
-            return
-        if trial.edits[trial.node] == DROP:
-            self._without[trial.node] = trial.score
-        elif abs(self._without.get(trial.node, -1) - trial.score) < 1e-9:
-            trial.price = max(trial.price, singles.PRICES["drop"] + 0.1)
-        trial.price += self._part_prices.get(trial.node, 0)
+        if candidate.edits[candidate.node] == DROP:
+            self._without[candidate.node] = candidate.score
+        elif abs(self._without.get(candidate.node, -1) - candidate.score) < 1e-9:
+            candidate.price = max(candidate.price, singles.PRICES["drop"] + 0.1)
+        candidate.price += self._part_prices.get(candidate.node, 0)
 
-    def _sweep(self, scorer: Scorer, tried: list[Trial]) -> None:
+    def _sweep(self, scorer: Scorer, tried: list[Candidate]) -> None:
         """Try each family of changes. Gates come first whose dropping helps, since those are often wrong."""
         budget = self._budget
         with budget.stage(0.25):
             self._try(map(singles.dropped, self._nodes), scorer, tried)
-        scores = {trial.node: round(trial.score, 9) for trial in tried}
+        scores = {candidate.node: round(candidate.score, 9) for candidate in tried}
         nodes = sorted(self._nodes, key=lambda node: -scores.get(node, scorer.base))
         with budget.stage(0.3):
             self._try(singles.measurements(self._outline), scorer, tried)
@@ -191,47 +186,50 @@ class Searcher:
             self._try(singles.rarer_slips(node), scorer, tried)
             self._try(singles.repeats(node), scorer, tried)
 
-    def _fill_gaps(self, scorer: Scorer, nodes: Sequence[Node], tried: list[Trial]) -> None:
+    def _fill_gaps(self, scorer: Scorer, nodes: Sequence[Node], tried: list[Candidate]) -> None:
         if not isinstance(scorer, Model):
-            self._try((trial for node in nodes for trial in singles.additions(node)), scorer, tried)
+            self._try((candidate for node in nodes for candidate in singles.additions(node)), scorer, tried)
             return
         done = len(tried)
-        self._try(gap_trials(scorer, self._budget), scorer, tried)
+        self._try(gap_candidates(scorer, self._budget), scorer, tried)
         line_of = {node: line for line in self._lines if line.is_gate_call for node in line.nodes}
-        for trial in tried[done:]:
-            if trial.node in line_of and trial.score < 1 - _GAIN:
-                self._try([in_every_round(trial, line_of[trial.node])], scorer, tried)
+        for candidate in tried[done:]:
+            if candidate.node in line_of and candidate.score < 1 - _GAIN:
+                self._try([in_every_round(candidate, line_of[candidate.node])], scorer, tried)
 
-    def _refit_lines(self, scorer: Scorer, tried: list[Trial]) -> None:
-        best = {trial.node: trial.score for trial in sorted(tried, key=lambda trial: trial.score)}
+    def _refit_lines(self, scorer: Scorer, tried: list[Candidate]) -> None:
+        best = {one.node: one.score for one in sorted(tried, key=lambda one: one.score)}
         lines = [line for line in self._lines if line.is_gate_call]
         for line in sorted(lines, key=lambda line: -max(round(best.get(node, 0), 9) for node in line.nodes)):
             with self._budget.stage(0.5):
                 self._try(line_refitted(line.nodes, scorer, line.place, line.whose), scorer, tried)
 
-    def _verify(self, trials: list[Trial], scorer: Scorer) -> None:
-        """Put the best trials to the exact check, up to one repair for each line or instruction."""
+    def _verify(self, candidates: list[Candidate], scorer: Scorer) -> None:
+        """Put the best candidates to the exact check, up to one repair for each line or instruction."""
         misses = repairs = 0
-        for trial in _best_first(trials):
-            if trial.score <= scorer.base + _GAIN or misses == _MAX_MISSES or repairs == _MAX_REPAIRS:
+        for candidate in _best_first(candidates):
+            if candidate.score <= scorer.base + _GAIN or misses == _MAX_MISSES or repairs == _MAX_REPAIRS:
                 return
-            if trial.passes is None and self._findings.could_use(trial):
-                trial.passes = self._judge.passes(trial.edits)
-                if trial.passes:
-                    self._findings.add_repair([trial], trial.edits)
-                repairs, misses = repairs + trial.passes, misses + (not trial.passes)
+            if candidate.passes is None and self._findings.could_use(candidate):
+                candidate.passes = self._judge.passes(candidate.edits)
+                if candidate.passes:
+                    self._findings.add_repair([candidate], candidate.edits)
+                    repairs += 1
+                else:
+                    misses += 1
 
-    def _combine(self, scorer: Scorer, trials: list[Trial]) -> None:
+    def _combine(self, scorer: Scorer, candidates: list[Candidate]) -> None:
         """Look for several faults: make the best change, and search again."""
-        self._is_first_pass, trials = False, [trial for trial in trials if trial.score < 1 - _GAIN]
+        self._is_first_pass = False
+        candidates = [one for one in candidates if one.score < 1 - _GAIN]
         if isinstance(scorer, Model) and scorer.base < 1e-3 and (apart := scorer.by_parties()):
-            scorer, old, trials = apart, trials, []
+            scorer, old, candidates = apart, candidates, []
             with self._budget.stage(0.5):
-                self._try((_anew(trial) for trial in sorted(old, key=lambda t: t.price)), scorer, trials)
-            self._findings.add_gains([t for t in trials if t.score > scorer.base + _GAIN], scorer.base)
-        steps: list[Trial] = []
+                self._try(map(_anew, sorted(old, key=lambda one: one.price)), scorer, candidates)
+            self._findings.add_gains(_gaining(candidates, scorer), scorer.base)
+        steps: list[Candidate] = []
         base = scorer.base
-        while len(steps) < _MAX_STEPS and (ranked := _likeliest_first(trials, scorer.base)):
+        while len(steps) < _MAX_STEPS and (ranked := _likeliest_first(candidates, scorer.base)):
             if ranked[0].score <= scorer.base + _GAIN:
                 return
             steps.append(ranked[0])
@@ -240,36 +238,40 @@ class Searcher:
                     self._findings.add_repair(steps, edits)
                     return
                 self._findings.add_steps(steps, base)
-            scorer, trials = scorer.after(ranked[0].edits), []
+            scorer, candidates = scorer.after(ranked[0].edits), []
             with self._budget.stage(0.5):
-                self._try(map(_anew, ranked[1:_RETRIED]), scorer, trials)
-                self._try(map(singles.dropped, self._nodes), scorer, trials)
-                for node in dict.fromkeys(trial.node for trial in ranked[1:_RETRIED]):
-                    self._try(refitted(node, scorer), scorer, trials)
+                self._try(map(_anew, ranked[1:_RETRIED]), scorer, candidates)
+                self._try(map(singles.dropped, self._nodes), scorer, candidates)
+                for node in dict.fromkeys(candidate.node for candidate in ranked[1:_RETRIED]):
+                    self._try(refitted(node, scorer), scorer, candidates)
                 if isinstance(scorer, Model):
-                    self._try(gap_trials(scorer, self._budget), scorer, trials)
+                    self._try(gap_candidates(scorer, self._budget), scorer, candidates)
 
 
-def _best_first(trials: Iterable[Trial]) -> list[Trial]:
-    return sorted(trials, key=lambda trial: (-round(trial.score, 6), trial.price, trial.node.path))
+def _gaining(candidates: Iterable[Candidate], scorer: Scorer) -> list[Candidate]:
+    return [one for one in candidates if one.score > scorer.base + _GAIN]
 
 
-def _likeliest_first(trials: Iterable[Trial], base: float) -> list[Trial]:
+def _best_first(candidates: Iterable[Candidate]) -> list[Candidate]:
+    return sorted(candidates, key=lambda one: (-round(one.score, 6), one.price, one.node.path))
+
+
+def _likeliest_first(candidates: Iterable[Candidate], base: float) -> list[Candidate]:
     """An odd gate that gains a little more is the worse step."""
-    return sorted(_best_first(trials), key=lambda t: -round((t.score - base) * math.exp(-t.price / 8), 9))
+    return sorted(_best_first(candidates), key=lambda t: -round((t.score - base) * math.exp(-t.price / 8), 9))
 
 
-def _is_about_clbits(trial: Trial) -> bool:
-    added = [one for edit in trial.edits.values() for one in edit.before + edit.after]
-    return any(one.clbits for one in added or [node.instruction for node in trial.edits])
+def _is_about_clbits(candidate: Candidate) -> bool:
+    added = [one for edit in candidate.edits.values() for one in edit.before + edit.after]
+    return any(one.clbits for one in added or [node.instruction for node in candidate.edits])
 
 
-def _anew(trial: Trial) -> Trial:
-    return Trial(trial.edits, trial.node, trial.price, trial.words, trial.place)
+def _anew(candidate: Candidate) -> Candidate:
+    return Candidate(candidate.edits, candidate.node, candidate.price, candidate.words, candidate.place)
 
 
-def _together(trials: Sequence[Trial]) -> Edits | None:
+def _together(candidates: Sequence[Candidate]) -> Edits | None:
     edits: Edits | None = {}
-    for trial in trials:
-        edits = merged(edits, trial.edits) if edits is not None and trial.edits else None
+    for candidate in candidates:
+        edits = merged(edits, candidate.edits) if edits is not None and candidate.edits else None
     return edits

@@ -45,6 +45,7 @@ class Nursery:
 
 def _serve():
     """Return, in each fork, the code to run."""
+    import pytest_qomino._plugin.mutation.keeper
     import pytest_qomino._plugin.mutation.runner  # noqa: F401
 
     with contextlib.closing(socket.socket(fileno=os.dup(0))) as leader:

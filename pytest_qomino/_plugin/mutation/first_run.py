@@ -90,15 +90,17 @@ class FirstRun:
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         test, is_subtest = stored_id(report.nodeid), hasattr(report, "context")
-        self._seconds[test] += 0 if is_subtest else report.duration
+        if not is_subtest:
+            self._seconds[test] += report.duration
         if report.failed or report.outcome == "rerun":  # type: ignore[comparison-overlap]
             self.failed.add(test)
         elif report.passed and report.when == "call" and not is_subtest and not hasattr(report, "wasxfail"):
             self._passed.add(test)
         if heard := vars(report).pop("qomino_gate_calls", None):
-            add_taken(self.sites, heard[0], None)
-            add_taken(self.sites, heard[1], test)
-            self.late_imports.update(dict.fromkeys(heard[2]))
+            before, during, modules = heard
+            add_taken(self.sites, before, None)
+            add_taken(self.sites, during, test)
+            self.late_imports.update(dict.fromkeys(modules))
 
 
 def _is_of_a_library(name: str) -> bool:

@@ -81,10 +81,12 @@ class JobRun:
     def pytest_exception_interact(self, node: Any, call: pytest.CallInfo[Any]) -> None:
         if isinstance(node, pytest.Collector) and call.excinfo:
             error = call.excinfo.value
-            is_wrapped = isinstance(error, pytest.Collector.CollectError) or type(error).__name__.startswith(
-                "Conftest"
+            is_of_conftest = type(error).__name__.startswith("Conftest")
+            cause = (
+                error.__cause__
+                if is_of_conftest or isinstance(error, pytest.Collector.CollectError)
+                else None
             )
-            cause = error.__cause__ if is_wrapped else None
             self._uncollected[node.nodeid] = self._or_refused(outcomes.of_failure(cause or error))
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)

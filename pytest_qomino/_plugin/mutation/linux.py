@@ -4,7 +4,6 @@ import contextlib
 import ctypes
 import functools
 import os
-import signal
 import struct
 from collections.abc import Iterator
 
@@ -14,7 +13,6 @@ READ_ONLY = 0x1  # For set_mount_attributes, which takes NO_DEVICES too.
 
 _DETACH = 2
 _MOUNT_SETATTR, _AT_FDCWD, _AT_RECURSIVE = 442, -100, 0x8000
-_SET_PARENT_DEATH_SIGNAL, _SET_CHILD_SUBREAPER = 1, 36
 _CAPABILITY_HEADER = struct.pack("Ii", 0x20080522, 0)  # Version 3, and this process.
 
 
@@ -56,15 +54,6 @@ def capabilities() -> Iterator[None]:
         yield
     finally:
         use_capabilities(are_used=False)
-
-
-def die_with_parent() -> None:
-    call("prctl", _SET_PARENT_DEATH_SIGNAL, signal.SIGKILL, 0, 0, 0)
-
-
-def adopt_orphans() -> None:
-    """Become the parent of each process below this one that loses its own, in whatever session it is."""
-    call("prctl", _SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
 def _for_c(argument: object) -> object:

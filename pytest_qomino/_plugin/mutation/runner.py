@@ -23,7 +23,7 @@ from pytest_qomino._mutation.project import Project
 from pytest_qomino._mutation.sites import SiteFinder
 from pytest_qomino._mutation.survivors import Quiet
 from pytest_qomino._plugin import options
-from pytest_qomino._plugin.mutation import keeper
+from pytest_qomino._plugin.mutation import family
 from pytest_qomino._plugin.mutation.guard import Guard
 from pytest_qomino._plugin.mutation.job_run import JobRun
 from pytest_qomino._plugin.mutation.sandbox import Sandbox
@@ -136,17 +136,17 @@ class Runner:
 
     def _fork(self) -> bool:
         """Return True in the fork. Return False here, once none of its processes or files is left."""
-        keeper.adopt_orphans()
-        earlier_children = keeper.children()
+        family.adopt_orphans()
+        earlier_children = family.children()
         if self._sandbox:
             self._sandbox.add_layer()
         if (child := os.fork()) == 0:
-            keeper.tie_to_parent()
+            family.tie_to_parent()
             if self._sandbox:
                 self._sandbox.enter_layer()
             return True
         os.waitpid(child, 0)
-        keeper.end_children(but=earlier_children)
+        family.end_children(but=earlier_children)
         if self._sandbox:
             self._sandbox.drop_layer()
         return False

@@ -13,8 +13,12 @@ def folders_to_cover(project: Iterable[Path], *, working_folder: Path) -> list[s
     repositories = {parent for folder in own for parent in folder.parents if (parent / ".git").exists()}
     home = Path(os.path.realpath(os.path.expanduser("~")))
     others = {*repositories, *_linked_from(own), _folder_of(working_folder), home}
-    writable = {folder for folder in others if folder.parent != folder and os.access(folder, os.W_OK)}
-    return sorted(str(folder) for folder in own | writable if folder.is_dir())
+    return sorted(map(str, own.union(filter(_needs_cover, others))))
+
+
+def _needs_cover(folder: Path) -> bool:
+    """No mount can cover the root of the file system."""
+    return folder.parent != folder and os.path.isdir(folder) and os.access(folder, os.W_OK)
 
 
 def _linked_from(folders: set[Path]) -> set[Path]:
@@ -23,7 +27,7 @@ def _linked_from(folders: set[Path]) -> set[Path]:
     waiting = sorted(folders, reverse=True)
     while waiting:
         folder = waiting.pop()
-        if folder.parent == folder or any(map(folder.is_relative_to, searched)):
+        if not _needs_cover(folder) or any(map(folder.is_relative_to, searched)):
             continue
         searched.append(folder)
         for link in map(Path, _links_in(str(folder))):

@@ -184,7 +184,8 @@ class Leader:
             notes.append(
                 f"{campaign.num_recalled:,} of {plural(len(mutants), 'result')} came from the history."
             )
-        if num_left := len(mutants) - len(campaign.results):
+        num_left = len(mutants) - len(campaign.results)
+        if num_left and not self._errors:
             notes.append(f"{plural(num_left, 'mutant')} did not run. The same command goes on from here.")
         report["notes"] += notes
         return report | {

@@ -37,14 +37,16 @@ ROOT = Path(__file__).parents[2]
 
 @functools.cache
 def widths():
-    """Return each side of every width at which a method changes, from 5 qubits to 64.
+    """Return each side of every width at which a method changes, from 5 qubits to 65.
 
     They are the constants of the source that count qubits or wires: its table of limits, and what an engine
-    keeps to itself.
+    keeps to itself. To those comes 64, where bits stop fitting a machine's word.
     """
     source = "".join(file.read_text(encoding="utf-8") for file in ROOT.glob("pytest_qomino/**/*.py"))
     limits = re.findall(r"^[A-Z_]*(?:QUBITS|WIRES)[A-Z_]* = (\d+)\b(?! ?\*)", source, re.MULTILINE)
-    return sorted({width for limit in map(int, limits) for width in (limit, limit + 1) if 5 <= width <= 64})
+    return sorted(
+        {width for limit in (*map(int, limits), 64) for width in (limit, limit + 1) if 5 <= width <= 65}
+    )
 
 
 def draw(number):

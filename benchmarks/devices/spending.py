@@ -11,7 +11,7 @@ from benchmarks._runner import RESULTS, Row, run_tasks
 from pytest_qomino import Verdict, check
 from pytest_qomino._core.scope import Judged
 from pytest_qomino._core.settings import Settings
-from pytest_qomino._devices.noise.forecast import Qubits
+from pytest_qomino._devices.forecast import Qubits
 from pytest_qomino._devices.noise.stated_errors import Channel, TargetErrors
 from pytest_qomino._devices.sampling.fake_device import FakeDevice, named_fake
 from pytest_qomino._plugin.records import record_of

@@ -13,7 +13,7 @@ from qiskit import ClassicalRegister, QuantumCircuit
 from pytest_qomino._circuits.private import append
 from pytest_qomino._circuits.program import Program
 from pytest_qomino._circuits.wiring import busy_wires, on_wires
-from pytest_qomino._devices.noise.forecast import Forecast
+from pytest_qomino._devices.forecast import Forecast
 
 Basis = tuple[float, float, float]
 """A measurement basis, as the angles of the U gate that comes just before the measurement."""

@@ -11,17 +11,17 @@ from qiskit.transpiler import Target
 
 from pytest_qomino._core.errors import UsageError, shown
 from pytest_qomino._core.settings import IDEAL
+from pytest_qomino._devices import targets
 from pytest_qomino._devices.advice import way_out
-from pytest_qomino._devices.compiling import targets
 from pytest_qomino._devices.device import Device
+from pytest_qomino._devices.estimators import EstimatorDevice, is_local_estimator
 from pytest_qomino._devices.noise import noise_models
 from pytest_qomino._devices.noise.stated_errors import HardwareErrors, NoErrors, StatedErrors, TargetErrors
 from pytest_qomino._devices.providers import fakes, local, mitigation, sampler_options
-from pytest_qomino._devices.providers.estimators import EstimatorDevice, is_local_estimator
 from pytest_qomino._devices.providers.sampler_options import Primitive
-from pytest_qomino._devices.providers.user_devices import LocalDevice, QueuedDevice
 from pytest_qomino._devices.sampling.aer import ModelDevice, is_approximate
 from pytest_qomino._devices.sampling.fake_device import FakeDevice, fake_from, named_fake
+from pytest_qomino._devices.user_devices import LocalDevice, QueuedDevice
 
 _PLAIN_GATES = ("x", "y", "z", "h", "s", "sdg", "sx", "sxdg", "cx", "cy", "cz", "swap", "ecr")
 _stock_fakes: dict[tuple[Any, ...], FakeDevice] = {}

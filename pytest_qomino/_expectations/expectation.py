@@ -16,8 +16,8 @@ from pytest_qomino._core.errors import LimitError, UsageError, shown
 from pytest_qomino._core.limits import MAX_PAULI_TERMS
 from pytest_qomino._core.message import plural
 from pytest_qomino._core.settings import Settings
+from pytest_qomino._devices.estimators import EstimatorDevice
 from pytest_qomino._devices.providers.estimates import Estimate
-from pytest_qomino._devices.providers.estimators import EstimatorDevice
 from pytest_qomino._diagnosis.clues import Clue
 from pytest_qomino._oracles.estimate import EstimatorRule, GivenCounts, GivenMean
 from pytest_qomino._oracles.mean import Goal, MeanRule

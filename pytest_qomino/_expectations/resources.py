@@ -15,9 +15,9 @@ from pytest_qomino._circuits.blocks import blocks_of
 from pytest_qomino._circuits.program import IDLING
 from pytest_qomino._core.errors import UsageError, is_whole, shown, suggestion
 from pytest_qomino._core.settings import NAMES
-from pytest_qomino._devices.compiling.targets import open_target
 from pytest_qomino._devices.device import Device
 from pytest_qomino._devices.failures import refusing
+from pytest_qomino._devices.targets import open_target
 from pytest_qomino._diagnosis.clues import Clue
 from pytest_qomino._oracles.result import Result
 

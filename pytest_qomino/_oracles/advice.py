@@ -7,7 +7,7 @@ from dataclasses import replace
 from pytest_qomino._circuits.program import Program
 from pytest_qomino._core.settings import MAX_SHOTS, Settings
 from pytest_qomino._devices.advice import better_fake
-from pytest_qomino._devices.noise.budget import budget_of
+from pytest_qomino._devices.budget import budget_of
 from pytest_qomino._diagnosis.clues import Clue
 from pytest_qomino._oracles.result import Result
 from pytest_qomino._oracles.runner import Runner

@@ -9,7 +9,7 @@ import numpy as np
 
 from pytest_qomino._core.settings import Settings
 from pytest_qomino._devices.experiment import Counts
-from pytest_qomino._devices.noise.forecast import Forecast
+from pytest_qomino._devices.forecast import Forecast
 from pytest_qomino._diagnosis.clues import Clue
 from pytest_qomino._exact.outcomes import Readout
 from pytest_qomino._oracles.device_error import largest_difference, total_variation

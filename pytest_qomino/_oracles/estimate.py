@@ -14,9 +14,9 @@ from qiskit.quantum_info import SparsePauliOp
 from scipy.special import ndtri
 
 from pytest_qomino._core.settings import Settings
+from pytest_qomino._devices.estimators import EstimatorDevice
 from pytest_qomino._devices.experiment import Counts, Experiment, Request
 from pytest_qomino._devices.providers.estimates import Estimate, largest_variance
-from pytest_qomino._devices.providers.estimators import EstimatorDevice
 from pytest_qomino._diagnosis.clues import Clue
 from pytest_qomino._oracles.mean import Goal
 from pytest_qomino._oracles.noise import NOISELESS, RESOLUTION, Noise

@@ -9,7 +9,7 @@ import math
 from dataclasses import dataclass
 
 from pytest_qomino._devices.experiment import Counts
-from pytest_qomino._devices.noise.forecast import Forecast
+from pytest_qomino._devices.forecast import Forecast
 
 RESOLUTION = 0.1
 """The error in a distribution, or in a mean over its scale, that a pass from counts rules out."""

@@ -10,8 +10,8 @@ from scipy.special import rel_entr
 
 from pytest_qomino._core.errors import LimitError
 from pytest_qomino._core.progress import progress
+from pytest_qomino._devices.cones import RoutedCones
 from pytest_qomino._devices.experiment import AXES, Compiled, Counts, Experiment
-from pytest_qomino._devices.noise.cones import RoutedCones
 from pytest_qomino._exact import cones
 from pytest_qomino._oracles.noise import MIN_MEMORY, Noise
 from pytest_qomino._oracles.runner import Measurement, Runner

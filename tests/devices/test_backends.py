@@ -23,10 +23,10 @@ from pytest_qomino._circuits.binding import Binding
 from pytest_qomino._circuits.lowering import lower
 from pytest_qomino._circuits.program import read_program, walk
 from pytest_qomino._circuits.wiring import busy_wires, on_wires
-from pytest_qomino._devices.compiling.targets import fingerprint
 from pytest_qomino._devices.experiment import AXES, Z_BASIS, Experiment, Request
 from pytest_qomino._devices.finding import find_device
 from pytest_qomino._devices.providers import fakes
+from pytest_qomino._devices.targets import fingerprint
 from tests.twins.circuits import BELL, PAPER_DEVICES, build, depolarising, ghz, teleportation
 from tests.twins.fakes import fake_backend
 

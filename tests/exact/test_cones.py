@@ -18,7 +18,7 @@ from pytest_qomino._core import progress
 from pytest_qomino._core.errors import Unfit
 from pytest_qomino._core.scope import Scope, entered
 from pytest_qomino._core.settings import Settings
-from pytest_qomino._devices.noise.cones import CONE_NOTE
+from pytest_qomino._devices.cones import CONE_NOTE
 from pytest_qomino._devices.sampling import aer
 from pytest_qomino._engines import statevector
 from pytest_qomino._engines.light_cone import LightCone

@@ -13,7 +13,7 @@ from scipy.stats import binom
 
 from pytest_qomino._core.settings import Settings
 from pytest_qomino._devices.experiment import Compiled, Experiment
-from pytest_qomino._devices.noise.forecast import Forecast, Reading
+from pytest_qomino._devices.forecast import Forecast, Reading
 from pytest_qomino._exact.outcomes import Readout
 from pytest_qomino._oracles import adaptive, distribution, mean, mirror, most_likely
 from pytest_qomino._oracles.mirror import Mirror

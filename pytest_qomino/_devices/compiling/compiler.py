@@ -22,10 +22,10 @@ from pytest_qomino._devices.compiling.costs import Costs
 from pytest_qomino._devices.compiling.in_place import InPlace
 from pytest_qomino._devices.compiling.layouts import nearby_stages, sabre_stages, was_routed
 from pytest_qomino._devices.compiling.stages import Toolchain
-from pytest_qomino._devices.compiling.targets import out_of_service, shunning
 from pytest_qomino._devices.experiment import Z_BASIS, Basis, Compiled, Experiment, Request, add_readout
 from pytest_qomino._devices.noise.stated_errors import NoErrors, StatedErrors, TargetErrors
 from pytest_qomino._devices.providers.rules import PLAIN, Provider
+from pytest_qomino._devices.targets import out_of_service, shunning
 
 MAX_MATRIX_QUBITS = 8
 _GATES_IN_ALL_TRIALS = 20_000

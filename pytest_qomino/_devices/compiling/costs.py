@@ -9,8 +9,8 @@ import rustworkx
 from qiskit.circuit import CircuitInstruction
 
 from pytest_qomino._circuits.wiring import groups_of
-from pytest_qomino._devices.compiling.targets import Link, live_links, out_of_service
 from pytest_qomino._devices.noise.stated_errors import TargetErrors
+from pytest_qomino._devices.targets import Link, live_links, out_of_service
 
 _ONE_QUBIT_GATES = ("sx", "x", "u2", "u3", "u", "rx", "r", "h")
 _READOUT_WEIGHT = 0.1  # A deep circuit uses a link about ten times for each time that it reads a qubit.

@@ -15,8 +15,8 @@ from pytest_qomino._circuits.private import append
 from pytest_qomino._circuits.wiring import links_of
 from pytest_qomino._core.errors import UsageError
 from pytest_qomino._devices.compiling.stages import Toolchain
-from pytest_qomino._devices.compiling.targets import with_links
 from pytest_qomino._devices.experiment import PARTS, Experiment, add_readout
+from pytest_qomino._devices.targets import with_links
 
 
 class InPlace:

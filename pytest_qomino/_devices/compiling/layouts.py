@@ -22,7 +22,7 @@ from qiskit.transpiler.preset_passmanagers.common import generate_embed_passmana
 
 from pytest_qomino._devices.compiling.costs import Costs
 from pytest_qomino._devices.compiling.placement import Needs, place_exactly, place_nearly
-from pytest_qomino._devices.compiling.targets import Link, with_links
+from pytest_qomino._devices.targets import Link, with_links
 
 Stages = tuple[PassManager, PassManager]
 _GATES_IN = {"cx": 1, "cy": 1, "cz": 1, "ecr": 1, "swap": 3, "unitary": 3}  # Any other takes two.

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pytest_qomino._devices.compiling.costs import Costs, nearest
-from pytest_qomino._devices.compiling.targets import Link
+from pytest_qomino._devices.targets import Link
 
 _NEAR = 10  # With swaps, a wire is tried on this many qubits round its partner.
 _PASSING = 0.3  # What it costs to pass a free neighbour, in the usual cost of a wire's gates.

@@ -22,9 +22,9 @@ from qiskit.transpiler.passes import (
 from qiskit.transpiler.preset_passmanagers import builtin_plugins
 
 from pytest_qomino._circuits.wiring import groups_of, links_of
-from pytest_qomino._devices.compiling.targets import live_links, routing_target
 from pytest_qomino._devices.failures import refusing
 from pytest_qomino._devices.providers.rules import Provider
+from pytest_qomino._devices.targets import live_links, routing_target
 
 _ROTATIONS = frozenset(["rz", "p", "r", "u", "u1", "u3"])
 

@@ -1,1 +1,1 @@
-"""The errors that a device states, and what they say of a compiled circuit."""
+"""The errors that a device states, and the rounds for which those in a loop count."""

@@ -12,9 +12,9 @@ from qiskit.circuit.library import get_standard_gate_name_mapping
 from qiskit.quantum_info import PTM, Kraus, SuperOp
 from qiskit.transpiler import InstructionProperties, Target
 
-from pytest_qomino._devices.compiling.targets import open_target
-from pytest_qomino._devices.noise.forecast import Error, Qubits
+from pytest_qomino._devices.forecast import Error, Qubits
 from pytest_qomino._devices.noise.stated_errors import StatedErrors
+from pytest_qomino._devices.targets import open_target
 
 _UNIVERSAL_WITH_RZ = {"u", "u2", "u3", "sx", "rx", "ry", "r", "h"}
 

@@ -15,7 +15,7 @@ from pytest_qomino._circuits.classical import least_duration
 from pytest_qomino._circuits.operations import device_name
 from pytest_qomino._circuits.program import walk
 from pytest_qomino._devices.experiment import AXES, Basis, basis_towards, flipped
-from pytest_qomino._devices.noise.forecast import Error, Forecast, Kind, Noisy, Qubits, Reading
+from pytest_qomino._devices.forecast import Error, Forecast, Kind, Noisy, Qubits, Reading
 from pytest_qomino._devices.noise.loop_rounds import is_open_loop
 
 _MIXING = ("sx", "sxdg", "h", "rx", "ry", "r", "u", "u2", "u3")

@@ -1,1 +1,1 @@
-"""The user's own backends and primitives, and each provider's rules and jobs."""
+"""Each provider's classes, rules, options and jobs."""

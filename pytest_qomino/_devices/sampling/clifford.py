@@ -39,7 +39,7 @@ _TO_CHANCES = {4: _COMMUTES / 4, 16: np.kron(_COMMUTES, _COMMUTES) / 16}
 _NO_FRAME = np.eye(4)
 _BATCH = 4096
 _BRIEF_WAIT = 1e-3  # A chance of decay like a gate's. To draw such a wait exactly is not worth a stage.
-MAX_TWIRLED_WAIT = 0.05  # The decay in all twirled waits of one qubit, between two measurements of it.
+MAX_TWIRLED_WAIT = 0.1  # The decay in all twirled waits of one qubit, between two measurements of it.
 _PER_SHOT_AND_OPERATION, _PER_OPERATION = 1e-8, 1e-5
 
 

@@ -18,7 +18,7 @@ from pytest_qomino._devices.noise.stated_errors import TargetErrors
 from pytest_qomino._devices.providers.fakes import Misreads, calibration_of
 from pytest_qomino._devices.sampling import aer, operations
 from pytest_qomino._devices.sampling.channels import FinalReadout, FinalReadouts
-from pytest_qomino._devices.sampling.clifford import CliffordSampler
+from pytest_qomino._devices.sampling.clifford import MAX_TWIRLED_WAIT, CliffordSampler
 from pytest_qomino._devices.sampling.direct import DirectSampler
 
 S = TypeVar("S")
@@ -30,7 +30,6 @@ TWIRLED_NOTE = (
 )
 _USUAL_SHOTS = 1024
 _NARROW = 18  # Qubits in all. Up to here it is worth a wait to sample exactly.
-_LONG_WAIT = 0.1  # So it is past this much decay in one place, which the twirl would distort.
 _QUICK_SECONDS = 0.15  # For the usual shots. Past this a wider Clifford circuit goes to Stim.
 _SLOW_SECONDS = 30.0  # Past this any does, and Aer's matrix product state is tried for the others.
 _KEPT_INSTRUCTIONS = 30_000  # Samplers take some kilobytes for each, so only the latest are kept.
@@ -140,7 +139,7 @@ class _Samplers:
             return False
         each = self._circuit.operations
         is_narrow = len({qubit for operation in each for qubit in operation.qubits}) <= _NARROW
-        has_long_wait = any(isinstance(o, operations.GateRun) and o.decay > _LONG_WAIT for o in each)
+        has_long_wait = any(isinstance(o, operations.GateRun) and o.decay > MAX_TWIRLED_WAIT for o in each)
         is_worth_a_wait = (is_narrow or has_long_wait) and self._direct_seconds <= _SLOW_SECONDS
         return not is_worth_a_wait and self.clifford is not None
 

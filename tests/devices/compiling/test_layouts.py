@@ -16,11 +16,11 @@ from pytest_qomino._circuits.wiring import busy_wires
 from pytest_qomino._devices.compiling.costs import Costs
 from pytest_qomino._devices.compiling.placement import Needs, place_exactly
 from pytest_qomino._devices.compiling.stages import Toolchain
-from pytest_qomino._devices.compiling.targets import open_target
 from pytest_qomino._devices.finding import find_device
 from pytest_qomino._devices.noise.stated_errors import TargetErrors
 from pytest_qomino._devices.providers.rules import PLAIN
 from pytest_qomino._devices.sampling.fake_device import FakeDevice
+from pytest_qomino._devices.targets import open_target
 from tests.twins.circuits import build, chain, ghz
 from tests.twins.noisy_twin import compiled_for
 

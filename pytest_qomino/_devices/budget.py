@@ -13,12 +13,12 @@ from pytest_qomino._circuits.blocks import Block, Lowered, blocks_of
 from pytest_qomino._circuits.program import IDLING, Position, Program
 from pytest_qomino._core.error_budget import ErrorBudget
 from pytest_qomino._devices.compiling.compiler import Compiler
-from pytest_qomino._devices.compiling.targets import open_target
 from pytest_qomino._devices.device import Device
 from pytest_qomino._devices.experiment import PARTS, Compiled, Experiment
-from pytest_qomino._devices.noise.forecast import Forecast, Qubits
+from pytest_qomino._devices.forecast import Forecast, Qubits
 from pytest_qomino._devices.noise.loop_rounds import effective_rounds, is_open_loop
 from pytest_qomino._devices.noise.stated_errors import HardwareErrors, StatedErrors, TargetErrors
+from pytest_qomino._devices.targets import open_target
 
 _GATE_KINDS = ("two_qubit_gates", "one_qubit_gates")
 _KINDS = (*_GATE_KINDS, "readout", "idling")

@@ -159,7 +159,7 @@ def test_the_advice_starts_from_the_first_figure(readout):
 
 @pytest.mark.parametrize("device", ["fake_manila", "fake_fez"])
 def test_the_shares_add_up_to_the_forecast(device, monkeypatch):
-    from pytest_qomino._devices.noise import budget as module
+    from pytest_qomino._devices import budget as module
 
     costs, original = [], module._with_routing
     monkeypatch.setattr(

@@ -66,10 +66,10 @@ def draw(number):
     turn, step = divmod(seed + 7 * index, 16)
     if step < len(PADDINGS):
         drawn.append(PADDINGS[step])
-        width = widths()[turn % len(widths())]
+        width = widths()[(turn + 3 * index) % len(widths())]
     turn, step = divmod(seed + 4 * index, 100)
     if step == 0 and is_right == ((turn + index // 2) % 3 > 0):
-        way = WAYS[turn % len(WAYS)]
+        way = WAYS[(turn + index) % len(WAYS)]
         if way == "devices in another order":  # A wide circuit or a backend would rule it out.
             drawn = [name for name in drawn if CHANGES[name].group not in ("width", "backend")]
         drawn.append(way)

@@ -37,6 +37,16 @@ _HOOKS = (
     "def pytest_collection_modifyitems(items):\n    for item in items:\n        item.add_marker('fast')",
     "def pytest_runtest_setup(item):\n    assert not item.name.endswith('1')",
 )
+_SPOILS = {
+    "shared fixture spoiled": (
+        "bench.append(0)",
+        "bench[0].clear()",
+        "SHARED[0].append(2)",
+        "bench.reverse()",
+    ),
+    "library state": ("logging.getLogger('app').setLevel(7)",),
+    "variable that code sets": ("os.environ['APP_SPOILED'] = 'yes'",),
+}
 _DATA = ("data/c.txt", "data/two/in.txt", "data/three/in.txt", "data/a.txt", "data/b.txt", "notes.txt")
 
 
@@ -66,8 +76,15 @@ class Editor:
             "data": self._data,
             "environment": self._environment,
             "body": self._body,
+            "shared fixture spoiled": lambda: self._spoil("shared fixture spoiled"),
+            "lazy column": lambda: self._stored_value("lazy column"),
+            "library state": lambda: self._rng.choice([self._spoil, self._stored_value])("library state"),
+            "variable that code sets": lambda: self._rng.choice([self._spoil, self._stored_value])(
+                "variable that code sets"
+            ),
+            "native reader": self._native_file,
         }
-        kind = self._rng.choices(list(edits), [4, 2, 3, 4, 2, 3, 1.5, 1.5, 1, 2])[0]
+        kind = self._rng.choices(list(edits), [4, 2, 3, 4, 2, 3, 1.5, 1.5, 1, 2, 2, 2, 2, 2, 2])[0]
         return kind, edits[kind]()
 
     def _file(self) -> str:
@@ -85,7 +102,7 @@ class Editor:
         text = files[path] if action == "copy" else files.pop(path)
         if action != "remove":
             files[new] = text
-        return f"{action} {path}" + f" to {new}" * (action != "remove")
+        return f"remove {path}" if action == "remove" else f"{action} {path} to {new}"
 
     def _definition(self, kind: str) -> str:
         rng = self._rng
@@ -105,7 +122,7 @@ class Editor:
         done = f"{action} {kind} {node.name} in {path}"
         if action in ("remove", "move"):
             parent.body.remove(node)
-            parent.body += [ast.Pass()] * (not parent.body)
+            parent.body = parent.body or [ast.Pass()]
         if action in ("add", "move"):
             host.body.insert(rng.randint(len(host.body) // 2, len(host.body)), node)
             done += f" to {target} {getattr(host, 'name', '')}"
@@ -139,9 +156,8 @@ class Editor:
         lines = [line for line in self._files["pytest.ini"].splitlines() if not line.startswith(key + " ")]
         if key != "addopts" and self._rng.random() < 0.2:
             setting = f"# no {key}"
-        self._files["pytest.ini"] = "\n".join(
-            [*lines, setting + " --strict-markers" * (key == "addopts"), ""]
-        )
+        flags = " --strict-markers" if key == "addopts" else ""
+        self._files["pytest.ini"] = "\n".join([*lines, setting + flags, ""])
         return setting
 
     def _data(self) -> str:
@@ -172,6 +188,27 @@ class Editor:
         new = self._rng.choice(["'b' + ", r"'\d'[:0] + "])
         self._files[path] = texts[path][: match.end()] + new + texts[path][match.end() :]
         return f"insert {new!r} in {path} at {match.end()}"
+
+    def _spoil(self, kind: str) -> str:
+        """Have a function change, unasked, something that its callers share."""
+        statement = self._rng.choice(_SPOILS[kind])
+        return self._replace(
+            "    return str(len(bench))", f"    size = len(bench); {statement}; return str(size)"
+        )
+
+    def _stored_value(self, kind: str) -> str:
+        """Edit the function whose result the first caller stores for the others."""
+        return self._replace(f"return {kind!r}", f"return {kind!r} + 'more'")
+
+    def _native_file(self) -> str:
+        path = self._rng.choice(["native/a.stim", "native/b.stim"])
+        self._files[path] = f"X {self._rng.randrange(9)}"
+        return f"write {path}"
+
+    def _replace(self, old: str, new: str) -> str:
+        for path in sorted(self._files):
+            self._files[path] = self._files[path].replace(old, new)
+        return f"replace {old!r} with {new!r}"
 
     def _python_file(self) -> str:
         return self._rng.choice(sorted(path for path in self._files if path.endswith(".py")))

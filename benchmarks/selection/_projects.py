@@ -1,4 +1,4 @@
-"""Generate small projects whose tests pass, in any order, and use their code in many ways.
+"""Generate small projects whose tests pass, and use their code in many ways.
 
 Every function returns text that shows how it was reached. A test compares that with what it first gave.
 """
@@ -14,7 +14,7 @@ MODULES = ("fast", "extra", "helpers", "ext", "json", "colorsys", "util", "__ini
 VARIABLES = ("APP_MODE", "APP_LEVEL")
 
 _HEADER = "import ast, colorsys, doctest, functools, glob, importlib, importlib.util, json, operator, os\n"
-_HEADER += "import pathlib, pickle, pkgutil, sys\n"
+_HEADER += "import logging, pathlib, pickle, pkgutil, sys\nimport numpy, pandas, stim\n"
 # Each defines f{n}(). {call} is a call of an earlier function, and {module} and {name} say which.
 _DEFINITIONS = [
     "def f{n}():\n    return 'f{n}' + {call}",
@@ -72,6 +72,39 @@ _DEFINITIONS = [
     "def f{n}():\n    return os.environ.get('APP_MODE', 'plain')",
     "E{n} = os.getenv('APP_LEVEL', '0')\ndef f{n}():\n    return E{n}",
 ]
+# Each project has one of each of these too. An edit of that kind goes to the function g{n}() or to its file.
+STATEFUL = {
+    "lazy column": [
+        "T{n} = pandas.DataFrame({{'a': [1]}})\ndef f{n}():\n    if 'b' not in T{n}:\n"
+        "        T{n}['b'] = g{n}()\n    return T{n}['b'][0]",
+        "T{n} = numpy.zeros((100, 100))\ndef f{n}():\n    T{n}[5, 5] = T{n}[5, 5] or len(g{n}())\n"
+        "    return str(T{n}[5, 5])",
+    ],
+    "library state": [
+        "def f{n}():\n    log = logging.getLogger('n{n}')\n    if not log.handlers:\n"
+        "        log.addHandler(logging.NullHandler())\n        log.setLevel(len(g{n}()))\n"
+        "    return str(log.level)",
+        "def f{n}():\n    if not hasattr(operator, 'n{n}'):\n        operator.n{n} = g{n}()\n"
+        "    return operator.n{n}",
+    ],
+    "variable that code sets": [
+        "def f{n}():\n    if 'N{n}' not in os.environ:\n        os.environ['N{n}'] = g{n}()\n"
+        "    return os.environ['N{n}']",
+        "os.environ['APP_SET'] = g{n}()\ndef f{n}():\n    return 'set'",
+    ],
+    "native reader": [
+        "def f{n}():\n    return str(stim.Circuit.from_file('native/a.stim'))",
+        "def f{n}():\n    return str([str(stim.Circuit.from_file(f'native/{{c}}.stim')) for c in 'ab'])",
+    ],
+}
+_STATE_TESTS = [
+    "def test_{n}(bench):\n    assert {same}(measure(bench))",
+    "def test_{n}(bench):\n    assert {same}(str(bench))",
+    "def test_{n}():\n    assert {same}(measure(SHARED))",
+    "def test_{n}():\n    assert {same}(str(SHARED))",
+    "def test_{n}():\n    assert {same}(os.environ.get('APP_SET', '') + os.environ.get('APP_SPOILED', ''))",
+    "def test_{n}():\n    assert {same}(str(logging.getLogger('app').level))",
+]
 # {value} is an expression, and {same} holds it against its first value.
 _TESTS = [
     "def test_{n}():\n    assert {same}({value})",
@@ -101,6 +134,9 @@ _FIXED = {
         def f0():
             return 'f0'
     """,
+    "app/shared.py": "import logging, os\nSHARED = [[1]]\ndef measure(bench):\n    return str(len(bench))\n",
+    "native/a.stim": "H 0",
+    "native/b.stim": "H 1",
     "app/rules.py": "def rule_h():\n    return 'h'\ndef rule_x():\n    return 'x'\n",
     "app/loose/part.py": "def part():\n    return 'part'\n",
     "tests/unit/helpers.py": "def helper():\n    return 'unit'\n",
@@ -128,6 +164,9 @@ _CONFTEST = """
     @pytest.fixture(scope='session')
     def device():
         return Device()
+    @pytest.fixture(scope='session')
+    def bench():
+        return [[1]]
     @pytest.fixture(scope='module')
     def table():
         return {2}
@@ -138,13 +177,16 @@ def generate(rng: random.Random) -> dict[str, str]:
     """Return the files by path. Each ``SAME(number)`` in a test is for the caller to replace."""
     files = {path: textwrap.dedent(text).lstrip("\n") for path, text in _FIXED.items()}
     functions = [("app.base", "f0")]
-    for module in ("app.m1", "app.m2", "app.sub.m3", "app.sub.m4"):
+    stateful = []
+    for module, kind in zip(("app.m1", "app.m2", "app.sub.m3", "app.sub.m4"), STATEFUL, strict=True):
         imports, lines = set[str](), []
-        for template in rng.sample(_DEFINITIONS, 5):
+        marked = f"def g{{n}}():\n    return {kind!r}\n{rng.choice(STATEFUL[kind])}"
+        for template in [*rng.sample(_DEFINITIONS, 5), marked]:
             source, name = rng.choice(functions)
             call = f"{name}()" if source == module else _call(rng, (source, name), imports)
             lines.append(template.format(n=len(functions), call=call, module=source, name=name))
             functions.append((module, f"f{len(functions)}"))
+        stateful.append(functions[-1])
         header = [_HEADER + "from app.base import Base", *sorted(imports)]
         files[module.replace(".", "/") + ".py"] = "\n".join([*header, *lines, ""])
     files["app/sub/__init__.py"] = ""
@@ -154,19 +196,25 @@ def generate(rng: random.Random) -> dict[str, str]:
     files["tests/conftest.py"] = conftest
     module, name = rng.choice(functions)
     files["notes.txt"] = f">>> from {module} import {name}\n>>> type({name}()).__name__\n'str'\n"
-    return files | dict(_test_files(rng, functions))
+    return files | dict(_test_files(rng, functions, stateful))
 
 
-def _test_files(rng: random.Random, functions: list[tuple[str, str]]) -> Iterator[tuple[str, str]]:
+def _test_files(
+    rng: random.Random, functions: list[tuple[str, str]], stateful: list[tuple[str, str]]
+) -> Iterator[tuple[str, str]]:
     number = 0
     for path in ("tests/unit/test_a.py", "tests/unit/test_b.py", "tests/whole/test_c.py", "tests/test_d.py"):
         imports, lines = set[str](), []
         templates = [template for template in _TESTS if "unit" in path or "helpers" not in template]
-        for template in rng.sample(templates, 3) + _TESTS[:1] * 3:
+        cases = [(template, rng.choice(functions)) for template in rng.sample(templates, 3) + _TESTS[:1] * 2]
+        cases += [(_TESTS[0], function) for function in rng.sample(stateful, 2)]
+        cases += [(template, functions[0]) for template in rng.sample(_STATE_TESTS, 3)]
+        imports.add("from app.shared import SHARED, measure")
+        for template, function in rng.sample(cases, len(cases)):
             number += 1
-            value = _call(rng, rng.choice(functions), imports) if "{value}" in template else ""
+            value = _call(rng, function, imports) if "{value}" in template else ""
             lines.append(template.format(n=number, value=value, same=f"SAME({number})"))
-        yield path, "\n".join(["import doctest, logging, warnings, pytest", *sorted(imports), *lines, ""])
+        yield path, "\n".join(["import doctest, logging, os, warnings, pytest", *sorted(imports), *lines, ""])
 
 
 def _call(rng: random.Random, function: tuple[str, str], imports: set[str]) -> str:

@@ -91,12 +91,12 @@ def _start_afresh(environment: dict[str, str]) -> None:
 def cpu_seconds_of(
     project: Path, arguments: list[str], first_on_path: Path | None = None
 ) -> tuple[float, float]:
-    """Return the CPU seconds and the peak megabytes of a fresh ``python -m pytest``, which must succeed."""
+    """Return the CPU seconds and the peak megabytes of a fresh ``python -m pytest``."""
     command = [sys.executable, "-m", "pytest", *QUIET, *arguments]
     environment = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPATH": str(first_on_path or "")}
     with subprocess.Popen(command, cwd=project, env=environment, stdout=subprocess.DEVNULL) as process:
         _, status, usage = os.wait4(process.pid, 0)
-    if os.waitstatus_to_exitcode(status) not in (0, 5):
+    if os.waitstatus_to_exitcode(status) not in (0, 1, 5):
         raise SystemExit(f"{' '.join(command)} fails in {project}.")
     return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 

@@ -28,6 +28,7 @@ from benchmarks.selection._edits import Editor, State
 from benchmarks.selection._pytest_runs import QUIET, run_forked
 
 _EDITS_PER_PROJECT = 20
+_WARM_UP = "import doctest, pandas, stim\ndef test(): assert pandas.DataFrame({'a': [0]})['a'][0]"
 _UNUSED = ("unraisableexception", "threadexception", "faulthandler", "pastebin", "legacypath", "junitxml")
 _UNUSED += ("stepwise", "setuponly", "setupplan", "subtests", "recwarn", "unittest", "terminalprogress")
 _ARGUMENTS = ["--assert=plain", "-ppytest_qomino._plugin", *(f"-pno:{name}" for name in _UNUSED)]
@@ -102,12 +103,13 @@ def _warm_up() -> None:
     """Run pytest once in this process, so that no fork has to import or compile any of it."""
     os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"], path = "1", list(sys.path)
     with tempfile.TemporaryDirectory() as name, contextlib.redirect_stdout(io.StringIO()):
-        Path(name, "test_warm.py").write_text("import doctest\ndef test(): assert 0", encoding="utf-8")
+        Path(name, "test_warm.py").write_text(_WARM_UP, encoding="utf-8")
         for _ in range(2):
             pytest.main([*QUIET, *_ARGUMENTS, "--qomino-select=affected", f"--rootdir={name}", name])
     sys.path[:] = path
     del sys.modules["test_warm"]
     gc.disable()
+    gc.freeze()
 
 
 def main() -> int:

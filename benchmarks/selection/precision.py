@@ -1,7 +1,7 @@
 """Edit functions of a real project, and compare what each tool selects with the tests that really run them.
 
-A profiler tells which those are. Each edit makes the function raise. For the first few, and for each
-``_define``, the tests that ``affected`` leaves out then run, and any that fails was missed.
+A profiler tells which those are. Each edit adds a statement that does nothing. Qomino's selection is then
+really run, since it can add tests as it goes.
 """
 
 import argparse
@@ -22,7 +22,6 @@ from benchmarks._runner import RESULTS, Row, run_tasks
 from benchmarks.selection._pytest_runs import copy_project, forget, run_forked, write_source
 
 _RECORD = {"qomino": "--qomino-record", "testmon": "--testmon"}
-_SELECT = {"qomino": "--qomino-select=affected", "testmon": "--testmon"}
 _TARGET = 1.25
 
 
@@ -51,14 +50,6 @@ class _Profiler:
         self._output.write_text(json.dumps(self._tests), encoding="utf-8")
 
 
-class _Only:
-    def __init__(self, tests: set[str]) -> None:
-        self._tests = tests
-
-    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
-        items[:] = [item for item in items if item.nodeid in self._tests]
-
-
 class _Project:
     """A copy of the project, with the history of each tool from before any edit."""
 
@@ -81,39 +72,39 @@ class _Project:
         files = [*folder.glob(".qomino/*"), *folder.glob(".testmondata*")]
         self._histories = {file: file.read_bytes() for file in files}
 
-    def measure(self, function: str, run_the_rest: bool) -> Row:
+    def measure(self, function: str) -> Row:
         path, line, name = function.split(":")
         original = (file := self._folder / path).read_text(encoding="utf-8")
-        write_source(file, _raising(original, int(line), name))
+        write_source(file, _edited(original, int(line), name))
         try:
-            selected = {tool: self._select(flag) for tool, flag in _SELECT.items()}
-            rest = self.seconds.keys() - selected["qomino"]
-            run = run_forked(self._folder, self._arguments, plugins=[_Only(rest)]) if run_the_rest else {}
+            selected = {
+                "qomino": set(self._run("--qomino-select=affected")["seconds"]),
+                "testmon": set(self._run("--testmon", "--collect-only")["selected"]),
+            }
         finally:
             write_source(file, original)
         needed = set(self.tests_of[function])
         row: Row = {tool: self._time(tests) for tool, tests in (selected | {"needed": needed}).items()}
         missed = {tool: sorted(needed - tests) for tool, tests in selected.items()}
-        missed["qomino"] += run.get("failed", [])
         return row | {"missed": missed, "total": self._time(set(self.seconds))}
 
-    def _select(self, flag: str) -> set[str]:
+    def _run(self, *flags: str) -> Row:
         forget(self._folder)
         for file, content in self._histories.items():
             file.parent.mkdir(exist_ok=True)
             file.write_bytes(content)
-        return set(run_forked(self._folder, [*self._arguments, flag, "--collect-only"])["selected"])
+        return run_forked(self._folder, [*self._arguments, *flags])
 
     def _time(self, tests: set[str]) -> list[float]:
         return [len(tests), sum(self.seconds[test] for test in tests)]
 
 
-def _raising(text: str, line: int, name: str) -> str:
+def _edited(text: str, line: int, name: str) -> str:
     nodes = (node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.FunctionDef))
     node = next(n for n in nodes if n.name == name and (n.decorator_list or [n])[0].lineno == line)
     first = node.body[bool(ast.get_docstring(node)) and len(node.body) > 1]
     lines, start = text.split("\n"), (getattr(first, "decorator_list", None) or [first])[0].lineno
-    lines.insert(start - 1, " " * first.col_offset + "raise RuntimeError")
+    lines.insert(start - 1, " " * first.col_offset + "_edited = True")
     return "\n".join(lines)
 
 
@@ -123,8 +114,8 @@ def main() -> None:
     parser.add_argument("source", help="the package in it whose functions are edited")
     parser.add_argument("arguments", nargs="*", help="for pytest, after --")
     parser.add_argument("--num-edits", type=int, default=40, help="besides one to each _define")
-    parser.add_argument("--num-run", type=int, default=5, help="of them, after how many the rest runs")
     parser.add_argument("--preload", nargs="*", default=[], help="slow libraries to import once for all runs")
+    parser.add_argument("--results", type=Path, default=RESULTS / "selection")
     options = parser.parse_args()
     for name in options.preload:
         importlib.import_module(name)
@@ -135,9 +126,8 @@ def main() -> None:
         pool = sorted(f for f, tests in project.tests_of.items() if "<" not in f and "" not in tests)
         defines = [function for function in pool if function.endswith(":_define")]
         others = random.Random(0).sample(sorted({*pool} - {*defines}), options.num_edits)
-        functions = defines + others
-        tasks = [{"function": f, "run_the_rest": f in defines + others[: options.num_run]} for f in functions]
-        store = RESULTS / "selection" / f"precision-{folder.name}-{platform.python_version()}.jsonl"
+        tasks = [{"function": function} for function in defines + others]
+        store = options.results / f"precision-{folder.name}-{platform.python_version()}.jsonl"
         _print_table(run_tasks(project.measure, tasks, store))
 
 
@@ -153,7 +143,7 @@ def _print_table(rows: list[Row]) -> None:
     print("|---|---|---|---|---|---|---|")
     defines = [row for row in rows if row["function"].endswith(":_define")]
     for label, some in (("all", rows), ("`_define`", defines)):
-        for tool in _SELECT if some else ():
+        for tool in _RECORD if some else ():
             selected, needed, total = (
                 sum(_cost(row[key]) for row in some) for key in (tool, "needed", "total")
             )

@@ -1,7 +1,7 @@
 """All that we read from pytest's private attributes."""
 
 import argparse
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 
@@ -40,3 +40,25 @@ def fixture_packages(item: Any) -> set[str]:
     definitions = getattr(getattr(item, "_fixtureinfo", None), "name2fixturedefs", {}).values()
     asked_for = getattr(getattr(item, "_request", None), "_fixture_defs", {}).values()
     return {str(f.func.__module__).partition(".")[0] for group in (*definitions, asked_for) for f in group}
+
+
+def split_tear_downs(session: Any, between: Callable[[Any, Any], Any]) -> None:
+    """Tear down each test's own fixtures first, then call `between`, and then tear down the shared ones.
+
+    `between` takes the test and the one that pytest plans to run next. It returns the one that does.
+    """
+    state = session._setupstate
+    tear_down_for = state.teardown_exact
+
+    def teardown_exact(nextitem: Any) -> None:
+        __tracebackhide__ = True
+        item = next(reversed(state.stack), None)
+        if item is nextitem or not hasattr(item, "runtest"):
+            tear_down_for(nextitem)
+            return
+        try:
+            tear_down_for(item.parent)
+        finally:
+            tear_down_for(between(item, nextitem))
+
+    state.teardown_exact = teardown_exact

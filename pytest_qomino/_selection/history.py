@@ -1,9 +1,6 @@
 """The history file: one SQLite database, changed only in whole transactions."""
 
 import contextlib
-import json
-import sqlite3
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,12 +8,14 @@ from typing import Any, NamedTuple
 
 from pytest_qomino._selection.findings import Finding
 from pytest_qomino._selection.parts import GROUP, THROUGH, Part, storable
+from pytest_qomino._selection.unmocked import io, json, os, sqlite3, time
 
 APPLICATION_ID = int.from_bytes(b"Qomi", "big")
 JUNIT_PREFIX = "junit:"
 """Marks, in the table of faults, a test that is known only by its name in JUnit XML."""
 OUTCOMES = ("passed", "failed", "skipped", "xfailed", "noise", "undecided")
 
+_STARTED_AT = time.time() - time.perf_counter()  # A test can move the clock even for native code.
 _LOCK_WAIT_SECONDS = 60
 _GROWTH_BEFORE_SWEEP = 1.25
 _VERSION_1 = (
@@ -97,10 +96,10 @@ class Contents:
         self.faults |= other.faults
         self.outputs |= other.outputs
         tables: list[tuple[Any, Any]] = [(self.tests, other.tests), (self.files, other.files)]
-        for ours, theirs in (*tables, (self.mutants, other.mutants)):
-            ours.update(
-                {k: row for k, row in theirs.items() if row.recorded_at >= ours.get(k, row).recorded_at}
-            )
+        for known, added in (*tables, (self.mutants, other.mutants)):
+            for key, row in added.items():
+                if key not in known or row.recorded_at >= known[key].recorded_at:
+                    known[key] = row
 
 
 def read(path: Path) -> Contents | None:
@@ -175,7 +174,7 @@ def file_of(test: str) -> str:
 
 def later_than(previous: Record | Listing | None) -> float:
     """Return the time, moved on if need be, so that a slow clock cannot make a new record the older."""
-    return max(time.time(), previous.recorded_at + 1e-3 if previous else 0)
+    return max(_STARTED_AT + time.perf_counter(), previous.recorded_at + 1e-3 if previous else 0)
 
 
 def damage(path: Path, cause: object) -> HistoryError:
@@ -257,7 +256,8 @@ def _transaction(path: Path, *, writing: bool) -> Iterator[sqlite3.Connection]:
 
 
 def _make_folder(folder: Path) -> None:
-    if not folder.exists():
-        folder.mkdir(parents=True, exist_ok=True)
+    if not os.path.exists(folder):
+        os.makedirs(folder, exist_ok=True)
         if folder.name == ".qomino":
-            (folder / ".gitignore").write_text("*\n", encoding="utf-8")
+            with io.FileIO(os.path.join(folder, ".gitignore"), "w") as file:
+                file.write(b"*\n")

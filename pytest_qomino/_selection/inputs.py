@@ -3,25 +3,22 @@
 ``file`` is the content of a file or the existence of a folder, ``mode`` its permissions and where it links,
 ``folder`` a folder's listing, ``import`` where a module is found, ``module`` the file of one that is loaded,
 ``env`` one variable, or all that match a pattern, ``option`` and ``ini`` a setting of pytest's that the
-project read, and ``cwd`` the folder in which the run began.
+project read, ``cwd`` the folder in which the run began, and ``package`` the version of one package or of all.
+``version`` is the same for one that only ``__version__`` holds. ``opened`` notes that Python opened a file.
 The kinds in `UNSEEN` have no value that can be known.
 """
 
-import fnmatch
-import hashlib
-import re
 import sys
 from collections.abc import Iterable, Mapping
-from io import FileIO
-from os import getcwd, lstat, readlink, scandir, stat  # By name, since a test may be mocking them.
-from os.path import join, normpath
 from pathlib import Path
 from stat import S_ISDIR, S_ISLNK, S_ISREG
 
+from pytest_qomino._selection.packages import Package
 from pytest_qomino._selection.parts import MISSING, UNKNOWN, digest
 from pytest_qomino._selection.search_path import SearchPath
+from pytest_qomino._selection.unmocked import fnmatch, hashlib, io, os, re
 
-UNSEEN = ("process", "network", "tracer", "worker")
+UNSEEN = ("process", "network", "tracer", "worker", "victim")
 
 
 def matcher(patterns: Iterable[str]) -> re.Pattern[str]:
@@ -54,6 +51,7 @@ class Inputs:
     Attributes:
         environment: The digests of the variables as they were when pytest started.
         settings: The digests of the flags and ini keys that count only for those who read them.
+        base_temp: The folder that ``--basetemp`` names, if it is given.
         outputs: The paths of the files that pytest and we write, which are no inputs.
     """
 
@@ -63,7 +61,9 @@ class Inputs:
         self.root, self.environment, self.search = str(root), environment, search
         self.settings: dict[str, str] = {}
         self.outputs: set[str] = set()
-        self._working_folder = search.name(getcwd())
+        self.base_temp = ""
+        self.packages: dict[str, Package] = {}
+        self._working_folder = search.name(os.getcwd())
         self._imports: dict[str, str] = {}
         self._ignored = matcher(ignore)
         self._contents: dict[tuple[str, int, int, int], str] = {}
@@ -72,7 +72,7 @@ class Inputs:
         kind, _, name = key.partition(":")
         if kind in ("file", "folder", "mode"):
             return name in self.outputs or bool(self._ignored.match(f"file:{name}"))
-        return bool(self._ignored.match(key))
+        return bool(self._ignored.match(f"package:{name}" if kind == "version" else key))
 
     def value(self, key: str) -> str:
         kind, _, name = key.partition(":")
@@ -82,13 +82,17 @@ class Inputs:
             return self.settings.get(key, MISSING)
         if kind == "cwd":
             return self._working_folder
+        if kind in ("package", "version"):
+            return self._versions(name)
+        if kind == "opened":
+            return ""
         try:
             if kind == "import":
                 return self._import(name)
             if kind == "mode":
-                return _mode(join(self.root, name))
+                return _mode(os.path.join(self.root, name))
             if kind == "file":
-                return self._file(join(self.root, name))
+                return self._file(os.path.join(self.root, name))
             if kind == "module":
                 return self._file(getattr(sys.modules.get(name), "__file__", None) or "")
             if kind == "folder":
@@ -109,13 +113,19 @@ class Inputs:
         ]
         return digest(" ".join(self.environment[name] for name in names))
 
+    def _versions(self, name: str) -> str:
+        if name == "*":
+            return digest(" ".join(f"{key} {self.packages[key].version}" for key in sorted(self.packages)))
+        return self.packages[name].version if name in self.packages else MISSING
+
     def _listing(self, folder: str) -> str:
         prefix = "file:" if folder == "." else f"file:{folder}/"
-        with scandir(join(self.root, folder)) as listing:
+        with os.scandir(os.path.join(self.root, folder)) as listing:
             entries = [
                 e for e in listing if not LITTER.match(e.name) and not self.is_ignored(prefix + e.name)
             ]
-        names = (e.name + "/" * e.is_dir() for e in entries if not self._holds_only_outputs(prefix + e.name))
+        entries = [entry for entry in entries if not self._holds_only_outputs(prefix + entry.name)]
+        names = (f"{entry.name}/" if entry.is_dir() else entry.name for entry in entries)
         return digest("\0".join(sorted(names)))
 
     def _holds_only_outputs(self, key: str) -> bool:
@@ -128,24 +138,28 @@ class Inputs:
         if name not in self._imports:
             folder, slash, module = name.rpartition("/")
             search = self.search
-            found = search.find_in(normpath(join(self.root, folder)), module) if slash else search.find(name)
+            found = (
+                search.find_in(os.path.normpath(os.path.join(self.root, folder)), module)
+                if slash
+                else search.find(name)
+            )
             self._imports[name] = found
         return self._imports[name]
 
     def _file(self, path: str) -> str:
-        status = stat(path)
+        status = os.stat(path)
         if not S_ISREG(status.st_mode):
             return "folder" if S_ISDIR(status.st_mode) else UNKNOWN
         key = (path, status.st_mtime_ns, status.st_ctime_ns, status.st_size)
         if key not in self._contents:
-            with FileIO(path) as file:
+            with io.FileIO(path) as file:
                 self._contents[key] = hashlib.file_digest(file, "sha256").hexdigest()[:16]
         return self._contents[key]
 
 
 def _mode(path: str) -> str:
-    link = digest(readlink(path)) if S_ISLNK(lstat(path).st_mode) else ""
+    link = digest(os.readlink(path)) if S_ISLNK(os.lstat(path).st_mode) else ""
     try:
-        return f"{stat(path).st_mode:o} {link}".strip()
+        return f"{os.stat(path).st_mode:o} {link}".strip()
     except FileNotFoundError:  # A link to nothing.
         return link

@@ -4,10 +4,10 @@ A part is named by the digest of its content. Tests therefore share the parts th
 selection judges each part once, and two histories merge by union.
 """
 
-import hashlib
-import json
 from collections.abc import Iterable
 from typing import Any, NamedTuple
+
+from pytest_qomino._selection.unmocked import hashlib, json
 
 CODE = "code"
 """Functions of one file. The body maps each to its digest and a mask of 0."""
@@ -23,6 +23,8 @@ CONTEXT = "context"
 """What all tests of a run share. The body maps keys to values."""
 NAMES = "names"
 """The names that evaluated text, such as a doctest, mentions. The body lists them."""
+SHARING = "sharing"
+"""How a test stands to the state that it shares with others. It never counts as changed."""
 THROUGH = "through"
 """A group that the test did not run itself. The name says what passed it on."""
 GROUP = "group"

@@ -3,18 +3,16 @@
 import functools
 import glob
 import itertools
-import os
 import sys
 import sysconfig
 from collections.abc import Iterator
 from dataclasses import dataclass
-from fnmatch import fnmatch
 from importlib import machinery
-from os.path import basename, dirname, isfile, join, relpath
 from typing import Any
 
 from pytest_qomino._core.installed import INSTALLED
 from pytest_qomino._selection.parts import MISSING, UNKNOWN, digest
+from pytest_qomino._selection.unmocked import fnmatch, os
 
 _MAX_FOLDERS = 20_000
 _STANDARD_LIBRARY = (sysconfig.get_path("stdlib"), sysconfig.get_path("platstdlib"))
@@ -67,7 +65,7 @@ class SearchPath:
         spec = self._finders[folder].find_spec(name)
         if spec is None:
             return MISSING
-        return self.name(spec.origin) if spec.origin else self.name(join(folder, name)) + "/"
+        return self.name(spec.origin) if spec.origin else self.name(os.path.join(folder, name)) + "/"
 
     def hiding_modules(self) -> Iterator[tuple[str, str]]:
         """Yield the name and file of each module that may take the place of Python's or an installed one."""
@@ -83,29 +81,35 @@ class SearchPath:
     def test_folders(self) -> list[str]:
         """The rootdir, and the folders that pytest puts on ``sys.path`` to import tests."""
         folders = {self._root}
-        for folder in set(map(dirname, self.test_files)):
-            while isfile(join(folder, "__init__.py")) and folder != dirname(folder):
-                folder = dirname(folder)
+        for folder in set(map(os.path.dirname, self.test_files)):
+            while os.path.isfile(os.path.join(folder, "__init__.py")) and folder != os.path.dirname(folder):
+                folder = os.path.dirname(folder)
             folders.add(folder)
         return sorted(folders)
 
     @functools.cached_property
     def test_files(self) -> list[str]:
         """The conftest files and files of tests that a plain ``pytest`` would find."""
-        patterns = (join(glob.escape(self._root), pattern) for pattern in self._layout.testpaths)
+        patterns = (os.path.join(glob.escape(self._root), pattern) for pattern in self._layout.testpaths)
         starts = [path for pattern in patterns for path in glob.glob(pattern, recursive=True)] or [self._root]
         walk = itertools.chain.from_iterable(os.walk(os.path.normpath(start)) for start in starts)
-        found = {join(self._root, "conftest.py")}
+        found = {os.path.join(self._root, "conftest.py")}
         for folder, folders, files in itertools.islice(walk, _MAX_FOLDERS):
             if "pyvenv.cfg" in files or "conda-meta" in folders:
                 folders.clear()
             skipped = ("__pycache__", *INSTALLED, *self._layout.norecursedirs)
-            folders[:] = sorted(f for f in folders if not any(fnmatch(f, pattern) for pattern in skipped))
-            found.update(join(folder, f) for f in files if f.endswith(".py") and self._is_test_file(f))
+            folders[:] = sorted(
+                f for f in folders if not any(fnmatch.fnmatch(f, pattern) for pattern in skipped)
+            )
+            found.update(
+                os.path.join(folder, f) for f in files if f.endswith(".py") and self._is_test_file(f)
+            )
         return sorted(found)
 
     def _is_test_file(self, name: str) -> bool:
-        return name == "conftest.py" or any(fnmatch(name, basename(p)) for p in self._layout.python_files)
+        return name == "conftest.py" or any(
+            fnmatch.fnmatch(name, os.path.basename(p)) for p in self._layout.python_files
+        )
 
     def _ask_other_finders(self, name: str) -> Iterator[str]:
         for finder in self._other_finders:
@@ -121,7 +125,7 @@ class SearchPath:
         if is_library(path) and path.startswith((sys.prefix, sys.base_prefix)):
             return "installed"
         try:
-            return relpath(path, self._root).replace(os.sep, "/")
+            return os.path.relpath(path, self._root).replace(os.sep, "/")
         except ValueError:  # On another drive.
             return path
 

@@ -199,14 +199,15 @@ def test_nothing_to_run_is_success_but_nothing_to_find_is_not(arithmetic):
     assert arithmetic.affected("-k", "nothing").exit_code == pytest.ExitCode.NO_TESTS_COLLECTED
 
 
-def test_files_without_a_changed_test_are_not_even_imported(project):
+def test_no_file_is_imported_until_something_is_edited(project):
     project.write(
         {f"{name}/test_{name}.py": f"print('loads {name}')\ndef test_{name}(): pass" for name in "ab"}
     )
     project.record("-s")
+    assert "loads" not in project.affected("-s").output
     project.edit("a/test_a.py", "pass", "assert 1")
     output = project.affected("-s").output
-    assert re.findall(r"loads (.)", output) == ["a"]
+    assert re.findall(r"loads (.)", output) == ["a", "b"]
     assert "kept 1 of 2 tests" in output
     assert "kept 0 of 1 test," in project.affected("-s", "b").output
 

@@ -5,9 +5,6 @@ import os
 import zipfile
 
 import pytest
-import qiskit.qasm2
-import qiskit.qasm3  # noqa: F401  # pytester unloads what a run imports.
-import stim  # noqa: F401
 
 MODES = {
     "stat": "not os.stat('data/run').st_mode & 0o100",
@@ -69,16 +66,6 @@ def test_a_setting_that_only_reports_counts_for_those_who_read_it(project):
     assert run.ran == run.failed == {"test_flag", "test_attribute", "test_key"}
 
 
-def test_the_native_readers_of_stim_and_rustworkx_are_seen(project, breaks):
-    tests = """
-        import rustworkx, stim
-        def test_stim(): assert stim.Circuit.from_file("a.stim").num_qubits == 1
-        def test_graph(): assert len(rustworkx.PyGraph.read_edge_list(path="edges")) == 2
-    """
-    files, new = {"a.stim": "H 0", "edges": "0 1", "test_a.py": tests}, {"a.stim": "H 1", "edges": "0 2"}
-    breaks(files, lambda: project.write(new), {"test_stim", "test_graph"})
-
-
 def test_a_test_that_writes_needs_the_folder(project, breaks):
     tests = "import os\ndef test_write(): open('out/a', 'w').close(), os.remove('out/a')"
     project.pytester.mkdir("out")
@@ -97,32 +84,6 @@ def test_a_file_that_a_library_reads_from_the_users_cache_counts(project, breaks
     project.record()
     file.write_text("2")
     assert project.affected().failed == {"test_cache"}
-
-
-def test_qiskits_native_readers_are_seen(breaks):
-    tests = """
-        import pytest
-        from qiskit import QuantumCircuit, qasm2, qasm3
-        TEXT = 'include "outer.inc"; qreg q[1]; g q[0];'
-        def test_file(): assert QuantumCircuit.from_qasm_file("dir/a.qasm").decompose().data[0].params[0] == 1
-        def test_text():
-            assert qasm2.loads(TEXT, include_path=iter(["dir"])).decompose().data[0].params[0] == 1
-        def test_other(): qasm2.loads("qreg q[1];")
-    """
-    files = {"dir/a.qasm": 'include "outer.inc"; qreg q[1]; g q[0];', "dir/outer.inc": 'include "inner.inc";'}
-    files |= {"dir/inner.inc": "gate g a { U(1, 0, 0) a; }", "test_a.py": tests}
-    breaks(files, ("dir/inner.inc", "1", "2"), {"test_file", "test_text"})
-
-
-def test_qiskits_native_reader_of_openqasm_3_is_seen(breaks):
-    tests = """
-        import pytest, qiskit.qasm3
-        @pytest.mark.filterwarnings("ignore")
-        def test_file(): assert qiskit.qasm3.load_experimental("a.qasm").num_qubits == 1
-    """
-    breaks(
-        {"a.qasm": "OPENQASM 3.0; qubit[1] q;", "test_a.py": tests}, ("a.qasm", "[1]", "[2]"), {"test_file"}
-    )
 
 
 LIBRARY = """
@@ -247,13 +208,3 @@ def test_an_archive_that_a_conftest_file_puts_on_the_path_counts(project, breaks
     files = {"conftest.py": "import sys\nsys.path.append('lib.zip')"}
     files["test_a.py"] = "import zipped\ndef test_value(): assert zipped.VALUE == 1"
     breaks(files, lambda: pack("VALUE = 2"), {"test_value"}, also={"test_bystander"})
-
-
-def test_the_version_in_an_egg_info_counts_but_not_its_commit(project):
-    tests = "from importlib.metadata import version\ndef test_version(): assert version('mine') < '2'"
-    project.write({"mine.egg-info/PKG-INFO": "Name: mine\nVersion: 1.dev1+gabc\n", "test_a.py": tests})
-    project.record()
-    project.edit("mine.egg-info/PKG-INFO", "1+gabc", "2+gdef")
-    assert project.affected().ran == set()
-    project.edit("mine.egg-info/PKG-INFO", "1.dev", "2.dev")
-    assert project.affected().failed == {"test_version"}

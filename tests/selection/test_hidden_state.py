@@ -76,11 +76,5 @@ def test_a_definition_that_is_read_without_its_property_is_inherited(breaks):
         def test_peeks(): assert SHARED._definition.global_phase == 0.5
         def test_name(): SHARED.name
     """
-    breaks(
-        {"lib.py": library, "test_a.py": tests}, ("lib.py", "0.5", "1"), {"test_peeks"}, also={"test_builds"}
-    )
-
-
-def test_qiskit_can_be_imported_while_its_gates_are_watched(project):
-    project.write({"test_a.py": "import qiskit\ndef test_import(): pass"})
-    assert project.record("-Wdefault", fresh_process=True).ran == {"test_import"}
+    files = {"lib.py": library, "test_a.py": tests}
+    breaks(files, ("lib.py", "0.5", "1"), {"test_peeks"}, also={"test_builds", "test_name"})

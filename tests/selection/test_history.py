@@ -70,18 +70,22 @@ def test_with_a_bad_history_everything_runs_and_the_file_stays(arithmetic):
         assert arithmetic.history.read_bytes() == before, name
 
 
-def test_a_history_of_version_1_is_migrated_when_written_and_its_tests_run_once_more(arithmetic):
+@pytest.mark.parametrize(("version", "recorder"), [(1, ""), (3, ',"recorder:":"2"')])
+def test_a_released_history_is_migrated_when_written_and_its_tests_run_once_more(
+    arithmetic, version, recorder
+):
     arithmetic.record()
     [(old, body)] = execute(
         arithmetic.history, "SELECT id, body FROM parts WHERE kind = 'context' AND name = ''"
     )
-    context = Part("context", "", "", body.replace(',"recorder:":"2"', ""))
+    context = Part("context", "", "", body.replace(',"recorder:":"3"', recorder))
     history.add(arithmetic.history, Contents(parts={context.id(): context}))
     execute(arithmetic.history, f"UPDATE tests SET parts = replace(parts, '{old}', '{context.id()}')")
     for statement in ("DROP TABLE outputs", "DROP TABLE mutants", "PRAGMA user_version = 1"):
-        execute(arithmetic.history, statement)
+        if version == 1:
+            execute(arithmetic.history, statement)
     assert set(arithmetic.reasons().values()) == {"an earlier release recorded it, which watched less"}
-    assert execute(arithmetic.history, "PRAGMA user_version") == [(1,)]
+    assert execute(arithmetic.history, "PRAGMA user_version") == [(version,)]
     assert arithmetic.affected().ran == ALL
     assert execute(arithmetic.history, "PRAGMA user_version") == [(history.FORMAT_VERSION,)]
     assert arithmetic.affected().ran == set()
@@ -212,7 +216,7 @@ def test_a_full_disk_loses_nothing_and_fails_no_test(arithmetic, monkeypatch):
         database.execute("PRAGMA max_page_count = 1")  # The file may keep its size, but not grow.
         return database
 
-    monkeypatch.setattr(sqlite3, "connect", connect_without_room)
+    monkeypatch.setattr(history.sqlite3, "connect", connect_without_room)
     run = arithmetic.affected()
     assert run.exit_code == 0
     assert "cannot be written (database or disk is full)" in run.output

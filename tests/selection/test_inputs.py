@@ -24,7 +24,7 @@ READS = {
     "package data": "pkgutil.get_data('pkg', 'n.txt') == b'1'",
     "copy": "pathlib.Path(shutil.copy('pkg/n.txt', tmp_path)).read_text() == '1'",
     "link": "[os.symlink(os.getcwd() + '/pkg', tmp_path / 'p'), (tmp_path/'p/n.txt').read_text()][1] == '1'",
-    "size": "os.path.getsize('pkg/n.txt') == 1",
+    "size": "os.path.getsize('pkg/n.txt') == 1 and not open('pkg/n.txt').close()",
 }
 
 
@@ -55,7 +55,7 @@ LOOKS = {
 @pytest.mark.parametrize("expression", LOOKS.values(), ids=LOOKS)
 def test_a_new_file_selects_the_tests_that_looked_for_it(project, breaks, expression):
     breaks(
-        one_test(expression) | {"data/a.txt": ""}, lambda: project.write({"data/b.txt": ""}), {"test_reader"}
+        one_test(expression) | {"data/a.md": ""}, lambda: project.write({"data/b.txt": ""}), {"test_reader"}
     )
 
 
@@ -258,7 +258,8 @@ def test_a_test_that_puts_the_tracer_back_is_not_lost(breaks):
             assert value == 1
         def test_neither(): pass
     """
-    breaks({"lib.py": "def f():\n    return 1", "test_a.py": tests}, ("lib.py", "1", "2"), {"test_borrowing"})
+    files = {"lib.py": "def f():\n    return 1", "test_a.py": tests}
+    breaks(files, ("lib.py", "1", "2"), {"test_borrowing"})
 
 
 def test_ignored_inputs_select_nothing(project, monkeypatch):
@@ -317,4 +318,5 @@ def test_recording_does_not_disturb_a_tests_mocks(breaks):
             assert pickle.loads(pickle.dumps(os.stat)) is os.stat
             assert size == 1
     """
-    breaks({"lib.py": "", "n.txt": "1", "test_a.py": tests}, ("n.txt", "1", "22"), {"test_mocks"})
+    files = {"lib.py": "", "n.txt": "1", "test_a.py": tests}
+    breaks(files, ("n.txt", "1", "22"), {"test_mocks"}, also={"test_bystander"})  # Nothing opens the file.

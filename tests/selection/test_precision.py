@@ -23,7 +23,9 @@ GATES = """
 """
 
 
-def test_a_definition_counts_for_those_who_read_it_and_not_for_those_who_build_their_own(project, breaks):
+def test_a_definition_counts_for_those_who_share_its_gate_and_not_for_those_who_build_their_own(
+    project, breaks
+):
     tests = """
         import copy, gates
         def turn(gate): return gate.definition.data[0].params
@@ -36,7 +38,12 @@ def test_a_definition_counts_for_those_who_read_it_and_not_for_those_who_build_t
         def test_width(): assert gates.SHARED.num_qubits == 1
     """
     edit = ("gates.py", "return 0.5", "return 0.7")
-    breaks({"gates.py": GATES, "test_a.py": tests}, edit, {"test_second", "test_copy"}, also={"test_first"})
+    breaks(
+        {"gates.py": GATES, "test_a.py": tests},
+        edit,
+        {"test_second", "test_copy"},
+        also={"test_first", "test_width"},
+    )
 
 
 def test_a_lazy_attribute_of_a_gate_in_a_shared_circuit_is_passed_on(breaks):
@@ -116,7 +123,7 @@ def test_an_explanation_names_the_fixture_the_import_or_the_cache(project):
     assert {test: reason.partition(" through ")[2] for test, reason in project.reasons().items()} == {
         "test_fixture": "the fixture size",
         "test_fills": "",
-        "test_cache": "the cache of cached",
+        "test_cache": "what an earlier test or import left in cached in test_a.py",
         "test_import": "the import of test_b.py",
     }
 

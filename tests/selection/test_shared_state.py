@@ -235,7 +235,7 @@ def test_a_file_that_a_cache_read_counts_for_the_tests_that_only_hit_it(project,
 
 
 def test_what_else_the_first_user_of_a_cache_ran_is_not_passed_on(project, breaks):
-    breaks(with_cache(project, CACHES["a dictionary"]), ("lib.py", "'a'", "'b'"), (), also={"test_first"})
+    breaks(with_cache(project, CACHES["functools.cache"]), ("lib.py", "'a'", "'b'"), (), also={"test_first"})
 
 
 def test_what_went_into_an_object_follows_it_to_a_new_holder(project, breaks):

@@ -126,7 +126,7 @@ MAKERS = ("mkstemp", "mkdtemp", "NamedTemporaryFile", "TemporaryFile")
 
 
 def test_a_temporary_file_needs_its_folder_and_does_not_hide_it(project):
-    project.write({"out/old": ""})
+    project.write({"out/old.md": ""})
     tests = """
         import os, pytest, tempfile
         @pytest.mark.parametrize("name", {})
@@ -136,7 +136,7 @@ def test_a_temporary_file_needs_its_folder_and_does_not_hide_it(project):
             else: os.rmdir(made) if name == "mkdtemp" else made.close()
         def test_list():
             tempfile.NamedTemporaryFile(dir="out").close()
-            assert os.listdir("out") == ["old"]
+            assert os.listdir("out") == ["old.md"]
     """
     project.write({"test_a.py": tests.format(MAKERS)})
     project.record()
@@ -171,9 +171,8 @@ def test_a_link_that_is_reached_through_another_counts_when_it_is_turned(project
             assert (tmp_path / "link/../latest").read_text() == "1"
     """
     os.symlink("one", "latest")
-    os.symlink("two", "next")
     files = {"one": "1", "two": "2", "test_a.py": tests}
-    breaks(files, lambda: os.replace("next", "latest"), {"test_link", "test_parent"})
+    breaks(files, lambda: (os.remove("latest"), os.symlink("two", "latest")), {"test_link", "test_parent"})
 
 
 def test_a_folder_that_is_moved_to_a_temporary_one_counts_whole(breaks):
@@ -185,7 +184,12 @@ def test_a_folder_that_is_moved_to_a_temporary_one_counts_whole(breaks):
             os.rename(tmp_path / "data", "data")
             assert text == "1"
     """
-    breaks({"data/inner/n.txt": "1", "test_a.py": tests}, ("data/inner/n.txt", "1", "2"), {"test_move"})
+    breaks(
+        {"data/inner/n.txt": "1", "test_a.py": tests},
+        ("data/inner/n.txt", "1", "2"),
+        {"test_move"},
+        also={"test_bystander"},
+    )
 
 
 CACHES = {

@@ -31,5 +31,5 @@ class Audit:
         missed = sorted(test for test, is_missed in self._is_missed.items() if is_missed)
         failures = plural(len(self._is_missed), "failure")
         head = f"qomino: --qomino-select affected would have missed {len(missed):,} of {failures}"
-        lines = [head + ":" * bool(missed), *(f"  {test}" for test in missed)]
+        lines = [f"{head}:" if missed else head, *(f"  {test}" for test in missed)]
         return [(line, bool(missed)) for line in lines]

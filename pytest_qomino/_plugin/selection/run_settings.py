@@ -1,7 +1,6 @@
 """The flags and ini keys that can change a test's outcome: all but those known only to choose or report."""
 
 import re
-import sys
 from collections.abc import Callable, Container
 from types import FrameType
 from typing import Any
@@ -11,6 +10,7 @@ import pytest
 from pytest_qomino._core.settings import flag
 from pytest_qomino._plugin import options, pytest_internals
 from pytest_qomino._selection.context import COLLECTION
+from pytest_qomino._selection.unmocked import sys
 
 _HARMLESS_GROUPS = frozenset({"terminal reporting", "xdist", "cov", "split", "jsonreport", "reportlog"})
 _HARMLESS_FLAGS = re.compile(

@@ -1,31 +1,54 @@
-"""The hooks that deselect tests, in the process that collects them."""
+"""The hooks that deselect tests, and that bring one back when it turns out to be at risk."""
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator, Mapping
 from pathlib import Path
 from typing import Any
 
 import pytest
 
+from pytest_qomino._core.message import plural
 from pytest_qomino._plugin.selection import REPORT
 from pytest_qomino._plugin.selection.order import likely_failures_first
 from pytest_qomino._selection import PIN_MARKER
-from pytest_qomino._selection.choosing.choice import choose
-from pytest_qomino._selection.choosing.snapshot import Snapshot
+from pytest_qomino._selection.choosing.choice import Choice, choose
+from pytest_qomino._selection.choosing.snapshot import REACHED, Snapshot
 from pytest_qomino._selection.choosing.summary import describe
+from pytest_qomino._selection.choosing.victims import Victims
 from pytest_qomino._selection.history import stored_id
 from pytest_qomino._selection.options import Options
 from pytest_qomino._selection.recording.tracers.base import Tracer
+from pytest_qomino._selection.sharing import Changes
 
 _FILTERS = ("keyword", "markexpr", "deselect", "lf", "stepwise", "pyargs")
 _ORDERINGS = ("failedfirst", "newfirst", "stepwise")
 
 
 class Selector:
-    """`num_uncollected` counts the tests that were left out with their whole file, before pytest saw them."""
+    """In a run that only records, it selects nothing and only names the victims of each test.
 
-    def __init__(self, config: pytest.Config, options: Options, snapshot: Snapshot, tracer: Tracer) -> None:
+    Attributes:
+        num_uncollected: The number of tests that were left out with their whole file, before pytest saw them.
+        restored: The tests that were deselected, and then run after all.
+    """
+
+    def __init__(
+        self,
+        config: pytest.Config,
+        options: Options,
+        snapshot: Snapshot,
+        tracer: Tracer,
+        changed_by_imports: Callable[[], Mapping[str, set[str]]],
+    ) -> None:
         self.num_uncollected = 0
+        self.restored: set[pytest.Item] = set()
         self._config, self._options, self._snapshot, self._tracer = config, options, snapshot, tracer
+        self._changed_by_imports = changed_by_imports
+        self._victims = Victims(snapshot, [])
+        self._choice: Choice | None = None
+        self._dropped: dict[str, list[pytest.Item]] = {}
+        self._num_left_for_later = 0
+        # xdist's controller hands out the tests, so a worker can add none. Nor can a budget be stretched.
+        self._can_restore = not hasattr(config, "workerinput") and options.budget is None
         self._uncollected: dict[Path, list[str]] = {}
         self._quiet: dict[Path, list[str]] = {}
         # A filter needs the tests themselves, and so does an optimiser, which may choose any of them.
@@ -48,32 +71,101 @@ class Selector:
         result = yield
         with self._tracer.paused():
             dropped = self._select(items)
+        self._report(items)
         if dropped:
             self._config.hook.pytest_deselected(items=dropped)
         return result
 
+    def find_victims(self, item: pytest.Item, changes: Changes) -> list[str]:
+        """Return the tests that `item` has put at risk, and queue those of them that were deselected."""
+        reasons = self._victims.of_test(stored_id(item.nodeid), changes) if changes else {}
+        left_out = sorted(reasons.keys() & self._dropped.keys())
+        if not left_out or self._choice is None:
+            return list(reasons)
+        session, choice = item.session, self._choice
+        if self._can_restore and not (session.shouldfail or session.shouldstop) and item in session.items:
+            restored = [victim for test in left_out for victim in self._dropped.pop(test)]
+            start = session.items.index(item) + 1
+            session.items[start:] = sorted([*session.items[start:], *restored], key=self._position)
+            session.testscollected += len(restored)
+            self.restored.update(restored)
+            choice.selected.update(left_out)
+        else:
+            self._num_left_for_later += len(left_out)
+        for test in left_out:
+            if test in choice.selected:
+                choice.facts[test] = choice.facts[test]._replace(risk=REACHED, reason=reasons[test])
+        return list(reasons)
+
+    def next_item(self, item: pytest.Item, planned: pytest.Item | None) -> pytest.Item | None:
+        """Return the test that runs after `item`, which pytest had `planned` before any was restored."""
+        session = item.session
+        if not self.restored or session.shouldfail or session.shouldstop or item not in session.items:
+            return planned
+        following = session.items[session.items.index(item) + 1 :]
+        return following[0] if following else None
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, Any, Any]:
+        try:
+            return (yield)
+        finally:
+            if self._choice is not None and self._num_left_for_later:
+                tests = plural(self._num_left_for_later, "test")
+                self._choice.notes.append(
+                    f"Warning: edited code changed state that it shares with {tests} that did not run. "
+                    "The next run will select what is left."
+                )
+            if self.restored or self._num_left_for_later:
+                self._report(session.items)
+
     def _select(self, items: list[pytest.Item]) -> list[pytest.Item]:
         ids = {item: stored_id(item.nodeid) for item in items}
+        self._victims = Victims(self._snapshot, list(ids.values()))
+        if self._options.method is None:
+            return []
         uncollected = [test for tests in self._uncollected.values() for test in tests]
         self.num_uncollected = len(uncollected)
-        method = self._options.method
-        assert method is not None
-        choice = choose(
+        asked_for = self._asked_for(ids)
+        choice = self._choice = choose(
             self._snapshot,
             [*ids.values(), *uncollected],
-            method=method,
+            method=self._options.method,
             budget=self._options.budget,
             pinned={ids[item] for item in items if item.get_closest_marker(PIN_MARKER)},
-            asked_for=self._asked_for(ids),
+            asked_for=asked_for,
+            linked=self._linked(set(ids.values()) - asked_for.keys()),
         )
         dropped = [item for item in items if ids[item] not in choice.selected]
+        for item in dropped:
+            self._dropped.setdefault(ids[item], []).append(item)
         items[:] = [item for item in items if ids[item] in choice.selected]
-        if not self._has_any(_ORDERINGS):
+        if not self._has_any(_ORDERINGS) and not self._victims.share_state(choice.selected):
             items[:] = likely_failures_first(
                 items, lambda item: (choice.facts[ids[item]].risk, -len(choice.faults.get(ids[item], ())))
             )
-        self._config.stash[REPORT] = describe(choice, self._snapshot, method, [ids[item] for item in items])
         return dropped
+
+    def _linked(self, tests: set[str]) -> dict[str, str]:
+        """Return a reason for each unchanged test among these that shared state ties to a changed one."""
+        victims, known = self._victims, self._snapshot.tests
+        reasons = victims.of_imports(self._changed_by_imports())
+        if hasattr(self._config, "workerinput"):
+            reasons |= victims.possible()
+        changed = [test for test in victims.positions if test in reasons or victims.is_edited(test)]
+        reasons = victims.predecessors(changed) | reasons
+        return {test: reason for test, reason in reasons.items() if test in tests and not known[test].reason}
+
+    def _report(self, items: list[pytest.Item]) -> None:
+        if self._choice is not None and self._options.method is not None:
+            order = [test for item in items if (test := stored_id(item.nodeid)) in self._choice.selected]
+            with self._tracer.paused():
+                self._config.stash[REPORT] = describe(
+                    self._choice, self._snapshot, self._options.method, order
+                )
+
+    def _position(self, item: pytest.Item) -> int:
+        return self._victims.positions.get(stored_id(item.nodeid), 0)
 
     def _asked_for(self, ids: dict[pytest.Item, str]) -> dict[str, str]:
         reasons = {}

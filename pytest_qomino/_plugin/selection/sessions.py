@@ -7,6 +7,7 @@ from typing import Any
 import pytest
 
 from pytest_qomino._core.message import plural
+from pytest_qomino._plugin import pytest_internals
 from pytest_qomino._plugin.selection import REPORT
 from pytest_qomino._plugin.selection.audit import Audit
 from pytest_qomino._plugin.selection.recorder import Recorder
@@ -20,28 +21,47 @@ from pytest_qomino._selection.choosing.snapshot import UNCHANGED, Snapshot
 from pytest_qomino._selection.choosing.summary import explanation
 from pytest_qomino._selection.context import hash_settings, run_context
 from pytest_qomino._selection.options import Options
+from pytest_qomino._selection.recording.dependencies import Dependencies
 from pytest_qomino._selection.recording.observer import Observer
 
 _CHANNEL = "qomino_selection"
 
 
 class _Role:
-    def __init__(self, config: pytest.Config, options: Options, observer: Observer) -> None:
+    def __init__(
+        self, config: pytest.Config, options: Options, observer: Observer, dependencies: Dependencies
+    ) -> None:
         self.config, self.options, self.observer = config, options, observer
         self.selector: Selector | None = None
+        self._dependencies = dependencies
+        self._recorder: Recorder | None = None
 
     def run_tests_here(self, snapshot: Snapshot, *, recording: bool) -> None:
-        if self.options.method is not None:
-            self.selector = Selector(self.config, self.options, snapshot, self.observer.tracer)
-            self.config.pluginmanager.register(self.selector, "qomino-selector")
-        if recording:
-            self.config.pluginmanager.register(Scratch(self.config, self.observer), "qomino-scratch")
-            self.config.pluginmanager.register(Recorder(self.config, self.observer), "qomino-recorder")
-        else:
-            self.observer.stop()
+        config, observer, plugins = self.config, self.observer, self.config.pluginmanager
+        changed_by_imports = self._dependencies.state.changed_by_imports
+        selector = self.selector = Selector(
+            config, self.options, snapshot, observer.tracer, changed_by_imports
+        )
+        plugins.register(selector, "qomino-selector")
+        if not recording:
+            if not snapshot.tests:  # Otherwise the imports show what a selection would have to add.
+                observer.stop()
+            return
+        recorder = Recorder(config, observer, self._dependencies, selector.find_victims)
+        plugins.register(Scratch(config, observer), "qomino-scratch")
+        plugins.register(recorder, "qomino-recorder")
+        self._recorder = recorder
+
+    def _between_tear_downs(self, item: pytest.Item, planned: pytest.Item | None) -> pytest.Item | None:
+        assert self._recorder is not None
+        assert self.selector is not None
+        self._recorder.after_own_tear_down()
+        return self.selector.next_item(item, planned)
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Any:
+        if self.config.pluginmanager.has_plugin("qomino-recorder"):
+            pytest_internals.split_tear_downs(session, self._between_tear_downs)
         try:
             return (yield)
         finally:
@@ -73,8 +93,10 @@ class Worker(_Role):
 class Leader(_Role):
     """The only process of a plain run, or the controller under xdist."""
 
-    def __init__(self, config: pytest.Config, options: Options, observer: Observer) -> None:
-        super().__init__(config, options, observer)
+    def __init__(
+        self, config: pytest.Config, options: Options, observer: Observer, dependencies: Dependencies
+    ) -> None:
+        super().__init__(config, options, observer, dependencies)
         self._snapshot = Snapshot()
         self._writer: Writer | None = None
         self.changes: Changes | None = None
@@ -98,7 +120,7 @@ class Leader(_Role):
     def pytest_configure_node(self, node: Any) -> None:
         if self._for_workers is None:
             self._for_workers = {
-                "snapshot": (self._snapshot if self.options.method else Snapshot()).to_json(),
+                "snapshot": self._snapshot.to_json(),
                 "environment": self.observer.inputs.environment,
                 "settings": self.observer.inputs.settings,
                 "search_path": self.observer.inputs.search.entries,
@@ -130,6 +152,10 @@ class Leader(_Role):
         elif self._writer is not None and report is None and not self._keeps_records:
             recorded = plural(self._writer.num_recorded, "test")
             terminalreporter.write_line(f"qomino: recorded {recorded} in {self._history_name()}")
+        if self._writer is not None and self._writer.failure:
+            notes.append(
+                f"Recording failed ({self._writer.failure}). Tests that were not recorded will run again."
+            )
         for line, is_warning in self._audit.lines() if self._audit else ():
             terminalreporter.write_line(line, red=is_warning)
         for note in notes:
@@ -157,6 +183,10 @@ class Leader(_Role):
     def _count_unseen_as_deselected(self, terminalreporter: Any, report: dict[str, Any]) -> None:
         """pytest's last line knows nothing of files that were not collected, nor of what workers deselect."""
         num_left_out = report["num_tests"] - report["num_selected"]
+        if self.selector and self.selector.restored:
+            deselected = terminalreporter.stats.pop("deselected", [])
+            if still_out := [item for item in deselected if item not in self.selector.restored]:
+                terminalreporter.stats["deselected"] = still_out
         if number := self.selector.num_uncollected if self.selector else num_left_out:
             terminalreporter.stats.setdefault("deselected", []).extend([SimpleNamespace(nodeid="")] * number)
 

@@ -1,7 +1,5 @@
 """Fold the reports of each test into a record. Only the process that started the run writes the history."""
 
-import json
-import time
 import uuid
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,8 +11,10 @@ from pytest_qomino._selection.choosing.changes import Changes
 from pytest_qomino._selection.context import COLLECTION
 from pytest_qomino._selection.history import Contents, Listing, Record, file_of, stored_id
 from pytest_qomino._selection.options import Options
+from pytest_qomino._selection.unmocked import json, os, time
 
 _SECONDS_BETWEEN_WRITES = 5
+_MAX_CLOCK_ERROR = 3600
 _FAILURES = ("failed", "noise", "undecided")
 
 
@@ -28,13 +28,19 @@ class _Run:
 
 
 class Writer:
-    """Adds to the history every few seconds, so that a run that is killed loses little."""
+    """Adds to the history every few seconds, so that a run that is killed loses little.
+
+    Attributes:
+        error: Why the history cannot be written, if it cannot.
+        failure: The first error in the recorder's own work, if there was one.
+    """
 
     def __init__(self, options: Options, past: Contents, changes: Changes, context: dict[str, str]) -> None:
         self.num_recorded = 0
         self.error: str | None = None
+        self.failure = ""
         self._options, self._past, self._changes = options, past, changes
-        maker = parts.PartMaker()
+        maker = self._maker = parts.PartMaker()
         shared = {key: value for key, value in context.items() if not key.startswith(COLLECTION)}
         self._context = maker.add(parts.CONTEXT, body=shared)
         self._listing_context = maker.add(parts.CONTEXT, COLLECTION, body=context)
@@ -49,6 +55,13 @@ class Writer:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        try:
+            self._add_report(report)
+        except Exception as error:  # The test's result stands, and its old record lapses.
+            self.failure = self.failure or f"{type(error).__name__}: {error}"
+            self._forget_parts(stored_id(report.nodeid))
+
+    def _add_report(self, report: pytest.TestReport) -> None:
         key = getattr(report, "node", None), report.nodeid
         if report.when == "setup" or key not in self._running:
             self._running[key] = _Run()
@@ -71,7 +84,9 @@ class Writer:
         self.write()
         if not self.num_recorded or self.error:
             return
-        missing = [name for name in self._file_index() if not (self._options.root / name).exists()]
+        missing = [
+            name for name in self._file_index() if not os.path.exists(os.path.join(self._options.root, name))
+        ]
         tests = self._gone + [test for name in missing for test in self._file_index()[name]]
         try:
             history.tidy(
@@ -97,14 +112,21 @@ class Writer:
         return f"{crash.path}:{crash.lineno}" if crash else report.nodeid
 
     def _record(self, trace: dict[str, Any], run: _Run) -> None:
-        self._add_parts(trace["new_parts"])
         test = stored_id(trace["id"])
+        self.failure = self.failure or trace.get("failure", "")
+        if "parts" not in trace:
+            self._forget_parts(test)
+            return
+        self._add_parts(trace["new_parts"])
+        # A test can freeze pytest's clock, which then jumps by years.
+        is_sane = all(0 <= seconds < trace["seconds"] + _MAX_CLOCK_ERROR for seconds in run.seconds.values())
+        seconds = sum(run.seconds.values()) if is_sane else trace["seconds"]
         ranking = (*_FAILURES, "passed", "xfailed", "skipped")
         # With --setup-only, or after Ctrl-C, there is no outcome and so no record.
         if outcome := next((outcome for outcome in ranking if outcome in run.outcomes), None):
             record = Record(
                 outcome=outcome,
-                seconds=round(max(0.0, sum(run.seconds.values()) - trace["shared_seconds"]), 6),
+                seconds=round(max(0.0, seconds - trace["shared_seconds"]), 6),
                 fixtures=history.encode(trace["fixtures"]),
                 features=history.encode(sorted(run.features)),
                 pinned=trace["pinned"],
@@ -113,9 +135,11 @@ class Writer:
             )
             self._put(test, record)
             self.num_recorded += 1
-        for user, more in trace.get("tear_downs", ()):
-            if more and (known := self._latest.get(stored_id(user))) and known.parts:
-                self._put(stored_id(user), known._replace(parts=" ".join([known.parts, *more])))
+        for user, more in trace["tear_downs"]:
+            self._depend_on(stored_id(user), more)
+        for victim in trace["victims"]:  # Until it runs, after this test.
+            self._depend_on(victim, [self._maker.add(parts.INPUT, f"victim:{test}", parts.UNKNOWN)])
+        self._add_parts(self._maker.take_new())
         if "listing" in trace:
             name, (tests, ids) = file_of(test), trace["listing"]
             tests = sorted(set(map(stored_id, tests)))
@@ -124,6 +148,15 @@ class Writer:
                 json.dumps(tests), " ".join([*ids, self._listing_context]), recorded_at
             )
             self._gone += set(self._file_index().get(name, ())).difference(tests)
+
+    def _depend_on(self, test: str, ids: list[str]) -> None:
+        known = self._latest.get(test) or self._past.tests.get(test)
+        if ids and known and known.parts:
+            self._put(test, known._replace(parts=" ".join([known.parts, *ids])))
+
+    def _forget_parts(self, test: str) -> None:
+        if known := self._latest.get(test) or self._past.tests.get(test):
+            self._put(test, known._replace(parts=""))
 
     def _put(self, test: str, record: Record) -> None:
         recorded_at = history.later_than(self._latest.get(test) or self._past.tests.get(test))
@@ -144,7 +177,7 @@ class Writer:
         if self._pending.tests:
             try:
                 history.add(self._options.history, self._pending)
-            except history.HistoryError as error:
+            except Exception as error:
                 self.error = str(error)
             else:
                 self._pending, self.error = Contents(), None

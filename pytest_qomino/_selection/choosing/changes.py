@@ -1,25 +1,34 @@
 """Judge the parts of the history against the project as it is now. Each part is judged once."""
 
-import json
+import functools
 from typing import Any, NamedTuple
 
 from pytest_qomino._selection import parts
 from pytest_qomino._selection.choosing.lookups import Definition, Lookups
 from pytest_qomino._selection.choosing.sources import Sources
-from pytest_qomino._selection.context import COLLECTION, RECORDER
+from pytest_qomino._selection.context import COLLECTION, PASSIVE_PACKAGE, RECORDER
+from pytest_qomino._selection.data_files import DATA as DATA_FILE
+from pytest_qomino._selection.data_files import MAX_FILES, TOO_MANY
 from pytest_qomino._selection.inputs import UNSEEN, Inputs
 from pytest_qomino._selection.parts import MISSING, UNKNOWN, Part
 from pytest_qomino._selection.source.outline import Outline
+from pytest_qomino._selection.source.syntax import VERSION
+from pytest_qomino._selection.unmocked import json, os
 
 FUNCTION, IMPORT, DATA, VARIABLE, CONTEXT, BLIND = range(6)
 """Kinds of cause, from the most telling to the least."""
 
 _NOUNS = {"env": "environment variable", "ini": "setting", "option": "flag", "package": "package"}
-_NOUNS |= {"hooks": "the list of hooks in", "hiding": "whether a library is hidden by"}
+_NOUNS |= {
+    "plugins": "the list of entry points of",
+    "hooks": "the list of hooks in",
+    "hiding": "whether a library is hidden by",
+}
 _UNSEEN_REASONS = {
     "process": "it starts a process ({}), whose work cannot be seen",
     "network": "it uses the network, which cannot be seen",
-    "tracer": "part of what it ran was not seen, as when it starts a tracer of its own",
+    "tracer": "part of what it ran was not recorded, as when it starts a tracer of its own",
+    "victim": "{} has changed state that it shares",
     "worker": "it uses the folder that xdist's workers share, where the others' work cannot be seen",
 }
 
@@ -46,12 +55,13 @@ def _rank(cause: Cause) -> tuple[int, str, str]:
 
 
 class _Verdict(NamedTuple):
-    """`definitions` holds the functions that came, went or moved, which matter to those who look them up."""
+    """`definitions` holds the changes that matter only to those who look a name up."""
 
     cause: Cause | None = None
     definitions: frozenset[Definition] = frozenset()
 
 
+_NEVER_CHANGED = (parts.SOURCE, parts.NAMES, parts.SHARING)
 _SAME = _Verdict()
 _OLD = Cause(BLIND, "an earlier release recorded it, which watched less")
 _INCOMPLETE = Cause(BLIND, "its record is incomplete")
@@ -81,7 +91,7 @@ class Changes:
             return sorted(causes, key=_rank)
         for definition in sorted(frozenset().union(*(verdict.definitions for verdict in verdicts))):
             if self._lookups.can_notice(definition, keys, test):
-                return [Cause(IMPORT, f"{definition} in {definition.path} came, went or has a new signature")]
+                return [Cause(IMPORT, definition.change)]
         return []
 
     def edits(self, ids: str) -> list[str]:
@@ -109,11 +119,13 @@ class Changes:
                 cause = cause._replace(through=part.name)
             definitions = frozenset().union(*(verdict.definitions for verdict in verdicts))
             return _Verdict(cause, definitions) if cause or definitions else _SAME
+        if part.kind == parts.CONTEXT:
+            return self._judge_context(json.loads(part.body), is_listing=part.name == COLLECTION)
         if part.kind == parts.INPUT:
             cause = self._judge_input(part)
-        elif part.kind == parts.CONTEXT:
-            cause = self._judge_context(json.loads(part.body), is_listing=part.name == COLLECTION)
-        elif part.kind in (parts.SOURCE, parts.NAMES) or self._now.version(part.name) == part.version:
+            if cause and part.name.startswith("version:"):
+                return _Verdict(None, frozenset([Definition(VERSION, "", "", cause.text)]))
+        elif part.kind in _NEVER_CHANGED or self._now.version(part.name) == part.version:
             return _SAME
         elif (outline := self._now.outline(part.name)) is None or self._now.num_warnings(part.name) is None:
             state = "is gone" if self._now.version(part.name) == MISSING else "changed and does not compile"
@@ -145,7 +157,9 @@ class Changes:
             # A metaclass may act on any method, and a signature can fail on an attribute that is not there.
             if not (is_test or owner in ordinary) or not old["names"] >= outline.header_names.get(key, set()):
                 return changed
-            definitions.add(Definition(name, owner.rpartition(".")[2], part.name))
+            change = "changed" if name == VERSION else "came, went or has a new signature"
+            change = f"{key.partition('#')[0]} in {part.name} {change}"
+            definitions.add(Definition(name, owner.rpartition(".")[2], part.name, change))
         return _Verdict(None, frozenset(definitions)) if definitions else _SAME
 
     def _judge_input(self, part: Part) -> Cause | None:
@@ -153,7 +167,7 @@ class Changes:
         if self.inputs.is_ignored(part.name):
             return None
         if kind in UNSEEN:
-            return Cause(BLIND, _UNSEEN_REASONS[kind].format(name))
+            return Cause(VARIABLE if kind == "victim" else BLIND, _UNSEEN_REASONS[kind].format(name))
         value = self.inputs.value(part.name)
         if value == part.version != UNKNOWN:
             return None
@@ -162,6 +176,9 @@ class Changes:
             return Cause(VARIABLE, f"{subject} changed")
         if kind in ("option", "ini"):
             return Cause(VARIABLE, f"{_NOUNS[kind]} {name}, which it reads, changed")
+        if kind in ("package", "version"):
+            subject = "the list of packages" if name == "*" else f"the version of {name}"
+            return Cause(VARIABLE, f"{subject}, which it reads, changed")
         if kind == "cwd":
             return Cause(VARIABLE, "it depends on the working folder, and pytest was started in another")
         if kind == "folder":
@@ -174,20 +191,59 @@ class Changes:
         state = "is gone" if value == MISSING else "is new" if part.version == MISSING else "changed"
         return Cause(DATA, f"{name} {state}")
 
-    def _judge_context(self, old: dict[str, str], *, is_listing: bool) -> Cause | None:
+    def _judge_context(self, old: dict[str, str], *, is_listing: bool) -> _Verdict:
         new = {
             key: value for key, value in self._context.items() if is_listing or not key.startswith(COLLECTION)
         }
         if old.get(RECORDER) != new.get(RECORDER):
-            return _OLD
-        keys = [k for k in sorted(old | new) if old.get(k) != new.get(k) and not self.inputs.is_ignored(k)]
-        if not keys:
-            return None
-        kind, _, name = keys[0].partition(":")
+            return _Verdict(_OLD)
+        if TOO_MANY in new:
+            text = f"the rootdir holds over {MAX_FILES:,} files, too many to watch (see qomino_ignore)"
+            return _Verdict(Cause(CONTEXT, text))
+        changed = [key for key in sorted(old | new) if old.get(key) != new.get(key)]
+        settings = [key for key in changed if self._concerns_all(key, old)]
+        if not settings:
+            return self._judge_data([key for key in changed if key.startswith(DATA_FILE)], old)
+        kind, _, name = settings[0].partition(":")
         text = f"{_NOUNS.get(kind, '')} {name} changed".lstrip()
         if kind in ("package", "python"):
-            text += f" from {old.get(keys[0], 'absent')} to {new.get(keys[0], 'absent')}"
-        return Cause(CONTEXT, text + _and_more(keys))
+            text += f" from {old.get(settings[0], 'absent')} to {new.get(settings[0], 'absent')}"
+        return _Verdict(Cause(CONTEXT, text + _and_more(settings)))
+
+    def _concerns_all(self, key: str, old: dict[str, str]) -> bool:
+        kind, _, name = key.partition(":")
+        if key.startswith((DATA_FILE, PASSIVE_PACKAGE)):
+            return False
+        if kind == "package" and key not in old and PASSIVE_PACKAGE + name in self._context:
+            return False  # Those who looked for it have a record of that.
+        return not self.inputs.is_ignored(f"package:{name}" if kind == "plugins" else key)
+
+    def _judge_data(self, keys: list[str], old: dict[str, str]) -> _Verdict:
+        """Native code reads unseen. A file that Python never opened may have been read so by any test."""
+        known = {key.removeprefix(DATA_FILE) for key in old if key.startswith(DATA_FILE)}
+        unread_kinds = set(map(_folder_and_suffix, known - self._opened))
+        definitions = set()
+        for path in (key.removeprefix(DATA_FILE) for key in keys):
+            if self.inputs.is_ignored(f"file:{path}"):
+                continue
+            # A new file counts beside others of its kind, since native code may list their folder.
+            if path not in self._opened and _folder_and_suffix(path) in unread_kinds:
+                state = "changed" if path in known else "is new"
+                return _Verdict(Cause(DATA, f"{path} {state}, which native code may read unseen"))
+            if "." in (
+                name := os.path.basename(path)
+            ):  # Any word could be the name of a file without a suffix.
+                definitions.add(Definition(name, "", path, f"{path}, which it names, changed"))
+        return _Verdict(None, frozenset(definitions)) if definitions else _SAME
+
+    @functools.cached_property
+    def _opened(self) -> set[str]:
+        names = (part.name for part in self._parts.values() if part.kind == parts.INPUT)
+        return {name.removeprefix("opened:") for name in names if name.startswith("opened:")}
+
+    def is_recorded(self, path: str) -> bool:
+        """Tell whether a run has imported this file as it is now."""
+        return (path, self._now.version(path)) in self._sources
 
     def _summary(self, path: str, version: str) -> dict[str, Any] | None:
         if (path, version) not in self._summaries and (path, version) in self._sources:
@@ -206,6 +262,10 @@ def _judge_functions(part: Part, outline: Outline) -> Cause | None:
         return None
     text = f"{keys[0].partition('#')[0]} in {part.name} changed{_and_more(keys)}"
     return Cause(FUNCTION, text, functions=frozenset(f"{part.name}::{key}" for key in keys))
+
+
+def _folder_and_suffix(path: str) -> tuple[str, str]:
+    return os.path.dirname(path), os.path.splitext(path)[1]
 
 
 def _and_more(keys: list[str]) -> str:

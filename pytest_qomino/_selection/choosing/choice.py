@@ -51,8 +51,12 @@ def choose(
     budget: Budget | None,
     pinned: Collection[str],
     asked_for: dict[str, str],
+    linked: dict[str, str] | None = None,
 ) -> Choice:
-    """`asked_for` gives a reason for each test that counts as changed because the user wants it run."""
+    """`asked_for` gives a reason for each test that counts as changed because the user wants it run.
+
+    `linked` does the same for the unchanged tests that share state with a changed one.
+    """
     tests = sorted(set(tests))  # Whatever the order of collection, the answer is the same.
     known = snapshot.tests
     usual_seconds = statistics.median([known[test].seconds for test in tests if test in known] or [0.0])
@@ -60,6 +64,8 @@ def choose(
     facts = {test: known.get(test, new) for test in tests}
     for test, reason in asked_for.items():
         facts[test] = facts[test]._replace(risk=min(facts[test].risk, EDITED), reason=reason)
+    for test, reason in (linked or {}).items():
+        facts[test] = facts[test]._replace(risk=REACHED, reason=reason)
     mutants = {test: snapshot.mutants[test] for test in tests if test in snapshot.mutants}
     choice = Choice(
         facts=facts, faults=snapshot.faults_of(tests), mutants=mutants, pinned=pinned, selected=set(pinned)
@@ -188,7 +194,7 @@ class _Optimiser:
         trusted = [choice.facts[test] for test in choice.selected if choice.facts[test].risk != EDITED]
         done = covered_statements(self._coverage, trusted)
         features = {feature for facts in trusted for feature in facts.features}
-        held = {fault for test in choice.selected for fault in choice.faults.get(test, ())}
+        found = {fault for test in choice.selected for fault in choice.faults.get(test, ())}
         caught = self._caught()
         numbers: dict[object, int] = {}
         by_part: dict[str, list[int]] = {}
@@ -206,7 +212,7 @@ class _Optimiser:
                         for bit in _bits(mask & ~done.get(function, 0))
                     ]
                 covers[test] += by_part[part]
-        return covers, {t: [f for f in choice.faults.get(t, ()) if f not in held] for t in candidates}
+        return covers, {t: [f for f in choice.faults.get(t, ()) if f not in found] for t in candidates}
 
 
 def covered_statements(coverage: dict[str, dict[str, int]], tests: Iterable[Facts]) -> dict[str, int]:

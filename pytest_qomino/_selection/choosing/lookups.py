@@ -14,7 +14,7 @@ from pytest_qomino._selection import parts
 from pytest_qomino._selection.choosing.sources import Sources
 from pytest_qomino._selection.parts import Part
 from pytest_qomino._selection.source.outline import Block, Outline, matches
-from pytest_qomino._selection.source.syntax import LOOKUPS, PATCHES
+from pytest_qomino._selection.source.syntax import LOOKUPS, PATCHES, VERSION
 
 _COMPUTES_NAMES = re.compile("|".join([*LOOKUPS, *(rf"\.\s*{name}\b" for name in PATCHES)]).encode())
 # Python's own native code calls these, as in dict(mapping) and print(file=stream).
@@ -22,14 +22,17 @@ _NATIVE_PROTOCOLS = frozenset({"send", "throw"}).union(*map(dir, (dict, collecti
 
 
 class Definition(NamedTuple):
-    """A plain function. `owner` names its class, if it has one."""
+    """What only code that names it can notice: a plain function, ``__version__`` or a data file.
+
+    Attributes:
+        owner: The name of its class, if it is a method.
+        change: What happened to it, in words.
+    """
 
     name: str
     owner: str
     path: str
-
-    def __str__(self) -> str:
-        return f"{self.owner}.{self.name}" if self.owner else self.name
+    change: str
 
 
 class Lookups:
@@ -42,10 +45,12 @@ class Lookups:
         self._is_called_by_library: dict[str, bool] = {}
 
     def can_notice(self, definition: Definition, keys: list[str], test: str) -> bool:
-        name, owner, path = definition
+        name, owner, path, _ = definition
         own_names = test.partition("[")[0].split("::")[1:]
         if name in own_names:
             return True
+        if path.endswith(f"/{name}") or path == name:
+            return self._any(self._names_file, name, keys)
         if not owner:
             return self._any(self._mentions, name, keys)
         if (outline := self._sources.outline(path)) and outline.top.mentions(name):
@@ -71,8 +76,18 @@ class Lookups:
 
     def _mentions(self, name: str, part: Part) -> bool:
         if part.kind == parts.MODULE:
-            return (outline := self._outline(name, part.name)) is not None and outline.top.mentions(name)
+            if (outline := self._outline(name, part.name)) is None:
+                return False
+            if name == VERSION:  # To import it and hand it on is no use of it.
+                aliases = (names for alias, names in outline.aliases.items() if alias != "__all__")
+                return name in outline.used or any(name in names for names in aliases)
+            return outline.top.mentions(name)
         return any(block.mentions(name) or block.name == name for block in self._blocks(name, part))
+
+    def _names_file(self, name: str, part: Part) -> bool:
+        if part.kind == parts.MODULE:
+            return (outline := self._outline(name, part.name)) is not None and name in outline.top.names
+        return any(name in block.names for block in self._blocks(name, part))
 
     def _uses_class(self, name: str, part: Part) -> bool:
         if part.kind == parts.MODULE:

@@ -1,6 +1,7 @@
 """All that a selection needs to know, read once so that every xdist worker chooses from the same facts."""
 
 import json
+import os
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -11,6 +12,7 @@ from pytest_qomino._selection.choosing.changes import BLIND, CONTEXT, FUNCTION, 
 from pytest_qomino._selection.choosing.sources import Sources
 from pytest_qomino._selection.history import JUNIT_PREFIX, Contents, Record, file_of
 from pytest_qomino._selection.mutants import version_of
+from pytest_qomino._selection.sharing import NOTHING_SHARED, Sharing
 
 FAILED, EDITED, REACHED, POSSIBLE, UNCHANGED = range(5)
 """How likely a test is to fail, from most to least."""
@@ -37,6 +39,7 @@ class Facts(NamedTuple):
     fixtures: dict[str, float]
     covers: list[str]
     features: list[str]
+    sharing: Sharing = NOTHING_SHARED
 
 
 @dataclass(kw_only=True)
@@ -78,23 +81,38 @@ class Snapshot:
                 json.loads(record.fixtures) if record.fixtures else {},
                 [key for key in _with_fixtures(record, past) if key in snapshot.coverage],
                 json.loads(record.features) if record.features else [],
+                _sharing(record, past),
             )
         for fault, test in sorted(past.faults):
             snapshot.faults.setdefault(test, []).append(fault)
         snapshot._add_mutants(past, Sources(changes.inputs.root))
-        quiet = {t for t, facts in snapshot.tests.items() if not facts.reason and not past.tests[t].pinned}
+        if not snapshot._has_edits(changes):
+            snapshot._add_quiet_files(past, changes)
+        return snapshot
+
+    def _has_edits(self, changes: Changes) -> bool:
+        """Edited code may spoil what any other test shares, so every file must then be collected."""
+        search = changes.inputs.search
+        files = (search.name(file) for file in search.test_files if os.path.exists(file))
+        return any(facts.risk <= REACHED for facts in self.tests.values()) or not all(
+            map(changes.is_recorded, files)
+        )
+
+    def _add_quiet_files(self, past: Contents, changes: Changes) -> None:
+        quiet = {
+            test for test, facts in self.tests.items() if not facts.reason and not past.tests[test].pinned
+        }
         # Two files of one name can clash when both are imported, which only importing both shows.
         present = set(map(changes.inputs.search.name, changes.inputs.search.test_files))
-        names = Counter(name.rpartition("/")[2] for name in past.files.keys() | present)
+        num_named = Counter(map(os.path.basename, past.files.keys() | present))
         for name, listing in past.files.items():
             tests = json.loads(listing.tests)
             if (
-                names[name.rpartition("/")[2]] == 1
+                num_named[os.path.basename(name)] == 1
                 and quiet.issuperset(tests)
                 and not changes.causes(listing.parts)
             ):
-                snapshot.quiet_files[name] = tests
-        return snapshot
+                self.quiet_files[name] = tests
 
     def _add_mutants(self, past: Contents, sources: Sources) -> None:
         """A catch outlives an edit, as a past fault does, for as long as the function is there."""
@@ -123,10 +141,22 @@ class Snapshot:
     @classmethod
     def from_json(cls, text: str) -> "Snapshot":
         fields: dict[str, Any] = json.loads(text)
-        fields["tests"] = {test: Facts(*facts) for test, facts in fields["tests"].items()}
+        for test, row in fields["tests"].items():
+            facts = Facts(*row)
+            fields["tests"][test] = facts._replace(sharing=Sharing(*facts.sharing))
         for masks in fields["coverage"].values():
             masks.update({function: int(mask, 16) for function, mask in masks.items()})
         return cls(**fields)
+
+
+def _sharing(record: Record, past: Contents) -> Sharing:
+    sharing, spoilers = NOTHING_SHARED, []
+    for part in filter(None, map(past.parts.get, record.parts.split())):
+        if part.kind == parts.SHARING:
+            sharing = Sharing(**json.loads(part.body))
+        elif part.kind == parts.INPUT and part.name.startswith("victim:"):
+            spoilers.append(part.name.removeprefix("victim:"))
+    return sharing._replace(follows=sharing.follows + spoilers) if spoilers else sharing
 
 
 def _with_fixtures(record: Record, past: Contents) -> Iterator[str]:

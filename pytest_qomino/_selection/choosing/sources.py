@@ -1,11 +1,11 @@
 """The project's Python files as they are now, each read at most once."""
 
 import warnings
-from pathlib import Path
 
 from pytest_qomino._selection import parts
 from pytest_qomino._selection.source.outline import Outline
 from pytest_qomino._selection.source.parsing import parse
+from pytest_qomino._selection.unmocked import io, os
 
 
 class Sources:
@@ -42,7 +42,8 @@ class Sources:
     def _file(self, path: str) -> tuple[str, bytes]:
         if path not in self._files:
             try:
-                content = Path(self._root, path).read_bytes()
+                with io.FileIO(os.path.join(self._root, path)) as file:
+                    content = file.readall()
                 self._files[path] = parts.digest(content), content
             except OSError:
                 self._files[path] = parts.MISSING, b""

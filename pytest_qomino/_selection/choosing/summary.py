@@ -1,5 +1,6 @@
 """Say what was chosen and why."""
 
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
@@ -37,7 +38,7 @@ def describe(choice: Choice, snapshot: Snapshot, method: str, order: list[str]) 
     tests = [*dict.fromkeys(order), *(test for test in facts if test not in selected)]
     return report | {
         "summary": _summary(report, choice, changed),
-        "notes": choice.notes + _budget_notes(report, choice),
+        "notes": choice.notes + ([] if snapshot.note else _why_all(choice)) + _budget_notes(report, choice),
         "tests": [_entry(test, choice, method) for test in tests],
     }
 
@@ -92,6 +93,16 @@ def _summary(report: dict[str, Any], choice: Choice, changed: set[str]) -> str:
     if report["num_faults"]:
         text += f" and {report['num_faults_kept']:,} of {plural(report['num_faults'], 'past fault')}"
     return text
+
+
+def _why_all(choice: Choice) -> list[str]:
+    """If every test may have changed, give the commonest reason."""
+    reasons = Counter(facts.reason.partition(", and reaches it")[0] for facts in choice.facts.values())
+    if not reasons or "" in reasons:
+        return []
+    reason, number = reasons.most_common(1)[0]
+    share = "" if len(reasons) == 1 else f" (for {number:,} of them)"
+    return [f"Every test may have changed{share}: {reason}."]
 
 
 def _budget_notes(report: dict[str, Any], choice: Choice) -> list[str]:

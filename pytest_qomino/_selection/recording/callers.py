@@ -11,13 +11,13 @@ Place = tuple[str, int]
 _RUNNERS = frozenset(
     {"_pytest", "pytest", "pluggy", "xdist", "execnet", "coverage", "pytest_cov", "pytest_timeout"}
     | {"pytest_randomly", "pytest_forked", "pytest_rerunfailures", "__channelexec__"}
-    | {"importlib_metadata", "pkg_resources", "stevedore"}  # These read what the list of packages covers.
+    | {"stevedore"}  # It reads what the list of packages covers.
 )
 _OWN: tuple[str, ...] = ("pytest_qomino._selection", "pytest_qomino._plugin", "pytest_qomino._report")
 # Parts of pytest that act for the test that calls them, as the standard library does.
 _HELPERS: tuple[str, ...] = ("_pytest._py.", "_pytest.legacypath", "_pytest.pytester")
 _HELPERS += ("_pytest.raises", "_pytest.python_api", "_pytest.recwarn")
-_HELPERS += (f"{__package__}.events", f"{__package__}.qiskit_events", f"{__package__}.tracers")
+_HELPERS += (f"{__package__}.events", f"{__package__}.tracers")
 _IMPORT_SYSTEM = frozenset({"importlib._bootstrap", "_frozen_importlib"})
 _CACHE_TYPE = type(functools.lru_cache(len))
 _EXISTENCE_TESTS = frozenset({"genericpath", "glob"})

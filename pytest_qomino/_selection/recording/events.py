@@ -1,22 +1,26 @@
 """Hooks into the interpreter that tell a listener what code reads, starts and imports.
 
 Audit events report most of it. Python raises none for ``os.environ``, ``os.stat`` and its kin, the processes
-of ``multiprocessing`` or the import of a module that is loaded, so those are wrapped while recording lasts.
+of ``multiprocessing``, a package's metadata or the import of a module that is loaded. So those are wrapped.
 """
 
 import builtins
 import functools
 import glob
+import importlib.metadata
 import importlib.util
 import multiprocessing.process
 import os
 import sys
 from collections.abc import Callable, Iterator
 from importlib.machinery import PathFinder
+from importlib.util import resolve_name
 from types import FrameType
 from typing import Any, TypeVar
 
 import pytest
+
+from pytest_qomino._selection import unmocked
 
 Listener = Callable[[str, tuple[Any, ...], FrameType], None]
 """Takes the name of an event, its arguments and the frame that caused it."""
@@ -30,11 +34,12 @@ STATUS_EVENTS = frozenset({"os.stat", "os.lstat", "os.fstat", "os.access", "os.r
 LOOK_EVENTS = STATUS_EVENTS | {"os.path", "os.chdir", "os.remove", "os.rmdir", "os.chmod", "os.link"}
 LISTING_EVENTS = frozenset({"os.listdir", "os.scandir"})
 TRACING_EVENTS = frozenset({"sys.settrace", "sys.setprofile"})
+SETTING_EVENTS = frozenset({"os.putenv", "os.unsetenv"})
 SCRATCH_EVENTS = frozenset({"tempfile.mkdtemp", "tempfile.mkstemp"})
 _AUDITED = frozenset(
     {"exec", "pickle.find_class", "open", "sqlite3.connect", "ctypes.dlopen", "os.mkdir", "os.rename"}
     | {"os.chdir", "os.remove", "os.rmdir", "os.chmod", "os.link", "os.symlink"}
-).union(PROCESS_EVENTS, NETWORK_EVENTS, LISTING_EVENTS, TRACING_EVENTS, SCRATCH_EVENTS)
+).union(SETTING_EVENTS, PROCESS_EVENTS, NETWORK_EVENTS, LISTING_EVENTS, TRACING_EVENTS, SCRATCH_EVENTS)
 _PATH_TESTS = ("exists", "lexists", "isdir", "isfile", "islink", "isjunction")
 _FINDS_FOR_OTHERS = ("importlib", "_frozen", "_pytest", "pytest_qomino")
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -59,10 +64,17 @@ def install(listener: Listener, patch: pytest.MonkeyPatch) -> Callable[[], None]
     start = multiprocessing.process.BaseProcess.start
 
     def start_process(process: Any) -> None:
-        listener("multiprocessing", ("multiprocessing",), sys._getframe(1))
+        listener("multiprocessing", ("multiprocessing",), unmocked.sys._getframe(1))
         start(process)
 
     patch.setattr(multiprocessing.process.BaseProcess, "start", start_process)
+    discover = vars(importlib.metadata.Distribution)["discover"].__func__
+
+    def discover_packages(cls: Any, /, **keywords: Any) -> Any:
+        listener("metadata", (keywords.get("name"),), unmocked.sys._getframe(1))
+        return discover(cls, **keywords)
+
+    patch.setattr(importlib.metadata.Distribution, "discover", classmethod(discover_packages))
     _listeners.append(listener)
 
     def uninstall() -> None:
@@ -110,22 +122,26 @@ def watch_imports(
             return import_statement(name, globals, locals, fromlist, level)
         finally:
             if is_of_interest(name, globals, level):
-                listener(name, globals, fromlist, level, sys._getframe().f_back)
+                listener(name, globals, fromlist, level, unmocked.sys._getframe().f_back)
 
     def on_call(name: str, package: Any = None, level: int = 0) -> Any:
         try:
             return import_module(name, package, level)
         finally:
-            listener(_absolute("." * level + str(name), package), None, (), 0, sys._getframe().f_back)
+            listener(
+                _absolute("." * level + str(name), package), None, (), 0, unmocked.sys._getframe().f_back
+            )
 
     def on_search(name: str, package: Any = None) -> Any:
         try:
             return find_spec(name, package)
         finally:
-            listener(_absolute(name, package), None, (), 0, sys._getframe().f_back)
+            listener(_absolute(name, package), None, (), 0, unmocked.sys._getframe().f_back)
 
     def on_path_search(cls: Any, name: str, path: Any = None, target: Any = None) -> Any:
-        if not str((asker := sys._getframe(1)).f_globals.get("__name__")).startswith(_FINDS_FOR_OTHERS):
+        if not str((asker := unmocked.sys._getframe(1)).f_globals.get("__name__")).startswith(
+            _FINDS_FOR_OTHERS
+        ):
             listener(name, None, (), 0, asker)
         return search_path(cls, name, path, target)
 
@@ -144,7 +160,7 @@ def hidden(function: _Function) -> _Function:
 
 def _absolute(name: str, package: Any) -> str:
     try:
-        return importlib.util.resolve_name(name, package)
+        return resolve_name(name, package)
     except (ImportError, AttributeError, TypeError):  # The import itself has said so.
         return ""
 
@@ -156,7 +172,7 @@ def _add_audit_hook() -> None:
     def on_event(event: str, arguments: tuple[Any, ...]) -> None:
         if event in _AUDITED or (event == "object.__getattr__" and arguments[1] == "__code__"):
             for listener in _listeners:
-                if (caller := sys._getframe().f_back) is not None:
+                if (caller := unmocked.sys._getframe().f_back) is not None:
                     listener(event, arguments, caller)
 
     sys.addaudithook(on_event)
@@ -173,7 +189,7 @@ class _Watched:
     def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
         __tracebackhide__ = True
         if keywords.get("dir_fd") is None:
-            self._listener(self._event, arguments or (keywords.get("path"),), sys._getframe(1))
+            self._listener(self._event, arguments or (keywords.get("path"),), unmocked.sys._getframe(1))
         return self.__wrapped__(*arguments, **keywords)
 
     def __reduce__(self) -> str:
@@ -187,11 +203,11 @@ def _watched_environment(base: Any, listener: Listener) -> Any:
         def __getitem__(self, name: str) -> str:
             __tracebackhide__ = True
             if id(name) not in listed:  # A name that a listing gave out is read as part of that listing.
-                listener("env", (name,), sys._getframe(1))
+                listener("env", (name,), unmocked.sys._getframe(1))
             return super().__getitem__(name)
 
         def __iter__(self) -> Iterator[str]:
-            listener("env", ("*",), sys._getframe(1))
+            listener("env", ("*",), unmocked.sys._getframe(1))
             names = list(super().__iter__())
             listed.clear()
             listed.update((id(name), name) for name in names if len(name) > 1)

@@ -1,23 +1,24 @@
 """Note each import that is made, whether or not it is the first of its module, and where it looked."""
 
-import importlib.util
 import sys
 from collections.abc import Iterator
-from os.path import abspath, isfile, join
+from importlib.util import resolve_name
 from types import FrameType
 from typing import Any
 
 from pytest_qomino._selection.inputs import Inputs
 from pytest_qomino._selection.parts import MISSING
 from pytest_qomino._selection.recording.callers import find_caller
-from pytest_qomino._selection.recording.objects import namespace as attributes_of
+from pytest_qomino._selection.recording.fingerprints import attributes as attributes_of
 from pytest_qomino._selection.recording.places import Places
 from pytest_qomino._selection.recording.reads import Reads
 from pytest_qomino._selection.recording.trace import Trace
+from pytest_qomino._selection.unmocked import os
 
 IMPORTED = "imported:"
 """Marks, among a trace's inputs, the path of a module of the project. It is a dependency of another kind."""
 
+_READ_METADATA = ("pkg_resources", "importlib_metadata")  # In ways that are not watched.
 _LOADS_TESTS = ("_pytest.pathlib", "_pytest.config")
 
 
@@ -59,7 +60,7 @@ class ImportWatcher:
             package = namespace.get("__package__") if isinstance(namespace, dict) else None
             if not package or package.count(".") < level - 1:
                 return
-            name = importlib.util.resolve_name("." * level + name, package)
+            name = resolve_name("." * level + name, package)
         asker = _asker(frame)
         is_projects = asker.get("__file__") in self._files
         top = name.partition(".")[0]
@@ -67,11 +68,14 @@ class ImportWatcher:
             return
         if str(asker.get("__name__")).startswith("coverage."):  # It looks for what --cov names.
             return
+        if is_projects and top in _READ_METADATA:
+            self._reads.add(trace, "package:*")
         is_among_libraries = not is_projects and top not in self.packages
         if is_among_libraries and top in sys.modules:
             return
         caller = find_caller(frame, self._files, through_imports=True)
-        if is_among_libraries and caller.is_importing:  # It will remember that an optional module is missing.
+        is_probe = caller.is_importing or caller.kind == "library"
+        if is_among_libraries and is_probe:  # It will remember that an optional module is missing.
             self._reads.add(self._traces[0], f"import:{top}")
             return
         if namespace is None and not is_projects and not str(asker.get("__name__")).startswith(_LOADS_TESTS):
@@ -102,7 +106,7 @@ class ImportWatcher:
         for folder in folders:
             if (path := self._places.name(folder)) is not None:
                 yield f"import:{path}/{child}"
-                if not parent and isfile(folder):  # An archive.
+                if not parent and os.path.isfile(folder):  # An archive.
                     yield f"file:{path}"
         if name in self._paths:
             yield IMPORTED + self._paths[name]
@@ -110,7 +114,9 @@ class ImportWatcher:
             search = self._inputs.search
             folders += [] if parent else [*search.entries, *search.test_folders]
             found = (search.find_in(f, child) for f in folders if self._places.name(f) is not None)
-            file = next((join(self._inputs.root, f) for f in found if f != MISSING and f[-1] != "/"), None)
+            file = next(
+                (os.path.join(self._inputs.root, f) for f in found if f != MISSING and f[-1] != "/"), None
+            )
         if name not in self._paths and isinstance(file, str) and (path := self._places.name(file)):
             yield f"file:{path}"
 
@@ -119,7 +125,7 @@ class ImportWatcher:
         if self._known_folders is None:
             self._known_folders = {*self._inputs.search.entries, *self._inputs.search.test_folders}
         entries = (entry for entry in sys.path if type(entry) is str and entry not in self._known_folders)
-        return [folder for folder in map(abspath, entries) if folder not in self._known_folders]
+        return [folder for folder in map(os.path.abspath, entries) if folder not in self._known_folders]
 
 
 def _asker(frame: FrameType) -> dict[str, Any]:

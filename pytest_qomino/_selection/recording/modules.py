@@ -2,8 +2,8 @@
 
 import contextlib
 import functools
-import importlib.util
 from collections.abc import Iterable
+from importlib.util import resolve_name
 from typing import Any
 
 from pytest_qomino._selection import parts
@@ -11,7 +11,7 @@ from pytest_qomino._selection.recording.callers import Place
 from pytest_qomino._selection.recording.imports import IMPORTED
 from pytest_qomino._selection.recording.observer import Observer
 from pytest_qomino._selection.recording.trace import Trace
-from pytest_qomino._selection.recording.usage import Usage
+from pytest_qomino._selection.recording.usage import Read, Usage
 from pytest_qomino._selection.source.outline import Block, Outline
 from pytest_qomino._selection.source.parsing import parse
 
@@ -28,7 +28,7 @@ class Modules:
     """
 
     def __init__(self, observer: Observer) -> None:
-        self.test_paths = observer.heap.test_paths
+        self.test_paths: set[str] = set()
         self.versions: dict[str, str] = {}
         self.aliases: dict[str, set[str]] = {}
         self._observer = observer
@@ -42,6 +42,9 @@ class Modules:
             while "." in name:
                 parent, _, child = name.rpartition(".")
                 self._children.setdefault(parent, {})[child], name = name, parent
+
+    def is_test_code(self, path: str) -> bool:
+        return path in self.test_paths or is_conftest(path)
 
     def under_test(self) -> set[str]:
         return self._observer.modules.keys() - self.test_paths
@@ -61,14 +64,14 @@ class Modules:
         outline = self.outline(place[0])
         return outline.lines.get(place[1], (outline.top, 0))[0]
 
-    def used_by(self, path: str | None) -> set[str]:
-        """Return the names whose values the top level of a module uses, and patterns for computed ones."""
-        return self.outline(path).used | self.outline(path).top.patterns if path else set()
-
     def about(self, path: str) -> dict[str, Any]:
         """Return the module's ordinary classes, and the libraries that may call methods of the project."""
         module = self._observer.modules[path]
-        imported = {key[7:] for key in module.trace.inputs if key.startswith("import:") and "/" not in key}
+        imported = {
+            key.removeprefix("import:")
+            for key in module.trace.inputs
+            if key.startswith("import:") and "/" not in key
+        }
         libraries = imported.union(module.about.get("libraries", ())) - self._observer.imports.packages
         return {"classes": module.about.get("classes", []), "libraries": sorted(libraries - _RUNS_NO_METHODS)}
 
@@ -83,10 +86,14 @@ class Modules:
         for needed in trace.needed:
             blocks.setdefault(self.block_at(needed), 0)
         for key, (value, places) in list(trace.inputs.items()):
-            found.inputs[key] = value, frozenset(map(self.block_at, list(places)))
-        for built in list(trace.built.values()):
-            found.add(self.usage(built))
+            if key.startswith("package:") and places and all(map(self._sets_version, list(places))):
+                key = key.replace("package:", "version:")
+            found.inputs[key] = Read(value, frozenset(map(self.block_at, list(places))))
         return found
+
+    def _sets_version(self, place: Place) -> bool:
+        path, line = place
+        return line in self.outline(path).version_lines
 
     def _find_blocks(self, path: str, numbers: frozenset[int]) -> dict[Block, int]:
         lines, blocks, whole = self.outline(path).lines, dict[Block, int](), []
@@ -127,7 +134,7 @@ class Modules:
         names = {package}
         for name in outline.lazy_imports:
             with contextlib.suppress(ImportError):
-                names.add(importlib.util.resolve_name(name, package))
+                names.add(resolve_name(name, package))
         found = {paths[prefix] for name in names for prefix in _prefixes(name) if prefix in paths}
         mentions = outline.top.names.union(*(block.names for block in outline.blocks.values()))
         imported = {key.removeprefix(IMPORTED) for key in usage.inputs if key.startswith(IMPORTED)}
@@ -151,6 +158,10 @@ class Modules:
                     found.update(filter(None, [paths.get(name)]))
                     pending.append(name)
         return found
+
+
+def is_conftest(path: str) -> bool:
+    return path.rpartition("/")[2] == "conftest.py"
 
 
 def _prefixes(name: str) -> list[str]:

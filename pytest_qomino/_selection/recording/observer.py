@@ -1,34 +1,25 @@
-"""Credit each line that runs and each input that is read to the test, fixture or import that is under way.
+"""Credit each line that runs and each input that is read to the test, fixture or import that is under way."""
 
-This code runs inside tests, which may have mocked ``open`` or ``os.path``, so it imports those by name.
-"""
-
-import contextlib
 import sys
-import threading
 import weakref
-from collections.abc import Callable, Iterator
-from io import FileIO
-from os import fsdecode
-from os.path import isfile
-from types import CodeType, FrameType, FunctionType
+from collections.abc import Callable
+from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import Any
 
 import pytest
 
 from pytest_qomino._selection.inputs import Inputs
 from pytest_qomino._selection.parts import UNKNOWN
-from pytest_qomino._selection.recording import events, objects
+from pytest_qomino._selection.recording import events
 from pytest_qomino._selection.recording.callers import Place, find_caller
-from pytest_qomino._selection.recording.heap import Heap
 from pytest_qomino._selection.recording.imports import ImportWatcher
 from pytest_qomino._selection.recording.places import Places
-from pytest_qomino._selection.recording.qiskit_events import WRAPPED, QiskitWatcher
 from pytest_qomino._selection.recording.reads import Reads
-from pytest_qomino._selection.recording.trace import Built, Module, Trace
+from pytest_qomino._selection.recording.trace import Module, Trace
 from pytest_qomino._selection.recording.tracers import start_tracer
 from pytest_qomino._selection.recording.tracers.base import first_line, nested_code
 from pytest_qomino._selection.source.syntax import LOOKUPS
+from pytest_qomino._selection.unmocked import io, os, threading
 
 _LOADERS = ("_call_with_frames_removed", "exec_module")
 # These evaluate text that they wrote themselves, or read a function's code only to describe it.
@@ -46,9 +37,10 @@ class Observer:
     Attributes:
         run: The trace for all that belongs to no test, fixture or import; every test depends on it.
         modules: The project's modules, by path.
-        imported: Those whose import has ended, in that order.
         paths: Their paths, by the names under which they were imported.
         files: The same by their ``__file__``.
+        on_imported: Hears of each of those as its import ends, and gets the module itself if there is one.
+        failure: The first error in our own work, if there was one.
         compiled: A place in each function whose code was read, as a compiler does.
     """
 
@@ -56,12 +48,12 @@ class Observer:
         self.places, self.inputs = places, inputs
         self.run = Trace()
         self.modules: dict[str, Module] = {}
-        self.imported: list[Module] = []
+        self.on_imported: Callable[[Module, object], None] = lambda *_: None
         self.paths: dict[str, str] = {}
         self.paths_by_filename: dict[str, str] = {}
         self.compiled: list[Place] = []
-        self.heap = Heap(self.paths, self.paths_by_filename)
         self.files: dict[str, str] = {}
+        self.failure = ""
         self._traces = [self.run]
         self._busy_threads: set[int] = set()
         self._is_stopped = False
@@ -70,7 +62,6 @@ class Observer:
         self._note_loaded_modules()
         self._patch = pytest.MonkeyPatch()
         self._uninstall = events.install(self._on_event, self._patch)
-        self._qiskit = QiskitWatcher(self._on_event, self, self._patch)
         self.tracer = start_tracer(beside_coverage=beside_coverage)
         events.watch_imports(self._on_import, self._is_of_interest, self._patch)
 
@@ -87,16 +78,19 @@ class Observer:
     def on_setting(self, key: str, frame: FrameType) -> None:
         """Take note of a flag or an ini key, if `frame` is the project's."""
         if not self._is_stopped and (path := self.files.get(frame.f_globals.get("__file__", ""))):
-            self.reads.add(self._traces[-1], key, (path, frame.f_lineno))
+            self.guarded(self.reads.add, self._traces[-1], key, (path, frame.f_lineno))
 
-    def open(self, trace: Trace, *, checks_heap: bool = True) -> None:
-        self._drain(checks_heap)
+    def current_trace(self) -> Trace:
+        return self._traces[-1]
+
+    def open(self, trace: Trace) -> None:
+        self.drain()
         self._traces.append(trace)
 
-    def close(self, trace: Trace, *, checks_heap: bool = True) -> None:
+    def close(self, trace: Trace) -> None:
         """Close a trace, with any that was opened inside it and never closed."""
         if trace in self._traces:
-            self._drain(checks_heap)
+            self.drain()
             del self._traces[self._traces.index(trace) :]
 
     def check_tracer(self) -> None:
@@ -104,50 +98,35 @@ class Observer:
         if not self._is_stopped and self.tracer.recover():
             self.reads.add(self._traces[-1], "tracer:")
 
-    @contextlib.contextmanager
-    def building(self, gate: str) -> Iterator[Built]:
-        """Trace apart what builds the definition of a gate of this class."""
-        outer = self._traces[-1]
-        trace = outer.built.get(gate) or outer.built.setdefault(gate, Trace(definitions=outer.definitions))
-        self.open(trace, checks_heap=False)
-        try:
-            yield trace.definitions
-        finally:
-            self.close(trace, checks_heap=False)
-
-    def own_definitions(self) -> Built:
-        return self._traces[-1].definitions
-
-    def reuse(self, gate: str) -> None:
-        self._traces[-1].reused.add(gate)
-
-    def _drain(self, checks_heap: bool) -> None:
+    def drain(self) -> None:
+        """Credit the open trace with the lines that have run."""
         if self._is_stopped:  # After Ctrl-C, fixtures are torn down when the run is over.
             return
         trace = self._traces[-1]
-        for filename, numbers in self.tracer.drain().items():
-            trace.lines.setdefault(self.paths_by_filename[filename], set()).update(numbers)
-        if checks_heap:
-            self.guarded(self._check_heap, trace)
-
-    def _check_heap(self, trace: Trace) -> None:
-        changes, hits = self.heap.check(list(trace.lines))
-        trace.changes += changes
-        trace.hits |= hits
+        try:
+            for filename, numbers in self.tracer.drain().items():
+                trace.lines.setdefault(self.paths_by_filename[filename], set()).update(numbers)
+        except Exception as error:
+            self._fail(error)
 
     def guarded(self, work: Callable[..., Any], *arguments: Any) -> Any:
-        """Do some of our own work. Watching must not break the test, which instead counts as not seen."""
+        """Do some of our own work. Return None if it fails."""
         thread = threading.get_ident()
         was_busy = thread in self._busy_threads
         self._busy_threads.add(thread)
         try:
             with self.tracer.paused():
                 return work(*arguments)
-        except Exception:
-            self._traces[-1].inputs["tracer:"] = UNKNOWN, set()
+        except Exception as error:
+            self._fail(error)
         finally:
             if not was_busy:
                 self._busy_threads.discard(thread)
+
+    def _fail(self, error: Exception) -> None:
+        """Watching must not break a test. That test, and each that follows, counts as not recorded."""
+        self.failure = self.failure or f"{type(error).__name__}: {error}"
+        self.run.inputs["tracer:"] = UNKNOWN, set()
 
     def _note_loaded_modules(self) -> None:
         """What was imported before watching began, such as a project's own plugin, counts as a whole."""
@@ -160,8 +139,6 @@ class Observer:
         """Tell quickly whether an import statement is more than one library's finding another."""
         if type(namespace) is not dict or type(name) is not str:
             return True
-        if self._qiskit.pending and name.startswith(WRAPPED) and not self._is_stopped:
-            self._catch_up_with_qiskit()
         if type(file := namespace.get("__file__")) is not str:
             return namespace.get("__spec__") is None  # Text that is evaluated.
         if file in self.files or level:
@@ -169,15 +146,12 @@ class Observer:
         top = name.partition(".")[0]
         return top in self.imports.packages or (top not in sys.modules and top not in sys.stdlib_module_names)
 
-    def _catch_up_with_qiskit(self) -> None:
-        if any(map(self._qiskit.is_ready, self._qiskit.pending)):
-            self.guarded(self._qiskit.catch_up)
-
     def _on_import(self, name: Any, namespace: Any, names: Any, level: int, frame: FrameType | None) -> None:
         if self._is_stopped or type(name) is not str or threading.get_ident() in self._busy_threads:
             return
-        self._catch_up_with_qiskit()
-        if frame is not None and self.imports.is_new(
+        if frame is None or not (names is None or type(names) in (tuple, list)):
+            return
+        if self.imports.is_new(
             (name, level, frame.f_lineno, frame.f_globals.get("__name__"), *(names or ()))
         ):
             self.guarded(self.imports.note, name, namespace, names, level, frame)
@@ -199,13 +173,17 @@ class Observer:
                 self._on_exec(arguments[0], frame)
             elif event == "env":
                 self.reads.on_variable(arguments[0], frame)
+            elif event in events.SETTING_EVENTS:
+                self.reads.on_variable_set(arguments[0], frame)
+            elif event == "metadata":
+                self.reads.on_metadata(arguments[0], frame)
             elif event == "os.getcwd":
                 self.reads.on_working_folder(frame)
             elif event == "pickle.find_class":
                 self._traces[-1].modules.update(filter(None, [self.paths.get(arguments[0])]))
                 self._traces[-1].names.update(arguments[1].split("."))
             elif event in events.SCRATCH_EVENTS:
-                self.places.add_scratch(fsdecode(arguments[0]))
+                self.places.add_scratch(os.fsdecode(arguments[0]))
             elif event in events.TRACING_EVENTS:
                 self._on_new_tracer(event, frame)
             elif event in events.PROCESS_EVENTS or event in events.NETWORK_EVENTS:
@@ -214,7 +192,7 @@ class Observer:
                 self.reads.on_path(event, arguments, frame)
         except (OSError, ValueError):  # No such path or working folder: the call itself will say so.
             pass
-        except Exception:  # Watching must not break the test, which instead counts as not seen.
+        except Exception:  # As when a test has used up the stack. Nothing but this event is lost.
             self._traces[-1].inputs["tracer:"] = UNKNOWN, set()
         finally:
             self._busy_threads.discard(thread)
@@ -225,8 +203,8 @@ class Observer:
         namespace = _namespace(frame)
         # A moved folder's cached bytecode still names the old place.
         file = namespace.get("__file__") or code.co_filename
-        is_module = code.co_name == "<module>" and file.endswith(".py")
-        if is_module and (path := self.places.name(file)) is not None and isfile(file):
+        is_module = code.co_name == "<module>" and (bool(namespace) or file.endswith(".py"))
+        if is_module and (path := self.places.name(file)) is not None and os.path.isfile(file):
             self._on_module(code, namespace, file, path, frame)
         if not namespace and frame.f_globals.get("__name__") not in _WRITE_THEIR_OWN_CODE:
             self._on_text(code, frame)
@@ -242,7 +220,7 @@ class Observer:
     def _on_module(
         self, code: CodeType, namespace: dict[str, Any], file: str, path: str, frame: FrameType
     ) -> None:
-        with FileIO(file) as stream:
+        with io.FileIO(file) as stream:
             content = stream.readall()
         caller = find_caller(frame, self.files, through_imports=True)
         new = Module(path=path, content=content, package=namespace.get("__package__") or "")
@@ -256,17 +234,20 @@ class Observer:
         self._traces[-1].modules.add(path)
         if caller.kind == "library":
             self.run.modules.add(path)  # As Django loads settings: it will serve them to later tests.
-        if namespace and module is new:  # A reload is the doing of whoever asks for it.
-            self.open(module.trace)
+        # A reload is the doing of whoever asks for it, and so is a second import under the same path.
+        loaded = _loaded_module(frame)
+        if namespace and (module is new or (loaded is not None and loaded is not module.loaded())):
+            if module is new:
+                self.open(module.trace)
             sentinel = frame.f_locals["__qomino_import__"] = _Sentinel()
-            weakref.finalize(sentinel, self._end_import, module, namespace).atexit = False
+            weakref.finalize(sentinel, self._end_import, module, loaded).atexit = False
 
-    def _end_import(self, module: Module, namespace: dict[str, Any]) -> None:
+    def _end_import(self, module: Module, loaded: object) -> None:
         if not self._is_stopped:
             self.close(module.trace)
-            self.guarded(self.heap.add_module, namespace, module.path)
-            module.about = self.guarded(objects.describe_classes, namespace) or {}
-            self.imported.append(module)
+            if loaded is not None:
+                module.loaded = weakref.ref(loaded)
+            self.guarded(self.on_imported, module, loaded)
 
     def _on_code_read(self, function: object) -> None:
         if type(function) is FunctionType:
@@ -279,6 +260,13 @@ class Observer:
         is_ours = frame.f_globals.get("__name__", "").startswith(f"{__package__}.tracers")
         if not is_ours and self.tracer.is_displaced(event):
             self.reads.add(self._traces[-1], "tracer:")
+
+
+def _loaded_module(frame: FrameType) -> ModuleType | None:
+    """Return the module that a loader's frame is about to run."""
+    loader = frame if frame.f_code.co_name == "exec_module" else frame.f_back
+    module = loader.f_locals.get("module") if loader and loader.f_code.co_name == "exec_module" else None
+    return module if isinstance(module, ModuleType) else None
 
 
 def _namespace(frame: FrameType) -> dict[str, Any]:

@@ -1,15 +1,13 @@
 """Tell the project's files from those of Python, of installed packages and of the run itself."""
 
-import os
 import sysconfig
 import tempfile
 from collections.abc import Callable
-from os import getcwd, readlink  # By name, since a test may be mocking them.
-from os.path import dirname, isabs, join, normpath, relpath
-from pathlib import Path, PurePath
+from pathlib import Path
 
 from pytest_qomino._core.installed import INSTALLED
 from pytest_qomino._selection.inputs import LITTER
+from pytest_qomino._selection.unmocked import os
 
 _OWN_PACKAGES = [Path(__file__).parents[3] / name for name in ("pytest_qomino", "qtcs", "isingcore")]
 _SELECTION = [_OWN_PACKAGES[0] / name for name in ("_selection", "_plugin/selection")]
@@ -38,7 +36,7 @@ class Places:
     def is_scratch(self, path: str) -> bool:
         """`path` is absolute."""
         while path not in self._scratch:
-            if (parent := dirname(path)) == path:
+            if (parent := os.path.dirname(path)) == path:
                 return False
             path = parent
         return True
@@ -70,7 +68,7 @@ class Places:
             return None
         root = self._real_root if folder.startswith(self._real_root) else self._root
         try:
-            parts = relpath(path, root).split(os.sep)
+            parts = os.path.relpath(path, root).split(os.sep)
         except ValueError:  # On another drive.
             parts = path.split(os.sep)
         if any(part in INSTALLED or LITTER.match(part) for part in parts):
@@ -79,26 +77,35 @@ class Places:
 
 
 def _follow(path: str, is_followed: Callable[[str], bool]) -> str:
-    """Unlike ``realpath``, this can stop at a link, and calls nothing that a test may be mocking."""
-    done, num_links = "" if isabs(path) else getcwd(), 0
-    pending = list(reversed(PurePath(path).parts))
+    """Unlike ``realpath``, this can stop at a link."""
+    done, num_links = "" if os.path.isabs(path) else os.getcwd(), 0
+    pending = _steps_left(path)
     while pending:
-        step = normpath(join(done, pending.pop()))
+        step = os.path.normpath(os.path.join(done, pending.pop()))
         try:
-            link = readlink(step) if num_links < _MAX_LINKS and is_followed(step) else None
+            link = os.readlink(step) if num_links < _MAX_LINKS and is_followed(step) else None
         except (OSError, ValueError):
             link = None
         if link is None:
             done = step
         else:
-            pending += reversed(PurePath(link).parts)
+            pending += _steps_left(link)
             num_links += 1
     return done
 
 
+def _steps_left(path: str) -> list[str]:
+    """Return the parts of a path, the last first."""
+    steps = []
+    while (split := os.path.split(path))[0] != path:
+        path = split[0]
+        steps.append(split[1])
+    return [*steps, path]
+
+
 def _folder(path: str | Path) -> str:
-    return join(path, "")
+    return os.path.join(path, "")
 
 
 def absolute(path: str) -> str:
-    return normpath(path if isabs(path) else join(getcwd(), path))
+    return os.path.normpath(path if os.path.isabs(path) else os.path.join(os.getcwd(), path))

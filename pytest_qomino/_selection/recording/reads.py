@@ -1,28 +1,24 @@
-"""Decide which of the files, variables and processes that code touches are inputs, and whose.
+"""Decide which of the files, variables and processes that code touches are inputs, and whose."""
 
-This code runs inside tests, which may have mocked ``open`` or ``os.path``, so it imports those by name.
-"""
-
-import os
-from os import listdir, readlink
-from os.path import dirname, exists, isdir
 from types import FrameType
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from pytest_qomino._selection.inputs import MACHINE_VARIABLES, Inputs, matcher
+from pytest_qomino._selection.packages import normal_name
 from pytest_qomino._selection.parts import MISSING
 from pytest_qomino._selection.recording import events
 from pytest_qomino._selection.recording.callers import Caller, Place, find_caller
 from pytest_qomino._selection.recording.outputs import Outputs
 from pytest_qomino._selection.recording.places import Places, absolute
 from pytest_qomino._selection.recording.trace import Trace
+from pytest_qomino._selection.unmocked import os
 
 _RUNNER_VARIABLES = matcher(["PYTEST_CURRENT_TEST", "PYTEST_XDIST_*", "PYTEST_VERSION", "COV_CORE_*"])
 _ONLY_READ = events.LOOK_EVENTS | events.LISTING_EVENTS
 _SIZE_EVENTS = frozenset({"os.stat", "os.lstat", "os.fstat"})
 _GIVE_SIZE = frozenset({"", "stat", "lstat", "getsize"})
-READ_LATER = ("env:", "import:", "option:", "ini:")
+READ_LATER = ("env:", "import:", "option:", "ini:", "package:", "version:")
 """These inputs get their values as a test is recorded, from what the run knew at its start."""
 
 
@@ -39,6 +35,7 @@ class Reads:
         self.plugins: set[str] = set()
         self.by_plugin: dict[str, Trace] = {}
         self.of_workers: str | None = None
+        self.has_started_pool = False
         self.outputs = Outputs(places)
         self._places, self._inputs, self._traces, self._files = places, inputs, traces, files
         self._run = traces[0]
@@ -57,11 +54,32 @@ class Reads:
         caller = find_caller(frame, self._files)
         if name == "*" and "unittest.mock" in caller.through:
             return  # patch.dict() copies the environment only to put it back.
+        if caller.kind != "runner":
+            self._traces[-1].variables_read.add(name)
         if caller.kind == "project" or (caller.kind == "library" and name == "*" and not caller.is_importing):
             self.add(self._traces[-1], f"env:{name}", caller.place)
         elif caller.kind == "library" and not MACHINE_VARIABLES.match(name):
             # A library reads its settings once and keeps them. One that scans on import looks for its prefix.
             self.add(self._run, f"env:{caller.package.upper()}_*" if name == "*" else f"env:{name}", None)
+
+    def on_variable_set(self, given: str | bytes, frame: FrameType) -> None:
+        name = os.fsdecode(given)
+        # What a library sets as it loads is the same whoever loads it.
+        if not _RUNNER_VARIABLES.match(name) and not find_caller(frame, self._files).is_importing:
+            self._traces[-1].variables_set.add(name)
+
+    def on_metadata(self, name: str | None, frame: FrameType) -> None:
+        """`name` is that of the package whose metadata is asked for, or None if all are listed."""
+        while frame.f_back and str(frame.f_globals.get("__name__")).startswith("importlib.metadata"):
+            if frame.f_code.co_name == "entry_points":  # The run's context holds those.
+                return
+            frame = frame.f_back
+        caller = find_caller(frame, self._files)
+        key = f"package:{normal_name(name) if name else '*'}"
+        if caller.kind == "project":
+            self.add(self._traces[-1], key, caller.place)
+        elif caller.kind == "library" and name:
+            self.add(self._run, key)
 
     def on_working_folder(self, frame: FrameType) -> None:
         if (caller := find_caller(frame, self._files)).kind == "project" and caller.place:
@@ -75,16 +93,18 @@ class Reads:
             key = "network:connection"
         elif "subprocess" in caller.through and event != "subprocess.Popen":
             return
-        elif "multiprocessing.process" in caller.through:
-            key = "process:multiprocessing"
+        elif event == "multiprocessing" or "multiprocessing.process" in caller.through:
+            key, self.has_started_pool = "process:multiprocessing", True
         else:
-            named = event in ("subprocess.Popen", "multiprocessing") and arguments[0]
+            named = event == "subprocess.Popen" and arguments[0]
             key = "process:" + (
                 os.path.basename(os.fsdecode(arguments[0])) if named else event.removeprefix("os.")
             )
         self.add(self._traces[-1], key, caller.place)
 
     def on_path(self, event: str, arguments: tuple[Any, ...], frame: FrameType) -> None:
+        if event == "os.chdir":
+            self._traces[-1].changes_folder = True
         if event in ("os.rename", "os.link", "os.symlink"):
             self._on_new_name(event, arguments, frame)
         given = arguments[1] if event == "os.rename" else arguments[0]
@@ -100,7 +120,7 @@ class Reads:
         if isinstance(given, int):
             if event == "open" or caller.kind != "project" or not caller.through <= {"os"}:
                 return
-            if not os.path.isabs(given := readlink(f"/proc/self/fd/{given}")):  # Such as a pipe.
+            if not os.path.isabs(given := os.readlink(f"/proc/self/fd/{given}")):  # Such as a pipe.
                 return
         file = os.fsdecode(given)
         if event == "sqlite3.connect" and file.startswith("file:"):
@@ -118,9 +138,11 @@ class Reads:
         if trace is not self._run:
             self._pass_on(trace, event, file, flags, caller)
         if writes := event in ("os.rename", "os.mkdir") or flags & (os.O_TRUNC | os.O_EXCL | os.O_WRONLY):
-            self._needs_folder(trace, dirname(self._places.target(file)), caller)
+            self._needs_folder(trace, os.path.dirname(self._places.target(file)), caller)
         if (path := self._places.name(file)) is None:
             return
+        if event in ("open", "os.rename", "sqlite3.connect"):
+            self.add(trace, f"opened:{path}")
         if self.of_workers and f"{path}/".startswith(f"{self.of_workers}/"):
             # Which worker makes a file, and which only finds it, changes from run to run.
             if path != self.of_workers or event in events.LISTING_EVENTS:
@@ -134,15 +156,17 @@ class Reads:
             self._on_write(trace, file, path, replaces=replaces)
         elif path in trace.written:
             if path in trace.begun and event not in events.LOOK_EVENTS and "shutil" not in caller.through:
-                key = f"{'folder' if isdir(file) else 'file'}:{path}"
+                key = f"{'folder' if os.path.isdir(file) else 'file'}:{path}"
                 if not self._inputs.is_ignored(key):
                     trace.inputs.setdefault(key, (MISSING, set()))  # As the test found it.
         elif self._counts(event, file, path, caller):
             traces = [self._run if caller.is_cached else trace]
             if caller.package in self.plugins:
                 traces.append(self.by_plugin.setdefault(caller.package, Trace()))
-            is_relative = caller.place and not os.path.isabs(file)
-            for key in self._keys(event, file, path, caller) + ["cwd:"] * bool(is_relative):
+            keys = self._keys(event, file, path, caller)
+            if caller.place and not os.path.isabs(file):
+                keys.append("cwd:")
+            for key in keys:
                 for reader in traces:
                     self.add(reader, key, caller.place if reader is trace else None)
 
@@ -153,7 +177,7 @@ class Reads:
         """What is done to a file under a new name in scratch must count for the old one."""
         old, new = map(os.fsdecode, arguments[:2])
         if event != "os.link":
-            old = os.path.join(dirname(new), old) if event == "os.symlink" else old
+            old = os.path.join(os.path.dirname(new), old) if event == "os.symlink" else old
             self.on_path("os.path", (old,), frame)
         if event == "os.rename" and self._places.name(new) is None and self._places.name(old) is not None:
             for folder, _, names in os.walk(old):
@@ -183,17 +207,21 @@ class Reads:
         if replaces:
             trace.begun.discard(path)
             trace.written.add(path)
-        elif path not in trace.written and not exists(file):
+        elif path not in trace.written and not os.path.exists(file):
             trace.begun.add(path)
             trace.written.add(path)
 
     def _keys(self, event: str, file: str, path: str, caller: Caller) -> list[str]:
         if event in events.LISTING_EVENTS:
-            # An entry's stat() raises no event. The standard library's own walks only ask for its type.
-            names = listdir(file) if event == "os.scandir" and not caller.through and isdir(file) else []
+            # An entry's os.stat() raises no event. The standard library's own walks only ask for its type.
+            names = (
+                os.listdir(file)
+                if event == "os.scandir" and not caller.through and os.path.isdir(file)
+                else []
+            )
             entries = filter(None, (self._places.name(os.path.join(file, name)) for name in names))
             return [f"folder:{path}", *(f"{kind}:{entry}" for entry in entries for kind in ("file", "mode"))]
-        if event == "open" and isdir(file) and "shutil" not in caller.through:
+        if event == "open" and os.path.isdir(file) and "shutil" not in caller.through:
             return [f"folder:{path}"]  # What is then done through the descriptor has no path.
         is_look = event in events.LOOK_EVENTS
         # Path(__file__).resolve() says nothing of a module's content.
@@ -202,22 +230,27 @@ class Reads:
         is_module = is_look and not sees_content and path in self._files.values()
         may_ask_for_link = event == "os.lstat" and "glob" not in caller.through
         sees_mode = event in events.STATUS_EVENTS and (may_ask_for_link or not caller.only_tests_existence)
-        return [f"file:{path}"] * (not is_module) + [f"mode:{path}"] * sees_mode
+        keys = [] if is_module else [f"file:{path}"]
+        if sees_mode:
+            keys.append(f"mode:{path}")
+        return keys
 
     def _counts(self, event: str, file: str, path: str, caller: Caller) -> bool:
         """Return whether a read is of data, rather than a tool's look at source code or at the machine."""
         is_look = event in events.LOOK_EVENTS
-        if "shutil" in caller.through and not os.path.isabs(file) and not exists(file):
+        if "shutil" in caller.through and not os.path.isabs(file) and not os.path.exists(file):
             return is_look  # rmtree() opens names relative to a descriptor.
         is_outside = path.startswith("..")
-        if is_outside and is_look and isdir(file):  # Resolving a path looks at every folder on the way.
+        if (
+            is_outside and is_look and os.path.isdir(file)
+        ):  # Resolving a path looks at every folder on the way.
             return caller.kind == "project" and event != "os.lstat" and not path.endswith("..")
         if caller.kind == "project":
             return True
         if path.endswith(".py") and (caller.package == "hypothesis" or "linecache" in caller.through):
             return False
         if is_outside and (caller.is_importing or caller.place is None):
-            return not self._places.is_system(file) and not isdir(file)
+            return not self._places.is_system(file) and not os.path.isdir(file)
         return True
 
 

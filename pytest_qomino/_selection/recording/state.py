@@ -1,194 +1,261 @@
-"""Pass what one test left behind on to the later tests that can reach it.
+"""Pass on what a test, a fixture or an import left in shared state to those that use that state later.
 
-Only the first caller of a cached function runs it, so tracing alone would let every later caller go
-unselected when that function, or anything that it calls or reads, changes.
+The rule is blunt. Whoever changes a shared variable passes on all that it depends on. Only where the function
+that did it is known, as for a cache, is that cut down to the function and its callees.
 """
 
-from collections.abc import Collection, Container, Iterable
-from types import ModuleType
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from types import FunctionType
 
-from pytest_qomino._selection.recording.heap import Heap
-from pytest_qomino._selection.recording.nodes import Change, Node
+from pytest_qomino._selection.context import NATIVE_VARIABLES
+from pytest_qomino._selection.inputs import matcher
+from pytest_qomino._selection.parts import digest
+from pytest_qomino._selection.recording.calls import with_aliases, with_callees
+from pytest_qomino._selection.recording.fingerprints import Fingerprint, attributes
+from pytest_qomino._selection.recording.modules import Modules
+from pytest_qomino._selection.recording.observer import Observer
+from pytest_qomino._selection.recording.trace import Trace
 from pytest_qomino._selection.recording.usage import Usage
-from pytest_qomino._selection.recording.ways import Root, Ways, find_ways, function_name
-from pytest_qomino._selection.recording.writers import CONSTRUCTORS, Writers
-from pytest_qomino._selection.source.outline import Block, matches
+from pytest_qomino._selection.recording.variables import Variable, Variables
+from pytest_qomino._selection.sharing import PROCESS, Changes
+from pytest_qomino._selection.source.outline import Block
+from pytest_qomino._selection.unmocked import os
 
-_ALL_NAMES = frozenset({"globals", "vars", "__dict__", "getmembers"})
+_ENVIRONMENT, _FILE = "environment variable ", "the file "
+_READ_NATIVELY = matcher(NATIVE_VARIABLES)
+
+
+@dataclass(slots=True, kw_only=True)
+class Exchange:
+    """What one test, fixture or import took from shared state, and what it left there.
+
+    Attributes:
+        inherited: What went into the state that it uses, by a description of that state.
+        uses: The names of the variables that it can reach.
+        changed: The variables that it changed, and `changes` the same as its record holds them.
+        follows: The tests that changed those last.
+        follows_loosely: The same for caches and settings, which a test usually fills or sets for itself.
+        imports: The modules whose import changed them.
+    """
+
+    inherited: dict[str, Usage] = field(default_factory=dict)
+    uses: set[str] = field(default_factory=set)
+    changed: set[Variable] = field(default_factory=set)
+    changes: Changes = field(default_factory=dict)
+    follows: set[str] = field(default_factory=set)
+    follows_loosely: set[str] = field(default_factory=set)
+    imports: set[str] = field(default_factory=set)
+
+
+@dataclass(slots=True)
+class _Legacy:
+    """What went into one variable, and who put it there."""
+
+    usage: Usage = field(default_factory=Usage)
+    last_test: str = ""
+    fillers: set[str] = field(default_factory=set)
+    imports: set[str] = field(default_factory=set)
 
 
 class SharedState:
-    """What went into the objects that outlived the test, fixture or import that changed them.
-
-    Attributes:
-        held: What the objects that pytest holds are called in an explanation.
-    """
-
-    def __init__(self, heap: Heap, test_paths: Container[str], aliases: dict[str, set[str]]) -> None:
-        self.held: dict[Node, str] = {}
-        self._heap, self._test_paths, self._aliases = heap, test_paths, aliases
-        self._left: dict[Change, Usage] = {}
-        self._by_root: dict[Root, Usage] = {}
-        self._by_name: dict[str, list[Root]] = {}
-        self._ways: dict[Change, Ways] = {}
-        self._leads: dict[Block, set[str]] = {}  # Of the names in each function, those that lead to state.
-        self._num_names = 0
-        self._on_ways: set[Node] = set()
-        self._unseen: dict[str, Usage] = {}
-        self._definitions: dict[str, Usage] = {}
+    def __init__(self, observer: Observer, modules: Modules) -> None:
+        self.variables = Variables(observer.places.is_scratch)
+        self._observer, self._modules = observer, modules
+        self._legacies: dict[str, _Legacy] = {}
         self._compiled: dict[str, set[Block]] = {}
-        self._compiled_usage: dict[Block, Usage] = {}
+        self._environment: dict[str, str | None] = dict(os.environ)
+        self._working_folder = _working_folder()
 
-    @property
-    def is_empty(self) -> bool:
-        return not (self._left or self._compiled or self._definitions)
+    def changed_by_imports(self) -> dict[str, set[str]]:
+        """Return the paths of the modules whose import changed each variable."""
+        return {name: legacy.imports for name, legacy in self._legacies.items() if legacy.imports}
 
-    @property
-    def has_compiled(self) -> bool:
-        return bool(self._compiled)
+    def exchange(
+        self,
+        trace: Trace,
+        usage: Usage,
+        *,
+        paths: frozenset[str] | None = None,
+        given: Iterable[Variable] = (),
+        behind: Iterable[Usage] = (),
+        test: str = "",
+        module: str = "",
+    ) -> Exchange:
+        """Settle what has just ended: a `test`, the import of a `module`, or anything else.
 
-    @property
-    def gates(self) -> Collection[str]:
-        """The classes of the gates whose definitions have been built."""
-        return self._definitions.keys()
-
-    def holds_state(self, node: Node) -> bool:
-        return Root("", node=node) in self._by_root
-
-    def add_compiled(self, block: Block, node: Node | None = None) -> None:
-        """Take note of a function that something else, such as numba, may run in Python's place."""
-        roots = self._find_ways(Change(node, "")).roots if node else ()
-        for name in {block.name, *(root.name for root in roots)} - {""}:
-            self._compiled.setdefault(name, set()).add(block)
-        self._compiled_usage.setdefault(block, Usage({block: 0}))
-
-    def add_definition(self, gate: str, usage: Usage) -> None:
-        self._definitions.setdefault(gate, Usage()).add(usage)
-
-    def inherit(
-        self, usage: Usage, nodes: Iterable[Node], gates: Iterable[str], modules: Container[str] | None
-    ) -> dict[str, Usage]:
-        """Return what went into the state that `usage` can reach, by a description of the way.
-
-        It reaches `nodes`, the definitions of `gates`, and what it names in `modules`, or in any if None.
+        It can reach the variables that pytest has `given` it, and those that it names in `paths`.
+        What it leaves may also come from the shared fixtures `behind` it.
         """
-        found = {
-            f"the definition of a shared {g}": self._definitions[g] for g in self._definitions.keys() & gates
+        blocks = [*usage.blocks]
+        names = usage.mentions().union(block.name for block in blocks)
+        if module:
+            names |= self._modules.outline(module).used
+            blocks.append(self._modules.outline(module).top)
+        new = self.variables.new(usage.modules if paths is None else paths)
+        reached = self.variables.named(names, blocks, paths).union(given)
+        changed = self.variables.changed(reached | new)
+        changed |= {each: None for each in reached - changed.keys() if each in trace.changed_by_imports}
+        if module:  # What it found changed may be the work of whatever imports it.
+            self._observer.current_trace().changed_by_imports.update(changed)
+        overwritten = self._overwritten(reached, blocks)
+        exchange = Exchange(uses={each.name for each in reached - overwritten if self._has_state(each)})
+        exchange.changed = set(changed)
+        exchange.uses.update(_ENVIRONMENT + name for name in trace.variables_read)
+        files = (key.removeprefix("file:") for key in trace.inputs if key.startswith("file:"))
+        exchange.uses.update(_FILE + path for path in files if f"opened:{path}" in trace.inputs)
+        self._inherit(exchange, trace, names)
+        for variable in overwritten:
+            self._legacies.pop(variable.name, None)
+        self._bequeath(exchange, trace, [usage, *behind], changed, test=test, module=module)
+        return exchange
+
+    def _has_state(self, variable: Variable) -> bool:
+        return variable.seen is not None or variable.name in self._legacies
+
+    def _inherit(self, exchange: Exchange, trace: Trace, names: set[str]) -> None:
+        if "*" in trace.variables_read:
+            exchange.uses.update(name for name in self._legacies if name.startswith(_ENVIRONMENT))
+        for name in self._legacies.keys() & {PROCESS, *exchange.uses}:
+            legacy = self._legacies[name]
+            exchange.inherited[_source(name)] = legacy.usage
+            exchange.follows.update(filter(None, [legacy.last_test]))
+            exchange.follows_loosely |= legacy.fillers
+            exchange.imports |= legacy.imports
+        if trace.fed_by:
+            exchange.inherited["a file that was written earlier in the run"] = Usage.union(trace.fed_by)
+        if compiled := self._compiled_among(names):
+            exchange.inherited["a function that a library compiles"] = Usage(dict.fromkeys(compiled, 0))
+
+    def _bequeath(
+        self,
+        exchange: Exchange,
+        trace: Trace,
+        usages: list[Usage],
+        changed: dict[Variable, Fingerprint | None],
+        *,
+        test: str,
+        module: str,
+    ) -> None:
+        usage = usages[0]
+        settings = self._changed_settings(trace)
+        configurers = self._configurers(usage, module)
+        if not (changed or settings or configurers or trace.output):
+            return
+        everything = Usage.union([*usages, *exchange.inherited.values()])
+        if trace.output is not None:
+            trace.output.add(everything)
+        if module:
+            everything = Usage(modules={module})
+
+        def leave(name: str, source: Usage, signatures: Iterable[str] = ()) -> None:
+            legacy = self._legacies.setdefault(name, _Legacy())
+            has_grown = legacy.usage.add(source)
+            if module:
+                legacy.imports.add(module)
+            elif test and source is everything:
+                legacy.last_test = test
+            elif test and has_grown:
+                legacy.fillers.add(test)
+            exchange.changes.setdefault(name, []).extend(sorted(signatures) or [_signature(source)])
+
+        for name in settings:
+            leave(name, everything)
+        if configurers and module:
+            leave(PROCESS, everything)
+        elif configurers:
+            source = Usage(dict.fromkeys(configurers, 0))
+            if computing := [block for block in configurers if block.computes_setting]:
+                source.add(self._with_callees(computing, usage))
+            leave(PROCESS, source)
+        for variable, before in changed.items():
+            if variable.is_replaced_code:  # No earlier record lists the functions and classes that it names.
+                variable.is_replaced_code = False
+                if module:
+                    leave(PROCESS, everything)
+                exchange.changes.setdefault(PROCESS, []).append(digest(variable.name))
+            if variable.seen and (name := _wrapped_function(variable)) and not module:
+                callers = [block for block in usage.blocks if block.name == name]
+                old, new = before.digests if before else None, variable.seen.digests
+                if callers:
+                    leave(variable.name, self._with_callees(callers, usage), (new or set()) - (old or set()))
+                elif new and old and not new <= old:  # It changed a result that it got from the cache.
+                    leave(variable.name, everything)
+            else:
+                leave(variable.name, everything)
+
+    def _changed_settings(self, trace: Trace) -> set[str]:
+        """Return the names for what it left changed of files, the environment and the working folder."""
+        changed = {_FILE + path for path in trace.written}
+        for name in trace.variables_set:
+            if (value := os.environ.get(name)) != self._environment.get(name):
+                self._environment[name] = value
+                changed.add(PROCESS if _READ_NATIVELY.match(name) else _ENVIRONMENT + name)
+        if trace.changes_folder and (folder := _working_folder()) != self._working_folder:
+            self._working_folder = folder
+            changed.add(PROCESS)
+        return changed
+
+    def _configurers(self, usage: Usage, module: str) -> list[Block]:
+        """Return the code that ran a statement which may change the settings of a library."""
+        masks = {block: mask for block, mask in usage.blocks.items() if block.configures}
+        if module:
+            masks[self._modules.outline(module).top] = -1
+        own = self._observer.imports.packages
+        return [
+            block
+            for block, ran in masks.items()
+            if any(statements & ran for package, statements in block.configures.items() if package not in own)
+        ]
+
+    def _overwritten(self, variables: set[Variable], blocks: list[Block]) -> set[Variable]:
+        """Return the objects whose every attribute a test sets first of all, as it does with a seed."""
+        blocks = [block for block in blocks if block.overwrites]
+        openings = (block for block in blocks if block.name.lower().startswith(("test", "setup")))
+        names = {
+            name for block in openings if self._modules.is_test_code(block.path) for name in block.overwrites
         }
-        self._follow_new_links()
-        if not (self._by_root or self._compiled):
-            return found
-        names = {*usage.names}
-        if len(self._by_name) + len(self._compiled) != self._num_names:
-            self._num_names, self._leads = len(self._by_name) + len(self._compiled), {}
-        for block in usage.blocks.keys() - self._leads.keys():
-            mentions = {*block.names, block.owner, block.name} - {""}
-            known = (self._by_name.keys(), self._compiled.keys(), _ALL_NAMES)
-            self._leads[block] = {name for each in known for name in mentions & each} | block.patterns
-        names.update(*filter(None, map(self._leads.__getitem__, usage.blocks)))
-        patterns = {name for name in names if "*" in name} | ({"*"} if names & _ALL_NAMES else set())
-        if patterns:
-            names.update(name for name in (*self._by_name, *self._compiled) if matches(name, patterns))
-        roots = [root for name in self._by_name.keys() & names for root in self._by_name[name]]
-        for root in (*roots, *(Root("", node=node) for node in nodes)):
-            if root in self._by_root and (modules is None or not root.path or root.path in modules):
-                found[self._describe(root)] = self._by_root[root]
-        seen: set[Block] = set()
-        while blocks := {b for name in self._compiled.keys() & names for b in self._compiled[name]} - seen:
-            seen |= blocks
-            for block in (block for block in blocks if modules is None or block.path in modules):
-                found[f"{block.key} in {block.path}, which a library wraps"] = self._compiled_usage[block]
-                names |= block.names
+        if not names:
+            return set()
+        names = names.union(*(setter.overwrites for setter in blocks if setter.name in names))
+        members = {each: attributes(each.read()).keys() for each in variables if each.seen and each.path}
+        return {variable for variable, keys in members.items() if keys and keys <= names}
+
+    def _compiled_among(self, names: set[str]) -> set[Block]:
+        """A compiler such as numba runs a function in Python's place, so it counts for all who name it."""
+        while self._observer.compiled:
+            if (block := self._modules.block_at(self._observer.compiled.pop())).key:
+                self._compiled.setdefault(block.name, set()).add(block)
+        found: set[Block] = set()
+        while self._compiled and names:
+            names = with_aliases(names, self._modules.aliases)
+            new = {block for name in self._compiled.keys() & names for block in self._compiled[name]} - found
+            found |= new
+            names = set().union(*(block.names for block in new))
         return found
 
-    def learn(self, usage: Usage, changes: list[Change], *, importing: str | None = None) -> None:
-        """Remember what went into these changes. `importing` names the module whose import made them."""
-        compiled = [
-            block for block in self._compiled_usage.keys() & usage.blocks.keys() if usage.blocks[block]
-        ]
-        changes = [change for change in changes if _is_state(change)]
-        is_stale = False
-        writers = Writers(usage, self._aliases, self._test_paths) if changes or compiled else None
-        for block in compiled:
-            assert writers is not None
-            self._compiled_usage[block].add(writers.follow([block]))
-        for change in changes:
-            assert writers is not None
-            ways = self._find_ways(change)
-            made = writers.of(change, ways) if ways.roots else None
-            if importing and any(root.path for root in ways.roots):  # As when it adds itself to a registry.
-                made = Usage(dict(made.blocks) if made else {}, modules={importing})
-            if change.name and change in self._left:
-                del self._left[change]
-                is_stale = True
-            if made and self._left.setdefault(change, Usage()).add(made) and not is_stale:
-                self._index(change)
-        if is_stale:
-            self._index_all()
-
-    def through_unseen_objects(self, usage: Usage) -> dict[str, Usage]:
-        """Exchange what may lie in objects that the test did not make, and that only a library holds."""
-        methods = [
-            b for b, mask in usage.blocks.items() if mask and b.owner and b.path not in self._test_paths
-        ]
-        made = {block.owner for block in methods if block.name in CONSTRUCTORS}
-        classes = (
-            {b.owner for b in methods if b.assigned or b.owner in self._unseen} - made - self._heap.classes
-        )
-        if not classes:
-            return {}
-        writers, found = Writers(usage, self._aliases, self._test_paths), {}
-        for cls in classes - usage.mentions():
-            left = self._unseen.setdefault(cls, Usage())
-            found[f"an object of {cls} that a library holds"] = left
-            left.add(writers.follow(block for block in methods if block.owner == cls and block.assigned))
-        return found
-
-    def _follow_new_links(self) -> None:
-        linked, self._heap.linked = self._heap.linked, {}
-        for node in self._on_ways.intersection(linked):
-            for more in (find_ways(holder, self.held) for holder in linked[node]):
-                self._on_ways |= more.nodes
-                for change, ways in self._ways.items():
-                    if node in ways.nodes:
-                        new = more.roots - ways.roots
-                        ways.extend(more)
-                        if change in self._left:
-                            self._index(change, new)
-
-    def _index(self, change: Change, roots: set[Root] | None = None) -> None:
-        for root in self._find_ways(change).roots if roots is None else roots:
-            if root not in self._by_root:
-                self._by_root[root] = Usage()
-                self._by_name.setdefault(root.name, []).extend([root] if root.name else [])
-            self._by_root[root].add(self._left[change])
-
-    def _index_all(self) -> None:
-        self._left = {change: usage for change, usage in self._left.items() if change.node.batch is not None}
-        # The test that is being recorded may have used a fixture that has been torn down since.
-        before, self._by_name, self._num_names = self._by_root, {}, -1
-        self._by_root = {root: usage for root, usage in before.items() if root.node}
-        for change in self._left:
-            self._index(change)
-        for root, usage in self._by_root.items():
-            if (old := before.get(root)) and old.is_same(usage):
-                usage.parts = old.parts
-
-    def _find_ways(self, change: Change) -> Ways:
-        if change not in self._ways:
-            self._ways[change] = find_ways(change, self.held)
-            self._on_ways |= self._ways[change].nodes
-        return self._ways[change]
-
-    def _describe(self, root: Root) -> str:
-        if root.node is None:
-            return f"what an earlier test or import left in {root.name} in {root.path}"
-        held = self.held.get(root.node)
-        return f"what an earlier test left in {held}" if held else f"the cache of {function_name(root.node)}"
+    def _with_callees(self, start: list[Block], usage: Usage) -> Usage:
+        return with_callees(start, usage, self._modules.aliases, self._modules.is_test_code)
 
 
-def _is_state(change: Change) -> bool:
-    """Leave out what Python itself notes in modules and classes."""
-    node, name = change
-    is_note = name.startswith("__") and name.endswith("__")
-    return not (node.path and (is_note or type(node.attributes.get(name)) is ModuleType))
+def _source(name: str) -> str:
+    return f"what an earlier test or import left in {name}"
+
+
+def _wrapped_function(variable: Variable) -> str:
+    """Return the name of the function, if the variable holds a cache or a compiler's stand-in for one."""
+    value = variable.read()
+    function = None if type(value) is FunctionType else attributes(value).get("__wrapped__")
+    return function.__name__ if type(function) is FunctionType and function.__name__.isidentifier() else ""
+
+
+def _signature(usage: Usage) -> str:
+    inputs = [f"{key} {read.value}" for key, read in usage.inputs.items()]
+    return digest(" ".join(sorted([*(block.digest for block in usage.blocks), *inputs])))
+
+
+def _working_folder() -> str:
+    try:
+        return os.getcwd()
+    except OSError:
+        return ""

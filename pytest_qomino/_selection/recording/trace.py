@@ -1,15 +1,12 @@
 """What is seen while a test, a fixture or an import is under way, before any source is read."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
-from weakref import WeakValueDictionary
 
 from pytest_qomino._selection.recording.callers import Place
-from pytest_qomino._selection.recording.nodes import Change, Node
 from pytest_qomino._selection.recording.usage import Usage
-
-Built = WeakValueDictionary[int, Any]
-"""Definitions of gates by their ids. Each leaves as it dies, since another may then get its id."""
+from pytest_qomino._selection.recording.variables import Variable
 
 
 @dataclass(eq=False, slots=True)
@@ -27,11 +24,10 @@ class Trace:
         begun: Of those, the folders and the files opened to append, whose content another run may find there.
         output: What went into the files that it wrote, which is known once it has ended.
         fed_by: The same for the files that it read, and that another wrote.
-        changes: What it changed in objects that were there before it.
-        hits: The ``functools`` caches that answered for it.
-        built: What ran to build the definitions of gates, by their class.
-        reused: The classes of the gates whose definitions it found built by another.
-        definitions: The definitions that it built or copied from those.
+        variables_read: The environment variables that it read, or that a library read for it.
+        variables_set: Those that it set or removed.
+        changes_folder: Whether it changed the working folder.
+        changed_by_imports: The shared variables that were found changed as an import inside it ended.
     """
 
     lines: dict[str, set[int]] = field(default_factory=dict)
@@ -44,15 +40,10 @@ class Trace:
     begun: set[str] = field(default_factory=set)
     output: Usage | None = None
     fed_by: set[Usage] = field(default_factory=set)
-    changes: list[Change] = field(default_factory=list)
-    hits: set[Node] = field(default_factory=set)
-    built: dict[str, "Trace"] = field(default_factory=dict)
-    reused: set[str] = field(default_factory=set)
-    definitions: Built = field(default_factory=WeakValueDictionary)
-
-    def with_built(self) -> list["Trace"]:
-        """Return itself and the traces of the definitions that were built inside it."""
-        return [self, *(trace for built in list(self.built.values()) for trace in built.with_built())]
+    variables_read: set[str] = field(default_factory=set)
+    variables_set: set[str] = field(default_factory=set)
+    changes_folder: bool = False
+    changed_by_imports: set[Variable] = field(default_factory=set)
 
 
 @dataclass(eq=False, slots=True, kw_only=True)
@@ -60,6 +51,7 @@ class Module:
     """A file of the project, as it was when it was imported.
 
     Attributes:
+        loaded: A weak reference to the module itself, once its import has ended.
         about: Its ordinary classes, and the libraries of their bases, once its import has ended.
     """
 
@@ -67,4 +59,5 @@ class Module:
     content: bytes
     package: str
     trace: Trace = field(default_factory=Trace)
+    loaded: Callable[[], object] = lambda: None
     about: dict[str, Any] = field(default_factory=dict)

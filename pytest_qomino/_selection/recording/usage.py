@@ -1,8 +1,17 @@
 """What something depends on, in terms of the project's functions."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from pytest_qomino._selection.source.outline import Block
+
+
+class Read(NamedTuple):
+    """The value of an input, and the functions that read it."""
+
+    value: str
+    readers: frozenset[Block] = frozenset()
 
 
 @dataclass(eq=False, slots=True)
@@ -11,7 +20,6 @@ class Usage:
 
     Attributes:
         blocks: For each function, the mask of its statements that ran; 0 if it is needed for another reason.
-        inputs: For each input, its value and the functions that read it.
         modules: The paths of the modules that it imported.
         listed: Those of them in which it may notice any new function.
         names: What it mentions outside `blocks`.
@@ -19,20 +27,27 @@ class Usage:
     """
 
     blocks: dict[Block, int] = field(default_factory=dict)
-    inputs: dict[str, tuple[str, frozenset[Block]]] = field(default_factory=dict)
+    inputs: dict[str, Read] = field(default_factory=dict)
     modules: set[str] = field(default_factory=set)
     listed: set[str] = field(default_factory=set)
     names: set[str] = field(default_factory=set)
     parts: list[str] | None = None
+
+    @classmethod
+    def union(cls, usages: Iterable["Usage"]) -> "Usage":
+        total = cls()
+        for usage in usages:
+            total.add(usage)
+        return total
 
     def add(self, other: "Usage") -> bool:
         """Return whether it now depends on more."""
         size = self._size()
         for block, mask in other.blocks.items():
             self.blocks[block] = self.blocks.get(block, 0) | mask
-        for key, (value, readers) in other.inputs.items():
-            known, others = self.inputs.get(key, (value, readers))
-            self.inputs[key] = known, others | readers
+        for key, read in other.inputs.items():
+            known = self.inputs.get(key, read)
+            self.inputs[key] = Read(known.value, known.readers | read.readers)
         self.modules |= other.modules
         self.listed |= other.listed
         self.names |= other.names
@@ -40,17 +55,8 @@ class Usage:
             self.parts = None
         return has_grown
 
-    def is_same(self, other: "Usage") -> bool:
-        sets = ("inputs", "modules", "listed", "names")
-        return self.blocks.keys() == other.blocks.keys() and all(
-            getattr(self, s) == getattr(other, s) for s in sets
-        )
-
     def mentions(self) -> set[str]:
         return self.names.union(*(block.names for block in self.blocks))
-
-    def patterns(self) -> set[str]:
-        return {name for name in self.names if "*" in name}.union(*(block.patterns for block in self.blocks))
 
     def _size(self) -> int:
         return len(self.blocks) + len(self.inputs) + len(self.modules) + len(self.listed) + len(self.names)

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
 from typing import Any
+
+from pytest_qomino._selection.unmocked import fnmatch
 
 
 @dataclass(eq=False, slots=True)
@@ -12,34 +13,30 @@ class Block:
 
     Attributes:
         owner: The name of its class, if it is a method.
-        enclosing: The name of the function around it, if there is one.
-        names: The global names, attributes and name-like strings that it mentions.
+        names: The global names, attributes and name-like strings and names of files that it mentions.
         patterns: Shell patterns for the names that it computes, as in ``getattr(rules, f"rule_{name}")``.
-        assigned: The attributes and globals to which it assigns.
-        fills: Whether it sets an item, or calls a method such as ``append``.
+        configures: For each package whose settings it may change, the mask of the statements that do so.
+        computes_setting: Whether any of those statements needs more than literals.
+        overwrites: The attributes that it assigns before it does anything else.
         shares_line: Whether it begins on the line of its ``def``, which also runs on import.
         is_decorated: Whether it has a decorator that may call it.
-        has_arguments: Whether it takes any besides ``self`` or ``cls``.
         calls_argument: Whether it calls something that was passed to it.
-        serves_caller: Whether it stores an argument as it is, or only hands out a variable.
     """
 
     path: str
     key: str
     name: str
     owner: str = ""
-    enclosing: str = ""
     digest: str = ""
     num_statements: int = 0
     names: set[str] = field(default_factory=set)
     patterns: set[str] = field(default_factory=set)
-    assigned: set[str] = field(default_factory=set)
-    fills: bool = False
+    configures: dict[str, int] = field(default_factory=dict)
+    computes_setting: bool = False
+    overwrites: set[str] = field(default_factory=set)
     shares_line: bool = False
     is_decorated: bool = False
-    has_arguments: bool = False
     calls_argument: bool = False
-    serves_caller: bool = False
 
     def mentions(self, name: str) -> bool:
         return name in self.names or matches(name, self.patterns)
@@ -59,6 +56,7 @@ class Outline:
         aliases: For each name bound at the top level or in a class, the names that its definition mentions.
         used: The names whose values the top level uses, other than to import, annotate or inherit.
         lazy_imports: The modules that it may import only once their names are used, with dots if relative.
+        version_lines: The lines that only give ``__version__`` its value.
         num_warnings: How many Python's parser gave.
     """
 
@@ -72,6 +70,7 @@ class Outline:
     aliases: dict[str, set[str]] = field(default_factory=dict)
     used: set[str] = field(default_factory=set)
     lazy_imports: set[str] = field(default_factory=set)
+    version_lines: set[int] = field(default_factory=set)
     num_warnings: int = 0
 
     def summary(self) -> dict[str, Any]:
@@ -82,4 +81,4 @@ class Outline:
 
 
 def matches(name: str, patterns: Iterable[str]) -> bool:
-    return any(fnmatchcase(name, pattern) for pattern in patterns)
+    return any(fnmatch.fnmatchcase(name, pattern) for pattern in patterns)

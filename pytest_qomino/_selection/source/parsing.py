@@ -1,17 +1,17 @@
 """Read a file's outline in one pass. Comments, layout and line endings change none of its digests."""
 
-import ast
-import re
 import sys
 import warnings
 from dataclasses import dataclass, field
 
 from pytest_qomino._selection.parts import digest
-from pytest_qomino._selection.source import syntax
+from pytest_qomino._selection.source import effects, syntax
 from pytest_qomino._selection.source.outline import Block, Outline
+from pytest_qomino._selection.unmocked import ast, re
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _DOTTED_NAME = re.compile(r"[A-Za-z_][\w.:]{0,200}")
+_FILE_NAME = re.compile(r"(?:\S{0,200}/)?([\w.+-]{1,100})")
 _FORMATTED_ATTRIBUTE = re.compile(r"\.(\w+)[}!:]")
 _FOUND_BY_NAME = re.compile(r"__\w+__|pytest_|(async_?)?(set_?up|tear_?down)|load_tests", re.IGNORECASE)
 _CALLED_BY_SUBCLASSING = ("__init_subclass__", "__class_getitem__")
@@ -34,7 +34,7 @@ def parse(path: str, content: bytes) -> Outline | None:
 
 @dataclass(slots=True)
 class _Scope:
-    """What one pass over some nodes gathers. `stored` holds the variables whose values are put somewhere."""
+    """What one pass over some nodes gathers."""
 
     block: Block
     prefix: str = ""
@@ -42,7 +42,6 @@ class _Scope:
     loaded: set[str] = field(default_factory=set)
     bound: set[str] = field(default_factory=set)
     called: set[str] = field(default_factory=set)
-    stored: set[str] = field(default_factory=set)
     yields: bool = False
 
 
@@ -52,6 +51,8 @@ class _Reader:
         self._holds_tests = bool(_TEST_FILE.search(path))
         self._docs: list[str] = []
         self._defined = set(_BUILTINS)
+        self._begun_on: dict[tuple[Block, int], int] = {}
+        self._libraries = effects.Libraries()
         outline = self.outline = Outline(self._top)
         scope = _Scope(self._top)
         self._read_definitions(tree.body, scope, None)
@@ -67,6 +68,10 @@ class _Reader:
                 self._docs.append(text := repr(node.value.value))
                 if owner is not None and node is body[0]:  # A library may read it from the class.
                     self.outline.headers[scope.prefix + "__doc__"] = _digest([text])
+            elif owner is None and syntax.is_version(node) and isinstance(node.value, ast.Constant):
+                # Like a function, it concerns only those who name it.
+                self.outline.headers[syntax.VERSION] = _digest([repr(node.value.value)])
+                self._docs.append(repr(node.value.value))
             elif not isinstance(node, ast.Pass):
                 self._visit(node, scope)
                 if sys.version_info >= (3, 15) and isinstance(node, ast.Import | ast.ImportFrom):
@@ -122,22 +127,23 @@ class _Reader:
             count += 1
             key = f"{outer.prefix}{node.name}#{count}"
         block = self.outline.blocks[key] = Block(self._top.path, key, node.name)
-        block.enclosing = outer.block.enclosing or outer.block.name
         block.owner = outer.prefix.removeprefix(outer.block.key + ".").rstrip(".").rpartition(".")[2]
         scope = _Scope(block, key + ".")
+        parameters = syntax.parameters(node)
+        outside, self._libraries = self._libraries, self._libraries.inside(parameters)
         for statement in node.body:
             self._visit(statement, scope)
+        self._libraries = outside
         header.tokens.append("generator" if scope.yields else "function")
         block.shares_line = _shares_line(node)
         if block.shares_line:
             self.outline.lines.setdefault(node.lineno, (block, 1))
-        parameters = syntax.parameters(node)
         arguments = parameters - {"self", "cls"}
         block.digest = _digest(scope.tokens)
         block.names |= scope.loaded - scope.bound - parameters
-        block.is_decorated, block.has_arguments = syntax.may_be_called_by_decorator(node), bool(arguments)
+        block.is_decorated = syntax.may_be_called_by_decorator(node)
         block.calls_argument = not scope.called.isdisjoint(arguments & scope.loaded)
-        block.serves_caller = not scope.stored.isdisjoint(arguments) or syntax.is_getter(node)
+        block.overwrites = effects.overwritten_first(node)
         return block
 
     def _visit(self, node: ast.AST, scope: _Scope) -> None:
@@ -149,10 +155,8 @@ class _Reader:
         if isinstance(node, ast.Constant):
             # hex() has no limit on digits, unlike repr().
             tokens.append(hex(node.value) if type(node.value) is int else repr(node.value))
-            if type(node.value) is str and _DOTTED_NAME.fullmatch(node.value):
-                scope.block.names.update(node.value.replace(":", ".").split("."))
-            elif type(node.value) is str and "}" in node.value:
-                scope.block.names.update(_FORMATTED_ATTRIBUTE.findall(node.value))
+            if type(node.value) is str:
+                scope.block.names.update(_names_in(node.value))
             return
         if isinstance(node, ast.stmt):
             if self._visit_statement(node, scope):
@@ -163,8 +167,6 @@ class _Reader:
             _note_call(node, scope)
         elif isinstance(node, ast.MatchClass):
             scope.block.names.update(node.kwd_attrs)
-        elif isinstance(node, ast.Subscript):
-            scope.block.fills |= type(node.ctx) is not ast.Load
         elif kind is ast.Yield or kind is ast.YieldFrom:
             scope.yields = True
         if (fields := _FIELDS.get(kind)) is None:
@@ -188,19 +190,24 @@ class _Reader:
         # An object's own dictionary lists no functions.
         if node.attr != "__dict__" or getattr(node.value, "id", "") not in ("self", "other"):
             scope.block.names.add(node.attr)
-        if type(node.ctx) is not ast.Load:
-            scope.block.assigned.add(node.attr)
         if scope.block is self._top:
             self.outline.used.add(node.attr)
 
     def _visit_statement(self, node: ast.stmt, scope: _Scope) -> bool:
         """Note what a statement is, and return whether its children are read too."""
         block = scope.block
+        for package in self._libraries.configured_by(node):
+            block.configures[package] = block.configures.get(package, 0) | 1 << block.num_statements
+            block.computes_setting |= not self._libraries.needs_only(package, node)
+        if block is self._top and syntax.is_version(node):
+            self.outline.version_lines.update(range(node.lineno, (node.end_lineno or node.lineno) + 1))
         if block is not self._top:
-            place = (block, 1 << block.num_statements)
+            # Statements that begin on one line count as having run together.
+            mask = self._begun_on.get((block, node.lineno), 0) | 1 << block.num_statements
+            self._begun_on[block, node.lineno] = mask
             block.num_statements += 1
             for line in range(node.lineno, (node.end_lineno or node.lineno) + 1):
-                self.outline.lines[line] = place
+                self.outline.lines[line] = block, mask
         elif isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign | ast.ClassDef | ast.ImportFrom):
             for name, mentions in syntax.definitions(node):
                 self.outline.aliases.setdefault(name, set()).update(mentions)
@@ -221,9 +228,6 @@ class _Reader:
             block.names.update(alias.name for alias in node.names)
         elif isinstance(node, ast.Global | ast.Nonlocal):
             block.names.update(node.names)
-            block.assigned.update(node.names)
-        elif isinstance(node, ast.Assign):
-            scope.stored |= syntax.stored_names(node)
         return False
 
     def _read_class(self, node: ast.ClassDef, scope: _Scope) -> None:
@@ -248,11 +252,19 @@ class _Reader:
         scope.tokens.append("]")
 
 
+def _names_in(text: str) -> list[str]:
+    """Return the attributes, and the name of a file, that a string may stand for."""
+    names = _FORMATTED_ATTRIBUTE.findall(text) if "}" in text else []
+    if _DOTTED_NAME.fullmatch(text):
+        names += text.replace(":", ".").split(".")
+    if file := _FILE_NAME.fullmatch(text):
+        names.append(file[1])
+    return names
+
+
 def _note_call(node: ast.Call, scope: _Scope) -> None:
     name = syntax.last_name(node.func)
     scope.called.add(name)
-    scope.block.fills |= name in syntax.MUTATORS
-    scope.stored |= syntax.stored_names(node)
     scope.block.patterns |= syntax.looked_up(node, name)
 
 

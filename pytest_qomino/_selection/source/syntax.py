@@ -1,19 +1,20 @@
 """Small questions about a syntax tree."""
 
-import ast
-import re
 from collections.abc import Iterable, Iterator
+from typing import TypeGuard
+
+from pytest_qomino._selection.unmocked import ast, re
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 ANY_NAME = "*"
+VERSION = "__version__"
 LOOKUPS = {"getattr": 1, "hasattr": 1, "delattr": 1, "getattr_static": 1, "attrgetter": 0, "methodcaller": 0}
 LOOKUPS |= {"__getattribute__": -1, "__subclasses__": 0}
 """Functions that find an attribute by its name, and the position of that argument."""
 PATCHES = frozenset({"setattr", "object", "spy"})
 """The same as methods of ``monkeypatch``, ``mock.patch`` and ``mocker``, with the name in second place."""
 
-MUTATORS = frozenset({"add", "append", "extend", "insert", "put", "set", "setattr", "setdefault", "update"})
 _TEST_DECORATORS = re.compile(
     r"\b(mark|patch|given|example|settings|seed|skip\w*|expectedFailure|parametrize|data|idata|unpack)\b"
 )
@@ -84,7 +85,7 @@ def parameters(node: Function) -> set[str]:
 
 def is_only_marked(node: Function | ast.ClassDef) -> bool:
     """Return whether each decorator is one that configures a test, and so touches nothing else."""
-    return all(_TEST_DECORATORS.search(".".join(_chain(decorator))) for decorator in node.decorator_list)
+    return all(_TEST_DECORATORS.search(".".join(chain(decorator))) for decorator in node.decorator_list)
 
 
 def is_ordinary_method(node: Function) -> bool:
@@ -99,20 +100,12 @@ def defaults(node: Function) -> list[ast.expr]:
     return [*node.args.defaults, *filter(None, node.args.kw_defaults)]
 
 
-def stored_names(node: ast.Assign | ast.Call) -> set[str]:
-    """Return the variables whose values go, as they are, into an attribute, an item or a global."""
-    if isinstance(node, ast.Call):
-        values = node.args[-1:] if last_name(node.func) in MUTATORS else []
-    else:
-        values = list(node.value.elts) if isinstance(node.value, ast.Tuple | ast.List) else [node.value]
-    return {value.id for value in values if isinstance(value, ast.Name)}
-
-
-def is_getter(node: Function) -> bool:
-    """Return whether all that a function does is to hand out a variable or an attribute."""
-    *before, last = node.body
-    hands_out = isinstance(last, ast.Return) and isinstance(last.value, ast.Name | ast.Attribute)
-    return hands_out and all(isinstance(s, ast.Expr) and isinstance(s.value, ast.Constant) for s in before)
+def is_version(node: ast.stmt) -> TypeGuard[ast.Assign | ast.AnnAssign]:
+    """Tell whether a statement gives ``__version__`` a literal, or the result of a call of ``version``."""
+    if not isinstance(node, ast.Assign | ast.AnnAssign) or bound_names(node) != {VERSION}:
+        return False
+    is_lookup = isinstance(node.value, ast.Call) and last_name(node.value).endswith("version")
+    return is_lookup or isinstance(node.value, ast.Constant)
 
 
 def bound_names(node: ast.stmt) -> set[str]:
@@ -146,7 +139,7 @@ def names(nodes: Iterable[ast.AST]) -> set[str]:
     return {n.id if isinstance(n, ast.Name) else n.attr for n in inner}
 
 
-def _chain(node: ast.expr) -> list[str]:
+def chain(node: ast.expr) -> list[str]:
     """Return ``["a", "b", "c"]`` for ``a.b[0].c``; or nothing if it does not start with a name."""
     found = []
     while isinstance(node, ast.Call | ast.Subscript | ast.Attribute):

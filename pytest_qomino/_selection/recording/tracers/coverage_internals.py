@@ -1,10 +1,10 @@
 """All that we use of coverage.py's C tracer, which has no public interface."""
 
-import sys
 from types import MemberDescriptorType
 from typing import Any
 
 from pytest_qomino._selection.recording.tracers.base import Lines
+from pytest_qomino._selection.unmocked import sys
 
 
 class CTracers:

@@ -2,12 +2,12 @@
 
 import contextlib
 import cProfile
-import sys
 import threading
 from collections.abc import Callable, Iterator
 from types import CodeType, FrameType
 from typing import Any
 
+from pytest_qomino._selection import unmocked
 from pytest_qomino._selection.recording.tracers.base import Lines, Tracer, first_line, nested_code
 from pytest_qomino._selection.recording.tracers.coverage_internals import BorrowedLines
 
@@ -20,7 +20,7 @@ class ProfilingTracer(Tracer):
         self._entered: set[int] = set()
         self._borrowed: list[Lines] = []
         self._lent: BorrowedLines | None = None
-        self._thread = threading.get_ident()
+        self._thread = unmocked.threading.get_ident()
         self._outer: Callable[..., Any] | None = threading.getprofile()
         self._profiler = cProfile.Profile(builtins=False, subcalls=False)
         self._profiler.enable()
@@ -31,7 +31,7 @@ class ProfilingTracer(Tracer):
             self._watched[id(inner)] = inner, first_line(inner)
 
     def drain(self) -> Lines:
-        if threading.get_ident() == self._thread and sys.getprofile() is self._profiler:  # type: ignore[comparison-overlap]
+        if unmocked.threading.get_ident() == self._thread and unmocked.sys.getprofile() is self._profiler:  # type: ignore[comparison-overlap]
             self._profiler.disable()
             self._entered.update(id(entry.code) for entry in self._profiler.getstats())
             self._profiler.clear()
@@ -47,15 +47,15 @@ class ProfilingTracer(Tracer):
         return lines
 
     def recover(self) -> bool:
-        if sys.getprofile() is self._profiler:  # type: ignore[comparison-overlap]
+        if unmocked.sys.getprofile() is self._profiler:  # type: ignore[comparison-overlap]
             return False
-        if sys.getprofile() is None:
+        if unmocked.sys.getprofile() is None:
             self._profiler.enable()
         return True
 
     def is_displaced(self, event: str) -> bool:
-        is_profiled = event == "sys.setprofile" and threading.get_ident() == self._thread
-        return is_profiled and sys.getprofile() is not self._profiler  # type: ignore[comparison-overlap]
+        is_profiled = event == "sys.setprofile" and unmocked.threading.get_ident() == self._thread
+        return is_profiled and unmocked.sys.getprofile() is not self._profiler  # type: ignore[comparison-overlap]
 
     @contextlib.contextmanager
     def in_test_phase(self) -> Iterator[None]:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from types import CodeType, FrameType
 from typing import Any
 
+from pytest_qomino._selection import unmocked
 from pytest_qomino._selection.recording.tracers.base import Lines, Tracer
 from pytest_qomino._selection.recording.tracers.coverage_internals import CTracers
 
@@ -21,7 +22,7 @@ class SlotTracer(Tracer):
         self._data = self._source.lines
         self._tracers: set[Any] = set()
         self._num_imports = 0
-        self._thread = threading.get_ident()
+        self._thread = unmocked.threading.get_ident()
         self._main = self._start()
         threading.settrace(self._start_in_thread)
         self._find_and_load = _IMPORT_SYSTEM._find_and_load
@@ -29,7 +30,7 @@ class SlotTracer(Tracer):
 
     def watch(self, code: CodeType) -> None:
         self._source.watch(code.co_filename)
-        if sys.gettrace() is None and self._num_imports:
+        if unmocked.sys.gettrace() is None and self._num_imports:
             self._start()
 
     def drain(self) -> Lines:
@@ -39,26 +40,32 @@ class SlotTracer(Tracer):
         return lines
 
     def recover(self) -> bool:
-        if sys.gettrace() is self._main:
+        if unmocked.sys.gettrace() is self._main:
             return False
-        if sys.gettrace() is None:
+        if unmocked.sys.gettrace() is None:
             self._main = self._start()
         return True
 
     def is_displaced(self, event: str) -> bool:
         is_traced = (
-            event == "sys.settrace" and threading.get_ident() == self._thread and not self._num_imports
+            event == "sys.settrace"
+            and unmocked.threading.get_ident() == self._thread
+            and not self._num_imports
         )
-        return is_traced and sys.gettrace() is not self._main
+        return is_traced and unmocked.sys.gettrace() is not self._main
 
     def paused(self) -> contextlib.AbstractContextManager[None]:
-        return _Pause(tracer) if (tracer := sys.gettrace()) in self._tracers else contextlib.nullcontext()
+        return (
+            _Pause(tracer)
+            if (tracer := unmocked.sys.gettrace()) in self._tracers
+            else contextlib.nullcontext()
+        )
 
     def stop(self) -> None:
         _IMPORT_SYSTEM._find_and_load = self._find_and_load
         threading.settrace(None)  # type: ignore[arg-type,unused-ignore]
-        if sys.gettrace() is self._main:
-            sys.settrace(None)
+        if unmocked.sys.gettrace() is self._main:
+            unmocked.sys.settrace(None)
         for tracer in self._tracers:
             tracer.stop()
 
@@ -69,16 +76,16 @@ class SlotTracer(Tracer):
         """
 
         def find_and_load(*arguments: Any) -> Any:
-            tracer: Any = sys.gettrace()
+            tracer: Any = unmocked.sys.gettrace()
             if tracer not in self._tracers:
                 return self._find_and_load(*arguments)
             self._num_imports += 1
-            sys.settrace(None)
+            unmocked.sys.settrace(None)
             try:
                 return self._find_and_load(*arguments)
             finally:
                 self._num_imports -= 1
-                if sys.gettrace() is None or sys.gettrace() in self._tracers:
+                if unmocked.sys.gettrace() is None or unmocked.sys.gettrace() in self._tracers:
                     tracer.start()
 
         # Under this name, tracebacks and the stack levels of warnings pass over the frame.
@@ -90,7 +97,7 @@ class SlotTracer(Tracer):
         return tracer
 
     def _start_in_thread(self, frame: FrameType, event: str, argument: Any) -> Any:
-        sys.settrace(None)
+        unmocked.sys.settrace(None)
         return self._start()(frame, event, argument)
 
 
@@ -101,7 +108,7 @@ class _Pause:
         self._tracer = tracer
 
     def __enter__(self) -> None:
-        sys.settrace(None)
+        unmocked.sys.settrace(None)
 
     def __exit__(self, *_: object) -> None:
         self._tracer.start()

@@ -1,0 +1,103 @@
+"""What cannot be seen selects more, and what concerns no test selects nothing."""
+
+import importlib
+
+import pytest
+import qiskit.qasm2  # noqa: F401  # pytester unloads what a run imports.
+import stim  # noqa: F401
+
+NATIVE_READERS = {
+    "qasm": ("qiskit.qasm2.loads('include \"n.' + 'inc\";').num_qubits == 1", "n.inc", "qreg q[1];"),
+    "stim": ("stim.Circuit.from_file('n.' + 'stim').num_qubits == 2", "n.stim", "H 1"),
+}
+
+
+@pytest.mark.parametrize(("check", "file", "text"), NATIVE_READERS.values(), ids=NATIVE_READERS)
+def test_a_file_that_python_never_opened_selects_every_test(project, check, file, text):
+    tests = f"import qiskit.qasm2, stim\ndef test_reads(): assert {check}\ndef test_other(): pass"
+    project.write({file: text, "test_a.py": tests})
+    project.record()
+    project.edit(file, "1", "3")
+    run = project.affected()
+    assert (run.failed, run.ran) == ({"test_reads"}, {"test_reads", "test_other"})
+    assert f"qomino: Every test may have changed: {file} changed, which native code may read" in run.output
+
+
+def test_a_file_that_one_test_opens_counts_for_another_that_names_it(breaks):
+    tests = """
+        import pathlib, stim
+        def test_opens(): pathlib.Path("data/n.stim").read_text()
+        def test_native(): assert stim.Circuit.from_file("data/n.stim").num_qubits == 2
+    """
+    files = {"data/n.stim": "H 1", "test_a.py": tests}
+    breaks(files, ("data/n.stim", "1", "2"), {"test_native"}, also={"test_opens"})
+
+
+def test_prose_packaging_and_a_stray_new_file_select_nothing(arithmetic):
+    names = ("README.md", "docs/a.rst", "setup.cfg", "run.log", ".github/ci.yml")
+    arithmetic.write(dict.fromkeys((*names, "parts/0.bin"), ""))
+    arithmetic.record()
+    arithmetic.write(dict.fromkeys((*names, "notes.txt"), "# New"))
+    assert arithmetic.affected().ran == set()
+    arithmetic.write({"parts/1.bin": ""})
+    assert len(arithmetic.affected().ran) == 3
+
+
+OPAQUE = {
+    "too large": ("bytearray(9 << 20)", "STORE[0] = STORE[0] or build()", "STORE[0]"),
+    "native": (
+        "iter(lambda known=[]: known, 0)",
+        "(k := next(STORE)).append(k[0] if k else build())",
+        "k[0]",
+    ),
+}
+
+
+@pytest.mark.parametrize(("store", "fill", "read"), OPAQUE.values(), ids=OPAQUE)
+def test_state_that_cannot_be_looked_into_may_have_changed(breaks, store, fill, read):
+    lib = f"STORE = {store}\ndef build():\n    return 1\ndef get():\n    {fill}\n    return {read}"
+    tests = "import lib\ndef test_a(): lib.get()\ndef test_b(): assert lib.get() == 1\ndef test_c(): pass"
+    breaks(
+        {"lib.py": lib, "test_a.py": tests}, ("lib.py", "return 1", "return 2"), {"test_b"}, also={"test_a"}
+    )
+
+
+@pytest.mark.parametrize(
+    "source", ["importlib.metadata.version('mine')", "'1.dev1'"], ids=["metadata", "literal"]
+)
+def test_the_projects_own_version_counts_only_for_those_who_use_it(project, source):
+    tests = """
+        import importlib.metadata, mine
+        def test_metadata(): assert importlib.metadata.version("Mine") == "1.dev1"
+        def test_attribute(): assert mine.__version__ == "1.dev1"
+        def test_neither(): pass
+    """
+    files = {"mine.egg-info/PKG-INFO": "Name: mine\nVersion: 1.dev1\n", "test_a.py": tests}
+    files["mine/__init__.py"] = "from .about import __version__\n__all__ = ['__version__']"
+    files["mine/about.py"] = f"import importlib.metadata\n__version__ = {source}"
+    project.write(files)
+    project.record()
+    project.write({name: text.replace("dev1", "dev2") for name, text in files.items() if "test" not in name})
+    run = project.affected()
+    assert run.ran == run.failed == {"test_metadata", "test_attribute"}
+
+
+def test_a_new_package_counts_only_where_something_looks_for_it(project):
+    tests = """
+        import importlib.metadata, importlib.util, pytest
+        def test_module(): assert not importlib.util.find_spec("extra")
+        def test_metadata(): pytest.raises(ImportError, importlib.metadata.version, "extra")
+        def test_neither(): pass
+    """
+    project.write({"test_a.py": tests, "site-packages/other.py": ""})
+    project.pytester.syspathinsert(project.path / "site-packages")
+    project.record()
+    metadata = "site-packages/extra-1.dist-info"
+    project.write({"site-packages/extra.py": "", f"{metadata}/RECORD": "extra.py,,"})
+    project.write({f"{metadata}/METADATA": "Name: extra\nVersion: 1"})
+    project.write({f"{metadata}/entry_points.txt": "[console_scripts]\nextra = extra:main"})
+    importlib.invalidate_caches()
+    run = project.affected()
+    assert run.ran == run.failed == {"test_module", "test_metadata"}
+    project.write({f"{metadata}/entry_points.txt": "[qiskit.synthesis]\nextra = extra:Plugin"})
+    assert "test_neither" in project.affected().ran

@@ -9,10 +9,10 @@ NARROW_WIRES = 14  # A statevector this narrow takes any number of gates.
 MAX_STATEVECTOR_WIRES = 24
 MAX_STATEVECTOR_WORK = 2**34  # Gates times amplitudes.
 MAX_BOND = 64
+MAX_ACTIVE_QUBITS = 18  # Of a stabilizer state. Each rotation that is not Clifford adds one or two at most.
 
 MAX_BRANCHES = 4096
 MAX_WIDE_BRANCHES = 256
-MAX_DEFERRED = 2000
 MAX_LOOP_ROUNDS = 2000
 MAX_ROUNDS_IN_ALL = 30_000
 

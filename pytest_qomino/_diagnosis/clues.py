@@ -84,6 +84,7 @@ _WORDS = {
     "kept shots": "Only the shots that are kept count as evidence, but all count towards retry_budget.",
     "clbits": "Clbits whose probabilities differ most:{rows:probabilities}",
     "parity": "With 0 as +1 and 1 as -1, {name} should have the mean {expected:.4f}, and has {got:.4f}.",
+    "flow": "The flow {flow} should hold with probability {expected:.6g}, and does with {got:.6g}.",
     "clbits agree": "The clbits have the right probabilities, so the difference is in the qubits.",
     "only one measures": "Hint: only the {which} ends in measurements. Measure in both, or in neither.",
     "values": "To repeat it: parameters={values}",

@@ -1,5 +1,7 @@
 """What the engines share that compare processes by simulating them. This is no engine."""
 
+import math
+
 import numpy as np
 
 from pytest_qomino._questions.agreement import Agreement
@@ -36,3 +38,9 @@ def agreed(question: SameProcess, fidelity: float) -> Agreement:
     overlap = np.vdot(expected, states[0].rows(question.actual.ends)[:, 0])
     wrong_phase = question.tolerance.wrong_phase(complex(overlap))
     return Agreement(holds=wrong_phase is None, fidelity=fidelity, wrong_phase=wrong_phase)
+
+
+def most_fidelity(first_mean: float, second_mean: float) -> float:
+    """No outputs in which a parity has these two means have a higher fidelity."""
+    first, second = (math.acos(min(1.0, max(-1.0, mean))) for mean in (first_mean, second_mean))
+    return math.cos((first - second) / 2) ** 2

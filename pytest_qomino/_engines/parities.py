@@ -2,13 +2,13 @@
 
 import contextlib
 import itertools
-import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from pytest_qomino._core.errors import LimitError, Unfit
 from pytest_qomino._diagnosis.clues import Clue
+from pytest_qomino._engines._processes import most_fidelity
 from pytest_qomino._exact.cones import ANY, Axes
 from pytest_qomino._exact.mixture import Branch
 from pytest_qomino._questions.agreement import Agreement, Witness
@@ -77,7 +77,7 @@ class Parities(Engine[SameProcess], answers=(SameProcess,)):
                     _means(side, label, parities) for side in (question.expected, question.actual)
                 )
                 for parity, due, got in zip(parities, expected.value, actual.value, strict=False):
-                    if not question.tolerance.accepts(_most_fidelity(due, got) + 1e-9):
+                    if not question.tolerance.accepts(most_fidelity(due, got) + 1e-9):
                         clues = [Clue("parity", name=parity.name, expected=due, got=got)]
                         found = Agreement(holds=False, witness=Witness({label: 1}), explain=clues.copy)
                         return Answer(found, "parities", cost=expected.cost + actual.cost)
@@ -105,9 +105,3 @@ def _parities(process: Process) -> Iterator[_Parity]:
 def _means(process: Process, label: str, parities: list[_Parity]) -> Answer[list[float]]:
     start = Placed(state_of_label(label), process.starts)
     return ask(_MeanParities(Run(start, process.steps), process, parities))
-
-
-def _most_fidelity(first_mean: float, second_mean: float) -> float:
-    """No outputs in which a parity has these two means have a higher fidelity."""
-    first, second = (math.acos(min(1.0, max(-1.0, mean))) for mean in (first_mean, second_mean))
-    return math.cos((first - second) / 2) ** 2

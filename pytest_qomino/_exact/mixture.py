@@ -2,13 +2,14 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from pytest_qomino._circuits.blocks import JUMPS
 from pytest_qomino._circuits.classical import Memory, chosen_block, evaluate, store
 from pytest_qomino._core.errors import Unfit, UsageError
 from pytest_qomino._core.limits import MAX_LOOP_ROUNDS, MAX_ROUNDS_IN_ALL
+from pytest_qomino._exact.clifford.conditions import Bit, bits_read
 from pytest_qomino._exact.simulator import NEGLIGIBLE, Simulator
 from pytest_qomino._exact.steps import Event, GateSequence, Step, steps_of
 
@@ -24,7 +25,10 @@ class Branch(NamedTuple):
 
 
 def run(steps: Sequence[Step], start: Simulator, kept_clbits: Collection[int] = ()) -> list[Branch]:
-    """Return the branches after `steps`. Of their clbits only `kept_clbits` keep a meaning."""
+    """Return the branches after `steps`. Of their clbits only `kept_clbits` keep a meaning.
+
+    A state may still hold some of those itself, until they are `settled`.
+    """
     needed = [sum(1 << clbit for clbit in kept_clbits)]
     for step in reversed(steps[1:]):
         needed.append(_needed_before(step, needed[-1]))
@@ -36,6 +40,14 @@ def run(steps: Sequence[Step], start: Simulator, kept_clbits: Collection[int] = 
                 Branch(s, Memory(memory.clbits & mask, memory.variables)) for s, memory, _ in branches
             ]
             branches = _merged(forgetful)
+    return branches
+
+
+def settled(branches: list[Branch], bits: Iterable[Bit]) -> list[Branch]:
+    """Return the same mixture, with the values of `bits` in the memory of each branch."""
+    for bit in bits:
+        branches = [Branch(*half) for state, memory, _ in branches for half in state.settled(bit, memory)]
+        _refuse_too_many(branches)
     return branches
 
 
@@ -55,7 +67,11 @@ def _advance(step: Step, branches: list[Branch], rounds: Iterator[int]) -> list[
         for branch in active:
             branch.state.run(step)
         return branches
+    if all(branch.state.absorbs(step, branch.memory) for branch in active):  # All do, or none.
+        return branches
     operation, name = step.operation, step.operation.name
+    if name not in ("measure", "reset"):
+        active = settled(active, bits_read(step))
     if name in ("measure", "reset"):
         active = _merged([outcome for branch in active for outcome in _collapse(step, branch)])
     elif name == "store":
@@ -100,6 +116,7 @@ def _loop(event: Event, running: list[Branch], rounds: Iterator[int]) -> list[Br
     finished: list[Branch] = []
     for count, _ in enumerate(range(MAX_LOOP_ROUNDS + 1) if is_while else operation.params[0]):
         if is_while:
+            running = settled(running, bits_read(event))
             goes_on = [evaluate(operation.condition, branch.memory, event.clbit_of) for branch in running]
             finished += [branch for branch, on in zip(running, goes_on, strict=True) if not on]
             running = [branch for branch, on in zip(running, goes_on, strict=True) if on]
@@ -126,6 +143,10 @@ def _merged(branches: list[Branch]) -> list[Branch]:
     for state, memory, _ in branches:
         alike[memory].append(state)
     merged = [Branch(state, memory) for memory, group in alike.items() for state in group[0].fewest(group)]
-    if branches and len(merged) > (limit := branches[0].state.max_branches):
-        raise Unfit(f"its measurements and resets split it into over {limit:,} branches")
+    _refuse_too_many(merged)
     return merged
+
+
+def _refuse_too_many(branches: list[Branch]) -> None:
+    if branches and len(branches) > (limit := branches[0].state.max_branches):
+        raise Unfit(f"its measurements and resets split it into over {limit:,} branches")

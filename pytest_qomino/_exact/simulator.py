@@ -1,21 +1,22 @@
 """What the three simulators have in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Self
 
 import numpy as np
 
+from pytest_qomino._circuits.classical import Memory
 from pytest_qomino._core.errors import Unfit
 from pytest_qomino._core.limits import MAX_WIDE_BRANCHES
-from pytest_qomino._exact.steps import PAULIS, Gate, GateSequence
+from pytest_qomino._exact.steps import PAULIS, Event, Gate, GateSequence
 
 NEGLIGIBLE = 1e-17  # A branch's probability.
 BASIS_VECTORS = (np.array([1, 0], dtype=complex), np.array([0, 1], dtype=complex))
 
 
 class Simulator(ABC):
-    """A pure state, not normalised, on wires that all start in 0.
+    """A state, not normalised and as a rule pure, on wires that all start in 0.
 
     Its squared norm, the weight, is the probability of all projections so far. In a vector, and in a
     matrix, the first of its wires is the lowest bit.
@@ -78,6 +79,14 @@ class Simulator(ABC):
     def work(self, gates: int, wires: int, *, is_repeat: bool) -> int:
         """Return the cost, in small gates, of running `gates`, perhaps again, and projecting on `wires`."""
         return 10 * (gates + wires)
+
+    def absorbs(self, event: Event, memory: Memory) -> bool:
+        """Carry out `event` for all its results at once, if it can. The state then holds the bits written."""
+        return False
+
+    def settled(self, bit: Hashable, memory: Memory) -> list[tuple[Self, Memory]]:
+        """Split the state by the value of a clbit or a variable that it holds, and put that in `memory`."""
+        return [(self, memory)]
 
     def measured(self, wire: int, bit: int) -> Self:
         """Return the part of the state in which `wire` reads `bit`, with that wire set to 0."""

@@ -1,128 +1,178 @@
-"""The stabilizer simulator, on Stim."""
+"""The stabilizer simulator. Measurements, and Pauli gates that depend on their parities, do not branch it."""
 
 import copy
-import functools
-from collections.abc import Mapping, Sequence
-from typing import Self
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
 import stim
 
+from pytest_qomino._circuits.classical import Memory
 from pytest_qomino._core.errors import Unfit
+from pytest_qomino._exact.clifford.amplitudes import DUST
+from pytest_qomino._exact.clifford.conditions import (
+    Assignment,
+    Bit,
+    Parity,
+    feed_forward,
+    value_of,
+    with_value,
+)
+from pytest_qomino._exact.clifford.gates import CliffordPart, Part, inverse_tableau, parts_of
+from pytest_qomino._exact.clifford.histories import Histories, Work
+from pytest_qomino._exact.clifford.vectors import preparing
 from pytest_qomino._exact.simulator import Simulator
-from pytest_qomino._exact.steps import GateSequence
+from pytest_qomino._exact.steps import Event, GateSequence
 
 _NOT_CLIFFORD = "it is not made of Clifford gates and stabilizer states alone"
 
 
 class Stabilizer(Simulator):
-    """A tableau and a weight. It knows no global phase."""
+    """A mixture, which knows no global phase. With `work` to spend, it takes other gates than Cliffords too.
 
-    def __init__(self) -> None:
-        self._tableau = stim.TableauSimulator(seed=0)
-        self._weight = 1.0
+    Once clbit c is `exposed`, it can be read along Z like a wire, of the number `~c`.
+    """
+
+    def __init__(self, num_wires: int = 0, work: Work | None = None) -> None:
+        self.histories = Histories(num_wires, work or Work())
+        self._takes_rotations = work is not None
 
     def copy(self) -> Self:
         other = copy.copy(self)
-        other._tableau = self._tableau.copy(seed=0)
+        other.histories = self.histories.copy()
         return other
 
     def run(self, sequence: GateSequence) -> None:
-        circuit = clifford_circuit(sequence)
-        if circuit is None:
+        if (cliffords := cliffords_of(sequence)) is not None:
+            self._make_room([cliffords.last_wire])
+            add = self.histories.form.inverse.prepend
+            for inverse, wires in cliffords.gates:
+                add(inverse, wires)
+        elif self._takes_rotations:
+            for gate in sequence.gates:
+                self._make_room(gate.wires + gate.controls)
+                self._add(parts_of(gate))
+        else:
             raise Unfit(_NOT_CLIFFORD)
-        self._tableau.do_circuit(circuit)
 
     def prepare(self, vector: np.ndarray, wires: Sequence[int]) -> None:
-        self._tableau.do_tableau(_preparation(vector), list(wires))
+        self._add_on(preparing(vector, undoes=False), wires)
 
     def project(self, vector: np.ndarray, wires: Sequence[int]) -> None:
-        self._tableau.do_tableau(_preparation(vector).inverse(), list(wires))
+        histories = self.histories
+        if wires[0] < 0:
+            histories.require_even(histories.bits[~wires[0]] ^ bool(vector[1]))
+            return
+        self._add_on(preparing(vector, undoes=True), wires)
         for wire in wires:
-            self._weight *= (1 + self._tableau.peek_z(wire)) / 2
-            if not self._weight:
-                return
-            self._tableau.postselect_z(wire, desired_value=False)
+            if histories.factor:
+                histories.require_even(histories.measure(histories.form.string("Z", [wire])))
+
+    def absorbs(self, event: Event, memory: Memory) -> bool:
+        histories, name = self.histories, event.operation.name
+        self._make_room(event.wires)
+        if name in ("measure", "reset"):
+            result = histories.measure(histories.form.string("Z", event.wires))
+            if name == "measure":
+                histories.bits[event.clbits[0]] = result
+            else:
+                histories.flip(histories.form.string("X", event.wires), result)
+            return True
+        action = feed_forward(event)
+        if isinstance(action, Assignment):
+            histories.bits[action.target] = self._value(action.parity, memory)
+        elif action is not None:
+            for parity, paulis in action:
+                histories.flip(self.string(paulis), self._value(parity, memory))
+        return action is not None
+
+    def settled(self, bit: Bit, memory: Memory) -> list[tuple[Self, Memory]]:
+        parity = self.histories.bits.pop(bit, None)
+        if parity is None:
+            return [(self, memory)]
+        if parity <= 1:
+            return [(self, with_value(memory, bit, parity))]
+        halves, least = [], DUST * self.weight()
+        for value, state in enumerate((self.copy(), self)):
+            state.histories.require_even(parity ^ value)
+            if state.weight() > least:
+                halves.append((state, with_value(memory, bit, value)))
+        return halves
+
+    def expose(self, clbits: Collection[int], memory: Memory) -> None:
+        """Take over those of `clbits` that `memory` holds."""
+        for clbit in clbits:
+            self.histories.bits.setdefault(clbit, value_of(clbit, memory))
 
     def scale(self, factor: float) -> None:
-        self._weight *= factor**2
+        self.histories.factor *= factor**2
 
     def weight(self) -> float:
-        return self._weight
+        return self.histories.weight
 
     def work(self, gates: int, wires: int, *, is_repeat: bool) -> int:
-        return (gates // 200 if is_repeat else gates) + wires  # Nearly all of it is the translation for Stim.
+        if self._takes_rotations:
+            return super().work(gates, wires, is_repeat=is_repeat)
+        return (gates // 10 if is_repeat else gates) + wires
 
     def zero_amplitude(self) -> complex:
         raise Unfit("a stabilizer simulation knows no global phase")
 
     def pauli_mean(self, paulis: Mapping[int, str]) -> float:
-        observable = stim.PauliString(max(paulis, default=0) + 1)
-        for wire, letter in paulis.items():
-            observable[wire] = letter
-        return self._weight * self._tableau.peek_observable_expectation(observable)
+        return self.weight() - 2 * self.histories.weight_if_odd(self.string(paulis), clbits_in(paulis))
+
+    def string(self, paulis: Mapping[int, str]) -> stim.PauliString:
+        """Return the part of a string that is on real wires."""
+        letters = {wire: letter for wire, letter in paulis.items() if wire >= 0}
+        self._make_room(letters)
+        return self.histories.form.string(letters.values(), letters)
+
+    def _value(self, parity: Parity, memory: Memory) -> int:
+        value, held = parity.constant, self.histories.bits
+        for bit in parity.bits:
+            value ^= held[bit] if bit in held else value_of(bit, memory)
+        return value
+
+    def _add_on(self, parts: Sequence[Part], wires: Sequence[int]) -> None:
+        self._make_room(wires)
+        self._add(part._replace(wires=tuple([wires[place] for place in part.wires])) for part in parts)
+
+    def _add(self, parts: Iterable[Part]) -> None:
+        form = self.histories.form
+        for part in parts:
+            if isinstance(part, CliffordPart):
+                form.add_clifford(part.inverse, part.wires)
+            elif self._takes_rotations:
+                self.histories.work.spend(50 + len(form.rotations) / 10)
+                form.add_rotation(form.string(part.letters, part.wires), part.angle)
+            else:
+                raise Unfit(_NOT_CLIFFORD)
+
+    def _make_room(self, wires: Iterable[int]) -> None:
+        if (last := max(wires, default=-1)) >= len(self.histories.form.inverse):
+            self.histories.form.widen(last + 1 + last // 4)
 
 
-def clifford_circuit(sequence: GateSequence) -> stim.Circuit | None:
+def clbits_in(paulis: Mapping[int, str]) -> list[int]:
+    """Return the exposed clbits that a string reads."""
+    return [~wire for wire in paulis if wire < 0]
+
+
+class Cliffords(NamedTuple):
+    """The inverse tableau of each gate, with its wires."""
+
+    gates: list[tuple[stim.Tableau, tuple[int, ...]]]
+    last_wire: int
+
+
+def cliffords_of(sequence: GateSequence) -> Cliffords | None:
     """Return `sequence` for Stim, or None if one of its gates is no Clifford."""
     if "stim" not in sequence.cache:
         sequence.cache["stim"] = None
-        lines = []
-        for matrix, wires, controls in sequence.gates:
-            template = None if controls or len(wires) > 3 else _template(matrix.tobytes(), len(wires))
-            if template is None:
+        gates = []
+        for gate in sequence.gates:
+            if (inverse := inverse_tableau(gate)) is None:
                 return None
-            lines.append(template.format(*wires))
-        sequence.cache["stim"] = stim.Circuit("\n".join(lines))
+            gates.append((inverse, gate.wires))
+        sequence.cache["stim"] = Cliffords(gates, max((max(wires) for _, wires in gates), default=-1))
     return sequence.cache["stim"]
-
-
-def stabilizer_tableau(vector: np.ndarray, tolerance: float = 1e-12) -> stim.Tableau | None:
-    """Return a Clifford that prepares `vector` to within an infidelity of `tolerance`, if there is one."""
-    sizes = np.abs(vector)
-    support = sizes > sizes.max() / 2
-    count = int(np.count_nonzero(support))
-    if count & (count - 1):
-        return None
-    # Stim rounds generously, so round here, where the error can be measured.
-    quarter_turns = np.round(np.angle(vector / vector[sizes.argmax()]) / (np.pi / 2)).astype(int)
-    rounded = support * np.array([1, 1j, -1, -1j])[quarter_turns % 4] / np.sqrt(count)
-    if abs(np.vdot(rounded, vector)) ** 2 < 1 - tolerance:
-        return None
-    try:
-        tableau = stim.Tableau.from_state_vector(rounded, endian="little")
-    except ValueError:
-        return None
-    prepared = tableau.to_state_vector(endian="little").astype(complex)
-    return tableau if abs(np.vdot(prepared, rounded)) ** 2 > 1 - 1e-5 else None
-
-
-def _preparation(vector: np.ndarray) -> stim.Tableau:
-    tableau = _lone_preparation(*vector.tolist()) if len(vector) == 2 else stabilizer_tableau(vector)
-    if tableau is None:
-        raise Unfit(_NOT_CLIFFORD)
-    return tableau
-
-
-@functools.lru_cache(maxsize=256)
-def _lone_preparation(zero: complex, one: complex) -> stim.Tableau | None:
-    return stabilizer_tableau(np.array([zero, one], dtype=complex))
-
-
-@functools.lru_cache(maxsize=1024)
-def _template(entries: bytes, width: int) -> str | None:
-    matrix = np.frombuffer(entries, dtype=complex).reshape(2**width, -1)
-    try:
-        tableau = stim.Tableau.from_unitary_matrix(matrix, endian="little")
-    except ValueError:
-        return None
-    # Stim's matrix has single precision; its entries are 0 or one size times a power of i.
-    loose = tableau.to_unitary_matrix(endian="little").astype(complex)
-    exact = np.round(loose / loose.flat[np.abs(loose).argmax()])
-    exact /= np.linalg.norm(exact[0])
-    if np.abs(matrix - exact * np.vdot(exact, matrix) / 2**width).max() > 1e-10:
-        return None
-    return "\n".join(
-        " ".join([instruction.name, *(f"{{{target.value}}}" for target in instruction.targets_copy())])
-        for instruction in tableau.to_circuit("elimination")
-    )

@@ -14,8 +14,9 @@ from pytest_qomino._circuits.lowering import lower, preparation
 from pytest_qomino._circuits.program import count_two_qubit_gates
 from pytest_qomino._circuits.wiring import connected_parts
 from pytest_qomino._core.errors import LimitError
+from pytest_qomino._exact.clifford.vectors import stabilizer_tableau
 from pytest_qomino._exact.dense import Dense
-from pytest_qomino._exact.stabilizer import clifford_circuit, stabilizer_tableau
+from pytest_qomino._exact.stabilizer import cliffords_of
 from pytest_qomino._states.parties import find_parties
 from pytest_qomino._states.sparse_inverse import sparse_inverse
 from pytest_qomino._states.stabilizer_inverse import stabilizer_inverse
@@ -103,8 +104,11 @@ def _add_factor(inverse: Inverse, factor: Party, tolerance: float, links: Links)
 def _wide_inverse(factor: Party, links: Links) -> QuantumCircuit:
     assert factor.circuit is not None
     candidates = [lower(factor.circuit.inverse())]
-    if (clifford := clifford_circuit(factor.gates)) is not None:
-        tableau = stim.Tableau.from_circuit(stim.Circuit(f"I {len(factor.places) - 1}") + clifford)
+    if (cliffords := cliffords_of(factor.gates)) is not None:
+        undoing = stim.Tableau(len(factor.places))
+        for inverse, wires in cliffords.gates:
+            undoing.prepend(inverse, wires)
+        tableau = undoing.inverse()
         candidates.append(stabilizer_inverse(tableau, _within(links, factor.places)))
     return min(candidates, key=count_two_qubit_gates)
 

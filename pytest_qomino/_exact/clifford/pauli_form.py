@@ -102,6 +102,23 @@ class PauliForm:
         for inverse, wires in (*ladder, (_UNDOES_TURNS[count], (last,)), *reversed(ladder)):
             self.inverse.prepend(inverse, wires)
 
+    def add_turns_at_start(
+        self, axis: stim.PauliString, count: int, now: stim.PauliString | None = None
+    ) -> None:
+        """Put quarter turns before everything. It saves time to give `axis` as it is `now`."""
+        self.add_turns(self.now(axis) if now is None else now, count)
+        self.rotations = [_moved_before_turns(rotation, axis, count) for rotation in self.rotations]
+
+    def inverted(self) -> Self:
+        """Return the form that undoes this one."""
+        other = type(self)(0, merges=self.merges)
+        other.inverse = self.inverse.inverse()
+        other.rotations = [
+            _positive(rotation, other.inverse(rotation.pauli), -rotation.angle)
+            for rotation in reversed(self.rotations)
+        ]
+        return other
+
     def add_rotation(self, pauli: stim.PauliString, angle: float, origin: int = 0) -> None:
         """Add a rotation about a string of now. Its whole quarter turns go into the Clifford."""
         turns, rest = split_angle(angle)
@@ -141,9 +158,13 @@ def before_turns(pauli: stim.PauliString, axis: stim.PauliString, count: int) ->
     return axis * pauli * factor if count % 2 else pauli * factor
 
 
-def moved_before_turns(rotation: Rotation, axis: stim.PauliString, count: int) -> Rotation:
-    """Return what `rotation` becomes if it goes before those quarter turns, and no longer after them."""
-    pauli = before_turns(rotation.pauli, axis, count)
+def _moved_before_turns(rotation: Rotation, axis: stim.PauliString, count: int) -> Rotation:
+    if rotation.pauli.commutes(axis):
+        return rotation
+    return _positive(rotation, before_turns(rotation.pauli, axis, count), rotation.angle)
+
+
+def _positive(rotation: Rotation, pauli: stim.PauliString, angle: float) -> Rotation:
     if pauli.sign == 1:
-        return rotation._replace(pauli=pauli)
-    return rotation._replace(pauli=-pauli, angle=-rotation.angle)
+        return rotation._replace(pauli=pauli, angle=angle)
+    return rotation._replace(pauli=-pauli, angle=-angle)

@@ -1,4 +1,4 @@
-"""Measurements and resets on spare wires, against a mixture of branches."""
+"""Measurements and resets in one stabilizer state, against a mixture of branches."""
 
 import random
 
@@ -7,11 +7,10 @@ from qiskit import QuantumCircuit
 
 from benchmarks.devices.circuits import memory
 from pytest_qomino import check
-from pytest_qomino._engines import stabilizer
 from tests.twins.engines import without_engines
 
 
-def test_deferring_gives_the_fidelity_that_branches_give(monkeypatch):
+def test_one_state_gives_the_fidelity_that_branches_give(monkeypatch):
     def fidelities():
         draw = random.Random(0)
         for _ in range(40):
@@ -25,9 +24,9 @@ def test_deferring_gives_the_fidelity_that_branches_give(monkeypatch):
             circuit.h(range(4))
             yield check(circuit, "".join(draw.choices("0+-", k=4))).fidelity
 
+    without_engines(monkeypatch, "StabilizerState", "StabilizerStateWithRotations")
     by_branches = list(fidelities())
     without_engines(monkeypatch, "Statevector", "MatrixProductState")
-    monkeypatch.setattr(stabilizer, "MAX_WIDE_BRANCHES", 0)
     assert list(fidelities()) == pytest.approx(by_branches, abs=1e-9)
     assert len({round(fidelity, 6) for fidelity in by_branches}) > 3
 

@@ -1,0 +1,1 @@
+"""Error correction: speed, slips, and agreement with matrices."""

@@ -85,6 +85,10 @@ _WORDS = {
     "clbits": "Clbits whose probabilities differ most:{rows:probabilities}",
     "parity": "With 0 as +1 and 1 as -1, {name} should have the mean {expected:.4f}, and has {got:.4f}.",
     "flow": "The flow {flow} should hold with probability {expected:.6g}, and does with {got:.6g}.",
+    "rotations": (
+        "With the Clifford gates pushed out, all rotations cancel but {own:,} of the circuit and {other:,} of"
+        " the reference. The difference is in those, in the Clifford gates, or in what is measured."
+    ),
     "clbits agree": "The clbits have the right probabilities, so the difference is in the qubits.",
     "only one measures": "Hint: only the {which} ends in measurements. Measure in both, or in neither.",
     "values": "To repeat it: parameters={values}",

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -55,7 +56,7 @@ class StabilizerProcess(CliffordsAlone, Engine[SameProcess], answers=(SameProces
         if question.initial is None and question.undone is not None:
             return Answer(_against_the_identity(question, question.undone, work), self.method)
         actual, expected = (_output(side, question, work) for side in (question.actual, question.expected))
-        return Answer(_by_means(question, actual, expected, names_flows=True), self.method)
+        return Answer(_by_means(question, actual, expected), self.method)
 
 
 class StabilizerProcessWithRotations(WithRotations, StabilizerProcess, answers=(SameProcess,)):
@@ -81,7 +82,9 @@ class PauliRotations(Engine[SameProcess], answers=(SameProcess,)):
         strip_start(first, first_end, second, second_end)
         actual = _output_of_form(first.inverted(), sides[0].starts, first_end, work)
         expected = _output_of_form(second.inverted(), sides[1].starts, second_end, work)
-        return Answer(_by_means(question, actual, expected, names_flows=False), "Pauli rotations")
+        # A flow would be about what is left, which the user never wrote.
+        clues = [Clue("rotations", own=len(first.rotations), other=len(second.rotations))]
+        return Answer(replace(_by_means(question, actual, expected), explain=clues.copy), "Pauli rotations")
 
 
 def _against_the_identity(question: SameProcess, undone: Process, work: Work | None) -> Agreement:
@@ -166,7 +169,7 @@ def _output_of_form(form: PauliForm, starts: Sequence[int], end: Edge, work: Wor
     return Mixture([state], [*partners.values(), *end.wires])
 
 
-def _by_means(question: SameProcess, actual: Mixture, expected: Mixture, *, names_flows: bool) -> Agreement:
+def _by_means(question: SameProcess, actual: Mixture, expected: Mixture) -> Agreement:
     """The differences of the means add up to a bound on the infidelity, on any input."""
     tolerance, total = question.tolerance, 0.0
     if tolerance.checks_phase:
@@ -176,7 +179,7 @@ def _by_means(question: SameProcess, actual: Mixture, expected: Mixture, *, name
         if abs(due - got) <= _ROUNDING:
             continue
         if not tolerance.accepts(most_fidelity(due, got) + 1e-9):
-            clues = [_about_flow(question, string, due, got)] if names_flows else []
+            clues = [_about_flow(question, string, due, got)]
             return Agreement(holds=False, witness=_SOME_INPUT, explain=clues.copy)
         total += abs(due - got)
     if total > max(tolerance.infidelity, FINEST_INFIDELITY):

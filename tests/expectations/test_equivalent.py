@@ -36,6 +36,7 @@ from pytest_qomino._questions import planner
 from pytest_qomino._questions.agreement import Tolerance
 from pytest_qomino._questions.processes import Process, SameProcess
 from tests.twins.circuits import build, chain, ghz, teleportation
+from tests.twins.engines import without_engines
 from tests.twins.twin import Generator
 
 LINE = GenericBackendV2(5, coupling_map=[[q, q + 1] for q in range(4)], control_flow=True, seed=1)
@@ -240,7 +241,9 @@ def test_the_bits_of_a_references_subroutine_are_not_compared():
     assert check(circuit, Equivalent(reference))
 
 
-def test_wide_circuits_with_and_without_measurements():
+def test_wide_circuits_with_and_without_measurements(monkeypatch):
+    assert check(ghz(30, ("t", 3), ("measure_all",)), Equivalent(ghz(30, ("measure_all",))))
+    without_engines(monkeypatch, "PauliRotations", "StabilizerProcessWithRotations")
     device = GenericBackendV2(32, coupling_map=[[q, q + 1] for q in range(31)], seed=1)
     wide = QuantumCircuit(30, 30).compose(chain(30, 1))
     assert check(transpile(wide, device, seed_transpiler=0), Equivalent(wide))

@@ -277,7 +277,10 @@ BAD_INPUTS = [
     (lambda: check(ghz(3), Unitary(CXGate())), "clean_ancillas"),
     (lambda: check(ghz(2), Unitary(CXGate()), initial=1), "chooses the inputs"),
     (lambda: check(ghz(3), Unitary(teleportation())), "gates alone"),
-    (lambda: check(build(30, ("t", range(30)), ("reset", 0)), Unitary(build(30))), "too large to compare"),
+    (
+        lambda: check(build(30, ("mcx", [*range(29)], 29), ("reset", 0)), Unitary(build(30))),
+        "too large to compare",
+    ),
     (lambda: TruthTable({}), "at least one row"),
     (lambda: check(ghz(2), TruthTable(lambda x: x + 1)), "modulo 4"),
     (lambda: check(ghz(2), TruthTable({"1": 0})), "does not fit 2 qubits"),

@@ -109,7 +109,7 @@ class ChannelAssertion(ProcessAssertion):
                 checks_phase=tolerance.checks_phase and self._is_isometry and self._has_all_qubits
             ),
             initial=self._initial,
-            wants_proof=self.settings.exact is True,
+            wants_proof=True if self.settings.exact is True else None,
             written=written,
         )
 

@@ -16,8 +16,9 @@ from pytest_qomino._core.errors import UsageError, is_whole, shown
 from pytest_qomino._core.message import bitstring, plural
 from pytest_qomino._core.settings import Settings
 from pytest_qomino._devices.experiment import Counts
-from pytest_qomino._diagnosis.aim import MAX_WIRES, Aim, aim_at_outcomes, clbit_wire
+from pytest_qomino._diagnosis.aim import MAX_WIRES, Aim, aim_at_outcomes
 from pytest_qomino._exact.outcomes import Readout
+from pytest_qomino._exact.past import clbit_wire
 from pytest_qomino._oracles.outcome_rules import OutcomeRule
 from pytest_qomino._oracles.result import Result
 from pytest_qomino._oracles.runner import Runner

@@ -101,7 +101,7 @@ class GatesAssertion(ProcessAssertion):
             actual,
             self._process(self._gates, self._acted_on),
             Tolerance.of(self.settings, against_gates=not is_matrix),
-            wants_proof=self.settings.exact is True,
+            wants_proof=True if self.settings.exact is True else None,
             written=None if is_matrix else Written(self._given, self.case.binding, self._gates_of),
         )
 
@@ -165,10 +165,10 @@ class GatesAssertion(ProcessAssertion):
         return _operator(circuit, self.case.binding).gates.moved(self._acted_on)
 
     def _equals(self, gates: GateSequence, acted_on: Sequence[int]) -> bool:
-        tolerance = Tolerance(self.settings.max_infidelity)
+        actual, tolerance = self.question().actual, Tolerance(self.settings.max_infidelity)
         try:
             return ask(
-                SameProcess(self.question().actual, self._process(gates, acted_on), tolerance)
+                SameProcess(actual, self._process(gates, acted_on), tolerance, wants_proof=False)
             ).value.holds
         except LimitError:
             return False

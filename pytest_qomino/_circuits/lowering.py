@@ -33,8 +33,9 @@ from qiskit.quantum_info import Operator, Statevector
 from pytest_qomino._circuits import classical, operations, stretches
 from pytest_qomino._circuits.basis import shortened
 from pytest_qomino._circuits.blocks import Block, Lowered, joined, unrolled, with_blocks
+from pytest_qomino._circuits.gates import STANDARD_CLASSES
 from pytest_qomino._circuits.modifiers import modified
-from pytest_qomino._circuits.operations import STANDARD_CLASSES, finite
+from pytest_qomino._circuits.operations import finite
 from pytest_qomino._circuits.private import append, without_object
 from pytest_qomino._circuits.size import refuse_past_limit
 from pytest_qomino._circuits.two_meanings import may_have_two_meanings

@@ -30,7 +30,6 @@ from qiskit.circuit.library import (
     PermutationGate,
     UnitaryGate,
     WeightedSumGate,
-    get_standard_gate_name_mapping,
 )
 from qiskit.quantum_info import Clifford
 from qiskit.synthesis import synth_permutation_basic
@@ -38,10 +37,10 @@ from qiskit.transpiler import Target
 
 from pytest_qomino._circuits.blocks import blocks_of
 from pytest_qomino._circuits.classical import least_duration
+from pytest_qomino._circuits.gates import STANDARD_CLASSES
 from pytest_qomino._circuits.private import append, built_definition
 from pytest_qomino._core.errors import LimitError, UsageError, shown
 
-STANDARD_CLASSES = {name: gate.base_class for name, gate in get_standard_gate_name_mapping().items()}
 _BUILT_IN = {
     Measure: "measure",
     Reset: "reset",

@@ -36,7 +36,7 @@ class Program:
     """A circuit, bound and lowered.
 
     Attributes:
-        source: The circuit as given, before any cut or edit.
+        source: The circuit as given, before any edit.
         frame: An empty circuit with the bits, registers and variables of the lowered one.
         block: Every lowered instruction, final measurements too, with its origin in `source`.
         inputs, outputs: The wire on which each qubit starts and ends.
@@ -114,10 +114,6 @@ class Program:
     def _wires_by_clbit(self, measurements: Mapping[int, CircuitInstruction]) -> dict[int, int]:
         find = self.frame.find_bit
         return dict(sorted((find(m.clbits[0]).index, find(m.qubits[0]).index) for m in measurements.values()))
-
-    def cut(self, start: int | None, stop: int | None) -> "Program":
-        """Return the program of a slice of `block.instructions`, with the same global phase."""
-        return replace(self, block=Block(self.block.instructions[start:stop], self.block.phase))
 
     def edited(self, edits: Mapping[Position, Sequence[CircuitInstruction]]) -> "Program":
         """Return the program with other instructions at some positions, as `block.located()` gives them.

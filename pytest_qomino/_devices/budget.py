@@ -7,9 +7,9 @@ from typing import NamedTuple, TypeVar
 
 from qiskit import QuantumCircuit
 from qiskit.circuit import CircuitInstruction
-from qiskit.circuit.library import get_standard_gate_name_mapping
 
 from pytest_qomino._circuits.blocks import Block, Lowered, blocks_of
+from pytest_qomino._circuits.gates import STANDARD
 from pytest_qomino._circuits.program import IDLING, Position, Program
 from pytest_qomino._core.error_budget import ErrorBudget
 from pytest_qomino._devices.compiling.compiler import Compiler
@@ -178,8 +178,7 @@ def _around_circuit(circuit: QuantumCircuit, forecast: Forecast, errors: StatedE
 
 def _without_links(device: Device) -> Compiler:
     """Return a compiler to the device's gates, as if all its qubits were linked."""
-    standard = get_standard_gate_name_mapping()
-    names = [name for name in sorted(device.compiler.operation_names) if name in standard]
+    names = [name for name in sorted(device.compiler.operation_names) if name in STANDARD]
     return Compiler(device.name, open_target(names), None)
 
 

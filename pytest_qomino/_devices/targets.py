@@ -9,10 +9,11 @@ from qiskit.circuit import (
     Measure,
     get_control_flow_name_mapping,
 )
-from qiskit.circuit.library import CXGate, get_standard_gate_name_mapping
+from qiskit.circuit.library import CXGate
 from qiskit.transpiler import InstructionProperties, Target
 
 from pytest_qomino._circuits.blocks import JUMPS
+from pytest_qomino._circuits.gates import STANDARD
 
 # A two-qubit gate's error cannot pass 0.8, which Aer gives to a link whose calibration says 1.
 _DEAD_LINK_ERROR = 0.75
@@ -27,12 +28,11 @@ def open_target(gates: Iterable[str], num_qubits: int | None = None) -> Target:
 
     With `num_qubits` it has no `measure` yet, so that the caller can state its errors.
     """
-    standard = get_standard_gate_name_mapping()
     classes = get_control_flow_name_mapping() | {"break_loop": BreakLoopOp, "continue_loop": ContinueLoopOp}
     target = Target(num_qubits=num_qubits)
     for name in dict.fromkeys([*gates, "reset", "delay", *([] if num_qubits else ["measure"])]):
         places = {(qubit,): None for qubit in range(num_qubits)} if num_qubits else None
-        target.add_instruction(standard[name], places)
+        target.add_instruction(STANDARD[name], places)
     for name in _DYNAMIC:
         target.add_instruction(classes[name], name=name)
     return target

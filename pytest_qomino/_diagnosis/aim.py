@@ -18,6 +18,7 @@ class Aim(NamedTuple):
     It only orders the changes that are then put to the exact check, so it may be rough.
 
     Attributes:
+        wires: A clbit that is not measured at the end has its `clbit_wire`.
         has_phases: If false, only the sizes of the amplitudes in `outputs` count.
         guess: The likeliest outputs on all qubits, where `outputs` leaves some of that open.
     """
@@ -27,11 +28,6 @@ class Aim(NamedTuple):
     outputs: np.ndarray
     has_phases: bool = True
     guess: np.ndarray | None = None
-
-
-def clbit_wire(clbit: int) -> int:
-    """Return the wire that stands, in an `Aim`, for a clbit that is not measured at the end."""
-    return -1 - clbit
 
 
 def aim_at_unitary(gates: GateSequence, free: Sequence[int], ends: Sequence[int]) -> Aim:

@@ -20,7 +20,7 @@ class MatrixProductState(Engine[AboutTheEnd[Any]], answers=(AboutTheEnd,)):
             return None
         gates = _GATE_COST * (question.num_gates + len(question.axes))
         passes = question.count_passes(has_amplitudes=False) * _pass_cost(question)
-        return question.num_branches * (_START_COST + gates + passes)
+        return question.num_branches * (_START_COST + gates + passes + question.num_amplitudes)
 
     def answer(self, question: AboutTheEnd[Any], budget: float) -> Answer[Any]:
         affordable = (budget / (1 + question.num_gates) / _COST_OF_A_CUBED_BOND) ** (1 / 3)

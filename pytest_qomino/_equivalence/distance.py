@@ -4,13 +4,13 @@ Distances are angles: the fidelity is cos(angle)^2. Angles obey the triangle ine
 """
 
 import math
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from pytest_qomino._equivalence.core import Piece
-from pytest_qomino._exact.dense import Dense
+from pytest_qomino._exact.comparison import extreme_inputs, random_state
+from pytest_qomino._exact.dense import Dense, column_wires
 from pytest_qomino._exact.steps import GateSequence
 
 RIGHT_ANGLE = math.pi / 2
@@ -74,10 +74,9 @@ def _outputs(piece: Piece, inputs: np.ndarray) -> np.ndarray:
     """Return the amplitudes by the clean wires, the ignored wires, the others, and the column of `inputs`."""
     free = [wire for wire in piece.wires if wire not in piece.zeros]
     clean = [wire for wire in piece.zeros if wire not in piece.ignored]
-    copies = [-1 - index for index in range(inputs.shape[1].bit_length() - 1)]
-    state = Dense.from_vector(inputs, [*copies, *free])
+    state = Dense.from_columns(inputs, free)
     state.run(GateSequence(piece.gates))
-    rows = state.rows([*copies, *free, *piece.ignored, *clean])
+    rows = state.rows([*column_wires(inputs), *free, *piece.ignored, *clean])
     return rows.reshape(2 ** len(clean), 2 ** len(piece.ignored), *inputs.shape)
 
 
@@ -95,7 +94,7 @@ def _by_matrix(piece: Piece) -> Distance:
         angle = min(RIGHT_ANGLE, half)
         return Distance(angle, angle, float(phases[gaps.argmax()]) - half, adds_up=True)
     action = np.tensordot(garbage.conj(), kraus, 1)
-    fidelity = min(float(np.linalg.norm(kraus @ vector @ vector.conj())) ** 2 for vector in _worst(action))
+    fidelity = _least_fidelity(kraus, action)
     sines = np.linalg.eigvalsh((action - action.conj().T) / 2j)
     garbage = garbage * np.exp(0.5j * (sines[0] + sines[-1]))
     upper = angle_of_norm(float(np.linalg.norm(_error(outputs, garbage), 2)))
@@ -122,7 +121,7 @@ def _phase(garbage: np.ndarray) -> float | None:
 def _by_vectors(piece: Piece, enough: float) -> float:
     """Return the angle on the worst input found among a random one, its images, and mixes of those."""
     size = 2 ** (len(piece.wires) - len(piece.zeros))
-    basis = [_direction(np.random.default_rng(0).normal(size=(size, 2)).view(complex)[:, 0])]
+    basis = [random_state(size)]
     images: list[np.ndarray] = []
     fidelity = 1.0
     while len(images) < len(basis):
@@ -138,13 +137,9 @@ def _by_vectors(piece: Piece, enough: float) -> float:
             basis.append(rest / np.linalg.norm(rest))
     kraus = np.einsum("jx,kex->ejk", np.conj(basis), images, optimize=True)
     action = np.tensordot(_direction(kraus[:, 0, 0]).conj(), kraus, 1)
-    mixes = [float(np.linalg.norm(kraus @ vector @ vector.conj())) ** 2 for vector in _worst(action)]
-    return angle_of_fidelity(min(fidelity, *mixes))
+    return angle_of_fidelity(min(fidelity, _least_fidelity(kraus, action)))
 
 
-def _worst(action: np.ndarray) -> Iterator[np.ndarray]:
-    """Yield unit vectors that a matrix near the identity is likely to hurt most."""
-    for hermitian in ((action - action.conj().T) / 2j, (action + action.conj().T) / 2):
-        vectors = np.linalg.eigh(hermitian)[1]
-        yield vectors[:, 0]
-        yield _direction(vectors[:, 0] + vectors[:, -1])
+def _least_fidelity(kraus: np.ndarray, action: np.ndarray) -> float:
+    """Return the least fidelity of the operators on the inputs that `action` is likely to hurt most."""
+    return min(float(np.linalg.norm(kraus @ one @ one.conj())) ** 2 for one in extreme_inputs(action)[0])

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from qiskit.circuit.library import get_standard_gate_name_mapping
 
+from pytest_qomino._circuits.gates import STANDARD
 from pytest_qomino._circuits.lowering import lower
 from pytest_qomino._equivalence.rotations import SWAPPED, kron
 from pytest_qomino._exact.steps import Gate, GateSequence, as_one_sequence, steps_of
@@ -90,7 +90,7 @@ def _key(matrix: np.ndarray) -> bytes:
 def _definitions() -> dict[bytes, list[Gate]]:
     """The standard gates on three or four qubits, by their matrices, as gates on one or two."""
     definitions = {}
-    for standard in get_standard_gate_name_mapping().values():
+    for standard in STANDARD.values():
         if standard.num_qubits > 2:
             definitions[_key(standard.to_matrix())] = _gates_of(standard.definition)
     return definitions

@@ -18,6 +18,7 @@ from pytest_qomino._equivalence.problem import Problem
 from pytest_qomino._equivalence.walk import END, START, Walk
 from pytest_qomino._equivalence.witness import prepared
 from pytest_qomino._exact.dense import Dense
+from pytest_qomino._exact.past import walk_back
 from pytest_qomino._exact.steps import Gate, GateSequence
 
 MAX_CONE_WIRES = 21
@@ -99,15 +100,17 @@ def _cone(nodes: Sequence[Node], label: int) -> tuple[list[Node], set[int]]:
 
     Where the cone enters a wire, it leaves out the other nodes of that run, since they commute with it.
     """
-    cone: list[Node] = []
-    latest = {label: math.inf}
-    for node in reversed(nodes):
-        for wire, run in zip(node.wires, node.runs, strict=True):
-            if run.index < latest.get(wire, -1):
-                cone.append(node)
-                for own, entered in zip(node.wires, node.runs, strict=True):
-                    latest[own] = max(latest.get(own, -1), entered.index)
-                break
+
+    def before(node: Node, after: tuple[float, ...]) -> tuple[float, ...] | None:
+        """A wire's mark is the index of the run in which the cone entered it."""
+        indices = [run.index for run in node.runs]
+        if all(index >= entered for index, entered in zip(indices, after, strict=True)):
+            return None
+        return tuple(map(max, indices, after))
+
+    cone, latest = [], {label: math.inf}
+    for node, _, _ in walk_back([(node.wires, node) for node in nodes], latest, before, unmarked=-1):
+        cone.append(node)
         if len(latest) > MAX_CONE_WIRES:
             break
     return cone[::-1], set(latest)

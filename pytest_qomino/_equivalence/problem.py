@@ -5,13 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pytest_qomino._circuits.gates import SWAP
 from pytest_qomino._core.errors import Unfit
 from pytest_qomino._equivalence.blocks import Block
 from pytest_qomino._equivalence.normal_form import NormalForm
 from pytest_qomino._equivalence.walk import Walk
 from pytest_qomino._exact.steps import Gate, GateSequence, touched_wires
-
-SWAP = np.eye(4, dtype=complex)[[0, 2, 1, 3]]
 
 
 class Side(NamedTuple):

@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pytest_qomino._circuits.gates import PAULI_BASIS, PAULI_PAIRS
+
 Quaternion = tuple[float, float, float, float]
 Axis = tuple[float, float, float]
 
@@ -16,9 +18,8 @@ ONE: Quaternion = (1.0, 0.0, 0.0, 0.0)
 SWAPPED = [0, 2, 1, 3]
 """The rows of a matrix on two wires, after a swap."""
 
-_PAULIS = np.array([[[1, 0], [0, 1]], [[0, 1], [1, 0]], [[0, -1j], [1j, 0]], [[1, 0], [0, -1]]])
-_UNITS = _PAULIS * np.array([1, -1j, -1j, -1j])[:, None, None]
-_PAULI_PAIRS = np.array([np.kron(first, second).ravel() for first in _PAULIS for second in _PAULIS])
+_UNITS = PAULI_BASIS * np.array([1, -1j, -1j, -1j])[:, None, None]
+_PAULI_PAIRS = PAULI_PAIRS.reshape(16, 16)
 _UNIT_PAIRS = np.array([np.kron(first, second).ravel() for first in _UNITS for second in _UNITS])
 _YY_SIGNS = np.outer([1, -1, -1, 1], [1, -1, -1, 1])
 

@@ -14,12 +14,12 @@ from qiskit.circuit.library import (
     FullAdderGate,
     HalfAdderGate,
     ModularAdderGate,
-    get_standard_gate_name_mapping,
 )
 from qiskit.converters import circuit_to_dag, dag_to_circuit
 from qiskit.transpiler.passes import HighLevelSynthesis
 
 from pytest_qomino._circuits.blocks import Block, Lowered
+from pytest_qomino._circuits.gates import STANDARD
 from pytest_qomino._circuits.lowering import Lowering, _Scope
 from pytest_qomino._circuits.private import built_definition
 from pytest_qomino._circuits.program import IDLING
@@ -30,7 +30,7 @@ from pytest_qomino._exact.steps import as_one_sequence, steps_of
 ADDERS = (FullAdderGate, HalfAdderGate, ModularAdderGate)
 """Their two forms are one unitary. Those of `MultiplierGate` agree only where its result starts as 0."""
 
-_BASIS = sorted({*get_standard_gate_name_mapping(), "unitary", "barrier"} - {"mcx"})
+_BASIS = sorted({*STANDARD, "unitary", "barrier"} - {"mcx"})
 _FENCE = "qomino synthesis"
 
 

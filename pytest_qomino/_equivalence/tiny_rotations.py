@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pytest_qomino._circuits.gates import SWAP
 from pytest_qomino._equivalence.distance import angle_of_norm
 from pytest_qomino._equivalence.fusion import fuse
-from pytest_qomino._equivalence.problem import SWAP
 from pytest_qomino._equivalence.rotations import take_apart, turn_matrix
 from pytest_qomino._exact.steps import Gate, GateSequence
 

@@ -10,6 +10,7 @@ import numpy as np
 from qiskit.circuit import Operation
 from qiskit.circuit.library import FullAdderGate, MCXGate
 
+from pytest_qomino._circuits.gates import HADAMARD
 from pytest_qomino._equivalence.fusion import fuse
 from pytest_qomino._exact.steps import Gate, GateSequence
 
@@ -19,7 +20,6 @@ _MAX_GROUP_WIRES = 8
 _UNENTANGLED = 1e-11
 _ROUNDING = 1e-8
 _CLEARLY_WRONG = 1e-2
-_HADAMARD = np.array([[1, 1], [1, -1]], dtype=complex) / 2**0.5
 
 
 class _Group(NamedTuple):
@@ -50,7 +50,7 @@ def trial_of(gate: Operation, built: GateSequence, width: int, zeros: Collection
     signs: np.ndarray | float = 1.0
     if run is None and isinstance(gate, MCXGate):
         # Some methods entangle many qubits with the target. Between two H gates, an MCX only gives a sign.
-        turn = Gate(_HADAMARD, (gate.num_qubits - 1,))
+        turn = Gate(HADAMARD, (gate.num_qubits - 1,))
         run, due = _run(GateSequence([turn, *built.gates, turn]), bits), bits
         signs = 1.0 - 2 * bits[: gate.num_qubits].all(axis=0)
     if run is None:

@@ -13,6 +13,7 @@ from pytest_qomino._equivalence.distance import RIGHT_ANGLE, Distance, angle_of_
 from pytest_qomino._equivalence.rotations import phase_of
 from pytest_qomino._exact.dense import Dense
 from pytest_qomino._exact.mps import MatrixProduct
+from pytest_qomino._exact.past import walk_back
 from pytest_qomino._exact.simulator import BASIS_VECTORS, Simulator
 from pytest_qomino._exact.steps import Gate, GateSequence
 
@@ -30,12 +31,13 @@ def prepared(vectors: Mapping[int, np.ndarray]) -> list[Gate]:
 
 def past_of(gates: Sequence[Gate], wires: Collection[int]) -> tuple[list[Gate], set[int]]:
     """Return the gates that can reach `wires`, and all the wires that they touch."""
-    cone, reached = [], set(wires)
-    for gate in reversed(gates):
-        if not (reached.isdisjoint(gate.wires) and reached.isdisjoint(gate.controls)):
-            reached.update(gate.wires, gate.controls)
-            cone.append(gate)
-    return cone[::-1], reached
+    reached = dict.fromkeys(wires, True)
+    items = [(gate.wires + gate.controls, gate) for gate in gates]
+    cone = [
+        gate
+        for gate, _, _ in walk_back(items, reached, lambda _, after: (True,) * len(after), unmarked=False)
+    ]
+    return cone[::-1], set(reached)
 
 
 def from_zeros(gates: Sequence[Gate], watched: Collection[int]) -> Distance:

@@ -14,8 +14,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pytest_qomino._circuits.gates import PAULI_BASIS, PAULI_PAIRS
 from pytest_qomino._exact.dense import matrix_of
-from pytest_qomino._exact.steps import PAULIS, Event, Gate, GateSequence, Step
+from pytest_qomino._exact.past import clbit_wire, walk_back
+from pytest_qomino._exact.steps import Event, Gate, GateSequence, Step
 
 Axes = tuple[tuple[float, ...], ...]
 """What an observable may be on a wire, as the Bloch vectors that span it: one, or all three."""
@@ -23,12 +25,10 @@ Axes = tuple[tuple[float, ...], ...]
 AXES: dict[str, Axes] = {"X": ((1.0, 0.0, 0.0),), "Y": ((0.0, 1.0, 0.0),), "Z": ((0.0, 0.0, 1.0),)}
 ANY: Axes = (*AXES["X"], *AXES["Y"], *AXES["Z"])
 _ROUNDING = 1e-12  # A smaller part of an observable counts as none.
-_ONE = np.array([np.eye(2), *PAULIS.values()])
-_TWO = np.array([np.kron(high, low) for high in _ONE for low in _ONE])
 
 
 @dataclass(eq=False)
-class Block:
+class ConeBlock:
     """A run of gates on one wire or one pair, or else one wider gate or one event.
 
     `indices` says where its `members` stand in the circuit.
@@ -48,7 +48,7 @@ class Block:
     @cached_property
     def _transfer(self) -> np.ndarray:
         """Entry [b, a] is how much of the Pauli a before the block the Pauli b after it has."""
-        paulis = _ONE if len(self.wires) == 1 else _TWO
+        paulis = PAULI_BASIS if len(self.wires) == 1 else PAULI_PAIRS
         before = self.matrix.conj().T @ paulis @ self.matrix
         return (before.reshape(len(paulis), -1) @ paulis.conj().reshape(len(paulis), -1).T).real / len(
             paulis[0]
@@ -64,7 +64,9 @@ class Block:
             rows = [self._transfer[[4**side, 2 * 4**side, 3 * 4**side]] for side in range(len(after))]
             images = np.vstack([np.array(axes) @ row for axes, row in zip(after, rows, strict=True) if axes])
             tables = images.reshape(len(images), -1, 4)
-            sides = [tables[:, :, 1:], tables.transpose(0, 2, 1)[:, :, 1:]][: len(after)]
+            sides = [tables[:, :, 1:]]
+            if len(after) == 2:
+                sides.append(tables.transpose(0, 2, 1)[:, :, 1:])
             self._known[after] = tuple(_span(side.reshape(-1, 3)) for side in sides)
         return self._known[after]
 
@@ -79,7 +81,7 @@ class Block:
                 assert isinstance(gate, Gate)
                 wires = gate.wires + gate.controls
                 if any(own := tuple([live[wire] for wire in wires])):
-                    live.update(zip(wires, Block(wires, [gate], []).before(own), strict=True))
+                    live.update(zip(wires, ConeBlock(wires, [gate], []).before(own), strict=True))
                     felt.append(self.indices[left])
             self._felt[after] = self.indices[:left] + felt[::-1]
         return self._felt[after]
@@ -99,7 +101,7 @@ class Block:
 class Link(NamedTuple):
     """A block in a cone, with the axes on each of its wires before and after it."""
 
-    block: Block
+    block: ConeBlock
     before: tuple[Axes, ...]
     after: tuple[Axes, ...]
 
@@ -108,36 +110,40 @@ class Cones:
     """The cones of one circuit. It may have no `store`, whose variables would link any two wires."""
 
     def __init__(self, items: Iterable[Gate | Event]) -> None:
-        self._blocks: list[Block] = []
-        last: dict[int, Block | None] = {}
+        self._blocks: list[tuple[tuple[int, ...], ConeBlock]] = []
+        last: dict[int, ConeBlock | None] = {}
         for index, item in enumerate(items):
             wires = item.wires + item.controls if isinstance(item, Gate) else item.wires
             is_narrow = isinstance(item, Gate) and len(wires) <= 2
             block = last.get(wires[0]) if is_narrow else None
             if block is None or last.get(wires[-1]) is not block:
-                self._blocks.append(block := Block(wires, [], []))
+                block = ConeBlock(wires, [], [])
+                clbits = map(clbit_wire, item.clbits) if isinstance(item, Event) else ()
+                self._blocks.append(((*wires, *clbits), block))
                 last |= dict.fromkeys(wires, block if is_narrow else None)
             block.members.append(item)
             block.indices.append(index)
 
     def past(self, axes: Mapping[int, Axes], clbits: Collection[int] = ()) -> list[Link]:
         """Return in order the blocks that act where the observable on these wires and clbits is."""
-        live, needed, links = dict(axes), set(clbits), []
-        for block in reversed(self._blocks):
-            first = block.members[0]
-            is_read = isinstance(first, Event) and not needed.isdisjoint(first.clbits)
-            if not is_read and live.keys().isdisjoint(block.wires):
-                continue
-            after = tuple([live.pop(wire, ()) for wire in block.wires])
-            if isinstance(first, Gate):
-                before = block.before(after)
-            else:
-                name = first.operation.name
-                before = (() if name == "reset" else ANY,) * len(after)
-                needed = needed - set(first.clbits) if name == "measure" else needed.union(first.clbits)
-            live.update(pair for pair in zip(block.wires, before, strict=True) if pair[1])
-            links.append(Link(block, before, after))
+        marks = {**axes, **{clbit_wire(clbit): ANY for clbit in clbits}}
+        links = [
+            Link(block, before[: len(block.wires)], after[: len(block.wires)])
+            for block, before, after in walk_back(self._blocks, marks, _before, unmarked=())
+        ]
         return links[::-1]
+
+
+def _before(block: ConeBlock, after: tuple[Axes, ...]) -> tuple[Axes, ...]:
+    """The marks of an event's clbits follow those of its wires."""
+    first = block.members[0]
+    if isinstance(first, Gate):
+        return block.before(after)
+    if first.operation.name == "reset":
+        return ((),)
+    if first.operation.name == "measure":
+        return ANY, ()
+    return (ANY,) * len(after)
 
 
 def items_of(steps: Sequence[Step]) -> Iterator[Gate | Event]:
@@ -205,6 +211,6 @@ def _carrying(matrix: np.ndarray, source: int, target: int, after: Axes) -> np.n
     if after is ANY:
         operator = max(operators, key=np.linalg.norm)
         return operator * 2**0.5 / np.linalg.norm(operator)
-    observable = np.tensordot(after[0], _ONE[1:], 1)
+    observable = np.tensordot(after[0], PAULI_BASIS[1:], 1)
     image = sum(operator.conj().T @ observable @ operator for operator in operators)
     return np.linalg.eigh(observable)[1] @ np.linalg.eigh(image)[1].conj().T

@@ -11,12 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from pytest_qomino._circuits.classical import Memory, chosen_block
+from pytest_qomino._circuits.gates import CX
 from pytest_qomino._core.errors import Unfit
 from pytest_qomino._exact.dense import matrix_of
 from pytest_qomino._exact.steps import Event, Gate, GateSequence, Step, as_one_sequence, steps_of
 
 _MAX_BRANCH_WIRES = 7  # The qubits of one `if` or `switch`, and the clbits that it reads.
-_CX = np.eye(4, dtype=complex)[[0, 3, 2, 1]]
 
 
 class Deferred(NamedTuple):
@@ -41,9 +41,9 @@ def deferred(steps: Sequence[Step], first_spare: int) -> Deferred:
             clbit = step.clbits[0] if step.clbits else None
             turns[clbit] += 1
             records[clbit, turns[clbit]] = record
-            sequence.gates.append(Gate(_CX, (wire, record)))
+            sequence.gates.append(Gate(CX, (wire, record)))
             if clbit is None:
-                sequence.gates.append(Gate(_CX, (record, wire)))
+                sequence.gates.append(Gate(CX, (record, wire)))
             else:
                 latest[clbit] = record
         elif step.operation.name in ("if_else", "switch_case"):

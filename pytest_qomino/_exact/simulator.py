@@ -7,9 +7,10 @@ from typing import Self
 import numpy as np
 
 from pytest_qomino._circuits.classical import Memory
+from pytest_qomino._circuits.gates import PAULIS
 from pytest_qomino._core.errors import Unfit
 from pytest_qomino._core.limits import MAX_WIDE_BRANCHES
-from pytest_qomino._exact.steps import PAULIS, Event, Gate, GateSequence
+from pytest_qomino._exact.steps import Event, Gate, GateSequence
 
 NEGLIGIBLE = 1e-17  # A branch's probability.
 BASIS_VECTORS = (np.array([1, 0], dtype=complex), np.array([0, 1], dtype=complex))

@@ -9,14 +9,9 @@ import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.circuit.library import MCXGate
 
+from pytest_qomino._circuits.gates import PAULIS
 from pytest_qomino._circuits.lowering import lower
 from pytest_qomino._circuits.program import IDLING
-
-PAULIS = {
-    "X": np.array([[0, 1], [1, 0]], dtype=complex),
-    "Y": np.array([[0, -1j], [1j, 0]], dtype=complex),
-    "Z": np.array([[1, 0], [0, -1]], dtype=complex),
-}
 
 
 class Gate(NamedTuple):

@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from qiskit import QuantumCircuit, transpile
-from qiskit.circuit import Gate
-from qiskit.circuit.library import get_standard_gate_name_mapping
 from qiskit.transpiler.passes import Unroll3qOrMore
 
 from pytest_qomino._assertions.assertion import Assertion
 from pytest_qomino._circuits.blocks import blocks_of
+from pytest_qomino._circuits.gates import STANDARD, STANDARD_GATES
 from pytest_qomino._circuits.program import IDLING
 from pytest_qomino._core.errors import UsageError, is_whole, shown, suggestion
 from pytest_qomino._core.settings import NAMES
@@ -21,9 +20,8 @@ from pytest_qomino._devices.targets import open_target
 from pytest_qomino._diagnosis.clues import Clue
 from pytest_qomino._oracles.result import Result
 
-_STANDARD = get_standard_gate_name_mapping()
-_WIDTHS = {name: g.num_qubits for name, g in _STANDARD.items() if isinstance(g, Gate) and g.num_qubits}
-_IN_EVERY_BASIS = frozenset(_STANDARD.keys() - _WIDTHS.keys()).union(
+_WIDTHS = {name: gate.num_qubits for name, gate in STANDARD_GATES.items() if gate.num_qubits}
+_IN_EVERY_BASIS = frozenset(STANDARD.keys() - _WIDTHS.keys()).union(
     IDLING, open_target([]).operation_names, ["box"]
 )
 

@@ -4,7 +4,9 @@ import functools
 from typing import Any
 
 from qiskit.circuit import ControlledGate, Gate, Operation
-from qiskit.circuit.library import MCPhaseGate, MCXGate, PauliEvolutionGate, get_standard_gate_name_mapping
+from qiskit.circuit.library import MCPhaseGate, MCXGate, PauliEvolutionGate
+
+from pytest_qomino._circuits.gates import STANDARD_CLASSES, STANDARD_GATES
 
 # For each gate, those that people write by mistake, the likeliest first. They take the same arguments.
 KIN = {
@@ -49,14 +51,8 @@ KIN = {
 
 
 @functools.cache
-def _standard() -> dict[str, Any]:
-    gates = get_standard_gate_name_mapping()
-    return {name: gate.base_class for name, gate in gates.items() if isinstance(gate, Gate)}
-
-
-@functools.cache
 def _names() -> dict[Any, str]:
-    return {kind: name for name, kind in _standard().items()}
+    return {gate.base_class: name for name, gate in STANDARD_GATES.items()}
 
 
 def standard_name(operation: Operation) -> str | None:
@@ -65,12 +61,12 @@ def standard_name(operation: Operation) -> str | None:
 
 
 def standard_gate(name: str) -> Gate:
-    return _standard()[name]()
+    return STANDARD_CLASSES[name]()
 
 
 def as_kin(gate: Gate, name: str) -> Gate:
     """Return the standard gate `name` with the same angles and, if it has controls, their state."""
-    kind = _standard()[name]
+    kind = STANDARD_CLASSES[name]
     if has_open_control(gate) and issubclass(kind, ControlledGate):
         kin = kind(*gate.params)
         return with_control_state(kin, gate.ctrl_state % 2**kin.num_ctrl_qubits)

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from qiskit.circuit import QuantumCircuit
-from qiskit.circuit.library import get_standard_gate_name_mapping
 
+from pytest_qomino._circuits.gates import STANDARD
 from pytest_qomino._gate_calls.call import Site
 from pytest_qomino._gate_calls.listening import GATES
 
@@ -116,7 +116,7 @@ def _makes_standard_gate(argument: ast.expr) -> bool:
 
 @functools.cache
 def _standard_classes() -> set[str]:
-    return {gate.base_class.__name__ for gate in get_standard_gate_name_mapping().values()}
+    return {gate.base_class.__name__ for gate in STANDARD.values()}
 
 
 def _names(node: ast.AST) -> set[str]:

@@ -74,8 +74,9 @@ def act_alike(first: QuantumCircuit, second: QuantumCircuit, *, phase_counts: bo
         infidelity=min(_WIDE_ROUNDING, _ROUNDING * 4 ** min(first.num_qubits, NARROW_WIRES + 1)),
         checks_phase=phase_counts and is_unitary,
     )
+    question = SameProcess(_process(actual, finals), _process(expected, finals), tolerance, wants_proof=False)
     try:
-        return ask(SameProcess(_process(actual, finals), _process(expected, finals), tolerance)).value.holds
+        return ask(question).value.holds
     except UsageError:
         return False
 

@@ -8,7 +8,6 @@ V = TypeVar("V")
 Q = TypeVar("Q", bound="Question[Any]")
 
 PROOF_ALLOWANCE = 20_000.0
-"""How many microseconds more a proof may cost than an answer from samples, unless one is wanted."""
 
 
 class Question(Generic[V]):
@@ -23,6 +22,11 @@ class Question(Generic[V]):
     def tries_every_proof(self) -> bool:
         """Whether engines that sample come last, however much the others cost."""
         return False
+
+    @property
+    def proof_allowance(self) -> float:
+        """Otherwise, how many microseconds more a proof may cost than a few times an answer from samples."""
+        return PROOF_ALLOWANCE
 
     def appeal(self, value: V) -> "Question[V] | None":
         """Return a question whose answer, if an engine has one, overrules `value`."""

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple, TypeVar
 
 from pytest_qomino._core.errors import LimitError, OverBudget, Unfit
-from pytest_qomino._questions.contract import PROOF_ALLOWANCE, Answer, Engine, Question
+from pytest_qomino._questions.contract import Answer, Engine, Question
 
 V = TypeVar("V")
 
@@ -99,7 +99,7 @@ def _offers(question: Question[Any], reasons: list[str]) -> list[_Offer]:
         elif question.tries_every_proof:
             turn = _LAST + cost
         else:
-            turn = _PROOF_FACTOR * cost + PROOF_ALLOWANCE
+            turn = _PROOF_FACTOR * cost + question.proof_allowance
         offers.append(_Offer(turn, rank, cost, engine))
     heapq.heapify(offers)
     return offers

@@ -134,7 +134,7 @@ class SameProcess(Comparing):
 
     Attributes:
         initial: The only input that counts, if there is just one.
-        wants_proof: Whether a proof is worth any cost.
+        wants_proof: True if a proof is worth any cost, and False if it is worth none, as for a hint.
         written: `expected` as the user wrote it, if that is a circuit.
     """
 
@@ -142,7 +142,7 @@ class SameProcess(Comparing):
     expected: Process | Channel
     tolerance: Tolerance
     initial: State | None = None
-    wants_proof: bool = False
+    wants_proof: bool | None = None
     written: Written | None = None
 
     @property
@@ -168,7 +168,11 @@ class SameProcess(Comparing):
 
     @property
     def tries_every_proof(self) -> bool:
-        return self.wants_proof
+        return self.wants_proof is True
+
+    @property
+    def proof_allowance(self) -> float:
+        return 0.0 if self.wants_proof is False else super().proof_allowance
 
     @property
     def refusal(self) -> str:

@@ -111,6 +111,11 @@ class AboutTheEnd(Question[V], ABC):
         return count_gates(self.run.all_steps) + count_gates(self.later_steps)
 
     @cached_property
+    def num_amplitudes(self) -> int:
+        """How many are given as vectors. An engine with no statevector must take those apart."""
+        return sum(len(vector) for vector, _ in self.run.start.vectors)
+
+    @cached_property
     def num_branches(self) -> int:
         """A guess, for costs."""
         return count_branches(self.run.steps)

@@ -40,6 +40,10 @@ class StateIs(Comparing, AboutTheEnd[Agreement]):
     def later_steps(self) -> Sequence[Step]:
         return self.expected.gates
 
+    @cached_property
+    def num_amplitudes(self) -> int:
+        return sum(len(vector) for vector, _ in [*self.run.start.vectors, *self.expected.vectors])
+
     def read(self, branches: list[Branch], max_passes: float) -> Agreement:
         states = [branch.state for branch in branches]
         fidelity = fidelity_of(states, self.expected)

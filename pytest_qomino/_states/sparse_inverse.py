@@ -15,8 +15,8 @@ import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.circuit.library import UGate
 
+from pytest_qomino._circuits.gates import PAULIS
 from pytest_qomino._circuits.lowering import lower
-from pytest_qomino._exact.steps import PAULIS
 
 
 def sparse_inverse(amplitudes: Mapping[int, complex], width: int) -> QuantumCircuit:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 from qiskit.circuit import CircuitInstruction
 
-from pytest_qomino._circuits.operations import STANDARD_CLASSES
+from pytest_qomino._circuits.gates import STANDARD_CLASSES
 from pytest_qomino._circuits.private import without_object
 from pytest_qomino._diagnosis.gate_words import angle_text, as_printed, share_of_pi
 from pytest_qomino._diagnosis.outline import Node

@@ -14,8 +14,8 @@ from typing import NamedTuple
 import numpy as np
 from qiskit.circuit import CircuitInstruction
 from qiskit.circuit import Gate as QiskitGate
-from qiskit.circuit.library import get_standard_gate_name_mapping
 
+from pytest_qomino._circuits.gates import STANDARD
 from pytest_qomino._diagnosis.outline import Node
 from pytest_qomino._exact.dense import matrix_of
 from pytest_qomino._exact.steps import Gate, GateSequence
@@ -75,8 +75,7 @@ def gap_candidates(model: Model, budget: Budget) -> Iterator[Candidate]:
 def _library(width: int) -> tuple[list[tuple[QiskitGate, tuple[int, ...]]], np.ndarray]:
     """Return gates, each with the order of its qubits; and their matrices as rows."""
     gates, rows, seen = [], [], set()
-    standard = get_standard_gate_name_mapping()
-    examples = [standard[change.gate] for change in missing_gates(Missing.IN_A_GAP)]
+    examples = [STANDARD[change.gate] for change in missing_gates(Missing.IN_A_GAP)]
     for example in (example for example in examples if example.num_qubits == width):
         for gate in [example.base_class(angle) for angle in _ANGLES] if example.params else [example]:
             for order in itertools.permutations(range(width)):

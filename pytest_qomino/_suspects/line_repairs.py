@@ -7,8 +7,9 @@ from collections.abc import Collection, Hashable, Iterator, Sequence
 import numpy as np
 from qiskit.circuit import CircuitInstruction
 
+from pytest_qomino._circuits.gates import PAULIS
 from pytest_qomino._diagnosis.outline import Node
-from pytest_qomino._exact.steps import PAULIS, Gate
+from pytest_qomino._exact.steps import Gate
 from pytest_qomino._suspects.angles import angles_of, have_one_angle, line_scaled
 from pytest_qomino._suspects.budget import Budget
 from pytest_qomino._suspects.edits import Candidate, Edits

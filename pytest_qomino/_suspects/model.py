@@ -16,15 +16,17 @@ import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.circuit import CircuitInstruction, Clbit, ControlledGate, ControlModifier, InverseModifier
 
+from pytest_qomino._circuits.gates import PAULIS
 from pytest_qomino._circuits.lowering import lower
 from pytest_qomino._circuits.private import append
 from pytest_qomino._circuits.program import IDLING, Program
 from pytest_qomino._circuits.wiring import busy_wires
 from pytest_qomino._core.errors import Unfit, UsageError
-from pytest_qomino._diagnosis.aim import MAX_WIRES, Aim, clbit_wire
+from pytest_qomino._diagnosis.aim import MAX_WIRES, Aim
 from pytest_qomino._diagnosis.outline import Body, Node, Outline
 from pytest_qomino._exact.dense import matrix_of
-from pytest_qomino._exact.steps import PAULIS, Gate, GateSequence, as_one_sequence, steps_of
+from pytest_qomino._exact.past import clbit_wire
+from pytest_qomino._exact.steps import Gate, GateSequence, as_one_sequence, steps_of
 from pytest_qomino._gate_calls.gates import standard_name
 from pytest_qomino._states.parties import find_parties
 from pytest_qomino._suspects.budget import Budget

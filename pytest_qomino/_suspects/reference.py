@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from qiskit.circuit import CircuitInstruction
 from qiskit.circuit import Gate as QiskitGate
-from qiskit.circuit.library import MCXGate, UGate, get_standard_gate_name_mapping
+from qiskit.circuit.library import MCXGate, UGate
 from qiskit.synthesis import OneQubitEulerDecomposer
 
 from pytest_qomino._circuits.blocks import Lowered
+from pytest_qomino._circuits.gates import STANDARD
 from pytest_qomino._circuits.origins import matching
 from pytest_qomino._circuits.program import IDLING, Program
 from pytest_qomino._diagnosis.outline import Node, Outline
@@ -169,5 +170,5 @@ def named(matrix: np.ndarray, likeliest: str) -> Any:
 
 @functools.cache
 def _standard(size: int) -> list[Any]:
-    gates = get_standard_gate_name_mapping().values()
+    gates = STANDARD.values()
     return [g for g in gates if isinstance(g, QiskitGate) and 2**g.num_qubits == size and len(g.params) <= 1]

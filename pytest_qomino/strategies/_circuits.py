@@ -8,8 +8,8 @@ from typing import NamedTuple
 from hypothesis import strategies as st
 from qiskit import QuantumCircuit
 from qiskit.circuit import ClassicalRegister, Gate, IfElseOp, Instruction, Measure, Reset
-from qiskit.circuit.library import get_standard_gate_name_mapping
 
+from pytest_qomino._circuits.gates import STANDARD_GATES
 from pytest_qomino._core.errors import UsageError, shown, suggestion
 from pytest_qomino.strategies import _angles
 from pytest_qomino.strategies._arguments import MAX_GATES, MAX_QUBITS, Width, whole_number, widths
@@ -18,11 +18,7 @@ from pytest_qomino.strategies._printing import DrawnCircuit
 
 _DEFAULT_MAX_QUBITS = 4
 _DEFAULT_MAX_DEPTH = 8
-_STANDARD = {
-    name: gate
-    for name, gate in get_standard_gate_name_mapping().items()
-    if isinstance(gate, Gate) and gate.num_qubits
-}
+_STANDARD = {name: gate for name, gate in STANDARD_GATES.items() if gate.num_qubits}
 _REVERSIBLE = ("x", "cx", "swap", "ccx", "cswap")
 _CLIFFORD = ("x", "z", "h", "s", "y", "sdg", "sx", "cx", "cz", "swap", "cy")
 _UNIVERSAL = (*_CLIFFORD, "t", "tdg", "rz", "rx", "ry", "p", "u", "cp", "crx", "rzz", "ccx")

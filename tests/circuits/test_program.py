@@ -60,9 +60,13 @@ def test_the_path_of_gates_that_we_work_out_ends_at_their_operation():
     assert {lowered.path for lowered in read(circuit).block.instructions} == {(0,), (1,), (2,)}
 
 
-def test_a_cut_has_its_own_final_measurements(program):
-    assert (names(program.cut(0, 2)), program.cut(0, 2).final_measurements) == (["h"], {0: 0})
-    assert (names(program.cut(-3, None)), program.cut(-3, None).written) == (["z", "z"], {1})
+def test_an_edited_program_has_its_own_final_measurements(program):
+    def part(start, stop):
+        indices = range(len(program.block.instructions))
+        return program.edited({(index,): [] for index in indices if index not in indices[start:stop]})
+
+    assert (names(part(0, 2)), part(0, 2).final_measurements) == (["h"], {0: 0})
+    assert (names(part(-3, None)), part(-3, None).written) == (["z", "z"], {1})
     assert program.final_measurements == {1: 1}
 
 

@@ -32,7 +32,7 @@ from pytest_qomino._circuits.program import read_program
 from pytest_qomino._core.errors import Unfit
 from pytest_qomino._engines.deferral import Deferral
 from pytest_qomino._engines.parities import Parities
-from pytest_qomino._questions import planner
+from pytest_qomino._questions import contract
 from pytest_qomino._questions.agreement import Tolerance
 from pytest_qomino._questions.processes import Process, SameProcess
 from tests.twins.circuits import build, chain, ghz, teleportation
@@ -83,7 +83,7 @@ def test_verdicts_and_entries_agree_with_the_twin(monkeypatch):
         if due is None:
             continue
         size = np.abs(own - due).max()
-        monkeypatch.setattr(planner, "PROOF_ALLOWANCE", 1e9 if seed % 2 else -1e9)
+        monkeypatch.setattr(contract, "PROOF_ALLOWANCE", 1e9 if seed % 2 else -1e9)
         outcomes.append(check(circuit, Equivalent(reference)).outcome)
         assert outcomes[-1] == ("bug" if size > 1e-3 else "pass" if size < 1e-9 else outcomes[-1]), seed
         if size > 1e-3 and reference.count_ops().keys() & {"measure", "reset"}:

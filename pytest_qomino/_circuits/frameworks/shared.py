@@ -9,9 +9,10 @@ import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.circuit import ControlModifier, Gate, Parameter
 from qiskit.circuit.classical import expr
-from qiskit.circuit.library import UnitaryGate, get_standard_gate_name_mapping
+from qiskit.circuit.library import UnitaryGate
 from qiskit.quantum_info import Operator
 
+from pytest_qomino._circuits.gates import STANDARD
 from pytest_qomino._circuits.lowering import lower
 from pytest_qomino._circuits.made_gates import annotated, defined
 from pytest_qomino._circuits.qubit_names import QUBIT_NAMES
@@ -21,7 +22,6 @@ from pytest_qomino._core.errors import LimitError, UsageError, is_whole
 MAX_MATRIX_QUBITS = 10
 MAX_CONDITION_BITS = 8
 MAX_COMPARED_QUBITS = 6
-_STANDARD = get_standard_gate_name_mapping()
 _FUNCTIONS = {name: name for name in ("sin", "cos", "tan", "exp", "log")} | {"Abs": "abs"}
 _FUNCTIONS |= {f"a{name}": f"arc{name}" for name in ("sin", "cos", "tan")}
 
@@ -46,7 +46,7 @@ def lone_order(wires: Sequence[Any], role: str, gate: Any) -> list[Any]:
 
 
 def standard(name: str, *angles: Any) -> Any:
-    return _STANDARD[name].base_class(*angles)
+    return STANDARD[name].base_class(*angles)
 
 
 def refusal(role: str, thing: Any, cause: str, way_out: str) -> UsageError:

@@ -6,11 +6,10 @@ from typing import Any, NamedTuple
 
 from qiskit import QuantumCircuit
 from qiskit.circuit import ControlModifier, Gate, InverseModifier
-from qiskit.circuit.library import C3XGate, U2Gate, U3Gate, UGate, get_standard_gate_name_mapping
+from qiskit.circuit.library import C3XGate, U2Gate, U3Gate, UGate
 
+from pytest_qomino._circuits.gates import STANDARD
 from pytest_qomino._circuits.made_gates import annotated, defined
-
-_STANDARD = get_standard_gate_name_mapping()
 
 
 class GateKind(NamedTuple):
@@ -32,7 +31,7 @@ class GateKind(NamedTuple):
 def modified(gate: Any, modifier: Any) -> Any:
     """Return `gate` under a modifier. Qiskit's own methods go by names, so they get standard gates alone."""
     is_standard = (
-        gate.name in _STANDARD and getattr(gate, "base_class", None) is _STANDARD[gate.name].base_class
+        gate.name in STANDARD and getattr(gate, "base_class", None) is STANDARD[gate.name].base_class
     )
     if is_standard and isinstance(modifier, InverseModifier):
         return gate.inverse()
@@ -50,7 +49,7 @@ def with_phase(gate: Gate, phase: Any) -> Gate:
 
 def _standard(names: str) -> dict[str, GateKind]:
     """Each word is a name of Qiskit's, or "name=Qiskit's name"."""
-    gates = {word.partition("=")[0]: _STANDARD[word.rpartition("=")[2]] for word in names.split()}
+    gates = {word.partition("=")[0]: STANDARD[word.rpartition("=")[2]] for word in names.split()}
     return {
         name: GateKind(gate.base_class, len(gate.params), gate.num_qubits) for name, gate in gates.items()
     }
@@ -125,7 +124,7 @@ HQSLIB1 = (
 BRAKET = (
     _standard(f"{_SHARED} i=id si=sdg ti=tdg v=sx vi=sxdg phaseshift=p cnot=cx ccnot=ccx cv=csx iswap prx=r")
     | _standard("cphaseshift=cp xx=rxx yy=ryy zz=rzz ecr")
-    | _built("xy", 1, 2, lambda body, angle: body.append(_STANDARD["xx_plus_yy"].base_class(-angle), [0, 1]))
+    | _built("xy", 1, 2, lambda body, angle: body.append(STANDARD["xx_plus_yy"].base_class(-angle), [0, 1]))
     | _built("pswap", 1, 2, _pswap)
     | _built("cphaseshift00", 1, 2, _phase_on("00"))
     | _built("cphaseshift01", 1, 2, _phase_on("01"))

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.circuit import CircuitInstruction, Delay
-from qiskit.circuit.library import get_standard_gate_name_mapping
 from qiskit.quantum_info import PTM, Kraus, SuperOp
 from qiskit.transpiler import InstructionProperties, Target
 
+from pytest_qomino._circuits.gates import STANDARD
 from pytest_qomino._devices.forecast import Error, Qubits
 from pytest_qomino._devices.noise.stated_errors import StatedErrors
 from pytest_qomino._devices.targets import open_target
@@ -114,17 +114,17 @@ def _summary_of(channel: Any) -> Error:
 
 def target_of(errors: ModelErrors) -> Target:
     """Return a target of the gates that the model makes noisy, since Aer runs any other without noise."""
-    model, standard = errors.model, get_standard_gate_name_mapping()
-    noisy = sorted(set(model.noise_instructions) & standard.keys() - {"measure", "reset", "delay", "id"})
+    model = errors.model
+    noisy = sorted(set(model.noise_instructions) & STANDARD.keys() - {"measure", "reset", "delay", "id"})
     names = [*noisy, "rz"]
     if not _UNIVERSAL_WITH_RZ.intersection(noisy):
         names.append("sx")
-    if not any(standard[name].num_qubits == 2 and name != "swap" for name in noisy):
+    if not any(STANDARD[name].num_qubits == 2 and name != "swap" for name in noisy):
         names.append("cx")
     links = {
         name: list(model._local_quantum_errors[name])
         for name in noisy
-        if standard[name].num_qubits == 2 and name not in model._default_quantum_errors
+        if STANDARD[name].num_qubits == 2 and name not in model._default_quantum_errors
     }
     if not links:
         return open_target(names)
@@ -132,15 +132,15 @@ def target_of(errors: ModelErrors) -> Target:
     target = open_target([], num_qubits=width)
     read = [(1 - sum(errors.readout(q)) / 2) * errors.before_readout(q).fidelity for q in range(width)]
     target.add_instruction(
-        standard["measure"], {(q,): InstructionProperties(error=1 - read[q]) for q in range(width)}
+        STANDARD["measure"], {(q,): InstructionProperties(error=1 - read[q]) for q in range(width)}
     )
     for name in dict.fromkeys(names):
-        size = 2 ** standard[name].num_qubits
+        size = 2 ** STANDARD[name].num_qubits
         places = links.get(name, [(qubit,) for qubit in range(width)] if size == 2 else [])
         infidelities = {on: max(0.0, 1 - errors.by_name(name, on).fidelity) for on in places}
         if places:
             properties = {
                 on: InstructionProperties(error=e * size / (size + 1)) for on, e in infidelities.items()
             }
-            target.add_instruction(standard[name], properties)
+            target.add_instruction(STANDARD[name], properties)
     return target

@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from qiskit.circuit import Instruction, Parameter, get_control_flow_name_mapping
-from qiskit.circuit.library import get_standard_gate_name_mapping
 from qiskit.providers import BackendV2
 from qiskit.transpiler import InstructionProperties, QubitProperties, Target
 from qiskit.utils import apply_prefix
 
+from pytest_qomino._circuits.gates import STANDARD
 from pytest_qomino._core.errors import UsageError, shown, suggestion
 from pytest_qomino._devices.providers import local
 
@@ -102,7 +102,7 @@ def _values(entries: list[dict[str, Any]]) -> dict[str, float]:
 
 
 def _operations(configuration: dict[str, Any]) -> dict[str, Instruction | type]:
-    known = get_standard_gate_name_mapping() | get_control_flow_name_mapping()
+    known = STANDARD | get_control_flow_name_mapping()
     others = {*_NOT_GATES, *get_control_flow_name_mapping()}
     names = others.intersection(configuration.get("supported_instructions", _NOT_GATES))
     operations = {

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from qiskit.circuit import CircuitInstruction
 
+from pytest_qomino._circuits.gates import PAULI_BASIS, PAULI_PAIRS
 from pytest_qomino._devices.experiment import Basis
 from pytest_qomino._devices.noise.stated_errors import Channel, TargetErrors
 
-_ONE = np.array([[[1, 0], [0, 1]], [[0, 1], [1, 0]], [[0, -1j], [1j, 0]], [[1, 0], [0, -1]]])
-_PAULIS = {2: _ONE, 4: np.array([np.kron(second, first) for second in _ONE for first in _ONE])}
+_PAULIS = {2: PAULI_BASIS, 4: PAULI_PAIRS}
 
 
 def transfers(matrix: np.ndarray, channel: Channel) -> np.ndarray:

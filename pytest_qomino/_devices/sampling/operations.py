@@ -13,6 +13,7 @@ from qiskit.circuit.classical import expr
 from pytest_qomino._devices.experiment import Compiled
 from pytest_qomino._devices.noise.stated_errors import Channel, TargetErrors
 from pytest_qomino._devices.sampling.bitwise import bitwise
+from pytest_qomino._exact.past import clbit_wire, walk_back
 
 MAX_DECAY = 2.0  # The most decay in a block. More would make its matrix hard to invert.
 _MAX_UNROLLED = 200_000
@@ -190,19 +191,28 @@ def _logic(node: expr.Expr, index: Mapping[Bit, int]) -> Any:
 
 def _in_the_past(items: list[_Item], qubits: set[int], clbits: set[int]) -> list[_Item]:
     """Return the items that can reach these qubits and clbits at the end. No other noise can either."""
-    needed = []
-    for item in reversed(items):
-        if qubits.isdisjoint(item.qubits) and (isinstance(item, NoisyGate) or clbits.isdisjoint(item.writes)):
-            continue
-        needed.append(item)
-        if isinstance(item, Reset):
-            qubits.difference_update(item.qubits)
-            continue
-        qubits.update(item.qubits)
-        if not isinstance(item, NoisyGate):
-            clbits.difference_update(() if isinstance(item, Conditional) else item.writes)
-            clbits.update(item.reads)
-    return needed[::-1]
+    needed = dict.fromkeys([*qubits, *map(clbit_wire, clbits)], True)
+    wired = [(_wires_of(item), item) for item in items]
+    return [item for item, _, _ in walk_back(wired, needed, _needed_before, unmarked=False)][::-1]
+
+
+def _wires_of(item: _Item) -> tuple[int, ...]:
+    if isinstance(item, NoisyGate):
+        return item.qubits
+    return (*item.qubits, *map(clbit_wire, item.writes), *map(clbit_wire, item.reads))
+
+
+def _needed_before(item: _Item, after: tuple[bool, ...]) -> tuple[bool, ...] | None:
+    if isinstance(item, NoisyGate):
+        return (True,) * len(after)
+    if isinstance(item, Reset):
+        return (False,) * len(after)
+    num_qubits, num_outputs = len(item.qubits), len(item.qubits) + len(item.writes)
+    if not any(after[:num_outputs]):
+        return None
+    # A branch may leave a clbit as it was. What is also read comes last, and so stays needed.
+    writes = after[num_qubits:num_outputs] if isinstance(item, Conditional) else (False,) * len(item.writes)
+    return (True,) * num_qubits + writes + (True,) * len(item.reads)
 
 
 def in_blocks(items: Sequence[_Item]) -> list[Operation]:

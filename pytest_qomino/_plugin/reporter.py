@@ -115,6 +115,9 @@ class Reporter:
             "settings": ini_settings(config) | flag_settings(config),
             "num_tests": {status: statuses[status] for status in _STATUSES_WORST_FIRST},
             "num_checks": {outcome: outcomes[outcome] for outcome in WORST_FIRST},
+            "num_unproved_passes": sum(
+                check["outcome"] == "pass" and not check["proved"] for check in checks
+            ),
             # In an order that does not depend on which worker was first.
             "checks": sorted(checks, key=lambda check: (WORST_FIRST.index(check["outcome"]), check["test"])),
             "other_failures": sorted(self._other_failures, key=lambda failure: failure["test"]),

@@ -124,6 +124,7 @@ def main() -> None:
         project = _Project(folder, options.source, options.arguments)
         # What runs on import breaks the collection of every test, whoever calls it later.
         pool = sorted(f for f, tests in project.tests_of.items() if "<" not in f and "" not in tests)
+        pool = [function for function in pool if not function.rpartition(":")[2][0].isupper()]  # Classes.
         defines = [function for function in pool if function.endswith(":_define")]
         others = random.Random(0).sample(sorted({*pool} - {*defines}), options.num_edits)
         tasks = [{"function": function} for function in defines + others]

@@ -1,6 +1,14 @@
 """Recording changes no test's result."""
 
+import functools
+import pathlib
+
+import pandas
 import pytest
+import stim
+from qiskit.circuit.library import efficient_su2
+from qiskit.providers.fake_provider import GenericBackendV2
+from qiskit_aer import AerSimulator
 
 from pytest_qomino._plugin.selection import recorder, writer
 from pytest_qomino._selection import history
@@ -119,3 +127,12 @@ def test_a_fingerprint_runs_none_of_an_objects_own_code():
     assert fingerprints.fingerprint([value]).digests == before
     value["a"][0] += 1
     assert fingerprints.fingerprint([value]).digests != before
+
+
+def test_the_usual_shared_objects_have_a_fingerprint_that_holds_still():
+    simulator, circuit = AerSimulator(), efficient_su2(3)
+    values = [simulator, circuit, GenericBackendV2(3), stim.Circuit("H 0"), functools.partial(max, 1)]
+    values += [pandas.DataFrame({"a": [1.0]}), pathlib.Path("a"), {1: 2}.keys(), ValueError("a")]
+    before = [fingerprints.fingerprint(value).digests for value in values]
+    assert None not in before
+    assert [fingerprints.fingerprint(value).digests for value in values] == before

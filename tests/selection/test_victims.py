@@ -185,11 +185,17 @@ def test_tests_that_each_set_the_seed_of_a_shared_generator_pass_nothing_on(brea
     """
     tests = """
         import lib, unittest
+        from lib import GLOBALS
         class TestA(unittest.TestCase):
             def setUp(self):
                 super().setUp()
                 lib.GLOBALS.seed = 7
             def test_first(self): assert lib.twice() > 0
             def test_second(self): assert lib.GLOBALS.draw()
+        class TestB(unittest.TestCase):
+            def tearDown(self):
+                print("done")
+                GLOBALS.seed = None
+            def test_third(self): pass
     """
     breaks({"lib.py": lib, "test_a.py": tests}, ("lib.py", "() + G", "() * -G"), {"test_first"})

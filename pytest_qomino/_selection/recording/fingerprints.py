@@ -30,6 +30,10 @@ _CODE = (type, types.ModuleType, types.CodeType, types.GetSetDescriptorType, typ
 _STATELESS = (*_CODE, *_METHODS, types.GenericAlias, types.UnionType, types.TracebackType, weakref.ref)
 _STATELESS_NAMES = frozenset({"lock", "RLock", "ufunc", "_ArrayFunctionDispatcher", "_tuplegetter"})
 _STATELESS_NAMES |= {"ellipsis", "NotImplementedType", "Struct", "cython_function_or_method"}
+_STATELESS_NAMES |= {
+    "aer_controller_execute",
+    "BlockValuesRefs",
+}  # Parts of Aer's simulator and of a DataFrame.
 # These keep books of their own, which change with every test and mean nothing to the next.
 _STATELESS_PACKAGES = frozenset(
     {"_pytest", "pytest", "pluggy", "hypothesis", "logging", "typing", "re", "_abc"}
@@ -48,6 +52,7 @@ _SEEN_BY_GC: tuple[type, ...] = (
     types.CellType,
 )
 _SEEN_BY_GC += (types.MethodType, types.MappingProxyType, types.BuiltinFunctionType, types.SimpleNamespace)
+_SEEN_BY_GC += (type({}.keys()), type({}.values()), type({}.items()))
 _LABELS = frozenset({"pytestmark", "pytest_impl", "__isabstractmethod__"})
 _HEAP_TYPE, _IMMUTABLE_TYPE = 1 << 9, 1 << 8
 
@@ -207,6 +212,7 @@ def _is_native(cls: type) -> bool:
         return True
     members = vars(cls)
     has_methods = any(type(each) in _METHODS and each.__objclass__ is cls for each in members.values())
+    has_methods |= any(type(each).__name__ == "instancemethod" for each in members.values())  # pybind11
     return has_methods or type(members.get("__new__")) is types.BuiltinFunctionType
 
 
@@ -225,12 +231,15 @@ def _python_content(value: Any) -> Any:
 def _native_content(position: int, value: Any) -> Any:
     """Ask the class at this position among the bases, so that no override in the project runs."""
     native: Any = type(value).__mro__[position]
+    own = attributes(value) or None
     if native.__name__ == "ndarray":
         array = native.view(value, native)
         if array.nbytes > _MAX_BYTES:
             raise _Opaque
         content = array.tolist() if array.dtype.hasobject else array.tobytes()
-        return array.shape, array.dtype.str, content, attributes(value) or None
+        return array.shape, array.dtype.str, content, own
+    if native.__name__ == "RandomState" and value is sys.modules["numpy.random"].random.__self__:
+        return None  # SciPy's distributions hold NumPy's global generator, which is mere chance.
     if native.__name__ == "ContextVar":
         return value.get(None)
     found: list[Any] = []
@@ -243,4 +252,4 @@ def _native_content(position: int, value: Any) -> Any:
         raise _Opaque
     if type(found[0]) is tuple and len(found[0]) > 3:  # A reduction gives its items as new iterators.
         found[0] = tuple(tuple(each) if hasattr(type(each), "__next__") else each for each in found[0])
-    return tuple(found), attributes(value) or None
+    return tuple(found), own

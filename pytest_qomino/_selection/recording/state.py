@@ -209,17 +209,25 @@ class SharedState:
         ]
 
     def _overwritten(self, variables: set[Variable], blocks: list[Block]) -> set[Variable]:
-        """Return the objects whose every attribute a test sets first of all, as it does with a seed."""
-        blocks = [block for block in blocks if block.overwrites]
-        openings = (block for block in blocks if block.name.lower().startswith(("test", "setup")))
-        names = {
-            name for block in openings if self._modules.is_test_code(block.path) for name in block.overwrites
-        }
-        if not names:
-            return set()
-        names = names.union(*(setter.overwrites for setter in blocks if setter.name in names))
-        members = {each: attributes(each.read()).keys() for each in variables if each.seen and each.path}
-        return {variable for variable, keys in members.items() if keys and keys <= names}
+        """Return the objects whose every attribute a test sets without having read it, as with a seed."""
+        in_tests = [block for block in blocks if block.overwrites and self._modules.is_test_code(block.path)]
+        openings = (block for block in in_tests if block.name.lower().startswith(("test", "setup")))
+        set_first = set().union(*(block.overwrites_first for block in openings))
+        found = set()
+        for variable in variables if in_tests else ():
+            if not (variable.own_name and variable.seen and (members := attributes(variable.read()).keys())):
+                continue
+            names = set(set_first)
+            users = [block for block in blocks if variable.own_name in block.names]
+            set_later = set().union(
+                *(user.overwrites for user in users if variable.own_name in user.only_sets)
+            )
+            if all(variable.own_name in user.only_sets or user.name in set_later for user in users):
+                names |= set_later
+            names.update(*[setter.overwrites for setter in blocks if setter.name in names])
+            if members <= names:
+                found.add(variable)
+        return found
 
     def _compiled_among(self, names: set[str]) -> set[Block]:
         """A compiler such as numba runs a function in Python's place, so it counts for all who name it."""

@@ -25,7 +25,7 @@ _PYTHONS_OWN = frozenset(
     {"__builtins__", "__spec__", "__loader__", "__warningregistry__", "__slotnames__", "__annotations__"}
     | {"__dataclass_fields__", "__dataclass_params__", "__path__", "_abc_impl", "_value2member_map_"}
     | {"__doc__", "__module__", "__firstlineno__", "__static_attributes__", "__abstractmethods__"}
-    | {"tearDown_exceptions"}
+    | {"__name__", "__file__", "__package__", "__cached__", "tearDown_exceptions"}
 )
 _MAX_PATH_LENGTH = 4096
 _ABSENT = object()
@@ -39,6 +39,7 @@ class Variable:
     Attributes:
         name: What the history and explanations call it.
         path: The module that a test must import to reach it; empty if there is none.
+        own_name: Its name in that module or class.
         seen: Its content at the last look. None for code, which only another value can take the place of.
         is_replaced_code: Whether it held code until the last look, and then something else.
     """
@@ -46,6 +47,7 @@ class Variable:
     name: str
     read: Callable[[], Any]
     path: str = ""
+    own_name: str = ""
     identity: int = 0
     seen: Fingerprint | None = None
     is_replaced_code: bool = False
@@ -160,7 +162,9 @@ class Variables:
         namespace.size, new = len(members), []
         for name in members.keys() - namespace.variables.keys() - _PYTHONS_OWN:
             label = f"{namespace.prefix}{name} in {namespace.path}"
-            variable = namespace.variables[name] = Variable(label, _reader(namespace, name), namespace.path)
+            variable = namespace.variables[name] = Variable(
+                label, _reader(namespace, name), namespace.path, name
+            )
             self._by_name.setdefault(name, []).append(variable)
             if namespace.prefix and str(name).startswith("__") and not is_code(members[name]):
                 # Python calls such a method, though nothing names it.

@@ -17,7 +17,9 @@ class Block:
         patterns: Shell patterns for the names that it computes, as in ``getattr(rules, f"rule_{name}")``.
         configures: For each package whose settings it may change, the mask of the statements that do so.
         computes_setting: Whether any of those statements needs more than literals.
-        overwrites: The attributes that it assigns before it does anything else.
+        overwrites: The attributes that it assigns and never reads.
+        overwrites_first: Those that it assigns before it does anything else.
+        only_sets: The global names that it uses only to assign their attributes.
         shares_line: Whether it begins on the line of its ``def``, which also runs on import.
         is_decorated: Whether it has a decorator that may call it.
         calls_argument: Whether it calls something that was passed to it.
@@ -34,6 +36,8 @@ class Block:
     configures: dict[str, int] = field(default_factory=dict)
     computes_setting: bool = False
     overwrites: set[str] = field(default_factory=set)
+    overwrites_first: set[str] = field(default_factory=set)
+    only_sets: set[str] = field(default_factory=set)
     shares_line: bool = False
     is_decorated: bool = False
     calls_argument: bool = False

@@ -34,7 +34,12 @@ def parse(path: str, content: bytes) -> Outline | None:
 
 @dataclass(slots=True)
 class _Scope:
-    """What one pass over some nodes gathers."""
+    """What one pass over some nodes gathers.
+
+    Attributes:
+        targets: The variables whose attributes are assigned, as ``a`` in ``a.b = 1``.
+        assigned: Those attributes. `read` holds the attributes that are used in any other way.
+    """
 
     block: Block
     prefix: str = ""
@@ -42,6 +47,9 @@ class _Scope:
     loaded: set[str] = field(default_factory=set)
     bound: set[str] = field(default_factory=set)
     called: set[str] = field(default_factory=set)
+    targets: set[str] = field(default_factory=set)
+    assigned: set[str] = field(default_factory=set)
+    read: set[str] = field(default_factory=set)
     yields: bool = False
 
 
@@ -143,7 +151,10 @@ class _Reader:
         block.names |= scope.loaded - scope.bound - parameters
         block.is_decorated = syntax.may_be_called_by_decorator(node)
         block.calls_argument = not scope.called.isdisjoint(arguments & scope.loaded)
-        block.overwrites = effects.overwritten_first(node)
+        block.overwrites = scope.assigned - scope.read
+        block.overwrites_first = effects.overwritten_first(node) if scope.assigned else set()
+        block.only_sets = scope.targets - scope.loaded
+        block.names |= block.only_sets - scope.bound - parameters
         return block
 
     def _visit(self, node: ast.AST, scope: _Scope) -> None:
@@ -163,6 +174,10 @@ class _Reader:
                 return
         elif isinstance(node, ast.Attribute):
             self._note_attribute(node, scope)
+            if type(node.ctx) is ast.Store and isinstance(node.value, ast.Name) and scope.block.key:
+                tokens += ["<Attribute", node.value.id, repr(node.attr)]
+                scope.targets.add(node.value.id)
+                return
         elif isinstance(node, ast.Call):
             _note_call(node, scope)
         elif isinstance(node, ast.MatchClass):
@@ -190,6 +205,7 @@ class _Reader:
         # An object's own dictionary lists no functions.
         if node.attr != "__dict__" or getattr(node.value, "id", "") not in ("self", "other"):
             scope.block.names.add(node.attr)
+        (scope.assigned if type(node.ctx) is ast.Store else scope.read).add(node.attr)
         if scope.block is self._top:
             self.outline.used.add(node.attr)
 
@@ -226,6 +242,8 @@ class _Reader:
             block.patterns.add(syntax.ANY_NAME)
         if isinstance(node, ast.ImportFrom):
             block.names.update(alias.name for alias in node.names)
+        elif isinstance(node, ast.AugAssign):  # It reads what it assigns.
+            scope.read.add(syntax.last_name(node.target))
         elif isinstance(node, ast.Global | ast.Nonlocal):
             block.names.update(node.names)
         return False

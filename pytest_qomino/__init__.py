@@ -14,8 +14,10 @@ if TYPE_CHECKING:
     from pytest_qomino._core.suspect import Suspect
     from pytest_qomino._core.verdict import Look, Verdict
     from pytest_qomino._expectations.block_encoding import BlockEncoding
+    from pytest_qomino._expectations.conserves import Conserves
     from pytest_qomino._expectations.distribution import Distribution
     from pytest_qomino._expectations.equivalent import Equivalent
+    from pytest_qomino._expectations.evolves import Evolves
     from pytest_qomino._expectations.expectation import Expectation
     from pytest_qomino._expectations.most_likely import MostLikely
     from pytest_qomino._expectations.post_selected import PostSelected
@@ -25,9 +27,11 @@ if TYPE_CHECKING:
 
 __all__ = [
     "BlockEncoding",
+    "Conserves",
     "Distribution",
     "Equivalent",
     "ErrorBudget",
+    "Evolves",
     "Expectation",
     "Look",
     "MostLikely",
@@ -46,9 +50,11 @@ __all__ = [
 # pytest imports this package in every run, so each name loads its module only when it is used.
 _MODULES = {
     "BlockEncoding": "_expectations.block_encoding",
+    "Conserves": "_expectations.conserves",
     "Distribution": "_expectations.distribution",
     "Equivalent": "_expectations.equivalent",
     "ErrorBudget": "_core.error_budget",
+    "Evolves": "_expectations.evolves",
     "Expectation": "_expectations.expectation",
     "Look": "_core.verdict",
     "MostLikely": "_expectations.most_likely",

@@ -22,6 +22,7 @@ from qiskit.circuit import (
     Delay,
     ForLoopOp,
     Parameter,
+    ParameterExpression,
     Store,
     SwitchCaseOp,
 )
@@ -61,14 +62,15 @@ class _Scope(NamedTuple):
 
 
 class Lowering:
-    """The lowering of one circuit.
+    """The lowering of one circuit. If it `keeps_symbols`, angles and phases may hold parameters.
 
     Attributes:
         frame: An empty circuit with the bits, registers and variables that the result needs.
         doubtful: Every gate that was met whose definition may not be all that it means.
     """
 
-    def __init__(self, circuit: QuantumCircuit) -> None:
+    def __init__(self, circuit: QuantumCircuit, *, keeps_symbols: bool = False) -> None:
+        self._keeps_symbols = keeps_symbols
         self.frame = circuit.copy_empty_like(vars_mode="drop")
         self.doubtful: list[Any] = []
         self._variables: dict[tuple[expr.Var, int], expr.Var] = {}
@@ -92,7 +94,9 @@ class Lowering:
             scope = scope._replace(outer={**scope.outer, **names})
         outer, path, parents, is_made_up, depth = scope
         lowered: list[Lowered] = []
-        phase = finite(circuit.global_phase, "A circuit has the global phase")
+        phase = circuit.global_phase
+        if not (self._keeps_symbols and isinstance(phase, ParameterExpression)):
+            phase = finite(phase, "A circuit has the global phase")
         self._count(len(circuit.data) or 1)
         for index, instruction in enumerate(circuit.data):
             if depth:
@@ -103,7 +107,7 @@ class Lowering:
                 instruction = instruction.replace(qubits=qubits, clbits=clbits)
             origin = path if is_made_up else (*path, index)
             if instruction.is_standard_gate():
-                lowered.append(Lowered(_standard(instruction), origin, parents))
+                lowered.append(Lowered(_standard(instruction, self._keeps_symbols), origin, parents))
                 continue
             self._size -= 1
             with operations.reading(instruction.operation):
@@ -215,7 +219,7 @@ class Lowering:
         body = QuantumCircuit(base.num_qubits, base.num_clbits)
         append(body, CircuitInstruction(base, body.qubits, body.clbits))
         for modifier in operation.modifiers:
-            lowering = Lowering(body)
+            lowering = Lowering(body, keeps_symbols=self._keeps_symbols)
             body = modified(lowering.whole(body).circuit(lowering.frame), modifier)
             self.doubtful += lowering.doubtful
             self._has_identity_rotation |= lowering._has_identity_rotation
@@ -272,11 +276,12 @@ class Lowering:
         self._size = refuse_past_limit(self._size + more)
 
 
-def _standard(instruction: CircuitInstruction) -> CircuitInstruction:
+def _standard(instruction: CircuitInstruction, keeps_symbols: bool) -> CircuitInstruction:
     """Return a standard gate as the circuit holds it, whatever was done to its Python object."""
     name, angles = instruction.name, instruction.params
     for angle in angles:
-        if type(angle) is not float or not abs(angle) < 1e9:
+        is_ordinary = type(angle) is float and abs(angle) < 1e9
+        if not is_ordinary and not (keeps_symbols and isinstance(angle, ParameterExpression)):
             finite(angle, f"A {name!r} gate has the angle")
     kind = STANDARD_CLASSES.get(name) or C3XGate
     if not kind.__subclasses__():  # Then its object, which is slow to make, can tell nothing more.

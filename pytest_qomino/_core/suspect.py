@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 MAX_SHOWN = 3
 _LINES_NOT_RECORDED = "For their lines of source, run pytest with --qomino-locate."
@@ -38,6 +38,14 @@ class Suspect:
     def __str__(self) -> str:
         text = f"{self.gate}. {self.change}"
         return f"{self.place}: {text}" if self.place else text
+
+
+class Blame(NamedTuple):
+    """A lowered instruction's `path`, a sentence on what is wrong with it, and a `Suspect.weight`."""
+
+    path: tuple[int, ...]
+    words: str
+    weight: float
 
 
 def suspect_lines(suspects: Sequence[Suspect], records_lines: bool) -> Iterator[str]:

@@ -102,6 +102,22 @@ _WORDS = {
         "The device's gates and links break the budget. As written: {figures}.\nTo pin the count on every"
         " backend, give Resources basis_gates=[...], or the check backend='ideal'."
     ),
+    "stops conserving": "It stops conserving it at {gate}.",
+    "preparation": (
+        "Hint: the rest of the circuit conserves it, without {gates}. If that is the preparation of the"
+        " initial state, leave it out."
+    ),
+    "transpiled preparation": "Hint: if the circuit prepares its initial state, leave that out.",
+    "routed": "Routing has moved the qubits. To find the gate, check the circuit before it is transpiled.",
+    "not undone": "No later gate undoes {gates}.",
+    "evolution alone": "Hint: leave out what prepares or reads the state, and undo each change of basis.",
+    "wrong term": "Wrong term: {words}.",
+    "gates of a term": "Its gates: {gates}.",
+    "more wrong terms": "In all, {count:,} terms are wrong.",
+    "common factor": "Hint: every coefficient is {factor:.8g} times what it should be.",
+    "half angles": "Qiskit's rz(a) is exp(-i a Z / 2), and so for rx, rzz and the others.",
+    "remainder": "Its terms are right. The largest error is about {size:.3g} {time}^{power} {term}.",
+    "Trotter error": "Hint: this is Trotter error, as the terms are right. Add steps, or lower min_fidelity.",
     "cut short": "The diagnosis stopped here. {error}",
 }
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from qiskit import QuantumCircuit
+from qiskit.circuit import CircuitInstruction
 from qiskit.circuit.library import MCXGate
 
 from pytest_qomino._circuits.gates import PAULIS
@@ -79,18 +80,24 @@ def steps_of(
         on = tuple([wire_of[qubit] for qubit in instruction.qubits])
         if name == "global_phase":
             sequence.phase += float(instruction.params[0])
-        elif name == "mcx":
-            sequence.gates.append(Gate(PAULIS["X"], on[-1:], on[:-1]))
-        elif instruction.is_standard_gate():
-            matrix = instruction.matrix
-            sequence.gates.append(Gate(instruction.operation.to_matrix() if matrix is None else matrix, on))
-        elif name == "unitary":
-            sequence.gates.append(Gate(np.asarray(instruction.operation.params[0], dtype=complex), on))
+        elif instruction.is_standard_gate() or name in ("mcx", "unitary"):
+            sequence.gates.append(gate_of(instruction, on))
         else:
             event = Event(instruction.operation, on, tuple(clbit_of[c] for c in instruction.clbits), clbit_of)
             sequence = GateSequence([])
             steps += [event, sequence]
     return [step for step in steps if isinstance(step, Event) or step.gates or step.phase]
+
+
+def gate_of(instruction: CircuitInstruction, wires: tuple[int, ...]) -> Gate:
+    """Translate one lowered gate."""
+    name = instruction.name
+    if name == "mcx":
+        return Gate(PAULIS["X"], wires[-1:], wires[:-1])
+    if name == "unitary":
+        return Gate(np.asarray(instruction.operation.params[0], dtype=complex), wires)
+    matrix = instruction.matrix
+    return Gate(instruction.operation.to_matrix() if matrix is None else matrix, wires)
 
 
 def as_one_sequence(steps: Sequence[Step]) -> GateSequence | None:

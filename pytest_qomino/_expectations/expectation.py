@@ -2,18 +2,15 @@
 
 import math
 import numbers
-from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
-from qiskit.exceptions import QiskitError
-from qiskit.quantum_info import Operator, SparseObservable, SparsePauliOp
 
 from pytest_qomino._assertions.assertion import Assertion
+from pytest_qomino._assertions.observables import ObservableLike, read_observable
 from pytest_qomino._assertions.outcomes import read_counts
-from pytest_qomino._core.errors import LimitError, UsageError, shown
-from pytest_qomino._core.limits import MAX_PAULI_TERMS
+from pytest_qomino._core.errors import UsageError, shown
 from pytest_qomino._core.message import plural
 from pytest_qomino._core.settings import Settings
 from pytest_qomino._devices.estimators import EstimatorDevice
@@ -28,7 +25,6 @@ from pytest_qomino._oracles.terms import Term
 from pytest_qomino._questions.states import Means
 
 _RELATIVE_ROUNDING = 1e-6
-_MAX_COEFFICIENT = 1e100  # Sums and squares must stay finite.
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +39,7 @@ class Expectation:
             must agree to a tenth of the observable's scale, beyond what noise explains.
     """
 
-    observable: Any
+    observable: ObservableLike
     value: float
     _: KW_ONLY
     atol: float | None = None
@@ -131,7 +127,7 @@ class ExpectationAssertion(Assertion, kind=Expectation):
 
 def _goal_of(expected: Expectation) -> tuple[Goal, int]:
     """Return what is expected, and the observable's width."""
-    observable = _observable(expected.observable)
+    observable = read_observable(expected.observable, "Expectation")
     terms = [
         Term(dict(zip(places, letters, strict=True)), float(coefficient.real))
         for letters, places, coefficient in observable.to_sparse_list()
@@ -142,52 +138,3 @@ def _goal_of(expected: Expectation) -> tuple[Goal, int]:
             "The observable is a multiple of the identity, so its mean says nothing. Add a Pauli term."
         )
     return Goal(terms, offset, expected.value, expected.atol), observable.num_qubits
-
-
-def _observable(given: Any) -> SparsePauliOp:
-    if isinstance(given, SparseObservable):  # Each projector doubles its term.
-        _refuse_many_terms(sum(2 ** sum(c not in "XYZ" for c in term[0]) for term in given.to_sparse_list()))
-    try:
-        if isinstance(given, SparseObservable):
-            observable = SparsePauliOp.from_sparse_observable(given)
-        elif isinstance(given, Mapping):
-            observable = SparsePauliOp.from_list(given.items())
-        elif (
-            isinstance(given, Operator)
-            or np.asarray(given if isinstance(given, (list, np.ndarray)) else "").dtype.kind in "ifc"
-        ):
-            # Qiskit drops entries that are tiny or NaN, so it gets the matrix scaled, and the NaN is kept.
-            size = float(np.abs(Operator(given).data).max())
-            scaled = Operator(given) / size if 0 < size < math.inf else Operator(np.eye(2))
-            observable = SparsePauliOp.from_operator(scaled, atol=1e-14, rtol=0)
-            observable.coeffs *= size if math.isfinite(size) else math.nan
-        elif isinstance(given, list) and given and isinstance(given[0], tuple):
-            observable = SparsePauliOp.from_list(given)
-        else:
-            observable = SparsePauliOp(given)
-        coefficients = np.array(observable.coeffs, dtype=complex)
-    except (QiskitError, TypeError, ValueError):
-        raise UsageError(
-            f"Expectation got the observable {shown(given)}. Give a label in the letters I X Y Z, a dict of "
-            "labels and numbers, a Pauli, a SparsePauliOp without parameters, or a Hermitian matrix."
-        ) from None
-    if not (np.abs(coefficients) < _MAX_COEFFICIENT).all():
-        raise UsageError(
-            f"The observable has a coefficient that is NaN, infinite or past {_MAX_COEFFICIENT:g}. Give"
-            " finite ones, in larger units."
-        )
-    observable = observable.simplify(atol=1e-14 * np.abs(coefficients).max(), rtol=0)
-    if np.abs(observable.coeffs.imag).max() > 1e-9 * np.abs(observable.coeffs).max():
-        raise UsageError(
-            f"The observable {shown(given)} is not Hermitian. Give its Pauli terms real coefficients."
-        )
-    _refuse_many_terms(len(observable))
-    return observable
-
-
-def _refuse_many_terms(count: int) -> None:
-    if count > MAX_PAULI_TERMS:
-        raise LimitError(
-            f"The observable has {count:,} Pauli terms; the limit is {MAX_PAULI_TERMS:,}. Check its parts"
-            " one by one. For a projector, expect its state or a Distribution instead."
-        )

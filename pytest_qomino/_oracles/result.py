@@ -1,10 +1,11 @@
 """What a stage of a check found, exactly or from counts."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
 from pytest_qomino._core.error_budget import ErrorBudget
+from pytest_qomino._core.suspect import Blame
 from pytest_qomino._core.verdict import Look
 from pytest_qomino._devices.experiment import Compiled
 from pytest_qomino._diagnosis.clues import Clue, Explanation
@@ -35,6 +36,8 @@ class Result:
         method, doubt, cost: As for the `Answer` on which an exact result rests. With none, it was read
             off the circuit.
         has_suspects: False for a bug whose `reason` is the whole cause, so that no gate is to blame.
+        blamed: Finds the gates that the evidence itself points to. They come after any repair.
+        tries_edits: False if a repair cannot be searched for, so that the `blamed` are the only suspects.
     """
 
     decision: Decision
@@ -57,6 +60,8 @@ class Result:
     is_noiseless: bool = False
     advice: Clue | None = None
     has_suspects: bool = True
+    blamed: Callable[[], Iterable[Blame]] = tuple
+    tries_edits: bool = True
     method: str = "inspection"
     doubt: str = ""
     cost: float = 0.0

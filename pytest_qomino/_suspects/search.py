@@ -20,6 +20,7 @@ from pytest_qomino._engines.cancellation import cancellation_of
 from pytest_qomino._oracles.result import Result
 from pytest_qomino._suspects import singles
 from pytest_qomino._suspects.angles import line_refitted, refitted
+from pytest_qomino._suspects.blamed import with_blamed
 from pytest_qomino._suspects.budget import Budget, Spent
 from pytest_qomino._suspects.edits import DROP, Candidate, Edits, merged
 from pytest_qomino._suspects.findings import LIKELY, PLAUSIBLE, Finding, Findings, at_these_values
@@ -46,7 +47,10 @@ _PART = 1.5
 
 def find_suspects(assertion: Assertion, circuit: QuantumCircuit, failure: Result) -> tuple[Suspect, ...]:
     """Return the suspects, best first. `circuit` is the assertion's, as it was when it failed."""
-    return tuple(finding.suspect for finding in search(assertion, circuit, failure))
+    found = [one.suspect for one in search(assertion, circuit, failure)] if failure.tries_edits else []
+    with contextlib.suppress(*HIDDEN_ERRORS):
+        found = with_blamed(found, failure.blamed(), circuit)
+    return tuple(found)
 
 
 def search(assertion: Assertion, circuit: QuantumCircuit, failure: Result) -> list[Finding]:

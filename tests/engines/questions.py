@@ -12,12 +12,15 @@ from qiskit import QuantumCircuit
 from qiskit.circuit.library import RZGate, SGate, XGate, ZGate
 from qiskit.quantum_info import Pauli, Statevector
 
+from pytest_qomino._check import Check
 from pytest_qomino._circuits.binding import Binding
 from pytest_qomino._circuits.program import Program, read_program
+from pytest_qomino._core.settings import Settings
 from pytest_qomino._exact.outcomes import Readout
 from pytest_qomino._exact.steps import steps_of
 from pytest_qomino._questions.agreement import OnlyRotationsAreMissing, Tolerance
 from pytest_qomino._questions.bits import MapsBits
+from pytest_qomino._questions.hamiltonians import Commutes, HasOrder, IsExponential
 from pytest_qomino._questions.processes import Outputs, Process, SameProcess
 from pytest_qomino._questions.runs import Run
 from pytest_qomino._questions.states import (
@@ -30,6 +33,7 @@ from pytest_qomino._questions.states import (
 )
 from pytest_qomino._states.reading import state_of_label
 from pytest_qomino._states.state import Placed, State
+from tests.twins import hamiltonian_cases
 from tests.twins.twin import CLBITS, Generator, embedded, reduced
 
 ASKING = {}
@@ -301,3 +305,28 @@ def outputs(seed):
             assert table @ table.conj().T == close(density)
 
     return Outputs(process), test
+
+
+def hamiltonian_question(draw, seed):
+    case = hamiltonian_cases.drawn(draw, seed)
+    assertion = Check.read(case.circuit, case.expected, None, None, None, Settings(**case.settings)).assertion
+
+    def test(found):
+        assert assertion.worded(found).passed == case.is_right
+
+    return assertion.question(), test
+
+
+@asking(HasOrder)
+def has_order(seed):
+    return hamiltonian_question(hamiltonian_cases.order_case, seed)
+
+
+@asking(IsExponential)
+def is_exponential(seed):
+    return hamiltonian_question(hamiltonian_cases.distance_case, seed)
+
+
+@asking(Commutes)
+def commutes(seed):
+    return hamiltonian_question(hamiltonian_cases.conservation_case, seed)

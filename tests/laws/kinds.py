@@ -22,6 +22,7 @@ from tests.laws import circuits
 from tests.laws.changes import CHANGES, random_parameters
 from tests.laws.circuits import distance_up_to_phase, matrix_of, measured, random_circuit
 from tests.laws.subject import Example
+from tests.twins import hamiltonians
 
 # The changes that keep the meaning of a check, by what the check speaks of.
 OF_GATES = frozenset(CHANGES) - {"final reset", "clbits shuffled", "keys renamed", "keys reordered"}
@@ -350,3 +351,50 @@ def resources(rng):
         error=lambda circuit: max(0, circuit.num_nonlocal_gates() - limit),
         ask=lambda places: {"expected": qomino.Resources(max_two_qubit_gates=limit)},
     )
+
+
+def _with_ancillas(places):
+    return {"clean_ancillas": places.added if places.has_ancillas else ()}
+
+
+@kind("Evolves", keeps=OF_GATES)
+def evolves(rng):
+    """The terms need not commute, so the time is short."""
+    hamiltonian, time = hamiltonians.random_sum(rng, rng.randint(2, 4), 3), 0.1
+    right = hamiltonians.formula(hamiltonian, time, order=2)
+
+    def error(circuit):
+        return max(0, hamiltonians.worst_angle(circuit, hamiltonian, time) - 0.005)
+
+    def ask(places):
+        expected = qomino.Evolves(hamiltonian, time, **_with_ancillas(places))
+        return {"expected": expected, "qubits": places.named, "min_fidelity": 0.9995}
+
+    return Example(right, error, ask)
+
+
+@kind("Evolves, to an order", keeps=OF_GATES - {"OpenQASM 2", "parameters"})
+def evolves_to_an_order(rng):
+    hamiltonian, order = hamiltonians.random_sum(rng, rng.randint(2, 3), 3), rng.choice((1, 2))
+    right = hamiltonians.formula(hamiltonian, hamiltonians.TIME, order)
+
+    def error(circuit):
+        return round(max(hamiltonians.order_errors(circuit, hamiltonian, order)), 6)
+
+    def ask(places):
+        expected = qomino.Evolves(hamiltonian, hamiltonians.TIME, order=order, **_with_ancillas(places))
+        return {"expected": expected, "qubits": places.named}
+
+    return Example(right, error, ask)
+
+
+@kind("Conserves", keeps=OF_GATES)
+def conserves(rng):
+    right = hamiltonians.random_hopping(rng, rng.randint(2, 4), 5)
+    ones = hamiltonians.number(right.num_qubits)
+    observables = rng.choice(([ones], [ones, SparsePauliOp("Z" * right.num_qubits)]))
+
+    def ask(places):
+        return {"expected": qomino.Conserves(*observables, **_with_ancillas(places)), "qubits": places.named}
+
+    return Example(right, lambda circuit: hamiltonians.commutator_norm(matrix_of(circuit), ones), ask)

@@ -1,0 +1,145 @@
+"""What the kinds have in common that hold a circuit of gates to sums of Pauli strings, on every input."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import TypeAlias
+
+from qiskit.circuit import QuantumRegister, Qubit
+from qiskit.quantum_info import SparsePauliOp
+
+from pytest_qomino._assertions.assertion import Assertion
+from pytest_qomino._circuits.program import IDLING, Program
+from pytest_qomino._core.errors import LimitError, UsageError
+from pytest_qomino._core.message import plural
+from pytest_qomino._diagnosis.gate_words import node_text
+from pytest_qomino._diagnosis.outline import Outline
+from pytest_qomino._exact.steps import GateSequence, as_one_sequence
+from pytest_qomino._hamiltonians.placement import Placement
+from pytest_qomino._hamiltonians.sums import Pauli, PauliSum, letters_of, moved, sum_of, wires_of
+
+QubitsLike: TypeAlias = int | Qubit | QuantumRegister | Iterable[int | Qubit | QuantumRegister]
+
+_MAX_LABEL_QUBITS = 12
+_MAX_NAMED_GATES = 3
+
+
+class PauliSumAssertion(Assertion):
+    """The sums act on the described qubits. Clean ancillas start and end in 0, and all others take any input.
+
+    Attributes:
+        qubits: The program's qubit at each place: those that take an input, and then the ancillas.
+        acted_on: The qubits that the user's operators are about.
+        sums: The operators on places, without their identity terms.
+    """
+
+    kind_name: str
+    advice_on_events: str
+
+    def read_operators(self, operators: Sequence[SparsePauliOp], noun: str, clean_ancillas: object) -> None:
+        """Take the operators, all of one width. A message calls one of them `noun`."""
+        program = self.case.program
+        self._given_sums, self._width = [sum_of(one) for one in operators], operators[0].num_qubits
+        if not all(self._given_sums):
+            raise UsageError(
+                f"{self.kind_name} got {noun} that is a multiple of the identity, which says nothing of a"
+                " circuit's gates. Add a Pauli term."
+            )
+        self.ancillas = program.qubits(clean_ancillas, "clean_ancillas")
+        if both := sorted(set(self.ancillas).intersection(self.case.qubits or ())):
+            raise UsageError(
+                f"qubit {both[0]} is in both qubits= and clean_ancillas. Name it in one of them."
+            )
+        self.qubits = [qubit for qubit in range(program.num_qubits) if qubit not in self.ancillas]
+        self.qubits += self.ancillas
+
+    def place(self) -> None:
+        self._refuse_events()
+        self.__dict__.pop("outline", None)  # A copy holds that of another program.
+        case, program = self.case, self.case.program
+        described = replace(case.described, left_out=self.ancillas)
+        wires = described.observed_wires(self._width, lambda on: [moved(one, on) for one in self._given_sums])
+        if self._width > program.num_qubits:
+            qubit_of = self._qubits_of_laid_out_wires()
+            self.acted_on, ends = list(range(program.num_qubits)), list(program.outputs)
+        else:
+            self.acted_on = list(case.qubits or sorted(program.qubits_ending_on(wires)))
+            qubit_of = dict(enumerate(self.acted_on))
+            ends = case.described.ends([qubit for qubit in self.qubits if qubit not in self.acted_on])
+        place_of = {qubit: place for place, qubit in enumerate(self.qubits)}
+        places = {index: place_of[qubit] for index, qubit in qubit_of.items()}
+        self.sums: list[PauliSum] = [moved(one, places) for one in self._given_sums]
+        starts, num_inputs = (
+            [program.inputs[qubit] for qubit in self.qubits],
+            len(self.qubits) - len(self.ancillas),
+        )
+        zeros = sorted(set(range(program.frame.num_qubits)).difference(starts[:num_inputs]))
+        self.placement = Placement(starts, [ends[qubit] for qubit in self.qubits], num_inputs, zeros)
+
+    @property
+    def gates(self) -> GateSequence:
+        sequence = as_one_sequence(self.case.steps)
+        assert sequence is not None
+        return sequence
+
+    @property
+    def is_routed(self) -> bool:
+        """Whether swaps take qubits to other wires, so that no part can be judged by itself."""
+        return self.case.program.inputs != self.case.program.outputs
+
+    def refusal(self, message: str) -> UsageError:
+        """Return the error of a check that is too large. Only with a device may counts take it over."""
+        return UsageError(message) if self.case.device is None else LimitError(message)
+
+    @cached_property
+    def outline(self) -> Outline:
+        return Outline(self.case.program.source)
+
+    def gates_text(self, paths: Iterable[Sequence[int]]) -> str:
+        """Return the first few of these instructions in words, with their lines where those are known."""
+        nodes = list(dict.fromkeys(map(self.outline.at, paths)))
+        texts = []
+        for node in nodes[:_MAX_NAMED_GATES]:
+            texts.append(f"{node.place}: {node_text(node)}" if node.place else node_text(node))
+        if len(nodes) > len(texts):
+            texts.append(f"and {len(nodes) - len(texts):,} more")
+        return "; ".join(texts)
+
+    def string_text(self, pauli: Pauli) -> str:
+        """Return "X0*Z2 (ZIX)" for a string on the starting wires. Wide circuits get no label."""
+        program = self.case.program
+        qubit_of = {wire: qubit for qubit, wire in enumerate(program.inputs)}
+        letters = {qubit_of.get(wire, wire): letter for wire, letter in letters_of(pauli).items()}
+        text = "*".join(f"{letter}{qubit}" for qubit, letter in sorted(letters.items()))
+        if len(self.acted_on) > _MAX_LABEL_QUBITS or not set(letters) <= set(self.acted_on):
+            return text
+        return f"{text} ({''.join(letters.get(qubit, 'I') for qubit in reversed(self.acted_on))})"
+
+    def _qubits_of_laid_out_wires(self) -> dict[int, int]:
+        """The operators have been through `apply_layout()`, which puts them where the qubits end."""
+        qubit_of = {wire: qubit for qubit, wire in enumerate(self.case.program.outputs)}
+        for wire in wires_of(pauli for one in self._given_sums for pauli in one):
+            if wire not in qubit_of:
+                raise UsageError(
+                    f"{self.kind_name} got an operator on the device's qubit {wire}, where none of the"
+                    f" circuit's {plural(len(qubit_of), 'qubit')} ends. Give it as it was before the layout."
+                )
+        return qubit_of
+
+    def _refuse_events(self) -> None:
+        if (path := _first_event(self.case.program)) is not None:
+            raise UsageError(
+                f"{self.kind_name} takes a circuit of gates, with measurements at its end alone. This one has"
+                f" {node_text(Outline(self.case.program.source).at(path))}. {self.advice_on_events}"
+            )
+
+
+def _first_event(program: Program) -> tuple[int, ...] | None:
+    """Return the path of the first instruction that is neither a gate nor a final measurement."""
+    measurements = []
+    for instruction, path, *_ in program.block.instructions:
+        if instruction.name == "measure":
+            measurements.append(path)
+        elif not instruction.is_standard_gate() and instruction.name not in ("unitary", "mcx", *IDLING):
+            return path
+    return measurements[0] if len(measurements) > len(program.final_measurements) else None

@@ -1,0 +1,122 @@
+"""Does a circuit commute with an observable? Carry its Pauli strings through the gates, or use matrices."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from pytest_qomino._core.errors import OverBudget, Unfit
+from pytest_qomino._core.limits import MAX_CARRIED_TERMS, MAX_CARRYING_WORK, MAX_COMPARED_MATRIX_QUBITS
+from pytest_qomino._exact.steps import touched_wires
+from pytest_qomino._hamiltonians.carrying import Carried, Transfer, fused_transfers
+from pytest_qomino._hamiltonians.conservation import Bounds, commutator_bounds, working_zeros
+from pytest_qomino._hamiltonians.sums import moved, one_norm, operator_of, wires_of
+from pytest_qomino._questions.contract import Answer, Engine
+from pytest_qomino._questions.hamiltonians import Broken, Commutes, Conserved
+from pytest_qomino._questions.processes import Process, inputs_of
+
+_GATE_COST, _TERM_COST = 20, 0.05  # The second is for each gate.
+_CUTOFF = 1e-6  # As a share of what is allowed.
+_ROUNDING = 2e-15  # As a share of the largest coefficient.
+_FEW_TERMS, _GROWTH_IN_A_BLOCK = 1000, 8
+
+
+class PauliPropagation(Engine[Commutes], answers=(Commutes,)):
+    """It first keeps few terms, which is enough for a right circuit and for most wrong ones."""
+
+    def cost(self, question: Commutes) -> float:
+        num_terms = sum(len(observable.terms) for observable in question.observables)
+        return 100 + len(question.gates.gates) * (_GATE_COST + _TERM_COST * num_terms)
+
+    def answer(self, question: Commutes, budget: float) -> Answer[Broken | None]:
+        transfers, placement = fused_transfers(question.gates.gates), question.placement
+        zeros = working_zeros(transfers, placement.zeros, placement.ends[: placement.num_inputs])
+        if len(placement.starts) > placement.num_inputs:
+            zeros = sorted({*zeros, *placement.starts[placement.num_inputs :]})
+        unsettled = []
+        for which, observable in enumerate(question.observables):
+            low, high = self._bounds(question, observable, transfers, zeros, budget)
+            if low > observable.allowed:
+                return Answer(Broken(which, low), "Pauli propagation")
+            if high > observable.allowed:
+                unsettled.append(
+                    f"carried through the gates, it leaves the norm of the commutator between {low:.3g} and"
+                    f" {high:.3g}, where {observable.allowed:.3g} is allowed"
+                )
+        if unsettled:
+            raise Unfit(unsettled[0])
+        return Answer(None, "Pauli propagation")
+
+    def _bounds(
+        self,
+        question: Commutes,
+        observable: Conserved,
+        transfers: list[Transfer],
+        zeros: list[int],
+        budget: float,
+    ) -> Bounds:
+        (terms, allowed), placement = observable, question.placement
+        cutoff = max(_CUTOFF * allowed, _ROUNDING * max(map(abs, terms.values())))
+        low, high = 0.0, 2 * one_norm(terms.values())
+        # A long sum in a long circuit takes its time though it never grows.
+        max_work = MAX_CARRYING_WORK + _GROWTH_IN_A_BLOCK * self.cost(question)
+        for max_terms in (_FEW_TERMS + _GROWTH_IN_A_BLOCK * len(terms), MAX_CARRIED_TERMS):
+            forward = Carried(moved(terms, placement.starts), cutoff, max_terms)
+            backward = Carried(moved(terms, placement.ends), cutoff, max_terms)
+            found = commutator_bounds(transfers, forward, backward, zeros, min(budget, max_work))
+            if found is None:
+                if budget < max_work:
+                    raise OverBudget
+                break
+            low, high = max(low, found.low), min(high, found.high)
+            if not low <= allowed < high:
+                break
+        return Bounds(low, high)
+
+
+class CommutatorMatrix(Engine[Commutes], answers=(Commutes,)):
+    def cost(self, question: Commutes) -> float:
+        places = _busy_places(question)
+        if len(places) > MAX_COMPARED_MATRIX_QUBITS:
+            raise Unfit(f"for a matrix, it has over {MAX_COMPARED_MATRIX_QUBITS} busy qubits")
+        process = _process(question, places)
+        num_entries = 2 ** (len(process.wires) + len(process.starts))
+        products = len(question.observables) * (500 + num_entries * 2 ** len(places) / 1000)
+        return process.cost(len(process.starts)) + products
+
+    def answer(self, question: Commutes, budget: float) -> Answer[Broken | None]:
+        places = _busy_places(question)
+        process = _process(question, places)
+        # By discarded output, output and input. The ancillas are the highest places, and start in 0.
+        matrix = process.action(inputs_of(process, None))[0][0].transpose(2, 0, 1)
+        size = matrix.shape[2]
+        for which, (terms, allowed) in enumerate(question.observables):
+            narrow = moved(terms, {place: index for index, place in enumerate(places)})
+            observable = operator_of(narrow, len(places)).to_matrix()
+            commutator = (observable @ matrix - matrix @ observable[:size, :size]).reshape(-1, size)
+            if np.linalg.norm(commutator) <= allowed:
+                continue
+            norm = float(np.linalg.norm(commutator, axis=0).max())
+            if norm <= allowed:
+                norm = math.sqrt(np.linalg.eigvalsh(commutator.conj().T @ commutator)[-1])
+            if norm > allowed:
+                return Answer(Broken(which, norm), "matrix")
+        return Answer(None, "matrix")
+
+
+def _busy_places(question: Commutes) -> list[int]:
+    """Return the places that a gate, an observable or a swap of wires concerns."""
+    if "busy places" not in question.cache:
+        touched = touched_wires([question.gates])
+        observed = set(wires_of(pauli for observable in question.observables for pauli in observable.terms))
+        pairs = enumerate(zip(question.placement.starts, question.placement.ends, strict=True))
+        question.cache["busy places"] = [
+            place for place, (start, end) in pairs if place in observed or start in touched or start != end
+        ]
+    return list(question.cache["busy places"])
+
+
+def _process(question: Commutes, places: Sequence[int]) -> Process:
+    starts, ends, num_inputs, _ = question.placement
+    inputs = [starts[place] for place in places if place < num_inputs]
+    return Process([question.gates], inputs, [ends[place] for place in places])

@@ -1,0 +1,1 @@
+"""The mathematics of Hamiltonians and conserved observables, on sums of Pauli strings."""

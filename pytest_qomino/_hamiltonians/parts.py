@@ -1,0 +1,114 @@
+"""Split lowered gates into rotations about Pauli strings, whose angles may depend on a time, and others."""
+
+import functools
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from qiskit.circuit import CircuitInstruction, Parameter, ParameterExpression
+
+from pytest_qomino._circuits.program import IDLING, Program
+from pytest_qomino._core.errors import UsageError
+from pytest_qomino._exact.steps import PAULIS, Gate, gate_of
+
+MAX_ORDER = 4
+NO_GATES = (*IDLING, "global_phase", "measure")
+"""What may stand in a program of gates alone, and does nothing to its qubits before the end."""
+
+_AXES = {
+    "rx": "X",
+    "ry": "Y",
+    "rz": "Z",
+    "p": "Z",
+    "u1": "Z",
+    "rxx": "XX",
+    "ryy": "YY",
+    "rzz": "ZZ",
+    "rzx": "ZX",
+}
+
+Series = tuple[float, ...]
+"""The coefficients of t, t^2 and so on, up to `MAX_ORDER`."""
+
+
+class Turn(NamedTuple):
+    """exp(-i P (`angle` + `series`)), where P has these `letters` on these `wires`."""
+
+    letters: str
+    wires: tuple[int, ...]
+    angle: float
+    series: Series = ()
+
+    def gate(self, angle: float) -> Gate:
+        """Return the same rotation by a constant angle."""
+        string = functools.reduce(np.kron, [PAULIS[letter] for letter in reversed(self.letters)])
+        return Gate(math.cos(angle) * np.eye(len(string)) - 1j * math.sin(angle) * string, self.wires)
+
+
+class Part(NamedTuple):
+    """A piece of the instruction with the index `origin`."""
+
+    origin: int
+    piece: Turn | Gate
+
+
+def parts_of(program: Program) -> list[Part]:
+    """Return the parts of a program of gates, whose angles may still hold one parameter."""
+    wire_of = {qubit: wire for wire, qubit in enumerate(program.frame.qubits)}
+    parts = []
+    for origin, lowered in enumerate(program.block.instructions):
+        wires = tuple([wire_of[qubit] for qubit in lowered.instruction.qubits])
+        for piece in _pieces(lowered.instruction, wires):
+            parts.append(Part(origin, piece))
+    return parts
+
+
+def _pieces(instruction: CircuitInstruction, wires: tuple[int, ...]) -> Iterator[Turn | Gate]:
+    name = instruction.name
+    if name in NO_GATES:
+        return
+    angles = instruction.params if instruction.is_standard_gate() else ()
+    if not angles:
+        yield gate_of(instruction, wires)
+    elif name in _AXES:
+        yield _turn(_AXES[name], wires, angles[0])
+    elif name == "u":
+        theta, phi, lam = angles
+        yield from (_turn("Z", wires, lam), _turn("Y", wires, theta), _turn("Z", wires, phi))
+    else:
+        definition = instruction.operation.definition
+        for inner in definition.data:
+            yield from _pieces(
+                inner, tuple(wires[definition.find_bit(qubit).index] for qubit in inner.qubits)
+            )
+
+
+def _turn(letters: str, wires: tuple[int, ...], angle: float | ParameterExpression) -> Turn:
+    if not isinstance(angle, ParameterExpression) or not angle.parameters:
+        return Turn(letters, wires, float(angle) / 2)
+    (time,) = angle.parameters
+    constant, *series = (coefficient / 2 for coefficient in taylor_series(angle, time))
+    return Turn(letters, wires, constant, tuple(series))
+
+
+def taylor_series(angle: ParameterExpression, time: Parameter) -> Sequence[float]:
+    """Return the coefficients of 1, t, t^2 and so on, up to `MAX_ORDER`."""
+    coefficients = [0.0] * (MAX_ORDER + 1)
+    derivative = angle
+    try:
+        for degree in range(MAX_ORDER + 1):
+            is_constant = not isinstance(derivative, ParameterExpression) or not derivative.parameters
+            value = derivative if is_constant else derivative.bind({time: 0.0}).numeric()
+            coefficients[degree] = float(value) / math.factorial(degree)
+            if is_constant:
+                break
+            derivative = derivative.gradient(time)
+        if all(map(math.isfinite, coefficients)):
+            return coefficients
+    except (ArithmeticError, RuntimeError, TypeError, ValueError):
+        pass
+    raise UsageError(
+        f"The angle {angle} has no real power series at {time.name} = 0, so the circuit has no order there."
+        " Give Evolves a number as the time."
+    )

@@ -48,7 +48,7 @@ def as_circuit(given: Any, role: str) -> QuantumCircuit:
             hint = " Of Braket's circuit, give to_ir('OPENQASM').source."
         raise UsageError(
             f"{role} is {shown(given)}. Give a QuantumCircuit, a Gate, a DAGCircuit, OpenQASM as text or a"
-            f" path, a QPY file, or a circuit of Cirq, PennyLane or pytket.{hint}"
+            f" path, a QPY file, or a circuit of Cirq, PennyLane, pytket or Stim.{hint}"
         )
     refuse_too_wide(given.num_qubits, role)
     return given

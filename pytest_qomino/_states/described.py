@@ -87,6 +87,38 @@ class Described:
             )
         return wires
 
+    def numbered_qubits(self, highest: int, subject: str) -> list[int]:
+        """Return the qubit that each number stands for, where an expectation has numbers up to `highest`."""
+        qubits, owner = list(range(self.program.num_qubits)), "the circuit has"
+        if self.qubits is not None or self.clbits is not None:
+            qubits = self.program.qubits_ending_on(self._named_wires(self.width, subject))
+            owner = "it counts only those that qubits= or clbits= names:"
+        if highest >= len(qubits):
+            raise UsageError(
+                f"{subject} names qubit {highest}, but {owner} {plural(len(qubits), 'qubit')}. They count"
+                " from 0."
+            )
+        if self.left_out and self.qubits is None and self.clbits is None:
+            raise self._two_readings(
+                f"{subject} numbers its qubits, and some are given, so it",
+                _Reading("count all qubits", "write it as a label"),
+                self._on_qubits("count only the others", self._wires_of(self._all_qubits)),
+            )
+        return qubits
+
+    def numbered_clbits(self, numbers: Collection[int], subject: str) -> list[int]:
+        """Return the clbit that each number stands for. Negative `numbers` count from the last."""
+        clbits, owner = self.program.declared_clbits, "the circuit has"
+        if self.clbits is not None:
+            clbits, owner = list(self.clbits), "it counts only those that clbits= names:"
+        for number in numbers:
+            if not -len(clbits) <= number < len(clbits):
+                raise UsageError(
+                    f"{subject} names clbit {number}, but {owner} {plural(len(clbits), 'clbit')}. They count"
+                    " from 0."
+                )
+        return clbits
+
     def ends(self, ancillas: Collection[int] = ()) -> list[int]:
         """Return the wire that holds each qubit's output, for an operator on all qubits but `ancillas`.
 

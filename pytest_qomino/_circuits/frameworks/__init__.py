@@ -1,4 +1,4 @@
-"""Circuits of Cirq, PennyLane and pytket. Whoever holds one has imported its framework already."""
+"""Circuits of Cirq, PennyLane, pytket and Stim. Whoever holds one has imported its framework already."""
 
 import functools
 import importlib
@@ -10,7 +10,12 @@ from qiskit import QuantumCircuit
 
 from pytest_qomino._core.errors import LimitError, UsageError
 
-_CIRCUITS = {"cirq": "AbstractCircuit", "pennylane": "QNode tape.QuantumScript", "pytket": "Circuit"}
+_CIRCUITS = {
+    "cirq": "AbstractCircuit",
+    "pennylane": "QNode tape.QuantumScript",
+    "pytket": "Circuit",
+    "stim": "Circuit",
+}
 _GATES = {"cirq": "Gate Operation", "pennylane": "operation.Operator"}
 
 

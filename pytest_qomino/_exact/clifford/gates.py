@@ -12,6 +12,7 @@ from qiskit.circuit.library import UnitaryGate
 from qiskit.quantum_info import Operator, SparsePauliOp
 
 from pytest_qomino._circuits.lowering import lower
+from pytest_qomino._circuits.tableaus import exact_matrix
 from pytest_qomino._core.errors import Unfit
 from pytest_qomino._exact.steps import Gate, as_one_sequence, steps_of, without_controls
 
@@ -60,13 +61,6 @@ def parts_of(gate: Gate) -> Iterator[Part]:
     else:
         for part in _parts_of_matrix(gate.matrix.tobytes()):
             yield part._replace(wires=tuple(gate.wires[place] for place in part.wires))
-
-
-def exact_matrix(tableau: stim.Tableau) -> np.ndarray:
-    """Return a Clifford's matrix. Stim's has single precision, but each entry is 0 or one size times i^k."""
-    loose = tableau.to_unitary_matrix(endian="little").astype(complex)
-    rounded = np.round(loose / loose.flat[np.abs(loose).argmax()])
-    return rounded / np.linalg.norm(rounded[0])
 
 
 def _matrix_of(entries: bytes) -> np.ndarray:

@@ -10,8 +10,8 @@ from qiskit.circuit.random import random_circuit
 from qiskit.quantum_info import Operator, random_unitary
 
 from pytest_qomino._circuits.lowering import lower
+from pytest_qomino._circuits.tableaus import exact_matrix
 from pytest_qomino._core.errors import Unfit
-from pytest_qomino._exact.clifford.gates import exact_matrix
 from pytest_qomino._exact.clifford.pauli_form import PauliForm, before_turns
 from pytest_qomino._exact.steps import as_one_sequence, steps_of
 

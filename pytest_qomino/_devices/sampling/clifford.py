@@ -3,14 +3,13 @@
 The transpiler may leave gates that are Clifford only as a whole. So each qubit has a *frame*: a rotation
 that is still owed to it, and that is folded into the next block. Stim holds the state without the frames.
 
-The twirl would turn a long wait into errors that no device makes. So a qubit that waits in 0 or 1 decays
-exactly, and a circuit in which any other waits for long is left to the exact samplers.
+The twirl would turn a long wait into errors that no device makes. So such a wait is drawn exactly, as
+`waits.py` explains, or else the circuit is left to the exact samplers.
 """
 
 import functools
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -30,6 +29,14 @@ from pytest_qomino._devices.sampling.operations import (
     Reset,
     in_blocks,
 )
+from pytest_qomino._devices.sampling.waits import (
+    MAX_TWIRLED_WAIT,
+    Coin,
+    NoiselessCircuit,
+    Segment,
+    Wait,
+    flips_along,
+)
 
 _TOLERANCE = 1e-6
 _TO_Z = {(0, True): "H", (0, False): "SQRT_Y", (1, True): "H_YZ", (1, False): "SQRT_X_DAG"}
@@ -39,27 +46,36 @@ _TO_CHANCES = {4: _COMMUTES / 4, 16: np.kron(_COMMUTES, _COMMUTES) / 16}
 _NO_FRAME = np.eye(4)
 _BATCH = 4096
 _BRIEF_WAIT = 1e-3  # A chance of decay like a gate's. To draw such a wait exactly is not worth a stage.
-MAX_TWIRLED_WAIT = 0.1  # The decay in all twirled waits of one qubit, between two measurements of it.
 _PER_SHOT_AND_OPERATION, _PER_OPERATION = 1e-8, 1e-5
+_FLIP = ("Z", "X", "X")  # For a level along Stim's X, Y or Z.
 
 
-class _Wait(GateRun):
+class _LoneWait(GateRun):
     """One wait that is not brief."""
 
 
-@dataclass(eq=False)
-class _Decay(Operation):
-    """A wait of a qubit that is 0 or 1 in every shot. Stim reads which, and a 1 falls with this `chance`."""
+class _Stage(NamedTuple):
+    """What Stim runs, and then what we do ourselves: read measurements, let qubits fall, and feed forward."""
 
-    chance: float = 0.0
+    circuit: stim.Circuit
+    own: list[Operation]
 
 
 class _Tail(NamedTuple):
-    """Final measurements: Stim's circuit, a noiseless result, and each one's axis as 0, 1 or 2."""
+    """Final measurements without noise: their results, and each one's axis as 0, 1 or 2."""
 
-    circuit: stim.Circuit
-    reference: np.ndarray
-    axes: list[int]
+    bits: np.ndarray
+    axes: np.ndarray
+
+
+class _Plan(NamedTuple):
+    """How to draw shots for one choice of final axes. `record` and `levels` are those without noise."""
+
+    stages: list[_Stage]
+    groups: Sequence[Sequence[Wait]]
+    record: list[bool]
+    levels: dict[Wait, bool]
+    tail: _Tail
 
 
 class CliffordSampler:
@@ -69,66 +85,75 @@ class CliffordSampler:
         self._circuit = circuit
         self._frames: dict[int, np.ndarray] = {}
         self._chances: dict[GateRun, np.ndarray] = {}  # Of I, X, Y and Z, for gates under a condition.
-        self._stages: list[
-            tuple[stim.Circuit, list[Operation]]
-        ] = []  # Stim's part, and then the classical one.
-        self._twirled_waits: dict[int, float] = defaultdict(float)
-        self._noiseless = stim.TableauSimulator(seed=0)
-        self._noiseless.set_num_qubits(circuit.num_qubits)
-        self._lines: list[str] = []  # Of the stage in hand, like the next three.
-        self._num_simulated = 0
-        self._classical: list[Operation] = []
-        self._decayed: set[int] = set()
-        for each in _with_waits_apart(circuit.operations):
-            self._add(each)
-        self._end_stage()
-        self._reference = self._noiseless.current_measurement_record()
-        self._tail = functools.lru_cache(maxsize=64)(self._new_tail)
+        self._script = [self._written(each) for each in _with_waits_apart(circuit.operations)]
+        self._noiseless = NoiselessCircuit(_segments(self._script), circuit.num_qubits)
+        self._stages = functools.lru_cache(maxsize=4)(self._new_stages)
+        self._reference = functools.lru_cache(maxsize=4)(self._noiseless.reference)
+        self._plan = functools.lru_cache(maxsize=256)(self._new_plan)
 
-    def _add(self, each: Operation) -> None:
-        """Add to the stage in hand. It ends before anything that must follow its classical Pauli gates."""
-        follows_condition = bool(self._classical) and isinstance(self._classical[-1], Classical)
-        if not isinstance(each, Classical) and (follows_condition or self._decayed & set(each.qubits)):
-            self._end_stage()
-        if isinstance(each, _Wait):
-            if self._is_in_basis_state(each.qubits[0]):
-                self._decayed.update(each.qubits)
-                each = _Decay(each.qubits, chance=each.gates[0].channel.decay[0])
-            else:
-                each = GateRun(each.qubits, gates=each.gates)
-        self._lines += self._lines_of(each)
-        if isinstance(each, (Measure, _Decay, Classical)):
-            self._classical.append(each)
+    def _written(self, each: Operation) -> tuple[Operation, list[str]]:
+        """Return an operation with its lines for Stim. Those of a `Wait` depend on the plan."""
+        if isinstance(each, _LoneWait):
+            direction = self._frame(each.qubits[0])[3, 1:]
+            if (axis := _pauli_axis(direction)) is not None:
+                _, (decay,), (coherence,) = each.gates[0].channel
+                is_inverted = bool(direction[axis] < 0)
+                return Wait(
+                    each.qubits, decay=decay, coherence=coherence, axis=axis, is_inverted=is_inverted
+                ), []
+        return each, self._lines_of(each)
 
-    def _end_stage(self) -> None:
-        self._simulate_lines()
-        self._stages.append((stim.Circuit("\n".join(self._lines)), self._classical))
-        self._lines, self._num_simulated, self._classical, self._decayed = [], 0, [], set()
+    def _new_plan(self, axes: tuple[int | None, ...]) -> _Plan | None:
+        waits = self._noiseless.exact_waits(dict(zip(self._circuit.measured, axes, strict=True)))
+        if waits is None:
+            return None
+        exact = frozenset(waits.settled).union(*waits.groups)
+        reference = self._reference(frozenset(waits.settled))
+        stages, tail = self._stages(exact), self._tail(reference.state.copy(seed=0), axes)
+        if stages is None or tail is None:
+            return None
+        levels = self._reference(exact).levels | reference.levels
+        return _Plan(stages, waits.groups, reference.record, levels, tail)
 
-    def _simulate_lines(self) -> None:
-        self._noiseless.do(stim.Circuit("\n".join(self._lines[self._num_simulated :])).without_noise())
-        self._num_simulated = len(self._lines)
-
-    def _is_in_basis_state(self, qubit: int) -> bool:
-        """Shots differ from the noiseless run by Paulis alone, so the answer holds for each of them."""
-        self._simulate_lines()
-        return self._noiseless.peek_bloch(qubit)[0] - 1 == _pauli_axis(self._frame(qubit)[3, 1:])
-
-    def _count_twirled_waits(self, block: GateRun) -> None:
-        for gate in block.gates:
-            if gate.is_wait:
-                self._twirled_waits[gate.qubits[0]] += gate.channel.decay[0]
-                if self._twirled_waits[gate.qubits[0]] > MAX_TWIRLED_WAIT:
-                    raise CannotSample("the twirl would distort a long wait")
+    def _new_stages(self, exact: frozenset[Wait]) -> list[_Stage] | None:
+        """A stage ends before anything that must follow the Pauli gates that we apply after it."""
+        if _twirls_too_much([each for each, _ in self._script if each not in exact], defaultdict(float)):
+            return None
+        stages = []
+        lines: list[str] = []
+        own: list[Operation] = []
+        waiting: set[int] = set()
+        for each, its_lines in self._script:
+            follows_condition = bool(own) and isinstance(own[-1], Classical)
+            if not isinstance(each, Classical) and (follows_condition or waiting.intersection(each.qubits)):
+                stages.append(_Stage(stim.Circuit("\n".join(lines)), own))
+                lines, own, waiting = [], [], set()
+            lines += its_lines
+            if isinstance(each, (Measure, Classical)):
+                own.append(each)
+            elif each in exact:
+                own.append(each)
+                waiting.update(each.qubits)
+            elif isinstance(each, Wait):
+                shrinks = np.array([1.0, each.coherence, each.coherence, each.coherence])
+                shrinks[1 + each.axis] = 1 - each.decay
+                lines.append(_channel_line(shrinks, each.qubits))
+        return [*stages, _Stage(stim.Circuit("\n".join(lines)), own)]
 
     def seconds(self, shots: int) -> float:
         """Return about how long `shots` take."""
-        size = len(self._circuit.operations) + len(self._circuit.measured) * (1 + len(self._stages))
+        num_stages = 1 + sum(isinstance(each, (Wait, Classical)) for each, _ in self._script)
+        size = len(self._script) + len(self._circuit.measured) * (1 + num_stages)
         return size * (_PER_OPERATION + shots * _PER_SHOT_AND_OPERATION)
 
     def can_read(self, readouts: Sequence[FinalReadout]) -> bool:
-        """Tell whether those qubits that are not measured along X, Y or Z are free of each other."""
-        return self._tail(self._axes(readouts)) is not None
+        """Tell whether long waits can be drawn exactly, and qubits on slanted axes are free of each other."""
+        return self._plan(self._axes(readouts)) is not None
+
+    def has_too_long_wait(self, readouts: Sequence[FinalReadout]) -> bool:
+        """Tell whether it is a wait that stands in the way of these measurements."""
+        state = self._reference(frozenset()).state.copy(seed=0)
+        return not self.can_read(readouts) and self._tail(state, self._axes(readouts)) is not None
 
     def sample(
         self,
@@ -146,33 +171,36 @@ class CliffordSampler:
         return np.vstack(tables)
 
     def _batch(self, readouts: Sequence[FinalReadout], shots: int, random: np.random.Generator) -> np.ndarray:
-        circuit, tail = self._circuit, self._tail(self._axes(readouts))
-        assert tail is not None
+        circuit, plan = self._circuit, self._plan(self._axes(readouts))
+        assert plan is not None
+        coins: dict[Wait, Coin] = {}
+        for group in plan.groups:
+            coins |= dict.fromkeys(group, Coin(group, shots, random))
         flips = stim.FlipSimulator(
             batch_size=shots, num_qubits=circuit.num_qubits, seed=int(random.integers(2**63))
         )
         clbits, recorded = np.zeros((circuit.num_clbits, shots), bool), 0
-        for stage, classical in self._stages:
-            flips.do(stage)
+        for stage in plan.stages:
+            flips.do(stage.circuit)
+            packed = flips_along(flips)
             paulis = np.zeros((2, circuit.num_qubits, shots), bool)
-            for each in classical:
+            for each in stage.own:
                 if isinstance(each, Measure):
-                    levels = flips.get_measurement_flips(record_index=recorded) ^ self._reference[recorded]
+                    levels = flips.get_measurement_flips(record_index=recorded) ^ plan.record[recorded]
                     clbits[each.writes[0]], recorded = each.record(levels, random), recorded + 1
-                elif isinstance(each, _Decay):
-                    levels = flips.get_measurement_flips(record_index=recorded) ^ self._reference[recorded]
-                    paulis[0, each.qubits[0]] ^= levels & (random.random(shots) < each.chance)
-                    recorded += 1
+                elif isinstance(each, Wait):
+                    levels = _unpacked(packed[each.axis, each.qubits[0]], shots) ^ plan.levels[each]
+                    _let_decay(each, levels, coins.get(each), paulis, random)
                 else:
                     self._feed_forward([each], np.ones(shots, bool), clbits, paulis, random)
             for letter, mask in zip("XZ", paulis, strict=True):
                 if mask.any():
                     flips.broadcast_pauli_errors(pauli=letter, mask=mask)
-        flips.do(tail.circuit)
-        is_down = flips.get_measurement_flips()[recorded:].T ^ tail.reference
+        final = flips_along(flips)[plan.tail.axes, list(circuit.measured)]
+        is_down = _unpacked(final, shots).T ^ plan.tail.bits
         framed = [r.weights @ self._frame(q) for r, q in zip(readouts, circuit.measured, strict=True)]
         weights = np.array(framed).reshape(-1, 4)
-        along = weights[np.arange(len(weights)), 1 + np.array(tail.axes, np.intp)]
+        along = weights[np.arange(len(weights)), 1 + plan.tail.axes]
         bits = random.random(is_down.shape) < np.where(is_down, weights[:, 0] - along, weights[:, 0] + along)
         return np.hstack([bits, clbits[: circuit.num_kept].T])
 
@@ -197,12 +225,9 @@ class CliffordSampler:
 
     def _lines_of(self, each: Operation) -> list[str]:
         if isinstance(each, GateRun):
-            self._count_twirled_waits(each)
             return self._block_lines(each)
-        if isinstance(each, (Measure, Reset, _Decay)):
+        if isinstance(each, (Measure, Reset)):
             (qubit,) = each.qubits
-            if not isinstance(each, _Decay):
-                self._twirled_waits[qubit] = 0.0
             axis = self._frames.pop(qubit, _NO_FRAME)[3, 1:]
             if isinstance(each, Reset):
                 return [f"R {qubit}"]
@@ -216,8 +241,7 @@ class CliffordSampler:
         both = _transfers(block, [self._frame(qubit) for qubit in block.qubits])
         if len(block.qubits) == 1:
             self._frames[block.qubits[0]] = both[0]
-            chances = _chances((both[0].T @ both[1]).diagonal())
-            return [f"PAULI_CHANNEL_1({','.join(map(str, chances[1:].tolist()))}) {block.qubits[0]}"]
+            return [_channel_line((both[0].T @ both[1]).diagonal(), block.qubits)]
         first, second = block.qubits
         frames = _NO_FRAME, _NO_FRAME
         if not _is_clifford(both[0]):
@@ -228,9 +252,8 @@ class CliffordSampler:
             if not _is_clifford(both[0]):
                 raise CannotSample("it is not Clifford")
         self._frames[first], self._frames[second] = frames
-        chances = _chances((both[0] * both[1]).sum(axis=1))
         gates = _gates_of(np.rint(both[0][:, [1, 4, 3, 12]]).astype(np.int8).tobytes()).format(first, second)
-        return [gates, f"PAULI_CHANNEL_2({','.join(map(str, chances[1:].tolist()))}) {second} {first}"]
+        return [gates, _channel_line((both[0] * both[1]).sum(axis=1), (second, first))]
 
     def _read_conditionals(self, operation: Operation) -> None:
         if not isinstance(operation, Conditional):
@@ -242,7 +265,6 @@ class CliffordSampler:
                 frame = self._frame(each.qubits[0])
                 ideal, noisy = frame.T @ _transfers(each, [frame])
                 if np.abs(ideal.diagonal()).min() > 1 - _TOLERANCE**2 * 1000:
-                    self._count_twirled_waits(each)
                     self._chances[each] = _chances(noisy.diagonal())
                     continue
             if not isinstance(each, Classical):
@@ -253,12 +275,12 @@ class CliffordSampler:
         frames = (self._frame(qubit)[1:, 1:] for qubit in self._circuit.measured)
         return tuple(_pauli_axis(r.ideal_axis @ frame) for r, frame in zip(readouts, frames, strict=True))
 
-    def _new_tail(self, axes: tuple[int | None, ...]) -> _Tail | None:
+    def _tail(self, state: stim.TableauSimulator, axes: tuple[int | None, ...]) -> _Tail | None:
         """Measure along X, Y or Z. A qubit that is to be read along another axis is measured last.
 
         It is then in an eigenstate of one Pauli, the same in every shot. To measure that loses nothing.
         """
-        state, measured = self._noiseless.copy(seed=0), self._circuit.measured
+        measured = self._circuit.measured
         chosen, bits = dict(zip(measured, axes, strict=True)), {}
         plain = {qubit: axis for qubit, axis in chosen.items() if axis is not None}
         others = [qubit for qubit in range(self._circuit.num_qubits) if None in axes and qubit not in chosen]
@@ -269,10 +291,70 @@ class CliffordSampler:
                 return None
             state.do(stim.CircuitInstruction(_TO_Z[axis, True], [qubit]))
             chosen[qubit], bits[qubit] = axis, state.measure(qubit)
-        final = [chosen[qubit] or 0 for qubit in measured]
-        lines = [f"M{'XYZ'[axis]} {qubit}" for qubit, axis in zip(measured, final, strict=True)]
-        reference = np.array([bits[qubit] for qubit in measured], bool)
-        return _Tail(stim.Circuit("\n".join(lines)), reference, axes=final)
+        return _Tail(
+            bits=np.array([bits[qubit] for qubit in measured], bool),
+            axes=np.array([chosen[qubit] for qubit in measured], np.intp),
+        )
+
+
+def _twirls_too_much(operations: Sequence[Operation], twirled: dict[int, float]) -> bool:
+    """Add up the decay in each qubit's waits, from one measurement of it to the next."""
+    for each in operations:
+        if isinstance(each, (Measure, Reset)):
+            twirled[each.qubits[0]] = 0.0
+        elif isinstance(each, Wait):
+            twirled[each.qubits[0]] += each.decay
+        elif isinstance(each, GateRun):
+            for gate in each.gates:
+                if gate.is_wait:
+                    twirled[gate.qubits[0]] += gate.channel.decay[0]
+        elif isinstance(each, Conditional) and _twirls_too_much([*each.if_false, *each.if_true], twirled):
+            return True
+        if any(twirled[qubit] > MAX_TWIRLED_WAIT for qubit in each.qubits):
+            return True
+    return False
+
+
+def _let_decay(
+    wait: Wait, levels: np.ndarray, coin: Coin | None, paulis: np.ndarray, random: np.random.Generator
+) -> None:
+    """Add to `paulis` what an exact wait does. A settled level has no `coin`, and loses all coherence."""
+    (qubit,) = wait.qubits
+    if coin is None:
+        _add_pauli(paulis, _FLIP[wait.axis], qubit, levels & (random.random(len(levels)) < wait.decay))
+        _add_pauli(paulis, "XYZ"[wait.axis], qubit, random.random(len(levels)) < 0.5)
+        return
+    _add_pauli(paulis, _FLIP[wait.axis], qubit, coin.falls(wait, levels))
+    if wait is coin.last:
+        _add_pauli(paulis, "XYZ"[wait.axis], qubit, coin.phase_flips())
+
+
+def _segments(script: Sequence[tuple[Operation, list[str]]]) -> list[Segment]:
+    segments = []
+    lines: list[str] = []
+    for each, its_lines in script:
+        lines += [line for line in its_lines if not line.startswith("PAULI_CHANNEL")]
+        if isinstance(each, Wait):
+            segments.append(Segment(stim.Circuit("\n".join(lines)), each))
+            lines = []
+    return [*segments, Segment(stim.Circuit("\n".join(lines)), None)]
+
+
+def _channel_line(shrinks: np.ndarray, qubits: Sequence[int]) -> str:
+    chances = ",".join(map(str, _chances(shrinks)[1:].tolist()))
+    return f"PAULI_CHANNEL_{len(qubits)}({chances}) {' '.join(map(str, qubits))}"
+
+
+def _unpacked(packed: np.ndarray, shots: int) -> np.ndarray:
+    return np.unpackbits(packed, axis=-1, count=shots, bitorder="little").view(bool)
+
+
+def _add_pauli(paulis: np.ndarray, letter: str, qubit: int, chosen: np.ndarray) -> None:
+    """Add a Pauli gate in the `chosen` shots to `paulis`, the X and Z gates by qubit and by shot."""
+    if letter != "Z":
+        paulis[0, qubit] ^= chosen
+    if letter != "X":
+        paulis[1, qubit] ^= chosen
 
 
 def _with_waits_apart(operations: Sequence[Operation]) -> Iterator[Operation]:
@@ -280,7 +362,8 @@ def _with_waits_apart(operations: Sequence[Operation]) -> Iterator[Operation]:
         if not isinstance(each, GateRun) or not any(map(_is_notable_wait, each.gates)):
             yield each
             continue
-        yield from in_blocks([_Wait(g.qubits, gates=[g]) if _is_notable_wait(g) else g for g in each.gates])
+        apart = [_LoneWait(g.qubits, gates=[g]) if _is_notable_wait(g) else g for g in each.gates]
+        yield from in_blocks(apart)
 
 
 def _is_notable_wait(gate: NoisyGate) -> bool:

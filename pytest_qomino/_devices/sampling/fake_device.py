@@ -18,8 +18,9 @@ from pytest_qomino._devices.noise.stated_errors import TargetErrors
 from pytest_qomino._devices.providers.fakes import Misreads, calibration_of
 from pytest_qomino._devices.sampling import aer, operations
 from pytest_qomino._devices.sampling.channels import FinalReadout, FinalReadouts
-from pytest_qomino._devices.sampling.clifford import MAX_TWIRLED_WAIT, CliffordSampler
+from pytest_qomino._devices.sampling.clifford import CliffordSampler
 from pytest_qomino._devices.sampling.direct import DirectSampler
+from pytest_qomino._devices.sampling.waits import MAX_TWIRLED_WAIT
 
 S = TypeVar("S")
 _Sampler = DirectSampler | CliffordSampler
@@ -27,6 +28,10 @@ _Sampler = DirectSampler | CliffordSampler
 TWIRLED_NOTE = (
     "The circuit is too large to sample exactly, so Stim drew the shots under the Pauli twirl of the "
     "device's noise. Decay in a gate then flips a 0 as often as a 1, as on a device with gate twirling on."
+)
+_LONG_WAIT = (
+    "Shots of this circuit cannot be simulated: it is too large to sample exactly, and entangled qubits wait"
+    " for so long in it that Stim's Pauli errors would distort their decay"
 )
 _USUAL_SHOTS = 1024
 _NARROW = 18  # Qubits in all. Up to here it is worth a wait to sample exactly.
@@ -100,8 +105,13 @@ class FakeDevice(Device):
         for index, request in enumerate(requests):
             samplers = self.samplers(request.compiled)
             clifford = samplers.clifford if self.is_twirled(request.compiled) else None
-            can_twirl = clifford is not None and clifford.can_read(self._readouts_of(request))
-            shares.setdefault(clifford if can_twirl else samplers.exact, []).append(index)
+            readouts = self._readouts_of(request) if clifford else []
+            if clifford is not None and clifford.can_read(readouts):
+                shares.setdefault(clifford, []).append(index)
+                continue
+            if clifford is not None and samplers.is_slow and clifford.has_too_long_wait(readouts):
+                raise TooLarge(request.compiled, _LONG_WAIT, "Shorten its delays, or leave them out. Or: ")
+            shares.setdefault(samplers.exact, []).append(index)
         return shares
 
     def _readouts_of(self, request: Request) -> list[FinalReadout]:
@@ -146,11 +156,21 @@ class _Samplers:
     @functools.cached_property
     def exact(self) -> DirectSampler | None:
         """The direct sampler, or None for Aer."""
-        if self._direct_seconds > _SLOW_SECONDS:
-            with contextlib.suppress(TooLarge):
-                if aer.seconds(self._compiled, _USUAL_SHOTS, True) < self._direct_seconds:
-                    return None
+        if self._direct_seconds > _SLOW_SECONDS and self._aer_seconds < self._direct_seconds:
+            return None
         return self.direct
+
+    @property
+    def is_slow(self) -> bool:
+        """Whether both exact samplers are."""
+        return self._direct_seconds > _SLOW_SECONDS and self._aer_seconds > _SLOW_SECONDS
+
+    @functools.cached_property
+    def _aer_seconds(self) -> float:
+        try:
+            return aer.seconds(self._compiled, _USUAL_SHOTS, True)
+        except TooLarge:
+            return float("inf")
 
     @functools.cached_property
     def _direct_seconds(self) -> float:

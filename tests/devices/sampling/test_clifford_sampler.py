@@ -3,15 +3,16 @@
 import random
 
 import pytest
-from qiskit import QuantumCircuit
+from qiskit import QuantumCircuit, transpile
 from qiskit.quantum_info import random_clifford
 
-from pytest_qomino import Expectation, check
+from pytest_qomino import Expectation, UsageError, check
 from pytest_qomino._devices.experiment import AXES, Z_BASIS, Request, basis_towards, flipped
 from pytest_qomino._devices.finding import find_device
 from pytest_qomino._devices.sampling import clifford, fake_device
 from pytest_qomino._devices.sampling.fake_device import TWIRLED_NOTE
 from tests.twins.circuits import build, ghz
+from tests.twins.fakes import fake_backend
 from tests.twins.noisy_twin import agreement, compiled_for, harsh_device, random_dynamic
 
 DEVICE = harsh_device(4, decays=False)
@@ -117,13 +118,80 @@ def test_a_qubit_that_waits_in_0_or_1_decays_as_under_the_direct_sampler(microse
     assert (stim - direct).total() / 40_000 < 0.015
 
 
-def test_a_long_wait_of_an_entangled_qubit_is_not_twirled_even_in_pieces():
-    device, circuit = find_device("fake_boston", "symmetric"), ghz(3)
-    assert device.samplers(compiled_for(device, circuit, range(3))).clifford is not None
-    for _ in range(40):
-        circuit.delay(2, unit="us")
-        circuit.x(range(3))
-    assert device.samplers(compiled_for(device, circuit, range(3))).clifford is None
+def quiet_but_for_waits():
+    """The harsh device with gates that take no time, so that nothing of its noise needs a twirl."""
+    device = harsh_device(4)
+    for name in ("sx", "x", "cx"):
+        for properties in device.errors.target[name].values():
+            properties.duration = 0
+    return device
+
+
+def plan_of(device, request):
+    sampler = device.samplers(request.compiled).clifford
+    return sampler._plan(sampler._axes(device._readouts_of(request)))
+
+
+def waiting_clifford(draw):
+    circuit = QuantumCircuit(4, 1)
+    entangling = ghz(4) if draw.random() < 0.5 else random_clifford(4, seed=draw.randrange(99)).to_circuit()
+    circuit.compose(entangling, inplace=True)
+    for _ in range(draw.randint(1, 5)):
+        qubit = draw.randrange(4)
+        circuit.delay(draw.choice([1.5, 3, 12]), qubit, unit="us")
+        kind = draw.choice(["x", "s", "h", "id", "id", "measure", "reset"])
+        if kind == "measure":
+            circuit.measure(qubit, 0)
+            with circuit.if_test((0, 1)):
+                circuit.x(3 - qubit)
+        else:
+            getattr(circuit, kind)(qubit)
+    circuit.barrier()
+    return circuit.compose(entangling.inverse()) if draw.random() < 0.7 else circuit
+
+
+def test_long_waits_of_entangled_qubits_are_drawn_exactly_or_not_at_all():
+    device, num_with_coins = quiet_but_for_waits(), 0
+    for seed in range(24):
+        draw = random.Random(seed)
+        compiled = compiled_for(device, waiting_clifford(draw), range(4), keeps_clbits=True)
+        bases = [Z_BASIS] * 4
+        bases[draw.randrange(4)] = draw.choice([*PAULI_BASES, basis_towards(1.0, 0.5)])
+        samplers, request = device.samplers(compiled), Request(compiled, tuple(bases), 10_000)
+        plan = plan_of(device, request)
+        if plan is not None:
+            num_with_coins += bool(plan.groups)
+            stim, direct = (
+                device.sample(one, [request], 1)[0] for one in (samplers.clifford, samplers.direct)
+            )
+            assert agreement(stim, direct) > 1e-5, seed
+    assert num_with_coins >= 8
+
+
+def test_a_scheduled_ghz_state_of_100_qubits_is_judged():
+    scheduled = transpile(ghz(100), fake_backend("fake_boston"), scheduling_method="alap", seed_transpiler=1)
+    verdict = check(scheduled, ghz(100), backend="fake_boston", retry_budget=0, shots=512)
+    assert 0.85 < verdict.device_error < 0.99
+    assert TWIRLED_NOTE in verdict.notes
+
+
+def test_short_waits_add_up_over_the_qubits_of_a_ghz_state():
+    circuit = ghz(30)
+    circuit.delay(12, unit="us")
+    circuit.compose(ghz(30).inverse(), inplace=True)
+    device = find_device("fake_boston", "symmetric")
+    (group,) = plan_of(device, Request(compiled_for(device, circuit, range(30)), (Z_BASIS,) * 30, 1)).groups
+    assert len(group) == 30
+
+
+def test_a_long_wait_that_only_aer_could_draw_is_refused():
+    circuit = ghz(60)
+    circuit.h(range(60))  # Each level is free, but their sum is fixed.
+    circuit.delay(100, unit="us")
+    expected = ghz(60)
+    expected.h(range(60))
+    with pytest.raises(UsageError, match="entangled qubits wait for so long"):
+        check(circuit, expected, backend="fake_boston")
 
 
 def test_a_wide_circuit_is_judged_from_counts_alone():

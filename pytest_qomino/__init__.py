@@ -15,28 +15,34 @@ if TYPE_CHECKING:
     from pytest_qomino._core.verdict import Look, Verdict
     from pytest_qomino._expectations.block_encoding import BlockEncoding
     from pytest_qomino._expectations.conserves import Conserves
+    from pytest_qomino._expectations.detectors import Detectors
     from pytest_qomino._expectations.distribution import Distribution
     from pytest_qomino._expectations.equivalent import Equivalent
     from pytest_qomino._expectations.evolves import Evolves
     from pytest_qomino._expectations.expectation import Expectation
+    from pytest_qomino._expectations.flows import Flows
     from pytest_qomino._expectations.most_likely import MostLikely
     from pytest_qomino._expectations.post_selected import PostSelected
     from pytest_qomino._expectations.resources import Resources
+    from pytest_qomino._expectations.stabilizers import Stabilizers
     from pytest_qomino._expectations.truth_table import TruthTable
     from pytest_qomino._expectations.unitary import Unitary
 
 __all__ = [
     "BlockEncoding",
     "Conserves",
+    "Detectors",
     "Distribution",
     "Equivalent",
     "ErrorBudget",
     "Evolves",
     "Expectation",
+    "Flows",
     "Look",
     "MostLikely",
     "PostSelected",
     "Resources",
+    "Stabilizers",
     "Suspect",
     "TruthTable",
     "Unitary",
@@ -51,15 +57,18 @@ __all__ = [
 _MODULES = {
     "BlockEncoding": "_expectations.block_encoding",
     "Conserves": "_expectations.conserves",
+    "Detectors": "_expectations.detectors",
     "Distribution": "_expectations.distribution",
     "Equivalent": "_expectations.equivalent",
     "ErrorBudget": "_core.error_budget",
     "Evolves": "_expectations.evolves",
     "Expectation": "_expectations.expectation",
+    "Flows": "_expectations.flows",
     "Look": "_core.verdict",
     "MostLikely": "_expectations.most_likely",
     "PostSelected": "_expectations.post_selected",
     "Resources": "_expectations.resources",
+    "Stabilizers": "_expectations.stabilizers",
     "Suspect": "_core.suspect",
     "TruthTable": "_expectations.truth_table",
     "Unitary": "_expectations.unitary",

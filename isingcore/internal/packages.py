@@ -7,7 +7,11 @@ from collections.abc import Iterator
 from isingcore.internal.errors import UsageError
 
 EXTRAS = {
-    "noise": {"qiskit_aer": "qiskit-aer", "qiskit_ibm_runtime": "qiskit-ibm-runtime"},
+    "noise": {
+        "pymatching": "pymatching",
+        "qiskit_aer": "qiskit-aer",
+        "qiskit_ibm_runtime": "qiskit-ibm-runtime",
+    },
     "qasm3": {"openqasm3": "openqasm3[parser]", "antlr4": "openqasm3[parser]"},
     "strategies": {"hypothesis": "hypothesis"},
     "selection": {

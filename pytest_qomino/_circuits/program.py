@@ -53,9 +53,14 @@ class Program:
     @cached_property
     def body(self) -> QuantumCircuit:
         """The lowered circuit without its final measurements."""
+        return self.body_block.circuit(self.frame)
+
+    @property
+    def body_block(self) -> Block:
+        """The instructions of `body`, with their origins."""
         final = self._final
         rest = [one for index, one in enumerate(self.block.instructions) if index not in final]
-        return Block(rest, self.block.phase).circuit(self.frame)
+        return Block(rest, self.block.phase)
 
     @cached_property
     def final_measurements(self) -> dict[int, int]:

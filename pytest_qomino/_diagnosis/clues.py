@@ -89,6 +89,11 @@ _WORDS = {
         "With the Clifford gates pushed out, all rotations cancel but {own:,} of the circuit and {other:,} of"
         " the reference. The difference is in those, in the Clifford gates, or in what is measured."
     ),
+    "fault": "  {fault} {gate}",
+    "not commuting": "Carried back from the end, it does not commute with {gate}.",
+    "not from zero": "Carried back to the start, it has {letter} on qubit {qubit}, which starts in 0.",
+    "other start": "Carried back to the start, it is {pauli} there, but for the sign.",
+    "wrong sign": "Only its sign is wrong, as after a Pauli gate too many or too few.",
     "clbits agree": "The clbits have the right probabilities, so the difference is in the qubits.",
     "only one measures": "Hint: only the {which} ends in measurements. Measure in both, or in neither.",
     "values": "To repeat it: parameters={values}",

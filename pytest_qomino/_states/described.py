@@ -87,23 +87,20 @@ class Described:
             )
         return wires
 
-    def numbered_qubits(self, highest: int, subject: str) -> list[int]:
-        """Return the qubit that each number stands for, where an expectation has numbers up to `highest`."""
+    def numbered_qubits(self, numbers: Collection[int], subject: str) -> list[int]:
+        """Return the qubit that each number stands for, where an expectation names qubits by `numbers`."""
         qubits, owner = list(range(self.program.num_qubits)), "the circuit has"
         if self.qubits is not None or self.clbits is not None:
             qubits = self.program.qubits_ending_on(self._named_wires(self.width, subject))
             owner = "it counts only those that qubits= or clbits= names:"
-        if highest >= len(qubits):
-            raise UsageError(
-                f"{subject} names qubit {highest}, but {owner} {plural(len(qubits), 'qubit')}. They count"
-                " from 0."
-            )
-        if self.left_out and self.qubits is None and self.clbits is None:
-            raise self._two_readings(
-                f"{subject} numbers its qubits, and some are given, so it",
-                _Reading("count all qubits", "write it as a label"),
-                self._on_qubits("count only the others", self._wires_of(self._all_qubits)),
-            )
+        for number in numbers:
+            if number >= len(qubits):
+                raise UsageError(
+                    f"{subject} names qubit {number}, but {owner} {plural(len(qubits), 'qubit')}. They count"
+                    " from 0."
+                )
+            if qubits[number] in self.left_out:
+                raise UsageError(f"{subject} names qubit {number}, whose bit is given. Leave it out.")
         return qubits
 
     def numbered_clbits(self, numbers: Collection[int], subject: str) -> list[int]:

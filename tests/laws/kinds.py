@@ -10,6 +10,7 @@ import numpy as np
 from qiskit.quantum_info import (
     Kraus,
     Operator,
+    Pauli,
     SparsePauliOp,
     StabilizerState,
     Statevector,
@@ -398,3 +399,67 @@ def conserves(rng):
         return {"expected": qomino.Conserves(*observables, **_with_ancillas(places)), "qubits": places.named}
 
     return Example(right, lambda circuit: hamiltonians.commutator_norm(matrix_of(circuit), ones), ask)
+
+
+def _sparse(label):
+    return "*".join(f"{letter}{k}" for k, letter in enumerate(reversed(label)) if letter != "I")
+
+
+@kind("Stabilizers", keeps=OF_GATES)
+def stabilizers(rng):
+    """Some of a Clifford state's own."""
+    right = random_circuit(rng, names=circuits.CLIFFORD)
+    labels = rng.sample(StabilizerState(right).clifford.to_labels(mode="S"), rng.randint(2, right.num_qubits))
+    given = [rng.choice((label, label[0] + _sparse(label[1:]))) for label in labels]
+    return Example(
+        right,
+        error=lambda circuit: max(
+            1 - Statevector(circuit).expectation_value(Pauli(one)).real for one in labels
+        ),
+        ask=lambda places: {"expected": qomino.Stabilizers(given), "qubits": places.named},
+    )
+
+
+@kind("Flows", keeps=OF_GATES)
+def flows(rng):
+    right = random_circuit(rng, names=circuits.CLIFFORD)
+    befores = [
+        Pauli(rng.choice("XYZ") + "".join(rng.choices("IXYZ", k=right.num_qubits - 1))) for _ in range(3)
+    ]
+    pairs = [(before, before.evolve(right, frame="s")) for before in befores]
+    texts = [
+        f"{_sparse(before.to_label())} -> {'-' if after.phase else ''}{_sparse(after.to_label().lstrip('-'))}"
+        for before, after in pairs
+    ]
+
+    def error(circuit):
+        matrix = matrix_of(circuit)
+        return max(np.linalg.norm(matrix @ p.to_matrix() - q.to_matrix() @ matrix, 2) for p, q in pairs)
+
+    return Example(right, error, lambda places: {"expected": qomino.Flows(*texts), "qubits": places.named})
+
+
+@kind("Detectors", keeps=OF_CLBITS, reads_only_clbits=True)
+def detectors(rng):
+    """Every parity that is certain, after gates that leave some so."""
+    gates = random_circuit(rng, names=("h", "x", "x", "s", "cx", "cx", "cx", "cz", "swap"))
+    right = measured(gates, range(gates.num_qubits))
+    values = np.arange(2**right.num_clbits)
+
+    def odd_chance(circuit, mask):
+        return circuits.chances_of(circuit) @ (np.bitwise_count(values & mask) % 2)
+
+    chances = {mask: odd_chance(right, mask) for mask in values[1:].tolist()}
+    certain = {mask: round(chance) for mask, chance in chances.items() if abs(chance - 0.5) > 0.4}
+
+    def ask(places):
+        parities = []
+        for mask, is_odd in certain.items():
+            clbits = [place for bit, place in enumerate(places.clbits) if mask >> bit & 1]
+            parities.append(qomino.Detectors.odd(clbits) if is_odd else clbits)
+        return {"expected": qomino.Detectors(parities)}
+
+    def error(circuit):
+        return max((abs(odd_chance(circuit, mask) - odd) for mask, odd in certain.items()), default=np.inf)
+
+    return Example(right, error, ask)

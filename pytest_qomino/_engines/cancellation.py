@@ -8,7 +8,7 @@ import numpy as np
 import qiskit
 
 from pytest_qomino._circuits.sources import as_circuit
-from pytest_qomino._core.errors import Unfit
+from pytest_qomino._core.errors import OverBudget, Unfit
 from pytest_qomino._core.message import fidelity_text, plural
 from pytest_qomino._diagnosis.clues import Clue
 from pytest_qomino._equivalence.cancellation import Cancellation
@@ -30,6 +30,8 @@ from pytest_qomino._states.state import Placed
 
 _METHOD = "cancellation"
 _MAX_VECTOR_QUBITS = 8  # A party that is given as amplitudes becomes one gate, up to this width.
+_MAX_UNMATCHED, _UNMATCHED_COST = 32, 1000
+_WIDE_WIRES = 18  # Past this, a statevector takes seconds to name a failing input.
 _SAME_ANGLE = 1e-6
 _VARIANT_DOUBT = (
     "the reference's adders and MCX gates were taken as Qiskit's transpiler builds them, after a trial of"
@@ -38,18 +40,40 @@ _VARIANT_DOUBT = (
 
 
 class EqualGates(Engine[Comparing], answers=(StateIs, SameProcess)):
-    """Proves two circuits equal if every gate has its equal on the other side. It finds no bug."""
+    """Proves two circuits equal if nearly every gate has its equal on the other side. It finds no bug."""
 
     def cost(self, question: Comparing) -> float | None:
         return _cost(question, start=500, each_gate=70)
 
     def answer(self, question: Comparing, budget: float) -> Answer[Agreement]:
         cancellation = cancellation_of(question)
-        if cancellation.is_built_alike and cancellation.at_once.upper < _SAME_ANGLE:
+        if cancellation.num_unmatched > _MAX_UNMATCHED:
+            raise Unfit
+        if cancellation.num_unmatched * _UNMATCHED_COST > budget:
+            raise OverBudget
+        if cancellation.at_once.upper < _SAME_ANGLE:
             found = _agreement(cancellation.at_once, cancellation, question.tolerance)
             if found is not None and found.holds:
                 return Answer(found, _METHOD)
         raise Unfit
+
+
+class FewUnequalGates(Engine[SameProcess], answers=(SameProcess,)):
+    """Finds a fault among few gates at once. It names no input, so it leaves narrow circuits to others."""
+
+    def cost(self, question: SameProcess) -> float | None:
+        if len(question.actual.wires) <= _WIDE_WIRES:
+            return None
+        return _cost(question, start=_UNMATCHED_COST * len(question.actual.wires), each_gate=100)
+
+    def answer(self, question: SameProcess, budget: float) -> Answer[Agreement]:
+        cancellation, tolerance = cancellation_of(question), question.tolerance
+        if cancellation.num_unmatched > _MAX_UNMATCHED:
+            raise Unfit
+        found = _agreement(cancellation.at_once, cancellation, tolerance)
+        if found is None or cancellation.at_once.lower <= tolerance.angle + tolerance.forgivable:
+            raise Unfit
+        return _answer(found, question)
 
 
 class FullCancellation(Engine[Comparing], answers=(StateIs, SameProcess)):

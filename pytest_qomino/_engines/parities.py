@@ -20,7 +20,7 @@ from pytest_qomino._states.reading import state_of_label
 from pytest_qomino._states.state import Placed
 
 _MAX_WORK = 200_000  # Parities times branches times wires.
-_COST = 1e9  # It can only find a bug, and says less about it than any other engine. So it comes last.
+_START_COST, _GATE_COST = 4e6, 2500  # Those of a search in vain, which is what it is for a right circuit.
 
 
 class _Parity(NamedTuple):
@@ -46,6 +46,9 @@ class _MeanParities(AboutTheEnd[list[float]]):
     def clbits(self) -> Collection[int]:
         return self.process.clbits
 
+    def count_passes(self, *, has_amplitudes: bool) -> int:
+        return 2 * min(len(self.parities), _MAX_WORK // len(self.wires))
+
     def read(self, branches: list[Branch], max_passes: float) -> list[float]:
         wires, means = [*self.process.ends, *self.process.finals.values()], []
         for parity in self.parities[: _MAX_WORK // (len(branches) * len(self.wires))]:
@@ -65,7 +68,7 @@ class Parities(Engine[SameProcess], answers=(SameProcess,)):
         expected = question.expected
         if not question.num_inputs or not isinstance(expected, Process) or expected.program is None:
             return None
-        return _COST
+        return _START_COST + _GATE_COST * (question.actual.num_gates + expected.num_gates)
 
     def answer(self, question: SameProcess, budget: float) -> Answer[Agreement]:
         assert isinstance(question.expected, Process)
@@ -74,7 +77,7 @@ class Parities(Engine[SameProcess], answers=(SameProcess,)):
             label = (letters * width)[:width]
             with contextlib.suppress(LimitError):
                 expected, actual = (
-                    _means(side, label, parities) for side in (question.expected, question.actual)
+                    _means(side, label, parities, budget) for side in (question.expected, question.actual)
                 )
                 for parity, due, got in zip(parities, expected.value, actual.value, strict=False):
                     if not question.tolerance.accepts(most_fidelity(due, got) + 1e-9):
@@ -102,6 +105,6 @@ def _parities(process: Process) -> Iterator[_Parity]:
             )
 
 
-def _means(process: Process, label: str, parities: list[_Parity]) -> Answer[list[float]]:
+def _means(process: Process, label: str, parities: list[_Parity], budget: float) -> Answer[list[float]]:
     start = Placed(state_of_label(label), process.starts)
-    return ask(_MeanParities(Run(start, process.steps), process, parities))
+    return ask(_MeanParities(Run(start, process.steps), process, parities), budget)

@@ -21,7 +21,12 @@ class StabilizerState(CliffordsAlone, Engine[AboutTheEnd[Any]], answers=(AboutTh
         if question.needs_amplitudes:
             return None
         passes = len(question.axes) + question.count_passes(has_amplitudes=False)
-        return self.start_cost + self.gate_cost * question.num_gates + _PASS_COST * passes
+        return (
+            self.start_cost
+            + self.gate_cost * question.num_gates
+            + _PASS_COST * passes
+            + question.num_amplitudes
+        )
 
     def answer(self, question: AboutTheEnd[Any], budget: float) -> Answer[Any]:
         start = Stabilizer(1 + max(question.wires, default=0), self.work(budget))

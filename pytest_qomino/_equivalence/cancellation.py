@@ -63,9 +63,9 @@ class Cancellation:
         return self.circuit.sequence.gates[self._num_preparing :]
 
     @property
-    def is_built_alike(self) -> bool:
-        """Whether every entangling gate has its equal on the other side. Then `at_once` costs little."""
-        return not self._start[1].num_left
+    def num_unmatched(self) -> int:
+        """How many entangling gates have no equal on the other side. With few, `at_once` costs little."""
+        return self._start[1].num_left
 
     @cached_property
     def at_once(self) -> Difference:

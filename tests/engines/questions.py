@@ -16,11 +16,13 @@ from pytest_qomino._check import Check
 from pytest_qomino._circuits.binding import Binding
 from pytest_qomino._circuits.program import Program, read_program
 from pytest_qomino._core.settings import Settings
+from pytest_qomino._exact.clifford.notation import Flow
 from pytest_qomino._exact.outcomes import Readout
 from pytest_qomino._exact.steps import steps_of
 from pytest_qomino._questions.agreement import OnlyRotationsAreMissing, Tolerance
 from pytest_qomino._questions.bits import MapsBits
 from pytest_qomino._questions.hamiltonians import Commutes, HasOrder, IsExponential
+from pytest_qomino._questions.parities import BrokenFlows, OddParities
 from pytest_qomino._questions.processes import Outputs, Process, SameProcess
 from pytest_qomino._questions.runs import Run
 from pytest_qomino._questions.states import (
@@ -330,3 +332,35 @@ def is_exponential(seed):
 @asking(Commutes)
 def commutes(seed):
     return hamiltonian_question(hamiltonian_cases.conservation_case, seed)
+
+
+@asking(OddParities)
+def odd_parities(seed):
+    end = ending(seed)
+    chances = chances_of(end.by_clbits, end.wires, end.width)
+
+    def test(found):
+        assert found == close([sum(chance for bits, chance in enumerate(chances) if bits.bit_count() % 2)])
+
+    return OddParities(end.run, [Flow({}, dict.fromkeys(end.wires, "Z"), [0])]), test
+
+
+@asking(BrokenFlows)
+def broken_flows(seed):
+    one, draw = sample(seed), random.Random(seed)
+    wire, before = draw.randrange(one.width), draw.choice("XZ")
+    flows = [Flow({wire: before}, {wire: after}, clbits) for after in "XYZ" for clbits in ([], [0])]
+
+    def chance_to_break(flow):
+        """Each sign that goes in must come out, and an even mix of the inputs with that sign shows it."""
+        first, last = (embedded(Pauli(side[wire]).to_matrix(), [wire], one.width) for side in flow[:2])
+        outputs = one.outputs(first / len(first)).items()
+        mean = sum((-1) ** (bits & len(flow.clbits)) * np.trace(last @ part).real for bits, part in outputs)
+        return (1 - mean) / 2
+
+    def test(found):
+        for flow, worst in zip(flows, found, strict=True):
+            average = chance_to_break(flow)
+            assert worst > 1e-6 if average > 1e-6 else worst < 1e-4
+
+    return BrokenFlows(process_of(one, range(CLBITS)), flows, TOLERANCE), test

@@ -9,6 +9,7 @@ import os
 import pytest
 
 from pytest_qomino._core.errors import LimitError, Unfit
+from pytest_qomino._engines import cancellation
 from pytest_qomino._questions.contract import Engine
 from pytest_qomino._questions.planner import engines_for
 from tests.engines.questions import ASKING
@@ -22,7 +23,8 @@ def name(value):
 
 
 @pytest.mark.parametrize(("engine", "kind"), PAIRS, ids=name)
-def test_an_engine_declines_or_agrees_with_the_twin(engine, kind):
+def test_an_engine_declines_or_agrees_with_the_twin(engine, kind, monkeypatch):
+    monkeypatch.setattr(cancellation, "_WIDE_WIRES", 0)
     num_offers = num_answers = 0
     for seed in range(NUM_CASES):
         question, test = ASKING[kind](seed)

@@ -26,9 +26,13 @@ TURN = build(1, ("rx", Parameter("a"), 0))
 
 def rebuilt(width):
     """Two circuits that are equal, though their gates do not pair off."""
-    first, second = chain(width, 1), chain(width, 1)
-    first.compose(build(3, ("t", 1), ("cx", 0, 1), ("cx", 1, 2), ("cx", 0, 1), ("cx", 1, 2)), inplace=True)
-    second.compose(build(3, ("t", 1), ("cx", 0, 2)), inplace=True)
+    first, second = chain(width, 3), chain(width, 3)
+    for qubit in range(width - 2):
+        a, b, c = qubit, qubit + 1, qubit + 2
+        first.compose(
+            build(width, ("t", b), ("cx", a, b), ("cx", b, c), ("cx", a, b), ("cx", b, c)), inplace=True
+        )
+        second.compose(build(width, ("t", b), ("cx", a, c)), inplace=True)
     return first, second
 
 
@@ -74,7 +78,7 @@ def test_a_pass_from_samples_says_that_it_is_not_proved(circuit, expected, setti
 def test_exact_true_tries_every_proof_first():
     first, second = rebuilt(12)
     verdict = check(first, Unitary(second), exact=True)
-    assert (verdict.outcome, verdict.method, verdict.proved) == ("pass", "cancellation", True)
+    assert (verdict.outcome, verdict.proved) == ("pass", True)
 
 
 def test_shots_after_a_proof_leave_it_a_proof():

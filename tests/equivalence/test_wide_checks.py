@@ -10,6 +10,7 @@ from pytest_qomino._diagnosis.outline import Outline
 from pytest_qomino._engines.cancellation import cancellation_of
 from pytest_qomino._suspects.reference import left_over
 from tests.equivalence.circuits import inserted, routed, scrambler
+from tests.twins.engines import without_engines
 
 SOURCE = scrambler()
 BOTH_KINDS = pytest.mark.parametrize("kind", [Unitary, lambda circuit: circuit], ids=["unitary", "state"])
@@ -61,9 +62,11 @@ def test_an_input_and_a_part_of_the_qubits_are_understood():
     assert check(circuit, expected, initial="-" + "0" * 31 + "+", qubits=range(32, 2, -1)).outcome == "bug"
 
 
-def test_a_first_reset_does_nothing_to_zeros_but_is_no_unitary():
+def test_a_first_reset_does_nothing_to_zeros_but_is_no_unitary(monkeypatch):
     circuit = inserted(SOURCE, 0, "reset", 3)
     assert check(circuit, SOURCE)
+    assert check(circuit, Unitary(SOURCE)).outcome == "bug"
+    without_engines(monkeypatch, "StabilizerProcessWithRotations")
     with pytest.raises(UsageError, match="it holds a reset"):
         check(circuit, Unitary(SOURCE))
     with pytest.raises(UsageError, match="it measures in mid-circuit"):

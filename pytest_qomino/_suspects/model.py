@@ -166,7 +166,10 @@ class Model:
         self.spans: dict[Node, list[Span]] = defaultdict(list)
         self.gates: list[tuple[Node, Span]] = []
         self._lay_body(self._outline.top, _Context())
-        stops = sorted({0, len(self._ops), *(i for some in self.spans.values() for s in some for i in s[:4])})
+        borders = {0, len(self._ops)}
+        for span in itertools.chain.from_iterable(self.spans.values()):
+            borders.update((span.start, span.first, span.last, span.stop))
+        stops = sorted(borders)
         if len(stops) * self.size > _MAX_KEPT_AMPLITUDES:
             raise Unfit("its states would take too much memory")
         stretches = list(itertools.pairwise(stops))
@@ -183,12 +186,12 @@ class Model:
         if context.controls and (phase := float(body.circuit.global_phase)):
             factor = np.exp(-1j * phase if context.is_inverted else 1j * phase)
             ops.append(_Op(np.array([[factor]]), self.index((), context.controls)))
-        for node in body.nodes[:: -1 if context.is_inverted else 1]:
+        for node in reversed(body.nodes) if context.is_inverted else body.nodes:
             if node.instruction.name in IDLING or self._is_final(node.instruction):
                 continue
-            before, instead, after = self._made.get(node, Edit())[:: -1 if context.is_inverted else 1]
+            before, instead, after = _as_it_runs(self._made.get(node, Edit()), context)
             start = len(ops)
-            ops += self._ops_of(before or (), body, context)
+            ops += self._ops_of(before, body, context)
             first = len(ops)
             if instead is None and node.instruction.is_control_flow():
                 for block, controls in zip(node.bodies, self._conditions(node.instruction), strict=False):
@@ -200,7 +203,7 @@ class Model:
             else:
                 ops += self._ops_of((node.instruction,) if instead is None else instead, body, context)
             last = len(ops)
-            ops += self._ops_of(after or (), body, context)
+            ops += self._ops_of(after, body, context)
             self.spans[node].append(Span(start, first, last, len(ops), context))
             if not node.bodies:
                 self.gates.append((node, self.spans[node][-1]))
@@ -211,7 +214,7 @@ class Model:
             if node not in self.spans:
                 raise Unfit("it is no gate")
             for start, first, last, stop, context in self.spans[node]:
-                before, instead, after = edit[:: -1 if context.is_inverted else 1]
+                before, instead, after = _as_it_runs(edit, context)
                 for begin, end, new in (
                     (start, start, before or None),
                     (first, last, instead),
@@ -333,6 +336,11 @@ class Model:
             norms > 1e-6, table / np.maximum(norms, 1e-6), likeliest[:, None]
         )
         return result
+
+
+def _as_it_runs(edit: Edit, context: _Context) -> Edit:
+    """In a body that runs backwards, what is added after a gate comes before it."""
+    return edit._replace(before=edit.after, after=edit.before) if context.is_inverted else edit
 
 
 def _joined(outer: Controls, inner: Controls) -> Controls:

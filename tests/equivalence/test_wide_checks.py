@@ -66,7 +66,7 @@ def test_a_first_reset_does_nothing_to_zeros_but_is_no_unitary(monkeypatch):
     circuit = inserted(SOURCE, 0, "reset", 3)
     assert check(circuit, SOURCE)
     assert check(circuit, Unitary(SOURCE)).outcome == "bug"
-    without_engines(monkeypatch, "StabilizerProcessWithRotations")
+    without_engines(monkeypatch, "StabilizerProcessWithRotations", "PauliRotations")
     with pytest.raises(UsageError, match="it holds a reset"):
         check(circuit, Unitary(SOURCE))
     with pytest.raises(UsageError, match="it measures in mid-circuit"):

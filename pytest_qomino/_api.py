@@ -1,8 +1,18 @@
 """`check` and `qomino_assert`. Importing this module loads no quantum library."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Protocol, Unpack
 
+from pytest_qomino._core.arguments import (
+    CircuitLike,
+    ClbitsLike,
+    ExpectedLike,
+    ParametersLike,
+    QubitsLike,
+    ResultLike,
+    SettingArguments,
+    StateLike,
+)
 from pytest_qomino._core.errors import UsageError, shown
 from pytest_qomino._core.scope import Judged, current_scope
 from pytest_qomino._core.settings import Settings, devices_of, parse_settings
@@ -14,14 +24,14 @@ __unittest = True
 
 
 def check(
-    circuit: Any,
-    expected: Any,
+    circuit: CircuitLike | ResultLike,
+    expected: ExpectedLike,
     *,
-    initial: Any = None,
-    qubits: Any = None,
-    clbits: Any = None,
-    parameters: Any = None,
-    **settings: Any,
+    initial: StateLike | None = None,
+    qubits: QubitsLike | None = None,
+    clbits: ClbitsLike | None = None,
+    parameters: ParametersLike | None = None,
+    **settings: Unpack[SettingArguments],
 ) -> Verdict:
     """Judge `circuit` against `expected`, and return the verdict whatever it is.
 
@@ -50,14 +60,14 @@ def check(
 
 
 def qomino_assert(
-    circuit: Any,
-    expected: Any,
+    circuit: CircuitLike | ResultLike,
+    expected: ExpectedLike,
     *,
-    initial: Any = None,
-    qubits: Any = None,
-    clbits: Any = None,
-    parameters: Any = None,
-    **settings: Any,
+    initial: StateLike | None = None,
+    qubits: QubitsLike | None = None,
+    clbits: ClbitsLike | None = None,
+    parameters: ParametersLike | None = None,
+    **settings: Unpack[SettingArguments],
 ) -> Verdict:
     """Do what `check` does, but raise an `AssertionError`, with the `verdict` as an attribute, on a failure.
 
@@ -76,14 +86,30 @@ def qomino_assert(
     return verdict
 
 
+class QominoAssert(Protocol):
+    """The type of the fixture, as in `def test_bell(qomino_assert: QominoAssert)`."""
+
+    def __call__(
+        self,
+        circuit: CircuitLike | ResultLike,
+        expected: ExpectedLike,
+        *,
+        initial: StateLike | None = None,
+        qubits: QubitsLike | None = None,
+        clbits: ClbitsLike | None = None,
+        parameters: ParametersLike | None = None,
+        **settings: Unpack[SettingArguments],
+    ) -> Verdict: ...
+
+
 def _judge(
-    circuit: Any,
-    expected: Any,
-    initial: Any,
-    qubits: Any,
-    clbits: Any,
-    parameters: Any,
-    given: Mapping[str, Any],
+    circuit: object,
+    expected: object,
+    initial: object,
+    qubits: object,
+    clbits: object,
+    parameters: object,
+    given: Mapping[str, object],
 ) -> Judged:
     scope = current_scope()
     try:

@@ -1,28 +1,16 @@
 """Read an observable or a Hamiltonian, in any form that a user may give."""
 
 import math
-from collections.abc import Mapping, Sequence
-from typing import TypeAlias
+from collections.abc import Mapping
 
 import numpy as np
 from qiskit.exceptions import QiskitError
-from qiskit.quantum_info import Operator, Pauli, SparseObservable, SparsePauliOp
+from qiskit.quantum_info import Operator, SparseObservable, SparsePauliOp
 
+from pytest_qomino._core.arguments import ObservableLike
 from pytest_qomino._core.errors import LimitError, UsageError, shown
 from pytest_qomino._core.limits import MAX_PAULI_TERMS
 from pytest_qomino._hamiltonians.sums import NOISE
-
-ObservableLike: TypeAlias = (
-    str
-    | Mapping[str, complex]
-    | Sequence[tuple[str, complex]]
-    | Pauli
-    | SparsePauliOp
-    | SparseObservable
-    | Operator
-    | np.ndarray
-    | Sequence[Sequence[complex]]
-)
 
 _MAX_COEFFICIENT = 1e100  # Sums and squares must stay finite.
 

@@ -3,9 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import TypeAlias
 
-from qiskit.circuit import QuantumRegister, Qubit
 from qiskit.quantum_info import SparsePauliOp
 
 from pytest_qomino._assertions.assertion import Assertion
@@ -17,8 +15,6 @@ from pytest_qomino._diagnosis.outline import Outline
 from pytest_qomino._exact.steps import GateSequence, as_one_sequence
 from pytest_qomino._hamiltonians.placement import Placement
 from pytest_qomino._hamiltonians.sums import Pauli, PauliSum, letters_of, moved, sum_of, wires_of
-
-QubitsLike: TypeAlias = int | Qubit | QuantumRegister | Iterable[int | Qubit | QuantumRegister]
 
 _MAX_LABEL_QUBITS = 12
 _MAX_NAMED_GATES = 3

@@ -16,6 +16,7 @@ from pytest_qomino._assertions.tolerance import entry_name, phased_table, within
 from pytest_qomino._circuits.program import read_program
 from pytest_qomino._circuits.sources import as_circuit, is_circuit, is_gate
 from pytest_qomino._circuits.wiring import never_measures
+from pytest_qomino._core.arguments import CircuitLike, MatrixLike, QubitsLike
 from pytest_qomino._core.errors import UsageError, shown
 from pytest_qomino._core.message import bitstring, plural
 from pytest_qomino._diagnosis.clues import Clue
@@ -47,8 +48,8 @@ class BlockEncoding:
         alpha: The factor by which the matrix is scaled down.
     """
 
-    matrix: Any
-    ancillas: Any
+    matrix: MatrixLike | CircuitLike
+    ancillas: QubitsLike
     alpha: float = 1
 
     def __post_init__(self) -> None:

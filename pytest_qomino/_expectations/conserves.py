@@ -8,9 +8,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from qiskit import QuantumCircuit
 
-from pytest_qomino._assertions.observables import ObservableLike, read_observable
-from pytest_qomino._assertions.pauli_sums import PauliSumAssertion, QubitsLike
+from pytest_qomino._assertions.observables import read_observable
+from pytest_qomino._assertions.pauli_sums import PauliSumAssertion
 from pytest_qomino._circuits.blocks import Lowered
+from pytest_qomino._core.arguments import ObservableLike, QubitsLike
 from pytest_qomino._core.errors import LimitError, OverBudget, UsageError
 from pytest_qomino._core.message import plural
 from pytest_qomino._core.suspect import Blame
@@ -44,7 +45,7 @@ class Conserves:
         observables: Each as for `Expectation`: a Pauli label (qubit 0 rightmost), a dict of labels and
             coefficients, a `SparsePauliOp`, a `SparseObservable` or a Hermitian matrix. They act on the
             check's `qubits`. All other qubits take any input too.
-        clean_ancillas: QubitsLike that start in 0, and must end there.
+        clean_ancillas: Qubits that start in 0, and must end there.
 
     Examples:
         >>> from qiskit import QuantumCircuit

@@ -16,6 +16,7 @@ from pytest_qomino._assertions.tolerance import gap_result
 from pytest_qomino._circuits.binding import Binding
 from pytest_qomino._circuits.program import read_program
 from pytest_qomino._circuits.sources import as_circuit, is_circuit
+from pytest_qomino._core.arguments import DistributionLike
 from pytest_qomino._core.errors import LimitError, UsageError, shown
 from pytest_qomino._core.message import bitstring
 from pytest_qomino._core.settings import Settings
@@ -39,7 +40,7 @@ class Distribution:
             within 1% of 1. Or a reference circuit, which stands for its own outcomes when it starts in zeros.
     """
 
-    probabilities: Any
+    probabilities: DistributionLike
 
     def __post_init__(self) -> None:
         if not is_circuit(self.probabilities):

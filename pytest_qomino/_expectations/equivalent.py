@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 from pytest_qomino._assertions.assertion import Assertion
 from pytest_qomino._assertions.channels import ChannelAssertion
@@ -14,6 +14,7 @@ from pytest_qomino._circuits.qubit_names import without_keys
 from pytest_qomino._circuits.scales import scales_of
 from pytest_qomino._circuits.sources import as_circuit, is_circuit, is_gate
 from pytest_qomino._circuits.wiring import is_gates, never_measures
+from pytest_qomino._core.arguments import CircuitLike, MatrixLike
 from pytest_qomino._core.errors import LimitError, UsageError, shown
 from pytest_qomino._core.message import plural
 from pytest_qomino._core.progress import progress
@@ -44,7 +45,7 @@ class Equivalent:
             check's `qubits`. The circuit's other qubits start in 0, and are discarded.
     """
 
-    reference: Any
+    reference: CircuitLike | MatrixLike
 
 
 class EquivalentAssertion(Assertion, kind=Equivalent):

@@ -9,12 +9,13 @@ from typing import Any
 
 from qiskit.circuit import ParameterExpression
 
-from pytest_qomino._assertions.observables import ObservableLike, read_observable
-from pytest_qomino._assertions.pauli_sums import PauliSumAssertion, QubitsLike
+from pytest_qomino._assertions.observables import read_observable
+from pytest_qomino._assertions.pauli_sums import PauliSumAssertion
 from pytest_qomino._assertions.tolerance import agreement_result
 from pytest_qomino._assertions.unitaries import GatesAssertion
 from pytest_qomino._circuits.binding import name_of
 from pytest_qomino._circuits.timed import with_symbolic_time
+from pytest_qomino._core.arguments import ObservableLike, QubitsLike
 from pytest_qomino._core.errors import LimitError, Unfit, UsageError, is_whole, shown
 from pytest_qomino._core.limits import MAX_COMPARED_MATRIX_QUBITS
 from pytest_qomino._core.message import plural
@@ -49,7 +50,7 @@ class Evolves:
             with the evolution up to the power `order` of it. With a number, `min_fidelity` says how near the
             circuit must be, Trotter error included.
         order: From 1 to 4. Lie's formula has the order 1, and Suzuki's have 2 and 4.
-        clean_ancillas: QubitsLike that start in 0, and must end there.
+        clean_ancillas: Qubits that start in 0, and must end there.
 
     Examples:
         >>> from qiskit.circuit import Parameter, QuantumCircuit

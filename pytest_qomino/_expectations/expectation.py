@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from pytest_qomino._assertions.assertion import Assertion
-from pytest_qomino._assertions.observables import ObservableLike, read_observable
+from pytest_qomino._assertions.observables import read_observable
 from pytest_qomino._assertions.outcomes import read_counts
+from pytest_qomino._core.arguments import ObservableLike
 from pytest_qomino._core.errors import UsageError, shown
 from pytest_qomino._core.message import plural
 from pytest_qomino._core.settings import Settings

@@ -9,6 +9,7 @@ from typing import Any
 from pytest_qomino._assertions.assertion import Assertion
 from pytest_qomino._assertions.selected_case import SelectedCase
 from pytest_qomino._circuits.program import IDLING, Program
+from pytest_qomino._core.arguments import ExpectedLike
 from pytest_qomino._core.errors import UsageError, is_whole, shown
 from pytest_qomino._core.message import bitstring, plural, qubits_text
 from pytest_qomino._exact.outcomes import Readout
@@ -33,8 +34,8 @@ class PostSelected:
         probability: The chance of those bits. By default any will do but 0.
     """
 
-    expected: Any
-    given: Mapping[Any, Any]
+    expected: ExpectedLike
+    given: Mapping[Any, str | int]
     probability: float | None = None
 
     def __post_init__(self) -> None:

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from pytest_qomino._assertions.assertion import Assertion
+from pytest_qomino._core.arguments import QubitsLike
 from pytest_qomino._core.errors import LimitError, UsageError, shown
 from pytest_qomino._core.limits import MAX_ROWS
 from pytest_qomino._core.message import bitstring, plural
@@ -44,10 +45,10 @@ class TruthTable:
         outputs: Likewise. By default the check's `clbits`, or what the circuit measures, or else all qubits.
     """
 
-    table: Mapping[Any, Any] | Callable[[int], Any]
+    table: Mapping[Any, int | str] | Callable[[int], int | str]
     _: KW_ONLY
-    inputs: Any = None
-    outputs: Any = None
+    inputs: QubitsLike | None = None
+    outputs: QubitsLike | None = None
 
     def __post_init__(self) -> None:
         if not (callable(self.table) or (isinstance(self.table, Mapping) and self.table)):
@@ -199,7 +200,7 @@ class TruthTableAssertion(Assertion, kind=TruthTable):
                 return
 
 
-def _pairs(table: Mapping[Any, Any] | Callable[[int], Any], inputs: int) -> list[tuple[Any, Any]]:
+def _pairs(table: Mapping[Any, int | str] | Callable[[int], int | str], inputs: int) -> list[tuple[Any, Any]]:
     count = len(table) if isinstance(table, Mapping) else 2**inputs
     if count > MAX_ROWS:
         raise LimitError(

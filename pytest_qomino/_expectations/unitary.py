@@ -1,9 +1,9 @@
 """`Unitary`."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from pytest_qomino._assertions.unitaries import GatesAssertion
+from pytest_qomino._core.arguments import CircuitLike, MatrixLike, QubitsLike
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,8 +16,8 @@ class Unitary:
         clean_ancillas: Qubits that start in 0, and must end there.
     """
 
-    operator: Any
-    clean_ancillas: Any = ()
+    operator: MatrixLike | CircuitLike
+    clean_ancillas: QubitsLike = ()
 
 
 class UnitaryAssertion(GatesAssertion, kind=Unitary):

@@ -7,7 +7,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from pytest_qomino._api import check, qomino_assert
+    from pytest_qomino._api import QominoAssert, check, qomino_assert
     from pytest_qomino._core.error_budget import ErrorBudget
     from pytest_qomino._core.errors import UsageError
     from pytest_qomino._core.scope import allow_hardware
@@ -41,6 +41,7 @@ __all__ = [
     "Look",
     "MostLikely",
     "PostSelected",
+    "QominoAssert",
     "Resources",
     "Stabilizers",
     "Suspect",
@@ -67,6 +68,7 @@ _MODULES = {
     "Look": "_core.verdict",
     "MostLikely": "_expectations.most_likely",
     "PostSelected": "_expectations.post_selected",
+    "QominoAssert": "_api",
     "Resources": "_expectations.resources",
     "Stabilizers": "_expectations.stabilizers",
     "Suspect": "_core.suspect",

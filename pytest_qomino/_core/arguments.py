@@ -85,7 +85,7 @@ ParametersLike: TypeAlias = Mapping[Any, object] | Iterable[complex]
 
 
 class SettingArguments(TypedDict, total=False):
-    """The settings as keyword arguments. `None` leaves one as the test, the flags and the ini file have it."""
+    """The settings as keyword arguments. `None` leaves one to the marker, the flags and the ini file."""
 
     backend: object
     oracle: Literal["adaptive", "paper"] | None

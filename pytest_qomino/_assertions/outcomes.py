@@ -13,10 +13,11 @@ from typing import Any
 from pytest_qomino._assertions.assertion import Assertion
 from pytest_qomino._circuits.clbits import read_clbits
 from pytest_qomino._core.errors import UsageError, is_whole, shown
+from pytest_qomino._core.limits import NARROW_WIRES
 from pytest_qomino._core.message import bitstring, plural
 from pytest_qomino._core.settings import Settings
 from pytest_qomino._devices.experiment import Counts
-from pytest_qomino._diagnosis.aim import MAX_WIRES, Aim, aim_at_outcomes
+from pytest_qomino._diagnosis.aim import Aim, aim_at_outcomes
 from pytest_qomino._exact.outcomes import Readout
 from pytest_qomino._exact.past import clbit_wire
 from pytest_qomino._oracles.outcome_rules import OutcomeRule
@@ -80,7 +81,7 @@ class OutcomeAssertion(Assertion):
 
     def aim(self) -> Aim | None:
         named, readout = self._named, self._readout
-        if readout.width > MAX_WIRES:
+        if readout.width > NARROW_WIRES:
             return None
         wires = readout.wires | {place: clbit_wire(clbit) for place, clbit in readout.clbits.items()}
         chances = named if isinstance(named, Mapping) else dict.fromkeys(named, 1 / len(named))

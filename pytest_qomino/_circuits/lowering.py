@@ -41,8 +41,7 @@ from pytest_qomino._circuits.private import append, without_object
 from pytest_qomino._circuits.size import refuse_past_limit
 from pytest_qomino._circuits.two_meanings import may_have_two_meanings
 from pytest_qomino._core.errors import LimitError, UsageError
-
-MAX_NESTED_BLOCKS = 50
+from pytest_qomino._core.limits import MAX_NESTED_BLOCKS
 
 
 def lower(circuit: QuantumCircuit) -> QuantumCircuit:

@@ -15,8 +15,8 @@ from pytest_qomino._circuits.operations import finite
 from pytest_qomino._circuits.private import append
 from pytest_qomino._circuits.size import refuse_past_limit
 from pytest_qomino._core.errors import LimitError, UsageError
+from pytest_qomino._core.limits import MAX_POWER_QUBITS
 
-MAX_POWER_QUBITS = 10
 _FEW_GATES = 10_000
 _MAX_CONTROLLED_MATRIX_QUBITS = 8
 

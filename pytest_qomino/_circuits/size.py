@@ -11,9 +11,7 @@ from pytest_qomino._circuits.evolution import operators_of
 from pytest_qomino._circuits.operations import module_of, reading
 from pytest_qomino._circuits.private import built_definition
 from pytest_qomino._core.errors import LimitError
-
-MAX_INSTRUCTIONS = 1_000_000
-MAX_QUBITS = 2000
+from pytest_qomino._core.limits import MAX_INSTRUCTIONS, MAX_QUBITS
 
 
 def refuse_too_wide(num_qubits: int, role: str) -> None:

@@ -1,4 +1,4 @@
-"""Every limit of size that the manual states. `python -m pytest_qomino._core.limits` prints its table."""
+"""Every limit of size that the manual states. `python .ci/limits.py` writes its table from these."""
 
 MAX_QUBITS = 2000
 MAX_INSTRUCTIONS = 1_000_000
@@ -36,3 +36,12 @@ MAX_CARRIED_GATE_QUBITS = 5
 MAX_CARRYING_WORK = 4_000_000  # About microseconds, for one Pauli sum that grows on its way.
 MAX_COMMUTATORS = 5_000_000
 MAX_COMPARED_STRINGS = 100_000_000  # Pairs, to find those commutators.
+
+MAX_SECONDS = 300
+MAX_LIVE_QUBITS = 22
+MAX_AER_QUBITS = 20
+MAX_NOISY_BOND = 16
+MAX_GROUPS = 256
+MAX_CONES = 1000
+MAX_GENERIC_QUBITS = 12
+MAX_NOISY_MATRIX_QUBITS = 8

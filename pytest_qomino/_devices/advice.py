@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from pytest_qomino._core.errors import UsageError
-from pytest_qomino._devices.device import MAX_SECONDS, Device
+from pytest_qomino._core.limits import MAX_SECONDS
+from pytest_qomino._devices.device import Device
 from pytest_qomino._devices.experiment import Z_BASIS, Experiment, Request
 from pytest_qomino._devices.providers.fakes import fake_folders
 from pytest_qomino._devices.sampling.fake_device import named_fake

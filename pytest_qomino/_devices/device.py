@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from qiskit.transpiler import Target
 
 from pytest_qomino._core.errors import LimitError
+from pytest_qomino._core.limits import MAX_SECONDS
 from pytest_qomino._core.scope import HardwareAllowance
 from pytest_qomino._devices.compiling.compiler import Compiler
 from pytest_qomino._devices.experiment import Compiled, Counts, Request
@@ -14,8 +15,6 @@ from pytest_qomino._devices.noise.stated_errors import StatedErrors
 from pytest_qomino._devices.providers.jobs import Job, pack
 from pytest_qomino._devices.providers.rules import PLAIN, Provider
 from pytest_qomino._devices.providers.sampler_options import NO_TWIRLING
-
-MAX_SECONDS = 300
 
 Progress = Callable[[int], None]
 """Is told, now and then, how many more shots have been drawn."""

@@ -8,7 +8,6 @@ import numpy as np
 from pytest_qomino._exact.dense import Dense
 from pytest_qomino._exact.steps import GateSequence
 
-MAX_WIRES = 14
 _MAX_COLUMNS = 4
 
 

@@ -7,10 +7,11 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
+from pytest_qomino._circuits.gates import PAULIS
 from pytest_qomino._core.errors import Unfit
 from pytest_qomino._core.limits import MAX_CARRIED_GATE_QUBITS, MAX_CARRIED_TERMS
 from pytest_qomino._equivalence.fusion import fuse
-from pytest_qomino._exact.steps import PAULIS, Gate, without_controls
+from pytest_qomino._exact.steps import Gate, without_controls
 from pytest_qomino._hamiltonians.sums import LETTERS, Pauli, PauliSum, bits_on, one_norm, rotate, two_norm
 
 _ROUNDED_ZERO = 2e-15  # In a product of unitary matrices.

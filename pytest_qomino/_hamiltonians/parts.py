@@ -8,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from qiskit.circuit import CircuitInstruction, Parameter, ParameterExpression
 
+from pytest_qomino._circuits.gates import PAULIS
 from pytest_qomino._circuits.program import IDLING, Program
 from pytest_qomino._core.errors import UsageError
-from pytest_qomino._exact.steps import PAULIS, Gate, gate_of
+from pytest_qomino._exact.steps import Gate, gate_of
 
 MAX_ORDER = 4
 NO_GATES = (*IDLING, "global_phase", "measure")

@@ -12,11 +12,12 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from pytest_qomino._core.limits import MAX_SECONDS
 from pytest_qomino._core.progress import progress
 from pytest_qomino._core.scope import HardwareAllowance
 from pytest_qomino._core.settings import Settings
 from pytest_qomino._devices.cones import RoutedCones
-from pytest_qomino._devices.device import MAX_SECONDS, Device, TooLarge, derived_seed
+from pytest_qomino._devices.device import Device, TooLarge, derived_seed
 from pytest_qomino._devices.experiment import Z_BASIS, Basis, Compiled, Counts, Experiment, Request, flipped
 from pytest_qomino._devices.forecast import Forecast
 from pytest_qomino._exact.cones import ANY, AXES

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import rel_entr
 
 from pytest_qomino._core.errors import LimitError
+from pytest_qomino._core.limits import MAX_CONES, MAX_GROUPS
 from pytest_qomino._core.progress import progress
 from pytest_qomino._devices.cones import RoutedCones
 from pytest_qomino._devices.experiment import AXES, Compiled, Counts, Experiment
@@ -17,8 +18,6 @@ from pytest_qomino._oracles.noise import MIN_MEMORY, Noise
 from pytest_qomino._oracles.runner import Measurement, Runner
 from pytest_qomino._oracles.statistics import bernstein_radius
 
-MAX_GROUPS = 256
-MAX_CONES = 1000
 _TOO_MANY_CONES = (
     f"the mean agrees, but past {MAX_CONES:,} terms each is excused by the errors of the whole circuit, so a"
     " wrong one could agree too. Check the observable in parts, or let the exact check run."

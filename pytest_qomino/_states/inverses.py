@@ -14,6 +14,7 @@ from pytest_qomino._circuits.lowering import lower, preparation
 from pytest_qomino._circuits.program import count_two_qubit_gates
 from pytest_qomino._circuits.wiring import connected_parts
 from pytest_qomino._core.errors import LimitError
+from pytest_qomino._core.limits import MAX_GENERIC_QUBITS
 from pytest_qomino._exact.clifford.vectors import stabilizer_tableau
 from pytest_qomino._exact.dense import Dense
 from pytest_qomino._exact.stabilizer import cliffords_of
@@ -22,7 +23,6 @@ from pytest_qomino._states.sparse_inverse import sparse_inverse
 from pytest_qomino._states.stabilizer_inverse import stabilizer_inverse
 from pytest_qomino._states.state import Party, State
 
-MAX_GENERIC_QUBITS = 12
 _MAX_SPLIT_QUBITS = 16
 
 Links = Collection[tuple[int, int]]

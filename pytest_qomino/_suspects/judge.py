@@ -23,7 +23,7 @@ class Scorer(Protocol):
         """Return the scorer of the circuit with these edits made."""
 
 
-class Judge:
+class ExactCheck:
     """A `Scorer` for any kind of expectation. A check that has no fidelity scores 0 or 1."""
 
     def __init__(self, assertion: Assertion, outline: Outline, failure: Result, budget: Budget) -> None:

@@ -22,7 +22,8 @@ from pytest_qomino._circuits.private import append
 from pytest_qomino._circuits.program import IDLING, Program
 from pytest_qomino._circuits.wiring import busy_wires
 from pytest_qomino._core.errors import Unfit, UsageError
-from pytest_qomino._diagnosis.aim import MAX_WIRES, Aim
+from pytest_qomino._core.limits import NARROW_WIRES
+from pytest_qomino._diagnosis.aim import Aim
 from pytest_qomino._diagnosis.outline import Body, Node, Outline
 from pytest_qomino._exact.dense import matrix_of
 from pytest_qomino._exact.past import clbit_wire
@@ -83,7 +84,7 @@ class Model:
         self._final = {program.frame.clbits[clbit] for clbit in program.final_measurements}
         self.wires = sorted(busy_wires(program.body).union(program.inputs, program.outputs))
         self._axes = sorted({*self._bit_wires.values(), *aim.wires, *self.wires})
-        if len(self._axes) > MAX_WIRES or len(set(written)) < len(written):
+        if len(self._axes) > NARROW_WIRES or len(set(written)) < len(written):
             raise Unfit("it is wide, or writes a clbit twice")
         self._outline, self._aim, self._budget = outline, aim, budget
         self._columns = aim.inputs.shape[1]

@@ -13,8 +13,8 @@ from qiskit import QuantumCircuit
 
 from pytest_qomino._assertions.assertion import Assertion
 from pytest_qomino._core.errors import Unfit
+from pytest_qomino._core.limits import NARROW_WIRES
 from pytest_qomino._core.suspect import Suspect
-from pytest_qomino._diagnosis.aim import MAX_WIRES
 from pytest_qomino._diagnosis.outline import Node, Outline
 from pytest_qomino._engines.cancellation import cancellation_of
 from pytest_qomino._oracles.result import Result
@@ -25,7 +25,7 @@ from pytest_qomino._suspects.budget import Budget, Spent
 from pytest_qomino._suspects.edits import DROP, Candidate, Edits, merged
 from pytest_qomino._suspects.findings import LIKELY, PLAUSIBLE, Finding, Findings, at_these_values
 from pytest_qomino._suspects.gaps import gap_candidates
-from pytest_qomino._suspects.judge import Judge, Scorer
+from pytest_qomino._suspects.judge import ExactCheck, Scorer
 from pytest_qomino._suspects.line_repairs import line_repairs
 from pytest_qomino._suspects.lines import in_every_round, line_additions, line_slips, lines_of
 from pytest_qomino._suspects.loops import layer_additions, loop_slips
@@ -68,7 +68,7 @@ class Searcher:
     def __init__(self, assertion: Assertion, outline: Outline, failure: Result, findings: Findings) -> None:
         self._assertion, self._outline, self._findings = assertion, outline, findings
         self._budget = Budget()
-        self._judge = Judge(assertion, outline, failure, self._budget)
+        self._judge = ExactCheck(assertion, outline, failure, self._budget)
         self._lines = lines_of(outline)
         self._nodes, self._is_first_pass = outline.nodes, True
         self._without: dict[Node, float] = {}
@@ -105,7 +105,7 @@ class Searcher:
 
     @property
     def _is_narrow(self) -> bool:
-        return self._assertion.case.program.num_qubits <= MAX_WIRES
+        return self._assertion.case.program.num_qubits <= NARROW_WIRES
 
     def _model(self) -> Model | None:
         with contextlib.suppress(Unfit), self._budget.stage(0.5):

@@ -19,7 +19,7 @@ from pytest_qomino._core.settings import Settings
 from pytest_qomino._diagnosis.outline import Outline
 from pytest_qomino._suspects import singles
 from pytest_qomino._suspects.budget import Budget, Spent
-from pytest_qomino._suspects.judge import Judge
+from pytest_qomino._suspects.judge import ExactCheck
 from pytest_qomino._suspects.model import UNKNOWN, Model
 from pytest_qomino._suspects.ranking import Blame, Ranking
 from tests.twins.circuits import build
@@ -57,7 +57,7 @@ def test_the_model_gives_the_fidelity_of_the_exact_check(circuit, expected, init
     assertion = Check.read(circuit, expected, initial, qubits, None, Settings.from_values({})).assertion
     outline, budget = Outline(circuit), Budget(np.inf)
     model = Model(outline, assertion.case.program, assertion.aim(), budget)
-    judge = Judge(assertion, outline, assertion.exact(), budget)
+    judge = ExactCheck(assertion, outline, assertion.exact(), budget)
     gates = [node for node in outline.nodes if not node.instruction.clbits]
     trials = [
         t for node in gates for t in (singles.dropped(node), *singles.slips(node), *singles.additions(node))

@@ -26,7 +26,8 @@ from pytest_qomino._circuits.qasm3.values import (
     truth,
     whole,
 )
-from pytest_qomino._circuits.size import MAX_INSTRUCTIONS, refuse_past_limit
+from pytest_qomino._circuits.size import refuse_past_limit
+from pytest_qomino._core.limits import MAX_INSTRUCTIONS
 
 _FLAG = Type("uint", 1)  # Aer has no Boolean variables.
 

@@ -17,6 +17,7 @@ from pytest_qomino._circuits.program import count_two_qubit_gates, walk
 from pytest_qomino._circuits.stretches import with_stretches
 from pytest_qomino._circuits.wiring import busy_wires, groups_of, links_of
 from pytest_qomino._core.errors import LimitError, UsageError
+from pytest_qomino._core.limits import MAX_NOISY_MATRIX_QUBITS
 from pytest_qomino._devices.compiling.as_given import is_on_physical_qubits, recompiled_note, runs_as_given
 from pytest_qomino._devices.compiling.costs import Costs
 from pytest_qomino._devices.compiling.in_place import InPlace
@@ -27,7 +28,6 @@ from pytest_qomino._devices.noise.stated_errors import NoErrors, StatedErrors, T
 from pytest_qomino._devices.providers.rules import PLAIN, Provider
 from pytest_qomino._devices.targets import out_of_service, shunning
 
-MAX_MATRIX_QUBITS = 8
 _GATES_IN_ALL_TRIALS = 20_000
 _WIDE = 12  # From this many qubits on, the kinds of trial differ so much that each is made.
 _DYNAMIC = ("reset", "if_else", "switch_case", "for_loop", "while_loop", "break_loop", "continue_loop")
@@ -228,10 +228,10 @@ class Compiler:
             name = instruction.name
             if name in _DYNAMIC and name not in self._target.operation_names:
                 return f"{self._name} cannot run {name!r}."
-            if name == "unitary" and len(wires) > MAX_MATRIX_QUBITS:
+            if name == "unitary" and len(wires) > MAX_NOISY_MATRIX_QUBITS:
                 raise LimitError(
                     f"A matrix on {len(wires)} qubits compiles to about {4 ** len(wires) // 2:,} CX; under"
-                    f" noise the limit is {MAX_MATRIX_QUBITS} qubits. Check it without a backend."
+                    f" noise the limit is {MAX_NOISY_MATRIX_QUBITS} qubits. Check it without a backend."
                 )
         return None
 

@@ -14,7 +14,7 @@ from qiskit.transpiler import Target
 from pytest_qomino._circuits.program import IDLING, walk
 from pytest_qomino._circuits.wiring import busy_wires, links_of
 from pytest_qomino._core.errors import Unfit, UsageError
-from pytest_qomino._core.limits import MAX_BOND, NARROW_WIRES
+from pytest_qomino._core.limits import MAX_AER_QUBITS, MAX_BOND, MAX_NOISY_BOND, NARROW_WIRES
 from pytest_qomino._devices.device import Device, Progress, TooLarge, derived_seed, unheard
 from pytest_qomino._devices.experiment import Compiled, Counts, Request
 from pytest_qomino._devices.failures import refusing
@@ -24,8 +24,6 @@ from pytest_qomino._devices.sampling.bitwise import bitwise
 from pytest_qomino._exact.mps import MatrixProduct
 from pytest_qomino._exact.steps import GateSequence, steps_of
 
-MAX_STATEVECTOR_QUBITS = 20
-MAX_NOISY_BOND = 16
 _MAX_DENSITY_MATRIX_QUBITS = 9
 _SECONDS_BETWEEN_NEWS = 2.0
 # Seconds for one instruction, on the machine of docs/figures.md: its overhead, and each amplitude's cost.
@@ -161,7 +159,7 @@ def _name_and_size(compiled: Compiled, wires: list[int], is_noisy: bool) -> tupl
             cause = unfit
         else:
             return "matrix_product_state", 100 * len(wires) + 10 * min(bond, 32) ** 3
-    if len(wires) <= MAX_STATEVECTOR_QUBITS:
+    if len(wires) <= MAX_AER_QUBITS:
         return "statevector", 2 ** len(wires)
     raise TooLarge(
         compiled,

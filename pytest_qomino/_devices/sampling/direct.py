@@ -5,13 +5,13 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from pytest_qomino._core.limits import MAX_LIVE_QUBITS
 from pytest_qomino._devices.sampling.batch import Shots, States
 from pytest_qomino._devices.sampling.channels import FinalReadout
 from pytest_qomino._devices.sampling.operations import CannotSample, NoisyCircuit
 from pytest_qomino._devices.sampling.ordering import STEP_QUBITS, End, Graph, peak_width
 from pytest_qomino._devices.sampling.steps import Step, steps_of
 
-MAX_LIVE_QUBITS = 22
 _BATCH_AMPLITUDES = 2**18  # Larger batches fall out of the processor's cache.
 # Seconds on the machine of docs/figures.md. They only have to be right within a few times.
 _PER_AMPLITUDE, _PER_STEP, _PER_HIT, _PER_SHOT_AND_STEP = 3e-9, 1e-4, 4e-6, 5e-8

@@ -86,17 +86,36 @@ def order_errors(circuit, hamiltonian, max_order=4):
 
     The coefficients come from a polynomial through Chebyshev's points, and are good to about 1e-7.
     """
-    matrix = hamiltonian.to_matrix()
-    radius = 0.2 / max(1, np.linalg.norm(matrix, 2))
+    energies, vectors = np.linalg.eigh(hamiltonian.to_matrix())
+    radius = 0.2 / max(1, np.abs(energies).max())
     points = np.cos(np.pi * (np.arange(_NUM_POINTS) + 0.5) / _NUM_POINTS)
-    values = []
-    for time in radius * points:
-        error = (
-            expm(1j * time * matrix) @ Operator(circuit.assign_parameters({TIME: time}, strict=False)).data
-        )
-        values.append((error - np.trace(error) / len(error) * np.eye(len(error))).ravel())
-    coefficients = np.linalg.solve(np.vander(points, increasing=True), np.array(values))
+    undoing = vectors * np.exp(1j * radius * points[:, None, None] * energies) @ vectors.conj().T
+    errors = undoing @ _matrices(circuit, radius * points)
+    errors -= np.einsum("tii->t", errors)[:, None, None] / len(vectors) * np.eye(len(vectors))
+    coefficients = np.linalg.solve(np.vander(points, increasing=True), errors.reshape(_NUM_POINTS, -1))
     return [np.abs(coefficients[power]).max() / radius**power for power in range(max_order + 1)]
+
+
+def _matrices(circuit, times):
+    """Return the circuit's matrix at each time, but for a phase. One `Operator` for each would be slow."""
+    width, size = circuit.num_qubits, 2**circuit.num_qubits
+    state = np.tile(np.eye(size, dtype=complex), (len(times), 1, 1)).reshape(len(times), *[2] * width, size)
+    for instruction in circuit.data:
+        gate = instruction.operation
+        if instruction.is_parameterized():
+            angles = [
+                [float(one.bind({TIME: time})) if hasattr(one, "bind") else one for one in gate.params]
+                for time in times
+            ]
+            matrix = np.array([gate.base_class(*some).to_matrix() for some in angles])
+        else:
+            matrix = gate.to_matrix() if instruction.is_standard_gate() else Operator(gate).data
+        axes = [width - circuit.find_bit(qubit).index for qubit in reversed(instruction.qubits)]
+        order = [0, *axes, *(axis for axis in range(1, width + 2) if axis not in axes)]
+        front = state.transpose(order)
+        front = (matrix @ front.reshape(len(times), 2 ** len(axes), -1)).reshape(front.shape)
+        state = front.transpose(np.argsort(order))
+    return state.reshape(len(times), size, size)
 
 
 def dense_order(circuit, hamiltonian):

@@ -1,0 +1,1 @@
+"""`Evolves` and `Conserves`: their speed, the slips that they catch, and their agreement with matrices."""

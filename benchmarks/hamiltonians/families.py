@@ -1,4 +1,4 @@
-"""Circuits as people write them, gate by gate. Each function builds one on `n` qubits, with time or angle `t`."""
+"""Circuits as people write them, gate by gate. Each is on `n` qubits, with the time or angle `t`."""
 
 import math
 from collections.abc import Callable
@@ -159,7 +159,7 @@ def _hubbard(n: int) -> SparsePauliOp:
 
 
 class Family(NamedTuple):
-    """With an `order` it should evolve by `operator`; with a `min_fidelity`, at one time; else conserve it."""
+    """With an `order` or a `min_fidelity` it should evolve by `operator`, and else conserve it."""
 
     build: Callable[[QuantumCircuit, int, object], None]
     operator: Callable[[int], SparsePauliOp]

@@ -166,9 +166,8 @@ def main() -> None:
     print(summary("held out", [row for row in rows if FAMILIES[row["name"]].is_held_out]))
     print(summary("all", rows))
     seconds = sorted(row["seconds"] for row in rows)
-    print(
-        f"\nWith suspects, a check takes {seconds[len(rows) // 2]:.2f} s in the median, and {seconds[-1]:.1f} s at most."
-    )
+    median = seconds[len(rows) // 2]
+    print(f"\nWith suspects, a check takes {median:.2f} s in the median, and {seconds[-1]:.1f} s at most.")
 
 
 if __name__ == "__main__":

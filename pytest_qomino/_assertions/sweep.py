@@ -2,10 +2,26 @@
 
 import math
 import random
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import TypeVar
 
+from qiskit import QuantumCircuit
+
+from pytest_qomino._assertions.assertion import Assertion
+from pytest_qomino._circuits.scales import scales_of
 from pytest_qomino._core.errors import LimitError
+from pytest_qomino._core.message import plural
+from pytest_qomino._core.progress import progress
 from pytest_qomino._core.settings import Settings
+from pytest_qomino._diagnosis.clues import Clue
+from pytest_qomino._oracles.result import Result
+
+RANDOM_VALUES = 32
+RANDOM_VALUES_IF_LARGE = 8
+
+_SMALL_QUBITS, _SMALL_INSTRUCTIONS = 8, 1000
+SWEPT = "the parameters took only some of their values"
 
 _SPECIAL = (0.0, math.pi, math.pi / 2, -math.pi / 2, 2 * math.pi)
 _MIXES = 6
@@ -14,6 +30,7 @@ _ROUNDING = 1e-13  # Of an angle of a few turns, summed over a circuit.
 _ALWAYS_RESOLVED = 1e3
 
 Values = dict[str, float]
+A = TypeVar("A", bound=Assertion)
 
 
 class Sweep:
@@ -79,6 +96,58 @@ class Sweep:
             f" of {chance:.2g}."
         )
         return " ".join(sentences)
+
+
+def swept(
+    first: A, at: Callable[[Values], A | None], values: Values, references: Sequence[QuantumCircuit] = ()
+) -> tuple[A | None, tuple[str, ...]]:
+    """Return an assertion that fails at other `values` than `first` has; or else a note on what was tried.
+
+    `at` gives the assertion at some values, or None if an angle is not finite and real there.
+    """
+    case, program, settings = first.case, first.case.program, first.settings
+    try:
+        if settings.exact is False or not first.exact().passed:
+            return None, ()
+    except LimitError:  # The check says so itself, or goes by counts.
+        return None, ()
+    is_small = program.num_qubits <= _SMALL_QUBITS and len(program.block.instructions) <= _SMALL_INSTRUCTIONS
+    sweep = Sweep(
+        scales_of([program.source, *references], values, {**case.binding.values, **values}), settings
+    )
+    rounds = [
+        list(sweep.random_values(RANDOM_VALUES if is_small else RANDOM_VALUES_IF_LARGE)),
+        list(sweep.special_values(with_mixes=is_small)),
+    ]
+    tried, num_narrowed = [0, 0], 0
+    for kind, sets in enumerate(rounds):
+        for attempts in sets:
+            progress(sum(tried), sum(map(len, rounds)), "sets of values")
+            for attempt in attempts:
+                if (other := at(attempt)) is not None:
+                    if not other.exact().passed:
+                        return other, ()
+                    tried[kind] += 1
+                    num_narrowed += not kind and attempt is not attempts[0]
+                    break
+    sweep.refuse_unresolved()
+    note = (
+        f"{plural(len(values), 'unbound parameter')} took {tried[0] + 1} random and {tried[1]} special"
+        f" sets of values. {sweep.chance_of_a_miss(tried[0], num_narrowed)}"
+    )
+    return None, (note,)
+
+
+def failed_at(failure: Result, values: Values) -> Result:
+    """Return the failure with the values at which it came."""
+    listed = ", ".join(f"{name} = {value:.10g}" for name, value in list(values.items())[:4])
+    if len(values) > 4:
+        listed += " and so on"
+    return replace(
+        failure,
+        reason=f"with {listed}, {failure.reason}",
+        explain=lambda: [*failure.explain(), Clue("values", values=values)],
+    )
 
 
 def _narrowed(angles: Values) -> list[Values]:

@@ -144,6 +144,8 @@ def opened(operation: Any) -> tuple[Any, list[Any]] | None:
 def name_of(operation: Any) -> str:
     """Return a name that is the same in every run. Qiskit numbers unnamed circuits across the process."""
     name = str(getattr(operation, "label", None) or operation.name)
+    if name.startswith("exp(-it "):  # Qiskit's own label, which spells out the whole Hamiltonian.
+        return str(operation.name)
     return "an unnamed circuit" if "circuit-" in name else name[:40]
 
 

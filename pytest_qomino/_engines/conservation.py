@@ -60,10 +60,13 @@ class PauliPropagation(Engine[Commutes], answers=(Commutes,)):
         low, high = 0.0, 2 * one_norm(terms.values())
         # A long sum in a long circuit takes its time though it never grows.
         max_work = MAX_CARRYING_WORK + _GROWTH_IN_A_BLOCK * self.cost(question)
-        for max_terms in (_FEW_TERMS + _GROWTH_IN_A_BLOCK * len(terms), MAX_CARRIED_TERMS):
+        few = _FEW_TERMS + _GROWTH_IN_A_BLOCK * len(terms)
+        work = 0.0
+        for max_terms in (few, min(_GROWTH_IN_A_BLOCK * few, MAX_CARRIED_TERMS), MAX_CARRIED_TERMS):
             forward = Carried(moved(terms, placement.starts), cutoff, max_terms)
             backward = Carried(moved(terms, placement.ends), cutoff, max_terms)
-            found = commutator_bounds(transfers, forward, backward, zeros, min(budget, max_work))
+            found = commutator_bounds(transfers, forward, backward, zeros, min(budget, max_work) - work)
+            work += forward.work + backward.work
             if found is None:
                 if budget < max_work:
                     raise OverBudget

@@ -95,7 +95,7 @@ class CommutatorBounds(Engine[IsExponential], answers=(IsExponential,)):
             raise Unfit("commutator bounds show all but the global phase")
         else:
             found = Agreement(holds=True, notes=(f"On every input the fidelity is at least {least}.",))
-        return Answer(found, "commutator bounds", cost=self.cost(question) / 10)
+        return Answer(found, "commutator bounds")
 
 
 def _compared(question: IsExponential, evolution: GateSequence) -> Answer[Agreement]:

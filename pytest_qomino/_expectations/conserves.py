@@ -4,13 +4,16 @@ import functools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from qiskit import QuantumCircuit
 
 from pytest_qomino._assertions.observables import read_observable
 from pytest_qomino._assertions.pauli_sums import PauliSumAssertion
+from pytest_qomino._assertions.sweep import SWEPT, failed_at, swept
 from pytest_qomino._circuits.blocks import Lowered
+from pytest_qomino._circuits.program import Program, read_program
 from pytest_qomino._core.arguments import ObservableLike, QubitsLike
 from pytest_qomino._core.errors import LimitError, OverBudget, UsageError
 from pytest_qomino._core.message import plural
@@ -31,7 +34,7 @@ from pytest_qomino._states.reading import state_of_label
 
 _NUM_INPUTS = 4
 _ROUNDING = 4e-15  # For each gate, as a share of the largest coefficient.
-_HINT_WORK, _HINT_WORK_FOR_A_GATE = 200_000, 300  # Microseconds, to try the circuit without some gates.
+_PASS_WORK, _PASS_WORK_FOR_A_GATE = 100_000, 200  # Microseconds: ample for a circuit that is right.
 _EIGENSTATES = {"X": "+-", "Y": "rl", "Z": "01"}
 
 
@@ -39,7 +42,8 @@ _EIGENSTATES = {"X": "+-", "Y": "rl", "Z": "01"}
 class Conserves:
     """The circuit commutes with each observable, so it keeps that value on every input.
 
-    Leave out the gates that prepare the initial state: they are meant to change the value.
+    Leave out the gates that prepare the initial state: they are meant to change the value. Parameters
+    that are left unbound stand for all their values, of which some are tried.
 
     Attributes:
         observables: Each as for `Expectation`: a Pauli label (qubit 0 rightmost), a dict of labels and
@@ -73,6 +77,7 @@ class ConservesAssertion(PauliSumAssertion, kind=Conserves):
     """The commutator is no larger than an error within `min_fidelity` could give the smallest term."""
 
     idle_settings = ("oracle", "atol", "global_phase")
+    takes_unbound = True
     kind_name = "Conserves"
     advice_on_events = (
         "If that prepares the initial state, leave it out. Else check the gates on each side of it."
@@ -93,6 +98,42 @@ class ConservesAssertion(PauliSumAssertion, kind=Conserves):
                 " width, or check each by itself."
             )
         self.read_operators(operators, "an observable", expected.clean_ancillas)
+        self._values = self.case.binding.unbound(self.case.program.source)
+        self._notes: tuple[str, ...] = ()
+        self._budget = math.inf
+
+    def place(self) -> None:
+        super().place()
+        self._known: Result | None = None
+
+    def on(self, program: Program) -> Self:
+        """An edit counts only if it passes, which is quick. To prove another fault may take long."""
+        other = super().on(program)
+        other._budget = self._budget_to_pass
+        return other
+
+    @property
+    def _budget_to_pass(self) -> float:
+        return _PASS_WORK + _PASS_WORK_FOR_A_GATE * len(self.case.program.block.instructions)
+
+    def settled(self) -> Self:
+        if not self._values:
+            return self
+        failing, self._notes = swept(self, self._at, self._values)
+        return failing or self
+
+    @property
+    def is_one_of_many(self) -> bool:
+        return bool(self._values)
+
+    def _at(self, values: dict[str, float]) -> Self | None:
+        binding = self.case.binding.filling(values)
+        try:
+            other = super().on(read_program(self.case.program.source, binding, "The circuit"))
+        except UsageError:
+            return None
+        other.case, other._values = replace(other.case, binding=binding), values
+        return other
 
     def question(self) -> Commutes:
         sums = list(self.sums)
@@ -105,8 +146,19 @@ class ConservesAssertion(PauliSumAssertion, kind=Conserves):
         return Commutes(gates=self.gates, placement=self.placement, observables=observables)
 
     def exact(self) -> Result:
+        result = self._known = self._known or self._at_these_values()
+        if not self._values:
+            return result
+        return (
+            replace(result, notes=self._notes, doubt=SWEPT)
+            if result.passed
+            else failed_at(result, self._values)
+        )
+
+    def _at_these_values(self) -> Result:
         try:
-            return super().exact()
+            answer = ask(self.question(), self._budget)
+            return self.worded(answer.value).resting_on(answer)
         except Refusal as refusal:
             message = f"{refusal} To settle it, check one step or layer."
         for observable in self.question().observables:
@@ -160,11 +212,12 @@ class ConservesAssertion(PauliSumAssertion, kind=Conserves):
         elif self.is_routed:
             yield Clue("routed")
         question, lowered = self.question(), self._lowered_gates()
-        budget = _HINT_WORK + _HINT_WORK_FOR_A_GATE * len(lowered)
         for preparation in likely_preparations(self.case.program.block.instructions, question.gates.gates):
             rest = [gate for index, gate in enumerate(question.gates.gates) if index not in preparation]
             try:
-                is_conserved = ask(replace(question, gates=GateSequence(rest)), budget).value is None
+                is_conserved = (
+                    ask(replace(question, gates=GateSequence(rest)), self._budget_to_pass).value is None
+                )
             except (LimitError, OverBudget):
                 continue
             if is_conserved:

@@ -7,17 +7,14 @@ from typing import Self
 
 from pytest_qomino._assertions.assertion import Assertion
 from pytest_qomino._assertions.channels import ChannelAssertion
-from pytest_qomino._assertions.sweep import Sweep
+from pytest_qomino._assertions.sweep import SWEPT, failed_at, swept
 from pytest_qomino._assertions.unitaries import GatesAssertion
 from pytest_qomino._circuits.program import Program, read_program
 from pytest_qomino._circuits.qubit_names import without_keys
-from pytest_qomino._circuits.scales import scales_of
 from pytest_qomino._circuits.sources import as_circuit, is_circuit, is_gate
 from pytest_qomino._circuits.wiring import is_gates, never_measures
 from pytest_qomino._core.arguments import CircuitLike, MatrixLike
-from pytest_qomino._core.errors import LimitError, UsageError, shown
-from pytest_qomino._core.message import plural
-from pytest_qomino._core.progress import progress
+from pytest_qomino._core.errors import UsageError, shown
 from pytest_qomino._diagnosis.aim import Aim
 from pytest_qomino._diagnosis.clues import Clue
 from pytest_qomino._equivalence.last_phases import without_last_phases
@@ -26,10 +23,7 @@ from pytest_qomino._oracles.runner import Runner
 from pytest_qomino._questions.agreement import Comparing
 from pytest_qomino._states.matrices import Operators, read_operators
 
-RANDOM_VALUES = 32
-RANDOM_VALUES_IF_LARGE = 8
 _MAX_QUBITS_FOR_TOMOGRAPHY = 8  # Past this, mirror circuits are preferred, though they ignore measurements.
-_SMALL_QUBITS, _SMALL_INSTRUCTIONS = 8, 1000
 _ROLE = "The reference"
 
 
@@ -97,40 +91,9 @@ class EquivalentAssertion(Assertion, kind=Equivalent):
     def settled(self) -> Self:
         if not self._values:
             return self
-        names, program, settings = list(self._values), self.case.program, self.settings
-        try:
-            if settings.exact is False or not self.exact().passed:
-                return self
-        except LimitError:  # The check says so itself, or goes by counts.
-            return self
-        is_small = (
-            program.num_qubits <= _SMALL_QUBITS and len(program.block.instructions) <= _SMALL_INSTRUCTIONS
-        )
-        circuits = [program.source, self._given] if isinstance(self._reference, Program) else [program.source]
-        sweep = Sweep(
-            scales_of(circuits, self._values, {**self.case.binding.values, **self._values}), settings
-        )
-        rounds = [
-            list(sweep.random_values(RANDOM_VALUES if is_small else RANDOM_VALUES_IF_LARGE)),
-            list(sweep.special_values(with_mixes=is_small)),
-        ]
-        tried, num_narrowed = [0, 0], 0
-        for kind, sets in enumerate(rounds):
-            for attempts in sets:
-                progress(sum(tried), sum(map(len, rounds)), "sets of values")
-                for attempt in attempts:
-                    if (other := self._at(attempt)) is not None:
-                        if not other.exact().passed:
-                            return other
-                        tried[kind] += 1
-                        num_narrowed += not kind and attempt is not attempts[0]
-                        break
-        sweep.refuse_unresolved()
-        self._notes = (
-            f"{plural(len(names), 'unbound parameter')} took {tried[0] + 1} random and {tried[1]} special"
-            f" sets of values. {sweep.chance_of_a_miss(tried[0], num_narrowed)}",
-        )
-        return self
+        circuits = [self._given] if isinstance(self._reference, Program) else []
+        failing, self._notes = swept(self, self._at, self._values, circuits)
+        return failing or self
 
     def exact(self) -> Result:
         if self._known is None:
@@ -140,18 +103,13 @@ class EquivalentAssertion(Assertion, kind=Equivalent):
             notes = [*result.notes, *self._notes]
             if self.settings.global_phase == "check" and "global_phase" in self.idle_settings:
                 notes.append("The reference has no global phase, so none was checked.")
-            doubt = "the parameters took only some of their values" if self._values else result.doubt
+            doubt = SWEPT if self._values else result.doubt
             return replace(result, notes=tuple(notes), doubt=doubt)
         if not self._values:
             return result
-        listed = ", ".join(f"{name} = {value:.10g}" for name, value in list(self._values.items())[:4])
-        if len(self._values) > 4:
-            listed += " and so on"
-        clues = [Clue("values", values=self._values)]
-        if self._strays:
-            clues.append(Clue("stray", names=self._strays))
-        reason = f"with {listed}, {result.reason}"
-        return replace(result, reason=reason, explain=lambda: [*result.explain(), *clues])
+        clues = [Clue("stray", names=self._strays)] if self._strays else []
+        failure = failed_at(result, self._values)
+        return replace(failure, explain=lambda: [*failure.explain(), *clues])
 
     def against_gates(self) -> Comparing | None:
         return self._judge.against_gates()

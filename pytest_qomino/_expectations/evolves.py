@@ -23,7 +23,7 @@ from pytest_qomino._core.suspect import Blame
 from pytest_qomino._diagnosis.aim import Aim, aim_at_unitary
 from pytest_qomino._diagnosis.clues import Clue
 from pytest_qomino._exact.steps import Gate, GateSequence
-from pytest_qomino._hamiltonians.blame import gates_before, wrong_constants
+from pytest_qomino._hamiltonians.blame import gates_before, rotations_near, wrong_constants
 from pytest_qomino._hamiltonians.order import COEFFICIENT_TOLERANCE, Order, WrongTerm, wrong_angles
 from pytest_qomino._hamiltonians.parts import MAX_ORDER, parts_of
 from pytest_qomino._hamiltonians.sums import exponential, moved, narrowed, scaled
@@ -267,15 +267,23 @@ class EvolvesAssertion(PauliSumAssertion, kind=Evolves):
                     yield Clue("half angles")
 
     def _blamed_for_terms(self, wrong: Sequence[WrongTerm], unit: float) -> Iterator[Blame]:
-        """Blame the rotations of wrong terms; then, for a stray term, the gates that turn its axis."""
+        """Blame the rotations of wrong terms; then the gates that set their axes, or that lie nearest."""
         for rank, term in enumerate(wrong):
             words = f"With it, {self._term_text(term, unit).replace('it', 'the circuit', 1)}."
             for origin in term.origins:
                 yield Blame(self._path_of(origin), words, 0.1 / (1 + rank / len(wrong)))
-        if wrong and wrong[0].origins:
-            words = f"It sets the axis of a rotation that gives {self.string_text(wrong[0].pauli)}."
-            for origin in gates_before(parts_of(self._program), wrong[0].origins[0]):
-                yield Blame(self._path_of(origin), words, 0.02)
+        if not wrong:
+            return
+        parts, first = parts_of(self._program), wrong[0]
+        string = self.string_text(first.pauli)
+        if first.origins:
+            origins = gates_before(parts, first.origins[0])
+            words = f"It sets the axis of a rotation that gives {string}."
+        else:
+            origins = rotations_near(parts, first.pauli)
+            words = f"It turns the qubits of the missing term {string}."
+        for origin in origins:
+            yield Blame(self._path_of(origin), words, 0.02)
 
     def _wrong_constants(self) -> list[int]:
         if self.is_routed:

@@ -3,6 +3,7 @@
 This only explains a verdict, so it may be rough.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -13,7 +14,7 @@ from pytest_qomino._exact.steps import Gate
 from pytest_qomino._hamiltonians.carrying import Carried, Transfer, plain_gates
 from pytest_qomino._hamiltonians.parts import NO_GATES, Part, Turn
 from pytest_qomino._hamiltonians.placement import Placement
-from pytest_qomino._hamiltonians.sums import Pauli, PauliSum, moved, wires_of
+from pytest_qomino._hamiltonians.sums import Pauli, PauliSum, letters_of, moved, wires_of
 
 _MAX_NEW_TERMS = 1000
 _MAX_BLOCK = 24
@@ -112,6 +113,18 @@ def gates_before(parts: Sequence[Part], origin: int) -> list[int]:
             wires.update(piece.wires)
             found.append(other)
     return found
+
+
+def rotations_near(parts: Sequence[Part], pauli: Pauli) -> list[int]:
+    """Return the origins of the first rotations on the wires of a string, the most alike first."""
+    letters, wires_by_origin = letters_of(pauli), defaultdict[int, set[int]](set)
+    alike: dict[int, bool] = {}
+    for origin, piece in parts:
+        wires_by_origin[origin].update(piece.wires)
+        if isinstance(piece, Turn):
+            alike[origin] = alike.get(origin, False) or not set(piece.letters).isdisjoint(letters.values())
+    near = [origin for origin in alike if not wires_by_origin[origin].isdisjoint(letters)][:_MAX_BLOCK]
+    return sorted(near, key=lambda origin: (not alike[origin], len(wires_by_origin[origin] ^ letters.keys())))
 
 
 def likely_preparations(instructions: Sequence[Lowered], gates: Sequence[Gate]) -> Iterator[frozenset[int]]:

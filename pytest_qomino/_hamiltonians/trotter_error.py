@@ -62,10 +62,11 @@ def angle_bounds(
     if keeps_zeros and most > allowed:
         least = _least_gap(gaps, exponent)
     least, most = least - rounding, most + rounding
-    if least <= allowed < most:
-        return Bounds(0.0, most + _trotter_error(rotations, totals, enough=math.inf))
-    error = _trotter_error(rotations, totals, enough=max(allowed - most, least - allowed))
-    return Bounds(max(0.0, least - error), most + error)
+    if least > allowed:  # That bound is on a mean over inputs, and so the error may be.
+        mean_error = _trotter_error(rotations, totals, least - allowed, order_of_norm=2)
+        return Bounds(max(0.0, least - mean_error), math.inf)
+    enough = allowed - most if most < allowed else math.inf
+    return Bounds(0.0, most + _trotter_error(rotations, totals, enough, order_of_norm=1))
 
 
 def has_idle_clifford(pushed: Pushed, placement: Placement) -> bool:
@@ -103,8 +104,14 @@ def _totals(rotations: Sequence[Rotation]) -> PauliSum:
     return dict(totals)
 
 
-def _trotter_error(rotations: Sequence[Rotation], totals: PauliSum, enough: float) -> float:
-    """Bound the angle between the rotations and exp(-i `totals`). Go deeper until the bound is `enough`."""
+def _trotter_error(
+    rotations: Sequence[Rotation], totals: PauliSum, enough: float, *, order_of_norm: int
+) -> float:
+    """Bound the angle between the rotations and exp(-i `totals`). Go deeper until the bound is `enough`.
+
+    With the 1-norm of the coefficients that is on the worst input. With the 2-norm it is on all at once: the
+    angle between the two matrices.
+    """
     commutators, best = Commutators(totals), math.inf
     try:
         commutators.deepen()
@@ -112,7 +119,7 @@ def _trotter_error(rotations: Sequence[Rotation], totals: PauliSum, enough: floa
         while True:
             for steps in splits:
                 share = np.array(list(totals.values())) / len(steps)
-                best = min(best, sum(_step_error(step, share, commutators) for step in steps))
+                best = min(best, sum(_step_error(step, share, commutators, order_of_norm) for step in steps))
             if best <= enough or commutators.depth == MAX_ORDER:
                 return best
             commutators.deepen()
@@ -120,12 +127,15 @@ def _trotter_error(rotations: Sequence[Rotation], totals: PauliSum, enough: floa
         return best
 
 
-def _step_error(step: Step, share: np.ndarray, commutators: Commutators) -> float:
+def _step_error(step: Step, share: np.ndarray, commutators: Commutators, order_of_norm: int) -> float:
     """Bound the angle between one step and the exponential of its `share` of the first rows."""
     values, sizes = commutators.expand(step)
     values[: len(share), 0] -= share
     integrals = 1 / np.arange(1, commutators.depth + 2)
-    known, rests = np.cumsum(np.abs(values).sum(axis=0) * integrals), sizes.sum(axis=0) * integrals
+    known, rests = (
+        np.cumsum(np.linalg.norm(values, order_of_norm, axis=0) * integrals),
+        sizes.sum(axis=0) * integrals,
+    )
     return float(np.min(known[:-1] + rests[1:]))
 
 

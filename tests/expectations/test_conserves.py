@@ -2,6 +2,7 @@ from random import Random
 
 import pytest
 from qiskit import QuantumCircuit, transpile
+from qiskit.circuit import Parameter
 from qiskit.circuit.library import XXPlusYYGate
 from qiskit.quantum_info import SparsePauliOp
 from qiskit.transpiler import CouplingMap
@@ -48,6 +49,20 @@ def test_growth_that_later_gates_undo_is_no_bug(monkeypatch):
         UsageError, match=r"between 0 and .* It stops at instruction 0: u.*unless later gates"
     ):
         check(scrambler.compose(scrambler.inverse()), Conserves(number(14)))
+
+
+def test_unbound_parameters_are_sampled():
+    theta, circuit = Parameter("theta"), QuantumCircuit(2)
+    circuit.rxx(theta, 0, 1)
+    circuit.ryy(theta, 0, 1)
+    verdict = check(circuit, Conserves(number(2)))
+    assert (verdict.outcome, verdict.proved) == ("pass", False)
+    assert check(circuit, Conserves(number(2)), parameters=[0.3]).proved
+    circuit.rx(1e-7 * theta, 0)  # It shows only at the parameter's own scale.
+    verdict = check(circuit, Conserves(number(2)))
+    assert verdict.outcome == "bug"
+    assert verdict.reason.startswith("with theta = ")
+    assert verdict.suspects[0].path == (2,)
 
 
 def test_a_conserved_mean_is_not_enough():

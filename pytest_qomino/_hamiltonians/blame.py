@@ -104,11 +104,11 @@ def _is_identity(matrix: np.ndarray) -> bool:
 
 
 def gates_before(parts: Sequence[Part], origin: int) -> list[int]:
-    """Return the origins of the constant gates that lead up to a rotation on its wires, the nearest first."""
+    """Return the origins of the changes of basis that lead up to a rotation, the nearest first."""
     index = next(index for index, part in enumerate(parts) if part.origin == origin)
     wires, found = set(parts[index].piece.wires), list[int]()
     for other, piece in reversed(parts[max(0, index - _MAX_BLOCK) : index]):
-        is_moving = isinstance(piece, Turn) and any(piece.series)
+        is_moving = isinstance(piece, Turn) and (any(piece.series) or split_angle(2 * piece.angle)[1])
         if not is_moving and not wires.isdisjoint(piece.wires):
             wires.update(piece.wires)
             found.append(other)

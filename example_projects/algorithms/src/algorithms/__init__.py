@@ -4,8 +4,20 @@ from algorithms.ansatz import qaoa_layer
 from algorithms.combination import combine
 from algorithms.correction import correct, encode
 from algorithms.entanglement import ghz
+from algorithms.evolution import trotter, xxz_chain
 from algorithms.fourier import qft
 from algorithms.search import grover
 from algorithms.teleportation import teleport
 
-__all__ = ["combine", "correct", "encode", "ghz", "grover", "qaoa_layer", "qft", "teleport"]
+__all__ = [
+    "combine",
+    "correct",
+    "encode",
+    "ghz",
+    "grover",
+    "qaoa_layer",
+    "qft",
+    "teleport",
+    "trotter",
+    "xxz_chain",
+]

@@ -137,12 +137,8 @@ class Check:
         case, idle = self.assertion.case, self.assertion.idle_settings
         settings, device = case.settings, case.device
         takes_shots = "shots" not in idle and case.program.num_qubits > 0
-        may_send = scope.hardware is not None or scope.foresee is not None
-        if takes_shots and device is not None and device.is_hardware and not may_send:
-            raise UsageError(
-                f"{device.name} is not known to be a local simulator, so it is taken for a real device, where"
-                f" shots cost money. {scope.how_to_allow_hardware}"
-            )
+        if takes_shots and device is not None and device.is_hardware:
+            scope.require_hardware(device.name)
         goes_by_counts = not case.oracle.has_exact_check and "oracle" not in idle
         exact, notes = self._exact_stage(goes_by_counts) if takes_shots else (self.assertion.exact(), ())
         result, shots = exact, 0

@@ -35,7 +35,7 @@ def test_it(fixture: QominoAssert = qomino_assert) -> None:
 
 
 def test_the_typed_settings_are_the_declared_ones():
-    assert tuple(SettingArguments.__annotations__) == NAMES
+    assert set(SettingArguments.__annotations__) == set(NAMES)
 
 
 def test_mypy_objects_to_the_wrong_calls_and_to_no_other(tmp_path):

@@ -84,7 +84,14 @@ ParametersLike: TypeAlias = Mapping[Any, object] | Iterable[complex]
 """Values by name, `Parameter` or `ParameterVector`, or in a list."""
 
 
-class SettingArguments(TypedDict, total=False):
+class DeviceArguments(TypedDict, total=False):
+    """The settings that say how a device runs circuits. The primitives take these too."""
+
+    optimization_level: int | None
+    readout: Literal["symmetric", "calibrated"] | None
+
+
+class SettingArguments(DeviceArguments, total=False):
     """The settings as keyword arguments. `None` leaves one to the marker, the flags and the ini file."""
 
     backend: object
@@ -99,7 +106,5 @@ class SettingArguments(TypedDict, total=False):
     min_fidelity: float | None
     atol: float | None
     global_phase: Literal["ignore", "check"] | None
-    optimization_level: int | None
-    readout: Literal["symmetric", "calibrated"] | None
     error_budget: Literal["noise", "always"] | None
     on_noise: Literal["fail", "skip", "xfail"] | None

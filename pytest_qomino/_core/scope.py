@@ -18,6 +18,7 @@ from pytest_qomino._core.settings import Settings, devices_of, overridden
 if TYPE_CHECKING:
     from qiskit import QuantumCircuit
 
+    from pytest_qomino._core.turns import Turn
     from pytest_qomino._core.verdict import Verdict
 
 WORST_FIRST = ("bug", "undecided", "noise", "pass")
@@ -84,7 +85,7 @@ class Scope:
     """The surroundings of a check outside pytest; the plugin has a subclass."""
 
     hardware: HardwareAllowance | None = None
-    how_to_allow_hardware = "Make the check inside `with pytest_qomino.allow_hardware(max_shots=...):`."
+    how_to_allow_hardware = "Do this inside `with pytest_qomino.allow_hardware(max_shots=...):`."
     # In a dry run, this hears the least and the most that a check would spend on a device.
     foresee: Callable[[str, Spending, Spending], None] | None = None
     finds_suspects = True
@@ -117,6 +118,22 @@ class Scope:
     def random_seed(self) -> int:
         """Return what `seed="random"` stands for: one draw for the whole run, so that shrinking works."""
         return _process_seed()
+
+    def require_hardware(self, device: str) -> None:
+        """Raise unless shots may go to a real device, or this is a dry run."""
+        if self.hardware is None and self.foresee is None:
+            raise UsageError(
+                f"{device} is not known to be a local simulator, so it is taken for a real device, where"
+                f" shots cost money. {self.how_to_allow_hardware}"
+            )
+
+    def turns(self) -> list["Turn"]:
+        """Return the turns whose calls of primitives a test sees. The current one comes last."""
+        return []
+
+    def reseeded(self, seed: int) -> int:
+        """Return the seed that a primitive uses in place of `seed`. Only `--qomino-reseed` changes it."""
+        return seed
 
     def record(self, judged: Judged) -> None:
         """Hear of a finished check."""
@@ -163,7 +180,7 @@ def entered(scope: Scope) -> Iterator[None]:
 
 @contextlib.contextmanager
 def allow_hardware(*, max_shots: int) -> Iterator[None]:
-    """Outside pytest, let the checks in this block spend up to `max_shots` shots in all on real devices.
+    """Outside pytest, let the checks and primitives in this block spend `max_shots` shots on real devices.
 
     Inside a pytest run only `--qomino-allow-hardware` does that.
     """

@@ -144,8 +144,23 @@ def add_readout(circuit: QuantumCircuit, wires: Sequence[int]) -> None:
 
 def counts_of(bits: np.ndarray) -> Counts:
     """Count the rows of a table of bits, whose first column is the lowest."""
+    return Counter(numbers_of(bits))
+
+
+def numbers_of(bits: np.ndarray) -> list[int]:
+    """Return the outcome in each row of such a table."""
     if bits.shape[1] < 63:
-        return Counter((bits @ (1 << np.arange(bits.shape[1]))).tolist())
-    return Counter(
-        int.from_bytes(row.tobytes(), "little") for row in np.packbits(bits, axis=1, bitorder="little")
-    )
+        return (bits @ (1 << np.arange(bits.shape[1]))).tolist()
+    return [int.from_bytes(row.tobytes(), "little") for row in np.packbits(bits, axis=1, bitorder="little")]
+
+
+def rows_of(outcomes: Sequence[int], width: int) -> np.ndarray:
+    """Return the table that has one row of `width` bits for each outcome."""
+    size = width // 8 + 1
+    packed = np.frombuffer(b"".join([outcome.to_bytes(size, "little") for outcome in outcomes]), np.uint8)
+    return np.unpackbits(packed.reshape(-1, size), axis=1, count=width, bitorder="little").view(bool)
+
+
+def table_of(counts: Counts, width: int) -> np.ndarray:
+    """Return a table that has these counts, with equal rows next to each other."""
+    return np.repeat(rows_of(list(counts), width), list(counts.values()), axis=0)

@@ -37,6 +37,8 @@ def find_device(backend: object, readout: str) -> Device:
 def _device_of(backend: object, readout: str) -> Device:
     if isinstance(backend, str):
         return _ideal() if backend == IDEAL else named_fake(backend, readout)
+    if local.runs_as(backend, *local.loaded(local.OWN)):
+        return local.device_behind(backend)
     if isinstance(backend, BackendV2) and fakes.is_stock_fake(backend):
         key = (backend.name, readout, targets.fingerprint(backend.target))
         if key not in _stock_fakes:
@@ -66,6 +68,8 @@ def _ideal() -> Device:
 
 def _simulated(backend: BackendV2, run_options: Mapping[str, Any]) -> tuple[Target, StatedErrors | None]:
     """Return the target and the errors of a simulator whose own options `run_options` replace."""
+    if local.is_a(backend, local.OWN_BACKEND):
+        return backend.target, local.device_behind(backend).errors
     if local.is_a(backend, local.BRAKET_LOCAL + local.AQT_LOCAL + local.IQM_LOCAL):
         return backend.target, _of_another_provider(backend)
     options = {**backend.options, **run_options}

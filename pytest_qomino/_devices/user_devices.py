@@ -58,7 +58,7 @@ class LocalDevice(Device):
         for done in range(0, request.shots, most):
             own_seed = derived_seed(seed, done) if done else seed
             parts.append(self._table(circuit, min(most, request.shots - done), own_seed))
-        return _outcomes(np.vstack(parts), places, request)
+        return counts_of(_outcomes(np.vstack(parts), places, request))
 
     def _table(self, circuit: QuantumCircuit, shots: int, seed: int) -> np.ndarray:
         source = self._source
@@ -102,6 +102,16 @@ class QueuedDevice(Device):
         allowance: HardwareAllowance | None,
         progress: Progress = unheard,
     ) -> list[Counts]:
+        return [counts_of(table) for table in self.submit_in_order(requests, seed, allowance, progress)]
+
+    def submit_in_order(
+        self,
+        requests: Sequence[Request],
+        seed: int,
+        allowance: HardwareAllowance | None,
+        progress: Progress = unheard,
+    ) -> list[np.ndarray]:
+        """Return a table of shots by bit for each request. A sampler's are in the order that it gave."""
         is_seeded = self._is_seeded()
         packed = self.jobs_for(requests, allowance.max_shots - allowance.used if allowance else math.inf)
         ready = [_to_send(self.compiler, request) for request in requests]
@@ -198,8 +208,8 @@ def _to_send(compiler: Compiler, request: Request) -> tuple[QuantumCircuit, list
     return compiler.finished(circuit, len(request.compiled.measured)), places
 
 
-def _outcomes(table: np.ndarray, places: list[int], request: Request) -> Counts:
+def _outcomes(table: np.ndarray, places: list[int], request: Request) -> np.ndarray:
     compiled, own = request.compiled, request.compiled.circuit.num_clbits
     whole = np.zeros((request.shots, own + len(compiled.measured)), dtype=bool)
     whole[:, places] = table[: request.shots, : len(places)]
-    return counts_of(whole[:, [*range(own, whole.shape[1]), *range(compiled.num_kept_clbits)]])
+    return whole[:, [*range(own, whole.shape[1]), *range(compiled.num_kept_clbits)]]

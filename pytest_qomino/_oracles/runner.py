@@ -132,11 +132,13 @@ class Runner:
             axes = dict.fromkeys(range(len(compiled.measured)), AXES["Z"] if is_along_z else ANY)
             compiled = cones.seen_by(axes)
             if not self.is_quick(compiled):
-                cut = cones.cut(compiled, axes)
-                if 2 * self._seconds([cut], 1000) < self._seconds([compiled], 1000):
-                    compiled = cut
+                compiled = self.quicker(compiled, cut=cones.cut(compiled, axes))
         self.admit([compiled])
         return compiled
+
+    def quicker(self, whole: Compiled, *, cut: Compiled) -> Compiled:
+        """Return a circuit's light cone if it takes under half the time, since only the whole is exact."""
+        return cut if 2 * self._seconds([cut], 1000) < self._seconds([whole], 1000) else whole
 
     def compile_whole(self, experiment: Experiment) -> Compiled:
         """Compile, with no regard to light cones. The caller must `admit` what it will run."""

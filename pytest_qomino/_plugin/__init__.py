@@ -5,7 +5,6 @@ PYTEST_DONT_REWRITE
 
 import importlib.util
 import sys
-from collections.abc import Callable
 from importlib.machinery import PathFinder
 from typing import TYPE_CHECKING
 
@@ -33,7 +32,8 @@ from pytest_qomino._plugin import checks, options  # noqa: E402
 from pytest_qomino._selection import PIN_MARKER  # noqa: E402
 
 if TYPE_CHECKING:
-    from pytest_qomino._core.verdict import Verdict
+    from pytest_qomino._api import QominoAssert
+    from pytest_qomino.primitives import Backend, Estimator, Sampler
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -88,6 +88,14 @@ def pytest_configure(config: pytest.Config) -> None:
         from pytest_qomino._plugin.dry_run import DryRun
 
         config.pluginmanager.register(DryRun(config, scope), "qomino-dry-run")
+    if scope.names_a_device:
+        from pytest_qomino._plugin.primitives.foreign import ForeignPrimitives
+
+        config.pluginmanager.register(ForeignPrimitives(scope), "qomino-foreign-primitives")
+    if config.option.qomino_reseed is not None or config.option.qomino_replay_seed is not None:
+        from pytest_qomino._plugin.primitives import reseed
+
+        reseed.register(config, scope)
     if config.getoption("qomino_locate"):
         from pytest_qomino._plugin.locate import Locator
 
@@ -99,8 +107,32 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 @pytest.fixture(scope="session")  # Hypothesis objects to fixtures of a narrower scope.
-def qomino_assert() -> "Callable[..., Verdict]":
+def qomino_assert() -> "QominoAssert":
     """Assert that a circuit does what is expected: `qomino_assert(circuit, expected, **settings)`."""
     from pytest_qomino._api import qomino_assert
 
     return qomino_assert
+
+
+@pytest.fixture(scope="session")
+def qomino_sampler() -> "Sampler":
+    """A `BaseSamplerV2` on the test's device, under its seed. `.calls` lists what the test ran on it."""
+    from pytest_qomino.primitives import Sampler, _connection
+
+    return _connection.shared(Sampler())
+
+
+@pytest.fixture(scope="session")
+def qomino_estimator() -> "Estimator":
+    """A `BaseEstimatorV2` on the test's device, under its seed. `.calls` lists what the test ran on it."""
+    from pytest_qomino.primitives import Estimator, _connection
+
+    return _connection.shared(Estimator())
+
+
+@pytest.fixture(scope="session")
+def qomino_backend() -> "Backend":
+    """A `BackendV2` on the test's device, under its seed. `.calls` lists what the test ran on it."""
+    from pytest_qomino.primitives import Backend, _connection
+
+    return _connection.shared(Backend())

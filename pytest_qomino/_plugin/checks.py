@@ -10,11 +10,13 @@ import pytest
 
 from pytest_qomino._core.errors import UsageError
 from pytest_qomino._core.scope import HardwareAllowance, Judged, Scope, entered
-from pytest_qomino._core.settings import IDEAL, devices_of, overridden
+from pytest_qomino._core.settings import IDEAL, Settings, devices_of, overridden
 from pytest_qomino._plugin import options
 
 if TYPE_CHECKING:
+    from pytest_qomino._core.turns import Turn
     from pytest_qomino._plugin.item_checks import ItemChecks
+    from pytest_qomino._plugin.primitives.turns import Turns
     from pytest_qomino._plugin.summary import Summary
 
 
@@ -43,7 +45,8 @@ class Checks(Scope):
                 )
         self._num_workers_started = 0
         self._item: pytest.Item | None = None
-        self._fixture_nodes: list[Any] = []
+        self._shared_fixtures: list[pytest.FixtureRequest] = []  # Those being set up or torn down.
+        self._turns: Turns | None = None
         self._is_in_test_body = self._has_failed = self._has_drawn_seed = False
         self._checks: ItemChecks | None = None
         self._summary: Summary | None = None
@@ -55,6 +58,11 @@ class Checks(Scope):
             self._terminal = os.dup(2)
             stack.callback(os.close, self._terminal)
 
+    @property
+    def names_a_device(self) -> bool:
+        """Whether the flags or the ini file do."""
+        return (self._ini | self._flags).get("backend", IDEAL) != IDEAL
+
     def inherited(self) -> Mapping[str, Any]:
         values = self._settings_of(self._node)
         if len(devices_of(values.get("backend"))) == 1:
@@ -65,7 +73,7 @@ class Checks(Scope):
 
     @property
     def _node(self) -> Any:
-        return self._fixture_nodes[-1] if self._fixture_nodes else self._item
+        return self._shared_fixtures[-1].node if self._shared_fixtures else self._item
 
     def _settings_of(self, node: Any) -> Mapping[str, Any]:
         """Return what the run and the markers set for `node`. That may name several devices."""
@@ -79,6 +87,13 @@ class Checks(Scope):
         seed = self._flags.get("seed")
         self._has_drawn_seed = not isinstance(seed, int)
         return seed if isinstance(seed, int) else self._random_seed
+
+    def turns(self) -> list["Turn"]:
+        if self._turns is None:
+            from pytest_qomino._plugin.primitives.turns import Turns
+
+            self._turns = Turns()
+        return self._turns.current(self._item, self._shared_fixtures[-1] if self._shared_fixtures else None)
 
     def record(self, judged: Judged) -> None:
         if self._item is None:
@@ -102,16 +117,23 @@ class Checks(Scope):
     def replay(self, judged: Judged) -> str | None:
         if self._item is None:
             return None
+        # What the call itself names, it will name again. As a flag, that would move the test's other checks.
+        seed = self._random_seed if judged.settings.seed == self._random_seed else self.settings({}).seed
+        return self._command(self._item, self._node, seed)
+
+    def replay_of(self, item: pytest.Item) -> str:
+        """Return the command that runs `item` alone, on its devices and under its seed."""
+        seed = self._settings_of(item).get("seed", Settings.seed)
+        return self._command(item, item, self.random_seed() if seed == "random" else seed)
+
+    def _command(self, item: pytest.Item, node: Any, seed: int) -> str:
         from pytest_qomino._plugin.replay import names_of, replay_command
 
-        # What the call itself names, it will name again. As a flag, that would move the test's other checks.
-        inherited = self.settings({})
-        seed = self._random_seed if judged.settings.seed == self._random_seed else inherited.seed
-        devices = self._settings_of(self._node).get("backend", IDEAL)  # All of them, or the id would change.
+        devices = self._settings_of(node).get("backend", IDEAL)  # All of them, or the id would change.
         backend = {"backend": devices} if isinstance(devices, str) else {}
         others = {name: value for name, value in self._flags.items() if name != "seed"}
         settings = others | backend | {"seed": seed}
-        return replay_command(self._config, self._item.path, names_of(self._item), settings)
+        return replay_command(self._config, item.path, names_of(item), settings)
 
     def run_settings(self) -> dict[str, Any]:
         """Return the flags that give a test the settings of this run again."""
@@ -138,7 +160,7 @@ class Checks(Scope):
     @pytest.hookimpl(trylast=True)
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
         test = metafunc.definition
-        if "qomino_assert" in metafunc.fixturenames or test.get_closest_marker("noisy"):
+        if not options.FIXTURES.isdisjoint(metafunc.fixturenames) or test.get_closest_marker("noisy"):
             with contextlib.suppress(UsageError):  # A bad marker is an error of its own test, in set-up.
                 if len(devices := devices_of(self._settings_of(test).get("backend"))) > 1:
                     from pytest_qomino._plugin.several_devices import repeat_on
@@ -150,6 +172,8 @@ class Checks(Scope):
         self._item, self._has_drawn_seed = item, False
         yield
         self._item = self._checks = None
+        if self._turns is not None:
+            self._turns.end_test()
 
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
         self._has_failed = False
@@ -168,12 +192,17 @@ class Checks(Scope):
         if request.scope == "function":
             yield
             return
-        node, nodes = request.node, self._fixture_nodes
-        request.addfinalizer(nodes.pop)  # Finalizers run in reverse, so these two surround its tear-down.
-        nodes.append(node)
+        requests = self._shared_fixtures
+        request.addfinalizer(self._end_fixture)  # Finalizers run in reverse, so two surround its tear-down.
+        requests.append(request)
         yield
-        nodes.pop()
-        request.addfinalizer(lambda: nodes.append(node))
+        requests.pop()
+        request.addfinalizer(lambda: requests.append(request))
+
+    def _end_fixture(self) -> None:
+        request = self._shared_fixtures.pop()
+        if self._turns is not None:
+            self._turns.end_fixture(request)
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_call(self) -> Generator[None]:
@@ -184,7 +213,7 @@ class Checks(Scope):
     @pytest.hookimpl(specname="pytest_runtest_makereport")
     def pytest_runtest_makereport_traceback(self, call: pytest.CallInfo[None]) -> None:
         """Come after the unittest plugin has supplied the exception, and before pytest formats it."""
-        is_in_use = "pytest_qomino._api" in sys.modules
+        is_in_use = "pytest_qomino._api" in sys.modules or self._turns is not None
         if call.excinfo and is_in_use and not self._config.getoption("fulltrace", False):
             from pytest_qomino._plugin.tracebacks import drop_our_frames
 
@@ -196,6 +225,8 @@ class Checks(Scope):
         self._has_failed |= report.failed
         if self._checks is not None:
             self._checks.settle(report, call, is_subtest=self._is_in_test_body, has_failed=self._has_failed)
+        if self._turns is not None and self._item is not None:
+            self._turns.settle(self._item, report, call, self.replay_of)
         is_unexplained = report.failed and self.foresee is None and not hasattr(report, "qomino_checks")
         if is_unexplained and self._item is not None and (place := self._place_of_repeated(self._item)):
             report.qomino_failed_on = place

@@ -5,6 +5,8 @@ from types import ModuleType
 
 import pytest
 
+from pytest_qomino._plugin.options import FIXTURES
+
 _DEFAULT_DEADLINE = timedelta(milliseconds=200)
 
 
@@ -18,7 +20,7 @@ def lift_deadline(item: pytest.Item) -> None:
     values = getattr(getattr(item, "module", None), "__dict__", {}).values()
     imported = (value for value in values if callable(value) or isinstance(value, ModuleType))
     origins = (getattr(value, "__module__", None) or getattr(value, "__name__", "") for value in imported)
-    has_fixture = "qomino_assert" in getattr(item, "fixturenames", ())
+    has_fixture = not FIXTURES.isdisjoint(getattr(item, "fixturenames", ()))
     if has_fixture or any(str(name).startswith("pytest_qomino") for name in origins):
         function._hypothesis_internal_use_settings = type(settings)(settings, deadline=None)
 

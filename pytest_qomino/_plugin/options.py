@@ -11,6 +11,7 @@ from pytest_qomino._core.errors import UsageError
 
 DEFAULT_MAX_HARDWARE_SHOTS = 100_000
 MARKERS = ("noisy", "ideal")
+FIXTURES = frozenset({"qomino_assert", "qomino_sampler", "qomino_estimator", "qomino_backend"})
 DEFAULT_NOISY_BACKEND = "fake_cairo"
 
 # The native TOML table insists on a key's declared type, and only from pytest 9.2 may that be a union.
@@ -18,13 +19,18 @@ _INI_TYPE: Any = str | bool | int | float if pytest.version_tuple[:2] >= (9, 2) 
 
 _FILES: dict[str, Any] = {"metavar": "FILE", "nargs": "+", "action": "extend"}
 _RUN_FLAGS: dict[str, tuple[dict[str, Any], str]] = {
-    "allow_hardware": ({"action": "store_true"}, "Let checks run on real devices."),
+    "allow_hardware": ({"action": "store_true"}, "Let checks and primitives run on real devices."),
     "dry_run": ({"action": "store_true"}, "Send nothing, and say what the checks would take on hardware."),
     "report": (
         {"metavar": "FILE", "action": "append"},
         "Write the checks and the selection to FILE: a page (.html) or data (.json). Repeat for both.",
     ),
     "locate": ({"action": "store_true"}, "Name the lines of source behind a bug, ranked over the run."),
+    "reseed": (
+        {"metavar": "N"},
+        "Run each test that drew shots again under N other seeds, and list those that pass by luck.",
+    ),
+    "replay_seed": ({"metavar": "SEED"}, "Draw the tests' shots as --qomino-reseed did under this seed."),
     "record": ({"action": "store_true"}, "Store each test's duration, outcome, coverage and inputs."),
     "select": (
         {"choices": ("affected", "qaoa", "cim", "greedy", "exact")},

@@ -45,7 +45,7 @@ class Compiler:
     ) -> None:
         self._name = name
         self.provider = provider
-        self._target = target
+        self.target = target
         self.operation_names = frozenset(target.operation_names)
         self._errors = errors
         self._toolchain = Toolchain(name, target, provider)
@@ -57,6 +57,11 @@ class Compiler:
         # Gives advice when this device cannot run an experiment. Whoever knows other devices replaces it.
         self.way_out: Callable[[Experiment, int, str], str] = lambda *_: "Check it without a backend."
 
+    @property
+    def target_for_transpile(self) -> Target:
+        """The target, or where Qiskit's own `transpile` fails on its mixed links, one with CX on each."""
+        return self._toolchain.target if self.has_mixed_links else self.target
+
     def compile(self, experiment: Experiment, level: int) -> Compiled:
         """Return `experiment` in the device's gates, on its qubits."""
         if obstacle := self.obstacle(experiment):
@@ -65,19 +70,19 @@ class Compiler:
             if (laid_out := experiment.laid_out) is None:
                 return self._best(experiment, level)
             if self._stays_in_place(experiment):
-                return self._kept_in_place(experiment, level, runs_as_given(laid_out, self._target))
-            note = recompiled_note(laid_out, self._target, self._name)
+                return self._kept_in_place(experiment, level, runs_as_given(laid_out, self.target))
+            note = recompiled_note(laid_out, self.target, self._name)
             return replace(self._best(experiment, level), note=note)
 
     def _stays_in_place(self, experiment: Experiment) -> bool:
         if (laid_out := experiment.laid_out) is None:
             return False
-        fits = runs_as_given(laid_out, self._target) and self._missing_qubit(experiment) is None
+        fits = runs_as_given(laid_out, self.target) and self._missing_qubit(experiment) is None
         return fits or is_on_physical_qubits(laid_out)
 
     def _missing_qubit(self, experiment: Experiment) -> int | None:
         """Return a qubit of the program's layout that the device lacks, or that is out of service."""
-        width = self._target.num_qubits or math.inf
+        width = self.target.num_qubits or math.inf
         return next((q for q in experiment.wires if q >= width or q in self._out_of_service), None)
 
     def _kept_in_place(self, experiment: Experiment, level: int, is_as_given: bool) -> Compiled:
@@ -162,13 +167,13 @@ class Compiler:
 
     @functools.cached_property
     def _costs(self) -> Costs:
-        return Costs(self._errors if isinstance(self._errors, TargetErrors) else TargetErrors(self._target))
+        return Costs(self._errors if isinstance(self._errors, TargetErrors) else TargetErrors(self.target))
 
     def _can_keep_layout(self, experiment: Experiment) -> bool:
         """Tell whether a program that is compiled again can at least start on its own qubits."""
         return (
             experiment.laid_out is not None
-            and experiment.laid_out.num_qubits == self._target.num_qubits
+            and experiment.laid_out.num_qubits == self.target.num_qubits
             and self._missing_qubit(experiment) is None
             and self._toolchain.can_route(experiment.circuit, experiment.wires)
         )
@@ -211,7 +216,7 @@ class Compiler:
     def _lone_pass_manager(self) -> PassManager:
         qubit = next(qubit for qubit in itertools.count() if qubit not in self._out_of_service)
         all_names = self._toolchain.target.operation_names
-        names = [name for name in all_names if self._target.instruction_supported(name, (qubit,))]
+        names = [name for name in all_names if self.target.instruction_supported(name, (qubit,))]
         translate = BasisTranslator(SessionEquivalenceLibrary, names)
         if self.provider.translation:
             translate = StagedPassManager(**self._toolchain.stages(1)).translation.to_flow_controller()
@@ -226,7 +231,7 @@ class Compiler:
             return f"{self._name} cannot run {what}. Nothing was sent."
         for instruction, wires in walk(circuit):
             name = instruction.name
-            if name in _DYNAMIC and name not in self._target.operation_names:
+            if name in _DYNAMIC and name not in self.target.operation_names:
                 return f"{self._name} cannot run {name!r}."
             if name == "unitary" and len(wires) > MAX_NOISY_MATRIX_QUBITS:
                 raise LimitError(
@@ -236,7 +241,7 @@ class Compiler:
         return None
 
     def _lack_of_qubits(self, experiment: Experiment) -> str | None:
-        circuit, width = experiment.circuit, self._target.num_qubits
+        circuit, width = experiment.circuit, self.target.num_qubits
         if self._stays_in_place(experiment):
             if (qubit := self._missing_qubit(experiment)) is None:
                 return None

@@ -5,6 +5,7 @@ A class is known by its identity, never by its name, its module's name or its op
 
 import importlib
 import sys
+from typing import Any
 
 from qiskit.primitives import BackendSamplerV2, BaseSamplerV2, StatevectorSampler
 from qiskit.providers import BackendV2
@@ -21,6 +22,8 @@ RUNTIME_SAMPLER = (
     "qiskit_ibm_runtime.executor_sampler:SamplerV2",
     "qiskit_ibm_runtime.server_side.sampler:SamplerV2",
 )
+OWN_BACKEND = ("pytest_qomino.primitives:Backend",)
+OWN = (*OWN_BACKEND, "pytest_qomino.primitives:Sampler", "pytest_qomino.primitives:Estimator")
 IONQ = ("qiskit_ionq.ionq_backend:IonQBackend",)
 BRAKET = ("qiskit_braket_provider.providers.braket_backend:BraketBackend",)
 BRAKET_LOCAL = ("qiskit_braket_provider:BraketLocalBackend",)
@@ -62,8 +65,15 @@ def runs_as(value: object, *known: type) -> bool:
     return not any(_is_code(inherited.get(name)) or name == "__getattr__" for name in own - _DESCRIPTIVE)
 
 
+def device_behind(primitive: Any) -> Any:
+    """Return the `Device` of one of our own primitives. They lie in a higher layer than this."""
+    return primitive._connection.device()
+
+
 def is_local_backend(backend: object) -> bool:
     """Tell whether `backend` is known to be a simulator on this machine."""
+    if runs_as(backend, *loaded(OWN_BACKEND)):
+        return not device_behind(backend).is_hardware
     if runs_as(backend, *loaded(BRAKET_LOCAL)):  # Despite its name it can be given any of Braket's devices.
         return runs_as(vars(backend).get("_device"), *loaded(_BRAKET_ENGINE))
     if not runs_as(backend, BasicSimulator, GenericBackendV2, *loaded(AER + FAKE + AQT_LOCAL + IQM_LOCAL)):

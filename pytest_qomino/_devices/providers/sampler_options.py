@@ -4,6 +4,7 @@ This is the one module that touches the samplers' private attributes.
 """
 
 import contextlib
+import copy
 import math
 import threading
 from collections.abc import Iterator, Mapping
@@ -117,6 +118,13 @@ def reseeded(sampler: Primitive, seed: int) -> Iterator[None]:
         finally:
             for holder, name, value in before:
                 setattr(holder, name, value)
+
+
+def with_seed(primitive: Primitive, seed: object) -> Primitive:
+    """Return a copy of one of Qiskit's statevector primitives that has another seed."""
+    other = copy.copy(primitive)
+    other._seed = seed
+    return other
 
 
 @contextlib.contextmanager

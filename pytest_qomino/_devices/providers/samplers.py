@@ -13,6 +13,7 @@ from qiskit.providers import BackendV2
 from qiskit.result import Result
 
 from pytest_qomino._core.errors import UsageError, shown
+from pytest_qomino._devices.experiment import rows_of
 from pytest_qomino._devices.providers.waiting import result_of
 
 
@@ -94,10 +95,7 @@ def _table(counts: Any, width: int, name: str) -> np.ndarray:
         raise UsageError(
             f"{name} returned {shown(counts)}, not whole counts of {width}-bit outcomes. Check its options."
         )
-    size = width // 8 + 1
-    packed = np.frombuffer(b"".join(number.to_bytes(size, "little") for number in numbers), np.uint8)
-    rows = np.unpackbits(packed.reshape(-1, size), axis=1, count=width, bitorder="little")
-    return np.repeat(rows.astype(bool), repeats, axis=0)
+    return np.repeat(rows_of(numbers, width), repeats, axis=0)
 
 
 def _register_loose_clbits(circuit: QuantumCircuit) -> None:

@@ -1,0 +1,47 @@
+"""A *turn* is one test, one example of Hypothesis in it, or the set-up of one shared fixture.
+
+The calls of primitives are numbered and recorded by turn, so that no test depends on those before it.
+"""
+
+import itertools
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(eq=False)
+class Turn:
+    """One turn. Its `name` is the same in every run, and goes into its seeds.
+
+    Attributes:
+        outer: The test, if this is one of its examples.
+        is_shared: It is a fixture's.
+        numbers: Of its calls.
+        kept: What each primitive keeps for it.
+        is_rehearsed: A dry run gave it noiseless results in the place of a real device's.
+    """
+
+    name: str
+    outer: "Turn | None" = None
+    is_shared: bool = False
+    numbers: Iterator[int] = field(default_factory=itertools.count)
+    kept: dict[object, Any] = field(default_factory=dict)
+    has_drawn_shots: bool = False
+    is_rehearsed: bool = False
+    _example: "tuple[object, Turn] | None" = None
+
+    def note_shots(self) -> None:
+        (self.outer or self).has_drawn_shots = True
+
+    def note_rehearsal(self) -> None:
+        (self.outer or self).is_rehearsed = True
+
+    def with_example(self) -> list["Turn"]:
+        """Return this turn, and that of its latest example. Each example starts from the same seed."""
+        control = sys.modules.get("hypothesis.control")
+        if control is not None and control.currently_in_test_context():
+            context = control.current_build_context()
+            if self._example is None or self._example[0] is not context:
+                self._example = context, Turn(f"{self.name} example", outer=self)
+        return [self] if self._example is None else [self, self._example[1]]

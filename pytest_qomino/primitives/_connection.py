@@ -1,0 +1,179 @@
+"""What the three primitives share: their device, their seeds and their record of calls.
+
+Under pytest all three belong to the *turn* in which a call is made. So one object can serve a whole session,
+and still give each test the same shots whichever tests ran before it.
+"""
+
+import contextlib
+import itertools
+import secrets
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol, Self, TypeAlias, TypeVar
+
+import numpy as np
+from qiskit.providers import Options
+
+from pytest_qomino._core.arguments import DeviceArguments
+from pytest_qomino._core.errors import UsageError, shown, suggestion
+from pytest_qomino._core.progress import watched
+from pytest_qomino._core.scope import current_scope
+from pytest_qomino._core.settings import IDEAL, Settings, devices_of, is_same_backend, parse_settings
+from pytest_qomino._core.turns import Turn
+from pytest_qomino._devices.device import Device, derived_seed
+from pytest_qomino._devices.finding import find_device
+from pytest_qomino._devices.providers import local
+from pytest_qomino.primitives._calls import Call
+from pytest_qomino.primitives._noiseless import noiseless_device
+from pytest_qomino.primitives._sending import Sender
+
+Seed: TypeAlias = int | Literal["random"] | np.random.Generator
+
+_SETTINGS = ("backend", "seed", *DeviceArguments.__annotations__)
+
+
+class _Primitive(Protocol):
+    _connection: "Connection"
+
+
+P = TypeVar("P", bound=_Primitive)
+
+
+@dataclass(eq=False)
+class Ledger:
+    """What one primitive keeps for one turn. `found` is its device, with the settings that gave it."""
+
+    calls: list[Call] = field(default_factory=list)
+    numbers: Iterator[int] = field(default_factory=itertools.count)
+    found: tuple[Settings, Device] | None = None
+    options: Options | None = None
+
+
+class Connection:
+    """The link of one primitive, of the class named `kind`, to its device.
+
+    Attributes:
+        is_shared: It is a fixture, and so shows each test only the calls of that test.
+    """
+
+    def __init__(self, kind: str, given: Mapping[str, Any]) -> None:
+        self._kind = kind
+        self._given = _parsed(kind, given)
+        self._own = Ledger()
+        turns = current_scope().turns()
+        self._first_turn = turns[-1] if turns else None
+        self.is_shared = False
+        if "backend" in self._given:
+            self.device()  # So that a wrong one is refused on the line that names it.
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Connection, (self._kind, self._given)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """A copy that counted its own calls would draw the shots of the original again."""
+        return self
+
+    def ledgers(self) -> list[Ledger]:
+        """Return the ledgers that a test sees. The one to write in comes last."""
+        turns = current_scope().turns() if self.is_shared else []
+        return [self._ledger_in(turn) for turn in turns] or [self._own]
+
+    @property
+    def calls(self) -> list[Call]:
+        return [call for ledger in self.ledgers() for call in ledger.calls]
+
+    def record(self, calls: list[Call]) -> None:
+        self.ledgers()[-1].calls += calls
+
+    def device(self) -> Device:
+        """Return the device of the moment."""
+        return self._device(current_scope().settings(self._given))
+
+    @contextlib.contextmanager
+    def sender(self, seed: int | None = None) -> Iterator[Sender]:
+        """Give the sender of one call. With a `seed` of its own, that is the same in every call."""
+        scope = current_scope()
+        settings, turns = scope.settings(self._given), scope.turns()
+
+        def new_seed() -> int:
+            if turns:
+                turns[-1].note_shots()
+            if seed is not None:
+                return derived_seed(scope.reseeded(seed))
+            return self._next_seed(scope.reseeded(settings.seed), turns[-1] if turns else None)
+
+        def on_rehearsal() -> None:
+            turns[-1].note_rehearsal()
+
+        try:
+            with watched(scope.say):
+                yield Sender(self._device(settings), settings, scope, new_seed, on_rehearsal)
+        except ModuleNotFoundError as error:
+            from isingcore.internal.packages import advice_for
+
+            if advice := advice_for(error.name):
+                raise UsageError(advice) from None
+            raise
+
+    def _next_seed(self, seed: int, turn: Turn | None) -> int:
+        if "seed" not in self._given:  # All such primitives count together, or two would draw the same shots.
+            return secrets.randbits(62) if turn is None else derived_seed(seed, turn.name, next(turn.numbers))
+        if turn is None or turn is self._first_turn:
+            return derived_seed(seed, self._kind, next(self._own.numbers))
+        return derived_seed(seed, self._kind, turn.name, next(self._ledger_in(turn).numbers))
+
+    def _ledger_in(self, turn: Turn) -> Ledger:
+        if self not in turn.kept:
+            turn.kept[self] = Ledger()
+        return turn.kept[self]
+
+    def _device(self, settings: Settings) -> Device:
+        """To read a backend takes long, so that is done once in each turn."""
+        turns = current_scope().turns()
+        ledger = self._ledger_in(turns[-1]) if turns else self._own
+        if ledger.found is None or not is_same_backend(ledger.found[0].backend, settings.backend):
+            ledger.found = settings, self._found(settings)
+        return ledger.found[1]
+
+    def _found(self, settings: Settings) -> Device:
+        backend = settings.backend
+        if len(devices := devices_of(backend)) > 1:
+            raise UsageError(
+                f"This {self._kind} is to run on {len(devices)} devices, and a call has one result. Only a"
+                " test function that asks for a qomino fixture, or has the noisy marker, is repeated on each."
+                " Make the call there or in a fixture of function scope, or name one device."
+            )
+        if isinstance(backend, str) and backend == IDEAL:
+            return noiseless_device()
+        if local.is_a(backend, local.OWN) and "backend" not in backend._connection._given:
+            raise UsageError(
+                f"The marker's device is a {type(backend).__name__} that follows the marker in turn. Give the"
+                " marker the device itself."
+            )
+        return find_device(backend, settings.readout)
+
+
+def shared(primitive: P) -> P:
+    """Make a fixture of a new primitive."""
+    primitive._connection.is_shared = True
+    return primitive
+
+
+def _parsed(kind: str, given: Mapping[str, Any]) -> dict[str, Any]:
+    if isinstance(seed := given.get("seed"), np.random.Generator):
+        given = {**given, "seed": int(seed.integers(2**62))}
+    for name in given:
+        if name not in _SETTINGS:
+            hint = " Give shots to run()." if name == "shots" else suggestion(name, _SETTINGS)
+            raise UsageError(f"{kind}() has no setting {name!r}.{hint} It has: {', '.join(_SETTINGS)}.")
+    values = parse_settings(given, f"{kind}()")
+    if len(devices_of(values.get("backend"))) > 1:
+        raise UsageError(
+            f"backend={shown(given['backend'])} names several devices, and a {kind} runs on one. Put the"
+            " list in @pytest.mark.noisy(...) or --qomino-backend, or make one for each."
+        )
+    if local.runs_as(backend := values.get("backend"), *local.loaded(local.OWN)):
+        del values["backend"]
+        inner = {name: value for name, value in backend._connection._given.items() if name != "seed"}
+        values = inner | values
+    return values

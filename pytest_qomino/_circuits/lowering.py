@@ -173,9 +173,12 @@ class Lowering:
             if isinstance(operation.duration, float):
                 finite(operation.duration, "A box has the duration")
             inner = self._inside(head, operation.blocks[0], scope)
-            if not any(stretches.mark_of(one.instruction) for _, one in inner.located()):
+            has_stretch = any(stretches.mark_of(one.instruction) for _, one in inner.located())
+            if not has_stretch and self.frame.layout is None:
                 return inner
-            qubits = head.instruction.qubits  # A stretch reaches to the edges of its box.
+            qubits = (
+                head.instruction.qubits
+            )  # A stretch reaches to its edges, and a device starts all at once.
             edge = Block([head._replace(instruction=CircuitInstruction(Barrier(len(qubits)), qubits))])
             return joined([edge, inner, edge])
         if kind is ForLoopOp:

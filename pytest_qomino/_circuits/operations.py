@@ -57,7 +57,7 @@ _BUILT_IN = {
 }
 _IBM_CLASSES = {"MidCircuitMeasure": "measure", "MidCircuitReset": "reset", "MeasureReset": "measure_reset"}
 _IBM_NAME = re.compile(r"(measure_reset)\w*|(measure|reset)_\w+")
-_IBM_VARIANT = re.compile(r"(measure(?!_reset)|reset)_\w+")
+_IBM_VARIANT = re.compile(r"(measure|reset)_\w+")
 _LARGEST = 1e100  # Sums of angles must stay finite too.
 
 
@@ -158,16 +158,19 @@ def _without_definition(operation: Any) -> list[Instruction] | None:
     shape = (operation.num_qubits, operation.num_clbits)
     if does is None or said not in (None, does) or shape != (1, does != "reset") or operation.params:
         return None
-    label = operation.name if said == does != "measure_reset" else None
+    label = operation.name if said == does else None
     return [STANDARD_CLASSES[name](label=label) for name in does.split("_")]
 
 
 def device_name(instruction: CircuitInstruction) -> str:
-    """Return the name that the user gave a device. Lowering keeps IBM's `measure_2` and its kin as labels."""
+    """Return the name that the user gave a device. Lowering keeps IBM's `measure_2` and its kin as labels.
+
+    Both halves of a `measure_reset` have that name.
+    """
     name, label = instruction.name, instruction.label
     if not label:
         return name
-    is_ibms = _IBM_VARIANT.fullmatch(label) and label.startswith(f"{name}_")
+    is_ibms = _IBM_VARIANT.fullmatch(label) and name in label.split("_")
     return label if is_ibms or (name, label) == ("x", "xslow") else name
 
 
@@ -183,6 +186,8 @@ def with_device_names(circuit: QuantumCircuit, target: Target, on: list[int] | N
         if blocks := blocks_of(instruction):
             operation = operation.replace_blocks([with_device_names(b, target, wires) for b in blocks])
         elif name != instruction.name and target.instruction_supported(name, tuple(wires)):
+            if instruction.name == "reset" and name.startswith("measure"):
+                continue  # It was put back with its measurement.
             operation = target.operation_from_name(name)
         append(named, CircuitInstruction(operation, instruction.qubits, instruction.clbits))
     return named

@@ -58,14 +58,26 @@ class Program:
     @property
     def body_block(self) -> Block:
         """The instructions of `body`, with their origins."""
-        final = self._final
+        final = self.final_instructions
         rest = [one for index, one in enumerate(self.block.instructions) if index not in final]
         return Block(rest, self.block.phase)
 
     @cached_property
+    def until_measured(self) -> list[CircuitInstruction]:
+        """The instructions of `body`, but for waits after a final measurement, which cannot affect it."""
+        instructions = []
+        measured: set[Qubit] = set()
+        for index, (instruction, *_) in enumerate(self.block.instructions):
+            if index in self.final_instructions:
+                measured.update(instruction.qubits)
+            elif not measured or instruction.name != "delay" or instruction.qubits[0] not in measured:
+                instructions.append(instruction)
+        return instructions
+
+    @cached_property
     def final_measurements(self) -> dict[int, int]:
         """The wire that each clbit reads at the end."""
-        return self._wires_by_clbit(self._final)
+        return self._wires_by_clbit(self.final_instructions)
 
     @cached_property
     def written(self) -> frozenset[int]:
@@ -98,7 +110,8 @@ class Program:
         return {clbit: wire for clbit, wire in wires.items() if clbit in self.written}
 
     @cached_property
-    def _final(self) -> dict[int, CircuitInstruction]:
+    def final_instructions(self) -> dict[int, CircuitInstruction]:
+        """The final measurements, by their index in `block`."""
         return self._last_measurements(IDLING)
 
     def _last_measurements(self, passed_over: Sequence[str]) -> dict[int, CircuitInstruction]:

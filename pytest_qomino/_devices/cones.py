@@ -47,9 +47,8 @@ class RoutedCones:
             links = self._links(axes)
             indices = frozenset(self._indices[i] for block, _, after in links for i in block.felt(after))
             view, circuit = replace(view, cone=(circuit, indices)), self._circuit(links, is_cut=False)
-        return replace(
-            view, forecast=errors.forecast(circuit, measured, self._device.compiler.native, self._waits)
-        )
+        native, own = self._device.compiler.native, compiled.own_measurements
+        return replace(view, forecast=errors.forecast(circuit, measured, native, self._waits, own))
 
     def cut(self, view: Compiled, axes: Mapping[int, Axes]) -> Compiled:
         """Return a `view` that `seen_by` gave, with nothing but its cone to simulate.

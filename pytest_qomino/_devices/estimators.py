@@ -85,7 +85,7 @@ class EstimatorDevice(Device):
     ) -> list[Any]:
         local.require_noise(sampler_options.backend_of(self._estimator))
         (job,) = self.jobs_for(requests)
-        pubs = [(self._circuit(request.compiled.circuit), request.observable) for request in requests]
+        pubs = [(self._circuit(request.compiled), request.observable) for request in requests]
         if allowance is not None:
             allowance.spend(jobs.executions([job]), self.name)
         if self.is_hardware or local.is_a(self._estimator, mitigation.RUNTIME_ESTIMATOR):
@@ -118,11 +118,11 @@ class EstimatorDevice(Device):
             raise UsageError(f"{self.name} returned {len(results)} results for {len(pubs)} pubs. Check it.")
         return results
 
-    def _circuit(self, circuit: QuantumCircuit) -> QuantumCircuit:
+    def _circuit(self, compiled: Compiled) -> QuantumCircuit:
         if not self._is_statevector:
-            circuit = self.compiler.provider.finished(circuit, 0)
+            circuit = self.compiler.for_estimator(compiled, is_for_hardware=self.is_hardware)
             return with_device_names(circuit, self._target) if self.is_hardware else circuit
-        if (gates := gates_only(circuit)) is None:
+        if (gates := gates_only(compiled.circuit)) is None:
             raise UsageError(
                 "StatevectorEstimator follows one random branch of a reset, and cannot measure in"
                 " mid-circuit. Check this circuit without a backend, or with Aer's EstimatorV2."

@@ -3,12 +3,13 @@
 import itertools
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 from qiskit import ClassicalRegister, QuantumCircuit
+from qiskit.circuit import CircuitInstruction, Clbit
 
 from pytest_qomino._circuits.private import append
 from pytest_qomino._circuits.program import Program
@@ -45,14 +46,20 @@ class Experiment:
     """A circuit, before compilation, and the wires to measure at its end.
 
     `wires` holds the program's wire for each of the circuit's. If the program has a layout, those are the
-    device's qubits, and `laid_out` is the program at its full width.
+    device's qubits, and `laid_out` is the program at its full width. With `ends_with_program`, no gate of
+    ours follows the `program`, so its own final measurements can serve.
     """
 
     circuit: QuantumCircuit
     measured: tuple[int, ...]
     keeps_clbits: bool = False
-    laid_out: QuantumCircuit | None = None
+    program: Program | None = None
+    ends_with_program: bool = False
     wires: tuple[int, ...] = ()
+
+    @property
+    def laid_out(self) -> QuantumCircuit | None:
+        return self.program.body if self.program is not None and self.program.is_transpiled else None
 
     @property
     def observed(self) -> tuple[int, ...]:
@@ -77,7 +84,7 @@ class Experiment:
         if before is not None:
             circuit.compose(before, program.inputs, inplace=True)
         circuit.barrier(label="qomino_circuit")
-        for instruction in program.body.data:
+        for instruction in program.until_measured:
             append(circuit, instruction)
         circuit.barrier(label="qomino_inverse")
         if after is not None:
@@ -87,7 +94,8 @@ class Experiment:
             circuit=circuit if len(wires) == circuit.num_qubits else on_wires(circuit, wires),
             measured=tuple(wires.index(wire) for wire in measured),
             keeps_clbits=keeps_clbits,
-            laid_out=None if program.body.layout is None else program.body,
+            program=program,
+            ends_with_program=after is None or not after.data,
             wires=tuple(wires),
         )
 
@@ -99,7 +107,8 @@ class Compiled:
     `forecast` is None if the device states no errors. A `note` is for the verdict. `cache` lets a sampler
     keep its own form of the circuit. If the forecast is that of a light cone, `cone` has the whole circuit
     and the indices of the cone's instructions in it. If `circuit` is cut down to that cone, the share of any
-    outcomes may differ from the whole circuit's by `unsure`.
+    outcomes may differ from the whole circuit's by `unsure`. `own_measurements` has the program's final
+    measurement of each qubit, where those serve as the readout. They may be IBM's `measure_2`.
     """
 
     circuit: QuantumCircuit
@@ -111,6 +120,7 @@ class Compiled:
     cone: tuple[QuantumCircuit, frozenset[int]] | None = None
     note: str = ""
     is_as_given: bool = False
+    own_measurements: Mapping[int, CircuitInstruction] = field(default_factory=dict)
     unsure: float = 0.0
     cache: dict[str, Any] = field(default_factory=dict)
 
@@ -134,12 +144,18 @@ class Request(NamedTuple):
 
 def add_readout(circuit: QuantumCircuit, wires: Sequence[int]) -> None:
     """Measure `wires` into new clbits, after all that the circuit has."""
+    if wires:
+        circuit.measure(list(wires), add_readout_register(circuit, len(wires)))
+
+
+def add_readout_register(circuit: QuantumCircuit, size: int) -> list[Clbit]:
+    """Add clbits for our own measurements, and return them."""
+    if not size:
+        return []
     names = {register.name for register in circuit.cregs}
     name = next(f"qomino{number}" for number in itertools.count() if f"qomino{number}" not in names)
-    if wires:
-        register = ClassicalRegister(len(wires), name)
-        circuit.add_register(register)
-        circuit.measure(list(wires), register)
+    circuit.add_register(register := ClassicalRegister(size, name))
+    return list(register)
 
 
 def counts_of(bits: np.ndarray) -> Counts:

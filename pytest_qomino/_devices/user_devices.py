@@ -52,7 +52,7 @@ class LocalDevice(Device):
         return [] if self._is_seedable else [f"{self.name} takes no seed, so its shots differ in each run."]
 
     def _counts(self, request: Request, seed: int) -> Counts:
-        circuit, places = _to_send(self.compiler, request)
+        circuit, places = _to_send(self.compiler, request, is_hardware=False)
         most = self.compiler.provider.max_shots or request.shots
         circuit, parts = bitwise(circuit), []
         for done in range(0, request.shots, most):
@@ -114,7 +114,7 @@ class QueuedDevice(Device):
         """Return a table of shots by bit for each request. A sampler's are in the order that it gave."""
         is_seeded = self._is_seeded()
         packed = self.jobs_for(requests, allowance.max_shots - allowance.used if allowance else math.inf)
-        ready = [_to_send(self.compiler, request) for request in requests]
+        ready = [_to_send(self.compiler, request, is_hardware=self.is_hardware) for request in requests]
         circuits = [circuit for circuit, _ in ready]
         if self.is_hardware:
             circuits = [with_device_names(circuit, self._target) for circuit in circuits]
@@ -192,12 +192,12 @@ def _enough(table: np.ndarray, shots: int, name: str) -> np.ndarray:
     return table
 
 
-def _to_send(compiler: Compiler, request: Request) -> tuple[QuantumCircuit, list[int]]:
+def _to_send(compiler: Compiler, request: Request, *, is_hardware: bool) -> tuple[QuantumCircuit, list[int]]:
     """Return the circuit of a request, and the index that each of its clbits had before.
 
     Registers that nothing uses are left out. Braket and IQM leave them out of results, which shifts the rest.
     """
-    whole = compiler.measuring(request)
+    whole = compiler.measuring(request, is_for_hardware=is_hardware)
     used = set(whole.clbits) if has_store(whole) else {clbit for one in whole.data for clbit in one.clbits}
     registers = [register for register in whole.cregs if not used.isdisjoint(register)]
     used.update(*registers)

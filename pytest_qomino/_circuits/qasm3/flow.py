@@ -10,7 +10,7 @@ from openqasm3 import ast
 from qiskit.circuit import ClassicalRegister, Store
 from qiskit.circuit.classical import expr
 
-from pytest_qomino._circuits.qasm3 import integers, operators
+from pytest_qomino._circuits.qasm3 import durations, integers, operators
 from pytest_qomino._circuits.qasm3.expressions import as_tuple
 from pytest_qomino._circuits.qasm3.memory import Variable
 from pytest_qomino._circuits.qasm3.refusals import Invalid, Lacking
@@ -159,15 +159,23 @@ class Flow(Statements):
             yield entered
 
     def _box(self, node: Any) -> None:
-        """A box only tells a compiler how to schedule. It is kept where a stretch may reach to its edges."""
+        """A box only tells a compiler how to schedule. It is kept on physical qubits, and round a stretch."""
         circuit = self.memory.circuit
-        if not (self.memory.has_stretches and _holds(node.body, ast.DelayInstruction)):
+        is_physical = self.has_physical_qubits or not circuit.num_qubits
+        if not is_physical and not (self.memory.has_stretches and _holds(node.body, ast.DelayInstruction)):
             self._inside(node.body)
-        elif _holds(node.body, ast.BreakStatement, ast.ContinueStatement, ast.ReturnStatement):
-            raise Lacking("a break, continue or return in a box with delays, beside a stretch")
-        else:
-            with self._block(circuit.box()):
-                self._inside(node.body)
+            return
+        if _holds(node.body, ast.BreakStatement, ast.ContinueStatement, ast.ReturnStatement):
+            raise Lacking(
+                "a break, continue or return in a box with delays, beside a stretch, or on physical qubits"
+            )
+        timing = {}
+        if is_physical and node.duration is not None:
+            length = durations.delay(self.value(node.duration))
+            if length.unit != "expr":
+                timing = {"duration": length.duration, "unit": length.unit}
+        with self._block(circuit.box(**timing)):
+            self._inside(node.body)
 
     def _branch(self, node: Any) -> None:
         condition = truth(self.value(node.condition))

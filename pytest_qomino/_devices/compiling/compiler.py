@@ -4,11 +4,11 @@ import functools
 import itertools
 import math
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from qiskit import QuantumCircuit
-from qiskit.circuit import CircuitInstruction, Qubit, SessionEquivalenceLibrary
+from qiskit.circuit import CircuitInstruction, Measure, Qubit, SessionEquivalenceLibrary
 from qiskit.transpiler import PassManager, StagedPassManager, Target, generate_preset_pass_manager
 from qiskit.transpiler.passes import BasisTranslator, Optimize1qGatesDecomposition
 
@@ -18,12 +18,27 @@ from pytest_qomino._circuits.stretches import with_stretches
 from pytest_qomino._circuits.wiring import busy_wires, groups_of, links_of
 from pytest_qomino._core.errors import LimitError, UsageError
 from pytest_qomino._core.limits import MAX_NOISY_MATRIX_QUBITS
-from pytest_qomino._devices.compiling.as_given import is_on_physical_qubits, recompiled_note, runs_as_given
+from pytest_qomino._devices.compiling.as_given import (
+    has_timed_box,
+    is_on_physical_qubits,
+    own_measurements,
+    recompiled_note,
+    runs_as_given,
+    with_own_timing,
+)
 from pytest_qomino._devices.compiling.costs import Costs
 from pytest_qomino._devices.compiling.in_place import InPlace
 from pytest_qomino._devices.compiling.layouts import nearby_stages, sabre_stages, was_routed
 from pytest_qomino._devices.compiling.stages import Toolchain
-from pytest_qomino._devices.experiment import Z_BASIS, Basis, Compiled, Experiment, Request, add_readout
+from pytest_qomino._devices.experiment import (
+    Z_BASIS,
+    Basis,
+    Compiled,
+    Experiment,
+    Request,
+    add_readout,
+    add_readout_register,
+)
 from pytest_qomino._devices.noise.stated_errors import NoErrors, StatedErrors, TargetErrors
 from pytest_qomino._devices.providers.rules import PLAIN, Provider
 from pytest_qomino._devices.targets import out_of_service, shunning
@@ -92,7 +107,8 @@ class Compiler:
         circuit = self._in_place.compile(experiment, places, level, translates=not is_as_given)
         if self.provider.takes_stretches:
             circuit = with_stretches(circuit)
-        return replace(self._without_readout(circuit, experiment), is_as_given=is_as_given)
+        own = own_measurements(experiment) if is_as_given and places is experiment.wires else {}
+        return replace(self._without_readout(circuit, experiment, own), is_as_given=is_as_given)
 
     def _best(self, experiment: Experiment, level: int) -> Compiled:
         """Return the best of a few compilations. More are tried only where noise makes it worth the time."""
@@ -109,7 +125,7 @@ class Compiler:
                     f"No layout was found that avoids qubit {min(broken)} of {self._name}, which is out of"
                     " service. Use fewer qubits, or another device."
                 )
-            compiled = self._without_readout(routed, experiment)
+            compiled = self._without_readout(routed, experiment, {})
             if best is None or _share(compiled) > _share(best):
                 best = compiled
             is_exact = trials == 1 and not was_routed(manager.property_set)
@@ -120,14 +136,36 @@ class Compiler:
         assert best is not None
         return best
 
-    def measuring(self, request: Request) -> QuantumCircuit:
+    def measuring(self, request: Request, *, is_for_hardware: bool = False) -> QuantumCircuit:
         """Return the whole circuit of a request: with its bases, and measured into a last register."""
-        circuit = request.compiled.circuit.copy()
-        for qubit, basis in zip(request.compiled.measured, request.bases, strict=True):
-            for instruction in self.native(basis):
-                append(circuit, instruction.replace(qubits=[circuit.qubits[qubit]]))
-        add_readout(circuit, request.compiled.measured)
+        compiled, circuit = request.compiled, request.compiled.circuit.copy()
+        readouts = {}
+        clbits = add_readout_register(circuit, len(compiled.measured))
+        for wire, basis, clbit in zip(compiled.measured, request.bases, clbits, strict=True):
+            qubits = [circuit.qubits[wire]]
+            own = compiled.own_measurements.get(wire)
+            measurement = CircuitInstruction(Measure() if own is None else own.operation, qubits, [clbit])
+            readouts[wire] = [*(gate.replace(qubits=qubits) for gate in self.native(basis)), measurement]
+        if is_for_hardware and self._keeps_timing(compiled):
+            return with_own_timing(compiled, readouts, circuit)
+        gates = [gate for readout in readouts.values() for gate in readout[:-1]]
+        for instruction in [*gates, *(readout[-1] for readout in readouts.values())]:
+            append(circuit, instruction)
         return circuit
+
+    def for_estimator(self, compiled: Compiled, *, is_for_hardware: bool) -> QuantumCircuit:
+        """Return the circuit of a pub, which measures nothing at its end."""
+        circuit = compiled.circuit
+        if is_for_hardware and self._keeps_timing(compiled):
+            circuit = with_own_timing(compiled, {}, circuit)
+        return self.finished(circuit, 0)
+
+    def _keeps_timing(self, compiled: Compiled) -> bool:
+        """A provider with a scheduling stage of its own makes a new schedule anyway."""
+        laid_out = compiled.experiment.laid_out if compiled.experiment else None
+        if laid_out is None or not compiled.is_as_given or self.provider.scheduled_for is not None:
+            return False
+        return bool(laid_out.num_qubits <= compiled.circuit.num_qubits)
 
     def finished(self, circuit: QuantumCircuit, num_measured: int) -> QuantumCircuit:
         """Return what `measuring` gave, after the provider's own last stage."""
@@ -178,7 +216,9 @@ class Compiler:
             and self._toolchain.can_route(experiment.circuit, experiment.wires)
         )
 
-    def _without_readout(self, circuit: QuantumCircuit, experiment: Experiment) -> Compiled:
+    def _without_readout(
+        self, circuit: QuantumCircuit, experiment: Experiment, measurements: Mapping[int, CircuitInstruction]
+    ) -> Compiled:
         own = circuit.clbits[: experiment.circuit.num_clbits]
         body = QuantumCircuit(list(circuit.qubits), *circuit.qregs, list(own), *experiment.circuit.cregs)
         for variable in circuit.iter_declared_vars():
@@ -196,13 +236,15 @@ class Compiler:
                 if finished and not finished.isdisjoint(instruction.qubits):
                     raise RuntimeError("The transpiler moved a qubit after measuring it. Please report this.")
                 append(body, instruction)
+        errors = self._errors
         return Compiled(
             circuit=body,
             measured=tuple(measured),
             keeps_clbits=experiment.keeps_clbits,
             experiment=experiment,
             num_two_qubit_gates=count_two_qubit_gates(body),
-            forecast=self._errors.forecast(body, measured, self.native) if self._errors else None,
+            forecast=errors.forecast(body, measured, self.native, own=measurements) if errors else None,
+            own_measurements=measurements,
         )
 
     def _native(self, basis: Basis) -> Sequence[CircuitInstruction]:
@@ -227,6 +269,8 @@ class Compiler:
         circuit = experiment.circuit
         if lack := self._lack_of_qubits(experiment):
             return lack
+        if experiment.program and self._stays_in_place(experiment) and has_timed_box(experiment.program):
+            return "A box with a duration does not say when its qubits wait. Write those waits as delays."
         if what := self.provider.ruled_out(experiment):
             return f"{self._name} cannot run {what}. Nothing was sent."
         for instruction, wires in walk(circuit):

@@ -62,6 +62,10 @@ class StatedErrors(ABC):
         """Do what `readout` does for a measurement in mid-circuit, which may be IBM's `measure_2`."""
         return self.readout(qubit)
 
+    def final_misreads(self, qubit: int, own: Mapping[int, CircuitInstruction]) -> tuple[float, float]:
+        """Do what `readout` does, unless the qubit ends in one of the program's `own` measurements."""
+        return self.misreads(own[qubit], qubit) if qubit in own else self.readout(qubit)
+
     def waiting(self, circuit: QuantumCircuit) -> list[tuple[Error, Qubits]]:
         """Return the errors of qubits that wait for others. Simulators have none."""
         return []
@@ -76,10 +80,12 @@ class StatedErrors(ABC):
         measured: Sequence[int],
         native: Callable[[Basis], Sequence[CircuitInstruction]],
         waits: list[tuple[Error, Qubits]] | None = None,
+        own: Mapping[int, CircuitInstruction] | None = None,
     ) -> Forecast:
         """Return what these errors do to a compiled circuit. `native` gives the gates of a basis.
 
-        For a part of a circuit, `waits` has what `waiting` says of the whole.
+        For a part of a circuit, `waits` has what `waiting` says of the whole. `own` has the final
+        measurements that the program chose, by qubit.
         """
         for qubit in set(measured) - self._readings.keys():
             last = self.before_readout(qubit)
@@ -91,6 +97,8 @@ class StatedErrors(ABC):
             errors[:0] = [Noisy(error, qubits, "wait") for error, qubits in waits if qubits[0] in used]
         has_noisy_loop = any(noisy.is_repeat and noisy.error != Error() for noisy in errors)
         readings = [self._readings[qubit] for qubit in measured]
+        if own:
+            readings = [one._replace(misreads=self.final_misreads(one.qubit, own)) for one in readings]
         return Forecast(errors, readings, self.safety, self.usual, self.is_bounded and not has_noisy_loop)
 
     def _errors_in(self, circuit: QuantumCircuit, wires: Qubits) -> Iterator[Noisy]:

@@ -68,12 +68,12 @@ class FinalReadouts:
         self._native = native
         self.of = functools.lru_cache(maxsize=8192)(self._of)
 
-    def _of(self, qubit: int, basis: Basis) -> FinalReadout:
+    def _of(self, qubit: int, basis: Basis, misreads: tuple[float, float] | None = None) -> FinalReadout:
         both = np.eye(4)
         for instruction in self._native(basis):
             both = transfers(instruction.matrix, self._errors.channel(instruction, (qubit,))) @ both
         ideal, noisy = np.broadcast_to(both, (2, 4, 4))
-        up, down = self._errors.readout(qubit)
+        up, down = misreads or self._errors.readout(qubit)
         weights = (up + 1 - down) / 2 * noisy[0] + (up - 1 + down) / 2 * noisy[3]
         _, x, y, z = weights.tolist()
         if math.hypot(x, y) < 1e-12:

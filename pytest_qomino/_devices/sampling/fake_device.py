@@ -115,7 +115,9 @@ class FakeDevice(Device):
         return shares
 
     def _readouts_of(self, request: Request) -> list[FinalReadout]:
-        return list(map(self._readouts.of, request.compiled.measured, request.bases))
+        measured, own = request.compiled.measured, request.compiled.own_measurements
+        misreads = [self.errors.final_misreads(qubit, own) for qubit in measured]
+        return list(map(self._readouts.of, measured, request.bases, misreads))
 
     def _on_aer(self, request: Request, seed: int, progress: Progress) -> Counts:
         circuit = self.compiler.measuring(request)

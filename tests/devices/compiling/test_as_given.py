@@ -4,8 +4,8 @@ import datetime
 from unittest import mock
 
 import pytest
-from qiskit import QuantumCircuit, transpile
-from qiskit.circuit import Instruction, Measure, Parameter
+from qiskit import ClassicalRegister, QuantumCircuit, transpile
+from qiskit.circuit import Instruction, Measure, Parameter, Reset
 from qiskit.circuit.library import RZGate, SXGate
 from qiskit.circuit.random import random_circuit
 from qiskit.primitives import BaseSamplerV2, StatevectorSampler
@@ -16,10 +16,12 @@ from qiskit_ibm_runtime import EstimatorV2, IBMBackend, SamplerV2
 from qiskit_ibm_runtime.fake_provider import FakeManilaV2
 from qiskit_ibm_runtime.models import BackendProperties
 
-from pytest_qomino import Resources, UsageError, check
+from pytest_qomino import Distribution, Resources, UsageError, check
 from pytest_qomino._circuits.binding import Binding
 from pytest_qomino._circuits.lowering import lower
+from pytest_qomino._circuits.operations import with_device_names
 from pytest_qomino._circuits.program import read_program, walk
+from pytest_qomino._circuits.sources import as_circuit
 from pytest_qomino._circuits.wiring import busy_wires, on_wires
 from pytest_qomino._devices.compiling.as_given import foreign_instruction, runs_as_given
 from pytest_qomino._devices.compiling.compiler import Compiler
@@ -167,6 +169,63 @@ def test_measure_2_has_its_own_error():
     job = transpiled(QuantumCircuit(1, 1), "fake_manila", [0])
     job.append(Instruction("measure_2", 1, 1, []), [0], [0])
     assert not runs_as_given(lower(job), calibration_of("fake_manila").target)
+
+
+def test_a_final_measure_2_has_its_own_error():
+    target = calibration_of("fake_pittsburgh").target
+    qubit = max(range(156), key=lambda q: target["measure_2"][q,].error - 3 * target["measure"][q,].error)
+    job = transpiled(QuantumCircuit(1, 1), "fake_pittsburgh", [qubit])
+    job.append(target.operation_from_name("measure_2"), [qubit], [0])
+    verdict = check(job, "0", backend="fake_pittsburgh", shots=20_000, error_budget="always")
+    assert verdict.device_error == pytest.approx(target["measure_2"][qubit,].error, rel=0.25)
+    assert 1 - verdict.error_budget.error_free == pytest.approx(verdict.device_error, rel=0.25)
+
+
+@pytest.mark.parametrize("is_laid_out", [False, True])
+def test_a_wait_after_the_final_measurement_costs_nothing(is_laid_out):
+    circuit = build(1, ("x", 0), ("measure", 0, 0), clbits=1)
+    circuit.delay(4_000_000, 0)
+    circuit = transpiled(circuit, "fake_manila", [0]) if is_laid_out else circuit
+    for expected in ("1", Distribution({"1": 1})):
+        assert check(circuit, expected, backend="fake_manila", max_device_error=0.1).passed
+
+
+def sent_to_hardware(job, target, after=None):
+    program, compiler = read_program(job, Binding(), ""), Compiler("real", target, None)
+    compiled = compiler.compile(Experiment.around(program, None, after, program.outputs), 1)
+    request = Request(compiled, (AXES["Z"],) * program.num_qubits, 1)
+    return with_device_names(compiler.measuring(request, is_for_hardware=True), target)
+
+
+@pytest.mark.parametrize("method", ["asap", "alap"])
+def test_a_real_device_gets_a_schedule_whole(method):
+    target, circuit = calibration_of("fake_manila").target, ghz(3)
+    circuit.add_register(ClassicalRegister(3))
+    circuit.measure(range(3), range(3))
+    job = transpile(circuit, target=target, scheduling_method=method, seed_transpiler=0)
+    assert by_qubit(sent_to_hardware(job, target)) == by_qubit(job)
+    undone = by_qubit(sent_to_hardware(job, target, after=ghz(3).inverse()))
+    for idle in set(range(5)) - set(job.layout.final_index_layout()):
+        assert undone[idle] == by_qubit(job)[idle]
+
+
+def test_a_real_device_gets_its_measure_reset_as_one_instruction():
+    target, both = Target(num_qubits=1), Instruction("measure_reset", 1, 1, [])
+    for operation in (both, Measure(), SXGate(), RZGate(Parameter("a"))):
+        target.add_instruction(operation, {(0,): None})
+    job = transpile(QuantumCircuit(1, 1), target=target, initial_layout=[0])
+    job.append(both, [0], [0])
+    target.add_instruction(Reset(), {(0,): None})
+    assert [name for name, *_ in by_qubit(sent_to_hardware(job, target))[0]] == ["measure_reset", "measure"]
+
+
+def test_a_box_on_physical_qubits_keeps_its_edges_and_may_not_be_timed():
+    sent = sent_to_hardware(
+        as_circuit(QASM + "x $0; box { x $0; x $1; }", ""), calibration_of("fake_manila").target
+    )
+    assert [one.name for one in sent.data[1:6]] == ["x", "barrier", "x", "x", "barrier"]
+    with pytest.raises(UsageError, match="box with a duration"):
+        check(QASM + "box[500us] { x $0; }", "1", backend="fake_manila")
 
 
 def ibm_backend(faulty=(), **keywords):

@@ -16,6 +16,7 @@ from qiskit.circuit import ForLoopOp, Parameter, ParameterVector
 from qiskit.exceptions import QiskitError
 
 from pytest_qomino._circuits.blocks import blocks_of
+from pytest_qomino._circuits.misbinding import misbound_angle
 from pytest_qomino._circuits.qubit_names import QUBIT_NAMES, refuse_other_qubits
 from pytest_qomino._core.errors import UsageError, shown, suggestion
 
@@ -75,10 +76,14 @@ class Binding:
                 f"Give their values, as in parameters={{{missing[0]!r}: 0.5}}.{hint}"
             )
         values = {name: known[name] for name in names}
-        try:
-            return circuit.assign_parameters(
-                {one: values[name] for one, name in zip(free, names, strict=True)}
+        by_parameter = {one: values[name] for one, name in zip(free, names, strict=True)}
+        if (angle := misbound_angle(circuit, by_parameter)) is not None:
+            raise UsageError(
+                f"{role} has the angle {angle}, which this Qiskit binds wrongly at {shown(values)}."
+                " Upgrade to Qiskit 2.6.3, or work the angle out before you make the gate."
             )
+        try:
+            return circuit.assign_parameters(by_parameter)
         except (ArithmeticError, QiskitError, RuntimeError, TypeError, ValueError) as error:
             raise UsageError(
                 f"{role} cannot take the parameters {shown(values)}: {error}. Give values that keep every"

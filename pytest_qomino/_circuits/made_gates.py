@@ -1,6 +1,6 @@
 """The gates that our readers make: from a body, or from a gate and a modifier."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from qiskit import QuantumCircuit
@@ -15,23 +15,30 @@ def defined(name: str, angles: Iterable[Any], body: QuantumCircuit) -> Gate:
 
 
 def annotated(gate: Any, modifier: Any) -> Any:
-    """Return `gate` under one of Qiskit's modifiers."""
+    """Return `gate` under one of Qiskit's modifiers. Qiskit cannot bind such an operation's parameters."""
     body = _alone(gate)
-    return _Unbound(body, modifier) if body.num_parameters else AnnotatedOperation(gate, modifier)
+    if not body.num_parameters:
+        return AnnotatedOperation(gate, modifier)
+
+    def define(values: Sequence[Any]) -> QuantumCircuit:
+        return _alone(AnnotatedOperation(body.assign_parameters(values)[0].operation, modifier))
+
+    width = body.num_qubits + getattr(modifier, "num_ctrl_qubits", 0)
+    return DefinedLate(f"modified_{gate.name}", width, list(body.parameters), define)
 
 
-class _Unbound(Gate):
-    """Qiskit cannot bind the parameters of an annotated operation, so it is made once they are bound."""
+class DefinedLate(Gate):
+    """A gate whose definition is made anew from its parameters, bound or not, whenever it is asked for."""
 
-    def __init__(self, body: QuantumCircuit, modifier: Any) -> None:
-        self._body, self._modifier = body, modifier
-        width = body.num_qubits + getattr(modifier, "num_ctrl_qubits", 0)
-        super().__init__(f"modified_{body[0].name}", width, list(body.parameters))
+    def __init__(
+        self, name: str, width: int, parameters: list[Any], define: Callable[[Sequence[Any]], QuantumCircuit]
+    ) -> None:
+        self._make_definition = define
+        super().__init__(name, width, parameters)
 
     @property
     def definition(self) -> QuantumCircuit:
-        gate = self._body.assign_parameters(self.params)[0].operation
-        return _alone(AnnotatedOperation(gate, self._modifier))
+        return self._make_definition(self.params)
 
     @definition.setter
     def definition(self, _: None) -> None:

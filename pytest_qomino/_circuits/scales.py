@@ -16,15 +16,19 @@ from qiskit.circuit import (
     ParameterExpression,
     PowerModifier,
 )
-from qiskit.quantum_info import Operator
+from qiskit.quantum_info import Statevector
 
 from pytest_qomino._circuits.binding import name_of
 from pytest_qomino._circuits.blocks import blocks_of
+from pytest_qomino._circuits.lowering import lower
+from pytest_qomino._circuits.misbinding import is_misbound
+from pytest_qomino._circuits.wiring import gates_only
+from pytest_qomino._core.errors import LimitError
 
 _SLOWEST, _FASTEST = 0.25, 10.0  # Radians for each unit of a parameter whose scale counts as 1.
 _DECADES = range(-24, 25)
 _ORDINARY_DECADES = range(-3, 2)  # A long sum of ordinary terms begins to turn early.
-_MAX_MATRIX_QUBITS = 6
+_MAX_SIMULATED_QUBITS = 10
 _OTHER_VALUE = 0.7  # For a parameter that has none, such as a loop's counter.
 
 
@@ -42,6 +46,8 @@ def scales_of(
                 seen.add(angle)
             start = {one: values.get(name_of(one), _OTHER_VALUE) for one in angle.parameters}
             free = [one for one in start if name_of(one) in names]
+            if free and isinstance(angle, QuantumCircuit):
+                _refuse_unless_simulated(angle, name_of(free[0]), start)
             for parameter, scale in _scales(angle, free, start):
                 found[name_of(parameter)].add(scale)
     return {name: sorted(found[name]) or [1.0] for name in names}
@@ -84,10 +90,25 @@ def _angles_within(operation: Any) -> Iterator[ParameterExpression | QuantumCirc
         yield from _angles(definition)
         return
     yield from own
-    if 0 < operation.num_qubits <= _MAX_MATRIX_QUBITS and operation.name != "delay":
+    if operation.num_qubits and operation.name != "delay":
         alone = QuantumCircuit(operation.num_qubits, operation.num_clbits)
         alone.append(CircuitInstruction(operation, alone.qubits, alone.clbits))
         yield alone
+
+
+def _refuse_unless_simulated(alone: QuantumCircuit, name: str, start: Mapping[Parameter, complex]) -> None:
+    if alone.num_qubits > _MAX_SIMULATED_QUBITS or gates_only(lower(alone.assign_parameters(start))) is None:
+        raise LimitError(
+            f"The gate {alone[0].name!r} has no definition until {name!r} is bound, so only a simulation"
+            f" can tell over which values it turns. That takes gates alone, on up to {_MAX_SIMULATED_QUBITS}"
+            f" qubits. Give the value that matters, as in parameters={{{name!r}: 0.5}}."
+        )
+
+
+def _image(gates: QuantumCircuit) -> np.ndarray:
+    """Return what `gates` make of a fixed vector of random phases, in which any entry's change shows."""
+    phases = np.random.default_rng(0).uniform(0, 2 * math.pi, 2**gates.num_qubits)
+    return np.asarray(Statevector(np.exp(1j * phases)).evolve(gates_only(lower(gates))).data)
 
 
 def _scales(
@@ -132,8 +153,8 @@ def _turning_scale(
         values = {**start, **{parameter: start[parameter] * 10.0**decade for parameter in moved}}
         try:
             if isinstance(angle, QuantumCircuit):
-                return Operator(angle.assign_parameters(values)).data
-            return complex(angle.bind(values))
+                return _image(angle.assign_parameters(values))
+            return math.nan if is_misbound(angle, values) else complex(angle.bind(values))
         except Exception:  # Out of a function's domain, or refused by the user's own gate.
             return math.nan
 

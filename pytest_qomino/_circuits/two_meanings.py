@@ -90,7 +90,13 @@ def _of_preparation(operation: StatePreparation) -> TwoMeanings | None:
 
 def _of_own_gate(gate: Gate) -> TwoMeanings | None:
     if gate.num_qubits > MAX_COMPARED_QUBITS:
-        return None
+        return TwoMeanings(
+            note=f"The gate {gate.name!r} counts as its definition. Its matrix is too large to compare.",
+            refusal=(
+                f"the gate {gate.name!r}, whose matrix could differ from its definition, and has over"
+                f" {MAX_COMPARED_QUBITS} qubits, too many to tell. For the definition, decompose() it."
+            ),
+        )
     if Operator(gate.definition).equiv(Operator(gate.to_matrix()), rtol=0, atol=_MAX_DIFFERENCE):
         return None
     return TwoMeanings(

@@ -3,11 +3,14 @@
 import functools
 import math
 
+import numpy as np
 import pytest
 from qiskit import QuantumCircuit
-from qiskit.quantum_info import Statevector
+from qiskit.quantum_info import Operator, Statevector
+from scipy.sparse import csr_matrix
 
 from pytest_qomino import Distribution, Equivalent, Resources, Unitary, UsageError, check
+from pytest_qomino._circuits.frameworks import shared
 from tests.circuits import sdks
 
 pytestmark = pytest.mark.filterwarnings("ignore:OpenQASM .* does not support global phase")
@@ -178,31 +181,87 @@ def test_what_cannot_be_converted_is_refused_by_name(cirq, qml, tk):
             check(given, "0")
 
 
-def test_a_controlled_gate_with_symbols_must_keep_its_phase(cirq):
+def turn(cirq, exponent, width):
     class Turn(cirq.Gate):
-        """Z to a power, whose parts are right but for their phase."""
-
-        def __init__(self, exponent):
-            self.exponent = exponent
+        """Z to a power on its first qubit, whose parts are right but for their phase."""
 
         def _num_qubits_(self):
-            return 1
+            return width
 
         def _parameter_names_(self):
-            return cirq.parameter_names(self.exponent)
+            return cirq.parameter_names(exponent)
 
         def _resolve_parameters_(self, resolver, recursive):
-            return Turn(resolver.value_of(self.exponent, recursive))
+            return turn(cirq, resolver.value_of(exponent, recursive), width).gate
+
+        def _has_unitary_(self):
+            return not cirq.is_parameterized(exponent)
 
         def _unitary_(self):
-            return cirq.unitary(cirq.Z**self.exponent, NotImplemented)
+            if cirq.is_parameterized(exponent):
+                return NotImplemented
+            return np.kron(cirq.unitary(cirq.Z**exponent), np.eye(2 ** (width - 1)))
 
         def _decompose_(self, qubits):
-            return [cirq.rz(math.pi * self.exponent)(*qubits)]
+            return [cirq.rz(math.pi * exponent)(qubits[0])]
 
+    return Turn()(*cirq.LineQubit.range(1, 1 + width))
+
+
+@pytest.mark.parametrize("width", [1, 7, 11])
+@pytest.mark.parametrize("has_symbol", [False, True])
+def test_a_gate_keeps_the_phase_that_its_parts_lack_or_is_refused(cirq, width, has_symbol):
+    control, symbol = cirq.LineQubit(0), pytest.importorskip("sympy").Symbol("t")
+    gate = turn(cirq, symbol if has_symbol else 1.0, width)
+    circuit, values = (
+        cirq.Circuit(cirq.H(control), gate.controlled_by(control)),
+        {"t": 1} if has_symbol else None,
+    )
+    if width > 10:
+        with pytest.raises(UsageError, match="may differ from its gates"):
+            check(circuit, "0" * width + "+", parameters=values)
+    else:
+        assert check(circuit, "0" * width + "+", parameters=values).passed
+
+
+def test_a_controlled_gate_of_cirqs_own_may_have_symbols(cirq):
     control, target = cirq.LineQubit.range(2)
     symbol = pytest.importorskip("sympy").Symbol("t")
-    with pytest.raises(UsageError, match="lacks its phase"):
-        check(cirq.Circuit(Turn(symbol)(target).controlled_by(control)), "00", parameters={"t": 1})
     circuit = cirq.Circuit(cirq.X(control), (cirq.H**symbol)(target).controlled_by(control))
     assert check(circuit, "+1", parameters={"t": 1}).passed
+
+
+def test_a_state_preparation_is_pennylanes_own_gates_at_the_start_too(qml):
+    terms = qml.X(2) @ qml.Y(3) + 0.5 * qml.Z(3) + 0.3 * qml.X(2)
+    for operation in (qml.StatePrep([0.1, 0.7j, -0.5, 0.5], [0, 1]), qml.PrepSelPrep(terms, [0, 1])):
+        tape = qml.tape.QuantumScript([operation])
+        matrix = Operator(qml.matrix(tape, wire_order=sorted(tape.wires))).reverse_qargs()
+        assert check(tape, Unitary(matrix), global_phase="check").passed
+    sparse = qml.StatePrep(csr_matrix([[0, 0.6, 0.8, 0]]), [0, 1])
+    assert check(qml.tape.QuantumScript([sparse]), [0, 0.8, 0.6, 0]).passed
+
+
+def test_the_parts_of_built_in_gates_that_can_be_wide_are_their_matrices(cirq, qml, tk, monkeypatch):
+    monkeypatch.setattr(shared, "MAX_MATRIX_QUBITS", 2)  # So the parts are believed.
+    q, wires, angles = cirq.LineQubit.range(3), range(3), np.linspace(0.3, 4, 8)
+    of_cirq = [
+        cirq.qft(*q),
+        cirq.PhaseGradientGate(num_qubits=3, exponent=0.4)(*q),
+        cirq.DensePauliString("XYZ", coefficient=1j)(*q),
+        cirq.DiagonalGate(list(angles))(*q),
+        cirq.ParallelGate(cirq.Y**0.3, 3)(*q),
+        cirq.QubitPermutationGate([1, 2, 0])(*q),
+    ]
+    of_pennylane = [
+        qml.QFT(wires),
+        qml.GroverOperator(wires),
+        qml.PauliRot(0.3, "XIY", wires),
+        qml.PCPhase(0.3, 5, wires),
+        qml.DiagonalQubitUnitary(np.exp(1j * angles), wires),
+        qml.IntegerComparator(3, wires=wires),
+    ]
+    gadget = tk.Circuit(3).add_gate(tk.OpType.PhaseGadget, [0.3], [0, 1, 2])
+    pairs = [(cirq.Circuit(one), cirq.Circuit(one).unitary()) for one in of_cirq]
+    pairs += [(one, one.matrix()) for one in of_pennylane] + [(gadget, gadget.get_unitary())]
+    for given, matrix in pairs:
+        assert check(given, Unitary(Operator(matrix).reverse_qargs()), global_phase="check").passed, given

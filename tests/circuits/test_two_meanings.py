@@ -92,3 +92,18 @@ def test_a_weighted_sum_is_what_qiskit_synthesizes_on_every_input(weights):
         assert np.allclose(
             ours[:, value], Statevector.from_int(value, 2**theirs.num_qubits).evolve(theirs).data[:size]
         )
+
+
+def test_a_gate_whose_two_meanings_are_too_wide_to_compare_is_no_expectation():
+    class Wide(Gate):
+        def _define(self):
+            self.definition = QuantumCircuit(11)
+
+        def __array__(self, dtype=None, copy=None):
+            return np.eye(2**11)[::-1]
+
+    circuit = QuantumCircuit(11)
+    circuit.append(Wide("wide", 11, []), range(11))
+    assert check(circuit, "0" * 11).passed
+    with pytest.raises(UsageError, match="too many to tell"):
+        check(QuantumCircuit(11), circuit)

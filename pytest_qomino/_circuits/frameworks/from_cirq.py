@@ -4,11 +4,10 @@ import functools
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import cirq
-import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.circuit import ClassicalRegister
 from qiskit.circuit.classical import expr
@@ -17,7 +16,7 @@ from qiskit.quantum_info import Operator
 from pytest_qomino._circuits.binding import ordinary_value
 from pytest_qomino._circuits.frameworks import shared
 from pytest_qomino._circuits.frameworks.shared import refusal, standard
-from pytest_qomino._circuits.lowering import lower
+from pytest_qomino._circuits.made_gates import DefinedLate
 from pytest_qomino._circuits.qubit_names import record_key
 from pytest_qomino._circuits.size import refuse_past_limit, refuse_too_wide
 
@@ -150,9 +149,7 @@ class _Conversion:
             choices = list(operation.control_values.expand())
             if len(choices) == 1:
                 inner = operation.sub_operation
-                body = self._body([inner], inner.qubits)
-                self._refuse_lost_phase(inner, body)
-                return shared.controlled(body, choices[0])
+                return shared.controlled(self._body([inner], inner.qubits), choices[0])
 
         def parts() -> QuantumCircuit | None:
             inner = cirq.decompose_once(operation, None)
@@ -163,23 +160,40 @@ class _Conversion:
         is_symbolic = cirq.is_parameterized(operation)
         if not is_symbolic and not cirq.has_unitary(operation):
             raise shared.noise_refusal(self._role, operation)
-        name = type(operation.gate or operation).__name__
-        matrix = None if is_symbolic else functools.partial(cirq.unitary, operation)
-        if (gate := shared.other_gate(name, len(operation.qubits), matrix, parts)) is None:
+        kind, width = type(operation.gate or operation), len(operation.qubits)
+        # Without a matrix of its own, Cirq too goes by the parts.
+        has_matrix = hasattr(operation.gate or operation, "_unitary_") or hasattr(kind, "_apply_unitary_")
+        is_built_in = kind.__module__.startswith("cirq.") or not has_matrix
+        if not is_symbolic:
+            matrix = functools.partial(cirq.unitary, operation)
+            return shared.other_gate(kind.__name__, width, matrix, parts, is_built_in=is_built_in)
+        if (body := parts()) is None:
             cause = "which Qomino cannot convert while it has symbols"
             raise refusal(self._role, operation, cause, "Give them values with cirq.resolve_parameters().")
-        return gate
+        if self._agrees(operation, body) if width <= shared.MAX_MATRIX_QUBITS else is_built_in:
+            return shared.as_gate(kind.__name__, body)
+        return self._converted_once_bound(kind.__name__, operation, body)
 
-    def _refuse_lost_phase(self, operation: Any, body: QuantumCircuit) -> None:
-        """A gate with symbols is read through its parts. They may lack its phase, which a control shows."""
-        if not body.num_parameters or len(operation.qubits) > shared.MAX_COMPARED_QUBITS:
-            return
-        values = {symbol.name: ordinary_value(symbol.name) for symbol in body.parameters}
+    def _agrees(self, operation: Any, body: QuantumCircuit) -> bool:
+        """Tell whether the parts of a gate with symbols are its matrix, phase and all, at ordinary values."""
+        values = {name: ordinary_value(name) for name in cirq.parameter_names(operation)}
         matrix = cirq.unitary(cirq.resolve_parameters(operation, values), None)
-        found = Operator(lower(body.assign_parameters(values))).reverse_qargs().data
-        if matrix is not None and not np.allclose(found, matrix, rtol=0, atol=1e-9):
-            cause = "which is controlled and has symbols, but whose decomposition lacks its phase"
-            raise refusal(self._role, operation, cause, "Give them values with cirq.resolve_parameters().")
+        if matrix is None:
+            return True
+        bound = body.assign_parameters({symbol: values[symbol.name] for symbol in body.parameters})
+        phase = shared.lacking_phase(bound, Operator(matrix).reverse_qargs().data)
+        return phase is not None and abs(phase) < 1e-11
+
+    def _converted_once_bound(self, name: str, operation: Any, body: QuantumCircuit) -> Any:
+        names = sorted(cirq.parameter_names(operation))
+
+        def define(values: Sequence[Any]) -> QuantumCircuit:
+            if any(getattr(value, "parameters", None) for value in values):
+                return body  # Only to show how fast each angle turns.
+            bound = cirq.resolve_parameters(operation, dict(zip(names, map(float, values), strict=True)))
+            return _Conversion(self._role)._body([bound], operation.qubits)
+
+        return DefinedLate(name, body.num_qubits, [self._angle.named(one) for one in names], define)
 
     def _body(self, operations: Iterable[Any], qubits: Any) -> QuantumCircuit:
         self._add_all(body := QuantumCircuit(len(qubits)), self._flat(operations), qubits)

@@ -9,7 +9,6 @@ import numpy as np
 import pennylane as qml
 from qiskit import QuantumCircuit
 from qiskit.circuit import ClassicalRegister, Clbit
-from qiskit.circuit.library import StatePreparation
 
 from pytest_qomino._circuits.frameworks import shared
 from pytest_qomino._circuits.frameworks.shared import refusal, standard
@@ -39,9 +38,7 @@ def convert(given: Any, role: str) -> QuantumCircuit:
     if strays := [wire for wire in tape.wires if wire not in wires]:
         raise UsageError(f"{role} uses the wires {shown(strays)}, which its device lacks. Add them to it.")
     result = shared.empty_circuit("pennylane", list(wires), role)
-    _Conversion(role, result).add_all(
-        result, tape.operations, {wire: index for index, wire in enumerate(wires)}
-    )
+    _Conversion(role).add_all(result, tape.operations, {wire: index for index, wire in enumerate(wires)})
     if result.clbits:  # As in qml.probs(), the outcomes are those of the wires.
         result.add_register(ClassicalRegister(name=LOCAL_BITS, bits=result.clbits))
     return result
@@ -66,8 +63,8 @@ def _run(given: Any, role: str) -> tuple[Any, Any]:
 
 
 class _Conversion:
-    def __init__(self, role: str, whole: QuantumCircuit | None = None) -> None:
-        self._role, self._whole = role, whole
+    def __init__(self, role: str) -> None:
+        self._role = role
         self._clbits: dict[Any, Clbit] = {}
         self._size = 0
 
@@ -105,9 +102,9 @@ class _Conversion:
             condition = shared.condition_of(clbits, lambda bits: operation.meas_val.processing_fn(*bits))
             with result.if_test(shared.all_of([condition])):
                 self._add(result, operation.base, index_of)
-        elif kind in (qml.StatePrep, qml.AmplitudeEmbedding) and self._is_at_start(result):
-            amplitudes = np.ravel(qml.math.to_numpy(_dense(operation.state_vector())))
-            result.append(StatePreparation(amplitudes.astype(complex), normalize=True), on[::-1])
+        elif kind is qml.StatePrep and operation.is_sparse:  # Its decomposition takes only a dense vector.
+            amplitudes = np.ravel(operation.state_vector().toarray())
+            self._add(result, qml.StatePrep(amplitudes, operation.wires), index_of)
         elif isinstance(operation, qml.ops.op_math.Controlled):
             body = self.body([operation.base], operation.target_wires)
             wires = [*operation.control_wires, *operation.target_wires]
@@ -119,10 +116,6 @@ class _Conversion:
         else:
             result.append(self._other(operation), on)
 
-    def _is_at_start(self, result: QuantumCircuit) -> bool:
-        """Anywhere else a state's preparation may meet other inputs than zeros, so its own gates count."""
-        return not result.data and result is self._whole
-
     def _other(self, operation: Any) -> Any:
         def parts() -> QuantumCircuit | None:
             if _is_exponential(operation) or not operation.has_decomposition:
@@ -132,7 +125,9 @@ class _Conversion:
             return self.body(inner, operation.wires) if is_inside else None
 
         matrix = (lambda: qml.math.to_numpy(operation.matrix())) if operation.has_matrix else None
-        if (gate := shared.other_gate(operation.name, len(operation.wires), matrix, parts)) is None:
+        is_built_in = type(operation).__module__.startswith("pennylane.")
+        gate = shared.other_gate(operation.name, len(operation.wires), matrix, parts, is_built_in=is_built_in)
+        if gate is None:
             cause = "which has neither a matrix nor a decomposition"
             raise refusal(self._role, operation.name, cause, "Give it one, or leave it out.")
         return gate
@@ -154,7 +149,3 @@ def _is_exponential(operation: Any) -> bool:
     """Its decomposition may be a product formula, and so may that of its power or adjoint."""
     base = getattr(operation, "base", None)
     return isinstance(operation, qml.ops.op_math.Exp) or (base is not None and _is_exponential(base))
-
-
-def _dense(vector: Any) -> Any:
-    return vector.toarray() if hasattr(vector, "toarray") else vector

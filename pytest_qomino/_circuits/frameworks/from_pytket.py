@@ -121,7 +121,8 @@ class _Conversion:
 
         if not op.is_gate() and op.get_circuit().n_gates_of_type(OpType.Reset):
             return parts().to_instruction()
-        return shared.other_gate(op.type.name, width, None if op.free_symbols() else alone.get_unitary, parts)
+        matrix = None if op.free_symbols() else alone.get_unitary
+        return shared.other_gate(op.type.name, width, matrix, parts, is_built_in=True)
 
     def _add_classical(self, result: QuantumCircuit, op: Any, clbits: list[Any]) -> None:
         def word(some: Sequence[Any]) -> Any:

@@ -10,7 +10,7 @@ from qiskit import QuantumCircuit
 from qiskit.circuit import ControlModifier, Gate, Parameter
 from qiskit.circuit.classical import expr
 from qiskit.circuit.library import UnitaryGate
-from qiskit.quantum_info import Operator
+from qiskit.quantum_info import Operator, Statevector
 
 from pytest_qomino._circuits.gates import STANDARD
 from pytest_qomino._circuits.lowering import lower
@@ -21,7 +21,6 @@ from pytest_qomino._core.errors import LimitError, UsageError, is_whole
 
 MAX_MATRIX_QUBITS = 10
 MAX_CONDITION_BITS = 8
-MAX_COMPARED_QUBITS = 6
 _FUNCTIONS = {name: name for name in ("sin", "cos", "tan", "exp", "log")} | {"Abs": "abs"}
 _FUNCTIONS |= {f"a{name}": f"arc{name}" for name in ("sin", "cos", "tan")}
 
@@ -76,44 +75,58 @@ def controlled(body: QuantumCircuit, values: Sequence[Any]) -> Any:
 
 
 def other_gate(
-    name: str, width: int, matrix: Callable[[], Any] | None, parts: Callable[[], QuantumCircuit | None]
+    name: str,
+    width: int,
+    matrix: Callable[[], Any] | None,
+    parts: Callable[[], QuantumCircuit | None],
+    *,
+    is_built_in: bool,
 ) -> Gate | None:
     """Return a gate that Qiskit lacks, or None if it has neither a matrix nor parts.
 
     Its framework's simulator goes by the `matrix`, whose first qubit is the leftmost. A device needs the
     `parts`, but those may lose the global phase or be an approximation. So they must show that they agree.
+    Where the matrix is too large, only a gate that `is_built_in` is believed, since the tests compare those.
     """
     if matrix is not None and not width:
         return standard("global_phase", float(np.angle(np.ravel(matrix())[0])))
     body = None if matrix is not None and width == 1 else parts()
-    if matrix is None or (body is not None and width > MAX_COMPARED_QUBITS):
+    if matrix is None or (body is not None and width > MAX_MATRIX_QUBITS and is_built_in):
         return None if body is None else as_gate(name, body)
     if width > MAX_MATRIX_QUBITS:
+        cause = (
+            "is known only by its matrix" if body is None else "has a matrix that may differ from its gates"
+        )
         raise LimitError(
-            f"The gate {name!r} is known only by its matrix, on {width} qubits; the limit is"
-            f" {MAX_MATRIX_QUBITS}. Give its gates instead."
+            f"The gate {name!r} {cause}, on {width} qubits; the limit for a matrix is {MAX_MATRIX_QUBITS}."
+            " Give its gates instead."
         )
     wanted = Operator(np.asarray(matrix(), dtype=complex)).reverse_qargs().data
-    if body is not None:
-        found = Operator(lower(body)).data
-        phase = float(np.angle(np.vdot(found, wanted)))
-        if np.allclose(found * np.exp(1j * phase), wanted, rtol=0, atol=1e-12):
-            body.global_phase += phase
-            return as_gate(name, body)
+    if body is not None and (phase := lacking_phase(body, wanted)) is not None:
+        body.global_phase += phase
+        return as_gate(name, body)
     return UnitaryGate(wanted, label=name, check_input=False)  # Lowering checks it.
+
+
+def lacking_phase(body: QuantumCircuit, matrix: np.ndarray) -> float | None:
+    """Return the global phase that makes `body` equal to `matrix`, if any. A random input shows it."""
+    vector = np.exp(1j * np.random.default_rng(0).uniform(0, 2 * np.pi, len(matrix)))
+    found, wanted = Statevector(vector).evolve(lower(body)).data, matrix @ vector
+    phase = float(np.angle(np.vdot(found, wanted)))
+    return phase if np.allclose(found * np.exp(1j * phase), wanted, rtol=0, atol=1e-11) else None
 
 
 class Symbols:
     """SymPy's expressions as Qiskit's, with one `Parameter` for each name."""
 
     def __init__(self) -> None:
-        self._parameter = functools.cache(Parameter)
+        self.named = functools.cache(Parameter)
 
     def __call__(self, value: Any) -> Any:
         if not getattr(value, "free_symbols", None):
             return float(value)
         if value.is_Symbol:
-            return self._parameter(value.name)
+            return self.named(value.name)
         kind, parts = type(value).__name__, [self(part) for part in value.args]
         if kind in _FUNCTIONS:
             return getattr(parts[0], _FUNCTIONS[kind])()

@@ -35,6 +35,8 @@ class Places:
 
     def is_scratch(self, path: str) -> bool:
         """`path` is absolute."""
+        if not self._scratch:
+            return False
         while path not in self._scratch:
             if (parent := os.path.dirname(path)) == path:
                 return False

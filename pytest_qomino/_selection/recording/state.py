@@ -58,6 +58,24 @@ class _Legacy:
     imports: set[str] = field(default_factory=set)
 
 
+@dataclass(slots=True, kw_only=True)
+class _Author:
+    """The `test`, the import of a `module`, or whatever else has just changed shared state.
+
+    Attributes:
+        usage: What it ran itself.
+        everything: All that it depends on.
+        changes: Gets a signature for each change.
+    """
+
+    test: str
+    module: str
+    usage: Usage
+    everything: Usage
+    signature: str
+    changes: Changes
+
+
 class SharedState:
     def __init__(self, observer: Observer, modules: Modules) -> None:
         self.variables = Variables(observer.places.is_scratch)
@@ -107,7 +125,25 @@ class SharedState:
         self._inherit(exchange, trace, names)
         for variable in overwritten:
             self._legacies.pop(variable.name, None)
-        self._bequeath(exchange, trace, [usage, *behind], changed, test=test, module=module)
+        settings, configurers = self._changed_settings(trace), self._configurers(usage, module)
+        if changed or settings or configurers or trace.output:
+            everything = Usage.union([usage, *behind, *exchange.inherited.values()])
+            if trace.output is not None:
+                trace.output.add(everything)
+            author = _Author(
+                test=test,
+                module=module,
+                usage=usage,
+                everything=Usage(modules={module}) if module else everything,
+                signature=_signature(usage),
+                changes=exchange.changes,
+            )
+            for name in settings:
+                self._leave_everything(author, name)
+            if configurers:
+                self._leave_in_libraries(author, configurers)
+            for variable, before in changed.items():
+                self._leave_in_variable(author, variable, before)
         return exchange
 
     def _has_state(self, variable: Variable) -> bool:
@@ -127,62 +163,45 @@ class SharedState:
         if compiled := self._compiled_among(names):
             exchange.inherited["a function that a library compiles"] = Usage(dict.fromkeys(compiled, 0))
 
-    def _bequeath(
-        self,
-        exchange: Exchange,
-        trace: Trace,
-        usages: list[Usage],
-        changed: dict[Variable, Fingerprint | None],
-        *,
-        test: str,
-        module: str,
-    ) -> None:
-        usage = usages[0]
-        settings = self._changed_settings(trace)
-        configurers = self._configurers(usage, module)
-        if not (changed or settings or configurers or trace.output):
+    def _leave_in_libraries(self, author: _Author, configurers: list[Block]) -> None:
+        if author.module:
+            self._leave_everything(author, PROCESS)
             return
-        everything = Usage.union([*usages, *exchange.inherited.values()])
-        if trace.output is not None:
-            trace.output.add(everything)
-        if module:
-            everything = Usage(modules={module})
+        source = Usage(dict.fromkeys(configurers, 0))
+        if computing := [block for block in configurers if block.computes_setting]:
+            source.add(self._with_callees(computing, author.usage))
+        self._leave_part(author, PROCESS, source, signatures=[_signature(source)])
 
-        def leave(name: str, source: Usage, signatures: Iterable[str] = ()) -> None:
-            legacy = self._legacies.setdefault(name, _Legacy())
-            has_grown = legacy.usage.add(source)
-            if module:
-                legacy.imports.add(module)
-            elif test and source is everything:
-                legacy.last_test = test
-            elif test and has_grown:
-                legacy.fillers.add(test)
-            exchange.changes.setdefault(name, []).extend(sorted(signatures) or [_signature(source)])
+    def _leave_in_variable(self, author: _Author, variable: Variable, before: Fingerprint | None) -> None:
+        if variable.is_replaced_code:  # No earlier record lists the functions and classes that it names.
+            variable.is_replaced_code = False
+            if author.module:
+                self._leave_everything(author, PROCESS)
+            author.changes.setdefault(PROCESS, []).append(digest(variable.name))
+        if author.module or variable.seen is None or not (function := _wrapped_function(variable)):
+            self._leave_everything(author, variable.name)
+            return
+        old_entries = before.digests if before else None
+        new_entries = sorted((variable.seen.digests or frozenset()) - (old_entries or frozenset()))
+        if ran := [block for block in author.usage.blocks if block.name == function]:
+            source = self._with_callees(ran, author.usage)
+            self._leave_part(author, variable.name, source, signatures=new_entries or [_signature(source)])
+        elif old_entries and new_entries:  # It changed a result that it got from the cache.
+            self._leave_everything(author, variable.name)
 
-        for name in settings:
-            leave(name, everything)
-        if configurers and module:
-            leave(PROCESS, everything)
-        elif configurers:
-            source = Usage(dict.fromkeys(configurers, 0))
-            if computing := [block for block in configurers if block.computes_setting]:
-                source.add(self._with_callees(computing, usage))
-            leave(PROCESS, source)
-        for variable, before in changed.items():
-            if variable.is_replaced_code:  # No earlier record lists the functions and classes that it names.
-                variable.is_replaced_code = False
-                if module:
-                    leave(PROCESS, everything)
-                exchange.changes.setdefault(PROCESS, []).append(digest(variable.name))
-            if variable.seen and (name := _wrapped_function(variable)) and not module:
-                callers = [block for block in usage.blocks if block.name == name]
-                old, new = before.digests if before else None, variable.seen.digests
-                if callers:
-                    leave(variable.name, self._with_callees(callers, usage), (new or set()) - (old or set()))
-                elif new and old and not new <= old:  # It changed a result that it got from the cache.
-                    leave(variable.name, everything)
-            else:
-                leave(variable.name, everything)
+    def _leave_everything(self, author: _Author, name: str) -> None:
+        legacy = self._legacies.setdefault(name, _Legacy())
+        legacy.usage.add(author.everything)
+        legacy.last_test = author.test or legacy.last_test
+        if author.module:
+            legacy.imports.add(author.module)
+        author.changes.setdefault(name, []).append(author.signature)
+
+    def _leave_part(self, author: _Author, name: str, source: Usage, *, signatures: list[str]) -> None:
+        legacy = self._legacies.setdefault(name, _Legacy())
+        if legacy.usage.add(source) and author.test:
+            legacy.fillers.add(author.test)
+        author.changes.setdefault(name, []).extend(signatures)
 
     def _changed_settings(self, trace: Trace) -> set[str]:
         """Return the names for what it left changed of files, the environment and the working folder."""

@@ -41,13 +41,10 @@ class Usage:
         return total
 
     def add(self, other: "Usage") -> bool:
-        """Return whether it now depends on more."""
+        """Return whether it now depends on more. What is passed on needs neither masks nor readers."""
         size = self._size()
-        for block, mask in other.blocks.items():
-            self.blocks[block] = self.blocks.get(block, 0) | mask
-        for key, read in other.inputs.items():
-            known = self.inputs.get(key, read)
-            self.inputs[key] = Read(known.value, known.readers | read.readers)
+        self.blocks.update(other.blocks)
+        self.inputs = other.inputs | self.inputs
         self.modules |= other.modules
         self.listed |= other.listed
         self.names |= other.names

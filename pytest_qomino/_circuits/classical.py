@@ -144,18 +144,22 @@ def moved(node: Any, new: Callable[[Any], Any]) -> Any:
         return new(node)
     if isinstance(node, expr.Var):
         return new(node) if node.standalone else expr.Var(new(node.var), node.type)
+    operands: list[Any] = []
     if isinstance(node, expr.Unary):
-        node = expr.Unary(node.op, moved(node.operand, new), node.type)
+        operands = [moved(node.operand, new)]
+        node = expr.Unary(node.op, *operands, node.type)
     elif isinstance(node, expr.Binary):
-        node = expr.Binary(node.op, moved(node.left, new), moved(node.right, new), node.type)
+        operands = [moved(node.left, new), moved(node.right, new)]
+        node = expr.Binary(node.op, *operands, node.type)
     elif isinstance(node, expr.Cast):
-        node = expr.Cast(moved(node.operand, new), node.type, implicit=node.implicit)
+        operands = [moved(node.operand, new)]
+        node = expr.Cast(*operands, node.type, implicit=node.implicit)
     elif isinstance(node, expr.Index):
-        target, index = moved(node.target, new), moved(node.index, new)
+        target, index = operands = [moved(node.target, new), moved(node.index, new)]
         if isinstance(index, expr.Value) and isinstance(target, expr.Var) and not target.standalone:
             return expr.lift(target.var[_place(node, index.value)])
         node = expr.Index(target, index, node.type)
-    if next(iter(expr.iter_vars(node)), None) is not None:
+    if not all(isinstance(operand, expr.Value) for operand in operands):
         return node
     value = evaluate(node, Memory(), {})
     return expr.Value(bool(value) if node.type.kind is types.Bool else value, node.type)

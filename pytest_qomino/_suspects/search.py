@@ -14,7 +14,7 @@ from qiskit import QuantumCircuit
 from pytest_qomino._assertions.assertion import Assertion
 from pytest_qomino._core.errors import Unfit
 from pytest_qomino._core.limits import NARROW_WIRES
-from pytest_qomino._core.suspect import Suspect
+from pytest_qomino._core.suspect import Blame, Suspect
 from pytest_qomino._diagnosis.outline import Node, Outline
 from pytest_qomino._engines.cancellation import cancellation_of
 from pytest_qomino._oracles.result import Result
@@ -72,6 +72,7 @@ class Searcher:
         self._lines = lines_of(outline)
         self._nodes, self._is_first_pass = outline.nodes, True
         self._without: dict[Node, float] = {}
+        self._is_guided = self._follow(failure.blamed())
         # A slip in a line seldom changes just one of its many gates.
         self._part_prices = {
             node: min(_PART, math.log(len(nodes)))
@@ -79,6 +80,16 @@ class Searcher:
             if line.place and line.is_gate_call and (nodes := line.nodes)
             for node in nodes
         }
+
+    def _follow(self, blames: Iterable[Blame]) -> bool:
+        """Put first the lines that the failure's own evidence points to. Tell whether there are any."""
+        weights: dict[str | Node, float] = {}
+        for blame in sorted(blames, key=lambda blame: blame.weight):
+            node = self._outline.at(blame.path)
+            weights[node.place or node] = blame.weight
+        self._nodes = sorted(self._nodes, key=lambda node: -weights.get(node.place or node, 0))
+        self._lines.sort(key=lambda line: -weights.get(line.place or "", 0))
+        return any(line.place in weights for line in self._lines)
 
     def run(self) -> None:
         budget, findings = self._budget, self._findings
@@ -165,11 +176,11 @@ class Searcher:
     def _sweep(self, scorer: Scorer, tried: list[Candidate]) -> None:
         """Try each family of changes. Gates come first whose dropping helps, since those are often wrong."""
         budget = self._budget
-        with budget.stage(0.25):
+        with budget.stage(0.05 if self._is_guided else 0.25):
             self._try(map(singles.dropped, self._nodes), scorer, tried)
         scores = {candidate.node: round(candidate.score, 9) for candidate in tried}
         nodes = sorted(self._nodes, key=lambda node: -scores.get(node, scorer.base))
-        with budget.stage(0.3):
+        with budget.stage(0.8 if self._is_guided else 0.3):
             self._try(singles.measurements(self._outline), scorer, tried)
             for line in self._lines:
                 self._try(loop_slips(line), scorer, tried)

@@ -6,9 +6,10 @@ import numpy as np
 
 from pytest_qomino._core.errors import Unfit
 from pytest_qomino._core.limits import MAX_COMPARED_MATRIX_QUBITS
+from pytest_qomino._core.message import bitstring
 from pytest_qomino._diagnosis.clues import Clue
 from pytest_qomino._engines._processes import agreed
-from pytest_qomino._exact.comparison import Comparison, random_state, sum_of_basis_states
+from pytest_qomino._exact.comparison import Comparison, random_state
 from pytest_qomino._questions.agreement import FINEST_INFIDELITY, Agreement, Witness
 from pytest_qomino._questions.contract import Answer, Engine
 from pytest_qomino._questions.processes import Channel, Process, SameProcess, inputs_of
@@ -16,6 +17,7 @@ from pytest_qomino._states.reading import vector_of_label
 
 _RARE = 1e-6  # How seldom a direction has that much less than its share of a random state.
 _MAX_TERMS = 64
+_RANDOM = "a random input"
 _DOUBT = "it rests on one random input, which hides an error less than once in a million"
 
 
@@ -50,7 +52,7 @@ class Matrices(Engine[SameProcess], answers=(SameProcess,)):
             is_label = (label for label in labels if np.array_equal(vector_of_label(label), worst.root[:, 0]))
             label = next(is_label, None)
             witness = _witness_of(worst.root) if label is None else Witness({label: 1})
-        return Answer(_differing(question, comparison, witness, worst.root), method)
+        return Answer(_tried(question, comparison, witness, worst.root), method)
 
 
 class RandomInput(Engine[SameProcess], answers=(SameProcess,)):
@@ -77,10 +79,16 @@ class RandomInput(Engine[SameProcess], answers=(SameProcess,)):
             return Answer(agreed(question, 1 - on_random.distance), "random input", _DOUBT)
         if tolerance.infidelity < min(FINEST_INFIDELITY, on_random.distance):
             return Answer(Agreement(holds=False), "statevector")
-        for witness, column in _likely_witnesses(question, on_random, random):
-            comparison = on_random if column is random else _compared(actual, expected, column)
-            if not tolerance.accepts(comparison.fidelity()):
-                return Answer(_differing(question, comparison, witness, None), "statevector")
+        found_on_random = _tried(question, on_random, _witness_of(random)._replace(words=_RANDOM), None)
+        likely = _likely_witnesses(question, on_random, random)
+        del on_random, random  # At the limit of width, each array takes a quarter of a gigabyte.
+        for witness in likely:
+            column = sum(vector_of_label(label) * amplitude for label, amplitude in witness.terms.items())
+            found = _tried(question, _compared(actual, expected, np.reshape(column, (-1, 1))), witness, None)
+            if not found.holds:
+                return Answer(found, "statevector")
+        if not found_on_random.holds:
+            return Answer(found_on_random, "statevector")
         raise Unfit("the two are too close to tell apart by a few inputs")
 
 
@@ -96,38 +104,32 @@ def _simple_labels(width: int) -> Iterator[str]:
             yield (rest * place + letter).ljust(width, rest)
 
 
-def _likely_witnesses(
-    question: SameProcess, on_random: Comparison, random: np.ndarray
-) -> Iterator[tuple[Witness, np.ndarray]]:
+def _likely_witnesses(question: SameProcess, on_random: Comparison, random: np.ndarray) -> list[Witness]:
+    width = question.num_inputs
     if question.undone is None:
-        for letter in "0+1":
-            label = letter * question.num_inputs
-            yield Witness({label: 1}), vector_of_label(label)[:, None]
-    else:
-        (residue,) = on_random.residues
-        errors = (np.abs(residue.reshape(-1, len(random), residue.shape[3])) ** 2).sum(axis=(0, 2))
-        most_hurt, least_hurt = int(errors.argmax()), int((errors / np.abs(random[:, 0]) ** 2).argmin())
-        for indices in ([most_hurt], [most_hurt, least_hurt]):
-            column = sum_of_basis_states(indices, len(random))
-            yield _witness_of(column), column
-    yield _witness_of(random)._replace(words="a random input"), random
+        return [Witness({letter * width: 1}) for letter in "0+1"]
+    (residue,) = on_random.residues
+    errors = (np.abs(residue.reshape(-1, len(random), residue.shape[3])) ** 2).sum(axis=(0, 2))
+    most_hurt = bitstring(int(errors.argmax()), width)
+    least_hurt = bitstring(int((errors / np.abs(random[:, 0]) ** 2).argmin()), width)
+    if most_hurt == least_hurt:
+        return [Witness({most_hurt: 1})]
+    return [Witness({most_hurt: 1}), Witness(dict.fromkeys(sorted([most_hurt, least_hurt]), 0.5**0.5))]
 
 
 def _witness_of(column: np.ndarray) -> Witness:
     sizes, width = np.abs(column[:, 0]), len(column).bit_length() - 1
     largest = np.flatnonzero(sizes > sizes.max() / 100)[:_MAX_TERMS]
-    return Witness({format(index, f"0{width}b"): complex(column[index, 0]) for index in largest})
+    return Witness({bitstring(index, width): complex(column[index, 0]) for index in largest})
 
 
-def _differing(
+def _tried(
     question: SameProcess, comparison: Comparison, witness: Witness, root: np.ndarray | None
 ) -> Agreement:
-    return Agreement(
-        holds=False,
-        fidelity=comparison.fidelity(root),
-        witness=witness,
-        explain=lambda: _about_clbits(question.actual, comparison, root),
-    )
+    """Return whether the two agree on one input, with the evidence against it."""
+    fidelity, clues = comparison.fidelity(root), _about_clbits(question.actual, comparison, root)
+    holds = question.tolerance.accepts(fidelity)
+    return Agreement(holds=holds, fidelity=fidelity, witness=witness, explain=clues.copy)
 
 
 def _about_clbits(actual: Process, comparison: Comparison, root: np.ndarray | None) -> list[Clue]:

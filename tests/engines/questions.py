@@ -21,6 +21,7 @@ from pytest_qomino._exact.outcomes import Readout
 from pytest_qomino._exact.steps import steps_of
 from pytest_qomino._questions.agreement import OnlyRotationsAreMissing, Tolerance
 from pytest_qomino._questions.bits import MapsBits
+from pytest_qomino._questions.codes import UnseenFaults
 from pytest_qomino._questions.hamiltonians import Commutes, HasOrder, IsExponential
 from pytest_qomino._questions.parities import BrokenFlows, OddParities
 from pytest_qomino._questions.processes import Outputs, Process, SameProcess
@@ -35,6 +36,7 @@ from pytest_qomino._questions.states import (
 )
 from pytest_qomino._states.reading import state_of_label
 from pytest_qomino._states.state import Placed, State
+from tests.codes.test_distance import random_model, true_distance
 from tests.twins import hamiltonian_cases
 from tests.twins.twin import CLBITS, Generator, embedded, reduced
 
@@ -364,3 +366,15 @@ def broken_flows(seed):
             assert worst > 1e-6 if average > 1e-6 else worst < 1e-4
 
     return BrokenFlows(process_of(one, range(CLBITS)), flows, TOLERANCE), test
+
+
+@asking(UnseenFaults)
+def unseen_faults(seed):
+    model, distance = random_model(seed), 2 + seed % 4
+
+    def test(found):
+        fewest = true_distance(model)
+        assert (found is None) == (fewest is None or fewest >= distance)
+        assert found is None or fewest <= len(found.symptoms) < distance
+
+    return UnseenFaults(model, distance), test

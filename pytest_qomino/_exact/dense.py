@@ -9,7 +9,7 @@ import numpy as np
 from pytest_qomino._core.errors import Unfit, UsageError
 from pytest_qomino._core.limits import MAX_BRANCHES, MAX_STATEVECTOR_WIRES, MAX_STATEVECTOR_WORK, NARROW_WIRES
 from pytest_qomino._core.progress import progress
-from pytest_qomino._exact.simulator import NEGLIGIBLE, Simulator, pauli_sequence
+from pytest_qomino._exact.simulator import NEGLIGIBLE, Simulator
 from pytest_qomino._exact.steps import Gate, GateSequence
 
 _FUSE_FROM_WIRES = 15
@@ -120,9 +120,15 @@ class Dense(Simulator):
     def pauli_mean(self, paulis: Mapping[int, str]) -> float:
         if any(letter != "Z" and wire not in self._axes for wire, letter in paulis.items()):
             return 0.0
-        other = self.copy()
-        other.run(pauli_sequence({wire: letter for wire, letter in paulis.items() if wire in self._axes}))
-        return float(np.vdot(self.rows(self.wires), other.rows(self.wires)).real)
+        # X and Y exchange the halves of their axis, Z and Y negate the second, and Y = -i Z X.
+        letters = [paulis.get(wire, "I") for wire in self._axes]
+        halves = tuple([slice(None, None, -1 if letter in "XY" else 1) for letter in letters])
+        products = self._tensor.conj() * self._tensor[halves]
+        for axis in reversed(range(len(letters))):
+            if letters[axis] in "YZ":
+                before = (slice(None),) * axis
+                products = products[*before, 0] - products[*before, 1]
+        return float(((-1j) ** (letters.count("Y") % 4) * products.sum()).real)
 
     def rows(self, wires: Sequence[int]) -> np.ndarray:
         rest = [wire for wire in self.wires if wire not in wires]

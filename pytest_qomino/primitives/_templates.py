@@ -19,10 +19,11 @@ from pytest_qomino._circuits.binding import Binding
 from pytest_qomino._circuits.blocks import blocks_of
 from pytest_qomino._circuits.lowering import Lowering
 from pytest_qomino._circuits.private import is_from_transpiler
-from pytest_qomino._circuits.program import Program, read_program, walk
+from pytest_qomino._circuits.program import Program, walk
 from pytest_qomino._circuits.size import refuse_too_large, refuse_too_wide
 from pytest_qomino._circuits.wiring import busy_wires
 from pytest_qomino._core.errors import LimitError, UsageError, shown
+from pytest_qomino._devices.compiling.as_given import has_timed_box
 from pytest_qomino._devices.device import Device
 from pytest_qomino._devices.experiment import Compiled, Experiment
 from pytest_qomino._exact.steps import Step, steps_of
@@ -32,19 +33,11 @@ _KEPT_COMPILATIONS = 8  # Of each template.
 _PLAIN_CLASSES = (Measure, Barrier, Reset, Delay)
 
 
-class _Sampled(Program):
-    """A Sampler's program. A measurement that a delay follows is not moved past that delay, to the end."""
-
-    @functools.cached_property
-    def _final(self) -> dict[int, CircuitInstruction]:
-        return self._last_measurements(passed_over=("barrier",))
-
-
 class _Observed(Program):
     """An Estimator's program. All its measurements happen before the observable is measured."""
 
     @functools.cached_property
-    def _final(self) -> dict[int, CircuitInstruction]:
+    def final_instructions(self) -> dict[int, CircuitInstruction]:
         return {}
 
 
@@ -56,12 +49,12 @@ class Template:
     """
 
     def __init__(self, program: Program, parameters: Sequence[Parameter]) -> None:
-        self.program = program
+        self.program = replace(program, source=program.source.copy())  # The user may change the original.
         self.size = 100 + len(program.block.instructions)
         self.wires = busy_wires(self.program.body).union(self.program.final_measurements.values())
         names = self.program.body.count_ops()
         is_dynamic = "measure" in names or "store" in names or self.program.body.has_control_flow_op()
-        self.keeps_clbits = isinstance(program, _Sampled) and is_dynamic
+        self.keeps_clbits = is_dynamic and not isinstance(program, _Observed)
         self._place_of = {parameter: place for place, parameter in enumerate(parameters)}
         self._formulas = set(_formulas_in(self.program.body)) if parameters else set()
         self.compiled = functools.lru_cache(_KEPT_COMPILATIONS)(self._compiled)
@@ -75,7 +68,7 @@ class Template:
         return Bound(self, values)
 
     def assigned(self, circuit: QuantumCircuit, values: np.ndarray) -> QuantumCircuit:
-        """Bind the body, or what it was compiled to. Either may have lost some of the parameters."""
+        """Bind the program, or what it was compiled to. Either may have lost some of the parameters."""
         if not circuit.num_parameters:
             return circuit
         return circuit.assign_parameters(values[[self._place_of[one] for one in circuit.parameters]].tolist())
@@ -117,8 +110,10 @@ class Bound:
 
     @property
     def program(self) -> Program:
-        """The program of `body`."""
-        return replace(self.template.program, block=read_program(self.body, Binding(), "The circuit").block)
+        """The template's program, with these values."""
+        program = self.template.program
+        whole = self.template.assigned(program.block.circuit(program.frame), self.values)
+        return replace(program, block=Lowering(whole).whole(whole))
 
     @functools.cached_property
     def steps(self) -> list[Step]:
@@ -145,6 +140,8 @@ class Bound:
         whole = template.compiled(device, level, placed)
         qubit_of = dict(zip(placed, whole.measured, strict=True))
         circuit = template.assigned(whole.circuit, self.values)
+        if device.is_hardware and whole.experiment is not None:  # It may be sent the program itself.
+            whole = replace(whole, experiment=replace(whole.experiment, program=self.program))
         return replace(whole, circuit=circuit, measured=tuple(qubit_of[wire] for wire in wires), cache={})
 
 
@@ -204,21 +201,22 @@ _latest = _Latest()
 def _template_of(circuit: QuantumCircuit, is_sampled: bool) -> Template:
     """A definition can change unseen, so a circuit that holds one is lowered each time, and known by that."""
     refuse_too_wide(circuit.num_qubits, "The circuit")
+    kind = Program if is_sampled else _Observed
     program, parameters = None, tuple(circuit.parameters)
     if (contents := _plain_contents(circuit)) is None:
-        program = _lowered(circuit, is_sampled)
-        contents = _lowered_contents(program.block.circuit(program.frame))
+        program = _lowered(circuit, kind)
+        contents = _lowered_contents(program.block.circuit(program.frame)), has_timed_box(program)
     placing = None if circuit.layout is None else is_from_transpiler(circuit.layout)
     bits = (tuple(circuit.qubits), tuple(circuit.clbits), tuple(circuit.cregs))
     key = (is_sampled, placing, bits, parameters, contents)
     if (template := _latest.take(key)) is None:
-        template = Template(program or _lowered(circuit, is_sampled), parameters)
+        template = Template(program or _lowered(circuit, kind), parameters)
         _latest.add(key, template)
     return template
 
 
-def _lowered(circuit: QuantumCircuit, is_sampled: bool) -> Program:
-    """The program keeps no `source`, which the user may change, and no phase, which no measurement sees."""
+def _lowered(circuit: QuantumCircuit, kind: type[Program]) -> Program:
+    """The program has no global phase, which no measurement sees, so that need not be bound."""
     if circuit.num_input_vars:
         names = [variable.name for variable in circuit.iter_input_vars()]
         raise UsageError(
@@ -227,8 +225,7 @@ def _lowered(circuit: QuantumCircuit, is_sampled: bool) -> Program:
     refuse_too_large(circuit)
     lowering = Lowering(circuit, keeps_symbols=True)
     block, wires = lowering.whole(circuit)._replace(phase=0.0), tuple(range(circuit.num_qubits))
-    kind = _Sampled if is_sampled else _Observed
-    return kind(lowering.frame, lowering.frame, block, wires, wires, ())
+    return kind(circuit, lowering.frame, block, wires, wires, ())
 
 
 def _plain_contents(circuit: QuantumCircuit) -> Hashable | None:

@@ -82,10 +82,10 @@ def call_of(maker: str, device: str, kind: str, width: int) -> Callable[[], obje
     return call
 
 
-def timed(call: Callable[[], object]) -> tuple[float, float]:
+def timed(call: Callable[[], object], *, may_stop: bool = False) -> tuple[float, float]:
     """Return the time of the first call, and the median of later ones."""
     first = cpu_seconds(call)[0]
-    if first > 1:
+    if first > 1 and may_stop:
         return first, first
     return first, statistics.median(cpu_seconds(call)[0] for _ in range(21 if first < 0.03 else 3))
 
@@ -99,7 +99,7 @@ def time_peer(*row: Any) -> float:
     resource.setrlimit(
         resource.RLIMIT_CPU, (math.ceil(time.process_time()) + MAX_SECONDS, resource.RLIM_INFINITY)
     )
-    return timed(call)[1]
+    return timed(call, may_stop=True)[1]
 
 
 @functools.cache

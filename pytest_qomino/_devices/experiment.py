@@ -172,8 +172,11 @@ def numbers_of(bits: np.ndarray) -> list[int]:
 
 def rows_of(outcomes: Sequence[int], width: int) -> np.ndarray:
     """Return the table that has one row of `width` bits for each outcome."""
-    size = width // 8 + 1
-    packed = np.frombuffer(b"".join([outcome.to_bytes(size, "little") for outcome in outcomes]), np.uint8)
+    size = max(8, width // 8 + 1)
+    if width < 64:
+        packed = np.array(outcomes, "<u8").view(np.uint8)
+    else:
+        packed = np.frombuffer(b"".join([one.to_bytes(size, "little") for one in outcomes]), np.uint8)
     return np.unpackbits(packed.reshape(-1, size), axis=1, count=width, bitorder="little").view(bool)
 
 

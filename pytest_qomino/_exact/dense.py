@@ -76,7 +76,7 @@ class Dense(Simulator):
     def run(self, sequence: GateSequence) -> None:
         wires = {wire for gate in sequence.gates for wire in gate.wires}.union(self._axes)
         is_wide = len(wires) >= _FUSE_FROM_WIRES
-        gates = list(_fused(sequence)) if is_wide else sequence.gates
+        gates = list(_fused(sequence)) if is_wide else _with_runs_merged(sequence.gates)
         for done, (matrix, targets, controls) in enumerate(gates):
             if is_wide:
                 progress(done, len(gates), f"steps of a {len(wires)}-qubit statevector")
@@ -186,6 +186,24 @@ def pure_state(table: np.ndarray) -> np.ndarray | None:
 def _refuse_past_limit(num_wires: int) -> None:
     if num_wires > MAX_STATEVECTOR_WIRES:
         raise Unfit(f"a statevector holds at most {MAX_STATEVECTOR_WIRES} qubits")
+
+
+def _with_runs_merged(gates: list[Gate]) -> list[Gate]:
+    """Multiply one-qubit gates that follow each other. That takes a tenth of the time of applying one."""
+    merged: list[Gate] = []
+    open_runs: dict[int, int] = {}  # By wire, the index in `merged` of a one-qubit gate that is its last.
+    for gate in gates:
+        matrix, wires, controls = gate
+        if len(wires) != 1 or controls:
+            for wire in wires + controls:
+                open_runs.pop(wire, None)
+            merged.append(gate)
+        elif (index := open_runs.get(wires[0])) is not None:
+            merged[index] = Gate(matrix.dot(merged[index].matrix), wires)
+        else:
+            open_runs[wires[0]] = len(merged)
+            merged.append(gate)
+    return merged
 
 
 def _fused(sequence: GateSequence) -> Iterator[Gate]:

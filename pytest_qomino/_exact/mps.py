@@ -10,10 +10,11 @@ from typing import Self
 
 import numpy as np
 
+from pytest_qomino._circuits.gates import PAULIS
 from pytest_qomino._core.errors import OverBudget, Unfit
 from pytest_qomino._core.limits import MAX_BOND
 from pytest_qomino._core.progress import progress
-from pytest_qomino._exact.simulator import Simulator, pauli_sequence
+from pytest_qomino._exact.simulator import Simulator
 from pytest_qomino._exact.steps import GateSequence, without_controls
 
 _MAX_ENTRIES = 2**24
@@ -69,12 +70,17 @@ class MatrixProduct(Simulator):
         return complex(product[0, 0])
 
     def pauli_mean(self, paulis: Mapping[int, str]) -> float:
-        other = self.copy()
-        other.run(pauli_sequence(paulis))
-        overlap = np.ones((1, 1))
-        for bra, ket in zip(self._sites, other._sites, strict=True):
-            overlap = np.tensordot(bra.conj(), np.tensordot(overlap, ket, 1), ([0, 1], [0, 1]))
-        return float(overlap[0, 0].real)
+        """The isometries outside the span of the string and the centre cancel."""
+        matrices = {self._order.index(wire): PAULIS[letter] for wire, letter in paulis.items()}
+        first, last = min([self._centre, *matrices]), max([self._centre, *matrices])
+        overlap = np.eye(len(self._sites[first]))
+        for place in range(first, last + 1):
+            bra = self._sites[place]
+            ket = matrices[place] @ bra if place in matrices else bra
+            left, _, right = bra.shape
+            carried = overlap.dot(ket.reshape(left, -1)).reshape(-1, right)
+            overlap = bra.reshape(-1, right).conj().T.dot(carried)
+        return float(overlap.trace().real)
 
     def _transform(self, wires: Sequence[int], change: Callable[[np.ndarray], np.ndarray]) -> None:
         """Bring `wires` together, where they then stay, and replace their rows of amplitudes."""

@@ -2,7 +2,7 @@
 
 import functools
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from pytest_qomino._devices.experiment import Counts
 from pytest_qomino._devices.noise.stated_errors import TargetErrors
 from pytest_qomino._devices.sampling.fake_device import FakeDevice
 from pytest_qomino._devices.targets import open_target
+from pytest_qomino._exact.dense import gate_cost
 from pytest_qomino._exact.simulator import NEGLIGIBLE, Simulator
 from pytest_qomino._exact.steps import Gate, GateSequence
 from pytest_qomino._questions.planner import ask
@@ -20,6 +21,7 @@ from pytest_qomino._questions.states import Amplitudes, Means
 from pytest_qomino._states.state import Placed, State
 from pytest_qomino.primitives._templates import Bound
 
+_COST_OF_A_SAMPLER = 50_000  # In microseconds, for a wide and shallow circuit.
 _ZEROS = Placed(State(0, ()), ())
 _TO_Z = {"X": np.array([[1, 1], [1, -1]], complex) / 2**0.5, "Y": np.array([[1, -1j], [1, 1j]]) / 2**0.5}
 
@@ -36,6 +38,13 @@ def exact_means(bound: Bound, strings: Sequence[Mapping[int, str]]) -> list[floa
     # Light cones need the program. They gain nothing on a narrow circuit.
     program = bound.program if len(bound.template.wires) > NARROW_WIRES else None
     return ask(Means(Run(_ZEROS, bound.steps, program), strings)).value
+
+
+def suits_a_statevector(bound: Bound, wires: Iterable[int]) -> bool:
+    """Tell whether that is quicker than to compile the circuit and draw from the noiseless device."""
+    width = len(bound.template.wires.union(wires))
+    cost = len(bound.template.program.body.data) * gate_cost(width)
+    return width <= NARROW_WIRES or cost <= _COST_OF_A_SAMPLER
 
 
 def statevectors(bound: Bound, wires: Sequence[int]) -> Sequence[Simulator]:

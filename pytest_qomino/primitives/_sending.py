@@ -24,7 +24,13 @@ from pytest_qomino._devices.providers.jobs import executions
 from pytest_qomino._devices.user_devices import QueuedDevice
 from pytest_qomino._exact import cones
 from pytest_qomino._oracles.runner import Runner
-from pytest_qomino.primitives._noiseless import counts_from, exact_means, noiseless_device, statevectors
+from pytest_qomino.primitives._noiseless import (
+    counts_from,
+    exact_means,
+    noiseless_device,
+    statevectors,
+    suits_a_statevector,
+)
 from pytest_qomino.primitives._templates import Bound
 
 T = TypeVar("T")
@@ -91,6 +97,8 @@ class Sender:
         """Tell whether these wires can be measured together in good time."""
         if len(bound.template.wires.union(wires)) <= NARROW_WIRES:
             return True
+        if self.is_noiseless and suits_a_statevector(bound, wires):
+            return True
         return self._runner.is_quick(self._compiled(bound, wires))
 
     def counts(self, draws: Sequence[Draw]) -> list[Counts]:
@@ -116,7 +124,7 @@ class Sender:
             return self._queued(self.device.submit_in_order, draws, seed)
         random = np.random.default_rng(derived_seed(seed, "order"))  # Simulated shots are alike in any order.
         pairs = zip(self._simulated(draws, seed), draws, strict=True)
-        return [random.permutation(table_of(counts, draw.width)) for counts, draw in pairs]
+        return [table_of(counts, draw.width)[random.permutation(draw.shots)] for counts, draw in pairs]
 
     def estimates(self, draws: Sequence[Draw]) -> list[Estimate]:
         """Return the mean of the `terms` of each draw."""
@@ -187,11 +195,11 @@ class Sender:
 
     def _without_noise(self, draws: list[Draw], seed: int, hear: Callable[[int], None]) -> list[Counts]:
         """A statevector is quickest for a narrow circuit, and it holds some that the samplers cannot."""
-        template = draws[0].bound.template
-        if template.keeps_clbits:
+        bound = draws[0].bound
+        if bound.template.keeps_clbits:
             return self._on_device(draws, seed, hear)
         first, second = _from_statevectors, self._on_device
-        if len(template.wires.union(*(draw.axes for draw in draws))) > NARROW_WIRES:
+        if not suits_a_statevector(bound, set().union(*(draw.axes for draw in draws))):
             first, second = second, first
         try:
             return first(draws, seed, hear)

@@ -1,21 +1,31 @@
-"""Does a circuit commute with an observable? Carry its Pauli strings through the gates, or use matrices."""
+"""Does a circuit commute with an observable? Carry it through the gates, try an input, or use matrices."""
 
+import itertools
 import math
+import random
 from collections.abc import Sequence
 
 import numpy as np
 
-from pytest_qomino._core.errors import OverBudget, Unfit
+from pytest_qomino._core.errors import LimitError, OverBudget, Unfit
 from pytest_qomino._core.limits import MAX_CARRIED_TERMS, MAX_CARRYING_WORK, MAX_COMPARED_MATRIX_QUBITS
 from pytest_qomino._exact.steps import touched_wires
 from pytest_qomino._hamiltonians.carrying import Carried, Transfer, fused_transfers
 from pytest_qomino._hamiltonians.conservation import Bounds, commutator_bounds, working_zeros
-from pytest_qomino._hamiltonians.sums import moved, one_norm, operator_of, wires_of
+from pytest_qomino._hamiltonians.eigenstates import heaviest_axes, label_of, mean_of
+from pytest_qomino._hamiltonians.sums import letters_of, moved, one_norm, operator_of, wires_of
 from pytest_qomino._questions.contract import Answer, Engine
 from pytest_qomino._questions.hamiltonians import Broken, Commutes, Conserved
+from pytest_qomino._questions.planner import ask
 from pytest_qomino._questions.processes import Process, inputs_of
+from pytest_qomino._questions.runs import Run
+from pytest_qomino._questions.states import Means
+from pytest_qomino._states.reading import state_of_label
+from pytest_qomino._states.state import Placed
 
 _GATE_COST, _TERM_COST = 20, 0.05  # The second is for each gate.
+_START_OF_MEANS, _PATIENCE = 200_000, 5  # By then a right circuit has passed.
+_ROUNDING_OF_A_MEAN = 1e-6
 _CUTOFF = 1e-6  # As a share of what is allowed.
 _ROUNDING = 2e-15  # As a share of the largest coefficient.
 _FEW_TERMS, _GROWTH_IN_A_BLOCK = 1000, 8
@@ -75,6 +85,35 @@ class PauliPropagation(Engine[Commutes], answers=(Commutes,)):
             if not low <= allowed < high:
                 break
         return Bounds(low, high)
+
+
+class ChangedMean(Engine[Commutes], answers=(Commutes,)):
+    """One input on which the mean changes proves a bug. A simulator may follow it where strings spread."""
+
+    def cost(self, question: Commutes) -> float:
+        return _START_OF_MEANS + _PATIENCE * PauliPropagation().cost(question)
+
+    def answer(self, question: Commutes, budget: float) -> Answer[Broken | None]:
+        starts, ends, num_inputs, _ = question.placement
+        draw = random.Random(0)
+        for is_random, (which, (terms, allowed)) in itertools.product(
+            (False, True), enumerate(question.observables)
+        ):
+            axes = heaviest_axes(terms)
+            bits = [
+                draw.randrange(2) if is_random and place < num_inputs else 0 for place in range(len(starts))
+            ]
+            run = Run(Placed(state_of_label(label_of(axes, bits)), starts), [question.gates])
+            strings = [letters_of(pauli) for pauli in moved(terms, ends)]
+            try:
+                means = ask(Means(run, strings), MAX_CARRYING_WORK / 2)
+            except (OverBudget, LimitError):
+                break
+            change = abs(np.dot(means.value, list(terms.values())) - mean_of(terms, axes, bits))
+            norm = float(change) - _ROUNDING_OF_A_MEAN * one_norm(terms.values())
+            if norm > allowed:
+                return Answer(Broken(which, norm), means.method)
+        raise Unfit
 
 
 class CommutatorMatrix(Engine[Commutes], answers=(Commutes,)):

@@ -21,7 +21,7 @@ from pytest_qomino._core.suspect import Blame
 from pytest_qomino._diagnosis.clues import Clue
 from pytest_qomino._exact.steps import GateSequence
 from pytest_qomino._hamiltonians.blame import breaking_gates, likely_preparations
-from pytest_qomino._hamiltonians.eigenstates import SameValues, common_axes, measured_together
+from pytest_qomino._hamiltonians.eigenstates import SameValues, common_axes, label_of, measured_together
 from pytest_qomino._hamiltonians.parts import NO_GATES
 from pytest_qomino._hamiltonians.sums import PauliSum, moved, pauli_on, smallest_coefficient
 from pytest_qomino._oracles.conserved import KeptValueRule
@@ -35,7 +35,6 @@ from pytest_qomino._states.reading import state_of_label
 _NUM_INPUTS = 4
 _ROUNDING = 4e-15  # For each gate, as a share of the largest coefficient.
 _PASS_WORK, _PASS_WORK_FOR_A_GATE = 100_000, 200  # Microseconds: ample for a circuit that is right.
-_EIGENSTATES = {"X": "+-", "Y": "rl", "Z": "01"}
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -253,10 +252,10 @@ class ConservesAssertion(PauliSumAssertion, kind=Conserves):
         axes, placement = common_axes(sums), self.placement
         assert axes is not None
         bits = runner.random.integers(2, size=placement.num_inputs).tolist()
-        letters = {
-            self.qubits[place]: _EIGENSTATES[axes.get(place, "Z")][bit] for place, bit in enumerate(bits)
-        }
-        label = "".join(letters.get(qubit, "0") for qubit in reversed(range(len(self.qubits))))
+        by_qubit = dict(
+            zip(self.qubits, reversed(label_of(axes, bits + [0] * len(self.ancillas))), strict=True)
+        )
+        label = "".join(by_qubit[qubit] for qubit in sorted(by_qubit, reverse=True))
         onto_z = QuantumCircuit(len(axes))
         for index, axis in enumerate(axes.values()):
             if axis == "Y":

@@ -27,6 +27,7 @@ from pytest_qomino._hamiltonians.blame import gates_before, rotations_near, wron
 from pytest_qomino._hamiltonians.order import COEFFICIENT_TOLERANCE, Order, WrongTerm, wrong_angles
 from pytest_qomino._hamiltonians.parts import MAX_ORDER, parts_of
 from pytest_qomino._hamiltonians.sums import exponential, moved, narrowed, scaled
+from pytest_qomino._oracles.choosing import oracle_for
 from pytest_qomino._oracles.result import Result
 from pytest_qomino._oracles.runner import Runner
 from pytest_qomino._questions.agreement import Agreement, Tolerance
@@ -100,7 +101,9 @@ class EvolvesAssertion(PauliSumAssertion, kind=Evolves):
 
     @classmethod
     def idle_for(cls, expected: Evolves) -> tuple[str, ...]:
-        return ("atol", "min_fidelity") if isinstance(expected.time, ParameterExpression) else ("atol",)
+        if isinstance(expected.time, ParameterExpression):
+            return ("oracle", "atol", "min_fidelity")
+        return ("oracle", "atol")
 
     def read(self, expected: Evolves) -> None:
         self._refuse_initial(expected)
@@ -328,7 +331,7 @@ class EvolvesAssertion(PauliSumAssertion, kind=Evolves):
 
     def noisy(self, runner: Runner) -> Result:
         """A circuit that is proved right is held to its own gates. So Trotter error is not called noise."""
-        case = self.case
+        case = replace(self.case, oracle=oracle_for(replace(self.settings, oracle="adaptive")))
         if runner.is_proven:
             result = _Mirrors((case.program, ()), replace(case, qubits=None, clbits=None)).noisy(runner)
             if self._time_name is None:

@@ -1,9 +1,35 @@
 """Observables that one product basis measures: each state of that basis has a value, and so has each shot."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from pytest_qomino._hamiltonians.sums import PauliSum, letters_of, smallest_coefficient
+
+_LETTERS_OF_STATES = {"X": "+-", "Y": "rl", "Z": "01"}
+
+
+def label_of(axes: Mapping[int, str], bits: Sequence[int]) -> str:
+    """Return the label of the product state that has `bits[place]` along each place's axis, or else Z."""
+    letters = [_LETTERS_OF_STATES[axes.get(place, "Z")][bit] for place, bit in enumerate(bits)]
+    return "".join(reversed(letters))
+
+
+def mean_of(terms: PauliSum, axes: Mapping[int, str], bits: Sequence[int]) -> float:
+    """Return the mean of a sum in that state."""
+    mean = 0.0
+    for pauli, coefficient in terms.items():
+        letters = letters_of(pauli)
+        if all(letter == axes.get(place, "Z") for place, letter in letters.items()):
+            mean += coefficient * (-1) ** sum(bits[place] for place in letters)
+    return mean
+
+
+def heaviest_axes(terms: PauliSum) -> dict[int, str]:
+    """Return, for each place, the letter of the largest term on it."""
+    axes: dict[int, str] = {}
+    for pauli in sorted(terms, key=lambda pauli: abs(terms[pauli])):
+        axes |= letters_of(pauli)
+    return axes
 
 
 def common_axes(sums: Sequence[PauliSum]) -> dict[int, str] | None:

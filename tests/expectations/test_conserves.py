@@ -3,7 +3,7 @@ from random import Random
 import pytest
 from qiskit import QuantumCircuit, transpile
 from qiskit.circuit import Parameter
-from qiskit.circuit.library import XXPlusYYGate
+from qiskit.circuit.library import XXPlusYYGate, efficient_su2
 from qiskit.quantum_info import SparsePauliOp
 from qiskit.transpiler import CouplingMap
 from qiskit_aer import AerSimulator
@@ -49,6 +49,12 @@ def test_growth_that_later_gates_undo_is_no_bug(monkeypatch):
         UsageError, match=r"between 0 and .* It stops at instruction 0: u.*unless later gates"
     ):
         check(scrambler.compose(scrambler.inverse()), Conserves(number(14)))
+
+
+def test_faults_in_every_layer_are_proved_by_one_input():
+    ansatz = efficient_su2(WIDTH)
+    verdict = check(ansatz, Conserves(number(WIDTH)), parameters=[1.0] * ansatz.num_parameters)
+    assert (verdict.outcome, verdict.method, verdict.proved) == ("bug", "matrix product state", True)
 
 
 def test_unbound_parameters_are_sampled():

@@ -120,7 +120,7 @@ def test_a_change_of_basis_that_is_not_undone_is_blamed():
         circuit.h([site, site + 1])
     del circuit.data[-1]
     verdict = check(circuit, Evolves({"IXX": 1, "XXI": 1}, TIME))
-    assert "not the identity at t = 0" in verdict.reason
+    assert "not the identity at time = 0" in verdict.reason
     assert verdict.suspects[0].gate == "instruction 6: h on qubit 2"
 
 
@@ -137,9 +137,8 @@ def test_library_gates_controls_and_openqasm_keep_the_symbol():
     hamiltonian, circuit = heisenberg(3), QuantumCircuit(3)
     circuit.append(PauliEvolutionGate(hamiltonian, TIME, synthesis=SuzukiTrotter(2)), range(3))
     assert order_of(circuit, hamiltonian) == 2
-    step = Parameter("step")  # OpenQASM renames "t", which is a gate there.
-    text = qasm3.dumps(formula(hamiltonian, step, order=2))
-    assert check(text, Evolves(SparseObservable(hamiltonian), step, order=2)).passed
+    text = qasm3.dumps(formula(hamiltonian, TIME, order=2))
+    assert check(text, Evolves(SparseObservable(hamiltonian), TIME, order=2)).passed
     controlled = QuantumCircuit(2)
     controlled.append(RZGate(2 * TIME).control(1, annotated=True), [0, 1])
     assert order_of(controlled, SparseObservable("Z1")) == 4
@@ -197,10 +196,10 @@ def test_commuting_terms_are_exact_at_any_width_and_time():
 def test_a_device_runs_a_proved_circuit_against_its_own_gates():
     hamiltonian = heisenberg(2)
     circuit, expected = formula(hamiltonian, TIME), Evolves(hamiltonian, TIME)
-    verdict = check(circuit, expected, backend="fake_manila", parameters={"t": 2.0})
+    verdict = check(circuit, expected, backend="fake_manila", parameters={"time": 2.0})
     assert verdict.passed
     assert 0 < verdict.device_error < 0.3
-    assert "The device ran it with t = 2." in str(verdict)
+    assert "The device ran it with time = 2." in str(verdict)
     with pytest.raises(UsageError, match="Counts alone cannot show an order"):
         check(circuit, expected, backend="fake_manila", exact=False)
 
@@ -223,10 +222,14 @@ def _one_gate(add):
     [
         (lambda c: c.measure(0, 0), {}, "This one has instruction 0: measure"),
         (lambda c: c.initialize("1"), {}, "without what prepares"),
-        (lambda c: c.rz(abs(TIME), 0), {}, "no real power series at t = 0"),
-        (lambda c: c.rz(1 / TIME, 0), {}, "no real power series at t = 0"),
+        (lambda c: c.rz(abs(TIME), 0), {}, "no real power series at time = 0"),
+        (lambda c: c.rz(1 / TIME, 0), {}, "no real power series at time = 0"),
         (lambda c: c.rz(Parameter("J"), 0), {}, r"unbound parameters: \['J'\]"),
-        (lambda c: c.append(HamiltonianGate(np.eye(2), TIME), [0]), {}, "must have a definition while 't'"),
+        (
+            lambda c: c.append(HamiltonianGate(np.eye(2), TIME), [0]),
+            {},
+            "must have a definition while 'time'",
+        ),
         (lambda c: None, {"initial": "1"}, "chooses the inputs itself"),
         (lambda c: None, {"global_phase": "check"}, "leaves out its global phase"),
     ],
@@ -246,7 +249,7 @@ def test_a_circuit_without_an_order_is_refused(add, arguments, message):
         ("Z", math.nan, 1, "a finite real number"),
         ("Z", TIME + 1, 1, "a multiple of it"),
         ("Z", TIME**2, 1, "a multiple of it"),
-        ("Z", Parameter("tt"), 1, "the circuit's parameters are .'t'."),
+        ("Z", Parameter("tt"), 1, "the circuit's parameters are .'time'."),
         ("Z", 0.5, 1, "unbound parameters"),
         ("Z", 1e12, 1, "Check the units"),
         ("I", TIME, 1, "a multiple of the identity"),

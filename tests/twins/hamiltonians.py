@@ -10,7 +10,7 @@ from qiskit.quantum_info import Operator, SparsePauliOp
 from qiskit.synthesis import LieTrotter, SuzukiTrotter
 from scipy.linalg import expm
 
-TIME = Parameter("t")
+TIME = Parameter("time")  # OpenQASM would rename "t", which is a gate there.
 BASES = (["cx", "u"], ["cz", "rz", "sx", "x"], ["ecr", "rz", "sx", "x"])
 _NUM_POINTS = 15
 

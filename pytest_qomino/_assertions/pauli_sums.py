@@ -132,10 +132,8 @@ class PauliSumAssertion(Assertion):
 
 def _first_event(program: Program) -> tuple[int, ...] | None:
     """Return the path of the first instruction that is neither a gate nor a final measurement."""
-    measurements = []
-    for instruction, path, *_ in program.block.instructions:
-        if instruction.name == "measure":
-            measurements.append(path)
-        elif not instruction.is_standard_gate() and instruction.name not in ("unitary", "mcx", *IDLING):
+    for index, (instruction, path, *_) in enumerate(program.block.instructions):
+        is_gate = instruction.is_standard_gate() or instruction.name in ("unitary", "mcx", *IDLING)
+        if not is_gate and index not in program.final_instructions:
             return path
-    return measurements[0] if len(measurements) > len(program.final_measurements) else None
+    return None

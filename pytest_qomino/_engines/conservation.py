@@ -40,9 +40,7 @@ class PauliPropagation(Engine[Commutes], answers=(Commutes,)):
 
     def answer(self, question: Commutes, budget: float) -> Answer[Broken | None]:
         transfers, placement = fused_transfers(question.gates.gates), question.placement
-        zeros = working_zeros(transfers, placement.zeros, placement.ends[: placement.num_inputs])
-        if len(placement.starts) > placement.num_inputs:
-            zeros = sorted({*zeros, *placement.starts[placement.num_inputs :]})
+        zeros = working_zeros(transfers, placement.zeros, placement.ends)
         unsettled = []
         for which, observable in enumerate(question.observables):
             low, high = self._bounds(question, observable, transfers, zeros, budget)

@@ -15,7 +15,7 @@ from pytest_qomino._assertions.sweep import SWEPT, failed_at, swept
 from pytest_qomino._circuits.blocks import Lowered
 from pytest_qomino._circuits.program import Program, read_program
 from pytest_qomino._core.arguments import ObservableLike, QubitsLike
-from pytest_qomino._core.errors import LimitError, OverBudget, UsageError
+from pytest_qomino._core.errors import LimitError, OverBudget, Unfit, UsageError
 from pytest_qomino._core.message import plural
 from pytest_qomino._core.suspect import Blame
 from pytest_qomino._diagnosis.clues import Clue
@@ -201,9 +201,11 @@ class ConservesAssertion(PauliSumAssertion, kind=Conserves):
         if self.is_routed:
             return []
         lowered, terms = self._lowered_gates(), moved(observable.terms, self.placement.starts)
-        return [
-            lowered[index].path for index in breaking_gates(self.gates.gates, terms, observable.allowed / 100)
-        ]
+        try:
+            indices = breaking_gates(self.gates.gates, terms, observable.allowed / 100)
+        except Unfit:
+            return []
+        return [lowered[index].path for index in indices]
 
     def _explain(self, paths: Sequence[tuple[int, ...]]) -> Iterator[Clue]:
         if paths:

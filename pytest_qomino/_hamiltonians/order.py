@@ -125,8 +125,8 @@ def _higher_order(rotations: Sequence[Generated], zeros: int, wanted: int) -> Or
                 commutators.deepen()
         paulis, (values, sizes) = _on_zeros(list(commutators.rows), commutators.expand(rotations), zeros)
         for power in range(1, commutators.depth + 1):
-            wrong_rows = np.flatnonzero(np.abs(values[:, power]) > tolerance * sizes[:, power])
-            wrong_rows = [row for row in wrong_rows.tolist() if paulis[row] != IDENTITY]
+            is_wrong = np.abs(values[:, power]) > tolerance * sizes[:, power]
+            wrong_rows = [row for row in np.flatnonzero(is_wrong).tolist() if paulis[row] != IDENTITY]
             if wrong_rows:
                 row = max(wrong_rows, key=lambda row: abs(values[row, power]))
                 origins = [one.origin for one in rotations if anticommuting(paulis[row], one.generator)]

@@ -1,5 +1,6 @@
 from random import Random
 
+import numpy as np
 import pytest
 from qiskit import QuantumCircuit, transpile
 from qiskit.circuit import Parameter
@@ -55,6 +56,14 @@ def test_faults_in_every_layer_are_proved_by_one_input():
     ansatz = efficient_su2(WIDTH)
     verdict = check(ansatz, Conserves(number(WIDTH)), parameters=[1.0] * ansatz.num_parameters)
     assert (verdict.outcome, verdict.method, verdict.proved) == ("bug", "matrix product state", True)
+
+
+def test_a_gate_too_wide_to_carry_terms_through_is_refused_in_a_wide_circuit():
+    circuit = QuantumCircuit(13)
+    circuit.cz(range(12), range(1, 13))
+    circuit.unitary(np.diag(np.exp(1j * np.arange(64) ** 2)), range(6))
+    with pytest.raises(UsageError, match="as a matrix on over 5 qubits"):
+        check(circuit, Conserves(number(13)))
 
 
 def test_unbound_parameters_are_sampled():

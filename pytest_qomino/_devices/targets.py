@@ -23,10 +23,11 @@ Link = tuple[int, int]
 LinksByGate = dict[str, dict[Link, InstructionProperties | None]]
 
 
-def open_target(gates: Iterable[str], num_qubits: int | None = None) -> Target:
+def open_target(gates: Iterable[str], num_qubits: int | None = None, *, has_jumps: bool = True) -> Target:
     """Return a simulator's target: these gates between any qubits, with resets, delays and control flow.
 
-    With `num_qubits` it has no `measure` yet, so that the caller can state its errors.
+    With `num_qubits` it has no `measure` yet, so that the caller can state its errors. Qiskit takes
+    no target for Clifford+T that `has_jumps`: `break_loop` and `continue_loop`.
     """
     classes = get_control_flow_name_mapping() | {"break_loop": BreakLoopOp, "continue_loop": ContinueLoopOp}
     target = Target(num_qubits=num_qubits)
@@ -34,7 +35,8 @@ def open_target(gates: Iterable[str], num_qubits: int | None = None) -> Target:
         places = {(qubit,): None for qubit in range(num_qubits)} if num_qubits else None
         target.add_instruction(STANDARD[name], places)
     for name in _DYNAMIC:
-        target.add_instruction(classes[name], name=name)
+        if has_jumps or name not in JUMPS:
+            target.add_instruction(classes[name], name=name)
     return target
 
 

@@ -12,6 +12,7 @@ from qiskit.circuit import CircuitInstruction, Measure, Qubit, SessionEquivalenc
 from qiskit.transpiler import PassManager, StagedPassManager, Target, generate_preset_pass_manager
 from qiskit.transpiler.passes import BasisTranslator, Optimize1qGatesDecomposition
 
+from pytest_qomino._circuits.gates import STANDARD_GATES
 from pytest_qomino._circuits.private import append
 from pytest_qomino._circuits.program import count_two_qubit_gates, walk
 from pytest_qomino._circuits.stretches import with_stretches
@@ -29,7 +30,7 @@ from pytest_qomino._devices.compiling.as_given import (
 from pytest_qomino._devices.compiling.costs import Costs
 from pytest_qomino._devices.compiling.in_place import InPlace
 from pytest_qomino._devices.compiling.layouts import nearby_stages, sabre_stages, was_routed
-from pytest_qomino._devices.compiling.stages import Toolchain
+from pytest_qomino._devices.compiling.stages import ROTATIONS, Toolchain
 from pytest_qomino._devices.experiment import (
     Z_BASIS,
     Basis,
@@ -252,13 +253,15 @@ class Compiler:
         if basis != Z_BASIS:
             circuit.u(basis[0] % (4 * math.pi), *basis[1:], 0)
         with _transpiling:
-            return list(self._lone_pass_manager.run(circuit).data)
+            return list(self._toolchain.run(self._lone_pass_manager, circuit).data)
 
     @functools.cached_property
     def _lone_pass_manager(self) -> PassManager:
         qubit = next(qubit for qubit in itertools.count() if qubit not in self._out_of_service)
         all_names = self._toolchain.target.operation_names
         names = [name for name in all_names if self.target.instruction_supported(name, (qubit,))]
+        if ROTATIONS.isdisjoint(names) and not self.provider.translation:  # Such as Clifford+T.
+            return generate_preset_pass_manager(1, basis_gates=sorted(STANDARD_GATES.keys() & names))
         translate = BasisTranslator(SessionEquivalenceLibrary, names)
         if self.provider.translation:
             translate = StagedPassManager(**self._toolchain.stages(1)).translation.to_flow_controller()

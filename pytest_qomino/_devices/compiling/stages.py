@@ -26,7 +26,7 @@ from pytest_qomino._devices.failures import refusing
 from pytest_qomino._devices.providers.rules import Provider
 from pytest_qomino._devices.targets import live_links, routing_target
 
-_ROTATIONS = frozenset(["rz", "p", "r", "u", "u1", "u3"])
+ROTATIONS = frozenset(["rz", "p", "r", "u", "u1", "u3"])
 
 
 class Toolchain:
@@ -92,7 +92,7 @@ def _stages_for(
         or provider.translation
         or provider.scheduled_for
         or is_unlinked
-        or _ROTATIONS.isdisjoint(target.operation_names)
+        or ROTATIONS.isdisjoint(target.operation_names)
     ):
         preset = generate_preset_pass_manager(
             level,

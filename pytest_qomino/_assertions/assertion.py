@@ -1,6 +1,7 @@
 """The contract of a kind of expectation. Nothing outside a kind's own file knows of that kind."""
 
 import copy
+import functools
 import importlib
 from abc import ABC, abstractmethod
 from dataclasses import replace
@@ -50,8 +51,7 @@ class Assertion(ABC):
     @staticmethod
     def kind_of(expected: Any) -> type["Assertion"]:
         """Return the class that judges `expected`."""
-        for module in _KINDS_WITHOUT_A_CLASS:
-            importlib.import_module(f"pytest_qomino._expectations.{module}")
+        _register_kinds_without_a_class()
         return next(_KINDS[kind] for kind in type(expected).__mro__ if kind in _KINDS)
 
     @classmethod
@@ -129,3 +129,9 @@ class Assertion(ABC):
             raise UsageError(
                 f"{kind} chooses the inputs itself. Leave initial out, or expect a state instead."
             )
+
+
+@functools.cache
+def _register_kinds_without_a_class() -> None:
+    for module in _KINDS_WITHOUT_A_CLASS:
+        importlib.import_module(f"pytest_qomino._expectations.{module}")

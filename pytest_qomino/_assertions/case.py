@@ -18,7 +18,7 @@ from pytest_qomino._diagnosis.ancillas import last_gates
 from pytest_qomino._diagnosis.branches import telling_clbits, wrong_results
 from pytest_qomino._diagnosis.clues import Clue
 from pytest_qomino._exact.outcomes import Readout
-from pytest_qomino._exact.steps import Step, steps_of
+from pytest_qomino._exact.steps import Step, steps_of_program
 from pytest_qomino._oracles.mirror import Mirror, Oracle
 from pytest_qomino._questions.planner import ask
 from pytest_qomino._questions.runs import Run
@@ -53,7 +53,7 @@ class Case:
     @cached_property
     def steps(self) -> list[Step]:
         """The program, for a simulator."""
-        return steps_of(self.program.body)
+        return steps_of_program(self.program)
 
     @cached_property
     def input(self) -> State:

@@ -1,5 +1,6 @@
 """Read an observable or a Hamiltonian, in any form that a user may give."""
 
+import itertools
 import math
 from collections.abc import Mapping
 
@@ -12,6 +13,7 @@ from pytest_qomino._core.errors import LimitError, UsageError, shown
 from pytest_qomino._core.limits import MAX_PAULI_TERMS
 from pytest_qomino._hamiltonians.sums import NOISE
 
+_LETTERS = np.array(list("IXZY"))
 _MAX_COEFFICIENT = 1e100  # Sums and squares must stay finite.
 
 
@@ -59,6 +61,14 @@ def read_observable(given: ObservableLike, kind: str, noun: str = "observable") 
         )
     _refuse_many_terms(len(observable), noun)
     return observable
+
+
+def letters_by_place(observable: SparsePauliOp) -> list[dict[int, str]]:
+    """Return the letters of each term, but for I. Qiskit's `to_sparse_list` makes a label of each first."""
+    codes = observable.paulis.x + 2 * observable.paulis.z
+    terms, places = codes.nonzero()
+    pairs = zip(places.tolist(), _LETTERS[codes[terms, places]].tolist(), strict=True)
+    return [dict(itertools.islice(pairs, size)) for size in np.bincount(terms, minlength=len(codes)).tolist()]
 
 
 def _refuse_many_terms(count: int, noun: str) -> None:

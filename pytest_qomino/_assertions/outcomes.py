@@ -1,50 +1,55 @@
 """What `Distribution` and `MostLikely` share: reading outcomes, and getting a circuit's own."""
 
-import functools
 import math
 import numbers
-import operator
+import re
 import sys
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
+import numpy as np
+
 from pytest_qomino._assertions.assertion import Assertion
 from pytest_qomino._circuits.clbits import read_clbits
-from pytest_qomino._core.errors import UsageError, is_whole, shown
+from pytest_qomino._core.errors import UsageError, shown
 from pytest_qomino._core.limits import NARROW_WIRES
 from pytest_qomino._core.message import bitstring, plural
 from pytest_qomino._core.settings import Settings
 from pytest_qomino._devices.experiment import Counts
 from pytest_qomino._diagnosis.aim import Aim, aim_at_outcomes
+from pytest_qomino._exact.chances import Chances, as_outcomes
 from pytest_qomino._exact.outcomes import Readout
 from pytest_qomino._exact.past import clbit_wire
 from pytest_qomino._oracles.outcome_rules import OutcomeRule
 from pytest_qomino._oracles.result import Result
 from pytest_qomino._oracles.runner import Runner
 from pytest_qomino._questions.states import Probabilities
-from pytest_qomino._states.reading import bits_of
+
+_BITS = re.compile("[01]*")
 
 
 def read_outcomes(keys: Iterable[Any], role: str) -> tuple[list[int], int | None]:
     """Return outcomes as numbers, and their width if they were given as bitstrings."""
     keys = list(keys)
     width = None
-    if all(map(is_whole, keys)):
-        outcomes = [int(key) for key in keys]
-    elif all(
-        isinstance(key, str) and key.startswith("0x") and not key[2:].strip("0123456789abcdef")
-        for key in keys
+    kinds = set(map(type, keys))  # There may be a million keys, so each test is of them all at once.
+    are_texts = all(issubclass(kind, str) for kind in kinds)
+    if all(issubclass(kind, numbers.Integral) and kind is not bool for kind in kinds) and (
+        min(keys, default=0) >= 0
     ):
+        outcomes = list(map(int, keys))
+    elif are_texts and all(key.startswith("0x") and not key[2:].strip("0123456789abcdef") for key in keys):
         outcomes = [int("0" + key[2:], 16) for key in keys]
     else:
-        texts = [bits_of(key) or "" if isinstance(key, str) else "" for key in keys]
-        if "" in texts or len(set(map(len, texts))) > 1:
+        texts = [key.replace(" ", "").replace("_", "") for key in keys] if are_texts else [""]
+        width = len(texts[0])
+        if not width or set(map(len, texts)) != {width} or not _BITS.fullmatch("".join(texts)):
             raise UsageError(
                 f"{role} names {shown(keys)}. Give bitstrings of one length, or else integers only."
             )
-        outcomes, width = [int(text, 2) for text in texts], len(texts[0])
+        outcomes = [int(text, 2) for text in texts]
     if not outcomes or len(set(outcomes)) < len(outcomes):
         raise UsageError(f"{role} names {shown(keys)}. Give at least one outcome, and each only once.")
     return outcomes, width
@@ -74,10 +79,13 @@ class OutcomeAssertion(Assertion):
         self._named, self._width = self.outcomes(expected)
 
     def place(self) -> None:
-        self._readout = self.case.described.outcome(self._width, functools.reduce(operator.or_, self._named))
-        if max(self._named) >> self._readout.width:
+        named = self._named
+        outcomes = named.outcomes if isinstance(named, Chances) else as_outcomes(named)
+        ones = int(np.bitwise_or.reduce(outcomes))
+        self._readout = self.case.described.outcome(self._width, ones)
+        if ones >> self._readout.width:
             bits = plural(self._readout.width, "bit")
-            raise UsageError(f"The outcome {max(self._named)} does not fit the circuit's {bits}.")
+            raise UsageError(f"The outcome {outcomes.max()} does not fit the circuit's {bits}.")
 
     def aim(self) -> Aim | None:
         named, readout = self._named, self._readout

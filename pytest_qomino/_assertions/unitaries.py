@@ -6,14 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from qiskit import QuantumCircuit
-from qiskit.circuit.library import UnitaryGate
 
 from pytest_qomino._assertions.processes import ProcessAssertion
 from pytest_qomino._assertions.tolerance import phased_table, within_atol
 from pytest_qomino._circuits.binding import Binding
 from pytest_qomino._circuits.program import Program, read_program
 from pytest_qomino._circuits.sources import as_circuit, is_circuit, is_gate
-from pytest_qomino._circuits.wiring import busy_wires, gates_only, on_wires
+from pytest_qomino._circuits.wiring import busy_wires, gates_only, is_gates, on_wires
 from pytest_qomino._core.errors import LimitError, UsageError
 from pytest_qomino._core.limits import NARROW_WIRES
 from pytest_qomino._core.message import bitstring, plural
@@ -24,7 +23,7 @@ from pytest_qomino._equivalence.routing import unrouted
 from pytest_qomino._exact.dense import Dense, column_wires
 from pytest_qomino._exact.entries import least_fidelity
 from pytest_qomino._exact.mixture import Branch
-from pytest_qomino._exact.steps import Gate, GateSequence, as_one_sequence, steps_of
+from pytest_qomino._exact.steps import Gate, GateSequence, as_one_sequence, steps_of, steps_of_program
 from pytest_qomino._oracles.result import Result
 from pytest_qomino._oracles.runner import Runner
 from pytest_qomino._questions.agreement import Tolerance, Witness, Written
@@ -40,17 +39,16 @@ _MAX_QUBITS_FOR_HINTS = 10
 
 
 class _Operator(NamedTuple):
-    """The operator as a lowered `circuit`; whether that ended in measurements; and its matrix as typed."""
+    """The operator as gates. They come from the matrix `typed`, or from a `program` on its own qubits."""
 
-    circuit: QuantumCircuit
-    is_measured: bool = False
+    gates: GateSequence
+    num_qubits: int
     typed: np.ndarray | None = None
+    program: Program | None = None
 
     @property
-    def gates(self) -> GateSequence:
-        sequence = as_one_sequence(steps_of(self.circuit))
-        assert sequence is not None
-        return sequence
+    def is_measured(self) -> bool:
+        return self.program is not None and bool(self.program.final_measurements)
 
 
 class GatesAssertion(ProcessAssertion):
@@ -73,7 +71,7 @@ class GatesAssertion(ProcessAssertion):
             )
         self._given = given.source if isinstance(given, Program) else given
         self._operator = _operator(given, case.binding)
-        if (width := self._operator.circuit.num_qubits) != len(self._acted_on):
+        if (width := self._operator.num_qubits) != len(self._acted_on):
             raise UsageError(
                 f"The Unitary acts on {plural(width, 'qubit')}, but is compared on {len(self._acted_on)}."
                 " Name the circuit's ancillas in clean_ancillas=, or the qubits that the operator acts on in"
@@ -175,8 +173,9 @@ class GatesAssertion(ProcessAssertion):
 
     def _image(self, label: str) -> Placed:
         """Return what the operator makes of an input."""
-        operator, label = self._operator.circuit, self.padded(label)
-        if "unitary" in operator.count_ops() and len(operator.data) == 1:
+        reference, label = self._operator.program, self.padded(label)
+        operator = None if reference is None else _on_its_own_qubits(reference)
+        if operator is None or ("unitary" in operator.count_ops() and len(operator.data) == 1):
             parties, state = state_of_label(label).parties, Dense()
             for place, qubit in enumerate(self._acted_on):
                 state.prepare(parties[qubit].as_vector(), (place,))
@@ -214,7 +213,11 @@ def _operator(given: Any, binding: Binding) -> _Operator:
         given = read_program(as_circuit(given, _ROLE), binding, _ROLE)
         given.refuse_two_meanings(_ROLE)
     if isinstance(given, Program):
-        return _Operator(_on_its_own_qubits(given), is_measured=bool(given.final_measurements))
+        is_in_place = not given.is_transpiled and not given.final_measurements and is_gates(given)
+        steps = steps_of_program(given) if is_in_place else steps_of(_on_its_own_qubits(given))
+        gates = as_one_sequence(steps)
+        assert gates is not None
+        return _Operator(gates, given.num_qubits, program=given)
     matrix = read_matrix(given, "Unitary", "a matrix, an Operator, a gate or a circuit")
     size = len(matrix)
     if matrix.shape != (size, size) or size.bit_count() != 1:
@@ -222,9 +225,9 @@ def _operator(given: Any, binding: Binding) -> _Operator:
             f"The Unitary has the shape {matrix.shape}. Give a square matrix of size 2^n; for an isometry,"
             " use Equivalent."
         )
-    circuit = QuantumCircuit(size.bit_length() - 1)
-    circuit.append(UnitaryGate(nearest_isometry(matrix, "Unitary"), check_input=False), circuit.qubits)
-    return _Operator(circuit, typed=matrix)
+    num_qubits = size.bit_length() - 1
+    gate = Gate(nearest_isometry(matrix, "Unitary"), tuple(range(num_qubits)))
+    return _Operator(GateSequence([gate]), num_qubits, typed=matrix)
 
 
 def _on_its_own_qubits(program: Program) -> QuantumCircuit:

@@ -55,10 +55,11 @@ class Program:
         """The lowered circuit without its final measurements."""
         return self.body_block.circuit(self.frame)
 
-    @property
+    @cached_property
     def body_block(self) -> Block:
         """The instructions of `body`, with their origins."""
-        final = self.final_instructions
+        if not (final := self.final_instructions):
+            return self.block
         rest = [one for index, one in enumerate(self.block.instructions) if index not in final]
         return Block(rest, self.block.phase)
 

@@ -9,6 +9,8 @@ from qiskit.circuit import Barrier, CircuitInstruction, Clbit
 from pytest_qomino._circuits.private import append
 from pytest_qomino._circuits.program import IDLING, Program, walk
 
+_OTHER_GATES = ("unitary", "mcx")
+
 
 def links_of(circuit: QuantumCircuit) -> set[tuple[int, int]]:
     """Return the pairs of wires that share a gate; a wider gate links its last wire with each other one."""
@@ -66,7 +68,7 @@ def gates_only(circuit: QuantumCircuit) -> QuantumCircuit | None:
     for instruction in circuit.data:
         if instruction.name in IDLING or (instruction.name == "reset" and instruction.qubits[0] not in used):
             continue
-        if not (instruction.is_standard_gate() or instruction.name in ("unitary", "mcx")):
+        if not (instruction.is_standard_gate() or instruction.name in _OTHER_GATES):
             return None
         used.update(instruction.qubits)
         append(gates, instruction)
@@ -82,7 +84,10 @@ def connected_parts(circuit: QuantumCircuit) -> Iterator[tuple[list[int], Quantu
 
 def is_gates(program: Program) -> bool:
     """Tell whether `program` is gates alone, before its final measurements."""
-    return gates_only(program.body) is not None and "reset" not in program.body.count_ops()
+    return all(
+        one.instruction.is_standard_gate() or one.instruction.name in (*_OTHER_GATES, *IDLING)
+        for one in program.body_block.instructions
+    )
 
 
 def never_measures(program: Program) -> bool:

@@ -2,12 +2,15 @@
 
 from typing import Any
 
+from pytest_qomino._core.errors import OverBudget
 from pytest_qomino._core.limits import MAX_BOND
-from pytest_qomino._exact.mps import MatrixProduct
+from pytest_qomino._exact.mps import MatrixProduct, count_splits
 from pytest_qomino._questions.contract import Answer, Engine
 from pytest_qomino._questions.runs import AboutTheEnd
 
-_START_COST, _GATE_COST = 500, 90
+_START_COST, _GATE_COST = 500, 40  # Most gates are on one wire, and are merged into others.
+_PASS_COST = 60
+_SPLIT_COST = 80
 _SMALL_BOND = 8  # Up to this, a gate costs about `_GATE_COST`.
 _COST_OF_A_CUBED_BOND = 0.1
 
@@ -18,11 +21,13 @@ class MatrixProductState(Engine[AboutTheEnd[Any]], answers=(AboutTheEnd,)):
     def cost(self, question: AboutTheEnd[Any]) -> float | None:
         if question.needs_amplitudes or not question.wires:
             return None
-        gates = _GATE_COST * (question.num_gates + len(question.axes))
+        gates = _GATE_COST * question.num_gates + _PASS_COST * len(question.axes)
         passes = question.count_passes(has_amplitudes=False) * _pass_cost(question)
         return question.num_branches * (_START_COST + gates + passes + question.num_amplitudes)
 
     def answer(self, question: AboutTheEnd[Any], budget: float) -> Answer[Any]:
+        if _SPLIT_COST * count_splits(question.run.all_steps, question.wires) > budget:
+            raise OverBudget
         affordable = (budget / (1 + question.num_gates) / _COST_OF_A_CUBED_BOND) ** (1 / 3)
         max_bond = int(min(MAX_BOND, max(_SMALL_BOND, affordable)))
         branches = question.run.branches(MatrixProduct(sorted(question.wires), max_bond), question.clbits)
@@ -30,4 +35,4 @@ class MatrixProductState(Engine[AboutTheEnd[Any]], answers=(AboutTheEnd,)):
 
 
 def _pass_cost(question: AboutTheEnd[Any]) -> float:
-    return _GATE_COST + 5 * len(question.wires)
+    return _PASS_COST + 3 * len(question.wires)

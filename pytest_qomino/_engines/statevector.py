@@ -15,7 +15,7 @@ class Statevector(Engine[AboutTheEnd[Any]], answers=(AboutTheEnd,)):
     def cost(self, question: AboutTheEnd[Any]) -> float:
         num_wires = len(question.wires)
         refuse_too_large(question.num_gates, num_wires)
-        passes = question.num_gates + 3 * question.count_passes(has_amplitudes=True)
+        passes = question.num_gates + 2 * question.count_passes(has_amplitudes=True)
         return passes * question.num_branches * gate_cost(num_wires)
 
     def answer(self, question: AboutTheEnd[Any], budget: float) -> Answer[Any]:

@@ -1,7 +1,7 @@
 """The statevector simulator."""
 
 import copy
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Self
 
 import numpy as np
@@ -9,11 +9,14 @@ import numpy as np
 from pytest_qomino._core.errors import Unfit, UsageError
 from pytest_qomino._core.limits import MAX_BRANCHES, MAX_STATEVECTOR_WIRES, MAX_STATEVECTOR_WORK, NARROW_WIRES
 from pytest_qomino._core.progress import progress
+from pytest_qomino._exact.means import pauli_means
+from pytest_qomino._exact.merging import in_groups, in_pairs, narrow_first
 from pytest_qomino._exact.simulator import NEGLIGIBLE, Simulator
 from pytest_qomino._exact.steps import Gate, GateSequence
 
-_FUSE_FROM_WIRES = 15
-_FUSED_WIRES = 5
+_GROUP_FROM_WIRES = 14
+_GROUP_WIRES = 5
+_LONG_RUN = 3
 
 
 class Dense(Simulator):
@@ -74,19 +77,17 @@ class Dense(Simulator):
         return copy.copy(self)
 
     def run(self, sequence: GateSequence) -> None:
-        wires = {wire for gate in sequence.gates for wire in gate.wires}.union(self._axes)
-        is_wide = len(wires) >= _FUSE_FROM_WIRES
-        gates = list(_fused(sequence)) if is_wide else _with_runs_merged(sequence.gates)
-        for done, (matrix, targets, controls) in enumerate(gates):
-            if is_wide:
-                progress(done, len(gates), f"steps of a {len(wires)}-qubit statevector")
-            rows, axes = self._rows(targets + controls)
-            if controls:
-                rows = rows.copy()
-                rows[-2:] = matrix @ rows[-2:]
-            else:
-                rows = matrix @ rows
-            self._store(rows, axes)
+        gates = in_pairs(sequence)
+        width = len(sequence.wires.union(self._axes))
+        if width < _GROUP_FROM_WIRES:
+            for gate in gates:
+                self._apply(gate)
+        else:
+            _refuse_past_limit(width)
+            groups = list(in_groups(narrow_first(gates, self._axes), _GROUP_WIRES))
+            for done, (group, wires) in enumerate(groups):
+                progress(done, len(groups), f"steps of a {width}-qubit statevector")
+                self._apply(group[0] if len(group) == 1 else _product(group, wires))
         if sequence.phase:
             self._tensor = self._tensor * sequence.factor
 
@@ -100,8 +101,8 @@ class Dense(Simulator):
         if len(wires) == 1 and wires[0] not in self._axes:
             self._tensor = self._tensor * vector[0].conjugate()
             return
-        rows, axes = self._rows(wires)
-        self._store(vector.conj() @ rows, axes[len(wires) :])
+        rows, others = self._rows(wires)
+        self._store(vector.conj() @ rows, others)
 
     def scale(self, factor: float) -> None:
         self._tensor = self._tensor * factor
@@ -118,31 +119,47 @@ class Dense(Simulator):
         return complex(self._tensor.flat[0])
 
     def pauli_mean(self, paulis: Mapping[int, str]) -> float:
-        if any(letter != "Z" and wire not in self._axes for wire, letter in paulis.items()):
-            return 0.0
-        # X and Y exchange the halves of their axis, Z and Y negate the second, and Y = -i Z X.
-        letters = [paulis.get(wire, "I") for wire in self._axes]
-        halves = tuple([slice(None, None, -1 if letter in "XY" else 1) for letter in letters])
-        products = self._tensor.conj() * self._tensor[halves]
-        for axis in reversed(range(len(letters))):
-            if letters[axis] in "YZ":
-                before = (slice(None),) * axis
-                products = products[*before, 0] - products[*before, 1]
-        return float(((-1j) ** (letters.count("Y") % 4) * products.sum()).real)
+        return self.pauli_means([paulis])[0]
+
+    def pauli_means(self, strings: Sequence[Mapping[int, str]]) -> list[float]:
+        bit_of = {wire: 1 << place for place, wire in enumerate(reversed(self._axes))}
+        return pauli_means(self._tensor.ravel(), bit_of, strings)
 
     def rows(self, wires: Sequence[int]) -> np.ndarray:
         rest = [wire for wire in self.wires if wire not in wires]
         return self._rows([*rest, *wires])[0].reshape(2 ** len(wires), -1)
 
+    def _apply(self, gate: Gate) -> None:
+        matrix, wires, controls = gate
+        if controls:
+            rows, others = self._rows(wires + controls)
+            rows = rows.copy()
+            rows[-2:] = matrix @ rows[-2:]
+            self._store(rows, [*reversed(wires + controls), *others])
+            return
+        held = [wire for wire in wires if wire in self._axes]
+        if len(held) < len(wires):  # Only the columns count in which the other wires are 0.
+            columns = [slice(None) if wire in held else 0 for wire in reversed(wires)]
+            matrix = matrix.reshape(-1, *[2] * len(wires))[:, *columns].reshape(len(matrix), -1)
+        rows, others = self._rows(held)
+        self._store(matrix @ rows, [*reversed(wires), *others])
+
     def _rows(self, wires: Sequence[int]) -> tuple[np.ndarray, list[int]]:
+        """Return a row for each value of `wires`, and the axes that number the columns."""
         tensor, axes = self._tensor, self._axes
         if fresh := [wire for wire in wires if wire not in axes]:
             _refuse_past_limit(len(fresh) + len(axes))
             tensor = np.zeros((2,) * len(fresh) + tensor.shape, dtype=complex)
             tensor[(0,) * len(fresh)] = self._tensor
             axes = fresh + axes
-        order = [*reversed(wires), *[wire for wire in axes if wire not in wires]]
-        return tensor.transpose([axes.index(wire) for wire in order]).reshape(2 ** len(wires), -1), order
+        order, others = [], list(range(len(axes)))
+        for wire in reversed(wires):
+            order.append(axes.index(wire))
+            others.remove(order[-1])
+        if len(axes) >= _GROUP_FROM_WIRES:
+            others = _long_run_last(others)
+        rows = tensor.transpose(order + others).reshape(2 ** len(wires), -1)
+        return rows, [axes[index] for index in others]
 
     def _store(self, amplitudes: np.ndarray, axes: list[int]) -> None:
         self._tensor, self._axes = amplitudes.reshape((2,) * len(axes)), axes
@@ -162,10 +179,8 @@ def column_wires(columns: np.ndarray) -> list[int]:
 
 
 def gate_cost(num_wires: int) -> float:
-    """Return about how many microseconds a gate takes. Wide statevectors gain by fusing gates."""
-    if num_wires < _FUSE_FROM_WIRES:
-        return 12 + 0.004 * 2**num_wires
-    return 45 + 0.002 * 2 ** min(num_wires, 64)
+    """Return about how many microseconds a gate takes, among others that it can be merged with."""
+    return 6 + 0.0015 * 2 ** min(num_wires, 64)
 
 
 def refuse_too_large(num_gates: int, num_wires: int) -> None:
@@ -188,43 +203,18 @@ def _refuse_past_limit(num_wires: int) -> None:
         raise Unfit(f"a statevector holds at most {MAX_STATEVECTOR_WIRES} qubits")
 
 
-def _with_runs_merged(gates: list[Gate]) -> list[Gate]:
-    """Multiply one-qubit gates that follow each other. That takes a tenth of the time of applying one."""
-    merged: list[Gate] = []
-    open_runs: dict[int, int] = {}  # By wire, the index in `merged` of a one-qubit gate that is its last.
-    for gate in gates:
-        matrix, wires, controls = gate
-        if len(wires) != 1 or controls:
-            for wire in wires + controls:
-                open_runs.pop(wire, None)
-            merged.append(gate)
-        elif (index := open_runs.get(wires[0])) is not None:
-            merged[index] = Gate(matrix.dot(merged[index].matrix), wires)
+def _product(gates: list[Gate], wires: Sequence[int]) -> Gate:
+    return Gate(matrix_of(GateSequence(gates), wires), tuple(wires))
+
+
+def _long_run_last(axes: list[int]) -> list[int]:
+    """NumPy copies a run of neighbouring axes in one loop if it comes last, and short loops are slow."""
+    runs: list[list[int]] = []
+    for axis in axes:
+        if runs and runs[-1][-1] == axis - 1:
+            runs[-1].append(axis)
         else:
-            open_runs[wires[0]] = len(merged)
-            merged.append(gate)
-    return merged
-
-
-def _fused(sequence: GateSequence) -> Iterator[Gate]:
-    """Merge neighbouring gates, since a pass over a large state costs about the same for any small matrix."""
-    waiting = sequence.gates
-    while waiting:
-        wires: set[int] = set()
-        blocked: set[int] = set()
-        taken: list[Gate] = []
-        left: list[Gate] = []
-        for gate in waiting[:200]:
-            on = {*gate.wires, *gate.controls}
-            if on & blocked or (taken and len(wires | on) > _FUSED_WIRES):
-                blocked |= on
-                left.append(gate)
-            else:
-                wires |= on
-                taken.append(gate)
-        waiting = left + waiting[200:]
-        yield (
-            taken[0]
-            if len(taken) == 1
-            else Gate(matrix_of(GateSequence(taken), sorted(wires)), tuple(sorted(wires)))
-        )
+            runs.append([axis])
+    if not runs or len(runs[-1]) >= _LONG_RUN:
+        return axes
+    return [axis for run in sorted(runs, key=len) for axis in run]

@@ -5,7 +5,7 @@ a wrong state or with unbounded time.
 """
 
 import copy
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Self
 
 import numpy as np
@@ -14,8 +14,9 @@ from pytest_qomino._circuits.gates import PAULIS
 from pytest_qomino._core.errors import OverBudget, Unfit
 from pytest_qomino._core.limits import MAX_BOND
 from pytest_qomino._core.progress import progress
+from pytest_qomino._exact.merging import in_pairs
 from pytest_qomino._exact.simulator import Simulator
-from pytest_qomino._exact.steps import GateSequence, without_controls
+from pytest_qomino._exact.steps import GateSequence, Step, without_controls
 
 _MAX_ENTRIES = 2**24
 _NEGLIGIBLE = 1e-11  # Of a singular value, relative to the largest; its square is far below rounding.
@@ -36,8 +37,9 @@ class MatrixProduct(Simulator):
         return other
 
     def run(self, sequence: GateSequence) -> None:
-        for done, whole in enumerate(sequence.gates):
-            progress(done, len(sequence.gates), "gates of a matrix product state")
+        gates = in_pairs(sequence)
+        for done, whole in enumerate(gates):
+            progress(done, len(gates), "gates of a matrix product state")
             for matrix, wires, _ in without_controls(whole):
                 if len(wires) == 1:  # A unitary on one site leaves it an isometry.
                     site = self._order.index(wires[0])
@@ -70,17 +72,27 @@ class MatrixProduct(Simulator):
         return complex(product[0, 0])
 
     def pauli_mean(self, paulis: Mapping[int, str]) -> float:
-        """The isometries outside the span of the string and the centre cancel."""
-        matrices = {self._order.index(wire): PAULIS[letter] for wire, letter in paulis.items()}
-        first, last = min([self._centre, *matrices]), max([self._centre, *matrices])
+        if not paulis:
+            return self.weight()
+        letters = {self._order.index(wire): letter for wire, letter in paulis.items()}
+        first, last = min(letters), max(letters)
+        self._move_centre(min(max(self._centre, first), last))  # The sites on either side then cancel.
         overlap = np.eye(len(self._sites[first]))
-        for place in range(first, last + 1):
-            bra = self._sites[place]
-            ket = matrices[place] @ bra if place in matrices else bra
-            left, _, right = bra.shape
-            carried = overlap.dot(ket.reshape(left, -1)).reshape(-1, right)
-            overlap = bra.reshape(-1, right).conj().T.dot(carried)
+        for index in range(first, last + 1):
+            bra = self._sites[index]
+            ket = PAULIS[letters[index]] @ bra if index in letters else bra
+            ket = overlap.dot(ket.reshape(len(ket), -1)).reshape(-1, ket.shape[2])
+            overlap = bra.reshape(ket.shape).conj().T.dot(ket)
         return float(overlap.trace().real)
+
+    def pauli_means(self, strings: Sequence[Mapping[int, str]]) -> list[float]:
+        """In the order of their sites, so that the centre crosses the state once."""
+        site_of = {wire: site for site, wire in enumerate(self._order)}
+        starts = [min(map(site_of.__getitem__, string), default=0) for string in strings]
+        means = [0.0] * len(strings)
+        for index in sorted(range(len(strings)), key=starts.__getitem__):
+            means[index] = self.pauli_mean(strings[index])
+        return means
 
     def _transform(self, wires: Sequence[int], change: Callable[[np.ndarray], np.ndarray]) -> None:
         """Bring `wires` together, where they then stay, and replace their rows of amplitudes."""
@@ -94,7 +106,7 @@ class MatrixProduct(Simulator):
         axes = [self._order.index(wire) - start + 1 for wire in reversed(wires)] + [0, len(wires) + 1]
         moved = block.transpose(axes)
         changed = change(moved.reshape(2 ** len(wires), -1)).reshape(moved.shape)
-        self._split(start, changed.transpose(np.argsort(axes)))
+        self._split(start, changed.transpose([axes.index(axis) for axis in range(len(axes))]))
 
     def _merge(self, start: int, count: int) -> np.ndarray:
         self._move_centre(min(max(self._centre, start), start + count - 1))
@@ -122,12 +134,25 @@ class MatrixProduct(Simulator):
         for here in range(self._centre, target):
             isometry, rest = np.linalg.qr(sites[here].reshape(-1, sites[here].shape[2]))
             sites[here] = isometry.reshape(-1, 2, len(rest))
-            sites[here + 1] = np.tensordot(rest, sites[here + 1], 1)
+            after = sites[here + 1]
+            sites[here + 1] = rest.dot(after.reshape(len(after), -1)).reshape(len(rest), 2, -1)
         for here in range(self._centre, target, -1):
             isometry, rest = np.linalg.qr(sites[here].reshape(sites[here].shape[0], -1).T)
             sites[here] = isometry.T.reshape(len(rest), 2, -1)
             sites[here - 1] = sites[here - 1] @ rest.T
         self._centre = target
+
+
+def count_splits(steps: Sequence[Step], wires: Collection[int]) -> int:
+    """Count the decompositions that the gates in `steps` take, with those that bring wires together."""
+    order, count = sorted(wires), 0
+    for step in steps:
+        for gate in in_pairs(step) if isinstance(step, GateSequence) else ():
+            first, *others = sorted(map(order.index, gate.wires + gate.controls)) or [0]
+            for site, position in enumerate(others, start=first + 1):
+                order.insert(site, order.pop(position))
+                count += 1 + position - site
+    return count
 
 
 def _svd(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

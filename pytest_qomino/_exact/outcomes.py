@@ -9,10 +9,12 @@ import numpy as np
 from pytest_qomino._core.errors import LimitError, OverBudget, Unfit
 from pytest_qomino._core.limits import MAX_OUTCOMES, MAX_SEARCH_STEPS
 from pytest_qomino._core.progress import progress
+from pytest_qomino._exact.chances import Chances, as_outcomes
 from pytest_qomino._exact.mixture import Branch
 from pytest_qomino._exact.simulator import NEGLIGIBLE, Simulator
 
 _LISTED_CHANCE = 0.01  # Once there is a rival, only outcomes this likely are worth looking for.
+_NUM_RIVALS = 4  # Of each statevector.
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ def probabilities(
     named: Collection[int],
     smallest_rival: float | None,
     max_steps: float,
-) -> dict[int, float]:
+) -> Chances:
     """Return the probabilities of the `named` outcomes, and of some others.
 
     With `smallest_rival`, another outcome that is at least that likely is among them if there is one: the
@@ -55,21 +57,28 @@ def probabilities(
     groups = defaultdict(list)
     for branch in branches:
         groups[readout.from_clbits(branch.memory.clbits)].append(branch.state)
-    found = dict.fromkeys(named, 0.0)
-    wire_places = readout.from_wires(2 ** len(readout.wires) - 1)
-    named_by_base = defaultdict(list)
-    for outcome in named:
-        named_by_base[outcome & ~wire_places].append(outcome)
+    has_amplitudes = all(states[0].has_amplitudes for states in groups.values())
+    outcomes = as_outcomes(named, readout.width)
+    clbit_places = readout.from_clbits(-1)
+    chances = np.zeros(len(outcomes))
+    rivals: dict[int, float] = {}
     for base, states in groups.items():
-        wanted = named_by_base[base]
-        if states[0].has_amplitudes:
-            found |= _from_statevectors(states, readout, base, wanted)
+        is_own = outcomes & clbit_places == base
+        if has_amplitudes:
+            chances[is_own], others = _from_statevectors(states, readout, outcomes[is_own])
         else:
-            found |= _search(states, readout, base, wanted, smallest_rival, max_steps)
-    return found
+            wanted = (outcomes[is_own] ^ base).tolist()
+            others = _search(states, readout, wanted, smallest_rival, max_steps)
+            chances[is_own] = [others.pop(bits, 0.0) for bits in wanted]
+        rivals |= {base | bits: chance for bits, chance in others.items()}
+    return Chances(
+        np.concatenate([outcomes, as_outcomes(rivals, readout.width)]),
+        np.concatenate([chances, list(rivals.values())]),
+        has_the_likeliest=has_amplitudes,
+    )
 
 
-def every_probability(branches: Sequence[Branch], readout: Readout, max_steps: float) -> dict[int, float]:
+def every_probability(branches: Sequence[Branch], readout: Readout, max_steps: float) -> Chances:
     """Return the probability of every outcome that can come."""
     found: dict[int, float] = defaultdict(float)
     wires = list(readout.wires.values())
@@ -81,12 +90,12 @@ def every_probability(branches: Sequence[Branch], readout: Readout, max_steps: f
             raise LimitError(
                 f"It has over {MAX_OUTCOMES:,} outcomes. Compare fewer qubits, with qubits=[...]."
             )
-    return dict(sorted(found.items()))
+    return Chances.from_dict(dict(sorted(found.items())))
 
 
 def _possible(state: Simulator, wires: Sequence[int], max_steps: float) -> Iterator[tuple[int, float]]:
     if state.has_amplitudes:
-        table = (np.abs(state.rows(wires)) ** 2).sum(axis=1)
+        table = _table(state, wires)
         indices = np.flatnonzero(table > NEGLIGIBLE)[: MAX_OUTCOMES + 1]
         yield from zip(indices.tolist(), table[indices].tolist(), strict=True)
         return
@@ -114,31 +123,37 @@ def _search_steps(max_steps: float) -> Iterator[int]:
     raise Unfit(f"listing its outcomes takes over {MAX_SEARCH_STEPS:,} steps")
 
 
+def _table(state: Simulator, wires: Sequence[int]) -> np.ndarray:
+    """Return the probability of each value of `wires`."""
+    parts = np.ascontiguousarray(state.rows(wires)).view(float)
+    table: np.ndarray = np.einsum("ij,ij->i", parts, parts)
+    return table
+
+
 def _from_statevectors(
-    states: list[Simulator], readout: Readout, base: int, wanted: list[int]
-) -> dict[int, float]:
+    states: list[Simulator], readout: Readout, wanted: np.ndarray
+) -> tuple[np.ndarray, dict[int, float]]:
+    """Return the probabilities of the `wanted` outcomes; and the likeliest others, without their clbits."""
     wires = list(readout.wires.values())
-    table = np.zeros(2 ** len(wires))
-    for state in states:
-        table += (np.abs(state.rows(wires)) ** 2).sum(axis=1)
-    count = min(len(table), len(wanted) + 4)
-    indices = np.argpartition(table, -count)[-count:].tolist()
-    if list(readout.wires) == list(range(len(wires))):  # An index is then its own part of the outcome.
-        indices += [outcome ^ base for outcome in wanted]
-        return dict(zip([base | index for index in indices], table[indices].tolist(), strict=True))
-    indices += [
-        sum((outcome >> place & 1) << i for i, place in enumerate(readout.wires)) for outcome in wanted
-    ]
-    return {base | readout.from_wires(index): float(table[index]) for index in indices}
+    table = _table(states[0], wires)
+    for state in states[1:]:
+        table += _table(state, wires)
+    if list(readout.wires) == list(range(len(wires))):
+        indices = wanted & len(table) - 1
+    else:
+        indices = sum((wanted >> place & 1) << index for index, place in enumerate(readout.wires))
+    indices = np.asarray(indices, dtype=np.intp)
+    chances, rivals = table[indices], {}
+    table[indices] = -1
+    for _ in range(min(_NUM_RIVALS, len(table) - len(indices))):
+        index = int(table.argmax())
+        rivals[readout.from_wires(index)] = float(table[index])
+        table[index] = -1
+    return chances, rivals
 
 
 def _search(
-    states: list[Simulator],
-    readout: Readout,
-    base: int,
-    wanted: list[int],
-    smallest: float | None,
-    max_steps: float,
+    states: list[Simulator], readout: Readout, wanted: list[int], smallest: float | None, max_steps: float
 ) -> dict[int, float]:
     """Fix the wires' bits one by one, and leave each prefix that is neither named nor likely."""
     order = list(readout.wires.items())
@@ -153,7 +168,7 @@ def _search(
         if (depth, bits) not in prefixes and depth and (smallest is None or weight < smallest):
             continue
         if depth == len(order):
-            found[base | bits] = sum(part.weight() for part in parts)
+            found[bits] = sum(part.weight() for part in parts)
             if (depth, bits) not in prefixes and smallest is not None:
                 smallest = max(smallest, _LISTED_CHANCE)
             continue

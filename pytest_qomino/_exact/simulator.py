@@ -58,6 +58,10 @@ class Simulator(ABC):
     def pauli_mean(self, paulis: Mapping[int, str]) -> float:
         """Return <state|P|state> for the Pauli string with these letters on these wires."""
 
+    def pauli_means(self, strings: Sequence[Mapping[int, str]]) -> list[float]:
+        """Return the same for each of many strings, which may share work."""
+        return [self.pauli_mean(string) for string in strings]
+
     @property
     def wires(self) -> list[int]:
         """The wires that may differ from 0."""

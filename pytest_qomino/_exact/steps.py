@@ -1,18 +1,21 @@
 """A lowered circuit as the steps that a simulator takes."""
 
 import cmath
-from collections.abc import Iterator, Mapping, Sequence
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from qiskit import QuantumCircuit
-from qiskit.circuit import CircuitInstruction
+from qiskit.circuit import CircuitInstruction, Clbit, Qubit
 from qiskit.circuit.library import MCXGate
 
 from pytest_qomino._circuits.gates import PAULIS
 from pytest_qomino._circuits.lowering import lower
-from pytest_qomino._circuits.program import IDLING
+from pytest_qomino._circuits.program import IDLING, Program
 
 
 class Gate(NamedTuple):
@@ -28,11 +31,18 @@ class Gate(NamedTuple):
 
 @dataclass(eq=False)
 class GateSequence:
-    """Gates in a row, times exp(i `phase`). `cache` lets a simulator keep its own form of them."""
+    """Gates in a row, times exp(i `phase`). Once it is in use, it must not change.
+
+    `cache` lets a simulator keep its own form of the gates.
+    """
 
     gates: list[Gate]
     phase: float = 0.0
     cache: dict[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def wires(self) -> frozenset[int]:
+        return frozenset([wire for _, wires, controls in self.gates for wire in wires + controls])
 
     @property
     def factor(self) -> complex:
@@ -64,6 +74,8 @@ class Event(NamedTuple):
 
 Step = GateSequence | Event
 
+_TRANSLATED: WeakKeyDictionary[Program, list[Step]] = WeakKeyDictionary()
+
 
 def steps_of(
     circuit: QuantumCircuit, wires: Sequence[int] | None = None, clbits: Sequence[int] | None = None
@@ -71,13 +83,36 @@ def steps_of(
     """Translate a lowered circuit, placed on `wires` and `clbits`."""
     wire_of = dict(zip(circuit.qubits, wires or range(circuit.num_qubits), strict=True))
     clbit_of = dict(zip(circuit.clbits, clbits or range(circuit.num_clbits), strict=True))
-    sequence = GateSequence([], float(circuit.global_phase))
+    return _steps(circuit.data, float(circuit.global_phase), wire_of, clbit_of)
+
+
+def steps_of_program(program: Program) -> list[Step]:
+    """Translate a program without its final measurements. Each is translated once."""
+    if program not in _TRANSLATED:
+        block, frame = program.body_block, program.frame
+        _TRANSLATED[program] = _steps(
+            [lowered.instruction for lowered in block.instructions],
+            float(block.phase) % math.tau,  # As a circuit holds it.
+            {qubit: wire for wire, qubit in enumerate(frame.qubits)},
+            {clbit: index for index, clbit in enumerate(frame.clbits)},
+        )
+    return list(_TRANSLATED[program])
+
+
+def _steps(
+    instructions: Iterable[CircuitInstruction],
+    phase: float,
+    wire_of: dict[Qubit, int],
+    clbit_of: dict[Clbit, int],
+) -> list[Step]:
+    sequence = GateSequence([], phase)
     steps: list[Step] = [sequence]
-    for instruction in circuit.data:
+    find_wire = wire_of.__getitem__
+    for instruction in instructions:
         name = instruction.name
         if name in IDLING:
             continue
-        on = tuple([wire_of[qubit] for qubit in instruction.qubits])
+        on = tuple(map(find_wire, instruction.qubits))
         if name == "global_phase":
             sequence.phase += float(instruction.params[0])
         elif instruction.is_standard_gate() or name in ("mcx", "unitary"):
@@ -117,8 +152,7 @@ def touched_wires(steps: Sequence[Step]) -> set[int]:
         if isinstance(step, Event):
             wires.update(step.wires)
         else:
-            for gate in step.gates:
-                wires.update(gate.wires, gate.controls)
+            wires |= step.wires
     return wires
 
 

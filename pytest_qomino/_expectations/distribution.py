@@ -1,17 +1,15 @@
 """`Distribution`."""
 
-import heapq
 import math
 import numbers
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from pytest_qomino._assertions.case import Case
-from pytest_qomino._assertions.outcomes import OutcomeAssertion, read_outcomes, reversed_bits
+from pytest_qomino._assertions.outcomes import OutcomeAssertion, read_outcomes
 from pytest_qomino._assertions.tolerance import gap_result
 from pytest_qomino._circuits.binding import Binding
 from pytest_qomino._circuits.program import read_program
@@ -21,6 +19,7 @@ from pytest_qomino._core.errors import LimitError, UsageError, shown
 from pytest_qomino._core.message import bitstring
 from pytest_qomino._core.settings import Settings
 from pytest_qomino._diagnosis.clues import Clue
+from pytest_qomino._exact.chances import Chances, as_outcomes
 from pytest_qomino._exact.entries import Gap
 from pytest_qomino._exact.outcomes import Readout
 from pytest_qomino._exact.simulator import NEGLIGIBLE
@@ -44,31 +43,20 @@ class Distribution:
 
     def __post_init__(self) -> None:
         if not is_circuit(self.probabilities):
-            read_distribution(self)
+            _as_typed(self.probabilities)
 
 
-def read_distribution(expected: Distribution) -> tuple[dict[int, float], int | None]:
+def read_distribution(expected: Distribution) -> tuple[Chances, int | None]:
     """Return the normalised probabilities, and the outcomes' width if they state one."""
     typed, width = _as_typed(expected.probabilities)
-    total = math.fsum(typed.values())
-    return {outcome: chance / total for outcome, chance in typed.items()}, width
+    return _normalised(typed), width
 
 
-def _from_array(given: Any) -> tuple[dict[int, Any], int]:
-    is_array = isinstance(given, (list, tuple, np.ndarray))
-    values = np.asarray(given if is_array else [], dtype=object)
-    if values.ndim != 1 or len(values) < 2 or len(values) & (len(values) - 1):
-        hint = " Of a state, give its probabilities()." if hasattr(given, "probabilities") else ""
-        raise UsageError(
-            f"Distribution got {shown(given)}. Give a dict, as in {{'00': 0.5, '11': 0.5}}, an array of 2^n"
-            f" probabilities, or a circuit.{hint}"
-        )
-    # What rounding leaves of 0 would make an impossible outcome a possible one.
-    kept = {i: p for i, p in enumerate(values) if not (isinstance(p, float) and -1e-15 < p < NEGLIGIBLE)}
-    return kept, len(values).bit_length() - 1
+def _normalised(typed: Chances) -> Chances:
+    return Chances(typed.outcomes, typed.probabilities / typed.probabilities.sum())
 
 
-def _of_reference(given: Any, case: Case) -> tuple[dict[int, float], int]:
+def _of_reference(given: Any, case: Case) -> tuple[Chances, int]:
     """Return the outcomes of a reference circuit, read as those of the circuit under test are."""
     role = "The circuit in Distribution"
     program = read_program(as_circuit(given, role), case.binding, role)
@@ -90,28 +78,55 @@ def _of_reference(given: Any, case: Case) -> tuple[dict[int, float], int]:
     return chances, readout.width
 
 
-def _as_typed(given: Any) -> tuple[dict[int, float], int | None]:
+def _as_typed(given: Any) -> tuple[Chances, int | None]:
     if isinstance(given, Mapping):
         outcomes, width = read_outcomes(given, "Distribution")
+        typed = Chances(as_outcomes(outcomes), _probabilities(list(given.values()), given, least=0.0))
     else:
-        given, width = _from_array(given)
-        outcomes = list(given)
-    for key, chance in given.items():
-        if (
-            isinstance(chance, bool)
-            or not isinstance(chance, numbers.Real)
-            or not 0 <= float(chance) < math.inf
-        ):
-            raise UsageError(
-                f"The probability of {key!r} is {shown(chance)}. Give a real number from 0 to 1."
-            )
-    total = math.fsum(given.values())
+        typed, width = _from_array(given)
+    total = typed.probabilities.sum()
     if abs(total - 1) > 0.01 + 1e-12:
         raise UsageError(
             f"The probabilities in Distribution sum to {total:.6g}, not 1. Name every outcome that can come, "
             "and divide counts by their total."
         )
-    return dict(zip(outcomes, map(float, given.values()), strict=True)), width
+    return typed, width
+
+
+def _from_array(given: Any) -> tuple[Chances, int]:
+    if isinstance(given, np.ndarray) and given.dtype.kind in "fiu":
+        values = np.asarray(given)
+    else:
+        values = np.asarray(given if isinstance(given, (list, tuple, np.ndarray)) else [], dtype=object)
+    if values.ndim != 1 or len(values) < 2 or len(values) & (len(values) - 1):
+        hint = " Of a state, give its probabilities()." if hasattr(given, "probabilities") else ""
+        raise UsageError(
+            f"Distribution got {shown(given)}. Give a dict, as in {{'00': 0.5, '11': 0.5}}, an array of 2^n"
+            f" probabilities, or a circuit.{hint}"
+        )
+    # What rounding leaves of 0 would make an impossible outcome a possible one.
+    chances = _probabilities(values, range(len(values)), least=-1e-15)
+    (outcomes,) = (chances >= NEGLIGIBLE).nonzero()
+    return Chances(outcomes, chances[outcomes]), len(values).bit_length() - 1
+
+
+def _probabilities(values: Sequence[Any] | np.ndarray, keys: Iterable[Any], *, least: float) -> np.ndarray:
+    """Return `values` as floats, or raise with the key of the first that is no probability."""
+    is_typed = isinstance(values, np.ndarray) and values.dtype != object
+    if is_typed or all(map(_is_real, set(map(type, values)))):
+        chances = np.asarray(values, dtype=float)
+    else:
+        chances = np.array([float(value) if _is_real(type(value)) else math.nan for value in values])
+    is_allowed = (chances >= least) & (chances < math.inf)
+    if not is_allowed.all():
+        place = int(is_allowed.argmin())
+        key, value = list(keys)[place], chances.item(place) if is_typed else values[place]
+        raise UsageError(f"The probability of {key!r} is {shown(value)}. Give a real number from 0 to 1.")
+    return chances
+
+
+def _is_real(kind: type) -> bool:
+    return issubclass(kind, numbers.Real) and kind is not bool
 
 
 class DistributionAssertion(OutcomeAssertion, kind=Distribution):
@@ -129,8 +144,8 @@ class DistributionAssertion(OutcomeAssertion, kind=Distribution):
             self._named, self._width = _of_reference(expected.probabilities, self.case)
             self._typed = self._named
         else:
-            super().read(expected)
-            self._typed = _as_typed(expected.probabilities)[0]
+            self._typed, self._width = _as_typed(expected.probabilities)
+            self._named = _normalised(self._typed)
 
     @classmethod
     def on_counts(cls, expected: Distribution, counts: Any, settings: Settings) -> Result:
@@ -153,13 +168,18 @@ class DistributionAssertion(OutcomeAssertion, kind=Distribution):
         atol = self.settings.atol
         return self._probabilities(self._named, None if atol is None else atol + 1e-13)
 
-    def worded(self, actual: dict[int, float]) -> Result:
+    def worded(self, actual: Chances) -> Result:
         fidelity = _fidelity(self._named, actual)
         if self.settings.atol is not None:
-            worst = max(actual, key=lambda outcome: abs(actual[outcome] - self._typed.get(outcome, 0.0)))
-            expected = self._typed.get(worst, 0.0)
+            typed = self._typed.of(actual.outcomes)
+            place = int(np.abs(actual.probabilities - typed).argmax())
+            worst, expected, got = (
+                int(actual.outcomes[place]),
+                typed.item(place),
+                actual.probabilities.item(place),
+            )
             name = f"the probability of {bitstring(worst, self._readout.width)}"
-            gap = Gap(abs(actual[worst] - expected), worst, expected, actual[worst])
+            gap = Gap(abs(got - expected), worst, expected, got)
             return gap_result(gap, self.settings, name, fidelity=fidelity, explain=self._explain)
         if self.settings.accepts(fidelity):
             return Result("pass", "the outcomes have the expected probabilities.", fidelity=fidelity)
@@ -167,19 +187,41 @@ class DistributionAssertion(OutcomeAssertion, kind=Distribution):
         return Result("bug", reason, fidelity=fidelity, explain=self._explain)
 
     def _explain(self) -> Iterator[Clue]:
-        expected, width = defaultdict(float, self._named), self._readout.width
-        backwards = {reversed_bits(outcome, width): chance for outcome, chance in expected.items()}
-        actual = ask(self._probabilities(expected.keys() | backwards.keys(), 0.05)).value
-        gaps = {outcome: round(abs(actual[outcome] - expected[outcome]), 9) for outcome in sorted(actual)}
-        worst = [outcome for outcome in heapq.nlargest(3, gaps, key=gaps.__getitem__) if gaps[outcome]]
-        yield Clue("probabilities", rows=[(bitstring(o, width), expected[o], actual[o]) for o in worst])
+        width = self._readout.width
+        named = as_outcomes(self._named, width)
+        backwards = Chances(_reversed(named, width), self._named.probabilities)
+        both = np.concatenate([named, backwards.outcomes[~np.isin(backwards.outcomes, named)]])
+        actual = ask(self._probabilities(both, 0.05)).value
+        outcomes, got = actual.outcomes, actual.probabilities
+        expected = self._named.of(outcomes)
+        rows = [
+            (bitstring(int(outcomes[i]), width), expected.item(i), got.item(i))
+            for i in _worst(actual, expected)
+        ]
+        yield Clue("probabilities", rows=rows)
         if self.settings.accepts(_fidelity(backwards, actual)):
             yield Clue("reversed", what="the probabilities are right")
-        elif any(all(abs(round(p, d) - expected[o]) < 1e-9 for o, p in actual.items()) for d in range(2, 7)):
+        elif any(np.abs(got.round(digits) - expected).max() < 1e-9 for digits in range(2, 7)):
             yield Clue("rounded", what="expected probabilities")
 
 
-def _fidelity(expected: Mapping[int, float], actual: Mapping[int, float]) -> float:
-    return min(
-        1.0, math.fsum(math.sqrt(chance * actual[outcome]) for outcome, chance in expected.items()) ** 2
-    )
+def _reversed(outcomes: np.ndarray, width: int) -> np.ndarray:
+    backwards = np.zeros_like(outcomes)
+    for place in range(width):
+        backwards |= (outcomes >> place & 1) << width - 1 - place
+    return backwards
+
+
+def _worst(actual: Chances, expected: np.ndarray) -> Iterator[int]:
+    """Yield the places of the three largest gaps. Of equal ones, the lowest outcome comes first."""
+    gaps = np.abs(actual.probabilities - expected).round(9)
+    for _ in range(3):
+        if largest := gaps.max():
+            (places,) = (gaps == largest).nonzero()
+            place = int(places[actual.outcomes[places].argmin()])
+            gaps[place] = 0
+            yield place
+
+
+def _fidelity(expected: Chances, actual: Chances) -> float:
+    return min(1.0, float(np.sqrt(expected.probabilities * actual.of(expected.outcomes)).sum()) ** 2)

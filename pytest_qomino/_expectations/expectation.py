@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from pytest_qomino._assertions.assertion import Assertion
-from pytest_qomino._assertions.observables import read_observable
+from pytest_qomino._assertions.observables import letters_by_place, read_observable
 from pytest_qomino._assertions.outcomes import read_counts
 from pytest_qomino._core.arguments import ObservableLike
 from pytest_qomino._core.errors import UsageError, shown
@@ -76,8 +76,10 @@ class ExpectationAssertion(Assertion, kind=Expectation):
             return {(frozenset(term.paulis.items()), term.coefficient) for term in moved}
 
         wires = self.case.described.observed_wires(self._width, placed)
-        self._terms = [term.moved(wires) for term in self._goal.terms]
-        self._wires = sorted({wire for paulis, _ in self._terms for wire in paulis})
+        self._terms = self._goal.terms
+        if wires != list(range(len(wires))):
+            self._terms = [term.moved(wires) for term in self._terms]
+        self._wires = sorted(set[int]().union(*[term.paulis for term in self._terms]))
 
     def question(self) -> Means:
         return Means(self.case.run, [term.paulis for term in self._terms])
@@ -129,10 +131,7 @@ class ExpectationAssertion(Assertion, kind=Expectation):
 def _goal_of(expected: Expectation) -> tuple[Goal, int]:
     """Return what is expected, and the observable's width."""
     observable = read_observable(expected.observable, "Expectation")
-    terms = [
-        Term(dict(zip(places, letters, strict=True)), float(coefficient.real))
-        for letters, places, coefficient in observable.to_sparse_list()
-    ]
+    terms = list(map(Term, letters_by_place(observable), observable.coeffs.real.tolist()))
     offset = sum(term.coefficient for term in terms if not term.paulis)
     if not (terms := [term for term in terms if term.paulis]):
         raise UsageError(

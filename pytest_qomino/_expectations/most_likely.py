@@ -71,7 +71,9 @@ class MostLikelyAssertion(OutcomeAssertion, kind=MostLikely):
         # The strongest other outcome has at least their mean, which may settle it without a search.
         mean = (1 - sum(chances) - _ROUNDING) * 0.5**width
         has_lost = least * (1 - _TIE) <= max(0.0, mean)
-        second = ask(self._probabilities(named, 0.05 if has_lost else least * (1 - 2 * _TIE)))
+        second = first
+        if not first.value.has_the_likeliest:
+            second = ask(self._probabilities(named, 0.05 if has_lost else least * (1 - 2 * _TIE)))
         rivals = {outcome: chance for outcome, chance in sorted(second.value.items()) if outcome not in named}
         if not rivals and not least and not mean:
             raise LimitError(f"The probabilities of these {width:,} bits are too small for a float.")

@@ -9,7 +9,7 @@ from qiskit import QuantumCircuit, transpile
 from qiskit.transpiler.passes import Unroll3qOrMore
 
 from pytest_qomino._assertions.assertion import Assertion
-from pytest_qomino._circuits.blocks import blocks_of
+from pytest_qomino._circuits.blocks import JUMPS, blocks_of
 from pytest_qomino._circuits.gates import STANDARD, STANDARD_GATES
 from pytest_qomino._circuits.program import IDLING
 from pytest_qomino._core.errors import UsageError, is_whole, shown, suggestion
@@ -176,7 +176,9 @@ class ResourcesAssertion(Assertion, kind=Resources):
         body = self.case.program.body
         names = _names(body)
         wide = {f"{name} gates": names[name] for name in self._gates if _WIDTHS[name] > 2}
-        return self._used(Unroll3qOrMore()(body)) | wide
+        if any(name not in _WIDTHS or _WIDTHS[name] > 2 for name in names.keys() - IDLING):
+            body = Unroll3qOrMore()(body)
+        return self._used(body) | wide
 
     def _in_basis(self, basis: Collection[str]) -> QuantumCircuit:
         with refusing(f"Qiskit cannot write the circuit in the gates {list(basis)}", "Add to basis_gates."):
@@ -190,10 +192,14 @@ class ResourcesAssertion(Assertion, kind=Resources):
 
     def _used(self, circuit: QuantumCircuit) -> dict[str, int]:
         names = _names(circuit)
-        used = {f"{name} gates": names[name] for name in self._gates} | {"depth": _depth(circuit, 1)}
+        used = {f"{name} gates": names[name] for name in self._gates}
         narrow = Unroll3qOrMore()(circuit) if any(_WIDTHS.get(name, 0) > 2 for name in names) else circuit
+        if "depth" in self._limits:
+            used["depth"] = _depth(circuit, 1)
+        if "two-qubit depth" in self._limits:
+            used["two-qubit depth"] = _depth(narrow, 2)
         pairs = sum(times for one, times in _counted(narrow) if len(one.qubits) > 1 and one.name != "barrier")
-        return used | {"two-qubit gates": pairs, "two-qubit depth": _depth(narrow, 2)}
+        return used | {"two-qubit gates": pairs}
 
 
 def _rounds(instruction: Any) -> int:
@@ -205,11 +211,14 @@ def _counted(circuit: QuantumCircuit, times: int = 1) -> Iterator[tuple[Any, int
     for instruction in circuit.data:
         if not instruction.is_control_flow():
             yield instruction, times
+            continue
         for block in blocks_of(instruction):
             yield from _counted(block, times * _rounds(instruction))
 
 
 def _names(circuit: QuantumCircuit) -> Counter[str]:
+    if not circuit.has_control_flow_op():
+        return Counter(circuit.count_ops())
     names: Counter[str] = Counter()
     for instruction, times in _counted(circuit):
         names[instruction.name] += times
@@ -221,9 +230,13 @@ def _depth(circuit: QuantumCircuit, least_qubits: int) -> int:
     reached: dict[object, int] = {}
     for instruction in circuit.data:
         if instruction.name not in IDLING and instruction.qubits:
-            bits = (*instruction.qubits, *instruction.clbits)
-            blocks = [_rounds(instruction) * _depth(block, least_qubits) for block in blocks_of(instruction)]
-            counts = len(instruction.qubits) >= least_qubits
-            own = max(blocks, default=int(counts and (least_qubits == 1 or "_loop" not in instruction.name)))
-            reached.update(dict.fromkeys(bits, own + max(reached.get(bit, 0) for bit in bits)))
+            bits = instruction.qubits + instruction.clbits
+            own = int(len(instruction.qubits) >= least_qubits)
+            if blocks := blocks_of(instruction):
+                own = _rounds(instruction) * max(_depth(block, least_qubits) for block in blocks)
+            elif least_qubits > 1 and instruction.name in JUMPS:
+                own = 0
+            depth = own + max([reached.get(bit, 0) for bit in bits])
+            for bit in bits:
+                reached[bit] = depth
     return max(reached.values(), default=0)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Collection, Mapping
 
 import numpy as np
-from scipy.special import betaincinv
+import scipy  # It loads `special` on first use, which an exact check never comes to.
 
 from pytest_qomino._devices.experiment import Counts
 from pytest_qomino._oracles.result import DeviceError
@@ -61,6 +61,6 @@ def largest_difference(
 
 def _share_bounds(seen: np.ndarray, shots: int, level: float) -> tuple[np.ndarray, np.ndarray]:
     """Return Clopper and Pearson's lower and upper bound on each share."""
-    least = np.nan_to_num(betaincinv(seen, shots - seen + 1, level))
-    most = 1 - np.nan_to_num(betaincinv(shots - seen, seen + 1, level))
+    least = np.nan_to_num(scipy.special.betaincinv(seen, shots - seen + 1, level))
+    most = 1 - np.nan_to_num(scipy.special.betaincinv(shots - seen, seen + 1, level))
     return least, most

@@ -10,8 +10,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import scipy  # It loads `special` on first use, which an exact check never comes to.
 from qiskit.quantum_info import SparsePauliOp
-from scipy.special import ndtri
 
 from pytest_qomino._core.settings import Settings
 from pytest_qomino._devices.estimators import EstimatorDevice
@@ -249,7 +249,7 @@ class EstimatorRule(_Rule):
 def _radius(standard_error: float, scale: float, shots: float, level: float) -> float:
     """Add to the normal radius what no standard error holds: an outcome too rare to have come in `shots`."""
     unseen = 2 * scale * math.log(1 / level) / shots if shots else 0.0
-    return standard_error * max(0.0, -float(ndtri(level))) + unseen
+    return standard_error * max(0.0, -float(scipy.special.ndtri(level))) + unseen
 
 
 def _request(group: Group, shots: int) -> Request:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
+import scipy  # It loads `sparse` on first use, which an exact check never comes to.
 
 from pytest_qomino._codes.decoding import Decoder
 from pytest_qomino._devices.experiment import Compiled
@@ -40,7 +40,9 @@ class ParityRule(Sample):
         self._parities, self._bug_level = parities, BUG_LEVEL / num_circuits / len(parities)
         rows = [row for row, parity in enumerate(parities) for _ in parity.places]
         places = [place for parity in parities for place in parity.places]
-        self._sums = csr_array((np.ones(len(rows), np.uint8), (rows, places)), (len(parities), width))
+        self._sums = scipy.sparse.csr_array(
+            (np.ones(len(rows), np.uint8), (rows, places)), (len(parities), width)
+        )
 
     def wrong_parities(self) -> tuple[np.ndarray, np.ndarray]:
         """Return a table of outcomes by parity, which is true where that is wrong; and each one's shots."""

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import bdtr, betaincinv, chdtrc, xlogy
+import scipy  # It loads `special` on first use, which an exact check never comes to.
 
 BUG_LEVEL = 1e-4
 """The chance, in one check, that counts alone call a correct circuit a bug."""
@@ -34,7 +34,7 @@ def leads(expected: int, rival: int, shots: int, *, gamma: float, level: float) 
     """Tell whether the expected outcome beats the rival: in their own shots, or by the margin `gamma`."""
     if gamma:
         return lower_bound(expected, shots, level / 2) - upper_bound(rival, shots, level / 2) > gamma
-    return expected > 0 and bool(bdtr(rival, expected + rival, 1 - WINNING_SHARE) <= level)
+    return expected > 0 and bool(scipy.special.bdtr(rival, expected + rival, 1 - WINNING_SHARE) <= level)
 
 
 def outlasts(expected: int, rival: int, pull: float, level: float) -> bool:
@@ -47,12 +47,12 @@ def trails(expected: int, rival: int, shots: int, *, gamma: float, level: float)
     """Tell whether the expected outcome falls short of what `leads` asks."""
     if gamma:
         return upper_bound(expected, shots, level / 2) - lower_bound(rival, shots, level / 2) < gamma
-    return rival > 0 and bool(bdtr(expected, expected + rival, WINNING_SHARE) <= level)
+    return rival > 0 and bool(scipy.special.bdtr(expected, expected + rival, WINNING_SHARE) <= level)
 
 
 def lower_bound(count: int, shots: int, level: float) -> float:
     """Return Clopper and Pearson's lower bound on a share."""
-    return float(betaincinv(count, shots - count + 1, level)) if count else 0.0
+    return float(scipy.special.betaincinv(count, shots - count + 1, level)) if count else 0.0
 
 
 def upper_bound(count: int, shots: int, level: float) -> float:
@@ -97,7 +97,9 @@ def misfit_chance(counts: Sequence[int], chances: Sequence[float]) -> float:
     order = np.argsort(chances)
     seen, expected = np.asarray(counts)[order], np.asarray(chances)[order]
     shots, limited = int(seen.sum()), np.minimum(1.0, expected)
-    tails = np.minimum(bdtr(seen, shots, limited), bdtr(shots - seen, shots, 1 - limited))
+    tails = np.minimum(
+        scipy.special.bdtr(seen, shots, limited), scipy.special.bdtr(shots - seen, shots, 1 - limited)
+    )
     starts, size = [0], 0.0  # Where each pool starts, and the expected shots in the last.
     for place, chance in enumerate(expected[:-1], 1):
         size += chance * shots
@@ -108,5 +110,9 @@ def misfit_chance(counts: Sequence[int], chances: Sequence[float]) -> float:
         starts.pop()  # The last pool is too small, and joins the one before.
     seen, expected = np.add.reduceat(seen, starts), np.add.reduceat(expected, starts) * shots
     freedom = len(starts) - 1
-    overall = chdtrc(freedom, max(0.0, 2 * xlogy(seen, seen / expected).sum())) if freedom else 1.0
+    overall = (
+        scipy.special.chdtrc(freedom, max(0.0, 2 * scipy.special.xlogy(seen, seen / expected).sum()))
+        if freedom
+        else 1.0
+    )
     return float(min(1.0, 4 * len(order) * tails.min(), 4 * overall))

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import rel_entr
+import scipy  # It loads `special` on first use, which an exact check never comes to.
 
 from pytest_qomino._core.errors import LimitError
 from pytest_qomino._core.limits import MAX_CONES, MAX_GROUPS
@@ -86,7 +86,10 @@ class Group:
         """
         nearest = min(max(self.mean, value - atol), value + atol)
         seen, share = (min(max((1 + x / self.scale) / 2, 1e-12), 1 - 1e-12) for x in (self.mean, nearest))
-        return bool(self.shots * (rel_entr(seen, share) + rel_entr(1 - seen, 1 - share)) > -math.log(level))
+        return bool(
+            self.shots * (scipy.special.rel_entr(seen, share) + scipy.special.rel_entr(1 - seen, 1 - share))
+            > -math.log(level)
+        )
 
 
 def hoeffding_of(groups: Sequence[Group], level: float) -> float:

@@ -7,17 +7,19 @@ from functools import cached_property
 
 import numpy as np
 
+from pytest_qomino._circuits.gates import STANDARD
 from pytest_qomino._circuits.program import Program
 from pytest_qomino._exact.comparison import Action
 from pytest_qomino._exact.dense import Dense, column_wires, gate_cost, refuse_too_large
 from pytest_qomino._exact.entries import table_of
 from pytest_qomino._exact.mixture import Branch, run
 from pytest_qomino._exact.steps import (
+    Event,
     Step,
     as_one_sequence,
     count_branches,
     count_gates,
-    steps_of,
+    steps_of_program,
     touched_wires,
 )
 from pytest_qomino._questions.agreement import Comparing, Tolerance, Written
@@ -57,11 +59,11 @@ class Process:
         finals: Sequence[int],
     ) -> "Process":
         """Return the process of a program, with those of its final measurements that count."""
-        circuit = program.body.copy()
+        steps = steps_of_program(program)
         for clbit, wire in late_measurements(program, ends, clbits).items():
-            circuit.measure(wire, clbit)
+            steps.append(Event(STANDARD["measure"], (wire,), (clbit,), {}))
         final_wires = {clbit: program.final_measurements[clbit] for clbit in finals}
-        return cls(steps_of(circuit), starts, ends, clbits=clbits, finals=final_wires, program=program)
+        return cls(steps, starts, ends, clbits=clbits, finals=final_wires, program=program)
 
     @cached_property
     def wires(self) -> set[int]:

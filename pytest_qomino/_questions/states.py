@@ -13,6 +13,7 @@ from qiskit.quantum_info import SparsePauliOp
 from pytest_qomino._core.errors import Unfit, UsageError
 from pytest_qomino._core.limits import MAX_DENSITY_QUBITS_BY_MEANS
 from pytest_qomino._diagnosis.branches import Chance
+from pytest_qomino._exact.chances import Chances
 from pytest_qomino._exact.cones import ANY, AXES, Axes
 from pytest_qomino._exact.entries import factor_of, narrowest, table_of
 from pytest_qomino._exact.mixture import Branch
@@ -132,7 +133,7 @@ class ReducedState(AboutTheEnd[np.ndarray]):
 
 
 @dataclass(frozen=True, eq=False)
-class Probabilities(AboutTheEnd[dict[int, float]]):
+class Probabilities(AboutTheEnd[Chances]):
     """How likely is each of the `named` outcomes? With None, each outcome that can come.
 
     The answer may hold others too. With `smallest_rival`, it holds one that is at least that likely, if
@@ -157,7 +158,7 @@ class Probabilities(AboutTheEnd[dict[int, float]]):
         num_bits = len(self.readout.wires)
         return 2 * min(num_bits * len(self.named or [0]), 2 << num_bits)  # Two for each prefix of an outcome.
 
-    def read(self, branches: list[Branch], max_passes: float) -> dict[int, float]:
+    def read(self, branches: list[Branch], max_passes: float) -> Chances:
         max_steps = max_passes / 2
         if self.named is None:
             return every_probability(branches, self.readout, max_steps)
@@ -177,10 +178,11 @@ class Means(AboutTheEnd[list[float]]):
         return dict.fromkeys(sorted(set().union(*self.strings)), ANY)
 
     def count_passes(self, *, has_amplitudes: bool) -> int:
-        return 2 * len(self.strings)
+        return len(self.strings)
 
     def read(self, branches: list[Branch], max_passes: float) -> list[float]:
-        return [sum(branch.state.pauli_mean(string) for branch in branches) for string in self.strings]
+        by_branch = [branch.state.pauli_means(self.strings) for branch in branches]
+        return [sum(means) for means in zip(*by_branch, strict=True)]
 
 
 def refuse_mixture(states: Sequence[Simulator]) -> None:

@@ -1,10 +1,11 @@
 """A matrix or a channel as a user gives it."""
 
+import functools
+import sys
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import scipy.sparse
 from qiskit.exceptions import QiskitError
 from qiskit.quantum_info import Choi, Kraus, Operator, Stinespring
 from qiskit.quantum_info.operators.channel.quantum_channel import QuantumChannel
@@ -45,7 +46,8 @@ def read_matrix(
         raise LimitError(
             f"The {kind} has {given.num_qubits} qubits; a matrix may have {MAX_MATRIX_QUBITS}. {if_too_large}"
         )
-    if scipy.sparse.issparse(given):
+    sparse = sys.modules.get("scipy.sparse")  # It is slow to load, and loaded if `given` is of it.
+    if sparse is not None and sparse.issparse(given):
         _refuse_many_rows(max(given.shape), kind, if_too_large)
         given = given.toarray()
     try:
@@ -62,8 +64,8 @@ def read_matrix(
 
 def nearest_isometry(matrix: np.ndarray, kind: str) -> np.ndarray:
     """Return the nearest matrix with orthonormal columns, so that 0.707 works; refuse one that is far."""
-    probe = np.random.default_rng(0).normal(size=(matrix.shape[1], 4))
-    error = float(np.linalg.norm(matrix.conj().T @ (matrix @ probe) - probe) / np.linalg.norm(probe))
+    probe = _probe(matrix.shape[1])
+    error = float(np.linalg.norm((matrix @ probe).conj().T @ matrix - probe.T) / np.linalg.norm(probe))
     if error < 1e-12:
         return matrix
     left, values, right = np.linalg.svd(matrix, full_matrices=False)
@@ -74,6 +76,11 @@ def nearest_isometry(matrix: np.ndarray, kind: str) -> np.ndarray:
             f"{values[0]:.4g}. Check its entries and its normalisation, or use BlockEncoding."
         )
     return left @ right
+
+
+@functools.lru_cache(maxsize=16)
+def _probe(size: int) -> np.ndarray:
+    return np.random.default_rng(0).normal(size=(size, 4))
 
 
 def _refuse_many_rows(size: int, kind: str, way_out: str) -> None:

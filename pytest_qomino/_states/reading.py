@@ -1,5 +1,6 @@
 """Every form in which a user may give a state."""
 
+import math
 import numbers
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -21,7 +22,7 @@ from pytest_qomino._exact.dense import Dense, pure_state
 from pytest_qomino._exact.simulator import BASIS_VECTORS
 from pytest_qomino._states.described import Described
 from pytest_qomino._states.sparse_inverse import sparse_inverse
-from pytest_qomino._states.stabilizer_inverse import stabilizer_inverse
+from pytest_qomino._states.stabilizer_inverse import stabilizer_preparation
 from pytest_qomino._states.state import Party, State
 
 NORM_TOLERANCE = 0.01
@@ -156,8 +157,12 @@ def _from_label(label: str, role: str, width: int) -> State:
 
 
 def _from_stabilizers(state: StabilizerState) -> State:
-    paulis = [stim.PauliString(label[0] + label[:0:-1]) for label in state.clifford.to_labels(mode="S")]
-    circuit = lower(stabilizer_inverse(stim.Tableau.from_stabilizers(paulis)).inverse())
+    clifford = state.clifford
+    paulis = [
+        stim.PauliString.from_numpy(xs=xs, zs=zs, sign=-1 if is_negative else 1)
+        for xs, zs, is_negative in zip(clifford.stab_x, clifford.stab_z, clifford.stab_phase, strict=True)
+    ]
+    circuit = stabilizer_preparation(stim.Tableau.from_stabilizers(paulis))
     return State(circuit.num_qubits, State.from_circuit(circuit).parties, has_global_phase=False)
 
 
@@ -178,14 +183,17 @@ def _numbers(given: Any, role: str) -> np.ndarray:
 
 
 def _normalised(values: np.ndarray, role: str) -> np.ndarray:
+    norm = math.sqrt(np.vdot(values, values).real)
+    if abs(norm - 1) <= 1e-6:
+        return values * (1 / norm)
     if not np.isfinite(values).all():
         raise UsageError(
             f"{role} holds {values[~np.isfinite(values)][0].real} or the like. Give finite amplitudes."
         )
-    norm = float(np.hypot.reduce(np.abs(values)))
+    norm = float(np.hypot.reduce(np.abs(values)))  # Squares may overflow.
     total = values.real.sum() if not values.imag.any() and (values.real >= 0).all() else None
     is_far = abs(norm - 1) > NORM_TOLERANCE + 1e-12
-    if total is not None and abs(norm - 1) > 1e-6 and abs(total - 1) < (NORM_TOLERANCE if is_far else 1e-9):
+    if total is not None and abs(total - 1) < (NORM_TOLERANCE if is_far else 1e-9):
         raise UsageError(
             f"{role} sums to 1 but has the norm {norm:.4g}, so it looks like probabilities. For probabilities"
             " use Distribution({...}); for amplitudes give their square roots, with their phases."

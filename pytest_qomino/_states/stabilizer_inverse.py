@@ -5,18 +5,41 @@ from collections.abc import Collection, Iterator
 import numpy as np
 import stim
 from qiskit import QuantumCircuit
+from qiskit.circuit import CircuitInstruction
+
+from pytest_qomino._circuits.gates import STANDARD_GATES
+from pytest_qomino._circuits.private import append
 
 # For each qubit, which generators anticommute with X on it, and which with Z, as bit masks. A Pauli string
 # stabilizes the state, up to sign, exactly when the masks of its letters cancel.
 _Masks = dict[int, tuple[int, int]]
+_Gate = tuple[str, tuple[int, ...]]
 _TO_Z = {"X": ["h"], "Y": ["s", "h"], "Z": []}
 
 
 def stabilizer_inverse(preparation: stim.Tableau, links: Collection[tuple[int, int]] = ()) -> QuantumCircuit:
-    """Return the inverse, checked by simulation. Where it has a choice it puts CX on `links`.
+    """Return the inverse, checked by simulation. Where it has a choice it puts CX on `links`."""
+    return _circuit_of(_undoing(preparation, links), len(preparation))
 
-    Qubits leave one by one. A light stabilizer through the qubit is turned into Z on that qubit alone,
-    for one CX less than its weight. That takes n - 1 CX for a GHZ state or a cluster state on a tree.
+
+def stabilizer_preparation(preparation: stim.Tableau) -> QuantumCircuit:
+    """Return the lowered circuit that this inverse undoes."""
+    gates = [("sdg" if name == "s" else name, qubits) for name, qubits in _undoing(preparation, links=())]
+    return _circuit_of(gates[::-1], len(preparation))
+
+
+def _circuit_of(gates: list[_Gate], width: int) -> QuantumCircuit:
+    circuit = QuantumCircuit(width)
+    bits = list(circuit.qubits)
+    for name, qubits in gates:
+        append(circuit, CircuitInstruction(STANDARD_GATES[name], [bits[qubit] for qubit in qubits]))
+    return circuit
+
+
+def _undoing(preparation: stim.Tableau, links: Collection[tuple[int, int]]) -> list[_Gate]:
+    """Qubits leave one by one. A light stabilizer through the qubit is turned into Z on that qubit alone.
+
+    That takes one CX less than its weight, and so n - 1 CX for a GHZ state or a cluster state on a tree.
     """
     width = len(preparation)
     _, _, has_x, has_z, _, _ = preparation.to_numpy()
@@ -25,7 +48,7 @@ def stabilizer_inverse(preparation: stim.Tableau, links: Collection[tuple[int, i
     for first, second in links or [(qubit, qubit + 1) for qubit in range(width - 1)]:
         neighbours[first].add(second)
         neighbours[second].add(first)
-    gates: list[tuple[str, tuple[int, ...]]] = []
+    gates: list[_Gate] = []
     while masks:
         letters = _light_stabilizer(masks, neighbours)
         leaving, *others = letters
@@ -37,16 +60,14 @@ def stabilizer_inverse(preparation: stim.Tableau, links: Collection[tuple[int, i
 
     check = stim.TableauSimulator()
     check.do_tableau(preparation, list(range(width)))
-    circuit = QuantumCircuit(width)
     for name, qubits in gates:
         getattr(check, name)(*qubits)
-        getattr(circuit, name)(*qubits)
     for qubit in range(width):
         if not check.peek_z(qubit):
             raise RuntimeError("A stabilizer state was not undone. This is a fault of pytest-qomino.")
         if check.peek_z(qubit) < 0:
-            circuit.x(qubit)
-    return circuit
+            gates.append(("x", (qubit,)))
+    return gates
 
 
 def _mask(column: np.ndarray) -> int:

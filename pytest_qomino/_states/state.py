@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from qiskit import QuantumCircuit
@@ -52,6 +52,7 @@ class State:
     has_global_phase: bool = True
 
     @classmethod
+    @lru_cache(maxsize=32)
     def basis(cls, index: int, width: int) -> "State":
         """Return a basis state."""
         return cls(width, tuple(Party((place,), BASIS_VECTORS[index >> place & 1]) for place in range(width)))

@@ -48,8 +48,10 @@ def converted(given: Any, role: str) -> QuantumCircuit:
 def _framework(given: Any, classes: dict[str, str]) -> str | None:
     while isinstance(given, functools.partial):  # A QNode with its arguments.
         given = given.func
-    roots = {str(base.__module__).partition(".")[0] for base in type(given).__mro__}
-    for name in roots & classes.keys() & sys.modules.keys():
+    for base in type(given).__mro__:
+        name = str(base.__module__).partition(".")[0]
+        if name not in classes or name not in sys.modules:
+            continue
         if any(
             isinstance(given, operator.attrgetter(path)(sys.modules[name])) for path in classes[name].split()
         ):

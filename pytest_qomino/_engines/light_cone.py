@@ -18,7 +18,7 @@ from pytest_qomino._states.state import Party, Placed, State
 
 Asked = TypeVar("Asked", bound=AboutTheEnd[Any])
 
-_GATE_COST, _TERM_COST = 80, 400  # Of finding cones. Simulating them may cost less, or far more.
+_GATE_COST, _TERM_COST = 30, 600  # Of finding cones. Simulating them may cost less, or far more.
 _PATIENCE = 10  # The next engine's cost is mostly a hope, and what holds the whole holds a cone too.
 _MAX_WIDE_CONES = 1000
 

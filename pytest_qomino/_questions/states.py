@@ -156,7 +156,8 @@ class Probabilities(AboutTheEnd[Chances]):
         if has_amplitudes:
             return 1
         num_bits = len(self.readout.wires)
-        return 2 * min(num_bits * len(self.named or [0]), 2 << num_bits)  # Two for each prefix of an outcome.
+        num_named = 1 if self.named is None else max(1, len(self.named))
+        return 2 * min(num_bits * num_named, 2 << num_bits)  # Two for each prefix of an outcome.
 
     def read(self, branches: list[Branch], max_passes: float) -> Chances:
         max_steps = max_passes / 2

@@ -27,6 +27,7 @@ from pytest_qomino._exact.steps import Gate
 from pytest_qomino._oracles import runner, terms
 from pytest_qomino._questions.runs import AboutTheEnd
 from tests.twins.circuits import build, drowned, ghz
+from tests.twins.engines import without_engines
 from tests.twins.fakes import fake_backend
 
 
@@ -295,6 +296,7 @@ def test_a_refusal_under_noise_says_what_is_known():
 
 def test_long_work_shows_progress_and_short_work_none(monkeypatch, capfd):
     circuit, cost = qaoa(20, 1)
+    without_engines(monkeypatch, "MatrixProductState")
     with entered(Scope()):
         check(ghz(2), ghz(2))
         assert capfd.readouterr().err == ""

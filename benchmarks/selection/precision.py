@@ -99,9 +99,20 @@ class _Project:
         return [len(tests), sum(self.seconds[test] for test in tests)]
 
 
+def _definition(text: str, line: int, name: str) -> Any:
+    """Return None for code that no ``def`` holds, such as the body of a class."""
+    functions = (ast.FunctionDef, ast.AsyncFunctionDef)
+    nodes = (node for node in ast.walk(ast.parse(text)) if isinstance(node, functions))
+    return next((n for n in nodes if n.name == name and (n.decorator_list or [n])[0].lineno == line), None)
+
+
+def _is_function(folder: Path, function: str) -> bool:
+    path, line, name = function.split(":")
+    return _definition((folder / path).read_text(encoding="utf-8"), int(line), name) is not None
+
+
 def _edited(text: str, line: int, name: str) -> str:
-    nodes = (node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.FunctionDef))
-    node = next(n for n in nodes if n.name == name and (n.decorator_list or [n])[0].lineno == line)
+    node = _definition(text, line, name)
     first = node.body[bool(ast.get_docstring(node)) and len(node.body) > 1]
     lines, start = text.split("\n"), (getattr(first, "decorator_list", None) or [first])[0].lineno
     lines.insert(start - 1, " " * first.col_offset + "_edited = True")
@@ -127,7 +138,7 @@ def main() -> None:
         pool = [function for function in pool if not function.rpartition(":")[2][0].isupper()]  # Classes.
         defines = [function for function in pool if function.endswith(":_define")]
         others = random.Random(0).sample(sorted({*pool} - {*defines}), options.num_edits)
-        tasks = [{"function": function} for function in defines + others]
+        tasks = [{"function": function} for function in defines + others if _is_function(folder, function)]
         store = options.results / f"precision-{folder.name}-{platform.python_version()}.jsonl"
         _print_table(run_tasks(project.measure, tasks, store))
 

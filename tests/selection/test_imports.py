@@ -173,3 +173,10 @@ def test_a_warning_on_import_still_names_the_importer(project):
     """
     project.write({"old.py": "import warnings\nwarnings.warn('old', stacklevel=2)", "test_a.py": tests})
     project.record()
+
+
+def test_a_package_that_pytest_imports_only_to_set_it_up_counts_for_all_its_tests(project):
+    project.write({"__init__.py": "A = 1", "a/test_a.py": "def test_a(): pass\ndef test_b(): pass"})
+    project.record()
+    project.edit("__init__.py", "1", "1 / 0")
+    assert project.affected().failed == {"test_a", "test_b"}

@@ -342,7 +342,7 @@ class Recorder:
             watched = {
                 self._name(folder, name) for folder in folders for name in ("conftest.py", "__init__.py")
             }
-            file.roots = frozenset(observer.modules.keys() & {self._name(item.path), *conftests})
+            file.roots = frozenset(observer.modules.keys() & {self._name(item.path), *conftests, *watched})
             usage = self._usage(file.trace)
             # A new conftest or __init__ file matters, and so does the whole of a file that is not Python.
             for path in filter(None, {*watched, self._name(item.path)} - observer.modules.keys()):

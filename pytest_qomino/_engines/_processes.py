@@ -43,4 +43,4 @@ def agreed(question: SameProcess, fidelity: float) -> Agreement:
 def most_fidelity(first_mean: float, second_mean: float) -> float:
     """No outputs in which a parity has these two means have a higher fidelity."""
     first, second = (math.acos(min(1.0, max(-1.0, mean))) for mean in (first_mean, second_mean))
-    return math.cos((first - second) / 2) ** 2
+    return math.cos((first - second) / 2) ** 2 + 1e-9  # For rounding.

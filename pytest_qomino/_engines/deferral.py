@@ -64,35 +64,37 @@ def _cost(question: SameProcess) -> float | None:
     return _START_COST + _GATE_COST * (actual.num_gates + expected.num_gates)
 
 
-def _about_gates(question: SameProcess) -> Iterator[SameProcess]:
-    """Yield questions about gates alone. Each is enough, if it holds."""
+def _about_gates(question: SameProcess) -> list[SameProcess]:
+    """Return questions about gates alone. Each is enough, if it holds."""
     assert isinstance(question.expected, Process)
     if "deferred" not in question.cache:  # A second try, with more budget, goes on where the first stopped.
         question.cache["deferred"] = list(_deferred_questions(question, question.expected))
-    yield from question.cache["deferred"]
+    return list(question.cache["deferred"])
 
 
 def _deferred_questions(question: SameProcess, expected: Process) -> Iterator[SameProcess]:
-    own, other = (
+    circuit, reference = (
         deferred(side.steps, 1 + max(side.wires, default=0)) for side in (question.actual, expected)
     )
-    own_clbit: dict[int | None, int] = dict(zip(expected.clbits, question.actual.clbits, strict=True))
-    own_keys = [(own_clbit.get(clbit, clbit), turn) for clbit, turn in other.records]
-    if sorted(own_keys, key=repr) != sorted(own.records, key=repr):
+    partner: dict[int | None, int] = dict(zip(expected.clbits, question.actual.clbits, strict=True))
+    partner |= dict(zip(expected.finals, question.actual.finals, strict=True))
+    keys = [(partner.get(clbit, clbit), turn) for clbit, turn in reference.records]
+    if sorted(keys, key=repr) != sorted(circuit.records, key=repr):
         raise Unfit("they do not measure and reset alike")
+    gates = _unmeasured(expected, reference, list(reference.records.values()))
     stronger = replace(
         question,
-        actual=_unmeasured(question.actual, own, [own.records[key] for key in own_keys]),
-        expected=(gates := _unmeasured(expected, other, list(other.records.values()))),
+        actual=_unmeasured(question.actual, circuit, [circuit.records[key] for key in keys]),
+        expected=gates,
         tolerance=question.tolerance._replace(checks_phase=False),
-        written=None if other.records else question.written,
+        written=None if reference.records else question.written,
     )
     yield stronger
     if expected.program is not None and (
         shorter := without_last_phases(expected.program, expected.finals.values())
     ):
         sequence = as_one_sequence(steps_of(shorter.body))
-        if sequence is not None and not other.records:
+        if sequence is not None and not reference.records:
             written = stronger.written and stronger.written._replace(
                 circuit=shorter.block.circuit(shorter.frame)
             )

@@ -32,7 +32,6 @@ class PowerSeries(Engine[HasOrder], answers=(HasOrder,)):
         return _GATE_COST * len(question.parts)
 
     def answer(self, question: HasOrder, budget: float) -> Answer[Order]:
-
         pushed = Pushed(question.parts, question.num_wires)
         return Answer(
             order_of(pushed, question.hamiltonian, question.placement, question.order), "power series"
@@ -75,7 +74,6 @@ class CommutatorBounds(Engine[IsExponential], answers=(IsExponential,)):
         return MAX_CARRYING_WORK + _GATE_COST * len(question.gates.gates)
 
     def answer(self, question: IsExponential, budget: float) -> Answer[Agreement]:
-
         exponent, placement, allowed = question.exponent, question.placement, question.tolerance.angle
         parts = parts_of(question.program)
         pushed = Pushed(parts, question.program.frame.num_qubits)
@@ -103,7 +101,8 @@ def _compared(question: IsExponential, evolution: GateSequence) -> Answer[Agreem
     places, num_inputs = range(len(question.placement.ends)), question.placement.num_inputs
     gates = GateSequence(evolution.gates, evolution.phase - question.offset)
     expected = Process([gates], places[:num_inputs], places, ancillas=places[num_inputs:])
-    return ask(SameProcess(question.process, expected, question.tolerance, wants_proof=question.wants_proof))
+    wants_proof = True if question.wants_proof else None
+    return ask(SameProcess(question.process, expected, question.tolerance, wants_proof=wants_proof))
 
 
 def _fidelity_words(angle: float, rounded: Callable[[float], int]) -> str:

@@ -79,10 +79,12 @@ class Parities(Engine[SameProcess], answers=(SameProcess,)):
                 expected, actual = (
                     _means(side, label, parities, budget) for side in (question.expected, question.actual)
                 )
-                for parity, due, got in zip(parities, expected.value, actual.value, strict=False):
-                    if not question.tolerance.accepts(most_fidelity(due, got) + 1e-9):
-                        clues = [Clue("parity", name=parity.name, expected=due, got=got)]
-                        found = Agreement(holds=False, witness=Witness({label: 1}), explain=clues.copy)
+                for parity, wanted, got in zip(parities, expected.value, actual.value, strict=False):
+                    at_most = most_fidelity(wanted, got)
+                    if not question.tolerance.accepts(at_most):
+                        clues = [Clue("parity", name=parity.name, expected=wanted, got=got)]
+                        witness = Witness({label: 1})
+                        found = Agreement(holds=False, at_most=at_most, witness=witness, explain=clues.copy)
                         return Answer(found, "parities", cost=expected.cost + actual.cost)
         raise Unfit
 

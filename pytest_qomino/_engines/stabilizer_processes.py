@@ -112,7 +112,7 @@ def _against_the_identity(question: SameProcess, undone: Process, work: Work | N
             return Agreement(holds=False, fidelity=fidelity, witness=Witness({label: 1}))
     if not broken:
         raise Unfit(_TOO_CLOSE)
-    return Agreement(holds=False, witness=_SOME_INPUT)
+    return Agreement(holds=False, at_most=1 - max(one.average for one in chances), witness=_SOME_INPUT)
 
 
 def _simple_labels(width: int, places: Sequence[int]) -> Iterator[str]:
@@ -175,19 +175,20 @@ def _by_means(question: SameProcess, actual: Mixture, expected: Mixture) -> Agre
     if tolerance.checks_phase:
         raise Unfit("a stabilizer simulation knows no global phase")
     for string in telling_strings([expected, actual], question.num_inputs + len(question.actual.ends)):
-        due, got = expected.mean(string), actual.mean(string)
-        if abs(due - got) <= _ROUNDING:
+        expected_mean, actual_mean = expected.mean(string), actual.mean(string)
+        if abs(expected_mean - actual_mean) <= _ROUNDING:
             continue
-        if not tolerance.accepts(most_fidelity(due, got) + 1e-9):
-            clues = [_about_flow(question, string, due, got)]
-            return Agreement(holds=False, witness=_SOME_INPUT, explain=clues.copy)
-        total += abs(due - got)
+        at_most = most_fidelity(expected_mean, actual_mean)
+        if not tolerance.accepts(at_most):
+            clues = [_about_flow(question, string, expected_mean, actual_mean)]
+            return Agreement(holds=False, at_most=at_most, witness=_SOME_INPUT, explain=clues.copy)
+        total += abs(expected_mean - actual_mean)
     if total > max(tolerance.infidelity, FINEST_INFIDELITY):
         raise Unfit(_TOO_CLOSE)
     return Agreement(holds=True, fidelity=1 - total)
 
 
-def _about_flow(question: SameProcess, string: int, due: float, got: float) -> Clue:
+def _about_flow(question: SameProcess, string: int, expected_mean: float, actual_mean: float) -> Clue:
     process, num_inputs = question.actual, question.num_inputs
     starts, ends = list(process.starts), list(process.ends)
     if (program := process.program) is not None:
@@ -197,7 +198,9 @@ def _about_flow(question: SameProcess, string: int, due: float, got: float) -> C
     before = {starts[place]: letter for place, letter in letters if place < num_inputs}
     after = {ends[place - num_inputs]: letter for place, letter in letters if num_inputs <= place < first_bit}
     read = sorted(clbits[place - first_bit] for place, _ in letters if place >= first_bit)
-    sign = -1 if (due if abs(due) >= abs(got) else got) < 0 else 1
+    sign = -1 if (expected_mean if abs(expected_mean) >= abs(actual_mean) else actual_mean) < 0 else 1
     is_negative = sign * (-1) ** list(before.values()).count("Y") < 0
     flow = Flow(before, after, read, is_negative)
-    return Clue("flow", flow=str(flow), expected=(1 + sign * due) / 2, got=(1 + sign * got) / 2)
+    return Clue(
+        "flow", flow=str(flow), expected=(1 + sign * expected_mean) / 2, got=(1 + sign * actual_mean) / 2
+    )

@@ -94,6 +94,7 @@ class Agreement:
     Attributes:
         holds: Whether it is, within the tolerance.
         fidelity: On the worst input that was found; None if only bounds are known.
+        at_most: Where there is no `fidelity`, a bound on it from above.
         wrong_phase: The error in the global phase, in radians, if that is all that is wrong.
         is_forgiven: Whether it holds only once missing tiny rotations are forgiven.
         witness: For processes, the input on which it does not.
@@ -103,6 +104,7 @@ class Agreement:
 
     holds: bool
     fidelity: float | None = None
+    at_most: float = 1.0
     wrong_phase: float | None = None
     is_forgiven: bool = False
     witness: Witness | None = None
@@ -119,9 +121,10 @@ class Comparing(Question[Agreement]):
     def appeal(self, value: Agreement) -> "OnlyRotationsAreMissing | None":
         """A simulator sees a slight difference, but not that missing rotations are all of it."""
         tolerance = self.tolerance
-        if value.holds or value.fidelity is None or not tolerance.forgivable:
+        if value.holds or not tolerance.forgivable:
             return None
-        if value.fidelity < math.cos(tolerance.angle + tolerance.forgivable) ** 2:
+        fidelity = value.at_most if value.fidelity is None else value.fidelity
+        if fidelity < math.cos(tolerance.angle + tolerance.forgivable) ** 2:
             return None
         return OnlyRotationsAreMissing(self)
 

@@ -73,8 +73,9 @@ class BorrowedZeros:
         builds, case = self._builds, self._case
         if builds.frame.num_clbits or "reset" in builds.frame.count_ops() or case.initial is not None:
             return False
-        if builds.frame.num_qubits != case.program.num_qubits:
-            return False
+        width = case.program.num_qubits
+        if builds.frame.num_qubits != width or len(case.qubits or range(width)) < width:
+            return False  # The difference may lie in qubits that are not compared.
         start, stop = self._borrowing[0], self._borrowing[-1] + 1
         stretch = _program(builds.joined(builds.from_zeros[start:stop]))
         settings = replace(

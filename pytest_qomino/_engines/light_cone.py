@@ -25,9 +25,9 @@ _MAX_WIDE_CONES = 1000
 
 class LightCone(Engine[AboutTheEnd[Any]], answers=(AboutTheEnd,)):
     def cost(self, question: AboutTheEnd[Any]) -> float | None:
-        program = question.run.program
-        if program is None or len(question.axes) >= program.num_qubits:
-            return None
+        run = question.run
+        if run.program is None or len(question.axes) + len(run.given) >= run.program.num_qubits:
+            return None  # A state of all qubits has a global phase, which a cone would lose.
         return _cost_of_finding(question, question.count_passes(has_amplitudes=True))
 
     def answer(self, question: AboutTheEnd[Any], budget: float) -> Answer[Any]:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -22,7 +22,13 @@ from pytest_qomino._exact.steps import (
     steps_of_program,
     touched_wires,
 )
-from pytest_qomino._questions.agreement import Comparing, Tolerance, Written
+from pytest_qomino._questions.agreement import (
+    Agreement,
+    Comparing,
+    OnlyRotationsAreMissing,
+    Tolerance,
+    Written,
+)
 from pytest_qomino._questions.contract import Question
 from pytest_qomino._states.state import State
 
@@ -167,6 +173,13 @@ class SameProcess(Comparing):
         inputs = [wire_of[wire] for wire in expected.starts]
         zeros = sorted(set(actual.ends).difference(inputs))
         return Process([*actual.steps, gates.moved(wire_of).inverse()], actual.starts, [*inputs, *zeros])
+
+    def appeal(self, value: Agreement) -> OnlyRotationsAreMissing | None:
+        """What holds on every input holds on `initial` too."""
+        appeal = super().appeal(value)
+        if appeal is None or self.initial is None:
+            return appeal
+        return OnlyRotationsAreMissing(replace(self, initial=None))
 
     @property
     def tries_every_proof(self) -> bool:

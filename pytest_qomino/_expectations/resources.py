@@ -11,19 +11,35 @@ from qiskit.transpiler.passes import Unroll3qOrMore
 from pytest_qomino._assertions.assertion import Assertion
 from pytest_qomino._circuits.blocks import JUMPS, blocks_of
 from pytest_qomino._circuits.gates import STANDARD, STANDARD_GATES
-from pytest_qomino._circuits.program import IDLING
-from pytest_qomino._core.errors import UsageError, is_whole, shown, suggestion
+from pytest_qomino._circuits.program import IDLING, walk
+from pytest_qomino._core.errors import Unfit, UsageError, is_whole, shown, suggestion
+from pytest_qomino._core.message import plural
 from pytest_qomino._core.settings import NAMES
 from pytest_qomino._devices.device import Device
 from pytest_qomino._devices.failures import refusing
 from pytest_qomino._devices.targets import open_target
 from pytest_qomino._diagnosis.clues import Clue
+from pytest_qomino._exact.clifford.t_costs import TCosts, t_costs
 from pytest_qomino._oracles.result import Result
 
 _WIDTHS = {name: gate.num_qubits for name, gate in STANDARD_GATES.items() if gate.num_qubits}
 _IN_EVERY_BASIS = frozenset(STANDARD.keys() - _WIDTHS.keys()).union(
     IDLING, open_target([]).operation_names, ["box"]
 )
+
+_UNCOUNTED_ROTATIONS = (
+    "Each rotation costs T gates that were not counted. Allow them with max_rotations, or have them"
+    " synthesized with basis_gates=['h', 's', 'sdg', 't', 'tdg', 'x', 'cx']."
+)
+_FIGURES = {
+    "max_depth": "depth",
+    "max_two_qubit_gates": "two-qubit gates",
+    "max_two_qubit_depth": "two-qubit depth",
+    "max_t": "T gates",
+    "max_t_depth": "T depth",
+    "max_toffolis": "Toffolis",
+    "max_rotations": "rotations",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +55,17 @@ class Resources:
         max_gates: The number of each standard gate, by name, as in {"cx": 6}.
         max_two_qubit_depth: The most two-qubit gates in one chain.
         basis_gates: Count in these gates, with all qubits linked, whatever the backend.
+        max_t: T gates however they are spelt, such as `p(pi / 4)`. A Toffoli has seven.
+        max_t_depth: The most T gates in one chain.
+        max_toffolis: The number of `ccx`, `ccz`, `cswap` and `rccx`.
+        max_rotations: Rotations by any angle but a multiple of π/4. Beside a limit on T gates it is 0 by
+            default, since each would cost T gates that were not counted.
+
+    Examples:
+        >>> from qiskit.circuit.library import CCXGate
+        >>> from pytest_qomino import Resources, check
+        >>> check(CCXGate(), Resources(max_t=4)).reason
+        'the circuit is too large: T gates 7, over the limit of 4; rotations 0, within the limit of 0.'
     """
 
     max_depth: int | None = None
@@ -46,6 +73,10 @@ class Resources:
     max_gates: Mapping[str, int] | None = None
     max_two_qubit_depth: int | None = None
     basis_gates: Collection[str] | None = None
+    max_t: int | None = None
+    max_t_depth: int | None = None
+    max_toffolis: int | None = None
+    max_rotations: int | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.max_gates, Mapping | None):
@@ -53,15 +84,11 @@ class Resources:
                 f"Resources got max_gates={shown(self.max_gates)}. Give a limit for each name, as in"
                 " {'cx': 6}."
             )
-        limits = {
-            name: limit
-            for name in ("max_depth", "max_two_qubit_gates", "max_two_qubit_depth")
-            if (limit := getattr(self, name)) is not None
-        } | {f"max_gates[{name!r}]": limit for name, limit in (self.max_gates or {}).items()}
+        limits = {name: limit for name in _FIGURES if (limit := getattr(self, name)) is not None}
+        limits |= {f"max_gates[{name!r}]": limit for name, limit in (self.max_gates or {}).items()}
         if not limits:
             raise UsageError(
-                "Resources() has no limit, so it could not fail. Give max_depth, max_two_qubit_gates,"
-                " max_two_qubit_depth or max_gates."
+                f"Resources() has no limit, so it could not fail. Give {', '.join(_FIGURES)} or max_gates."
             )
         for name, value in limits.items():
             if not is_whole(value):
@@ -106,11 +133,12 @@ class ResourcesAssertion(Assertion, kind=Resources):
 
     def read(self, expected: Resources) -> None:
         self._basis, self._gates = expected.basis_gates, dict(expected.max_gates or {})
-        limits = {
-            "depth": expected.max_depth,
-            "two-qubit gates": expected.max_two_qubit_gates,
-            "two-qubit depth": expected.max_two_qubit_depth,
-        } | {f"{name} gates": limit for name, limit in self._gates.items()}
+        limits = {figure: getattr(expected, name) for name, figure in _FIGURES.items()}
+        limits |= {f"{name} gates": limit for name, limit in self._gates.items()}
+        has_t_budget = expected.max_t is not None or expected.max_t_depth is not None
+        self._forbids_rotations = has_t_budget and expected.max_rotations is None
+        if self._forbids_rotations:
+            limits["rotations"] = 0
         self._limits = {name: limit for name, limit in limits.items() if limit is not None}
         if self.case.initial is not None or self.case.qubits is not None or self.case.clbits is not None:
             raise UsageError(
@@ -121,15 +149,20 @@ class ResourcesAssertion(Assertion, kind=Resources):
     def exact(self) -> Result:
         program, device = self.case.program, self.case.device
         if self._basis is not None:
-            return self._result(self._used(self._in_basis(self._basis)), f", in {', '.join(self._basis)},")
+            circuit = self._in_basis(self._basis)
+            used = self._used(circuit) | self._t_figures(circuit, self._basis)
+            return self._result(used, f", in {', '.join(self._basis)},", self._t_notes(circuit))
         if device is None or not program.num_qubits:
-            return self._result(self._as_written(), "")
+            used = self._as_written() | self._t_figures(program.body, ())
+            return self._result(used, "", self._t_notes(program.body))
         experiment = self.case.experiment(list(program.final_measurements.values()))
         compiled = device.compiler.compile(experiment, self.settings.optimization_level)
         # The limit on a gate that the device lacks would hold for any circuit.
         foreign = [name for name in self._gates if name not in device.compiler.operation_names]
         written = {f"{name} gates": self._as_written()[f"{name} gates"] for name in foreign}
         notes = [f"{device.name} has no {name} gate, so those were counted as written." for name in foreign]
+        written |= self._t_figures(compiled.circuit, device.compiler.operation_names)
+        notes += self._t_notes(compiled.circuit if "t" in device.compiler.operation_names else program.body)
         if compiled.note:
             notes.append(compiled.note)
         used = self._used(compiled.circuit) | written
@@ -152,6 +185,8 @@ class ResourcesAssertion(Assertion, kind=Resources):
         if self._fits(used):
             return Result("pass", f"the circuit{how} fits: {self._figures(used)}.", notes=notes)
         reason = f"the circuit{how} is too large: {self._figures(used)}."
+        if self._forbids_rotations and used["rotations"]:
+            notes = (*notes, _UNCOUNTED_ROTATIONS)
         return Result("bug", reason, notes=notes, explain=explain)
 
     def _explain(self, device: Device, written: Mapping[str, int]) -> Iterable[Clue]:
@@ -159,8 +194,8 @@ class ResourcesAssertion(Assertion, kind=Resources):
         if self._fits(unrouted := self._used(self._in_basis(basis)) | dict(written)):
             pinned = sorted({*basis, *self._gates})
             yield Clue("routing", figures=self._figures(unrouted), basis=pinned)
-        elif self._fits(self._as_written()):
-            yield Clue("translation", figures=self._figures(self._as_written()))
+        elif self._fits(used := self._as_written() | self._t_figures(self.case.program.body, ())):
+            yield Clue("translation", figures=self._figures(used))
 
     def _fits(self, used: Mapping[str, int]) -> bool:
         return all(used[name] <= limit for name, limit in self._limits.items())
@@ -169,6 +204,35 @@ class ResourcesAssertion(Assertion, kind=Resources):
         return "; ".join(
             f"{name} {used[name]}, {'within' if used[name] <= limit else 'over'} the limit of {limit}"
             for name, limit in self._limits.items()
+        )
+
+    def _t_figures(self, compiled: QuantumCircuit, basis: Collection[str]) -> dict[str, int]:
+        """Count as `compiled` if the `basis` has the gate. Any other hides it, so count as written."""
+        figures, program = {}, self.case.program
+        if "rotations" in self._limits:  # The T gates that stand for an unbound angle depend on its value.
+            is_compiled = "t" in basis and not self.case.binding.unbound(program.source)
+            costs = _t_costs(compiled if is_compiled else program.body)
+            figures = {"T gates": costs.t_gates, "T depth": costs.t_depth, "rotations": costs.rotations}
+        if "Toffolis" in self._limits:
+            costs = _t_costs(compiled if "ccx" in basis else program.body)
+            if costs.wide_gate and costs.toffolis <= self._limits["Toffolis"]:
+                raise UsageError(
+                    f"How many Toffolis {costs.wide_gate} takes depends on its synthesis: the circuit needs"
+                    f" at least {costs.toffolis}. Synthesize it first, as with synth_mcx_n_clean_m15."
+                )
+            figures["Toffolis"] = costs.toffolis
+        return figures
+
+    def _t_notes(self, circuit: QuantumCircuit) -> tuple[str, ...]:
+        """Say so if a limit on `t` by its name would be mistaken for a T budget."""
+        if {"t", "tdg"}.isdisjoint(self._gates) or "rotations" in self._limits:
+            return ()
+        costs, names = _t_costs(circuit), _names(Unroll3qOrMore()(circuit))
+        if costs.t_gates == names["t"] + names["tdg"] and not costs.rotations:
+            return ()
+        return (
+            f"max_gates goes by name. However they are spelt, there are {plural(costs.t_gates, 'T gate')} and"
+            f" {plural(costs.rotations, 'other rotation')}. For a T budget, use max_t.",
         )
 
     def _as_written(self) -> dict[str, int]:
@@ -181,10 +245,12 @@ class ResourcesAssertion(Assertion, kind=Resources):
         return self._used(body) | wide
 
     def _in_basis(self, basis: Collection[str]) -> QuantumCircuit:
+        body = self.case.program.body
+        has_jumps = any(instruction.name in JUMPS for instruction, _ in walk(body))
         with refusing(f"Qiskit cannot write the circuit in the gates {list(basis)}", "Add to basis_gates."):
             return transpile(
-                self.case.program.body,
-                target=open_target(basis),
+                body,
+                target=open_target(basis, has_jumps=has_jumps),
                 optimization_level=self.settings.optimization_level,
                 seed_transpiler=0,
                 qubits_initially_zero=False,
@@ -200,6 +266,13 @@ class ResourcesAssertion(Assertion, kind=Resources):
             used["two-qubit depth"] = _depth(narrow, 2)
         pairs = sum(times for one, times in _counted(narrow) if len(one.qubits) > 1 and one.name != "barrier")
         return used | {"two-qubit gates": pairs}
+
+
+def _t_costs(circuit: QuantumCircuit) -> TCosts:
+    try:
+        return t_costs(circuit)
+    except Unfit as cause:
+        raise UsageError(f"The circuit's T gates cannot be counted: {cause}. Synthesize it first.") from None
 
 
 def _rounds(instruction: Any) -> int:

@@ -96,18 +96,18 @@ class LeastSquares:
             add_steps, drop_steps = self.rows[:, adds], -self.rows[:, drops]
             pairs = min(len(adds), len(drops))
             slack = fewest - len(on), most - len(on)
-            sides = (adds, add_steps), (drops, drop_steps)
+            flips = (adds, add_steps), (drops, drop_steps)
             moves = [
                 _best_prefix(residual, add_steps[:, : slack[1]], adds),
                 _best_prefix(residual, drop_steps[:, : -slack[0]], drops),
                 _best_prefix(residual, add_steps[:, :pairs] + drop_steps[:, :pairs], adds, drops),
-                _best_exchange(residual, *sides, _NONE_OR_ONE, slack),
-                _best_exchange(residual, *sides, _ANY_SUBSET, slack),
+                _best_exchange(residual, *flips, _NONE_OR_ONE, slack),
+                _best_exchange(residual, *flips, _ANY_SUBSET, slack),
             ]
-            reached, flips = min(moves, key=lambda move: move[0])
+            reached, best = min(moves, key=lambda move: move[0])
             if reached >= value - ROUNDING * value - noise * (value**0.5 + noise):
                 return bits
-            bits[flips] ^= 1
+            bits[best] ^= 1
 
 
 def _promising(side: Array, changes: Array, limit: float) -> Array:
@@ -132,12 +132,12 @@ def _best_exchange(
 
     The count may change by `slack[0]` to `slack[1]`.
     """
-    sides = []
+    tried = []
     for bits, steps in adds, drops:
         width = min(len(bits), choices.shape[1])
         picks = choices[~choices[:, width:].any(axis=1), :width]
-        sides.append((bits[:width], picks, picks @ steps[:, :width].T))
-    (add_bits, add_picks, added), (drop_bits, drop_picks, dropped) = sides
+        tried.append((bits[:width], picks, picks @ steps[:, :width].T))
+    (add_bits, add_picks, added), (drop_bits, drop_picks, dropped) = tried
     added += residual
     values = np.square(added).sum(axis=1)[:, None] + np.square(dropped).sum(axis=1) + 2 * added @ dropped.T
     growth = add_picks.sum(axis=1)[:, None] - drop_picks.sum(axis=1)

@@ -120,7 +120,9 @@ def comparison_figure(results: Mapping[str, Result], baselines: Mapping[str, Map
         every = np.concatenate(gaps)
         panels[1].set_xlim(min(-0.003, 2 * every.min()), max(0.1, 2 * every.max()))
         panels[1].set_xlabel("per cent above the certified bound")
-    names = [f"{label} ({len(runs)} run{'s' * (len(runs) != 1)})" for label, runs in samples.items()]
+    names = [
+        f"{label} ({len(runs)} {'run' if len(runs) == 1 else 'runs'})" for label, runs in samples.items()
+    ]
     panels[0].set_yticks(range(len(samples)), names)
     panels[0].invert_yaxis()
     figure.suptitle("Best fitness of each run" + (" (grey: from the literature)" if baselines else ""))

@@ -59,7 +59,8 @@ class Machine(ABC):
             constants + ((np.inf, np.inf) if settings.published else caps), dtype=np.float32
         )
         self.checks = np.zeros(settings.steps, dtype=np.int64)
-        self.checks[:: -1 if settings.published else -STEPS_BETWEEN_CHECKS] = 1
+        interval = 1 if settings.published else STEPS_BETWEEN_CHECKS
+        self.checks[::-interval] = 1
 
     def reset(self, rng: np.random.Generator) -> None:
         self.rng = rng.spawn(1)[0]

@@ -102,9 +102,9 @@ class Case:
         """Return the wire of each place of an expected state."""
         return self.described.wires(width, f"expected is a state of {plural(width, 'qubit')}")
 
-    def experiment(self, measured: Sequence[int], *, keeps_clbits: bool = False) -> Experiment:
+    def experiment(self, measured: Sequence[int]) -> Experiment:
         """Return the preparation of the input, the program, and a measurement of these wires."""
-        return self.around(self.preparation(self.initial), None, measured, keeps_clbits=keeps_clbits)
+        return self.around(self.preparation(self.initial), None, measured)
 
     def reading(self, readout: Readout, initial: State | None) -> Experiment:
         """Return the experiment whose shots give the bits of `readout`, on this input."""

@@ -1,16 +1,20 @@
 """The values at which a claim about all values of some parameters is tried."""
 
+import contextlib
 import math
 import random
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import TypeVar
+from typing import Self
 
 from qiskit import QuantumCircuit
 
 from pytest_qomino._assertions.assertion import Assertion
+from pytest_qomino._circuits.binding import Binding
+from pytest_qomino._circuits.program import Program, read_program
 from pytest_qomino._circuits.scales import scales_of
-from pytest_qomino._core.errors import LimitError
+from pytest_qomino._core.errors import LimitError, UsageError
 from pytest_qomino._core.message import plural
 from pytest_qomino._core.progress import progress
 from pytest_qomino._core.settings import Settings
@@ -21,7 +25,7 @@ RANDOM_VALUES = 32
 RANDOM_VALUES_IF_LARGE = 8
 
 _SMALL_QUBITS, _SMALL_INSTRUCTIONS = 8, 1000
-SWEPT = "the parameters took only some of their values"
+_SWEPT = "the parameters took only some of their values"
 
 _SPECIAL = (0.0, math.pi, math.pi / 2, -math.pi / 2, 2 * math.pi)
 _MIXES = 6
@@ -30,7 +34,6 @@ _ROUNDING = 1e-13  # Of an angle of a few turns, summed over a circuit.
 _ALWAYS_RESOLVED = 1e3
 
 Values = dict[str, float]
-A = TypeVar("A", bound=Assertion)
 
 
 class Sweep:
@@ -98,56 +101,98 @@ class Sweep:
         return " ".join(sentences)
 
 
-def swept(
-    first: A, at: Callable[[Values], A | None], values: Values, references: Sequence[QuantumCircuit] = ()
-) -> tuple[A | None, tuple[str, ...]]:
-    """Return an assertion that fails at other `values` than `first` has; or else a note on what was tried.
+class SweptAssertion(Assertion):
+    """Parameters that are left unbound stand for all their values.
 
-    `at` gives the assertion at some values, or None if an angle is not finite and real there.
+    Attributes:
+        values: Those at which this copy judges. `read` sets them.
+        references: The other circuits in which the parameters turn angles.
     """
-    case, program, settings = first.case, first.case.program, first.settings
-    try:
-        if settings.exact is False or not first.exact().passed:
-            return None, ()
-    except LimitError:  # The check says so itself, or goes by counts.
-        return None, ()
-    is_small = program.num_qubits <= _SMALL_QUBITS and len(program.block.instructions) <= _SMALL_INSTRUCTIONS
-    sweep = Sweep(
-        scales_of([program.source, *references], values, {**case.binding.values, **values}), settings
-    )
-    rounds = [
-        list(sweep.random_values(RANDOM_VALUES if is_small else RANDOM_VALUES_IF_LARGE)),
-        list(sweep.special_values(with_mixes=is_small)),
-    ]
-    tried, num_narrowed = [0, 0], 0
-    for kind, sets in enumerate(rounds):
-        for attempts in sets:
-            progress(sum(tried), sum(map(len, rounds)), "sets of values")
-            for attempt in attempts:
-                if (other := at(attempt)) is not None:
-                    if not other.exact().passed:
-                        return other, ()
-                    tried[kind] += 1
-                    num_narrowed += not kind and attempt is not attempts[0]
-                    break
-    sweep.refuse_unresolved()
-    note = (
-        f"{plural(len(values), 'unbound parameter')} took {tried[0] + 1} random and {tried[1]} special"
-        f" sets of values. {sweep.chance_of_a_miss(tried[0], num_narrowed)}"
-    )
-    return None, (note,)
 
+    takes_unbound = True
+    values: Values
+    references: Sequence[QuantumCircuit] = ()
+    sweep_notes: tuple[str, ...] = ()
 
-def failed_at(failure: Result, values: Values) -> Result:
-    """Return the failure with the values at which it came."""
-    listed = ", ".join(f"{name} = {value:.10g}" for name, value in list(values.items())[:4])
-    if len(values) > 4:
-        listed += " and so on"
-    return replace(
-        failure,
-        reason=f"with {listed}, {failure.reason}",
-        explain=lambda: [*failure.explain(), Clue("values", values=values)],
-    )
+    @abstractmethod
+    def with_program(self, program: Program, binding: Binding) -> Self:
+        """Return this assertion about the circuit at other values, which `binding` has."""
+
+    @abstractmethod
+    def at_these_values(self) -> Result:
+        """Check without noise, at `values` alone."""
+
+    def place(self) -> None:
+        super().place()
+        self._known: Result | None = None
+
+    @property
+    def is_one_of_many(self) -> bool:
+        return bool(self.values)
+
+    def exact(self) -> Result:
+        if self._known is None:
+            self._known = self.at_these_values()
+        result = self._known
+        if not self.values:
+            return result
+        if result.passed:
+            return replace(result, notes=(*result.notes, *self.sweep_notes), doubt=_SWEPT)
+        listed = ", ".join(f"{name} = {value:.10g}" for name, value in list(self.values.items())[:4])
+        if len(self.values) > 4:
+            listed += " and so on"
+        return replace(
+            result,
+            reason=f"with {listed}, {result.reason}",
+            explain=lambda: [*result.explain(), Clue("values", values=self.values)],
+        )
+
+    def settled(self) -> Self:
+        program, settings = self.case.program, self.settings
+        try:
+            if not self.values or settings.exact is False or not self.exact().passed:
+                return self
+        except LimitError:  # The check says so itself, or goes by counts.
+            return self
+        is_small = (
+            program.num_qubits <= _SMALL_QUBITS and len(program.block.instructions) <= _SMALL_INSTRUCTIONS
+        )
+        all_values = {**self.case.binding.values, **self.values}
+        sweep = Sweep(scales_of([program.source, *self.references], self.values, all_values), settings)
+        randoms = list(sweep.random_values(RANDOM_VALUES if is_small else RANDOM_VALUES_IF_LARGE))
+        sets = [*randoms, *sweep.special_values(with_mixes=is_small)]
+        num_random = num_narrowed = num_special = 0
+        for index, attempts in enumerate(sets):
+            progress(index, len(sets), "sets of values")
+            other = self._at_first_of(attempts)
+            if other is None:
+                continue
+            if not other.exact().passed:
+                return other
+            if index >= len(randoms):
+                num_special += 1
+                continue
+            num_random += 1
+            if other.values is not attempts[0]:
+                num_narrowed += 1
+        sweep.refuse_unresolved()
+        self.sweep_notes = (
+            f"{plural(len(self.values), 'unbound parameter')} took {num_random + 1} random and {num_special}"
+            f" special sets of values. {sweep.chance_of_a_miss(num_random, num_narrowed)}",
+        )
+        return self
+
+    def _at_first_of(self, attempts: Sequence[Values]) -> Self | None:
+        """Return this assertion at the first values at which every angle is finite and real."""
+        for values in attempts:
+            binding = self.case.binding.filling(values)
+            with contextlib.suppress(UsageError):
+                other = self.with_program(
+                    read_program(self.case.program.source, binding, "The circuit"), binding
+                )
+                other.values = values
+                return other
+        return None
 
 
 def _narrowed(angles: Values) -> list[Values]:

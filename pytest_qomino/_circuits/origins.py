@@ -150,14 +150,14 @@ def _pairs(present: Sequence[Signature], logged: Sequence[Signature]) -> Iterato
             yield from zip(here, there, strict=True)
 
 
-def matching(ours: Sequence[Any], theirs: Sequence[Any]) -> list[tuple[int, int]]:
+def matching(first: Sequence[Any], second: Sequence[Any]) -> list[tuple[int, int]]:
     """Return the indices of equal items, in order. Between two long middles that differ there are none."""
-    shorter = min(len(ours), len(theirs))
-    head = next((i for i in range(shorter) if ours[i] != theirs[i]), shorter)
-    tail = next((i for i in range(shorter - head) if ours[-1 - i] != theirs[-1 - i]), shorter - head)
-    left, right = ours[head : len(ours) - tail], theirs[head : len(theirs) - tail]
+    shorter = min(len(first), len(second))
+    head = next((i for i in range(shorter) if first[i] != second[i]), shorter)
+    tail = next((i for i in range(shorter - head) if first[-1 - i] != second[-1 - i]), shorter - head)
+    left, right = first[head : len(first) - tail], second[head : len(second) - tail]
     pairs = [(index, index) for index in range(head)]
     if 0 < len(left) * len(right) <= _MAX_COMPARISONS:
         for here, there, size in difflib.SequenceMatcher(None, left, right, False).get_matching_blocks():
             pairs += [(head + here + index, head + there + index) for index in range(size)]
-    return pairs + [(len(ours) - back, len(theirs) - back) for back in range(tail, 0, -1)]
+    return pairs + [(len(first) - back, len(second) - back) for back in range(tail, 0, -1)]

@@ -29,11 +29,17 @@ def without_keys(circuit: QuantumCircuit) -> QuantumCircuit:
 
 def refuse_other_qubits(reference: QuantumCircuit, circuit: QuantumCircuit | None, role: str) -> None:
     """Qubits with names are numbered within each circuit, so one number could stand for two of them."""
-    ours, theirs = (
+    actual, expected = (
         (one.metadata.get(QUBIT_NAMES) if one is not None else None) for one in (circuit, reference)
     )
-    if ours and theirs and len(ours) == len(theirs) and ours[0] == theirs[0] and ours != theirs:
+    if (
+        actual
+        and expected
+        and len(actual) == len(expected)
+        and actual[0] == expected[0]
+        and actual != expected
+    ):
         raise UsageError(
-            f"{role} is on the qubits {shown(theirs[1:])}, but the circuit is on {shown(ours[1:])}. Put both"
-            " on the same qubits in the same order, with an identity on any that is idle."
+            f"{role} is on the qubits {shown(expected[1:])}, but the circuit is on {shown(actual[1:])}. Put"
+            " both on the same qubits in the same order, with an identity on any that is idle."
         )

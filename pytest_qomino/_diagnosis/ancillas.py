@@ -13,11 +13,12 @@ _MAX_NAMED = 3
 
 def last_gates(kind: str, wires: Sequence[int], program: Program, binding: Binding) -> Iterator[Clue]:
     """Yield a clue of this kind for each of the first few wires."""
-    outline = Outline(binding.bind(program.source, "The circuit")) if wires else None
+    if not wires:
+        return
+    outline = Outline(binding.bind(program.source, "The circuit"))
     for wire in wires[:_MAX_NAMED]:
-        assert outline is not None
         gates = (node for node in reversed(outline.nodes) if wire in node.wires)
         last = next((node for node in gates if node.instruction.name not in (*IDLING, "measure")), None)
         if last is not None:
-            gate = f"{last.place}: " * bool(last.place) + node_text(last)
+            gate = f"{last.place}: {node_text(last)}" if last.place else node_text(last)
             yield Clue(kind, qubit=program.qubits_ending_on([wire])[0], gate=gate)

@@ -60,6 +60,7 @@ def wrong_results(
     cases = [
         " and ".join(f"clbit {c} is {bit}" for c, bit in zip(needed, value, strict=True)) for value in values
     ]
-    more = [f"in {len(cases) - _MAX_LISTED} more cases"] * (len(cases) > _MAX_LISTED)
-    when = ", or ".join([f"when {case}" for case in cases[:_MAX_LISTED]] + more)
+    when = ", or ".join(f"when {case}" for case in cases[:_MAX_LISTED])
+    if len(cases) > _MAX_LISTED:
+        when += f", or in {len(cases) - _MAX_LISTED} more cases"
     return [Clue("wrong results", when=when, chance=sum(chances[bits].probability for bits in wrong))]

@@ -154,7 +154,9 @@ class _Formatter(string.Formatter):
 
 def _parties(wrong: list[tuple[list[int], float]]) -> str:
     named = [f"{qubits_text(qubits)} (fidelity {fidelity_text(value)})" for qubits, value in wrong[:6]]
-    return "; ".join(named + [f"and {len(wrong) - 6} more"] * (len(wrong) > 6))
+    if len(wrong) > len(named):
+        named.append(f"and {len(wrong) - len(named)} more")
+    return "; ".join(named)
 
 
 def _amplitude(value: complex) -> str:
@@ -164,14 +166,14 @@ def _amplitude(value: complex) -> str:
 
 def _table(text: Callable[[Any], str]) -> Callable[[Any], str]:
     return lambda rows: "".join(
-        f"\n  {bits}  expected {text(due)}, got {text(got)}" for bits, due, got in rows
+        f"\n  {bits}  expected {text(expected)}, got {text(got)}" for bits, expected, got in rows
     )
 
 
 _FORMATS: dict[str, Callable[[Any], str]] = {
     "part": lambda clue: _Formatter().format(_WORDS[clue.kind], **clue.facts).removesuffix("."),
     "qubits": qubits_text,
-    "any": lambda qubits: "any one of " * (len(qubits) > 1) + qubits_text(qubits),
+    "any": lambda qubits: f"any one of {qubits_text(qubits)}" if len(qubits) > 1 else qubits_text(qubits),
     "fidelity": fidelity_text,
     "gates": lambda count: plural(count, "two-qubit gate"),
     "row": lambda bits: f"{int(bits, 2)} ({bits})",

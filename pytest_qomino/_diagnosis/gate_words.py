@@ -36,7 +36,7 @@ def angle_text(angle: Any) -> str:
     if not (share := share_of_pi(angle)):
         return f"{angle:.{_DIGITS}g}" if share is None else "0"
     top = {1: "", -1: "-"}.get(share.numerator, str(share.numerator))
-    return f"{top}π" + f"/{share.denominator}" * (share.denominator > 1)
+    return f"{top}π" if share.denominator == 1 else f"{top}π/{share.denominator}"
 
 
 def gate_text(instruction: CircuitInstruction, body: Body) -> str:
@@ -51,9 +51,9 @@ def gate_text(instruction: CircuitInstruction, body: Body) -> str:
         isinstance(one, (int, float, ParameterExpression)) for one in angles
     ):
         name += f"({', '.join(map(angle_text, angles))})"
-    text = name + f" on {qubits_text([body.qubits.index(q) for q in instruction.qubits])}" * bool(
-        instruction.qubits
-    )
+    text = name
+    if instruction.qubits:
+        text += f" on {qubits_text([body.qubits.index(qubit) for qubit in instruction.qubits])}"
     if isinstance(operation, ControlledGate) and operation.ctrl_state != 2**operation.num_ctrl_qubits - 1:
         text += f" (ctrl_state={operation.ctrl_state})"
     if instruction.name == "measure":
@@ -63,13 +63,14 @@ def gate_text(instruction: CircuitInstruction, body: Body) -> str:
 
 def name_text(node: Node) -> str:
     """Return "instruction 4" or "instruction 4 of iqft"."""
-    return f"instruction {node.index}" + f" of {_holders(node)}" * bool(node.body.parent)
+    name = f"instruction {node.index}"
+    return f"{name} of {_holders(node)}" if node.body.parent else name
 
 
 def node_text(node: Node) -> str:
     """Return "in iqft, instruction 4: cp(π/2) on qubits 0, 2"."""
-    start = f"in {_holders(node)}, " * bool(node.body.parent)
-    return f"{start}instruction {node.index}: {gate_text(node.instruction, node.body)}"
+    text = f"instruction {node.index}: {gate_text(node.instruction, node.body)}"
+    return f"in {_holders(node)}, {text}" if node.body.parent else text
 
 
 def _holders(node: Node) -> str:

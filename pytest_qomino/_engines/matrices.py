@@ -23,11 +23,11 @@ _DOUBT = "it rests on one random input, which hides an error less than once in a
 
 class Matrices(Engine[SameProcess], answers=(SameProcess,)):
     def cost(self, question: SameProcess) -> float:
-        sides, num_inputs = (question.actual, question.expected), question.num_inputs
-        width = max(len(side.wires) for side in sides if isinstance(side, Process)) + num_inputs
+        processes, num_inputs = (question.actual, question.expected), question.num_inputs
+        width = max(len(process.wires) for process in processes if isinstance(process, Process)) + num_inputs
         if num_inputs and width > 2 * MAX_COMPARED_MATRIX_QUBITS:
             raise Unfit(f"its matrix has over 2^{2 * MAX_COMPARED_MATRIX_QUBITS} entries")
-        return sum(side.cost(num_inputs) for side in sides)
+        return sum(process.cost(num_inputs) for process in processes)
 
     def answer(self, question: SameProcess, budget: float) -> Answer[Agreement]:
         method = "matrix" if question.num_inputs else "statevector"

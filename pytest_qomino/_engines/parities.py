@@ -2,20 +2,20 @@
 
 import contextlib
 import itertools
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping
 
 from pytest_qomino._core.errors import LimitError, Unfit
 from pytest_qomino._diagnosis.clues import Clue
 from pytest_qomino._engines._processes import most_fidelity
+from pytest_qomino._exact.clifford.notation import Flow
 from pytest_qomino._exact.cones import ANY, Axes
 from pytest_qomino._exact.mixture import Branch
 from pytest_qomino._questions.agreement import Agreement, Witness
 from pytest_qomino._questions.contract import Answer, Engine
+from pytest_qomino._questions.parities import OddParities
 from pytest_qomino._questions.planner import ask
 from pytest_qomino._questions.processes import Process, SameProcess
-from pytest_qomino._questions.runs import AboutTheEnd, Run
+from pytest_qomino._questions.runs import Run
 from pytest_qomino._states.reading import state_of_label
 from pytest_qomino._states.state import Placed
 
@@ -23,42 +23,19 @@ _MAX_WORK = 200_000  # Parities times branches times wires.
 _START_COST, _GATE_COST = 4e6, 2500  # Those of a search in vain, which is what it is for a right circuit.
 
 
-class _Parity(NamedTuple):
-    """Paulis by place among the ends and then the finals, and places among the clbits."""
-
-    paulis: dict[int, str]
-    clbits: tuple[int, ...]
-    name: str
-
-
-@dataclass(frozen=True, eq=False)
-class _MeanParities(AboutTheEnd[list[float]]):
-    """What are the means of the first of these `parities`, as far as the work allows?"""
-
-    process: Process
-    parities: Sequence[_Parity]
+class _FirstParities(OddParities):
+    """Asks about only as many of the `parities` as the work allows, and along any axes."""
 
     @property
     def axes(self) -> Mapping[int, Axes]:
-        return dict.fromkeys([*self.process.ends, *self.process.finals.values()], ANY)
-
-    @property
-    def clbits(self) -> Collection[int]:
-        return self.process.clbits
+        return dict.fromkeys(super().axes, ANY)
 
     def count_passes(self, *, has_amplitudes: bool) -> int:
-        return 2 * min(len(self.parities), _MAX_WORK // len(self.wires))
+        return 2 * min(len(self.parities), _MAX_WORK // max(1, len(self.wires)))
 
     def read(self, branches: list[Branch], max_passes: float) -> list[float]:
-        wires, means = [*self.process.ends, *self.process.finals.values()], []
-        for parity in self.parities[: _MAX_WORK // (len(branches) * len(self.wires))]:
-            paulis = {wires[place]: letter for place, letter in parity.paulis.items()}
-            mask = sum(1 << self.process.clbits[place] for place in parity.clbits)
-            signs = [(-1) ** (branch.memory.clbits & mask).bit_count() for branch in branches]
-            means.append(
-                sum(sign * one.state.pauli_mean(paulis) for sign, one in zip(signs, branches, strict=True))
-            )
-        return means
+        count = _MAX_WORK // (len(branches) * max(1, len(self.wires)))
+        return OddParities(self.run, self.parities[:count]).read(branches, max_passes)
 
 
 class Parities(Engine[SameProcess], answers=(SameProcess,)):
@@ -72,41 +49,40 @@ class Parities(Engine[SameProcess], answers=(SameProcess,)):
 
     def answer(self, question: SameProcess, budget: float) -> Answer[Agreement]:
         assert isinstance(question.expected, Process)
-        parities, width = list(_parities(question.actual)), question.num_inputs
+        names, width = [name for name, _ in _parities(question.actual)], question.num_inputs
         for letters in ("0", "+", "1", "r", "+0"):
             label = (letters * width)[:width]
             with contextlib.suppress(LimitError):
                 expected, actual = (
-                    _means(side, label, parities, budget) for side in (question.expected, question.actual)
+                    _means(question.expected, label, budget),
+                    _means(question.actual, label, budget),
                 )
-                for parity, wanted, got in zip(parities, expected.value, actual.value, strict=False):
+                for name, wanted, got in zip(names, expected.value, actual.value, strict=False):
                     at_most = most_fidelity(wanted, got)
                     if not question.tolerance.accepts(at_most):
-                        clues = [Clue("parity", name=parity.name, expected=wanted, got=got)]
+                        clues = [Clue("parity", name=name, expected=wanted, got=got)]
                         witness = Witness({label: 1})
                         found = Agreement(holds=False, at_most=at_most, witness=witness, explain=clues.copy)
                         return Answer(found, "parities", cost=expected.cost + actual.cost)
         raise Unfit
 
 
-def _parities(process: Process) -> Iterator[_Parity]:
+def _parities(process: Process) -> Iterator[tuple[str, Flow]]:
+    """Yield each with its name."""
     qubits = process.program.qubits_ending_on(process.ends) if process.program else process.ends
     for axis in "ZXY":
-        singles = [
-            _Parity({place: axis}, (), f"{axis} of qubit {qubit}") for place, qubit in enumerate(qubits)
-        ]
+        ends = zip(qubits, process.ends, strict=True)
+        singles = [(f"{axis} of qubit {qubit}", Flow({}, {wire: axis})) for qubit, wire in ends]
         if axis == "Z":
-            for place, clbit in enumerate(process.finals, len(qubits)):
-                singles.append(_Parity({place: "Z"}, (), f"clbit {clbit}"))
-            for place, clbit in enumerate(process.clbits):
-                singles.append(_Parity({}, (place,), f"clbit {clbit}"))
+            singles += [(f"clbit {clbit}", Flow({}, {wire: "Z"})) for clbit, wire in process.finals.items()]
+            singles += [(f"clbit {clbit}", Flow({}, {}, [clbit])) for clbit in process.clbits]
         yield from singles
-        for one, other in itertools.pairwise(singles):
-            yield _Parity(
-                one.paulis | other.paulis, one.clbits + other.clbits, f"{one.name} times {other.name}"
-            )
+        for (name, one), (other_name, other) in itertools.pairwise(singles):
+            product = Flow({}, {**one.after, **other.after}, [*one.clbits, *other.clbits])
+            yield f"{name} times {other_name}", product
 
 
-def _means(process: Process, label: str, parities: list[_Parity], budget: float) -> Answer[list[float]]:
-    start = Placed(state_of_label(label), process.starts)
-    return ask(_MeanParities(Run(start, process.steps), process, parities), budget)
+def _means(process: Process, label: str, budget: float) -> Answer[list[float]]:
+    run = Run(Placed(state_of_label(label), process.starts), process.steps)
+    answer = ask(_FirstParities(run, [parity for _, parity in _parities(process)]), budget)
+    return answer._replace(value=[1 - 2 * odd for odd in answer.value])

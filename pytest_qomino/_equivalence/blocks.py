@@ -16,7 +16,7 @@ CIRCUIT, REFERENCE = 0, 1
 _ROUNDING = 1e-10
 
 
-class Block(NamedTuple):
+class DenseBlock(NamedTuple):
     """An isometry from the reference's labels `wires[1]` to the circuit's labels `wires[0]`.
 
     It has more of the latter where the circuit has ancillas that are known to be 0.
@@ -30,20 +30,20 @@ class Block(NamedTuple):
         return len(self.wires[CIRCUIT])
 
 
-def distinct(blocks: Iterable[Block]) -> list[Block]:
+def distinct(blocks: Iterable[DenseBlock]) -> list[DenseBlock]:
     """Return each block once."""
     return list({id(block): block for block in blocks}.values())
 
 
-def merged(blocks: Sequence[Block]) -> Block:
+def merged(blocks: Sequence[DenseBlock]) -> DenseBlock:
     """Return the tensor product."""
     matrix, (rows, columns) = blocks[0]
     for block in blocks[1:]:
         matrix, rows, columns = kron(matrix, block.matrix), rows + block.wires[0], columns + block.wires[1]
-    return Block(matrix, (rows, columns))
+    return DenseBlock(matrix, (rows, columns))
 
 
-def applied(block: Block, side: int, gate: np.ndarray, wires: tuple[int, ...]) -> Block:
+def applied(block: DenseBlock, side: int, gate: np.ndarray, wires: tuple[int, ...]) -> DenseBlock:
     """Return G D for a gate G of the circuit, or D G^-1 for one of the reference."""
     own = block.wires[side]
     matrix = block.matrix if side == CIRCUIT else block.matrix.T
@@ -54,11 +54,11 @@ def applied(block: Block, side: int, gate: np.ndarray, wires: tuple[int, ...]) -
     matrix = (gate if side == CIRCUIT else gate.conj()).dot(matrix.reshape(len(gate), -1))
     matrix = matrix.reshape(1 << len(own), -1)
     if side == CIRCUIT:
-        return Block(matrix, (own, block.wires[REFERENCE]))
-    return Block(matrix.T, (block.wires[CIRCUIT], own))
+        return DenseBlock(matrix, (own, block.wires[REFERENCE]))
+    return DenseBlock(matrix.T, (block.wires[CIRCUIT], own))
 
 
-def split(block: Block, tolerance: float) -> tuple[list[Block], float]:
+def split(block: DenseBlock, tolerance: float) -> tuple[list[DenseBlock], float]:
     """Split off every wire that is within `tolerance` of standing alone.
 
     Return the pieces, and a bound on the norm of what their product lacks.
@@ -71,7 +71,7 @@ def split(block: Block, tolerance: float) -> tuple[list[Block], float]:
     return [*pieces, block], loss
 
 
-def _split_one(block: Block, tolerance: float) -> tuple[Block, Block, float] | None:
+def _split_one(block: DenseBlock, tolerance: float) -> tuple[DenseBlock, DenseBlock, float] | None:
     rows, columns = block.wires
     if len(columns) == len(rows) == 2:
         places = [(0, 1), (0, 0)] if rows[0] == columns[1] else [(0, 0), (0, 1)]
@@ -85,7 +85,7 @@ def _split_one(block: Block, tolerance: float) -> tuple[Block, Block, float] | N
     return None
 
 
-def _pure_rows(block: Block, tolerance: float) -> list[int]:
+def _pure_rows(block: DenseBlock, tolerance: float) -> list[int]:
     """Return the places that end unentangled for one product input. Only those can stand alone."""
     output = block.matrix.dot(_product_input(len(block.wires[REFERENCE])))
     tables = output[_row_tables(block.width)]
@@ -108,7 +108,9 @@ def _row_tables(width: int) -> np.ndarray:
     return np.array([np.moveaxis(indices, row, 0).reshape(2, -1) for row in range(width)])
 
 
-def _split_at(block: Block, row: int, column: int, tolerance: float) -> tuple[Block, Block, float] | None:
+def _split_at(
+    block: DenseBlock, row: int, column: int, tolerance: float
+) -> tuple[DenseBlock, DenseBlock, float] | None:
     """Try the wire in place `row` with that in place `column`, or with none if that is -1."""
     rows, columns = block.wires
     inputs = 1 if column < 0 else 2
@@ -132,7 +134,7 @@ def _split_at(block: Block, row: int, column: int, tolerance: float) -> tuple[Bl
             return None
     taken = columns[column : column + 1] if column >= 0 else ()
     others = rows[:row] + rows[row + 1 :], tuple([wire for wire in columns if wire not in taken])
-    return Block(turn, (rows[row : row + 1], taken)), Block(rest, others), loss
+    return DenseBlock(turn, (rows[row : row + 1], taken)), DenseBlock(rest, others), loss
 
 
 def _isometry_along(entries: list[complex]) -> np.ndarray:

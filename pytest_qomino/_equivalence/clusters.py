@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 import numpy as np
 
 from pytest_qomino._core.errors import Unfit
-from pytest_qomino._equivalence.blocks import CIRCUIT, Block, applied, distinct, merged, split
+from pytest_qomino._equivalence.blocks import CIRCUIT, DenseBlock, applied, distinct, merged, split
 from pytest_qomino._exact.simulator import BASIS_VECTORS
 from pytest_qomino._exact.steps import Gate
 
@@ -17,7 +17,7 @@ class Clusters:
     """What `gates` make of zeros, within `loss` in norm. Raises `Unfit` if a cluster grows too wide."""
 
     def __init__(self, gates: Iterable[Gate], wires: Iterable[int]) -> None:
-        self._holder = {wire: Block(BASIS_VECTORS[0][:, None], ((wire,), ())) for wire in wires}
+        self._holder = {wire: DenseBlock(BASIS_VECTORS[0][:, None], ((wire,), ())) for wire in wires}
         self.loss = 0.0
         for matrix, targets, controls in gates:
             if (unsure := self._unsure(controls)) is not None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from pytest_qomino._core.progress import progress
-from pytest_qomino._equivalence.judging import Difference, Judge
+from pytest_qomino._equivalence.judging import CoreBounds, Difference
 from pytest_qomino._equivalence.problem import Problem
 from pytest_qomino._equivalence.search import EXACT, Rules, Search
 from pytest_qomino._equivalence.walk import END, START, Walk
@@ -41,14 +41,14 @@ def ever_tighter(problem: Problem, walk: Walk, allowed: float) -> Iterator[Diffe
 def findings(problem: Problem, walk: Walk, allowed: float) -> Iterator[Difference]:
     """Yield what is proved after each step of a growing effort."""
     ends, total = _ends(problem), sum(len(form.nodes) for form in problem.forms)
-    yield (careful := Judge(problem, walk, allowed)).quickly()
+    yield (careful := CoreBounds(problem, walk, allowed)).quickly()
 
-    def further(judge: Judge, rules: Rules) -> Judge:
-        walk = judge.walk
+    def further(bounds: CoreBounds, rules: Rules) -> CoreBounds:
+        walk = bounds.walk
         for end in ends if walk.num_left else ():
             progress(total - walk.num_left, total, "entangling gates cancelled")
             walk = Search(walk.copy(), end, rules).run()
-        return Judge(problem, walk, allowed) if walk.num_left < judge.walk.num_left else judge
+        return CoreBounds(problem, walk, allowed) if walk.num_left < bounds.walk.num_left else bounds
 
     work = _WORK + _WORK_FOR_EACH_NODE * walk.num_left
     small, large = min(allowed, _FIRST_DISCARD), max(allowed, _LAST_DISCARD)

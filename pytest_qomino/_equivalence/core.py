@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pytest_qomino._circuits.wiring import groups_of
-from pytest_qomino._equivalence.blocks import CIRCUIT, REFERENCE, Block, distinct
+from pytest_qomino._equivalence.blocks import CIRCUIT, REFERENCE, DenseBlock, distinct
 from pytest_qomino._equivalence.normal_form import Node
 from pytest_qomino._equivalence.problem import Problem, swaps_home
 from pytest_qomino._equivalence.walk import END, START, Walk
@@ -34,15 +34,16 @@ class Core:
         starts, ends = (distinct(walk.blocks[end][CIRCUIT].values()) for end in (START, END))
         self._own_wire = _wires_of_rows(starts, problem.ancillas)
         gates = [self._as_gate(block) for block in starts]
-        gates += _gates_of(walk.sides[CIRCUIT].nodes(), self._own_wire)
+        gates += _gates_of(walk.remainders[CIRCUIT].nodes(), self._own_wire)
         gates += GateSequence([self._as_gate(block) for block in ends]).inverse().gates
         place, unseen = {}, []
         for rows, columns in (block.wires for block in ends):
             for row, column in zip(rows, _padded(rows, columns), strict=True):
                 label = -1 - row if column is None or column in problem.ignored else column
                 place[label] = self._own_wire[row]
-                unseen += [label] if column in problem.ignored else []
-        gates += GateSequence(_gates_of(walk.sides[REFERENCE].nodes(), place)).inverse().gates
+                if column in problem.ignored:
+                    unseen.append(label)
+        gates += GateSequence(_gates_of(walk.remainders[REFERENCE].nodes(), place)).inverse().gates
         gates += swaps_home(place)
         ignored = {place[label] for label in unseen}
         self.pieces = [
@@ -52,7 +53,7 @@ class Core:
             for wires, own in separated(gates, range(problem.width))
         ]
 
-    def _as_gate(self, block: Block) -> Gate:
+    def _as_gate(self, block: DenseBlock) -> Gate:
         """Return `block` as a unitary. Its first wires, which it takes to be 0, get further columns."""
         matrix = block.matrix
         if len(matrix) > (known := matrix.shape[1]):
@@ -61,7 +62,7 @@ class Core:
 
     def prefix(self) -> list[Gate]:
         """Return P."""
-        left = self._walk.sides[REFERENCE]
+        left = self._walk.remainders[REFERENCE]
         return _gates_of(left.taken_at(START), range(len(left.form.runs)))
 
     def indices(self, wires: set[int]) -> tuple[tuple[int, ...], tuple[int, ...]]:
@@ -70,7 +71,7 @@ class Core:
         return self._indices(CIRCUIT, rows), self._indices(REFERENCE, wires)
 
     def _indices(self, side: int, labels: set[int]) -> tuple[int, ...]:
-        left = self._walk.sides[side]
+        left = self._walk.remainders[side]
         opened = [node for nodes in self._walk.opened for own, node in nodes if own == side]
         indices: set[int] = set()
         for node in left.nodes() + opened:
@@ -98,7 +99,7 @@ def _padded(rows: tuple[int, ...], columns: tuple[int, ...]) -> list[int | None]
     return [*[None] * (len(rows) - len(columns)), *columns]
 
 
-def _wires_of_rows(starts: Sequence[Block], ancillas: set[int]) -> dict[int, int]:
+def _wires_of_rows(starts: Sequence[DenseBlock], ancillas: set[int]) -> dict[int, int]:
     """Put each label of the circuit on the reference's label that it faces, or else on an ancilla."""
     facing = {
         row: column

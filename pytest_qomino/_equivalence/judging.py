@@ -57,7 +57,7 @@ class Difference:
         return self.upper <= allowed or self.lower > allowed
 
 
-class Judge:
+class CoreBounds:
     """Bounds the angle from the core of a walk, which must go no further."""
 
     def __init__(self, problem: Problem, walk: Walk, allowed: float) -> None:

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from pytest_qomino._core.errors import Unfit
-from pytest_qomino._equivalence.blocks import CIRCUIT, REFERENCE, Block, distinct
+from pytest_qomino._equivalence.blocks import CIRCUIT, REFERENCE, DenseBlock, distinct
 from pytest_qomino._equivalence.clusters import Clusters
 from pytest_qomino._equivalence.distance import angle_of_norm
 from pytest_qomino._equivalence.normal_form import Node
@@ -37,11 +37,12 @@ class Marginals:
         self._starts = distinct((problem.walk() if from_input else walk).blocks[START][CIRCUIT].values())
         ends = distinct(walk.blocks[END][CIRCUIT].values())
         self._ends = [block for block in ends if problem.ignored.isdisjoint(block.wires[REFERENCE])]
-        self._nodes = [
-            sorted(side.nodes() + side.taken_at(START) * from_input, key=lambda node: node.index)
-            for side in walk.sides
-        ]
-        self._unfinished = [{label for node in side.nodes() for label in node.wires} for side in walk.sides]
+        self._nodes = [left.nodes() for left in walk.remainders]
+        self._unfinished = [{label for node in nodes for label in node.wires} for nodes in self._nodes]
+        if from_input:
+            for nodes, left in zip(self._nodes, walk.remainders, strict=True):
+                nodes += left.taken_at(START)
+                nodes.sort(key=lambda node: node.index)
 
     def by_clusters(self, inputs: Mapping[int, np.ndarray]) -> float:
         """Return a lower bound on the angle, if both sides make little entanglement of this input."""
@@ -116,7 +117,7 @@ def _cone(nodes: Sequence[Node], label: int) -> tuple[list[Node], set[int]]:
     return cone[::-1], set(latest)
 
 
-def _angle(end: Block, own: np.ndarray, other: Sequence[np.ndarray]) -> float:
+def _angle(end: DenseBlock, own: np.ndarray, other: Sequence[np.ndarray]) -> float:
     """`own` and `other` are amplitudes by the qubit's value; a clean ancilla has no `other`."""
     expected = end.matrix @ other[0] if other else end.matrix
     difference = own @ own.conj().T - expected @ expected.conj().T

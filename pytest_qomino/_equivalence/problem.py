@@ -7,7 +7,7 @@ import numpy as np
 
 from pytest_qomino._circuits.gates import SWAP
 from pytest_qomino._core.errors import Unfit
-from pytest_qomino._equivalence.blocks import Block
+from pytest_qomino._equivalence.blocks import DenseBlock
 from pytest_qomino._equivalence.normal_form import NormalForm
 from pytest_qomino._equivalence.walk import Walk
 from pytest_qomino._exact.steps import Gate, GateSequence, touched_wires
@@ -97,8 +97,8 @@ class Problem:
         return Walk(self.forms, (starts, ends))
 
 
-def _single(matrix: np.ndarray, row: int, column: int, *, is_zero: bool) -> Block:
-    return Block(matrix[:, :1], ((row,), ())) if is_zero else Block(matrix, ((row,), (column,)))
+def _single(matrix: np.ndarray, row: int, column: int, *, is_zero: bool) -> DenseBlock:
+    return DenseBlock(matrix[:, :1], ((row,), ())) if is_zero else DenseBlock(matrix, ((row,), (column,)))
 
 
 def swaps_home(place: dict[int, int]) -> list[Gate]:

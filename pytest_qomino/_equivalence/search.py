@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from pytest_qomino._equivalence.blocks import CIRCUIT, Block
+from pytest_qomino._equivalence.blocks import CIRCUIT, DenseBlock
 from pytest_qomino._equivalence.normal_form import MAX_NODE_WIRES, Node
 from pytest_qomino._equivalence.tiny_rotations import TINY
 from pytest_qomino._equivalence.walk import START, Move, Walk
@@ -39,8 +39,8 @@ class Search:
     def __init__(self, walk: Walk, end: int, rules: Rules) -> None:
         self._walk, self._rules = walk, rules
         self._on_pair: list[dict[frozenset[int], list[Node]]] = [defaultdict(list), defaultdict(list)]
-        for on_pair, side in zip(self._on_pair, walk.sides, strict=True):
-            for node in side.nodes():
+        for on_pair, remainder in zip(self._on_pair, walk.remainders, strict=True):
+            for node in remainder.nodes():
                 on_pair[frozenset(node.wires)].append(node)
         self._last_work = walk.work[0] + rules.work
         self._failed: set[tuple[Node, int]] = set()
@@ -70,7 +70,7 @@ class Search:
                     heapq.heappush(heap, (cost, next(order), move))
             while heap:
                 move = heapq.heappop(heap)[2]
-                is_valid = all(walk.sides[side].is_free(walk.end, node) for side, node in move)
+                is_valid = all(walk.remainders[side].is_free(walk.end, node) for side, node in move)
                 if is_valid and (outcome := walk.closed_outcome(move, self._rules.discard)) is not None:
                     walk.take(outcome)
                     if len(move) == 2 and outcome.loss <= TINY:
@@ -81,7 +81,7 @@ class Search:
 
     def _lossy_moves(self, walk: Walk, side: int, node: Node) -> Iterator[tuple[float, Move]]:
         limit = self._rules.discard
-        if not walk.sides[side].is_free(walk.end, node) or walk.facing(side, node) is None:
+        if not walk.remainders[side].is_free(walk.end, node) or walk.facing(side, node) is None:
             return
         if node.strength <= limit and (self._rules.is_last or self._is_orphan(walk, side, node)):
             yield node.strength, ((side, node),)
@@ -92,7 +92,7 @@ class Search:
     def _is_orphan(self, walk: Walk, side: int, node: Node) -> bool:
         """Tell whether the other side has nothing like `node` left on its wires."""
         others = self._on_pair[1 - side].get(frozenset(walk.facing(side, node) or ()), ())
-        is_left = walk.sides[1 - side].is_left
+        is_left = walk.remainders[1 - side].is_left
         return not any(
             is_left[other.index] and abs(other.strength - node.strength) < node.strength / 100
             for other in others
@@ -141,10 +141,10 @@ class Search:
                 outcome = next((pair for pair in pairs if _size(pair.after) <= _size(pair.before)), outcome)
 
 
-def _moves_on(walk: Walk, blocks: list[Block]) -> list[tuple[int, int, int, Move]]:
+def _moves_on(walk: Walk, blocks: list[DenseBlock]) -> list[tuple[int, int, int, Move]]:
     """Return the moves that touch `blocks`, each after its width, 0 if it is a pair, and its depth."""
     groups: dict[frozenset[int], dict[int, Node]] = defaultdict(dict)
-    for side, left in enumerate(walk.sides):
+    for side, left in enumerate(walk.remainders):
         holder = walk.blocks[walk.end][side]
         for node in left.free_on(walk.end, [wire for block in blocks for wire in block.wires[side]]):
             if node.whole is None:
@@ -161,7 +161,8 @@ def _moves_on(walk: Walk, blocks: list[Block]) -> list[tuple[int, int, int, Move
 def _depth(walk: Walk, move: Move) -> int:
     """How far from the walk's end the move lies."""
     return min(
-        node.depth if walk.end == START else walk.sides[side].form.depth - node.depth for side, node in move
+        node.depth if walk.end == START else walk.remainders[side].form.depth - node.depth
+        for side, node in move
     )
 
 
@@ -169,5 +170,5 @@ def _width(walk: Walk, move: Move) -> int:
     return sum(block.width for block in walk.touched(move))
 
 
-def _size(blocks: list[Block]) -> int:
+def _size(blocks: list[DenseBlock]) -> int:
     return sum(block.width - 1 for block in blocks)

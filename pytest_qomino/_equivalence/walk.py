@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from pytest_qomino._equivalence.blocks import CIRCUIT, REFERENCE, Block, applied, distinct, merged, split
+from pytest_qomino._equivalence.blocks import CIRCUIT, REFERENCE, DenseBlock, applied, distinct, merged, split
 from pytest_qomino._equivalence.normal_form import Node, NormalForm, Run
 
 START, END = 0, 1
@@ -85,8 +85,8 @@ class Outcome(NamedTuple):
     """What a move would make of the blocks that it touches."""
 
     move: Move
-    before: list[Block]
-    after: list[Block]
+    before: list[DenseBlock]
+    after: list[DenseBlock]
     loss: float
 
     @property
@@ -106,8 +106,8 @@ class Walk:
         work: A count of the effort so far, which copies share.
     """
 
-    def __init__(self, forms: Sequence[NormalForm], ends: Sequence[Sequence[Block]]) -> None:
-        self.sides = [Remainder(form) for form in forms]
+    def __init__(self, forms: Sequence[NormalForm], ends: Sequence[Sequence[DenseBlock]]) -> None:
+        self.remainders = [Remainder(form) for form in forms]
         self.blocks = [
             [{wire: block for block in blocks for wire in block.wires[side]} for side in (CIRCUIT, REFERENCE)]
             for blocks in ends
@@ -121,15 +121,15 @@ class Walk:
 
     def copy(self) -> Self:
         other = copy.copy(self)
-        other.sides = [side.copy() for side in self.sides]
-        other.blocks = [[blocks.copy() for blocks in sides] for sides in self.blocks]
+        other.remainders = [remainder.copy() for remainder in self.remainders]
+        other.blocks = [[blocks.copy() for blocks in by_side] for by_side in self.blocks]
         other.opened = [nodes.copy() for nodes in self.opened]
         other._waiting = self._waiting.copy()
         return other
 
     @property
     def num_left(self) -> int:
-        return sum(side.is_left.count(1) for side in self.sides)
+        return sum(remainder.is_left.count(1) for remainder in self.remainders)
 
     def turn_to(self, end: int) -> None:
         """Go on at `end`, and look at all its free nodes afresh."""
@@ -140,7 +140,7 @@ class Walk:
         """Return the nodes that could be consumed next, with their sides."""
         return [
             (side, node)
-            for side, left in enumerate(self.sides)
+            for side, left in enumerate(self.remainders)
             for node in left.free_on(self.end, range(len(left.form.runs)))
         ]
 
@@ -149,11 +149,11 @@ class Walk:
         unmatched = []
         while self._waiting:
             side, node = self._waiting.pop()
-            if self.sides[side].is_free(self.end, node):
+            if self.remainders[side].is_free(self.end, node):
                 move = self.pair(side, node) or self._on_ancilla(side, node)
                 if move is None or not self.take_if_closed(move, tolerance):
                     unmatched.append((side, node))
-        return [(side, node) for side, node in unmatched if self.sides[side].is_left[node.index]]
+        return [(side, node) for side, node in unmatched if self.remainders[side].is_left[node.index]]
 
     def _on_ancilla(self, side: int, node: Node) -> Move | None:
         """A gate on an ancilla in a known state may amount to one-qubit gates, and need no partner."""
@@ -175,15 +175,17 @@ class Walk:
 
     def pair(self, side: int, node: Node) -> Move | None:
         """Return `node` with the free node on the same wires of the other side, if there is one."""
-        other, wires = self.sides[1 - side], self.facing(side, node)
+        other, wires = self.remainders[1 - side], self.facing(side, node)
         if wires is None or (run := other.run_at(self.end, wires[0])) is None:
             return None
         partner = run.nodes.get(wires[1]) if len(wires) == 2 else next(iter(run.nodes.values()))
         if partner is None or not other.is_free(self.end, partner) or set(partner.wires) != set(wires):
             return None
-        return ((side, node), (1 - side, partner))[:: 1 if side == CIRCUIT else -1]
+        if side == CIRCUIT:
+            return (CIRCUIT, node), (REFERENCE, partner)
+        return (CIRCUIT, partner), (REFERENCE, node)
 
-    def touched(self, move: Move) -> list[Block]:
+    def touched(self, move: Move) -> list[DenseBlock]:
         """Return the blocks that `move` acts on."""
         blocks = self.blocks[self.end]
         return distinct([blocks[side][wire] for side, node in move for wire in node.wires])
@@ -221,14 +223,14 @@ class Walk:
                     blocks[side][wire] = block
         self.loss += outcome.loss
         for side, node in outcome.move:
-            self._wake(side, self.sides[side].take(self.end, node))
+            self._wake(side, self.remainders[side].take(self.end, node))
         if len(outcome.after) > 1 and any(block.width > 1 for block in outcome.before):
             for side in (CIRCUIT, REFERENCE):
                 self._wake(side, [block.wires[side][0] for block in outcome.after if block.wires[side]])
 
     def _wake(self, side: int, wires: Iterable[int]) -> None:
         for wire in wires:
-            if (run := self.sides[side].run_at(self.end, wire)) is not None:
+            if (run := self.remainders[side].run_at(self.end, wire)) is not None:
                 self._waiting += [(side, node) for node in run.nodes.values()]
 
     def _whole_outcome(self, move: Move, tolerance: float) -> Outcome | None:
@@ -254,7 +256,7 @@ class Walk:
                 loss += 2 * float(np.linalg.norm(between - np.trace(between) / 2 * np.eye(2)))
         return Outcome(move, blocks, blocks, loss) if loss <= tolerance else None
 
-    def open_blocks(self) -> list[Block]:
+    def open_blocks(self) -> list[DenseBlock]:
         """Return the blocks of several wires at the present end."""
         blocks = self.blocks[self.end][CIRCUIT].values()
         return distinct([block for block in blocks if len(block.matrix) > 2])

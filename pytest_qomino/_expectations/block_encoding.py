@@ -151,7 +151,8 @@ class BlockEncodingAssertion(Assertion, kind=BlockEncoding):
                 column += column >= strongest
                 overlap = np.vdot(block[:, column], block[:, strongest])
                 vector = np.eye(1, size, strongest, dtype=complex)[0] / 2**0.5
-                vector[column] = cmath.exp(1j * cmath.phase(overlap) * (abs(overlap) > 1e-12)) / 2**0.5
+                phase = cmath.phase(overlap) if abs(overlap) > 1e-12 else 0.0
+                vector[column] = cmath.exp(1j * phase) / 2**0.5
                 label = "a sum of " + " and ".join(
                     f"|{bitstring(one, len(self._qubits))}>" for one in sorted([column, strongest])
                 )

@@ -11,9 +11,10 @@ from qiskit import QuantumCircuit
 
 from pytest_qomino._assertions.observables import read_observable
 from pytest_qomino._assertions.pauli_sums import PauliSumAssertion
-from pytest_qomino._assertions.sweep import SWEPT, failed_at, swept
+from pytest_qomino._assertions.sweep import SweptAssertion
+from pytest_qomino._circuits.binding import Binding
 from pytest_qomino._circuits.blocks import Lowered
-from pytest_qomino._circuits.program import Program, read_program
+from pytest_qomino._circuits.program import Program
 from pytest_qomino._core.arguments import ObservableLike, QubitsLike
 from pytest_qomino._core.errors import LimitError, OverBudget, Unfit, UsageError
 from pytest_qomino._core.message import plural
@@ -72,11 +73,10 @@ class Conserves:
         object.__setattr__(self, "clean_ancillas", clean_ancillas)
 
 
-class ConservesAssertion(PauliSumAssertion, kind=Conserves):
+class ConservesAssertion(SweptAssertion, PauliSumAssertion, kind=Conserves):
     """The commutator is no larger than an error within `min_fidelity` could give the smallest term."""
 
     idle_settings = ("oracle", "atol", "global_phase")
-    takes_unbound = True
     kind_name = "Conserves"
     advice_on_events = (
         "If that prepares the initial state, leave it out. Else check the gates on each side of it."
@@ -97,13 +97,8 @@ class ConservesAssertion(PauliSumAssertion, kind=Conserves):
                 " width, or check each by itself."
             )
         self.read_operators(operators, "an observable", expected.clean_ancillas)
-        self._values = self.case.binding.unbound(self.case.program.source)
-        self._notes: tuple[str, ...] = ()
+        self.values = self.case.binding.unbound(self.case.program.source)
         self._budget = math.inf
-
-    def place(self) -> None:
-        super().place()
-        self._known: Result | None = None
 
     def on(self, program: Program) -> Self:
         """An edit counts only if it passes, which is quick. To prove another fault may take long."""
@@ -115,23 +110,9 @@ class ConservesAssertion(PauliSumAssertion, kind=Conserves):
     def _budget_to_pass(self) -> float:
         return _PASS_WORK + _PASS_WORK_FOR_A_GATE * len(self.case.program.block.instructions)
 
-    def settled(self) -> Self:
-        if not self._values:
-            return self
-        failing, self._notes = swept(self, self._at, self._values)
-        return failing or self
-
-    @property
-    def is_one_of_many(self) -> bool:
-        return bool(self._values)
-
-    def _at(self, values: dict[str, float]) -> Self | None:
-        binding = self.case.binding.filling(values)
-        try:
-            other = super().on(read_program(self.case.program.source, binding, "The circuit"))
-        except UsageError:
-            return None
-        other.case, other._values = replace(other.case, binding=binding), values
+    def with_program(self, program: Program, binding: Binding) -> Self:
+        other = super().on(program)
+        other.case = replace(other.case, binding=binding)
         return other
 
     def question(self) -> Commutes:
@@ -144,17 +125,7 @@ class ConservesAssertion(PauliSumAssertion, kind=Conserves):
         ]
         return Commutes(gates=self.gates, placement=self.placement, observables=observables)
 
-    def exact(self) -> Result:
-        result = self._known = self._known or self._at_these_values()
-        if not self._values:
-            return result
-        return (
-            replace(result, notes=self._notes, doubt=SWEPT)
-            if result.passed
-            else failed_at(result, self._values)
-        )
-
-    def _at_these_values(self) -> Result:
+    def at_these_values(self) -> Result:
         try:
             answer = ask(self.question(), self._budget)
             return self.worded(answer.value).resting_on(answer)

@@ -1,14 +1,14 @@
 """`Equivalent`."""
 
 import contextlib
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Self
 
 from pytest_qomino._assertions.assertion import Assertion
 from pytest_qomino._assertions.channels import ChannelAssertion
-from pytest_qomino._assertions.sweep import SWEPT, failed_at, swept
+from pytest_qomino._assertions.sweep import SweptAssertion
 from pytest_qomino._assertions.unitaries import GatesAssertion
+from pytest_qomino._circuits.binding import Binding
 from pytest_qomino._circuits.program import Program, read_program
 from pytest_qomino._circuits.qubit_names import without_keys
 from pytest_qomino._circuits.sources import as_circuit, is_circuit, is_gate
@@ -42,30 +42,33 @@ class Equivalent:
     reference: CircuitLike | MatrixLike
 
 
-class EquivalentAssertion(Assertion, kind=Equivalent):
+class EquivalentAssertion(SweptAssertion, kind=Equivalent):
     """Compares with gates where the reference is a unitary, and sweeps over unbound parameters."""
 
-    takes_unbound = True
     takes_qubits_and_clbits = True
 
     def read(self, expected: Equivalent) -> None:
         given, case = expected.reference, self.case
-        self._values = case.binding.unbound(case.program.source)
+        self.values = case.binding.unbound(case.program.source)
         self._strays: list[str] = []
-        self._notes: tuple[str, ...] = ()
         self._reference: Program | Operators
         if is_circuit(given) or is_gate(given) or isinstance(given, str):
             given = as_circuit(given, _ROLE)
             self._reference = read_program(given, case.binding, _ROLE)
             self._reference.refuse_two_meanings(_ROLE)
-            own, other = self._values, case.binding.unbound(given)
-            only_own, only_other = sorted(own.keys() - other.keys()), sorted(other.keys() - own.keys())
-            if only_own and only_other:  # One may be another under a new name, as after an export.
+            self.references = [given]
+            actual, wanted = self.values, case.binding.unbound(given)
+            only_actual, only_expected = (
+                sorted(actual.keys() - wanted.keys()),
+                sorted(wanted.keys() - actual.keys()),
+            )
+            if only_actual and only_expected:  # One may be another under a new name, as after an export.
                 raise UsageError(
-                    f"The circuit has the parameters {shown(only_own)}, and the reference "
-                    f"{shown(only_other)}. They are matched by name: rename one set with assign_parameters()."
+                    f"The circuit has the parameters {shown(only_actual)}, and the reference "
+                    f"{shown(only_expected)}. They are matched by name: rename one set with"
+                    " assign_parameters()."
                 )
-            self._values, self._strays = own | other, sorted(own.keys() ^ other.keys())
+            self.values, self._strays = actual | wanted, sorted(actual.keys() ^ wanted.keys())
         else:
             self._reference = read_operators(given)
         self._given = given
@@ -74,8 +77,8 @@ class EquivalentAssertion(Assertion, kind=Equivalent):
         self.idle_settings = self._channel.idle_settings
 
     def place(self) -> None:
+        super().place()
         program = self.case.program
-        self._known: Result | None = None
         if self._channel.case.program is not program:
             self._channel = self._channel.on(program)
         self._judge: Assertion = self._channel
@@ -88,28 +91,22 @@ class EquivalentAssertion(Assertion, kind=Equivalent):
                     self._unitary = self._unitary.on(program)
                 self._judge = self._unitary
 
-    def settled(self) -> Self:
-        if not self._values:
-            return self
-        circuits = [self._given] if isinstance(self._reference, Program) else []
-        failing, self._notes = swept(self, self._at, self._values, circuits)
-        return failing or self
+    def with_program(self, program: Program, binding: Binding) -> Self:
+        other = type(self)(Equivalent(self._given), replace(self.case, program=program, binding=binding))
+        other._strays = self._strays
+        return other
+
+    def at_these_values(self) -> Result:
+        return self._judge.exact()
 
     def exact(self) -> Result:
-        if self._known is None:
-            self._known = self._judge.exact()
-        result = self._known
-        if result.passed:
-            notes = [*result.notes, *self._notes]
-            if self.settings.global_phase == "check" and "global_phase" in self.idle_settings:
-                notes.append("The reference has no global phase, so none was checked.")
-            doubt = SWEPT if self._values else result.doubt
-            return replace(result, notes=tuple(notes), doubt=doubt)
-        if not self._values:
-            return result
-        clues = [Clue("stray", names=self._strays)] if self._strays else []
-        failure = failed_at(result, self._values)
-        return replace(failure, explain=lambda: [*failure.explain(), *clues])
+        result = super().exact()
+        if not result.passed and self._strays:
+            return replace(result, explain=lambda: [*result.explain(), Clue("stray", names=self._strays)])
+        if result.passed and self.settings.global_phase == "check" and "global_phase" in self.idle_settings:
+            note = "The reference has no global phase, so none was checked."
+            return replace(result, notes=(*result.notes, note))
+        return result
 
     def against_gates(self) -> Comparing | None:
         return self._judge.against_gates()
@@ -117,31 +114,16 @@ class EquivalentAssertion(Assertion, kind=Equivalent):
     def aim(self) -> Aim | None:
         return self._judge.aim()
 
-    @property
-    def is_one_of_many(self) -> bool:
-        return bool(self._values)
-
     def noisy(self, runner: Runner) -> Result:
         judge = self._before_measurements() if runner.is_proven else None
         result = (judge or self._judge).noisy(runner)
-        if self._values and not runner.is_proven:
-            reason = f"at the values {shown(self._values)}, {result.reason}"
+        if self.values and not runner.is_proven:
+            reason = f"at the values {shown(self.values)}, {result.reason}"
             if result.passed:
                 reason += " Counts cannot show that for all values."
                 return replace(result, decision="fail", reason=reason, advice=Clue("sampled values"))
             return replace(result, reason=reason)
-        return replace(result, notes=(*result.notes, *self._notes))
-
-    def _at(self, values: Mapping[str, float]) -> Self | None:
-        """Return this assertion at other values; None if an angle is not finite and real there."""
-        binding, source = self.case.binding.filling(values), self.case.program.source
-        try:
-            case = replace(self.case, program=read_program(source, binding, "The circuit"), binding=binding)
-            other = type(self)(Equivalent(self._given), case)
-        except UsageError:
-            return None
-        other._values, other._strays = dict(values), self._strays
-        return other
+        return replace(result, notes=(*result.notes, *self.sweep_notes))
 
     def _is_whole(self) -> bool:
         """Tell whether every input of every qubit is compared."""

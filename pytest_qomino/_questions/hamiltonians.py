@@ -49,9 +49,7 @@ class IsExponential(Question[Agreement]):
         ancillas = starts[num_inputs:]
         return Process([self.gates], starts[:num_inputs], ends, ancillas=ancillas, program=self.program)
 
-    @property
-    def refusal(self) -> str:
-        return "It is not settled whether the circuit is near enough to exp(-iHt)"
+    refusal = "It is not settled whether the circuit is near enough to exp(-iHt)"
 
 
 class Conserved(NamedTuple):
@@ -76,6 +74,4 @@ class Commutes(Question[Broken | None]):
     placement: Placement
     observables: Sequence[Conserved]
 
-    @property
-    def refusal(self) -> str:
-        return "It is not settled whether the circuit conserves the observable"
+    refusal = "It is not settled whether the circuit conserves the observable"

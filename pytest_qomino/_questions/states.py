@@ -21,17 +21,13 @@ from pytest_qomino._exact.outcomes import Readout, every_probability, probabilit
 from pytest_qomino._exact.simulator import Simulator
 from pytest_qomino._exact.steps import Step
 from pytest_qomino._questions.agreement import Agreement, Comparing, Mixture, Tolerance, Written
-from pytest_qomino._questions.runs import AboutTheEnd
+from pytest_qomino._questions.runs import AboutTheEnd, V
 from pytest_qomino._states.state import Placed, fidelity_of
 
 
 @dataclass(frozen=True, eq=False)
-class StateIs(Comparing, AboutTheEnd[Agreement]):
-    """Is the fidelity <expected|rho|expected> high enough? All other wires are discarded."""
-
+class _AboutAState(AboutTheEnd[V]):
     expected: Placed
-    tolerance: Tolerance
-    written: Written | None = None
 
     @cached_property
     def axes(self) -> Mapping[int, Axes]:
@@ -44,6 +40,14 @@ class StateIs(Comparing, AboutTheEnd[Agreement]):
     @cached_property
     def num_amplitudes(self) -> int:
         return sum(len(vector) for vector, _ in [*self.run.start.vectors, *self.expected.vectors])
+
+
+@dataclass(frozen=True, eq=False)
+class StateIs(Comparing, _AboutAState[Agreement]):
+    """Is the fidelity <expected|rho|expected> high enough? All other wires are discarded."""
+
+    tolerance: Tolerance
+    written: Written | None = None
 
     def read(self, branches: list[Branch], max_passes: float) -> Agreement:
         states = [branch.state for branch in branches]
@@ -59,23 +63,14 @@ class StateIs(Comparing, AboutTheEnd[Agreement]):
 
 
 @dataclass(frozen=True, eq=False)
-class FidelityByResult(AboutTheEnd[dict[int, Chance]]):
+class FidelityByResult(_AboutAState[dict[int, Chance]]):
     """For each value of the clbits `results`, how likely is it, and how near is the state then?"""
 
-    expected: Placed
     results: Sequence[int]
-
-    @cached_property
-    def axes(self) -> Mapping[int, Axes]:
-        return dict.fromkeys(self.expected.wires, ANY)
 
     @property
     def clbits(self) -> Collection[int]:
         return self.results
-
-    @property
-    def later_steps(self) -> Sequence[Step]:
-        return self.expected.gates
 
     def read(self, branches: list[Branch], max_passes: float) -> dict[int, Chance]:
         groups: dict[int, list[Simulator]] = defaultdict(list)

@@ -21,7 +21,7 @@ class Edit(NamedTuple):
     after: Instructions = ()
 
 
-Side = Literal["before", "after"]
+BeforeOrAfter = Literal["before", "after"]
 Edits = Mapping[Node, Edit]
 DROP, _KEEP = Edit(instead=()), Edit()
 
@@ -56,7 +56,9 @@ class Candidate:
         return self.line or self.node
 
 
-def adding(side: Side, instructions: Sequence[CircuitInstruction], *, is_inverted: bool = False) -> Edit:
+def adding(
+    side: BeforeOrAfter, instructions: Sequence[CircuitInstruction], *, is_inverted: bool = False
+) -> Edit:
     """What is on one side in the source is on the other in a circuit that `is_inverted`."""
     is_after = (side == "after") != is_inverted
     return Edit(after=tuple(instructions)) if is_after else Edit(before=tuple(instructions))

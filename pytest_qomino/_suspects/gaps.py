@@ -22,7 +22,7 @@ from pytest_qomino._exact.steps import Gate, GateSequence
 from pytest_qomino._gate_calls.slips import Missing, missing_gates
 from pytest_qomino._suspects.angles import angles_of, best_angle, neat, price_of, turned
 from pytest_qomino._suspects.budget import Budget
-from pytest_qomino._suspects.edits import Candidate, Edit, Side, adding, on_wires
+from pytest_qomino._suspects.edits import BeforeOrAfter, Candidate, Edit, adding, on_wires
 from pytest_qomino._suspects.model import Model
 from pytest_qomino._suspects.singles import PRICES
 
@@ -130,7 +130,7 @@ def _with_best_angle(find: _Find, model: Model) -> QiskitGate:
     return find.gate.base_class(neat(best_angle(fidelity, angles_of(instruction)[0], find.fidelity)))
 
 
-def _anchors(find: _Find, model: Model) -> Iterator[tuple[Node, Side, str | None, float]]:
+def _anchors(find: _Find, model: Model) -> Iterator[tuple[Node, BeforeOrAfter, str | None, float]]:
     """Yield nodes that the gate may go beside: on which side, the line to blame, and a price.
 
     It can go anywhere up to the next gate on its wires. A line of such gates is likeliest to lack one.
@@ -138,10 +138,10 @@ def _anchors(find: _Find, model: Model) -> Iterator[tuple[Node, Side, str | None
     nodes = [node for node, _ in model.gates]
     blocking = (i for i in range(find.position, len(nodes)) if not {*nodes[i].wires}.isdisjoint(find.wires))
     stop = next(blocking, len(nodes))
-    spots: list[tuple[int, Side]] = [(i, "after") for i in range(max(0, find.position - 1), stop)]
+    spots: list[tuple[int, BeforeOrAfter]] = [(i, "after") for i in range(max(0, find.position - 1), stop)]
     spots += [(i, "before") for i in range(find.position, min(stop + 1, len(nodes)))]
 
-    def price(index: int, side: Side) -> float:
+    def price(index: int, side: BeforeOrAfter) -> float:
         total = 0.0 if (index, side) in ((find.position - 1, "after"), (stop, "before")) else 0.3
         if nodes[index].instruction.name == find.gate.name:
             total -= 0.7

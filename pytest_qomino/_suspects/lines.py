@@ -13,10 +13,10 @@ from pytest_qomino._gate_calls import slips
 from pytest_qomino._gate_calls.changes import ORDINALS, Change, bits_at
 from pytest_qomino._gate_calls.gates import standard_gate
 from pytest_qomino._suspects.angles import angles_of, have_one_angle
-from pytest_qomino._suspects.edits import DROP, Candidate, Edit, Side, adding
+from pytest_qomino._suspects.edits import DROP, BeforeOrAfter, Candidate, Edit, adding
 from pytest_qomino._suspects.singles import PRICES, UNDOING, all_changed, slips_of
 
-SIDES: tuple[Side, ...] = ("after", "before")
+SIDES: tuple[BeforeOrAfter, ...] = ("after", "before")
 _GUESSED = 0.5  # The price of taking gates for one line's when their lines are not known.
 _MAX_WIDTH = 3
 _SUB_CIRCUIT_PRICES = {"invert": 0.7, "reverse": 1.2, "shift": 1.2, "repeat": 1.5}
@@ -162,7 +162,7 @@ def line_additions(line: Line) -> Iterator[Candidate]:
         yield from _undoings(line, side)
 
 
-def _undoings(line: Line, side: Side) -> Iterator[Candidate]:
+def _undoings(line: Line, side: BeforeOrAfter) -> Iterator[Candidate]:
     """Yield, on this side of each gate, the inverse of a gate on its other side."""
     nodes = line.nodes
     direction, way = (-1, "earlier") if side == "after" else (1, "later")
@@ -191,7 +191,7 @@ def in_every_round(candidate: Candidate, line: Line) -> Candidate | None:
         return None
     if any(node.origin.is_inverted or not node.instruction.qubits for node in nodes):
         return None
-    side: Side = "after" if edit.after else "before"
+    side: BeforeOrAfter = "after" if edit.after else "before"
     edits = {anchor: edit}
     at_anchor = [anchor.body.qubits.index(qubit) for qubit in anchor.instruction.qubits]
     for node in nodes:

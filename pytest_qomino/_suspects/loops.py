@@ -16,7 +16,7 @@ from pytest_qomino._gate_calls.changes import Change, bits_at
 from pytest_qomino._gate_calls.gates import standard_gate
 from pytest_qomino._gate_calls.slips import Missing, missing_gates
 from pytest_qomino._suspects.angles import angles_of, turned
-from pytest_qomino._suspects.edits import DROP, Candidate, Edit, Side, adding
+from pytest_qomino._suspects.edits import DROP, BeforeOrAfter, Candidate, Edit, adding
 from pytest_qomino._suspects.lines import SIDES, Line
 from pytest_qomino._suspects.singles import all_changed
 
@@ -160,7 +160,7 @@ def _slips(line: Line, runs: list[Run]) -> Iterator[Candidate]:
     yield line.candidate(edits, _ORDER, f"With the rounds of {loop} in reverse")
 
 
-def _slips_at_an_end(line: Line, runs: list[Run], side: Side, loop: str) -> Iterator[Candidate]:
+def _slips_at_an_end(line: Line, runs: list[Run], side: BeforeOrAfter, loop: str) -> Iterator[Candidate]:
     """Yield a round fewer, and one more, on this side of the loop in the source."""
     end = "last" if side == "after" else "first"
 

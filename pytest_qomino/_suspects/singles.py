@@ -8,7 +8,7 @@ from pytest_qomino._diagnosis.outline import Node, Outline
 from pytest_qomino._gate_calls.changes import Change
 from pytest_qomino._gate_calls.gates import standard_gate
 from pytest_qomino._gate_calls.slips import MAX_REACH, Missing, far_qubits, missing_gates, usual_slips
-from pytest_qomino._suspects.edits import DROP, Candidate, Edit, Side, adding, replacing
+from pytest_qomino._suspects.edits import DROP, BeforeOrAfter, Candidate, Edit, adding, replacing
 
 PRICES = {
     "negate": 0.5,
@@ -118,7 +118,7 @@ def repeats(node: Node) -> Iterator[Candidate]:
     for other in nodes[max(0, node.index - 4) : node.index + 5]:
         if (undone := changed(other, Change("invert"))) is None:
             continue
-        side: Side = "after" if other.index <= node.index else "before"
+        side: BeforeOrAfter = "after" if other.index <= node.index else "before"
         words = (
             ""
             if undone.is_standard_gate()

@@ -21,10 +21,10 @@ class DrawnCircuit(QuantumCircuit):
 
 def _calls(circuit: QuantumCircuit) -> list[str] | None:
     """Return the chain; None if it would leave something out. A copy keeps its class, but may gain more."""
-    register = ClassicalRegister(circuit.num_clbits, "c")
+    registers = [ClassicalRegister(circuit.num_clbits, "c")] if circuit.num_clbits else []
     if (
         circuit.qregs != [QuantumRegister(circuit.num_qubits, "q")]
-        or circuit.cregs != [register] * bool(circuit.num_clbits)
+        or circuit.cregs != registers
         or circuit.num_parameters
         or circuit.num_vars
         or circuit.layout

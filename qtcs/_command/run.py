@@ -36,9 +36,9 @@ def run(arguments: Namespace) -> int:
     write_atomically(files)
     _print(output)
     if not arguments.quiet:
-        notes = ["No costs were given, so each test costs 1; --junit adds durations."] * (
-            records.costs is None
-        )
+        notes = []
+        if records.costs is None:
+            notes.append("No costs were given, so each test costs 1; --junit adds durations.")
         print(summary, *notes, *(f"Wrote {path}." for path in files), sep="\n", file=sys.stderr)
     return 0
 

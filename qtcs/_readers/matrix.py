@@ -122,5 +122,8 @@ def _fault_names(table: Table, cells: Sequence[str]) -> list[list[str]]:
     result = []
     for test, cell in zip(table.ids, cells, strict=True):
         mark = _mark(cell)
-        result.append(re.findall(r"[^\s,;|]+", cell) if mark is None else [own_fault(test)] * mark)
+        if mark is None:
+            result.append(re.findall(r"[^\s,;|]+", cell))
+        else:
+            result.append([own_fault(test)] if mark else [])
     return result

@@ -105,7 +105,9 @@ def test_a_fault_is_named_by_row_and_column(text, message):
 
 def test_text_columns_and_zero_columns_are_there_for_those_who_ask():
     read = table("id,Covered Lines,faults\na," + "1 " * 100_000 + ",0\n")
-    assert (read.has("covered_lines"), read.has("cost")) == (True, False)
+    assert read.text("covered_lines") == read.text("Covered Lines")
+    with pytest.raises(UsageError, match="cost"):
+        read.text("cost")
     assert len(read.text("covered-lines")[0].split()) == 100_000
     assert read.numbers("faults", allow_all_zero=True).tolist() == [0]
 

@@ -64,20 +64,20 @@ class _Conversion:
 
     def add_all(self, result: QuantumCircuit, circuit: Any, on: Sequence[Any]) -> None:
         """Add a circuit, or what a box holds, on these qubits and then these clbits."""
-        ours = dict(zip([*circuit.qubits, *circuit.bits], on, strict=True))
+        bit_of = dict(zip([*circuit.qubits, *circuit.bits], on, strict=True))
         # pytket's passes turn swaps into a relabelling at the end. We swap first, and relabel the gates, so
         # that a final measurement stays final.
-        ends = {start: ours[end] for start, end in circuit.implicit_qubit_permutation().items()}
+        ends = {start: bit_of[end] for start, end in circuit.implicit_qubit_permutation().items()}
         for start, end in ends.items():
-            if ours[start] != end:
-                other = next(qubit for qubit in ends if ours[qubit] == end)
-                result.swap(ours[start], end)
-                ours[other], ours[start] = ours[start], end
+            if bit_of[start] != end:
+                other = next(qubit for qubit in ends if bit_of[qubit] == end)
+                result.swap(bit_of[start], end)
+                bit_of[other], bit_of[start] = bit_of[start], end
         result.global_phase += math.pi * self._angle(circuit.phase)
         for command in circuit.get_commands():
-            if any(unit not in ours for unit in command.args):
+            if any(unit not in bit_of for unit in command.args):
                 raise self._lacking(command.op)
-            self._add(result, command.op, [ours[unit] for unit in command.args])
+            self._add(result, command.op, [bit_of[unit] for unit in command.args])
 
     def _add(self, result: QuantumCircuit, op: Any, on: list[Any]) -> None:
         self._size = refuse_past_limit(self._size + 1)

@@ -150,9 +150,11 @@ def condition_of(clbits: Sequence[Any], holds: Callable[[list[int]], Any]) -> ex
         bit, if_0, if_1 = expr.lift(clbits[len(first)]), given([*first, 0]), given([*first, 1])
         if type(if_0) is type(if_1) and if_0 == if_1:
             return if_0
-        ways = [(expr.logic_not(bit), if_0), (bit, if_1)]
+        cases = [(expr.logic_not(bit), if_0), (bit, if_1)]
         terms = [
-            way if rest is True else expr.logic_and(way, rest) for way, rest in ways if rest is not False
+            literal if rest is True else expr.logic_and(literal, rest)
+            for literal, rest in cases
+            if rest is not False
         ]
         return functools.reduce(expr.logic_or, terms)
 

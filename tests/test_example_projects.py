@@ -33,6 +33,7 @@ def run(pytester):
         ("algorithms", ["--qomino-backend", "fake_cairo"]),
         ("arithmetic", []),
         ("library", []),
+        ("vqe", []),
     ],
 )
 def test_every_test_passes(run, name, flags):

@@ -31,12 +31,13 @@ from benchmarks._runner import RESULTS, Row, cpu_seconds, run_tasks
 from pytest_qomino.primitives import Estimator, Sampler
 
 SHOTS = 4096
-MAX_SECONDS = 30
+MAX_SECONDS = 20
 MAX_BYTES = 4 * 2**30
 FAKES = {"fake_manila": FakeManilaV2, "fake_fez": FakeFez}
 WIDTHS = {"ideal": (2, 6, 10, 15, 20), "fake_manila": (2, 5), "fake_fez": (2, 6, 10, 15, 20)}
 PEERS = {"ideal": ("Qiskit",), "fake_manila": ("Aer",), "fake_fez": ("Aer", "runtime")}
 EXACT = "Estimator, exact"
+_stopped: set[tuple[str, str, str]] = set()  # Such a peer is not given a wider circuit.
 
 
 @functools.cache
@@ -111,13 +112,17 @@ def measure(device: str, kind: str, width: int) -> Row:
     first, later = timed(call_of("ours", device, kind, width))
     row: Row = {"first": first, "ours": later}
     for peer in PEERS[device]:
+        if (peer, device, kind) in _stopped:
+            row[peer] = "not run"
+            continue
         try:
             row[peer] = peers_process().submit(time_peer, peer, device, kind, width).result()
         except BrokenProcessPool:
             row[peer] = "stopped"
             peers_process.cache_clear()
+            _stopped.add((peer, device, kind))
         except Exception as error:
-            row[peer] = f"fails: {str(error)[:60]}"
+            row[peer] = f"fails: {str(error)[:90]}"
     return row
 
 

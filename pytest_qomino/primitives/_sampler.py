@@ -1,5 +1,6 @@
 """`Sampler`."""
 
+import functools
 import itertools
 import warnings
 from collections.abc import Iterable, Sequence
@@ -18,6 +19,7 @@ from qiskit.primitives.containers.sampler_pub import SamplerPub
 
 from pytest_qomino._core.arguments import DeviceArguments
 from pytest_qomino._core.errors import UsageError, is_whole, shown
+from pytest_qomino.primitives._backend import Backend
 from pytest_qomino.primitives._calls import Call
 from pytest_qomino.primitives._clbits import sample_clbits
 from pytest_qomino.primitives._connection import Connection, Seed
@@ -79,6 +81,11 @@ class Sampler(BaseSamplerV2):
     def seed(self) -> Seed | None:
         """The seed that was given."""
         return self._seed
+
+    @functools.cached_property
+    def _backend(self) -> Backend:
+        """qiskit-experiments reads this of any sampler, to transpile for it."""
+        return Backend(self)
 
     @property
     def calls(self) -> list[Call]:

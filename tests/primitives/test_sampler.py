@@ -264,3 +264,4 @@ def test_our_own_sampler_stands_for_its_device():
     twin = Sampler("fake_manila", seed=1, readout="calibrated")
     assert counts(Sampler(inner, seed=1), measured(ghz(2))) == counts(twin, measured(ghz(2)))
     assert not inner.calls
+    assert inner._backend.target.num_qubits == 5  # qiskit-experiments reads it.

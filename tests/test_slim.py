@@ -55,6 +55,16 @@ def test_the_main_jobs_run_and_the_others_name_their_package(slim):
         def test_right(qomino_assert):
             qomino_assert(plus(), "+")
 
+        def test_primitives(qomino_sampler, qomino_estimator, qomino_backend):
+            circuit = plus()
+            assert qomino_estimator.run([(circuit, "X")]).result()[0].data.evs > 0.99
+            circuit.measure_all()
+            circuit.reset(0)
+            assert qomino_sampler.run([circuit]).result()[0].data.meas.num_shots == 1024
+            assert len(qomino_backend.run(circuit).result().get_counts()) == 2
+            with pytest.raises(UsageError, match=r"qiskit-aer.*\\[noise"):
+                type(qomino_sampler)(GenericBackendV2(2)).run([circuit])
+
         def test_suspects():
             assert check(plus().compose(plus()), "+").suspects
 
@@ -83,8 +93,8 @@ def test_the_main_jobs_run_and_the_others_name_their_package(slim):
         """,
     )
     reports = ["--qomino-report=report.json", "--qomino-report=report.html"]
-    slim.runpytest_subprocess("--qomino-mutate", *reports).assert_outcomes(passed=3)
+    slim.runpytest_subprocess("--qomino-mutate", *reports).assert_outcomes(passed=4)
     assert "killed" in {
         m["status"] for m in json.loads((slim.path / "report.json").read_text())["mutation"]["mutants"]
     }
-    slim.runpytest_subprocess("--qomino-select=affected").assert_outcomes(deselected=3)
+    slim.runpytest_subprocess("--qomino-select=affected").assert_outcomes(deselected=4)

@@ -51,8 +51,14 @@ ROWS = {
         " the search for outcomes."
     ),
     "`TruthTable`": (
-        "{MAX_ROWS} rows. All at once they may have {MAX_SPARSE_AMPLITUDES} amplitudes, fewer past 440"
-        " qubits. One by one, rows times instructions may reach {MAX_ROW_STEPS}."
+        "{MAX_ROWS} rows. They run all at once if the circuit stays nearly classical. If not, rows times"
+        " instructions may reach {MAX_ROW_STEPS}."
+    ),
+    "`Computes`": (
+        "Narrow, or nearly classical: entangled qubits may have {MAX_CLUSTER_AMPLITUDES} amplitudes in all"
+        " their cases. A proof takes {MAX_LISTED_BITS} bits of input, or else {MAX_TRACED_PATHS} ways through"
+        " the function and {MAX_DIAGRAM_NODES} nodes of decision diagrams. Past that, {NUM_TESTED_INPUTS}"
+        " inputs are tested."
     ),
     "`Expectation`": (
         "{MAX_PAULI_TERMS} Pauli terms; under noise {MAX_GROUPS} choices of axes, or {MAX_CONES} light cones"

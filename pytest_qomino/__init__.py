@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from pytest_qomino._core.suspect import Suspect
     from pytest_qomino._core.verdict import Look, Verdict
     from pytest_qomino._expectations.block_encoding import BlockEncoding
+    from pytest_qomino._expectations.computes import Computes
     from pytest_qomino._expectations.conserves import Conserves
     from pytest_qomino._expectations.detectors import Detectors
     from pytest_qomino._expectations.distribution import Distribution
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "BlockEncoding",
+    "Computes",
     "Conserves",
     "Detectors",
     "Distribution",
@@ -59,6 +61,7 @@ _MODULES = {
     "BlockEncoding": "_expectations.block_encoding",
     "Conserves": "_expectations.conserves",
     "Detectors": "_expectations.detectors",
+    "Computes": "_expectations.computes",
     "Distribution": "_expectations.distribution",
     "Equivalent": "_expectations.equivalent",
     "ErrorBudget": "_core.error_budget",

@@ -285,6 +285,7 @@ def _verdict(result: Result, exact: Result | None, settings: Settings, backend: 
         seed=settings.seed,
         backend=backend,
         looks=result.looks,
+        counterexample=result.counterexample,
         diagnosis=tuple(lines_of(result.explain)),
         notes=notes,
         error_budget=result.budget,

@@ -12,6 +12,7 @@ EXTRAS = {
         "qiskit_aer": "qiskit-aer",
         "qiskit_ibm_runtime": "qiskit-ibm-runtime",
     },
+    "proofs": {"oxidd": "oxidd"},
     "qasm3": {"openqasm3": "openqasm3[parser]", "antlr4": "openqasm3[parser]"},
     "strategies": {"hypothesis": "hypothesis"},
     "selection": {

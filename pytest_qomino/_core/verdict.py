@@ -63,6 +63,8 @@ class Verdict:
         diagnosis: Where the circuit is wrong, and checked hints at why; or what would help against noise.
         suspects: For a "bug" from the exact check, the gates that may be at fault, best first. They are
             searched for when first read.
+        counterexample: For a "bug" against `Computes`, the simplest failing input that was found, by
+            register. The value of the `dirty` qubits is under "dirty qubits".
         notes: What was left out of this check, and why.
         device_error: How far the shots lie from what was expected; None without shots. For a state, `Unitary`
             and `TruthTable` it is the share of wrong shots, on the worst input; for `MostLikely` the share
@@ -91,6 +93,7 @@ class Verdict:
     looks: tuple[Look, ...] = ()
     diagnosis: tuple[str, ...] = ()
     suspects: SuspectsField = SuspectsField()  # noqa: RUF009
+    counterexample: Mapping[str, int] | None = None
     notes: tuple[str, ...] = ()
     device_error: float | None = None
     device_error_interval: tuple[float, float] | None = None

@@ -33,10 +33,6 @@ _MAX_VECTOR_QUBITS = 8  # A party that is given as amplitudes becomes one gate, 
 _MAX_UNMATCHED, _UNMATCHED_COST = 32, 1000
 _WIDE_WIRES = 18  # Past this, a statevector takes seconds to name a failing input.
 _SAME_ANGLE = 1e-6
-_VARIANT_DOUBT = (
-    "the reference's adders and MCX gates were taken as Qiskit's transpiler builds them, after a trial of"
-    " each on many inputs"
-)
 
 
 class EqualGates(Engine[Comparing], answers=(StateIs, SameProcess)):
@@ -224,13 +220,15 @@ def _other_forms(written: Written | None, remarks: list[str], *, from_zeros: boo
 
     `remarks` gets what that shows about why a transpiled circuit may differ.
     """
+    from pytest_qomino._engines.boolean.builds import proof_of  # Few checks get this far.
+
     if written is None:
         return
     circuit = written.binding.bind(as_circuit(written.circuit, "The reference"), "The reference")
     if circuit.layout is not None:
         return
     for may_borrow in [True, False] if from_zeros else [False]:
-        form, wrongly = synthesized(circuit, from_zeros=may_borrow)
+        form, wrongly = synthesized(circuit, proof_of, from_zeros=may_borrow)
         if wrongly and not remarks:
             remarks.append(
                 f"Qiskit {qiskit.__version__} transpiles the reference's {wrongly[0]} to gates that are wrong"
@@ -241,8 +239,7 @@ def _other_forms(written: Written | None, remarks: list[str], *, from_zeros: boo
 
 
 def _answer(found: Agreement, question: Comparing) -> Answer[Agreement]:
-    doubt = _VARIANT_DOUBT if cancellation_of(question).took_variant else ""
-    return Answer(found, _METHOD, doubt, cost=_cost(question, start=500, each_gate=70) or 0.0)
+    return Answer(found, _METHOD, cost=_cost(question, start=500, each_gate=70) or 0.0)
 
 
 def _agreement(found: Difference, cancellation: Cancellation, tolerance: Tolerance) -> Agreement | None:

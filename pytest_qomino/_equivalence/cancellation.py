@@ -55,7 +55,7 @@ class Cancellation:
     ) -> None:
         self.circuit, self.reference, self.allowed = circuit, reference, allowed
         self._zeros, self._ignored, self._num_preparing = zeros, ignored, num_preparing
-        self._variants, self.took_variant, self.remarks = variants, False, remarks
+        self._variants, self.remarks = variants, remarks
 
     @property
     def own_gates(self) -> list[Gate]:
@@ -80,7 +80,7 @@ class Cancellation:
             for variant in () if best.is_decided(self.allowed) else self._variants():
                 found = self._named(next(others := ever_tighter(*self._against(variant), self.allowed)))
                 if found.is_decided(self.allowed) or len(found.circuit_gates) < len(best.circuit_gates):
-                    best, further, self.reference, self.took_variant = found, others, variant, True
+                    best, further, self.reference = found, others, variant
                 if best.is_decided(self.allowed):
                     break
         later = list(further)

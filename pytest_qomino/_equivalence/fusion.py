@@ -30,7 +30,7 @@ class Stretch:
     leads: tuple[list[int], ...]
 
 
-def fuse(gates: Sequence[Gate]) -> list[Stretch]:
+def fuse(gates: Sequence[Gate], *, splits_toffolis: bool = True) -> list[Stretch]:
     """Return stretches whose product is that of `gates`."""
     stretches: list[Stretch] = []
     last: dict[int, Stretch] = {}
@@ -41,7 +41,7 @@ def fuse(gates: Sequence[Gate]) -> list[Stretch]:
         if wire in turns:
             stretches.append(Stretch(turns.pop(wire), (wire,), (), leads.pop(wire), ([],)))
 
-    for index, (matrix, wires, controls) in _small_gates(gates):
+    for index, (matrix, wires, controls) in _small_gates(gates) if splits_toffolis else enumerate(gates):
         if controls or len(wires) > 2:
             for wire in wires + controls:
                 flush(wire)

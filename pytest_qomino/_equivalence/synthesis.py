@@ -1,15 +1,15 @@
 """A circuit with its library gates built as the transpiler builds them, rather than by their definitions.
 
 The transpiler picks a method by the qubits that it can borrow, so the two may share no gate.
-What Qiskit builds is tried first, or a fault in its synthesis would be on both sides and cancel.
+What Qiskit builds is proved right first, or a fault in its synthesis would be on both sides and cancel.
 """
 
 import itertools
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable
 from typing import NamedTuple
 
 from qiskit import QuantumCircuit
-from qiskit.circuit import CircuitInstruction, Qubit
+from qiskit.circuit import CircuitInstruction, Operation, Qubit
 from qiskit.circuit.library import (
     FullAdderGate,
     HalfAdderGate,
@@ -24,8 +24,7 @@ from pytest_qomino._circuits.lowering import Lowering, _Scope
 from pytest_qomino._circuits.private import built_definition
 from pytest_qomino._circuits.program import IDLING
 from pytest_qomino._core.progress import progress
-from pytest_qomino._equivalence.trial import Trial, trial_of
-from pytest_qomino._exact.steps import as_one_sequence, steps_of
+from pytest_qomino._exact.steps import GateSequence, as_one_sequence, steps_of
 
 ADDERS = (FullAdderGate, HalfAdderGate, ModularAdderGate)
 """Their two forms are one unitary. Those of `MultiplierGate` agree only where its result starts as 0."""
@@ -44,15 +43,29 @@ class _KeepingAdders(Lowering):
         return super()._expanded(head, scope)
 
 
+class Proof(NamedTuple):
+    """The global `phase` that some gates add, if they are right on every input; or that they are wrong.
+
+    With neither, it is not known.
+    """
+
+    phase: float | None = None
+    is_wrong: bool = False
+
+
+Prover = Callable[[Operation, GateSequence, int, Collection[int]], Proof]
+"""Takes a library gate, the gates built for it, their number of wires, and the borrowed wires that are 0."""
+
+
 class Synthesis(NamedTuple):
-    """The `circuit`, which is None if no gate stood its trial, and the gates that Qiskit builds `wrongly`."""
+    """The `circuit`, which is None if no gate was proved, and the gates that Qiskit builds `wrongly`."""
 
     circuit: QuantumCircuit | None = None
     wrongly: tuple[str, ...] = ()
 
 
-def synthesized(circuit: QuantumCircuit, *, from_zeros: bool) -> Synthesis:
-    """Synthesize the adders and MCX gates of a bound circuit. One that fails its trial stays as it is.
+def synthesized(circuit: QuantumCircuit, prove: Prover, *, from_zeros: bool) -> Synthesis:
+    """Synthesize the adders and MCX gates of a bound circuit. One that is not proved stays as it is.
 
     `from_zeros` lets them borrow qubits that are still 0. All else is lowered first, since the transpiler
     would take a gate for what its name says.
@@ -63,13 +76,13 @@ def synthesized(circuit: QuantumCircuit, *, from_zeros: bool) -> Synthesis:
     result, has_changed = lowered.copy_empty_like(), False
     zeros = set(lowered.qubits if from_zeros else ())
     builds = iter(_builds(lowered, _is_built, from_zeros=from_zeros))
-    trials: dict[Hashable, Trial] = {}
+    proofs: dict[Hashable, Proof] = {}
     wrongly = []
     for index, instruction in enumerate(lowered.data):
         parts = [instruction]
         if _is_built(instruction):
             progress(index, len(lowered.data), "of the reference's gates synthesized")
-            phase, is_wrong = _tried(instruction, built := next(builds), zeros, trials)
+            phase, is_wrong = _proved(instruction, built := next(builds), zeros, prove, proofs)
             if is_wrong:
                 wrongly.append(f"{instruction.name} on {len(instruction.qubits)} qubits")
             elif phase is not None:
@@ -146,19 +159,20 @@ def _builds(
     return stretches[1::2]
 
 
-def _tried(
+def _proved(
     whole: CircuitInstruction,
     built: list[CircuitInstruction],
     zeros: set[Qubit],
-    known: dict[Hashable, Trial],
-) -> Trial:
+    prove: Prover,
+    known: dict[Hashable, Proof],
+) -> Proof:
     if not all(part.is_standard_gate() for part in built):
-        return Trial()
+        return Proof()
     qubits = list(dict.fromkeys([*whole.qubits, *(qubit for part in built for qubit in part.qubits)]))
     wire_of = {qubit: wire for wire, qubit in enumerate(qubits)}
     clean = tuple([wire_of[qubit] for qubit in qubits[len(whole.qubits) :] if qubit in zeros])
     parts = tuple([(part.name, *part.params, *map(wire_of.get, part.qubits)) for part in built])
     if (key := (whole.name, len(whole.qubits), clean, parts)) not in known:
         gates = as_one_sequence(steps_of(QuantumCircuit.from_instructions(built, qubits=qubits)))
-        known[key] = trial_of(whole.operation, gates, len(qubits), clean) if gates else Trial()
+        known[key] = prove(whole.operation, gates, len(qubits), clean) if gates else Proof()
     return known[key]

@@ -60,6 +60,7 @@ class Result:
     is_noiseless: bool = False
     advice: Clue | None = None
     has_suspects: bool = True
+    counterexample: Mapping[str, int] | None = None
     blamed: Callable[[], Iterable[Blame]] = tuple
     tries_edits: bool = True
     method: str = "inspection"

@@ -28,6 +28,7 @@ def record_of(judged: Judged, replay: str | None) -> Record:
         "exact": bool(verdict.exact),
         "method": str(verdict.method),
         "proved": bool(verdict.proved),
+        "counterexample": None if verdict.counterexample is None else dict(verdict.counterexample),
         "shots": int(verdict.shots),
         "seed": int(verdict.seed),
         "fidelity": finite(verdict.fidelity),

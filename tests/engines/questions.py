@@ -22,6 +22,7 @@ from pytest_qomino._exact.steps import steps_of
 from pytest_qomino._questions.agreement import OnlyRotationsAreMissing, Tolerance
 from pytest_qomino._questions.bits import MapsBits
 from pytest_qomino._questions.codes import UnseenFaults
+from pytest_qomino._questions.functions import ComputesFunction, RightOnSome
 from pytest_qomino._questions.hamiltonians import Commutes, HasOrder, IsExponential
 from pytest_qomino._questions.parities import BrokenFlows, OddParities
 from pytest_qomino._questions.processes import Outputs, Process, SameProcess
@@ -37,7 +38,7 @@ from pytest_qomino._questions.states import (
 from pytest_qomino._states.reading import state_of_label
 from pytest_qomino._states.state import Placed, State
 from tests.codes.test_distance import random_model, true_distance
-from tests.twins import hamiltonian_cases
+from tests.twins import arithmetic, boolean, hamiltonian_cases
 from tests.twins.twin import CLBITS, Generator, embedded, reduced
 
 ASKING = {}
@@ -378,3 +379,18 @@ def unseen_faults(seed):
         assert found is None or fewest <= len(found.symptoms) < distance
 
     return UnseenFaults(model, distance), test
+
+
+@asking(ComputesFunction)
+def computes_function(seed):
+    return boolean.asked(seed)
+
+
+@asking(RightOnSome)
+def right_on_some(seed):
+    task = boolean.asked(seed)[0].task
+
+    def test(is_right):
+        assert arithmetic.case(seed).is_right in (None, is_right)
+
+    return RightOnSome(task, list(filter(task.specification.admits, range(32)))), test

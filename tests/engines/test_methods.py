@@ -46,7 +46,7 @@ def rebuilt(width):
         (chain(40, 2), Unitary(chain(40, 2)), "pass", "cancellation"),
         (chain(12, 1), Unitary(build(12)), "bug", "statevector"),
         (chain(40, 2), Expectation("I" * 39 + "Z", 5), "bug", "statevector in a light cone"),
-        (build(2, ("cx", 0, 1)), TruthTable({0: 0, 1: 3, 2: 2, 3: 1}), "pass", "sparse states"),
+        (build(2, ("cx", 0, 1)), TruthTable({0: 0, 1: 3, 2: 2, 3: 1}), "pass", "every input"),
         (build(1, ("x", 0)), MostLikely("1"), "pass", "statevector"),
         (ghz(2), PostSelected("1", {0: "1"}), "pass", "statevector"),
         (ghz(2), Resources(max_depth=2), "pass", "inspection"),
@@ -126,7 +126,7 @@ def test_a_table_runs_all_its_rows_at_once_at_any_width(width):
 
     rows = {bits: output(bits) for bits in (draw.getrandbits(width) for _ in range(500))}
     verdict = check(circuit, TruthTable(rows))
-    assert (verdict.outcome, verdict.method) == ("pass", "sparse states")
+    assert (verdict.outcome, verdict.method) == ("pass", "every input")
     rows[next(iter(rows))] ^= 1 << width - 1
     assert "gets 1 of 500 rows wrong" in check(circuit, TruthTable(rows)).reason
 

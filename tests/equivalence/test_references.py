@@ -1,17 +1,15 @@
 """References that are transpiled, or hold gates that the transpiler builds in its own way."""
 
-import numpy as np
 import pytest
 from qiskit import QuantumCircuit, transpile
 from qiskit.circuit.library import HalfAdderGate, MCXGate, MultiplierGate
 from qiskit.quantum_info import Operator, Statevector
 from qiskit.transpiler import CouplingMap
 
-from pytest_qomino import Unitary, UsageError, check
+from pytest_qomino import TruthTable, Unitary, UsageError, check
+from pytest_qomino._engines.boolean.builds import proof_of
 from pytest_qomino._equivalence import synthesis
 from pytest_qomino._equivalence.synthesis import ADDERS, synthesized
-from pytest_qomino._exact.sparse import SparseRows
-from pytest_qomino._exact.steps import steps_of
 from tests.equivalence.circuits import inserted, routed, scrambler
 
 
@@ -48,23 +46,23 @@ def test_two_wide_transpilations_are_compared_with_each_other(kind):
     + [holding(MCXGate(4), width) for width in (5, 6, 7)],
 )
 def test_a_synthesized_gate_is_the_unitary_that_its_definition_is(circuit):
-    assert Operator(synthesized(circuit, from_zeros=False).circuit) == Operator(circuit)
+    assert Operator(synthesized(circuit, proof_of, from_zeros=False).circuit) == Operator(circuit)
     prepared = inserted(circuit, 0, "ry", 1.0, 0)
-    assert Statevector(synthesized(prepared, from_zeros=True).circuit) == Statevector(prepared)
+    assert Statevector(synthesized(prepared, proof_of, from_zeros=True).circuit) == Statevector(prepared)
 
 
 def test_a_multiplier_and_an_adder_with_another_definition_are_not_synthesized():
     changed = HalfAdderGate(2)
     changed.definition = QuantumCircuit(5)
-    assert synthesized(holding(changed), from_zeros=False).circuit is None
-    assert synthesized(holding(MultiplierGate(2)), from_zeros=False).circuit is None
+    assert synthesized(holding(changed), proof_of, from_zeros=False).circuit is None
+    assert synthesized(holding(MultiplierGate(2)), proof_of, from_zeros=False).circuit is None
 
 
-def test_a_transpiled_adder_equals_its_source_and_the_verdict_says_what_it_took_on_trust():
+def test_a_transpiled_adder_equals_its_source_by_a_proof():
     source = holding(HalfAdderGate(12))
     verdict = check(routed(source), Unitary(source))
     assert verdict.passed
-    assert "as Qiskit's transpiler builds them" in verdict.notes[0]
+    assert verdict.proved
     compiled = transpile(source, basis_gates=["u", "cx"], qubits_initially_zero=False)
     assert check(inserted(compiled, 200, "rx", 0.05, 8), Unitary(source)).outcome == "bug"
 
@@ -88,7 +86,10 @@ def test_gates_that_qiskit_builds_wrongly_do_not_stand_for_the_reference(monkeyp
         return [built + extra for built in builds(circuit, is_wanted, from_zeros=from_zeros)]
 
     monkeypatch.setattr(synthesis, "_builds", faulty)
-    assert synthesized(holding(gate, 15), from_zeros=False) == (None, (f"{gate.name} on 13 qubits",))
+    assert synthesized(holding(gate, 15), proof_of, from_zeros=False) == (
+        None,
+        (f"{gate.name} on 13 qubits",),
+    )
 
 
 def test_an_mcx_passes_only_if_qiskit_transpiles_it_rightly():
@@ -96,13 +97,13 @@ def test_an_mcx_passes_only_if_qiskit_transpiles_it_rightly():
     source = holding(MCXGate(27), 30)
     compiled = transpile(source, basis_gates=["u", "cx"], qubits_initially_zero=False, optimization_level=0)
     rows = [(2**30 - 1) ^ (1 << control) for control in range(27)]  # One control is 0, so nothing may flip.
-    states = SparseRows(rows, range(30), range(30))
-    states.run(steps_of(compiled)[0])
-    is_right = np.allclose(states.probabilities(rows, range(30)), 1)
+    is_right = check(compiled, TruthTable({row: row for row in rows})).passed
     verdict = check(compiled, Unitary(source))
     assert verdict.outcome == ("pass" if is_right else "bug")
-    assert is_right or "mcx on 28 qubits to gates that are wrong" in verdict.notes[0]
+    assert verdict.proved
+    wrongly = synthesized(source, proof_of, from_zeros=False).wrongly
+    assert wrongly == (() if is_right else ("mcx on 28 qubits",))
 
 
-def test_a_wide_mcx_with_no_qubit_to_borrow_stands_its_trial():
-    assert synthesized(holding(MCXGate(35)), from_zeros=False).circuit is not None
+def test_a_wide_mcx_with_no_qubit_to_borrow_is_proved_right():
+    assert synthesized(holding(MCXGate(35)), proof_of, from_zeros=False).circuit is not None

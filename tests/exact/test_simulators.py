@@ -3,14 +3,13 @@
 import numpy as np
 import pytest
 from qiskit.circuit.random import random_circuit, random_clifford_circuit
-from qiskit.quantum_info import Operator, Pauli, Statevector, random_statevector
+from qiskit.quantum_info import Pauli, Statevector, random_statevector
 
 from pytest_qomino._circuits.lowering import lower
 from pytest_qomino._core.errors import Unfit
 from pytest_qomino._exact import dense
 from pytest_qomino._exact.dense import Dense
 from pytest_qomino._exact.mps import MatrixProduct
-from pytest_qomino._exact.sparse import SparseRows
 from pytest_qomino._exact.stabilizer import Stabilizer
 from pytest_qomino._exact.steps import GateSequence, as_one_sequence, steps_of
 from tests.twins.circuits import build
@@ -69,12 +68,3 @@ def test_a_gate_or_a_state_that_is_only_nearly_clifford_is_not_rounded(angle):
         Stabilizer().run(gates_of(build(1, ("ry", angle, 0))))
     with pytest.raises(Unfit):
         Stabilizer().project(np.array([1, np.exp(10j * angle)]) / 2**0.5, [0])
-
-
-@pytest.mark.parametrize("seed", range(6))
-def test_sparse_rows(seed):
-    circuit = awkward_circuit(seed)
-    chances, wanted = np.abs(Operator(circuit).data) ** 2, np.random.default_rng(seed).integers(64, size=64)
-    rows = SparseRows(range(64), range(6), range(6))
-    rows.run(gates_of(circuit))
-    assert rows.probabilities(wanted, range(6)) == pytest.approx(chances[wanted, range(64)])

@@ -175,6 +175,25 @@ def measured_truth_table(rng):
     return _truth_table(measured(gates, range(gates.num_qubits)), ask)
 
 
+@kind("Computes", keeps=OF_GATES)
+def computes(rng):
+    right = random_circuit(rng, rng.randint(2, 3), circuits.CLASSICAL)
+    right.cp(circuits.angle(rng), 0, 1)
+    matrix = matrix_of(right)
+    images = np.abs(matrix).argmax(axis=0).tolist()
+    phases = np.angle(matrix[images, range(len(images))]).tolist()
+
+    def ask(places):
+        registers = {"x": places.qubits}
+        return {
+            "expected": qomino.Computes(
+                lambda x: {"x": images[x]}, phase=lambda x: phases[x], registers=registers
+            )
+        }
+
+    return Example(right, error=lambda circuit: distance_up_to_phase(matrix_of(circuit), matrix), ask=ask)
+
+
 @kind("Distribution", keeps=OF_GATES)
 def distribution(rng):
     right = random_circuit(rng)

@@ -1,0 +1,1 @@
+"""Arithmetic against Python functions: the figures of docs/figures/arithmetic.md."""

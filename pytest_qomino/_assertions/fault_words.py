@@ -1,0 +1,127 @@
+"""How a circuit fails a `Computes`, in the user's own registers."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from pytest_qomino._boolean.comparing import Task
+from pytest_qomino._boolean.faults import Fault, WrongOutput, WrongPhase
+from pytest_qomino._boolean.meeting import votes
+from pytest_qomino._circuits.binding import Binding
+from pytest_qomino._circuits.blocks import Lowered
+from pytest_qomino._circuits.program import IDLING, Program
+from pytest_qomino._core.message import qubits_text
+from pytest_qomino._core.suspect import Blame
+from pytest_qomino._diagnosis.outline import Outline
+from pytest_qomino._exact.steps import Event
+
+_MAX_NAMED = 3
+_MOST_BLAME = 0.1
+
+
+def fault_text(fault: Fault, task: Task, program: Program) -> str:
+    """Return a sentence such as "a=1, b=255: b is 0, expected 256."."""
+    specification = task.specification
+    start = specification.words(fault.point.bits)
+    if fault.point.ones:
+        measurements = [_event_text(position, task, program) for position in sorted(fault.point.ones)]
+        start += f", with 1 from {listed(measurements)}"
+    if isinstance(fault, WrongOutput):
+        return f"{start}: {'; '.join(_wrong_parts(fault, task))}."
+    other = specification.words(fault.other)
+    if isinstance(fault, WrongPhase):
+        error = f"{fault.radians:+.4g} rad"
+        return f"{start}: the bits are right, but the phase is wrong by {error}, against {other}."
+    return (
+        f"{start}: the bits are right, but {_event_text(fault.position, task, program)} tells this input from"
+        f" {other}. That destroys their superposition."
+    )
+
+
+def dirty_wires(fault: Fault, task: Task) -> list[int]:
+    """Return the wires of the ancillas that do not end in 0."""
+    if not isinstance(fault, WrongOutput):
+        return []
+    specification = task.specification
+    named = set(specification.input_qubits).union(*specification.returned.values())
+    return [
+        wire for wire, qubit in task.checked.items() if qubit not in named and fault.got.get(wire, 0) != 0
+    ]
+
+
+def gate_texts(gates: Sequence[int], program: Program) -> list[str]:
+    """Return where and what these gates are, by their numbers among those outside control flow."""
+    lowered = _gates_of(program)
+    texts = []
+    for one in (lowered[gate] for gate in gates):
+        wires = [program.frame.find_bit(qubit).index for qubit in one.instruction.qubits]
+        texts.append(f"instruction {one.path[0]} ({one.instruction.name} on {qubits_text(wires)})")
+    return texts
+
+
+def blames(task: Task, inputs: Sequence[int], program: Program, binding: Binding) -> Iterator[Blame]:
+    """Yield the gates at which runs from the input and from the right output meet, one for each line."""
+    outline, lowered = Outline(binding.bind(program.source, "The circuit")), _gates_of(program)
+    by_line = defaultdict(list)
+    for gate, vote in votes(task, inputs).items():
+        node = outline.at(lowered[gate].path)
+        by_line[node.place or node.path].append((lowered[gate].path, vote))
+    for own in by_line.values():
+        path, _ = max(own, key=lambda one: one[1].sum())
+        share = float(np.max([vote for _, vote in own], axis=0).mean())
+        words = "Run from the input and back from the right output, the circuit nearly meets itself here."
+        yield Blame(path, words, round(_MOST_BLAME * share, 6))
+
+
+def listed(texts: Sequence[str]) -> str:
+    """Return the first few, and how many more there are."""
+    if len(texts) > _MAX_NAMED:
+        return f"{', '.join(texts[:_MAX_NAMED])} and {len(texts) - _MAX_NAMED:,} more"
+    return " and ".join(texts)
+
+
+def _wrong_parts(fault: WrongOutput, task: Task) -> Iterator[str]:
+    specification = task.specification
+    for name, qubits in {**specification.arguments, **specification.returned}.items():
+        places = {
+            task.ends[qubit]: place for place, qubit in enumerate(qubits) if task.ends[qubit] in fault.got
+        }
+        if any(fault.got[wire] != fault.expected[wire] for wire in places):
+            expected = sum(fault.expected[wire] << place for wire, place in places.items())
+            if any(fault.got[wire] is None for wire in places):
+                yield f"{name} is left in a superposition, expected {expected}"
+            else:
+                got = sum(1 << place for wire, place in places.items() if fault.got[wire])
+                yield f"{name} is {got}, expected {expected}"
+    checked = task.checked
+    if wires := dirty_wires(fault, task):
+        qubits = [wire if (qubit := checked[wire]) is None else qubit for wire in wires]
+        yield f"dirty ancilla, not back in 0: {qubits_text(qubits)}"
+    ends = {qubit: task.ends[qubit] for qubit in specification.dirty if task.ends[qubit] in fault.got}
+    if borrowed := [qubit for qubit, wire in ends.items() if fault.got[wire] != fault.expected[wire]]:
+        yield f"dirty ancilla, not restored: {qubits_text(borrowed)}"
+    if fault.chance > 0 or not fault.got:
+        yield f"the right output has the probability {fault.chance:.7g}"
+
+
+def _event_text(position: object, task: Task, program: Program) -> str:
+    if not isinstance(position, tuple):
+        return "a measurement or reset"
+    event = task.steps[position[0]]
+    assert isinstance(event, Event)
+    if len(position) > 1:
+        return f"a measurement or reset within {event.operation.name}"
+    if event.clbits:
+        return f"the measurement into clbit {event.clbits[0]}"
+    return f"a reset of qubit {program.qubits_ending_on(event.wires)[0]}"
+
+
+def _gates_of(program: Program) -> list[Lowered]:
+    """Return the instructions outside control flow that are gates among its steps."""
+    return [
+        one
+        for one in program.block.instructions
+        if one.instruction.name in ("mcx", "unitary")
+        or (one.instruction.is_standard_gate() and one.instruction.name not in (*IDLING, "global_phase"))
+    ]

@@ -1,0 +1,1 @@
+"""Run a circuit whose qubits are Boolean functions of the input."""

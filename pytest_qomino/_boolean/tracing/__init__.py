@@ -1,0 +1,1 @@
+"""Run a Python function whose arguments are Boolean functions of the input."""

@@ -14,9 +14,15 @@ import stim
 
 from pytest_qomino._codes.faults import FaultModel
 from pytest_qomino._codes.regions import members
-from pytest_qomino._core.errors import Unfit
+from pytest_qomino._core.errors import OverBudget, Unfit
 from pytest_qomino._core.limits import MAX_DISTANCE_STEPS
 from pytest_qomino._core.progress import progress
+
+_MAX_REMEMBERED = 1_000_000
+
+
+class _TooLong(Unfit):
+    """The search has passed its limit."""
 
 
 class Unseen(NamedTuple):
@@ -27,17 +33,17 @@ class Unseen(NamedTuple):
     is_fewest: bool
 
 
-def fewer_than(distance: int, model: FaultModel) -> Unseen | None:
+def fewer_than(distance: int, model: FaultModel, max_steps: float = math.inf) -> Unseen | None:
     """Return fewer than `distance` faults that go unseen, or None if it is proved that there are none.
 
-    Raise `Unfit`, with the bounds, if neither can be shown.
+    Raise `Unfit`, with the bounds, if neither can be shown; or `OverBudget` if it takes over `max_steps`.
     """
     found, doubts = [], []
     for index in range(model.num_observables):
         try:
-            if (unseen := _of_observable(index, distance, model)) is not None:
+            if (unseen := _of_observable(index, distance, model, max_steps)) is not None:
                 found.append(unseen)
-        except Unfit as doubt:
+        except _TooLong as doubt:
             doubts.append(doubt)
     if doubts and not found:
         raise doubts[0]
@@ -45,7 +51,7 @@ def fewer_than(distance: int, model: FaultModel) -> Unseen | None:
     return fewest and fewest._replace(is_fewest=not doubts and all(one.is_fewest for one in found))
 
 
-def _of_observable(index: int, distance: int, model: FaultModel) -> Unseen | None:
+def _of_observable(index: int, distance: int, model: FaultModel, max_steps: float) -> Unseen | None:
     observable = model.observable(index)
     guarded = _restricted(model.rates, model.guarding(observable) | observable)
     is_graph = all((symptom & ~observable).bit_count() <= 2 for symptom in guarded)
@@ -62,18 +68,18 @@ def _of_observable(index: int, distance: int, model: FaultModel) -> Unseen | Non
     try:
         # With fewer detectors there are fewer symptoms, and so the search is much shorter.
         if not is_graph and len(guarded) < len(whole):
-            search = _Search(guarded, observable)
+            search = _Search(guarded, observable, max_steps)
             while size < distance and not search.run(size):
                 size += 1
         if size < distance:
-            search = _Search(whole, observable)
+            search = _Search(whole, observable, max_steps)
         while size < distance:
             if symptoms := search.run(size):
                 return Unseen(index, [whole[symptom] for symptom in symptoms], is_fewest=True)
             size += 1
-    except Unfit:
+    except _TooLong:
         most = f" and at most {len(cycle)}" if cycle else ""
-        raise Unfit(
+        raise _TooLong(
             f"for observable {index} it is proved to be at least {size}{most}, but some faults flip more than"
             f" two detectors, and to try all sets of {size} takes over {MAX_DISTANCE_STEPS:,} steps"
         ) from None
@@ -113,19 +119,20 @@ class _Search:
     do. So whatever part is chosen flips a detector, and another symptom in the set flips that back.
     """
 
-    def __init__(self, symptoms: Collection[int], observable: int) -> None:
+    def __init__(self, symptoms: Collection[int], observable: int, max_steps: float) -> None:
         # Number the detectors anew: then the lowest one that is flipped has the fewest symptoms to try.
         counts = Counter(index for symptom in symptoms for index in members(symptom & ~observable))
         bit_of = {index: 2 << rank for rank, index in enumerate(sorted(counts, key=counts.__getitem__))}
         bit_of[observable.bit_length() - 1] = 1
         self._given = {sum(bit_of[index] for index in members(symptom)): symptom for symptom in symptoms}
         self._heaviest = max(((symptom >> 1).bit_count() for symptom in self._given), default=0)
-        self._steps = 0
+        self._steps, self._max_steps = 0, max_steps
 
     def run(self, size: int) -> list[int]:
         """Return `size` such symptoms, or none. There must be no smaller set."""
         self._flipping: dict[int, set[int]] = defaultdict(set)
         self._left = set(self._given)
+        self._in_vain: set[tuple[int, int]] = set()  # Many sets have the same sum.
         for symptom in self._left:
             for index in members(symptom >> 1):
                 self._flipping[2 << index].add(symptom)
@@ -147,10 +154,16 @@ class _Search:
         flipped = missing & ~1
         if not 0 < flipped.bit_count() <= size * self._heaviest:
             return None
+        if (missing, size) in self._in_vain:
+            return None
+        if len(self._in_vain) < _MAX_REMEMBERED:
+            self._in_vain.add((missing, size))
         choices = self._flipping[flipped & -flipped]
-        self._steps += 10 + len(choices)
+        self._steps += 10 + len(choices) * (1 if size == 2 else 5)
         if self._steps > MAX_DISTANCE_STEPS:
-            raise Unfit
+            raise _TooLong
+        if self._steps > self._max_steps:
+            raise OverBudget
         if size == 2:
             last = self._left.intersection([missing ^ symptom for symptom in choices])
             return [missing ^ min(last), min(last)] if last else None

@@ -5,6 +5,7 @@ from pytest_qomino._questions.codes import UnseenFaults
 from pytest_qomino._questions.contract import Answer, Engine
 
 _SITE_COST = 60
+_STEPS_A_MICROSECOND = 5
 
 
 class FaultSearch(Engine[UnseenFaults], answers=(UnseenFaults,)):
@@ -12,4 +13,6 @@ class FaultSearch(Engine[UnseenFaults], answers=(UnseenFaults,)):
         return _SITE_COST * len(question.model.sites) * question.model.num_observables
 
     def answer(self, question: UnseenFaults, budget: float) -> Answer[Unseen | None]:
-        return Answer(fewer_than(question.distance, question.model), "a search of all faults")
+        return Answer(
+            fewer_than(question.distance, question.model, budget * _STEPS_A_MICROSECOND), "fault search"
+        )

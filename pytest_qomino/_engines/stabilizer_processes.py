@@ -21,10 +21,10 @@ from pytest_qomino._exact.clifford.histories import Work
 from pytest_qomino._exact.clifford.notation import Flow
 from pytest_qomino._exact.clifford.pauli_form import PauliForm
 from pytest_qomino._exact.clifford.stripping import Edge, strip_start
-from pytest_qomino._exact.clifford.telling import Mixture, letters_of, telling_strings
 from pytest_qomino._exact.deferred import deferred
 from pytest_qomino._exact.dense import Dense
 from pytest_qomino._exact.stabilizer import Stabilizer
+from pytest_qomino._exact.telling import Mixture, letters_of, telling_strings
 from pytest_qomino._questions.agreement import FINEST_INFIDELITY, Agreement, Witness
 from pytest_qomino._questions.contract import Answer, Engine
 from pytest_qomino._questions.processes import Channel, Process, SameProcess, inputs_of
@@ -32,7 +32,8 @@ from pytest_qomino._questions.runs import Run
 from pytest_qomino._states.state import Placed, fidelity_of
 
 _WIRE_COST = 1000
-_MEANS_COST = 20_000  # Matrices say more about a failure, so they go first where they are as quick.
+_HANDICAP = 20_000  # Matrices say more about a failure, so they go first where they are as quick.
+_MEAN_COST = 100
 _MAX_TRIED_PLACES = 8
 _MAX_CHANNEL_PLACES = 6
 _MAX_DEFERRED = 2000
@@ -47,16 +48,16 @@ class StabilizerProcess(CliffordsAlone, Engine[SameProcess], answers=(SameProces
         cost = self.start_cost + self.gate_cost * actual.num_gates + _WIRE_COST * len(actual.ends)
         if isinstance(expected, Channel):
             is_small = question.num_inputs + len(expected.ends) <= _MAX_CHANNEL_PLACES
-            return cost + _MEANS_COST if is_small else None
+            return cost + _HANDICAP if is_small else None
         cost += self.gate_cost * expected.num_gates
-        return cost if question.initial is None and expected.is_isometry else cost + _MEANS_COST
+        return cost if question.initial is None and expected.is_isometry else cost + _HANDICAP
 
     def answer(self, question: SameProcess, budget: float) -> Answer[Agreement]:
         work = self.work(budget)
         if question.initial is None and question.undone is not None:
             return Answer(_against_the_identity(question, question.undone, work), self.method)
         actual, expected = (_output(side, question, work) for side in (question.actual, question.expected))
-        return Answer(_by_means(question, actual, expected), self.method)
+        return Answer(_by_means(question, actual, expected, work), self.method)
 
 
 class StabilizerProcessWithRotations(WithRotations, StabilizerProcess, answers=(SameProcess,)):
@@ -71,7 +72,7 @@ class PauliRotations(Engine[SameProcess], answers=(SameProcess,)):
         if question.initial is not None or not isinstance(expected, Process):
             return None
         gates = 2 * WithRotations.gate_cost * (actual.num_gates + expected.num_gates)
-        return 2 * _MEANS_COST + gates + _WIRE_COST * len(actual.wires)
+        return 2 * _HANDICAP + gates + _WIRE_COST * len(actual.wires)
 
     def answer(self, question: SameProcess, budget: float) -> Answer[Agreement]:
         assert isinstance(question.expected, Process)
@@ -84,7 +85,9 @@ class PauliRotations(Engine[SameProcess], answers=(SameProcess,)):
         expected = _output_of_form(second.inverted(), sides[1].starts, second_end, work)
         # A flow would be about what is left, which the user never wrote.
         clues = [Clue("rotations", own=len(first.rotations), other=len(second.rotations))]
-        return Answer(replace(_by_means(question, actual, expected), explain=clues.copy), "Pauli rotations")
+        return Answer(
+            replace(_by_means(question, actual, expected, work), explain=clues.copy), "Pauli rotations"
+        )
 
 
 def _against_the_identity(question: SameProcess, undone: Process, work: Work | None) -> Agreement:
@@ -169,12 +172,14 @@ def _output_of_form(form: PauliForm, starts: Sequence[int], end: Edge, work: Wor
     return Mixture([state], [*partners.values(), *end.wires])
 
 
-def _by_means(question: SameProcess, actual: Mixture, expected: Mixture) -> Agreement:
+def _by_means(question: SameProcess, actual: Mixture, expected: Mixture, work: Work | None) -> Agreement:
     """The differences of the means add up to a bound on the infidelity, on any input."""
     tolerance, total = question.tolerance, 0.0
     if tolerance.checks_phase:
         raise Unfit("a stabilizer simulation knows no global phase")
     for string in telling_strings([expected, actual], question.num_inputs + len(question.actual.ends)):
+        if work is not None:
+            work.spend(_MEAN_COST * (len(actual.states) + len(expected.states)))
         expected_mean, actual_mean = expected.mean(string), actual.mean(string)
         if abs(expected_mean - actual_mean) <= _ROUNDING:
             continue

@@ -37,7 +37,8 @@ class Parity(NamedTuple):
     is_odd: bool = False
 
 
-ParityLike: TypeAlias = Iterable[int | Clbit] | ClassicalRegister | Parity
+ParityLike: TypeAlias = Iterable[object] | Parity
+"""Indices or `Clbit`s, or a register."""
 
 
 @dataclass(frozen=True, init=False)
@@ -96,7 +97,7 @@ class Detectors:
             )
 
     @staticmethod
-    def odd(clbits: Iterable[int | Clbit] | ClassicalRegister) -> Parity:
+    def odd(clbits: Iterable[object]) -> Parity:
         """Return a detector or an observable whose parity is always odd."""
         return _read(clbits, "Detectors.odd")._replace(is_odd=True)
 
@@ -166,7 +167,7 @@ class DetectorsAssertion(ParityAssertion, kind=Detectors):
         result, distance = super().exact(), self._expected.distance
         if result.passed and distance is not None:
             answer = ask(UnseenFaults(self._fault_model("A distance"), distance))
-            method, cost = f"{result.method}, and {answer.method}", result.cost + answer.cost
+            method, cost = f"{result.method} and {answer.method}", result.cost + answer.cost
             if answer.value is not None:
                 return replace(self._too_short(answer.value), method=method, cost=cost)
             reason = f"{result.reason} No fewer than {plural(distance, 'fault')} flip an observable unseen."

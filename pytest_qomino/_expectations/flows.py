@@ -1,12 +1,13 @@
 """`Flows`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from typing import Protocol
 
 import stim
-from qiskit.circuit import QuantumRegister, Qubit
 
 from pytest_qomino._assertions.parities import ParityAssertion, without_pairs
+from pytest_qomino._core.arguments import QubitsLike
 from pytest_qomino._core.errors import LimitError, UsageError, shown
 from pytest_qomino._core.message import plural
 from pytest_qomino._diagnosis.clues import Clue
@@ -22,6 +23,10 @@ from pytest_qomino._states.reading import state_of_label
 _FORM = 'Write each as in "X0 -> X0*X5" or "Z0 -> -Z1 xor rec[3]", with "1" for no Pauli.'
 _EIGENSTATES = {"X": "+-", "Y": "rl", "Z": "01"}
 _MAX_LABEL_SHOWN = 30
+
+
+class _StimFlow(Protocol):
+    def input_copy(self) -> object: ...
 
 
 @dataclass(frozen=True, init=False)
@@ -43,21 +48,16 @@ class Flows:
         'pass'
     """
 
-    flows: tuple[str | stim.Flow, ...]
-    zeros: int | Qubit | QuantumRegister | tuple[int | Qubit | QuantumRegister, ...]
+    flows: tuple[str | _StimFlow, ...]
+    zeros: QubitsLike
 
-    def __init__(
-        self,
-        *flows: str | stim.Flow,
-        zeros: int | Qubit | QuantumRegister | Iterable[int | Qubit | QuantumRegister] = (),
-    ) -> None:
+    def __init__(self, *flows: str | _StimFlow, zeros: QubitsLike = ()) -> None:
         if not flows:
             raise UsageError(f"Flows got no flow, so it could not fail. {_FORM}")
         for flow in flows:
             _read(flow)
         object.__setattr__(self, "flows", flows)
-        is_many = isinstance(zeros, Iterable) and not isinstance(zeros, str)
-        object.__setattr__(self, "zeros", tuple(zeros) if is_many else zeros)  # type: ignore[arg-type]
+        object.__setattr__(self, "zeros", tuple(zeros) if isinstance(zeros, Iterator) else zeros)
 
 
 class FlowsAssertion(ParityAssertion, kind=Flows):

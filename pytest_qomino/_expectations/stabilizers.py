@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import stim
 from qiskit.quantum_info import Pauli, PauliList
@@ -18,7 +18,14 @@ from pytest_qomino._oracles.runner import Runner
 from pytest_qomino._oracles.several import LabelledResult, judge_trials
 from pytest_qomino._questions.states import Means
 
-PauliLike: TypeAlias = str | Pauli | stim.PauliString
+
+class _PauliObject(Protocol):
+    """A `Pauli` or a `PauliList` of Qiskit, or a `PauliString` of Stim. A user's mypy knows none of them."""
+
+    def commutes(self, other: Any, /) -> object: ...
+
+
+PauliLike: TypeAlias = str | _PauliObject
 
 _LABEL = re.compile(r"([+-]?)([IXYZ]+)")
 _MAX_LABEL_SHOWN = 20
@@ -46,7 +53,7 @@ class Stabilizers:
 
     paulis: tuple[PauliLike, ...]
 
-    def __init__(self, paulis: PauliLike | PauliList | Iterable[PauliLike]) -> None:
+    def __init__(self, paulis: PauliLike | Iterable[PauliLike]) -> None:
         if isinstance(paulis, (str, Pauli, stim.PauliString)):
             paulis = [paulis]
         if not isinstance(paulis, (Iterable, PauliList)):

@@ -6,7 +6,8 @@ import heapq
 import importlib
 import math
 import pkgutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextvars import ContextVar
 from typing import Any, NamedTuple, TypeVar
 
 from pytest_qomino._core.errors import LimitError, OverBudget, Unfit
@@ -17,6 +18,7 @@ V = TypeVar("V")
 _LAST = 1e15  # Microseconds: later than any real cost.
 _GROWTH = 4  # Of the budget, when an engine is asked again.
 _PROOF_FACTOR = 4
+_CEILING = ContextVar("ceiling", default=math.inf)
 
 
 class Refusal(LimitError):
@@ -43,11 +45,21 @@ def ask(question: Question[V], budget: float = math.inf) -> Answer[V]:
 
     An engine that asks in turn may pass on its `budget`. It gets `OverBudget` if only dearer ones are left.
     """
-    answer = _first_answer(question, budget)
+    answer = _first_answer(question, min(budget, _CEILING.get()))
     if (appeal := question.appeal(answer.value)) is not None:
         with contextlib.suppress(Refusal):
             return ask(appeal)
     return answer
+
+
+@contextlib.contextmanager
+def at_most(budget: float) -> Iterator[None]:
+    """In this block no question has a larger budget, so any may raise `OverBudget`."""
+    token = _CEILING.set(budget)
+    try:
+        yield
+    finally:
+        _CEILING.reset(token)
 
 
 @functools.cache

@@ -1,6 +1,7 @@
 """Put an edited circuit to the exact check. This alone can call a change a repair."""
 
 import copy
+import math
 from typing import Protocol, Self
 
 from pytest_qomino._assertions.assertion import Assertion
@@ -8,8 +9,11 @@ from pytest_qomino._circuits.binding import Binding
 from pytest_qomino._circuits.program import Program, read_program
 from pytest_qomino._diagnosis.outline import Outline
 from pytest_qomino._oracles.result import Result
+from pytest_qomino._questions.planner import at_most
 from pytest_qomino._suspects.budget import Budget
 from pytest_qomino._suspects.edits import Edits, merged, rewritten
+
+_LEAST_CEILING, _CEILING_FACTOR = 100_000, 10
 
 
 class Scorer(Protocol):
@@ -31,15 +35,18 @@ class ExactCheck:
         self._made: Edits = {}
         self.base = _score(failure)
         self.work = _work_of_editing(assertion.case.program) + failure.cost
+        # One gate may make a check far dearer, as a T does that of a Clifford circuit.
+        self._ceiling = max(_LEAST_CEILING, _CEILING_FACTOR * failure.cost)
 
-    def result(self, edits: Edits) -> Result | None:
+    def result(self, edits: Edits, *, at_any_cost: bool = False) -> Result | None:
         """Return what the exact check says, or None if the edits make no circuit that it takes."""
         if (both := merged(self._made, edits)) is None:
             return None
         self._budget.spend(self.work)
         try:
             program = read_program(rewritten(self._outline.top, both), Binding(), "The circuit")
-            return self._assertion.on(program).exact()
+            with at_most(math.inf if at_any_cost else self._ceiling):
+                return self._assertion.on(program).exact()
         except Exception:  # An edit may make anything: an endless loop, a gate that Qiskit refuses.
             return None
 
@@ -47,7 +54,7 @@ class ExactCheck:
         """With `at_any_cost`, a check that is dearer than the whole budget is still made."""
         if at_any_cost:
             self._budget.grant(self.work)
-        return (result := self.result(edits)) is not None and result.passed
+        return (result := self.result(edits, at_any_cost=at_any_cost)) is not None and result.passed
 
     def score(self, edits: Edits) -> float:
         return _score(self.result(edits))

@@ -17,6 +17,7 @@ from pytest_qomino._exact.steps import Gate, GateSequence
 _GROUP_FROM_WIRES = 14
 _GROUP_WIRES = 5
 _LONG_RUN = 3
+_MAX_MERGING_WORK = 2**30  # Past it, to merge branches takes longer than to run them all.
 
 
 class Dense(Simulator):
@@ -61,6 +62,8 @@ class Dense(Simulator):
         if len(states) == 1:
             return states
         wires = sorted({wire for state in states for wire in state.wires})
+        if len(states) ** 2 << len(wires) > _MAX_MERGING_WORK and len(states) < 2 ** len(wires):
+            return states
         vectors = np.array([state.rows(wires)[:, 0] for state in states])
         _, values, directions = np.linalg.svd(vectors, full_matrices=False)
         kept = (values[:, None] * directions)[values**2 > NEGLIGIBLE]

@@ -20,7 +20,7 @@ from pytest_qomino._diagnosis.aim import Aim
 from pytest_qomino._diagnosis.ancillas import last_gates
 from pytest_qomino._diagnosis.clues import Clue
 from pytest_qomino._diagnosis.states import Mismatch
-from pytest_qomino._exact.steps import GateSequence, as_one_sequence, count_gates
+from pytest_qomino._exact.steps import Event, GateSequence, as_one_sequence, count_gates
 from pytest_qomino._oracles.choosing import judge_inputs
 from pytest_qomino._oracles.result import Result
 from pytest_qomino._oracles.runner import Runner
@@ -124,7 +124,7 @@ class StateAssertion(Assertion, kind=object):
     def _explain(self, mixture: Mixture) -> Iterator[Clue]:
         case = self.case
         amplitudes = Amplitudes(case.run, self._expected.wires)
-        if not mixture.states[0].has_amplitudes and len(amplitudes.wires) <= NARROW_WIRES:
+        if not mixture.states[0].has_amplitudes and _are_few(amplitudes, case.program.frame.num_clbits):
             mixture = ask(amplitudes).value  # They allow more clues.
 
         def with_input_reversed(expected: Placed) -> float:
@@ -152,6 +152,12 @@ class StateAssertion(Assertion, kind=object):
                 "Part of a circuit's qubits has no global phase of its own. Describe all qubits, or use "
                 "global_phase='ignore'."
             )
+
+
+def _are_few(amplitudes: Amplitudes, num_clbits: int) -> bool:
+    """Each event may double the statevectors, until they span all values of the wires and the clbits."""
+    width, num_events = len(amplitudes.wires), sum(isinstance(step, Event) for step in amplitudes.run.steps)
+    return width <= NARROW_WIRES and width + min(num_events, width + num_clbits) <= NARROW_WIRES + 3
 
 
 def _refuse_other_qubits(case: Case, named: list[int]) -> None:

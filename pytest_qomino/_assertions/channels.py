@@ -150,8 +150,7 @@ class ChannelAssertion(ProcessAssertion):
     def noisy(self, runner: Runner) -> Result:
         case, ends = self.case, self._actual.ends
         try:
-            for side in (self._actual, self._expected):
-                side.cost(0)  # It raises if no statevector holds that side.
+            self._expected.cost(0)  # It raises if no statevector holds the reference.
             # A mirror circuit leaves final measurements out, so it will not do where they count.
             if not self._is_isometry or self._late_measurements:
                 return self._by_tomography(runner)

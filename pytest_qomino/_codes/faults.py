@@ -40,6 +40,10 @@ class NoFaultModel(Exception):
         self.path = path
 
 
+class NotClifford(NoFaultModel):
+    """A rotation is in the way. It may be owed from an instruction before that at `path`."""
+
+
 class _Site(NamedTuple):
     """Faults of which any product is one fault. `basis` has the symptoms of X and Z on each wire in turn."""
 
@@ -166,7 +170,7 @@ def _sites_back_through(location: Location, regions: Regions) -> Iterator[_Site]
         except Unfit:
             uncertain = -1
         if uncertain and isinstance(step, Gate):
-            raise NoFaultModel(path, "is not Clifford")
+            raise NotClifford(path, "is not Clifford")
         if uncertain < 0:
             raise NoFaultModel(path, "does more than Pauli gates on a parity of clbits")
     if "measure" in names:  # Before a gate, a fault is just another one after it.

@@ -57,6 +57,13 @@ class Locations:
                 return self.text(location.path)
         return None
 
+    def nearest_that_is_not_clifford(self, path: Path) -> Path:
+        """Return the last such instruction up to `path`: on one of its wires, if there is one."""
+        stop = max(index for index, location in enumerate(self.all) if location.path == path)
+        wires = set(self.all[stop].wires)
+        earlier = [one for one in self.all[: stop + 1] if not all(map(_is_clifford, one.steps))]
+        return ([one for one in earlier if wires.intersection(one.wires)] or earlier)[-1].path
+
     @cached_property
     def _outline(self) -> Outline:
         return Outline(self._binding.bind(self._program.source, "The circuit"))

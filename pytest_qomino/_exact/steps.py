@@ -163,8 +163,11 @@ def count_gates(steps: Sequence[Step]) -> int:
 
 def count_branches(steps: Sequence[Step]) -> int:
     """Guess how many times over a mixture runs the gates. Branches merge, and early gates run in few."""
-    names = [step.operation.name for step in steps if isinstance(step, Event)]
-    branches = 2 ** min(len(names), 4)
+    events = [step for step in steps if isinstance(step, Event)]
+    names = [event.operation.name for event in events]
+    # Branches stay apart for as long as a condition has yet to read their clbits.
+    num_read = max((len(event.clbits) for event in events), default=0)
+    branches = 2 ** min(len(names), max(4, min(num_read, 12)))
     if "while_loop" in names:
         return 20 * branches
     return branches

@@ -12,7 +12,8 @@ from pytest_qomino._assertions.parities import ParityAssertion, read_off, withou
 from pytest_qomino._circuits.frameworks.from_stim import annotated_parities
 from pytest_qomino._codes.decoding import Decoder
 from pytest_qomino._codes.distance import Unseen
-from pytest_qomino._codes.faults import Fault, FaultModel, NoFaultModel
+from pytest_qomino._codes.faults import Fault, FaultModel, NoFaultModel, NotClifford
+from pytest_qomino._codes.frames import without_frames
 from pytest_qomino._core.errors import LimitError, UsageError, is_whole, shown
 from pytest_qomino._core.message import plural
 from pytest_qomino._core.suspect import Blame
@@ -201,12 +202,15 @@ class DetectorsAssertion(ParityAssertion, kind=Detectors):
         if self._model is None:
             detectors, observables = self.flows[: self._num_detectors], self.flows[self._num_detectors :]
             try:
-                self._model = FaultModel.of(self.locations.all, detectors, observables)
+                self._model = FaultModel.of(without_frames(self.locations.all), detectors, observables)
             except NoFaultModel as cause:
+                path = cause.path
+                if isinstance(cause, NotClifford):
+                    path = self.locations.nearest_that_is_not_clifford(path)
                 raise UsageError(
                     f"{purpose} follows each fault through Clifford gates, but"
-                    f" {self.locations.text(cause.path)} {cause}. Write it in small Clifford gates, or check"
-                    " the detectors alone."
+                    f" {self.locations.text(path)} {cause}. Write it in small Clifford gates, or check"
+                    " the detectors alone. If a transpiler made it, use optimization_level=1."
                 ) from None
         return self._model
 

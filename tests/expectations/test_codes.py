@@ -138,9 +138,10 @@ def test_other_gates_are_followed_or_named():
     assert check(circuit, Flows("Z0*Z1 -> Z1"))
     with pytest.raises(UsageError, match="not Clifford is instruction 0: t on qubit 0"):
         check(circuit, Flows(f"X0 -> {'*'.join(f'X{k}' for k in range(0, 40, 2))}", "X0 -> X0"))
-    memory = build(1, ("h", 0), ("t", 0), ("tdg", 0), ("h", 0), ("measure", 0, 0), clbits=1)
+    gates = [("h", 0), ("cx", 0, 1), ("t", 1), ("cx", 0, 1), ("tdg", 0), ("h", 0)]
+    memory = build(2, *gates, ("measure", 0, 0), clbits=1)
     assert check(memory, Detectors([], observables=[[0]]))
-    with pytest.raises(UsageError, match="instruction 2: tdg on qubit 0 is not Clifford"):
+    with pytest.raises(UsageError, match="instruction 4: tdg on qubit 0 is not Clifford"):
         check(memory, Detectors([], observables=[[0]], distance=1))
 
 
@@ -150,6 +151,26 @@ def test_a_routed_code(level):
     device = GenericBackendV2(25, coupling_map=CouplingMap.from_grid(5, 5), seed=1)
     routed = transpile(circuit, device, optimization_level=level, seed_transpiler=0)
     assert check(routed, expected)
+
+
+@pytest.mark.parametrize("basis", [["rz", "sx", "x", "cz"], ["rz", "sx", "x", "ecr"]])
+@pytest.mark.parametrize(
+    ("name", "size", "distance"), [("surface_code:rotated_memory_z", 3, 3), ("color_code:memory_xyz", 5, 3)]
+)
+def test_a_transpiled_code_keeps_its_distance(name, size, distance, basis):
+    circuit, expected = generated(name, size, 2)
+    compiled = transpile(circuit, basis_gates=basis, optimization_level=2, seed_transpiler=1)
+    outcomes = [check(compiled, at_distance(expected, claim)).outcome for claim in (distance, distance + 1)]
+    assert outcomes == ["pass", "bug"]
+
+
+def test_rotations_that_are_undone_across_a_gate_leave_the_distance():
+    circuit = build(
+        3, ("rx", 0.3, 1), ("rz", 0.2, 0), ("cx", 0, 1), ("swap", 1, 2), ("rx", -0.3, 2), clbits=3
+    )
+    circuit.measure(range(3), range(3))
+    assert check(circuit, Detectors([[0, 2], [1]], observables=[[0]], distance=1))
+    assert "distance is 1" in check(circuit, Detectors([[0, 2], [1]], observables=[[0]], distance=2)).reason
 
 
 @pytest.mark.parametrize(

@@ -37,12 +37,11 @@ def check(
 
     Args:
         circuit: A `QuantumCircuit`, a `Gate`, a `DAGCircuit`, OpenQASM 2 or 3 as text or a path, a QPY
-            file, or a circuit of Cirq, PennyLane or pytket. For `Distribution` and `MostLikely`, counts will
-            do too. For `Expectation`, so will `(mean, standard_error)`.
+            file, or a circuit of Cirq, PennyLane, pytket or Stim. For `Distribution` and `MostLikely`, counts
+            will do too. For `Expectation`, so will `(mean, standard_error)`.
         expected: A state (a label, an index, amplitudes, a `Statevector`, a `StabilizerState`, a circuit,
-            `{bitstring: amplitude}` or `{qubits: state}`), or one of `Unitary`, `TruthTable`, `Distribution`,
-            `MostLikely`, `Expectation`, `Equivalent`, `PostSelected`, `BlockEncoding` and `Resources`.
-            Qubit 0 is the rightmost bit.
+            `{bitstring: amplitude}` or `{qubits: state}`), or a kind of expectation, such as `Unitary`,
+            `Distribution`, `Equivalent` or `Detectors`. Qubit 0 is the rightmost bit.
         initial: The input state of all qubits. By default, zeros.
         qubits: The qubits that `expected` describes, the rightmost bit first.
         clbits: The clbits that it describes instead: indices, `Clbit`s, registers or their names. Of given

@@ -1,5 +1,8 @@
 """`Stabilizers`, `Flows` and `Detectors`."""
 
+import doctest
+import inspect
+
 import numpy as np
 import pytest
 import stim
@@ -337,3 +340,10 @@ BAD_INPUTS = [
 def test_bad_input(make, message):
     with pytest.raises(UsageError, match=message):
         make()
+
+
+@pytest.mark.parametrize("kind", [Stabilizers, Flows, Detectors])
+def test_the_example_in_the_docstring_runs(kind):
+    failed, attempted = doctest.testmod(inspect.getmodule(kind))
+    assert attempted
+    assert not failed

@@ -7,6 +7,7 @@ from algorithms.entanglement import ghz
 from algorithms.evolution import trotter, xxz_chain
 from algorithms.fourier import qft
 from algorithms.search import grover
+from algorithms.surface_code import surface_memory
 from algorithms.teleportation import teleport
 
 __all__ = [
@@ -17,6 +18,7 @@ __all__ = [
     "grover",
     "qaoa_layer",
     "qft",
+    "surface_memory",
     "teleport",
     "trotter",
     "xxz_chain",

@@ -76,13 +76,14 @@ class PauliRotations(Engine[SameProcess], answers=(SameProcess,)):
 
     def answer(self, question: SameProcess, budget: float) -> Answer[Agreement]:
         assert isinstance(question.expected, Process)
-        work, sides = Work(budget), (question.actual, question.expected)
-        (first, first_end), (second, second_end) = (_pauli_form(side, work) for side in sides)
-        strip_start(first, Edge(sides[0].starts), second, Edge(sides[1].starts))
+        work = Work(budget)
+        first, first_end = _pauli_form(question.actual, work)
+        second, second_end = _pauli_form(question.expected, work)
+        strip_start(first, Edge(question.actual.starts), second, Edge(question.expected.starts))
         first, second = first.inverted(), second.inverted()
         strip_start(first, first_end, second, second_end)
-        actual = _output_of_form(first.inverted(), sides[0].starts, first_end, work)
-        expected = _output_of_form(second.inverted(), sides[1].starts, second_end, work)
+        actual = _output_of_form(first.inverted(), question.actual.starts, first_end, work)
+        expected = _output_of_form(second.inverted(), question.expected.starts, second_end, work)
         # A flow would be about what is left, which the user never wrote.
         clues = [Clue("rotations", own=len(first.rotations), other=len(second.rotations))]
         return Answer(

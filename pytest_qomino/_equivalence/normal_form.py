@@ -214,7 +214,8 @@ class NormalForm:
 
     def _new_lone_node(self, labels: tuple[int, ...], gates: list[int]) -> Node:
         node = self._new_node(labels, gates)
-        node.runs = [Run(None, {labels[place == 0]: node}) for place in range(len(labels))]
+        partners = [labels[1], *[labels[0]] * (len(labels) - 1)]
+        node.runs = [Run(None, {partner: node}) for partner in partners]
         for label, run in zip(labels, node.runs, strict=True):
             self.runs[label].append(run)
         return node

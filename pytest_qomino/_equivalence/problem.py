@@ -28,6 +28,12 @@ class Side(NamedTuple):
         spares = touched_wires([self.sequence]).union(self.ends).difference(self.starts)
         return [*self.starts, *sorted(spares)]
 
+    def form(self, width: int) -> NormalForm:
+        """Return the normal form on `width` labels. Those that it lacks get idle, negative wires."""
+        wires = self.wires()
+        lowest = min(0, *wires)
+        return NormalForm(self.sequence, [*wires, *range(lowest - (width - len(wires)), lowest)])
+
 
 class Problem:
     """Two sides in normal form, on the same labels.
@@ -41,19 +47,15 @@ class Problem:
     def __init__(
         self, circuit: Side, reference: Side, zeros: Collection[int], ignored: Collection[int]
     ) -> None:
-        sides, num_qubits = (circuit, reference), len(circuit.starts)
-        wires = [side.wires() for side in sides]
-        self.width = max(map(len, wires))
-        self.forms = [
-            NormalForm(side.sequence, [*own, *range(min(0, *own) - self.width + len(own), min(0, *own))])
-            for side, own in zip(sides, wires, strict=True)
-        ]
+        num_qubits = len(circuit.starts)
+        self.width = max(len(circuit.wires()), len(reference.wires()))
+        self.forms = [circuit.form(self.width), reference.form(self.width)]
         self.zeros = {*zeros, *range(num_qubits, self.width)}
         self.ancillas = {label for label in self.zeros if not self.forms[1].runs[label]}
         compared = [qubit for qubit in range(num_qubits) if qubit not in ignored]
         ends = [
             [form.label_on[side.ends[qubit]] for qubit in compared]
-            for side, form in zip(sides, self.forms, strict=True)
+            for side, form in zip((circuit, reference), self.forms, strict=True)
         ]
         unseen = [sorted(set(range(self.width)).difference(labels)) for labels in ends]
         self.ignored = set(unseen[1])
@@ -74,23 +76,26 @@ class Problem:
     @property
     def phase(self) -> float | None:
         """The global phase that no block holds. There is none if the reference leaves garbage."""
-        own, other = self.forms
-        unseen = [other.turns[label] for label in self.ignored]
+        actual, expected = self.forms
+        unseen = [expected.turns[label] for label in self.ignored]
         if any(abs(turn[1, 0]) > 1e-8 for turn in unseen):
             return None
-        return own.phase - other.phase - sum(float(np.angle(turn[0, 0])) for turn in unseen)
+        return actual.phase - expected.phase - sum(float(np.angle(turn[0, 0])) for turn in unseen)
 
     def walk(self) -> Walk:
         """Return a walk that has consumed no node."""
-        identity, (own, other) = np.eye(2, dtype=complex), self.forms
+        identity, (actual, expected) = np.eye(2, dtype=complex), self.forms
         starts = [
             _single(identity, label, label, is_zero=label in self.ancillas) for label in range(self.width)
         ]
         ends = [
-            _single(own.turns[row].conj().T, row, column, is_zero=False)
+            _single(actual.turns[row].conj().T, row, column, is_zero=False)
             if column in self.ignored
             else _single(
-                own.turns[row].conj().T @ other.turns[column], row, column, is_zero=column in self.ancillas
+                actual.turns[row].conj().T @ expected.turns[column],
+                row,
+                column,
+                is_zero=column in self.ancillas,
             )
             for row, column in self._pairs
         ]

@@ -1,7 +1,6 @@
 """Run a wide core on one product input, where little entanglement or a narrow light cone allows it."""
 
 import contextlib
-import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import numpy as np
@@ -12,13 +11,13 @@ from pytest_qomino._equivalence.core import separated
 from pytest_qomino._equivalence.distance import RIGHT_ANGLE, Distance, angle_of_fidelity, angle_of_norm
 from pytest_qomino._equivalence.rotations import phase_of
 from pytest_qomino._exact.dense import Dense
-from pytest_qomino._exact.mps import MatrixProduct
+from pytest_qomino._exact.mps import MatrixProduct, count_splits
 from pytest_qomino._exact.past import walk_back
 from pytest_qomino._exact.simulator import BASIS_VECTORS, Simulator
 from pytest_qomino._exact.steps import Gate, GateSequence
 
 MAX_CONE_WIRES = 20
-MAX_CHAIN_WORK = 4000  # The summed reach of all gates, in wires.
+MAX_CHAIN_WORK = 4000  # The decompositions that a matrix product state may take.
 _MAX_BOND = 16
 _MAX_WORK = 2**27  # Gates times amplitudes.
 _MAX_FIRING_INPUTS = 4
@@ -65,33 +64,22 @@ def _simulated(gates: list[Gate], wires: list[int], seen: list[int]) -> tuple[fl
     with contextlib.suppress(Unfit):
         clusters = Clusters(gates, wires)
         return *clusters.zeros(seen), clusters.loss
+    sequence = GateSequence(gates)
+    is_plain = all(not gate.controls and len(gate.wires) <= 4 for gate in gates)
     simulator: Simulator
     if len(wires) <= MAX_CONE_WIRES and len(gates) << len(wires) <= _MAX_WORK:
         simulator = Dense()
-    elif _reach(gates, wires) <= MAX_CHAIN_WORK:
+    elif is_plain and count_splits([sequence], wires) <= MAX_CHAIN_WORK:
         simulator = MatrixProduct(wires, _MAX_BOND)
     else:
         return None
     try:
-        simulator.run(GateSequence(gates))
+        simulator.run(sequence)
         for wire in seen:
             simulator.project(BASIS_VECTORS[0], (wire,))
     except Unfit:
         return None
     return simulator.weight(), simulator.zero_amplitude(), 0.0
-
-
-def _reach(gates: list[Gate], wires: list[int]) -> float:
-    """Count the moves of a matrix product state, which leaves wires where a gate has brought them."""
-    order, moves = list(wires), 0
-    for gate in gates:
-        if gate.controls or len(gate.wires) > 4:
-            return math.inf
-        first, *others = sorted(order.index(wire) for wire in gate.wires)
-        for offset, place in enumerate(others, 1):
-            order.insert(first + offset, order.pop(place))
-            moves += place - first
-    return moves
 
 
 def random_input(wires: Sequence[int]) -> dict[int, np.ndarray]:

@@ -64,10 +64,10 @@ class ConeBlock:
             rows = [self._transfer[[4**side, 2 * 4**side, 3 * 4**side]] for side in range(len(after))]
             images = np.vstack([np.array(axes) @ row for axes, row in zip(after, rows, strict=True) if axes])
             tables = images.reshape(len(images), -1, 4)
-            sides = [tables[:, :, 1:]]
+            by_wire = [tables[:, :, 1:]]
             if len(after) == 2:
-                sides.append(tables.transpose(0, 2, 1)[:, :, 1:])
-            self._known[after] = tuple(_span(side.reshape(-1, 3)) for side in sides)
+                by_wire.append(tables.transpose(0, 2, 1)[:, :, 1:])
+            self._known[after] = tuple(_span(table.reshape(-1, 3)) for table in by_wire)
         return self._known[after]
 
     def felt(self, after: tuple[Axes, ...]) -> list[int]:

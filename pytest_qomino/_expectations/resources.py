@@ -129,7 +129,9 @@ class ResourcesAssertion(Assertion, kind=Resources):
 
     @classmethod
     def idle_for(cls, expected: Resources) -> tuple[str, ...]:
-        return cls.idle_settings + ("backend", "readout") * (expected.basis_gates is not None)
+        if expected.basis_gates is None:
+            return cls.idle_settings
+        return (*cls.idle_settings, "backend", "readout")
 
     def read(self, expected: Resources) -> None:
         self._basis, self._gates = expected.basis_gates, dict(expected.max_gates or {})

@@ -69,8 +69,9 @@ class _Runner:
             self._store(event, where)
         elif isinstance(operation, IfElseOp):
             holds = where & self._truth(operation.condition, event)
-            for number, condition in enumerate([holds, where ^ holds][: len(operation.blocks)]):
-                self._block(event, number, condition, (*position, number))
+            self._block(event, 0, holds, (*position, 0))
+            if len(operation.blocks) > 1:
+                self._block(event, 1, where ^ holds, (*position, 1))
         elif name == "switch_case":
             chosen = dict.fromkeys(range(len(operation.blocks)), self._algebra.false)
             for condition, memory in self._memories([operation.target], event):

@@ -162,15 +162,15 @@ def _in_pieces(gate: NoisyGate) -> Iterator[NoisyGate]:
 
 
 def _branch(operation: ControlFlowOp, index: Mapping[Bit, int], errors: TargetErrors) -> Conditional:
-    sides = [in_blocks(list(_items(block, index, errors))) for block in operation.blocks]
-    inner = [each for side in sides for each in side]
+    bodies = [in_blocks(list(_items(block, index, errors))) for block in operation.blocks]
+    inner = [each for body in bodies for each in body]
     return Conditional(
         qubits=tuple(dict.fromkeys(qubit for each in inner for qubit in each.qubits)),
         reads=(*_reads(operation.condition, index), *{clbit for each in inner for clbit in each.reads}),
         writes=tuple({clbit for each in inner for clbit in each.writes}),
         logic=_logic(operation.condition, index),
-        if_true=sides[0],
-        if_false=sides[1] if len(sides) > 1 else (),
+        if_true=bodies[0],
+        if_false=bodies[1] if len(bodies) > 1 else (),
         is_loop=operation.name == "while_loop",
     )
 

@@ -154,11 +154,11 @@ class Fork(Step):
 
     def __init__(self, old: Live, branch: Conditional) -> None:
         super().__init__(old, old + tuple(q for q in branch.qubits if q not in old), may_wake_at_one=True)
-        self._branch, self._sides = branch, []
+        self._branch, self._bodies = branch, []
         for side in (branch.if_false, branch.if_true):
             steps, live = steps_of(Graph(side, ends=False), range(len(side)), self.new, set(self.new), set())
-            self._sides.append([*steps, Step(live, self.new, may_wake_at_one=True)])
-        inner = [step for side in self._sides for step in side] * (_USUAL_ROUNDS if branch.is_loop else 1)
+            self._bodies.append([*steps, Step(live, self.new, may_wake_at_one=True)])
+        inner = [step for side in self._bodies for step in side] * (_USUAL_ROUNDS if branch.is_loop else 1)
         self.hazard = sum(step.hazard for step in inner)
         self.num_inner = sum(1 + step.num_inner for step in inner)
         self.num_collapsed = sum(step.num_collapsed for step in inner) + len(branch.reads)
@@ -172,7 +172,7 @@ class Fork(Step):
         for _ in range(MAX_ROUNDS):
             is_true = self._branch.value(shots.clbits[:, rest.ids])
             left, rest = rest.part(~is_true), rest.part(is_true)
-            for part, steps in zip((left, rest), self._sides, strict=True):
+            for part, steps in zip((left, rest), self._bodies, strict=True):
                 for step in steps if len(part.ids) else ():
                     step.run(part, shots)
             done.append(left)

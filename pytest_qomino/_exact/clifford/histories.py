@@ -170,17 +170,17 @@ class Histories:
         if not self.form.rotations:
             return
         axes = [self.form.at_start(pauli)]
-        due: list[Rotation] = []
+        relevant: list[Rotation] = []
         others: list[Rotation] = []
         for rotation in reversed(self.form.rotations):
             self.work.spend(1 + len(axes) / 4)
             if all(map(rotation.pauli.commutes, axes)):
                 others.append(rotation)
             else:
-                due.append(rotation)
+                relevant.append(rotation)
                 axes.append(rotation.pauli)
-        self.form.rotations = [*reversed(due), *reversed(others)]
-        for _ in due:
+        self.form.rotations = [*reversed(relevant), *reversed(others)]
+        for _ in relevant:
             self._carry_out(self.form.rotations.pop(0))
 
     def _carry_out(self, rotation: Rotation) -> None:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from pytest_qomino._selection import parts
 from pytest_qomino._selection.choosing.sources import Sources
 from pytest_qomino._selection.parts import Part
-from pytest_qomino._selection.source.outline import Block, Outline, matches
+from pytest_qomino._selection.source.outline import CodeBlock, Outline, matches
 from pytest_qomino._selection.source.syntax import LOOKUPS, PATCHES, VERSION
 
 _COMPUTES_NAMES = re.compile("|".join([*LOOKUPS, *(rf"\.\s*{name}\b" for name in PATCHES)]).encode())
@@ -95,7 +95,7 @@ class Lookups:
             return outline is not None and (name in outline.used or matches(name, outline.top.patterns))
         return any(block.mentions(name) or block.owner == name for block in self._blocks(name, part))
 
-    def _blocks(self, name: str, part: Part) -> list[Block]:
+    def _blocks(self, name: str, part: Part) -> list[CodeBlock]:
         if part.kind not in (parts.CODE, parts.COVERED) or not (outline := self._outline(name, part.name)):
             return []
         return [outline.blocks[key] for key in json.loads(part.body) if key in outline.blocks]

@@ -6,13 +6,16 @@ A tracer tells which functions ran, but not which called which. So this follows 
 from collections.abc import Callable, Iterable
 
 from pytest_qomino._selection.recording.usage import Usage
-from pytest_qomino._selection.source.outline import Block, matches
+from pytest_qomino._selection.source.outline import CodeBlock, matches
 
 _CONSTRUCTORS = frozenset({"__init__", "__new__", "__post_init__"})
 
 
 def with_callees(
-    start: Iterable[Block], usage: Usage, aliases: dict[str, set[str]], is_test_code: Callable[[str], bool]
+    start: Iterable[CodeBlock],
+    usage: Usage,
+    aliases: dict[str, set[str]],
+    is_test_code: Callable[[str], bool],
 ) -> Usage:
     """Return the part of `usage` that belongs to these functions, and to all that they may have called."""
     found = set(start)
@@ -44,5 +47,5 @@ def with_aliases(names: set[str], aliases: dict[str, set[str]]) -> set[str]:
     return found
 
 
-def _called_as(block: Block) -> str:
+def _called_as(block: CodeBlock) -> str:
     return block.owner if block.name in _CONSTRUCTORS else block.name

@@ -12,7 +12,7 @@ from pytest_qomino._selection.recording.reads import READ_LATER
 from pytest_qomino._selection.recording.state import SharedState
 from pytest_qomino._selection.recording.trace import Module
 from pytest_qomino._selection.recording.usage import Usage
-from pytest_qomino._selection.source.outline import Block
+from pytest_qomino._selection.source.outline import CodeBlock
 
 # Code that uses these can notice a new function or an edited docstring.
 _INTROSPECTION = frozenset(
@@ -42,7 +42,7 @@ class Dependencies:
         self._imported: dict[str, _Imported] = {}
         self._closures: dict[frozenset[str], frozenset[str]] = {}
         self._groups: dict[tuple[frozenset[str], bool], str] = {}
-        self._code_parts: dict[tuple[str, tuple[tuple[Block, int], ...]], str] = {}
+        self._code_parts: dict[tuple[str, tuple[tuple[CodeBlock, int], ...]], str] = {}
         self._file_parts: dict[tuple[str, str], str] = {}
         self._has_new_imports, self._num_modules = False, 0
         observer.on_imported = self._on_imported
@@ -157,7 +157,7 @@ class Dependencies:
 
     def _own_parts(self, usage: Usage, *, counts_as_coverage: bool) -> list[str]:
         """Return the parts for its functions, inputs and names."""
-        by_path: dict[str, list[tuple[Block, int]]] = {}
+        by_path: dict[str, list[tuple[CodeBlock, int]]] = {}
         for block, mask in usage.blocks.items():
             if block.key:
                 by_path.setdefault(block.path, []).append((block, mask))
@@ -169,7 +169,7 @@ class Dependencies:
         ids += [self._file_part(parts.OUTLINE, path) for path in usage.listed]
         return ids + ([self.maker.add(parts.NAMES, body=sorted(usage.names))] if usage.names else [])
 
-    def _code_part(self, path: str, blocks: list[tuple[Block, int]], counts_as_coverage: bool) -> str:
+    def _code_part(self, path: str, blocks: list[tuple[CodeBlock, int]], counts_as_coverage: bool) -> str:
         counts = counts_as_coverage and not self.modules.is_test_code(path)
         kind = parts.COVERED if counts else parts.CODE
         key = kind, tuple(blocks)

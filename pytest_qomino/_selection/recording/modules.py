@@ -12,7 +12,7 @@ from pytest_qomino._selection.recording.imports import IMPORTED
 from pytest_qomino._selection.recording.observer import Observer
 from pytest_qomino._selection.recording.trace import Trace
 from pytest_qomino._selection.recording.usage import Read, Usage
-from pytest_qomino._selection.source.outline import Block, Outline
+from pytest_qomino._selection.source.outline import CodeBlock, Outline
 from pytest_qomino._selection.source.parsing import parse
 
 _RUNS_NO_METHODS = frozenset({"builtins", "__future__", "typing", "pytest", "_pytest", "pytest_qomino", ""})
@@ -54,13 +54,13 @@ class Modules:
             content = self._observer.modules[path].content
             self.versions[path] = parts.digest(content)
             # Of a file that only an import hook can read, any edit counts as one to its top level.
-            outline = parse(path, content) or Outline(Block(path, "", ""), skeleton=parts.UNKNOWN)
+            outline = parse(path, content) or Outline(CodeBlock(path, "", ""), skeleton=parts.UNKNOWN)
             self._outlines[path] = outline
             for name, mentions in outline.aliases.items():
                 self.aliases.setdefault(name, set()).update(mentions)
         return self._outlines[path]
 
-    def block_at(self, place: Place) -> Block:
+    def block_at(self, place: Place) -> CodeBlock:
         outline = self.outline(place[0])
         return outline.lines.get(place[1], (outline.top, 0))[0]
 
@@ -95,8 +95,8 @@ class Modules:
         path, line = place
         return line in self.outline(path).version_lines
 
-    def _find_blocks(self, path: str, numbers: frozenset[int]) -> dict[Block, int]:
-        lines, blocks, whole = self.outline(path).lines, dict[Block, int](), []
+    def _find_blocks(self, path: str, numbers: frozenset[int]) -> dict[CodeBlock, int]:
+        lines, blocks, whole = self.outline(path).lines, dict[CodeBlock, int](), []
         for number in numbers:
             if place := lines.get(abs(number)):
                 if number > 0:

@@ -19,7 +19,7 @@ from pytest_qomino._selection.recording.trace import Trace
 from pytest_qomino._selection.recording.usage import Usage
 from pytest_qomino._selection.recording.variables import Variable, Variables
 from pytest_qomino._selection.sharing import PROCESS, Changes
-from pytest_qomino._selection.source.outline import Block
+from pytest_qomino._selection.source.outline import CodeBlock
 from pytest_qomino._selection.unmocked import os
 
 _ENVIRONMENT, _FILE = "environment variable ", "the file "
@@ -81,7 +81,7 @@ class SharedState:
         self.variables = Variables(observer.places.is_scratch)
         self._observer, self._modules = observer, modules
         self._legacies: dict[str, _Legacy] = {}
-        self._compiled: dict[str, set[Block]] = {}
+        self._compiled: dict[str, set[CodeBlock]] = {}
         self._environment: dict[str, str | None] = dict(os.environ)
         self._working_folder = _working_folder()
 
@@ -163,7 +163,7 @@ class SharedState:
         if compiled := self._compiled_among(names):
             exchange.inherited["a function that a library compiles"] = Usage(dict.fromkeys(compiled, 0))
 
-    def _leave_in_libraries(self, author: _Author, configurers: list[Block]) -> None:
+    def _leave_in_libraries(self, author: _Author, configurers: list[CodeBlock]) -> None:
         if author.module:
             self._leave_everything(author, PROCESS)
             return
@@ -215,7 +215,7 @@ class SharedState:
             changed.add(PROCESS)
         return changed
 
-    def _configurers(self, usage: Usage, module: str) -> list[Block]:
+    def _configurers(self, usage: Usage, module: str) -> list[CodeBlock]:
         """Return the code that ran a statement which may change the settings of a library."""
         masks = {block: mask for block, mask in usage.blocks.items() if block.configures}
         if module:
@@ -227,7 +227,7 @@ class SharedState:
             if any(statements & ran for package, statements in block.configures.items() if package not in own)
         ]
 
-    def _overwritten(self, variables: set[Variable], blocks: list[Block]) -> set[Variable]:
+    def _overwritten(self, variables: set[Variable], blocks: list[CodeBlock]) -> set[Variable]:
         """Return the objects whose every attribute a test sets without having read it, as with a seed."""
         in_tests = [block for block in blocks if block.overwrites and self._modules.is_test_code(block.path)]
         openings = (block for block in in_tests if block.name.lower().startswith(("test", "setup")))
@@ -248,12 +248,12 @@ class SharedState:
                 found.add(variable)
         return found
 
-    def _compiled_among(self, names: set[str]) -> set[Block]:
+    def _compiled_among(self, names: set[str]) -> set[CodeBlock]:
         """A compiler such as numba runs a function in Python's place, so it counts for all who name it."""
         while self._observer.compiled:
             if (block := self._modules.block_at(self._observer.compiled.pop())).key:
                 self._compiled.setdefault(block.name, set()).add(block)
-        found: set[Block] = set()
+        found: set[CodeBlock] = set()
         while self._compiled and names:
             names = with_aliases(names, self._modules.aliases)
             new = {block for name in self._compiled.keys() & names for block in self._compiled[name]} - found
@@ -261,7 +261,7 @@ class SharedState:
             names = set().union(*(block.names for block in new))
         return found
 
-    def _with_callees(self, start: list[Block], usage: Usage) -> Usage:
+    def _with_callees(self, start: list[CodeBlock], usage: Usage) -> Usage:
         return with_callees(start, usage, self._modules.aliases, self._modules.is_test_code)
 
 

@@ -4,14 +4,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from pytest_qomino._selection.source.outline import Block
+from pytest_qomino._selection.source.outline import CodeBlock
 
 
 class Read(NamedTuple):
     """The value of an input, and the functions that read it."""
 
     value: str
-    readers: frozenset[Block] = frozenset()
+    readers: frozenset[CodeBlock] = frozenset()
 
 
 @dataclass(eq=False, slots=True)
@@ -26,7 +26,7 @@ class Usage:
         parts: The ids of the parts made of all that, kept until it grows.
     """
 
-    blocks: dict[Block, int] = field(default_factory=dict)
+    blocks: dict[CodeBlock, int] = field(default_factory=dict)
     inputs: dict[str, Read] = field(default_factory=dict)
     modules: set[str] = field(default_factory=set)
     listed: set[str] = field(default_factory=set)

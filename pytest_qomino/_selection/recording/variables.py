@@ -19,7 +19,7 @@ from pytest_qomino._selection.recording.fingerprints import (
     identity,
     is_code,
 )
-from pytest_qomino._selection.source.outline import Block, matches
+from pytest_qomino._selection.source.outline import CodeBlock, matches
 
 _PYTHONS_OWN = frozenset(
     {"__builtins__", "__spec__", "__loader__", "__warningregistry__", "__slotnames__", "__annotations__"}
@@ -113,7 +113,9 @@ class Variables:
         variable.read, variable.identity, variable.seen = lambda: _ABSENT, identity(_ABSENT), None
         self._with_content.discard(variable)
 
-    def named(self, names: set[str], blocks: Iterable[Block], paths: Container[str] | None) -> set[Variable]:
+    def named(
+        self, names: set[str], blocks: Iterable[CodeBlock], paths: Container[str] | None
+    ) -> set[Variable]:
         """Return those in `paths` that have one of the names, or a name that a block computes."""
         found = {variable for name in self._by_name.keys() & names for variable in self._by_name[name]}
         for block in blocks:

@@ -8,7 +8,7 @@ from pytest_qomino._selection.unmocked import fnmatch
 
 
 @dataclass(eq=False, slots=True)
-class Block:
+class CodeBlock:
     """The body of one function, without the functions nested in it; or the top level of a file.
 
     Attributes:
@@ -64,13 +64,13 @@ class Outline:
         num_warnings: How many Python's parser gave.
     """
 
-    top: Block
+    top: CodeBlock
     skeleton: str = ""
     docs: str = ""
-    blocks: dict[str, Block] = field(default_factory=dict)
+    blocks: dict[str, CodeBlock] = field(default_factory=dict)
     headers: dict[str, str] = field(default_factory=dict)
     header_names: dict[str, set[str]] = field(default_factory=dict)
-    lines: dict[int, tuple[Block, int]] = field(default_factory=dict)
+    lines: dict[int, tuple[CodeBlock, int]] = field(default_factory=dict)
     aliases: dict[str, set[str]] = field(default_factory=dict)
     used: set[str] = field(default_factory=set)
     lazy_imports: set[str] = field(default_factory=set)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from pytest_qomino._selection.parts import digest
 from pytest_qomino._selection.source import effects, syntax
-from pytest_qomino._selection.source.outline import Block, Outline
+from pytest_qomino._selection.source.outline import CodeBlock, Outline
 from pytest_qomino._selection.unmocked import ast, re
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
@@ -41,7 +41,7 @@ class _Scope:
         assigned: Those attributes. `read` holds the attributes that are used in any other way.
     """
 
-    block: Block
+    block: CodeBlock
     prefix: str = ""
     tokens: list[str] = field(default_factory=list)
     loaded: set[str] = field(default_factory=set)
@@ -55,11 +55,11 @@ class _Scope:
 
 class _Reader:
     def __init__(self, path: str, tree: ast.Module) -> None:
-        self._top = Block(path, "", "")
+        self._top = CodeBlock(path, "", "")
         self._holds_tests = bool(_TEST_FILE.search(path))
         self._docs: list[str] = []
         self._defined = set(_BUILTINS)
-        self._begun_on: dict[tuple[Block, int], int] = {}
+        self._begun_on: dict[tuple[CodeBlock, int], int] = {}
         self._libraries = effects.Libraries()
         outline = self.outline = Outline(self._top)
         scope = _Scope(self._top)
@@ -105,7 +105,7 @@ class _Reader:
         )
 
     def _read_plain_function(self, node: syntax.Function, scope: _Scope) -> None:
-        header = _Scope(Block("", "", ""))
+        header = _Scope(CodeBlock("", "", ""))
         block = self._read_function(node, scope, header)
         names = header.loaded | header.block.names
         self._top.names |= names
@@ -124,7 +124,7 @@ class _Reader:
             looked_up = header.block.names if "annotations" not in self._defined else defaults
             self.outline.header_names[block.key] = looked_up - self._defined - {"setter", "deleter"}
 
-    def _read_function(self, node: syntax.Function, outer: _Scope, header: _Scope) -> Block:
+    def _read_function(self, node: syntax.Function, outer: _Scope, header: _Scope) -> CodeBlock:
         """Read the signature and decorators into `header`, and the body into a new block."""
         header.tokens += [type(node).__name__, node.name]
         for child in (*node.decorator_list, node.args, node.returns, *getattr(node, "type_params", ())):
@@ -134,7 +134,7 @@ class _Reader:
         while key in self.outline.blocks:
             count += 1
             key = f"{outer.prefix}{node.name}#{count}"
-        block = self.outline.blocks[key] = Block(self._top.path, key, node.name)
+        block = self.outline.blocks[key] = CodeBlock(self._top.path, key, node.name)
         block.owner = outer.prefix.removeprefix(outer.block.key + ".").rstrip(".").rpartition(".")[2]
         scope = _Scope(block, key + ".")
         parameters = syntax.parameters(node)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pytest_qomino._core import limits
 
-SCRIPT = runpy.run_path(str(Path(__file__).parents[1] / ".ci" / "limits.py"))
+SCRIPT = runpy.run_path(str(Path(__file__).parents[2] / ".ci" / "limits.py"))
 
 
 def test_the_manual_states_the_limits_that_hold():

@@ -1,7 +1,6 @@
 """`Backend`."""
 
 import copy
-import functools
 import uuid
 from collections import Counter
 from collections.abc import Iterable
@@ -89,7 +88,10 @@ class Backend(BackendV2):
     @property
     def target(self) -> Target:
         """A copy of the device's target. To change it changes nothing about the device."""
-        return _target_of(self._connection.device())
+        device, targets = self._connection.device(), self._connection.ledgers()[-1].targets
+        if device not in targets:
+            targets[device] = _target_of(device)
+        return targets[device]
 
     @property
     def coupling_map(self) -> CouplingMap | None:
@@ -135,7 +137,8 @@ class Backend(BackendV2):
             for circuit in _circuits_in(run_input)
         ]
         with self._connection.sender(chosen["seed_simulator"]) as sender:
-            placed = [on_physical_qubits(call.circuit, _target_of(sender.device)) for call in calls]
+            target = sender.device.compiler.target_for_transpile
+            placed = [on_physical_qubits(call.circuit, target) for call in calls]
             circuits = [bound_circuits(circuit, _NO_VALUES, is_sampled=True)[0] for circuit in placed]
             tables = sample_clbits(sender, [(bound, shots) for bound in circuits])
         results = [
@@ -154,7 +157,6 @@ class Backend(BackendV2):
         return FinishedBackendJob(self, result)
 
 
-@functools.lru_cache(maxsize=16)
 def _target_of(device: Device) -> Target:
     if device is noiseless_device():
         standard = get_standard_gate_name_mapping()

@@ -13,6 +13,7 @@ from typing import Any, Literal, Protocol, Self, TypeAlias, TypeVar
 
 import numpy as np
 from qiskit.providers import Options
+from qiskit.transpiler import Target
 
 from pytest_qomino._core.arguments import DeviceArguments
 from pytest_qomino._core.errors import UsageError, shown, suggestion
@@ -41,20 +42,23 @@ P = TypeVar("P", bound=_Primitive)
 
 @dataclass(eq=False)
 class Ledger:
-    """What one primitive keeps for one turn. `found` is its device, with the settings that gave it."""
+    """What one primitive keeps for one turn.
+
+    Attributes:
+        numbers: Of its calls, if it has a seed of its own.
+        found: Its device, with the settings that gave it.
+        options, targets: A backend's, which a test may change.
+    """
 
     calls: list[Call] = field(default_factory=list)
     numbers: Iterator[int] = field(default_factory=itertools.count)
     found: tuple[Settings, Device] | None = None
     options: Options | None = None
+    targets: dict[Device, Target] = field(default_factory=dict)
 
 
 class Connection:
-    """The link of one primitive, of the class named `kind`, to its device.
-
-    Attributes:
-        is_shared: It is a fixture, and so shows each test only the calls of that test.
-    """
+    """The link of one primitive, of the class named `kind`, to its device."""
 
     def __init__(self, kind: str, given: Mapping[str, Any]) -> None:
         self._kind = kind
@@ -62,20 +66,29 @@ class Connection:
         self._own = Ledger()
         turns = current_scope().turns()
         self._first_turn = turns[-1] if turns else None
-        self.is_shared = False
+        self._is_shared = False
         if "backend" in self._given:
             self.device()  # So that a wrong one is refused on the line that names it.
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Connection, (self._kind, self._given)
+        """Another process may know nothing of the test, so a pickle holds its device and a new seed."""
+        scope = current_scope()
+        settings, turns = scope.settings(self._given), scope.turns()
+        given = {name: getattr(settings, name) for name in _SETTINGS}
+        given["seed"] = self._next_seed(scope.reseeded(settings.seed), turns[-1] if turns else None)
+        return Connection, (self._kind, given)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         """A copy that counted its own calls would draw the shots of the original again."""
         return self
 
+    def share(self) -> None:
+        """Serve as a fixture: keep nothing from one test to the next, and show each only its own calls."""
+        self._is_shared, self._first_turn = True, None
+
     def ledgers(self) -> list[Ledger]:
         """Return the ledgers that a test sees. The one to write in comes last."""
-        turns = current_scope().turns() if self.is_shared else []
+        turns = current_scope().turns() if self._is_shared else []
         return [self._ledger_in(turn) for turn in turns] or [self._own]
 
     @property
@@ -155,7 +168,7 @@ class Connection:
 
 def shared(primitive: P) -> P:
     """Make a fixture of a new primitive."""
-    primitive._connection.is_shared = True
+    primitive._connection.share()
     return primitive
 
 

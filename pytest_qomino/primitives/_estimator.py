@@ -19,6 +19,7 @@ from qiskit.primitives.containers.estimator_pub import EstimatorPub
 
 from pytest_qomino._core.arguments import DeviceArguments
 from pytest_qomino._core.errors import UsageError, shown
+from pytest_qomino._core.progress import progress
 from pytest_qomino._core.settings import MAX_SHOTS
 from pytest_qomino.primitives._calls import Call
 from pytest_qomino.primitives._connection import Connection, Seed
@@ -105,9 +106,10 @@ class Estimator(BaseEstimatorV2):
             points = [point for work in works if work.shots for point in work.points]
             if points:
                 _sample(points, sender)
-            for work in works:
-                for point in () if work.shots else work.points:
-                    point.work_out()
+            exact = [point for work in works if not work.shots for point in work.points]
+            for done, point in enumerate(exact):
+                progress(done, len(exact), "sets of values")
+                point.work_out()
         self._connection.record([work.call() for work in works])
         return FinishedJob(PrimitiveResult([work.result(sender) for work in works], metadata={"version": 2}))
 

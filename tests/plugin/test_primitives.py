@@ -99,6 +99,20 @@ def test_a_test_gets_the_same_shots_and_calls_whatever_runs_with_it(project):
     assert [name for name in whole if whole[name] == other[name]] == ["own 0", "own 1"]
 
 
+def test_selection_sees_no_state_that_tests_share_through_the_fixtures(project):
+    source = """
+        def test_first(qomino_sampler, qomino_backend):
+            assert shots_of(qomino_sampler) and qomino_backend.run(coins()) and qomino_backend.target
+
+        def test_second(qomino_sampler, qomino_backend):
+            assert len(qomino_sampler.calls) == {}
+    """
+    write(project, source.format("0"))
+    project.run("--qomino-record").assert_outcomes(passed=2)
+    write(project, source.format("1 - 1"))
+    project.run("--qomino-select=affected").assert_outcomes(passed=1, deselected=1)
+
+
 def test_a_failure_names_the_command_that_repeats_its_shots(project):
     write(
         project,

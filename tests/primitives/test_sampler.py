@@ -115,7 +115,15 @@ def test_samplers_without_a_seed_and_copies_draw_other_shots():
     assert counts(copy.deepcopy(seeded), circuit) != counts(copy.deepcopy(seeded), circuit)
     with entered(Scope()):
         assert counts(Sampler(), circuit) != counts(Sampler(), circuit)
-    assert likeliest(pickle.loads(pickle.dumps(Sampler("fake_manila"))), measured(build(1, ("x", 0)))) == 1
+
+
+@pytest.mark.noisy("fake_manila")
+def test_a_pickle_takes_the_tests_device_along_and_draws_other_shots(qomino_sampler):
+    pickles = [pickle.dumps(qomino_sampler) for _ in range(2)]
+    with entered(Scope()):
+        first, second = (counts(pickle.loads(one), measured(ghz(2))) for one in pickles)
+    assert first[1]
+    assert first != second
 
 
 def test_one_circuit_is_compiled_once(compilations):

@@ -97,7 +97,7 @@ class PauliForm:
         if not count or not pauli.weight:
             return
         last, *others = pauli.pauli_indices()
-        ladder = [(_SWAPS_WITH_Z[pauli[last]], (last,))]
+        ladder: list[tuple[stim.Tableau, tuple[int, ...]]] = [(_SWAPS_WITH_Z[pauli[last]], (last,))]
         ladder += [(_COPIES_ONTO_Z[pauli[wire]], (wire, last)) for wire in others]
         for inverse, wires in (*ladder, (_UNDOES_TURNS[count], (last,)), *reversed(ladder)):
             self.inverse.prepend(inverse, wires)

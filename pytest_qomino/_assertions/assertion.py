@@ -12,7 +12,7 @@ from pytest_qomino._circuits.program import Program
 from pytest_qomino._core.errors import UsageError, shown
 from pytest_qomino._core.settings import Settings
 from pytest_qomino._devices.providers.estimates import Estimate
-from pytest_qomino._diagnosis.aim import Aim
+from pytest_qomino._diagnosis.target_outputs import TargetOutputs
 from pytest_qomino._oracles.result import Result
 from pytest_qomino._oracles.runner import Runner
 from pytest_qomino._questions.agreement import Comparing
@@ -94,7 +94,7 @@ class Assertion(ABC):
         """Return the program's comparison with gates that the user gave. Suspects are where they differ."""
         return None
 
-    def aim(self) -> Aim | None:
+    def target_outputs(self) -> TargetOutputs | None:
         """Return what is wanted of a narrow program, as arrays. The search for suspects is faster with it."""
         return None
 

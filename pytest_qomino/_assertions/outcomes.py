@@ -18,7 +18,7 @@ from pytest_qomino._core.limits import NARROW_WIRES
 from pytest_qomino._core.message import bitstring, plural
 from pytest_qomino._core.settings import Settings
 from pytest_qomino._devices.experiment import Counts
-from pytest_qomino._diagnosis.aim import Aim, aim_at_outcomes
+from pytest_qomino._diagnosis.target_outputs import TargetOutputs, target_of_outcomes
 from pytest_qomino._exact.chances import Chances, as_outcomes
 from pytest_qomino._exact.outcomes import Readout
 from pytest_qomino._exact.past import clbit_wire
@@ -87,13 +87,13 @@ class OutcomeAssertion(Assertion):
             bits = plural(self._readout.width, "bit")
             raise UsageError(f"The outcome {outcomes.max()} does not fit the circuit's {bits}.")
 
-    def aim(self) -> Aim | None:
+    def target_outputs(self) -> TargetOutputs | None:
         named, readout = self._named, self._readout
         if readout.width > NARROW_WIRES:
             return None
         wires = readout.wires | {place: clbit_wire(clbit) for place, clbit in readout.clbits.items()}
         chances = named if isinstance(named, Mapping) else dict.fromkeys(named, 1 / len(named))
-        return aim_at_outcomes(
+        return target_of_outcomes(
             self.case.input.as_vector(), [wires[place] for place in sorted(wires)], chances
         )
 

@@ -12,7 +12,7 @@ from pytest_qomino._core.errors import LimitError, UsageError
 from pytest_qomino._core.message import plural
 from pytest_qomino._diagnosis.gate_words import node_text
 from pytest_qomino._diagnosis.outline import Outline
-from pytest_qomino._exact.steps import GateSequence, as_one_sequence
+from pytest_qomino._exact.steps import GateSequence, only_gates
 from pytest_qomino._hamiltonians.placement import Placement
 from pytest_qomino._hamiltonians.sums import Pauli, PauliSum, letters_of, moved, sum_of, wires_of
 
@@ -74,9 +74,7 @@ class PauliSumAssertion(Assertion):
 
     @property
     def gates(self) -> GateSequence:
-        sequence = as_one_sequence(self.case.steps)
-        assert sequence is not None
-        return sequence
+        return only_gates(self.case.steps)
 
     @property
     def is_routed(self) -> bool:

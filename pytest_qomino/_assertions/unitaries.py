@@ -16,14 +16,20 @@ from pytest_qomino._circuits.wiring import busy_wires, gates_only, is_gates, on_
 from pytest_qomino._core.errors import LimitError, UsageError
 from pytest_qomino._core.limits import NARROW_WIRES
 from pytest_qomino._core.message import bitstring, plural
-from pytest_qomino._diagnosis.aim import Aim, aim_at_unitary
 from pytest_qomino._diagnosis.branches import telling_clbits
 from pytest_qomino._diagnosis.clues import Clue
+from pytest_qomino._diagnosis.target_outputs import TargetOutputs, target_of_unitary
 from pytest_qomino._equivalence.routing import unrouted
 from pytest_qomino._exact.dense import Dense, column_wires
 from pytest_qomino._exact.entries import least_fidelity
 from pytest_qomino._exact.mixture import Branch
-from pytest_qomino._exact.steps import Gate, GateSequence, as_one_sequence, steps_of, steps_of_program
+from pytest_qomino._exact.steps import (
+    Gate,
+    GateSequence,
+    only_gates,
+    steps_of,
+    steps_of_program,
+)
 from pytest_qomino._oracles.result import Result
 from pytest_qomino._oracles.runner import Runner
 from pytest_qomino._questions.agreement import Tolerance, Witness, Written
@@ -106,8 +112,8 @@ class GatesAssertion(ProcessAssertion):
     def against_gates(self) -> SameProcess:
         return self.question()
 
-    def aim(self) -> Aim | None:
-        return aim_at_unitary(self._gates.moved(self._acted_on), self.inputs, self._ends)
+    def target_outputs(self) -> TargetOutputs | None:
+        return target_of_unitary(self._gates.moved(self._acted_on), self.inputs, self._ends)
 
     def reason_to_pass(self) -> str:
         return f"the circuit equals {self.noun} on all inputs of {plural(len(self._ends), 'qubit')}"
@@ -215,8 +221,7 @@ def _operator(given: Any, binding: Binding) -> _Operator:
     if isinstance(given, Program):
         is_in_place = not given.is_transpiled and not given.final_measurements and is_gates(given)
         steps = steps_of_program(given) if is_in_place else steps_of(_on_its_own_qubits(given))
-        gates = as_one_sequence(steps)
-        assert gates is not None
+        gates = only_gates(steps)
         return _Operator(gates, given.num_qubits, program=given)
     matrix = read_matrix(given, "Unitary", "a matrix, an Operator, a gate or a circuit")
     size = len(matrix)

@@ -12,7 +12,7 @@ from pytest_qomino._boolean.functions.algebra import Function
 from pytest_qomino._boolean.functions.columns import columns_of
 from pytest_qomino._boolean.functions.diagrams import Diagrams, within_memory
 from pytest_qomino._boolean.orders import orders
-from pytest_qomino._boolean.tracing.paths import Tracer
+from pytest_qomino._boolean.paths import Tracer
 from pytest_qomino._core.errors import Unfit
 
 _SMALL_DIAGRAMS = 2**20

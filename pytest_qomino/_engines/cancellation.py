@@ -15,7 +15,7 @@ from pytest_qomino._equivalence.cancellation import Cancellation
 from pytest_qomino._equivalence.judging import Difference
 from pytest_qomino._equivalence.problem import Side
 from pytest_qomino._equivalence.synthesis import synthesized
-from pytest_qomino._exact.steps import Gate, GateSequence, Step, as_one_sequence, touched_wires
+from pytest_qomino._exact.steps import Gate, GateSequence, Step, only_gates, touched_wires
 from pytest_qomino._questions.agreement import (
     Agreement,
     Comparing,
@@ -198,9 +198,7 @@ def _gates(steps: Sequence[Step], inputs: Collection[int]) -> GateSequence:
             raise Unfit("its gates cannot be cancelled, since it measures in mid-circuit")
         elif step.operation.name != "reset" or step.wires[0] in used:
             raise Unfit(f"its gates cannot be cancelled, since it holds a {step.operation.name}")
-    sequence = as_one_sequence(sequences)
-    assert sequence is not None
-    return sequence
+    return only_gates(sequences)
 
 
 def _preparation(state: Placed) -> GateSequence:

@@ -10,7 +10,7 @@ from pytest_qomino._circuits.lowering import lower
 from pytest_qomino._core.errors import Unfit
 from pytest_qomino._core.limits import MAX_CARRYING_WORK, MAX_COMPARED_MATRIX_QUBITS
 from pytest_qomino._exact.clifford.gates import ROUNDING
-from pytest_qomino._exact.steps import Gate, GateSequence, as_one_sequence, steps_of
+from pytest_qomino._exact.steps import Gate, GateSequence, only_gates, steps_of
 from pytest_qomino._hamiltonians.order import Order, order_of
 from pytest_qomino._hamiltonians.parts import parts_of
 from pytest_qomino._hamiltonians.probes import least_angle
@@ -49,8 +49,7 @@ class CommutingTerms(Engine[IsExponential], answers=(IsExponential,)):
     def answer(self, question: IsExponential, budget: float) -> Answer[Agreement]:
         circuit = QuantumCircuit(len(question.placement.ends))
         circuit.append(PauliEvolutionGate(operator_of(question.exponent, circuit.num_qubits)), circuit.qubits)
-        gates = as_one_sequence(steps_of(lower(circuit)))
-        assert gates is not None
+        gates = only_gates(steps_of(lower(circuit)))
         return _compared(question, gates)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from pytest_qomino._circuits.gates import STANDARD
 from pytest_qomino._circuits.lowering import lower
 from pytest_qomino._equivalence.rotations import SWAPPED, kron
-from pytest_qomino._exact.steps import Gate, GateSequence, as_one_sequence, steps_of
+from pytest_qomino._exact.steps import Gate, only_gates, steps_of
 
 _IDENTITY = np.eye(2, dtype=complex)
 _OTHER_WAY = np.ix_(SWAPPED, SWAPPED)
@@ -100,6 +100,5 @@ def _gates_of(definition: object) -> list[Gate]:
     circuit = lower(definition)
     while wide := {instruction.name for instruction in circuit.data if len(instruction.qubits) > 2}:
         circuit = circuit.decompose(list(wide))
-    sequence = as_one_sequence(steps_of(circuit))
-    assert isinstance(sequence, GateSequence)
+    sequence = only_gates(steps_of(circuit))
     return [Gate(sequence.factor * _IDENTITY, (0,)), *sequence.gates]

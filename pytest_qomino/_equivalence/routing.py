@@ -7,7 +7,7 @@ from qiskit.circuit.library import MCXGate, UnitaryGate
 from pytest_qomino._circuits.program import Program
 from pytest_qomino._equivalence.normal_form import NormalForm
 from pytest_qomino._equivalence.problem import Side, swaps_home
-from pytest_qomino._exact.steps import Gate, as_one_sequence, steps_of
+from pytest_qomino._exact.steps import Gate, only_gates, steps_of
 
 _MAX_LOSS = 1e-7
 
@@ -17,8 +17,7 @@ def unrouted(gates: QuantumCircuit, program: Program) -> QuantumCircuit | None:
 
     None if it does more with the other wires than to swap through them.
     """
-    sequence, num_qubits = as_one_sequence(steps_of(gates)), program.num_qubits
-    assert sequence is not None
+    sequence, num_qubits = only_gates(steps_of(gates)), program.num_qubits
     form = NormalForm(sequence, Side(sequence, program.inputs, program.outputs).wires())
     place = {qubit: form.label_on[wire] for qubit, wire in enumerate(program.outputs)}
     if any(form.runs[num_qubits:]) or max(place.values()) >= num_qubits or form.loss > _MAX_LOSS:

@@ -16,6 +16,7 @@ from qiskit.circuit.library import MCXGate
 from pytest_qomino._circuits.gates import PAULIS
 from pytest_qomino._circuits.lowering import lower
 from pytest_qomino._circuits.program import IDLING, Program
+from pytest_qomino._core.errors import Unfit
 
 
 class Gate(NamedTuple):
@@ -145,6 +146,13 @@ def as_one_sequence(steps: Sequence[Step]) -> GateSequence | None:
     return GateSequence([gate for s in sequences for gate in s.gates], sum(s.phase for s in sequences))
 
 
+def only_gates(steps: Sequence[Step]) -> GateSequence:
+    """Return `steps` as one sequence, or raise `Unfit`."""
+    if (sequence := as_one_sequence(steps)) is None:
+        raise Unfit("it holds more than gates")
+    return sequence
+
+
 def touched_wires(steps: Sequence[Step]) -> set[int]:
     """Return the wires on which `steps` act."""
     wires: set[int] = set()
@@ -179,8 +187,7 @@ def without_controls(gate: Gate) -> Iterator[Gate]:
         yield gate
         return
     definition = lower(MCXGate(len(gate.controls)).definition)
-    sequence = as_one_sequence(steps_of(definition, gate.controls + gate.wires))
-    assert sequence is not None
+    sequence = only_gates(steps_of(definition, gate.controls + gate.wires))
     yield Gate(sequence.factor * np.eye(2), gate.wires)
     for inner in sequence.gates:
         yield from without_controls(inner)

@@ -15,8 +15,8 @@ from pytest_qomino._circuits.sources import as_circuit, is_circuit, is_gate
 from pytest_qomino._circuits.wiring import is_gates, never_measures
 from pytest_qomino._core.arguments import CircuitLike, MatrixLike
 from pytest_qomino._core.errors import UsageError, shown
-from pytest_qomino._diagnosis.aim import Aim
 from pytest_qomino._diagnosis.clues import Clue
+from pytest_qomino._diagnosis.target_outputs import TargetOutputs
 from pytest_qomino._equivalence.last_phases import without_last_phases
 from pytest_qomino._oracles.result import Result
 from pytest_qomino._oracles.runner import Runner
@@ -111,8 +111,8 @@ class EquivalentAssertion(SweptAssertion, kind=Equivalent):
     def against_gates(self) -> Comparing | None:
         return self._judge.against_gates()
 
-    def aim(self) -> Aim | None:
-        return self._judge.aim()
+    def target_outputs(self) -> TargetOutputs | None:
+        return self._judge.target_outputs()
 
     def noisy(self, runner: Runner) -> Result:
         judge = self._before_measurements() if runner.is_proven else None

@@ -20,8 +20,8 @@ from pytest_qomino._core.errors import LimitError, Unfit, UsageError, is_whole, 
 from pytest_qomino._core.limits import MAX_COMPARED_MATRIX_QUBITS
 from pytest_qomino._core.message import plural
 from pytest_qomino._core.suspect import Blame
-from pytest_qomino._diagnosis.aim import Aim, aim_at_unitary
 from pytest_qomino._diagnosis.clues import Clue
+from pytest_qomino._diagnosis.target_outputs import TargetOutputs, target_of_unitary
 from pytest_qomino._exact.steps import Gate, GateSequence
 from pytest_qomino._hamiltonians.blame import gates_before, rotations_near, wrong_constants
 from pytest_qomino._hamiltonians.order import COEFFICIENT_TOLERANCE, Order, WrongTerm, wrong_angles
@@ -321,13 +321,13 @@ class EvolvesAssertion(PauliSumAssertion, kind=Evolves):
                 f" parameters={{{unbound[0]!r}: 0.5}}. Only the time of Evolves may be left without one."
             )
 
-    def aim(self) -> Aim | None:
+    def target_outputs(self) -> TargetOutputs | None:
         exponent, places = narrowed(self._exponent)
         if len(places) > _MAX_AIMED_QUBITS:
             return None
         gate = Gate(exponential(exponent, len(places)), tuple(self.qubits[place] for place in places))
         ends = [end for _, end in sorted(zip(self.qubits, self.placement.ends, strict=True))]
-        return aim_at_unitary(GateSequence([gate]), self.qubits[: self.placement.num_inputs], ends)
+        return target_of_unitary(GateSequence([gate]), self.qubits[: self.placement.num_inputs], ends)
 
     def noisy(self, runner: Runner) -> Result:
         """A circuit that is proved right is held to its own gates. So Trotter error is not called noise."""

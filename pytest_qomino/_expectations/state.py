@@ -16,10 +16,10 @@ from pytest_qomino._circuits.sources import is_circuit
 from pytest_qomino._core.errors import UsageError
 from pytest_qomino._core.limits import NARROW_WIRES
 from pytest_qomino._core.message import bitstring, qubits_text
-from pytest_qomino._diagnosis.aim import Aim
 from pytest_qomino._diagnosis.ancillas import last_gates
 from pytest_qomino._diagnosis.clues import Clue
 from pytest_qomino._diagnosis.states import Mismatch
+from pytest_qomino._diagnosis.target_outputs import TargetOutputs
 from pytest_qomino._exact.steps import Event, GateSequence, as_one_sequence, count_gates
 from pytest_qomino._oracles.choosing import judge_inputs
 from pytest_qomino._oracles.result import Result
@@ -87,8 +87,8 @@ class StateAssertion(Assertion, kind=object):
         """Gates of our own making can prove a verdict, but a gate that differs from them is no suspect."""
         return self.question() if self._state.is_given_as_gates else None
 
-    def aim(self) -> Aim | None:
-        return Aim(
+    def target_outputs(self) -> TargetOutputs | None:
+        return TargetOutputs(
             self.case.input.as_vector()[:, None], self._expected.wires, self._state.as_vector()[:, None]
         )
 

@@ -16,8 +16,8 @@ from pytest_qomino._core.arguments import QubitsLike
 from pytest_qomino._core.errors import LimitError, UsageError, shown
 from pytest_qomino._core.limits import MAX_ROWS
 from pytest_qomino._core.message import bitstring, plural
-from pytest_qomino._diagnosis.aim import Aim, aim_at_table
 from pytest_qomino._diagnosis.clues import Clue
+from pytest_qomino._diagnosis.target_outputs import TargetOutputs, target_of_table
 from pytest_qomino._exact.outcomes import Readout
 from pytest_qomino._oracles.choosing import judge_inputs
 from pytest_qomino._oracles.mirror import Mirror
@@ -122,10 +122,10 @@ class TruthTableAssertion(Assertion, kind=TruthTable):
         reason = f"the circuit gets {len(wrong):,} of {rows} wrong."
         return Result("bug", reason, fidelity=fidelity, explain=lambda: self._explain(wrong))
 
-    def aim(self) -> Aim | None:
+    def target_outputs(self) -> TargetOutputs | None:
         if self._readout.clbits:
             return None
-        return aim_at_table(self._rows, self._inputs, self._wires, self.case.program.outputs)
+        return target_of_table(self._rows, self._inputs, self._wires, self.case.program.outputs)
 
     def noisy(self, runner: Runner) -> Result:
         case, values = self.case, list(self._rows)

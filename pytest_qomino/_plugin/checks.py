@@ -16,8 +16,8 @@ from pytest_qomino._plugin import options
 if TYPE_CHECKING:
     from pytest_qomino._core.turns import Turn
     from pytest_qomino._plugin.item_checks import ItemChecks
-    from pytest_qomino._plugin.primitives.turns import Turns
     from pytest_qomino._plugin.summary import Summary
+    from pytest_qomino._plugin.turns import Turns
 
 
 class Checks(Scope):
@@ -90,7 +90,7 @@ class Checks(Scope):
 
     def turns(self) -> list["Turn"]:
         if self._turns is None:
-            from pytest_qomino._plugin.primitives.turns import Turns
+            from pytest_qomino._plugin.turns import Turns
 
             self._turns = Turns()
         return self._turns.current(self._item, self._shared_fixtures[-1] if self._shared_fixtures else None)

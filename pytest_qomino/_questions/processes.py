@@ -19,6 +19,7 @@ from pytest_qomino._exact.steps import (
     as_one_sequence,
     count_branches,
     count_gates,
+    only_gates,
     steps_of_program,
     touched_wires,
 )
@@ -167,8 +168,7 @@ class SameProcess(Comparing):
         actual, expected = self.actual, self.expected
         if not isinstance(expected, Process) or not expected.is_isometry:
             return None
-        gates = as_one_sequence(expected.steps)
-        assert gates is not None
+        gates = only_gates(expected.steps)
         wire_of = dict(zip(expected.ends, actual.ends, strict=True))
         inputs = [wire_of[wire] for wire in expected.starts]
         zeros = sorted(set(actual.ends).difference(inputs))

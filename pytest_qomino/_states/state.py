@@ -10,7 +10,7 @@ from qiskit import QuantumCircuit
 
 from pytest_qomino._exact.dense import Dense
 from pytest_qomino._exact.simulator import BASIS_VECTORS, Simulator
-from pytest_qomino._exact.steps import GateSequence, as_one_sequence, steps_of
+from pytest_qomino._exact.steps import GateSequence, only_gates, steps_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,9 +30,7 @@ class Party:
     @cached_property
     def gates(self) -> GateSequence:
         """The gates of `circuit`, on wires from 0."""
-        sequence = as_one_sequence([] if self.circuit is None else steps_of(self.circuit))
-        assert sequence is not None
-        return sequence
+        return only_gates([] if self.circuit is None else steps_of(self.circuit))
 
     def as_vector(self) -> np.ndarray:
         """Return the amplitudes, simulating the circuit if need be."""

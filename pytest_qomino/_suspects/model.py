@@ -1,4 +1,4 @@
-"""A fast `Scorer` for a narrow circuit whose expectation gives an `Aim`.
+"""A fast `Scorer` for a narrow circuit whose expectation gives `TargetOutputs`.
 
 It keeps the state before each instruction. Where one state is wanted, it also keeps that state run backwards
 to there. Then the fidelity with a gate changed costs that gate and one inner product.
@@ -23,11 +23,11 @@ from pytest_qomino._circuits.program import IDLING, Program
 from pytest_qomino._circuits.wiring import busy_wires
 from pytest_qomino._core.errors import Unfit, UsageError
 from pytest_qomino._core.limits import NARROW_WIRES
-from pytest_qomino._diagnosis.aim import Aim
 from pytest_qomino._diagnosis.outline import Body, Node, Outline
+from pytest_qomino._diagnosis.target_outputs import TargetOutputs
 from pytest_qomino._exact.dense import matrix_of
 from pytest_qomino._exact.past import clbit_wire
-from pytest_qomino._exact.steps import Gate, GateSequence, as_one_sequence, steps_of
+from pytest_qomino._exact.steps import Gate, GateSequence, only_gates, steps_of
 from pytest_qomino._gate_calls.gates import standard_name
 from pytest_qomino._states.parties import find_parties
 from pytest_qomino._suspects.budget import Budget
@@ -73,7 +73,7 @@ class Model:
         forward, backward: The state, and the wanted one, at each index of ops that a `Span` has.
     """
 
-    def __init__(self, outline: Outline, program: Program, aim: Aim, budget: Budget) -> None:
+    def __init__(self, outline: Outline, program: Program, target: TargetOutputs, budget: Budget) -> None:
         written = [
             one.instruction.clbits[0]
             for _, one in program.block.located()
@@ -83,20 +83,22 @@ class Model:
         self._bit_wires = {program.frame.clbits[clbit]: clbit_wire(clbit) for clbit in clbits}
         self._final = {program.frame.clbits[clbit] for clbit in program.final_measurements}
         self.wires = sorted(busy_wires(program.body).union(program.inputs, program.outputs))
-        self._axes = sorted({*self._bit_wires.values(), *aim.wires, *self.wires})
+        self._axes = sorted({*self._bit_wires.values(), *target.wires, *self.wires})
         if len(self._axes) > NARROW_WIRES or len(set(written)) < len(written):
             raise Unfit("it is wide, or writes a clbit twice")
-        self._outline, self._aim, self._budget = outline, aim, budget
-        self._columns = aim.inputs.shape[1]
+        self._outline, self._target, self._budget = outline, target, budget
+        self._columns = target.inputs.shape[1]
         self.size = self._columns << len(self._axes)
         self._op_work = 3 + 0.007 * self.size
         self._indices: dict[tuple[tuple[int, ...], Controls], np.ndarray] = {}
         self._lowered: dict[Any, tuple[Any, GateSequence]] = {}
-        self._start = self._spread(aim.inputs, program.inputs)
-        spares = tuple((wire, 0) for wire in self.wires if wire not in (*program.outputs, *aim.wires))
-        self._read = self.index(tuple(aim.wires), spares).reshape(2 ** len(aim.wires), -1, self._columns)
-        self.is_exact = aim.has_phases and self._read.shape[1] == 1
-        self._guess = None if aim.guess is None else self._spread(aim.guess, program.outputs)
+        self._start = self._spread(target.inputs, program.inputs)
+        spares = tuple((wire, 0) for wire in self.wires if wire not in (*program.outputs, *target.wires))
+        self._read = self.index(tuple(target.wires), spares).reshape(
+            2 ** len(target.wires), -1, self._columns
+        )
+        self.is_exact = target.has_phases and self._read.shape[1] == 1
+        self._guess = None if target.guess is None else self._spread(target.guess, program.outputs)
         self._parties: list[tuple[np.ndarray, np.ndarray]] = []
         self._lay_out({})
 
@@ -107,16 +109,16 @@ class Model:
 
     def by_parties(self) -> Self | None:
         """Return a model that scores each party of the wanted state apart, so that no fault hides another."""
-        aim = self._aim
+        target = self._target
         if (
-            not aim.has_phases
+            not target.has_phases
             or self._columns > 1
-            or len(parties := find_parties(aim.outputs[:, 0], 1e-9)) < 2
+            or len(parties := find_parties(target.outputs[:, 0], 1e-9)) < 2
         ):
             return None
         other = copy.copy(self)
         other._parties = [
-            (party.as_vector().conj(), self.index(tuple(aim.wires[place] for place in party.places)))
+            (party.as_vector().conj(), self.index(tuple(target.wires[place] for place in party.places)))
             for party in parties
         ]
         other.is_exact = False
@@ -298,8 +300,7 @@ class Model:
         except UsageError:  # As a store does, it needs the circuit around it.
             raise Unfit("it cannot stand alone") from None
         self._budget.spend(40 * len(circuit.data))
-        if (sequence := as_one_sequence(steps_of(circuit))) is None:
-            raise Unfit("it holds more than gates")
+        sequence = only_gates(steps_of(circuit))
         if len(sequence.gates) > 1 and 0 < operation.num_qubits <= _MAX_FUSED_QUBITS:
             places = tuple(range(operation.num_qubits))
             return GateSequence([Gate(matrix_of(sequence, places), places)])
@@ -318,18 +319,18 @@ class Model:
         if self._parties:
             weights = [np.linalg.norm(wanted @ state[index]) ** 2 for wanted, index in self._parties]
             return float(sum(weights) / len(weights))
-        table, wanted = state[self._read], self._aim.outputs
-        if self._aim.has_phases:
+        table, wanted = state[self._read], self._target.outputs
+        if self._target.has_phases:
             return float(np.linalg.norm(np.einsum("ic,irc->r", wanted.conj(), table)) ** 2)
         return float(np.vdot(np.abs(wanted), np.sqrt((table.real**2 + table.imag**2).sum(axis=1))) ** 2)
 
     def _wanted(self, state: np.ndarray) -> np.ndarray:
-        """Return a right state. What the aim leaves open is filled in from `state`."""
+        """Return a right state. What the target leaves open is filled in from `state`."""
         if self._guess is not None:
             return self._guess
-        table, wanted = state[self._read], self._aim.outputs[:, None, :]
+        table, wanted = state[self._read], self._target.outputs[:, None, :]
         likeliest = np.eye(table.shape[1])[np.round(np.linalg.norm(table, axis=(0, 2)), 9).argmax()]
-        if self._aim.has_phases:
+        if self._target.has_phases:
             table = (wanted.conj() * table).sum(axis=(0, 2), keepdims=True)
         norms = np.linalg.norm(table, axis=1, keepdims=True)
         result = np.zeros(self.size, dtype=complex)

@@ -1,6 +1,6 @@
 """Try changes to a circuit that failed its exact check, within a budget, and name the best.
 
-A `Scorer` orders the changes: the fast `Model` where the expectation has an `Aim`, and else the check itself.
+A `Scorer` orders the changes: the fast `Model` where there are `TargetOutputs`, and else the check itself.
 """
 
 import contextlib
@@ -120,8 +120,8 @@ class Searcher:
 
     def _model(self) -> Model | None:
         with contextlib.suppress(Unfit), self._budget.stage(0.5):
-            if self._is_narrow and (aim := self._assertion.aim()) is not None:
-                return Model(self._outline, self._assertion.case.program, aim, self._budget)
+            if self._is_narrow and (target := self._assertion.target_outputs()) is not None:
+                return Model(self._outline, self._assertion.case.program, target, self._budget)
         return None
 
     def _against_reference(self) -> None:

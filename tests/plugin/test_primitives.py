@@ -4,7 +4,7 @@ import json
 import shlex
 
 import pytest_qomino._plugin.primitives.foreign
-import pytest_qomino._plugin.primitives.turns
+import pytest_qomino._plugin.turns
 import pytest_qomino.primitives  # noqa: F401
 from tests.plugin.hardware import MOCK_DEVICE, shots_sent
 

@@ -56,7 +56,7 @@ def state(width, seed):
 def test_the_model_gives_the_fidelity_of_the_exact_check(circuit, expected, initial, qubits):
     assertion = Check.read(circuit, expected, initial, qubits, None, Settings.from_values({})).assertion
     outline, budget = Outline(circuit), Budget(np.inf)
-    model = Model(outline, assertion.case.program, assertion.aim(), budget)
+    model = Model(outline, assertion.case.program, assertion.target_outputs(), budget)
     judge = ExactCheck(assertion, outline, assertion.exact(), budget)
     gates = [node for node in outline.nodes if not node.instruction.clbits]
     trials = [

@@ -8,8 +8,8 @@ from pytest_qomino._boolean.functions.algebra import Point
 from pytest_qomino._boolean.functions.columns import Columns, columns_of
 from pytest_qomino._boolean.functions.diagrams import Diagrams
 from pytest_qomino._boolean.functions.polynomials import Polynomials
+from pytest_qomino._boolean.paths import Tracer
 from pytest_qomino._boolean.specification import Specification
-from pytest_qomino._boolean.tracing.paths import Tracer
 from pytest_qomino._check import Check
 from pytest_qomino._core.settings import Settings
 from tests.twins import arithmetic

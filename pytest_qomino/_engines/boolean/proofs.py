@@ -52,7 +52,7 @@ class ByPolynomials(Engine[ComputesFunction], answers=(ComputesFunction,)):
     def answer(self, question: ComputesFunction, budget: float) -> Answer[Computation]:
         from pytest_qomino._boolean.comparing import compare
         from pytest_qomino._boolean.functions.polynomials import Polynomials
-        from pytest_qomino._boolean.tracing.paths import Tracer
+        from pytest_qomino._boolean.paths import Tracer
 
         specification = question.task.specification
         algebra = Polynomials(specification.width)
@@ -72,7 +72,7 @@ class ByDiagrams(Engine[ComputesFunction], answers=(ComputesFunction,)):
         from pytest_qomino._boolean.functions.algebra import TooLarge
         from pytest_qomino._boolean.functions.diagrams import Diagrams, within_memory
         from pytest_qomino._boolean.orders import orders
-        from pytest_qomino._boolean.tracing.paths import Tracer
+        from pytest_qomino._boolean.paths import Tracer
 
         task, causes = question.task, []
         # Sums and comparisons need nodes in proportion to the square of their width. Much more is in vain.

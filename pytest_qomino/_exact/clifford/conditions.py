@@ -9,7 +9,7 @@ from qiskit.circuit.classical import expr, types
 from pytest_qomino._circuits.classical import Memory, chosen_block, evaluate, resources
 from pytest_qomino._core.errors import Unfit, UsageError
 from pytest_qomino._exact.clifford.pauli_form import PauliForm
-from pytest_qomino._exact.steps import Event, as_one_sequence, steps_of
+from pytest_qomino._exact.steps import Event, only_gates, steps_of
 
 Bit = Hashable
 """The index of a clbit, or the identity of a variable of one bit."""
@@ -89,11 +89,8 @@ def _corrections(event: Event) -> list[Correction]:
 
 def _pauli_of(block: Any) -> int:
     """Return the Pauli string that a block is, as two bits for each qubit: X is 1, Z is 2 and Y is 3."""
-    sequence = as_one_sequence(steps_of(block))
-    if sequence is None:
-        raise Unfit
     form = PauliForm(block.num_qubits)
-    for gate in sequence.gates:
+    for gate in only_gates(steps_of(block)).gates:
         form.add_gate(gate)
     if form.rotations:
         raise Unfit

@@ -14,7 +14,7 @@ from qiskit.quantum_info import Operator, SparsePauliOp
 from pytest_qomino._circuits.lowering import lower
 from pytest_qomino._circuits.tableaus import exact_matrix
 from pytest_qomino._core.errors import Unfit
-from pytest_qomino._exact.steps import Gate, as_one_sequence, steps_of, without_controls
+from pytest_qomino._exact.steps import Gate, only_gates, steps_of, without_controls
 
 ROUNDING = 1e-10
 """An angle this near a quarter turn is one, and a matrix this near a Clifford is one."""
@@ -126,8 +126,7 @@ def _pauli_sum(matrix: np.ndarray) -> SparsePauliOp:
 
 def _synthesized(matrix: np.ndarray) -> list[Part]:
     circuit = lower(UnitaryGate(matrix, check_input=False).definition)
-    sequence = as_one_sequence(steps_of(circuit))
-    assert sequence is not None
+    sequence = only_gates(steps_of(circuit))
     is_smaller = all(len(gate.wires) == 1 or inverse_tableau(gate) is not None for gate in sequence.gates)
     if not is_smaller or not _are_alike(matrix, Operator(circuit).data):
         raise Unfit("it has a gate that cannot be split exactly into rotations")

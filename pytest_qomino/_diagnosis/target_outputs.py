@@ -11,7 +11,7 @@ from pytest_qomino._exact.steps import GateSequence
 _MAX_COLUMNS = 4
 
 
-class Aim(NamedTuple):
+class TargetOutputs(NamedTuple):
     """Each column of `inputs`, on all the program's qubits, should give that column of `outputs` on `wires`.
 
     It only orders the changes that are then put to the exact check, so it may be rough.
@@ -29,7 +29,7 @@ class Aim(NamedTuple):
     guess: np.ndarray | None = None
 
 
-def aim_at_unitary(gates: GateSequence, free: Sequence[int], ends: Sequence[int]) -> Aim:
+def target_of_unitary(gates: GateSequence, free: Sequence[int], ends: Sequence[int]) -> TargetOutputs:
     """Random states of the `free` qubits stand for all inputs. `gates` act on qubits, which end on `ends`."""
     qubits, count = range(len(ends)), max(1, min(_MAX_COLUMNS, 256 >> len(ends)))
     vectors = np.random.default_rng(0).normal(size=(count, 2 ** len(free), 2)).view(complex)[..., 0]
@@ -39,12 +39,12 @@ def aim_at_unitary(gates: GateSequence, free: Sequence[int], ends: Sequence[int]
         inputs.append(state.rows(qubits))
         state.run(gates)
         outputs.append(state.rows(qubits))
-    return Aim(np.hstack(inputs), ends, np.hstack(outputs))
+    return TargetOutputs(np.hstack(inputs), ends, np.hstack(outputs))
 
 
-def aim_at_table(
+def target_of_table(
     rows: Mapping[int, int], inputs: Sequence[int], wires: Sequence[int], ends: Sequence[int]
-) -> Aim:
+) -> TargetOutputs:
     """All rows go in at once, with random weights, which must come out on the right outputs."""
     given, wanted = np.array(list(rows)), np.array(list(rows.values()))
     count = min(len(set(wanted)), max(2, min(_MAX_COLUMNS, 1024 >> len(ends))))
@@ -61,11 +61,13 @@ def aim_at_table(
     before[starts, columns] = guess[images, columns] = np.sqrt(weights)
     chances = np.zeros((2 ** len(wires), count))
     np.add.at(chances, (wanted, columns), weights)
-    return Aim(before, wires, np.sqrt(chances), has_phases=False, guess=guess)
+    return TargetOutputs(before, wires, np.sqrt(chances), has_phases=False, guess=guess)
 
 
-def aim_at_outcomes(initial: np.ndarray, wires: Sequence[int], chances: Mapping[int, float]) -> Aim:
+def target_of_outcomes(
+    initial: np.ndarray, wires: Sequence[int], chances: Mapping[int, float]
+) -> TargetOutputs:
     """`chances` are those of the outcomes on `wires`."""
     outputs = np.zeros((2 ** len(wires), 1), dtype=complex)
     outputs[list(chances), 0] = np.sqrt(list(chances.values()))
-    return Aim(initial[:, None], wires, outputs, has_phases=np.count_nonzero(outputs) == 1)
+    return TargetOutputs(initial[:, None], wires, outputs, has_phases=np.count_nonzero(outputs) == 1)

@@ -54,6 +54,8 @@ def test_missing_tiny_rotations_are_forgiven(is_measured, initial):
 
 def test_missing_tiny_rotations_are_forgiven_in_a_wide_circuit():
     circuit, reference = lacking_tiny_rotations(30)
+    circuit.measure_all()
+    reference.measure_all()
     assert "but for tiny rotations" in check(circuit, Equivalent(reference)).reason
     assert check(reference, Equivalent(circuit)).outcome == "bug"
 

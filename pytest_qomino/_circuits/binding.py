@@ -5,6 +5,7 @@ suggests another order too.
 """
 
 import cmath
+import functools
 import numbers
 import random
 import re
@@ -21,6 +22,7 @@ from pytest_qomino._circuits.qubit_names import QUBIT_NAMES, refuse_other_qubits
 from pytest_qomino._core.errors import UsageError, shown, suggestion
 
 DECLARED_INPUTS = "qomino_inputs"  # A key of the metadata: the names of OpenQASM's inputs, as declared.
+_CACHED_NAMES = 2**14  # A sweep binds the same names some forty times.
 
 
 class Binding:
@@ -99,6 +101,7 @@ class Binding:
             )
 
 
+@functools.lru_cache(maxsize=_CACHED_NAMES)
 def ordinary_value(name: str) -> float:
     """Return a value at which nothing cancels. Between 0 and 1, roots, logarithms and arcsines are real."""
     return round(random.Random(name).uniform(0.2, 0.95), 6)
@@ -109,6 +112,7 @@ def name_of(parameter: Parameter) -> str:
     return _unescaped(parameter.name)
 
 
+@functools.lru_cache(maxsize=_CACHED_NAMES)
 def _unescaped(name: str) -> str:
     """Qiskit's exporter of OpenQASM 3 writes the parameter `x[0]` as `_x_0_`."""
     return re.sub(r"^_(\w+)_(\d+)_$", r"\1[\2]", name)
@@ -116,6 +120,8 @@ def _unescaped(name: str) -> str:
 
 def _free_parameters(circuit: QuantumCircuit) -> list[Any]:
     """Older versions of Qiskit list the counters of for loops among a circuit's parameters."""
+    if not circuit.has_control_flow_op():
+        return list(circuit.parameters)
     counters = set(_loop_counters(circuit))
     return [parameter for parameter in circuit.parameters if parameter not in counters]
 

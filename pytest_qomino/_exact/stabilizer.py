@@ -174,5 +174,5 @@ def cliffords_of(sequence: GateSequence) -> Cliffords | None:
             if (inverse := inverse_tableau(gate)) is None:
                 return None
             gates.append((inverse, gate.wires))
-        sequence.cache["stim"] = Cliffords(gates, max((max(wires) for _, wires in gates), default=-1))
+        sequence.cache["stim"] = Cliffords(gates, max(sequence.wires, default=-1))
     return sequence.cache["stim"]

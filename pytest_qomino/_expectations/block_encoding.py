@@ -202,7 +202,10 @@ class BlockEncodingAssertion(Assertion, kind=BlockEncoding):
         return float(np.linalg.norm(difference, 2)) / (self._norm or 1.0)
 
     def _fits(self, table: np.ndarray, block: np.ndarray) -> bool:
-        return self.settings.accepts(1 - self._error(table, block) ** 2)
+        columns = np.linalg.norm(error_matrix(table, block.ravel(), block.shape[1]), axis=0)
+        least_error = columns.max() / (self._norm or 1.0)  # It mostly spares us the singular values.
+        accepts = self.settings.accepts
+        return accepts(1 - least_error**2) and accepts(1 - self._error(table, block) ** 2)
 
     def _explain(self, table: np.ndarray) -> Iterator[Clue]:
         expected, width = self._block.ravel(), len(self._qubits)

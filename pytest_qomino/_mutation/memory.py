@@ -27,11 +27,8 @@ class Recalled(NamedTuple):
 class Memory:
     """A finding holds while nothing has changed on which its tests depend. Findings of shards add up."""
 
-    def __init__(
-        self, stored: Contents, has_changed: Callable[[str], bool], *, is_confined: bool = True
-    ) -> None:
-        """`has_changed` takes the ids of parts. `is_confined` tells whether this run has a sandbox."""
-        self._is_confined = is_confined
+    def __init__(self, stored: Contents, has_changed: Callable[[str], bool]) -> None:
+        """`has_changed` takes the ids of parts."""
         self._records, self._has_changed = stored.tests, has_changed
         self._findings: dict[str, dict[str, Finding]] = defaultdict(dict)
         for key, finding in stored.mutants.items():
@@ -46,10 +43,8 @@ class Memory:
         lapsed = self._lapsed[mutant.id] = []
         for key, finding in sorted(self._findings[mutant.id].items()):
             details = json.loads(finding.details)
-            # A finding that does not say is of 0.2.0, which believed a single timeout and mutants' leftovers.
-            is_sound = details.get("is_confined") in (True, self._is_confined)
             if (
-                not is_sound
+                not finding.is_trusted
                 or finding.version != mutant.statement.version
                 or self._has_changed(finding.parts)
             ):
@@ -74,7 +69,7 @@ class Memory:
         parts = [self._records[test].parts if test in self._records else "" for test in tests]
         tried = " ".join(sorted(map(digest, tests)))
         details = {
-            "is_confined": self._is_confined,
+            "is_confined": True,
             "note": result.note if result else "",
             "evidence": result and result.evidence,
             "left_out": {test: left_out[test] for test in tests if test in left_out},

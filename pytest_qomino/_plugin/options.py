@@ -50,10 +50,6 @@ _RUN_FLAGS: dict[str, tuple[dict[str, Any], str]] = {
         "After the tests, change each gate call of the project in turn, and list what no test notices.",
     ),
     "mutate_only": ({"metavar": "PATH", "action": "append"}, "Mutate only this file or folder. May repeat."),
-    "mutate_unconfined": (
-        {"action": "store_true"},
-        "Mutate without the sandbox, where the system has none. What the mutants' tests write then stays.",
-    ),
     "mutant": ({"metavar": "ID"}, "Run this one mutant again, and say what becomes of it."),
     "min_score": ({"metavar": "PERCENT"}, "Mutate, and fail if the tests catch less of the mutants."),
 }
@@ -87,7 +83,7 @@ def asks_for_history(flags: Any) -> bool:
 
 
 def asks_for_mutants(flags: Any) -> bool:
-    return _has_any(flags, "mutate", "mutate_only", "mutate_unconfined", "mutant", "min_score")
+    return _has_any(flags, "mutate", "mutate_only", "mutant", "min_score")
 
 
 def _has_any(flags: Any, *names: str) -> bool:

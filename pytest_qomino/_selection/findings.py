@@ -31,6 +31,11 @@ class Finding(NamedTuple):
     def killers(self) -> list[str]:
         return list(json.loads(self.killed_by))
 
+    @property
+    def is_trusted(self) -> bool:
+        """0.2.0 stored no ``is_confined``. It believed a single timeout, and what mutants left behind."""
+        return json.loads(self.details).get("is_confined") is True
+
     def is_well_formed(self) -> bool:
         try:
             killed_by, details = json.loads(self.killed_by), json.loads(self.details)

@@ -150,17 +150,8 @@ def test_only_qiskits_own_errors_are_refusals(work, outcome):
     assert found == outcome
 
 
-@pytest.mark.parametrize(
-    ("stored_as", "is_confined", "is_trusted"),
-    [
-        ({}, True, False),
-        ({}, False, False),
-        ({"is_confined": False}, True, False),
-        ({"is_confined": False}, False, True),
-        ({"is_confined": True}, False, True),
-    ],
-)
-def test_a_stored_result_is_trusted_only_if_it_was_reached_as_soundly(stored_as, is_confined, is_trusted):
+@pytest.mark.parametrize(("stored_as", "is_trusted"), [({}, False), ({"is_confined": True}, True)])
+def test_a_result_that_was_reached_without_a_sandbox_is_not_trusted(stored_as, is_trusted):
     site, statement = Site("", 1, 0, (0, 0)), Statement("lib.py", "f", "", 1)
     mutant, stored = Mutant("id", site, "h", Change("drop"), statement, False, frozenset()), Contents()
     memory = Memory(Contents(), lambda _: False)
@@ -168,7 +159,7 @@ def test_a_stored_result_is_trusted_only_if_it_was_reached_as_soundly(stored_as,
     memory.save(stored.update)
     details = json.dumps({"note": "", "evidence": None, "left_out": {}} | stored_as)
     stored.mutants = {key: finding._replace(details=details) for key, finding in stored.mutants.items()}
-    known = Memory(stored, lambda _: False, is_confined=is_confined).recall(mutant, ["a"])
+    known = Memory(stored, lambda _: False).recall(mutant, ["a"])
     assert known.untried == ([] if is_trusted else ["a"])
 
 

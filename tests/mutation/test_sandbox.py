@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import textwrap
 import time
 from pathlib import Path
 
@@ -12,12 +13,15 @@ import pytest
 
 from pytest_qomino._plugin.mutation import processes
 from pytest_qomino._plugin.mutation.folders import folders_to_cover
-from tests.mutation.test_runs import FLIP, TEST_FLIP
+from tests.mutation.test_runs import FLIP
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux has the sandbox")
 
 AS_A_USER = ["unshare", "--user", "--map-user=1234", "--map-group=1234"]  # Which leaves no capability.
+NO_MOUNTS = "from pytest_qomino._plugin.mutation import linux; linux.NEW_MOUNTS = -1"
 COMMAND = [sys.executable, "-m", "pytest", "-q", "-pno:cacheprovider", "--qomino-mutate"]
+# Root without capabilities may not map itself into a user namespace, just as on Ubuntu 24.04.
+WITHOUT_NAMESPACES = ["unshare", "--map-root-user", "setpriv", "--bounding-set=-all"]
 HANG = """
     def test_flip():
         if not lib.flip().data:
@@ -119,9 +123,13 @@ def test_a_database_that_is_opened_on_import_is_not_shared(project):
     assert project.mutate().mutation["num_mutants"]["survived"] == 3
 
 
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL], ids=lambda each: each.name)
+@pytest.mark.parametrize(
+    ("ending", "prefix"),
+    [(signal.SIGINT, []), (signal.SIGKILL, []), (signal.SIGKILL, WITHOUT_NAMESPACES)],
+    ids=["SIGINT", "SIGKILL", "SIGKILL in a copy"],
+)
 def test_however_a_run_ends_no_process_is_left_and_the_users_edit_stays(
-    project, monkeypatch, tmp_path, ending
+    project, monkeypatch, tmp_path, ending, prefix
 ):
     project.make(FLIP, HANG)
     (temporary := tmp_path / "tmp").mkdir()
@@ -129,7 +137,9 @@ def test_however_a_run_ends_no_process_is_left_and_the_users_edit_stays(
     monkeypatch.setenv("PIDS", str(pids))
     monkeypatch.setenv("TMPDIR", str(temporary))
     with subprocess.Popen(
-        COMMAND, stdout=subprocess.DEVNULL, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+        [*prefix, *COMMAND],
+        stdout=subprocess.DEVNULL,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as leader:
         wait_until(lambda: len(pids.read_text().split()) >= 2)
         below = [process.pid for process in psutil.Process(leader.pid).children(recursive=True)]
@@ -191,16 +201,82 @@ def test_a_folder_with_a_mount_in_it_is_read_only(project):
     assert ["total", "0%", "0", "0", "2", "0", "1"] in map(str.split, run.stdout.splitlines())
 
 
-def test_without_a_sandbox_no_mutant_runs_unless_that_is_asked_for(project, monkeypatch):
-    project.make(FLIP, TEST_FLIP)
-    monkeypatch.setattr(processes, "_BOOT", f"import sys; sys.platform = 'other'\n{processes._BOOT}")
+def test_without_namespaces_mutants_write_in_a_copy_that_is_put_back(project, monkeypatch, tmp_path):
+    for name in ("home", "linked"):
+        (tmp_path / name).mkdir()
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("OUT", str(project.path / "named"))
+    (project.path / "link").symlink_to(tmp_path / "linked")
+    (project.path / "inner").symlink_to(project.path / "folder")
+    project.write(dict.fromkeys(("native", "deleted", "renamed", "mode", "folder/file", "named"), "text"))
+    project.make(
+        FLIP,
+        f"""
+        import ctypes, pathlib, shutil, sqlite3, tempfile
+        HERE = pathlib.Path(lib.__file__).parent
+        NEW = ["new", "inner/new", tempfile.gettempdir() + "/new"]
+        (HERE / "collected").exists() or (HERE / "collected").write_text("text")
+        done = []
+
+        def test_flip():
+            assert os.path.exists("../{project.path.name}/native") and os.path.isdir("link")
+            if [each.name for each in lib.flip()] == ["x"] or done:
+                return
+            done.append(True)
+            assert not any(map(os.path.exists, [*NEW, "moved", "locked", "data.sqlite"]))
+            for name in ("native", "mode", "collected", "named", "folder/file"):
+                assert open(name).read() == "text"
+            assert ctypes.CDLL(None).truncate(bytes(HERE / "native"), 1) == 0
+            assert ctypes.CDLL(None).truncate(os.environ["OUT"].encode(), 1) == 0
+            os.remove("deleted")
+            os.remove("collected")
+            os.rename("renamed", "moved")
+            os.chmod("mode", 0)
+            os.mkdir("locked", 0)
+            sqlite3.connect("data.sqlite").executescript("CREATE TABLE t (a)")
+            for name in NEW:
+                pathlib.Path(name).touch()
+            shutil.rmtree("folder")
+            for name in ("link/new", os.path.expanduser("~/new"), "{project.path}/native"):
+                pytest.raises(OSError, open, name, "w")
+            pytest.raises(OSError, os.rename, "moved", "{project.path}/native")
+        """,
+    )
+    project.write({"collected": "text"})
+    before = files_below(project.path, tmp_path)
+    command = [*WITHOUT_NAMESPACES, *COMMAND, str(project.path)]
+    run = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert (run.stdout.count("SURVIVED"), run.stdout.count("caught it once")) == (3, 0), run.stdout
+    assert files_below(project.path, tmp_path) == before
+
+
+@pytest.mark.parametrize("opening", ["", "LOG = open('log', 'a')"], ids=["late", "with an open file"])
+def test_without_namespaces_an_editable_install_is_mutated_in_the_copy(project, monkeypatch, opening):
+    finder = f"""
+        import importlib.util, sys
+        class Finder:
+            def find_spec(name, path=None, target=None):
+                if name == "lib":
+                    return importlib.util.spec_from_file_location(name, "{project.path}/source/lib.py")
+        sys.meta_path.append(Finder)
+    """
+    export = """
+        def test_export():
+            folder = os.path.join(os.path.dirname(lib.__file__), "out")
+            os.mkdir(folder)
+            assert lib.flip().data
+            os.rmdir(folder)
+    """
+    project.make(FLIP, f"{opening}\n{textwrap.dedent(export)}")
+    project.write({"conftest.py": finder})
+    (project.path / "source").mkdir()
+    (project.path / "lib.py").rename(project.path / "source/lib.py")
+    monkeypatch.setattr(processes, "_BOOT", f"{NO_MOUNTS}\n{processes._BOOT}")
+    monkeypatch.setattr(sys, "meta_path", list(sys.meta_path))
     run = project.mutate()
-    assert (run.exit_code, run.mutation["mutants"]) == (1, [])
-    assert "this system is not Linux" in run.output
-    monkeypatch.setattr(processes, "_BOOT", processes._BOOT.partition("\n")[2])
-    run = project.mutate("--qomino-mutate-unconfined")
-    assert (run.exit_code, run.mutation["score"]) == (0, 100)
-    assert "The mutants ran without a sandbox." in run.output
+    assert sorted(each["status"] for each in run.mutation["mutants"]) == ["killed", "survived", "survived"]
+    assert ("Each mutant needed a new process" in run.output) == bool(opening)
+    assert not (project.path / "source/out").exists()
 
 
 def test_the_folders_are_the_project_its_repository_and_where_its_links_lead(tmp_path, monkeypatch):

@@ -15,7 +15,7 @@ from pytest_qomino._selection.findings import Finding
 from pytest_qomino._selection.mutants import version_of
 
 METHODS = ["qaoa", "greedy", "exact", "cim"]
-DETAILS = json.dumps({"note": "", "evidence": None, "left_out": {}})
+DETAILS = json.dumps({"note": "", "evidence": None, "left_out": {}, "is_confined": True})
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -24,7 +24,7 @@ def _libraries():
         qtcs.select(qtcs.Suite(costs=[1, 1, 1], covers=[[0, 1], [1, 2], [2, 0]]), method=method, max_steps=1)
 
 
-def suite(project, seconds, catches):
+def suite(project, seconds, catches, details=DETAILS):
     """Every test covers all. `catches` has the function and the catching test of each mutant."""
     project.with_set_costs()
     template = "@pytest.mark.takes({1})\ndef test_{0}():\n    assert lib.a() and lib.b()\n"
@@ -34,7 +34,7 @@ def suite(project, seconds, catches):
     outline, found = Sources(str(project.path)).outline("lib.py"), {}
     for number, (function, test) in enumerate(catches):
         place = str(number), "lib.py", function, version_of(outline, function)
-        found[str(number)] = Finding(*place, "killed", f'["test_a.py::test_{test}"]', "", "", DETAILS, 1.0)
+        found[str(number)] = Finding(*place, "killed", f'["test_a.py::test_{test}"]', "", "", details, 1.0)
     history.add(project.history, history.Contents(mutants=found))
 
 
@@ -57,6 +57,14 @@ def test_under_a_budget_the_mutants_of_the_edited_function_weigh_most(project, e
 def test_the_mutants_of_a_function_that_is_gone_are_no_requirement(project):
     suite(project, {"weak": 1, "sharp": 3}, [("gone", "sharp")])
     assert project.run("--qomino-select=greedy").ran == {"test_weak"}
+
+
+def test_a_catch_that_was_found_without_a_sandbox_is_no_requirement(project):
+    released = json.dumps({"note": "", "evidence": None, "left_out": {}})
+    suite(project, {"weak": 1, "sharp": 3}, [("a", "sharp")], details=released)
+    run = project.run("--qomino-select=greedy")
+    assert run.ran == {"test_weak"}
+    assert "caught mutant" not in run.output
 
 
 def test_a_released_history_takes_mutants_and_loses_nothing(tmp_path):

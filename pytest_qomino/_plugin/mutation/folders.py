@@ -9,11 +9,15 @@ _NOT_SEARCHED = frozenset({".git", "node_modules", "site-packages"})
 
 def folders_to_cover(project: Iterable[Path], *, working_folder: Path) -> list[str]:
     """Return real paths: the project, its repository, its links' targets, the working folder and the home."""
-    own = {_folder_of(path) for path in project}
+    own = set(map(folder_of, project))
     repositories = {parent for folder in own for parent in folder.parents if (parent / ".git").exists()}
     home = Path(os.path.realpath(os.path.expanduser("~")))
-    others = {*repositories, *_linked_from(own), _folder_of(working_folder), home}
+    others = {*repositories, *_linked_from(own), folder_of(working_folder), home}
     return sorted(map(str, own.union(filter(_needs_cover, others))))
+
+
+def is_within(path: str, folders: Iterable[str]) -> bool:
+    return any(f"{path}{os.sep}".startswith(folder.rstrip(os.sep) + os.sep) for folder in folders)
 
 
 def _needs_cover(folder: Path) -> bool:
@@ -32,10 +36,10 @@ def _linked_from(folders: set[Path]) -> set[Path]:
         searched.append(folder)
         for link in map(Path, _links_in(str(folder))):
             if os.path.isdir(link):
-                waiting.append(_folder_of(link))
+                waiting.append(folder_of(link))
             elif os.path.exists(link) and not os.path.isfile(link):  # A device, which no mutant can open.
                 continue
-            found.add(_folder_of(link))
+            found.add(folder_of(link))
     return found
 
 
@@ -54,6 +58,6 @@ def _links_in(folder: str) -> Iterator[str]:
             yield from _links_in(entry.path)
 
 
-def _folder_of(path: Path) -> Path:
+def folder_of(path: Path) -> Path:
     real = Path(os.path.realpath(path))
     return real if os.path.isdir(real) else real.parent

@@ -14,7 +14,6 @@ from pytest_qomino._gate_calls.changes import Change
 from pytest_qomino._gate_calls.listening import listening
 from pytest_qomino._mutation import comparing, mutating, watching
 from pytest_qomino._mutation.jobs import Outcome
-from pytest_qomino._mutation.project import Project
 from pytest_qomino._plugin.hypothesis_internals import make_repeatable
 from pytest_qomino._plugin.mutation import outcomes
 from pytest_qomino._plugin.mutation.guard import Guard
@@ -29,8 +28,15 @@ class JobRun:
     """Applies the job's mutant from its creation on."""
 
     def __init__(
-        self, job: dict[str, Any], project: Project, guard: Guard, send: Callable[[dict[str, Any]], None]
+        self,
+        job: dict[str, Any],
+        *,
+        guard: Guard,
+        send: Callable[[dict[str, Any]], None],
+        is_own: Callable[[str], bool],
+        original: Callable[[str], str],
     ) -> None:
+        """`original` gives the real path of a file, or of the one that it is a copy of."""
         self.tests: list[str] = job["tests"]
         file, line, column, end = job["site"]
         self._site, self._change = Site(file, line, column, tuple(end)), Change(*job["change"])
@@ -42,16 +48,18 @@ class JobRun:
         self._endings: list[_Ending] = []
         self._checks: list[Any] = []
         self._uncollected: dict[str, _Ending] = {}
-        self._phases = watching.PhaseWatch(project.is_own)
+        self._phases = watching.PhaseWatch(is_own)
         self._listeners = contextlib.ExitStack()
         if self._is_applied:
-            self._listeners.enter_context(listening(self._on_call, file.__eq__, [job["method"]]))
+            self._listeners.enter_context(
+                listening(self._on_call, lambda other: original(other) == original(file), [job["method"]])
+            )
         self._has_forked = False
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(before=self._on_fork)
-        self._watch = watching.CircuitWatch(project.is_own) if job["is_watched"] else None
+        self._watch = watching.CircuitWatch(is_own) if job["is_watched"] else None
         if self._watch:
-            self._listeners.enter_context(listening(self._watch.on_call, project.is_own, watching.METHODS))
+            self._listeners.enter_context(listening(self._watch.on_call, is_own, watching.METHODS))
 
     def run(self, items: Mapping[str, pytest.Item]) -> None:
         self._guard.seal()
@@ -103,7 +111,7 @@ class JobRun:
 
     def _on_call(self, call: Call) -> None:
         __tracebackhide__ = True
-        if call.site != self._site:
+        if call.site._replace(file=self._site.file) != self._site:
             return call.run()
         self._is_reached = True
         self._guard.seal()

@@ -8,6 +8,7 @@ import time
 from typing import Any, NoReturn
 
 from pytest_qomino._plugin.mutation import family
+from pytest_qomino._plugin.mutation.project_copy import ProjectCopy
 from pytest_qomino._plugin.mutation.sandbox import Sandbox
 
 _SECONDS_BETWEEN_LOOKS = 0.05
@@ -17,12 +18,15 @@ def main(plan: dict[str, Any]) -> None:
     """Start the runner, in its sandbox. Both come before any import that could start a thread."""
     if hasattr(os, "fork"):
         _fork_runner(plan["folder"])
-    sandbox = None
-    if plan["covered"] is not None:
+    sandbox: Sandbox | ProjectCopy
+    if plan["works_in_a_copy"]:
+        sandbox = ProjectCopy(plan["copied"], own_folder=plan["folder"], temporary=plan["temporary"])
+        plan["arguments"] = list(map(sandbox.moved, plan["arguments"]))
+    else:
         try:
             sandbox = Sandbox(plan["covered"], temporary=plan["temporary"], mount_point=plan["mount_point"])
-        except OSError as error:
-            os.write(1, json.dumps({"no_sandbox": error.strerror or str(error)}).encode() + b"\n")
+        except OSError:  # It may be half way into a namespace, which it cannot leave.
+            os.write(1, json.dumps({"cannot_mount": True}).encode() + b"\n")
             return
     family.tie_to_parent()
     from pytest_qomino._plugin.mutation import runner

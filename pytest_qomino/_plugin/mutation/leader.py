@@ -15,7 +15,7 @@ from pytest_qomino._mutation.campaign import Campaign
 from pytest_qomino._mutation.judging import MutantJudge
 from pytest_qomino._mutation.mutants import Mutant, list_mutants
 from pytest_qomino._plugin.mutation.first_run import FirstRun
-from pytest_qomino._plugin.mutation.folders import folders_to_cover
+from pytest_qomino._plugin.mutation.folders import folder_of, folders_to_cover
 from pytest_qomino._plugin.mutation.options import Options
 from pytest_qomino._plugin.mutation.processes import Launch, RunnerError, Worker
 from pytest_qomino._plugin.mutation.progress import Progress
@@ -31,14 +31,9 @@ _NOTHING_FOUND = (
 )
 _NO_FORKS = (
     "Each mutant needed a new process, which is slow: this system has no fork, or a thread was running"
-    " or a database was open once the tests were collected."
+    " or a file was open once the tests were collected."
 )
-_UNCONFINED = "The mutants ran without a sandbox. What their tests wrote is still in your files."
-_ROOT_IS_THE_PROJECT = (
-    "No mutant ran, since the sandbox cannot cover the whole file system. Put the project in a folder, or in"
-    " a checkout that you can throw away add --qomino-mutate-unconfined."
-)
-_FLAGS_THAT_NARROW = ("keyword", "markexpr", "deselect", "ignore", "ignore_glob", "lf")
+_FLAGS_THAT_NARROW = ("keyword", "markexpr", "deselect", "ignore", "ignore_glob", "lf", "stepwise", "splits")
 
 
 class Leader:
@@ -93,7 +88,7 @@ class Leader:
 
     def _mutate(self) -> None:
         seconds = self._first_run.passing()
-        store = Store(self._config, self._launch.project, is_confined=self._options.is_confined)
+        store = Store(self._config, self._launch.project)
         mutants, sources = list_mutants(self._launch.project, self._first_run.sites)
         if (only := self._options.mutant) is not None:
             mutants = [mutant for mutant in mutants if mutant.id == only]
@@ -116,9 +111,11 @@ class Leader:
 
     def _run(self, campaign: Campaign, store: Store, seconds: dict[str, float]) -> None:
         flags, first_run = self._config.option, self._first_run
+        paths = [Path(self._launch.project.root), *map(Path, self._launch.project.only)]
         launch = dataclasses.replace(
             self._launch,
-            covered=self._folders_to_cover() if self._options.is_confined else None,
+            covered=folders_to_cover(paths, working_folder=Path(self._launch.folder)),
+            copied=[str(folder_of(path)) for path in paths],
             seconds=seconds,
             startup_seconds=first_run.startup_seconds,
             late_imports=list(first_run.late_imports),
@@ -141,13 +138,6 @@ class Leader:
             campaign.run([worker.run for worker in workers], on_tick, lambda: store.covering_tests(seconds))
         if any(worker.lacks_forks for worker in workers):
             self._notes.append(_NO_FORKS)
-
-    def _folders_to_cover(self) -> list[str]:
-        project = self._launch.project
-        paths = [Path(project.root), *map(Path, project.only)]
-        if any(path.parent == path for path in paths):
-            raise RunnerError(_ROOT_IS_THE_PROJECT)
-        return folders_to_cover(paths, working_folder=Path(self._launch.folder))
 
     def _scope(self) -> Iterator[str]:
         """Yield each way in which the run looked at less than the whole project."""
@@ -174,8 +164,6 @@ class Leader:
         notes += self._notes
         if not mutants:
             notes.append(_NOTHING_FOUND)
-        if not self._options.is_confined:
-            notes.append(_UNCONFINED)
         if scope := list(self._scope()):
             notes.append(f"This is no score of the whole project. It is only of {', and of '.join(scope)}.")
         if num_untested := len(campaign.results) - len(results):

@@ -13,7 +13,6 @@ class Options(NamedTuple):
 
     min_score: float | None
     mutant: str | None
-    is_confined: bool
 
 
 def read_project(config: pytest.Config, flags: Any) -> Project:
@@ -40,5 +39,4 @@ def read_options(config: pytest.Config) -> Options:
     return Options(
         min_score=min_score,
         mutant=None if mutant is None else mutant.strip("[] ").lower(),
-        is_confined=not config.option.qomino_mutate_unconfined,
     )

@@ -34,11 +34,6 @@ _BOOT = (
 _NO_POOLS = {"QISKIT_PARALLEL": "FALSE", "QISKIT_FORCE_THREADS": "FALSE"} | {
     f"{library}_NUM_THREADS": "1" for library in ("RAYON", "OMP", "OPENBLAS", "MKL", "NUMBA")
 }
-_NO_SANDBOX = (
-    "No mutant ran, since their writes could not be kept from your files: {reason}. That takes Linux 5.12"
-    " with user namespaces allowed. In a checkout that you can throw away, as in CI, add"
-    " --qomino-mutate-unconfined."
-)
 
 
 class RunnerError(Exception):
@@ -50,7 +45,9 @@ class Launch:
     """All that a runner needs to be like the first run.
 
     Attributes:
-        covered: The folders that the sandbox covers, or None to do without one.
+        covered: The folders that no mutant may change.
+        copied: The project's own among them.
+        works_in_a_copy: Whether runners copy those, since one has found that it cannot mount an overlay.
         seconds: The duration of each test.
         options: Values for ``config.option`` that the first run drew.
     """
@@ -60,7 +57,9 @@ class Launch:
     environment: dict[str, str]
     search_path: list[str]
     project: Project
-    covered: list[str] | None = None
+    covered: list[str] = field(default_factory=list)
+    copied: list[str] = field(default_factory=list)
+    works_in_a_copy: bool = False
     seconds: dict[str, float] = field(default_factory=dict)
     startup_seconds: float = 0
     late_imports: list[str] = field(default_factory=list)
@@ -102,7 +101,9 @@ class Worker:
             self._late = self._process(is_early=False).greeting
             if not self._late["can_fork"]:
                 self._end(is_early=False)
-        is_early = not self._late["can_fork"] or [site.file, *site.end] in self._late["sites"]
+        is_early = (
+            not self._late["can_fork"] or [os.path.realpath(site.file), *site.end] in self._late["sites"]
+        )
         process = self._process(is_early=is_early)
         change = {"site": site, "method": job.mutant.method, "change": job.mutant.change}
         process.send({name: value for name, value in job._asdict().items() if name != "mutant"} | change)
@@ -152,6 +153,10 @@ class Worker:
             process.await_greeting(
                 _STARTUP_SECONDS + _SLOWDOWN * (self._launch.startup_seconds + self._longest)
             )
+        if "cannot_mount" in process.greeting:
+            self._end(is_early=is_early)
+            self._launch.works_in_a_copy = True
+            return self._process(is_early=is_early)
         return process
 
     def _end(self, *, is_early: bool) -> None:
@@ -183,16 +188,15 @@ class _Process:
         )
         self._messages: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
         threading.Thread(target=self._read, daemon=True).start()
-        names = ("arguments", "search_path", "project", "covered", "late_imports", "options")
+        names = ["arguments", "search_path", "project", "late_imports", "options"]
+        names += ["covered", "copied", "works_in_a_copy"]
         plan = {name: getattr(launch, name) for name in names}
         plan |= {name: str(path) for name, path in paths.items()}
         self.send(plan | {"is_early": is_early, "identity": identity})
 
     def await_greeting(self, seconds: float) -> None:
         self.greeting = self.receive(seconds) or {}
-        if "no_sandbox" in self.greeting:
-            raise RunnerError(_NO_SANDBOX.format(reason=self.greeting["no_sandbox"]))
-        if "can_fork" not in self.greeting:
+        if not self.greeting.keys() & {"can_fork", "cannot_mount"}:
             self._log.seek(0)
             log = self._log.read().decode(errors="replace")
             raise RunnerError(

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 import numpy.testing  # noqa: F401 - in NumPy 2.0 its import starts a program, which the guard would refuse.
+import psutil
 import pytest
 from qiskit import QuantumCircuit
 
@@ -26,6 +27,7 @@ from pytest_qomino._plugin import options
 from pytest_qomino._plugin.mutation import family
 from pytest_qomino._plugin.mutation.guard import Guard
 from pytest_qomino._plugin.mutation.job_run import JobRun
+from pytest_qomino._plugin.mutation.project_copy import ProjectCopy
 from pytest_qomino._plugin.mutation.sandbox import Sandbox
 from pytest_qomino._plugin.replay import replay_command
 from pytest_qomino._selection.history import stored_id
@@ -40,7 +42,7 @@ _SWITCHED_OFF: dict[str, Any] = {
 }
 
 
-def main(plan: dict[str, Any], sandbox: Sandbox | None) -> None:
+def main(plan: dict[str, Any], sandbox: Sandbox | ProjectCopy) -> None:
     """Messages go through copies of the standard streams, which the tests then cannot touch."""
     channel = _Channel(os.dup(0), os.dup(1))
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
@@ -61,9 +63,11 @@ class _Channel:
 
 
 class Runner:
-    def __init__(self, plan: dict[str, Any], channel: _Channel, sandbox: Sandbox | None) -> None:
+    def __init__(self, plan: dict[str, Any], channel: _Channel, sandbox: Sandbox | ProjectCopy) -> None:
         self._plan, self._channel, self._sandbox = plan, channel, sandbox
         self._guard = Guard()
+        if plan["works_in_a_copy"]:
+            self._guard.refuse_writes(plan["copied"], once_sealed=plan["covered"], but=plan["folder"])
         self._project, self._finder = Project(*plan["project"]), SiteFinder()
         self._listening = contextlib.ExitStack()
         self._job: JobRun | None = None
@@ -77,9 +81,7 @@ class Runner:
             self._job = self._await_job(early_config)
             self._files = {early_config.rootpath / test.partition("::")[0] for test in self._job.tests}
         else:
-            self._listening.enter_context(
-                listening(self._finder.on_call, self._project.is_own, mutating.METHODS)
-            )
+            self._listening.enter_context(listening(self._finder.on_call, self._is_own, mutating.METHODS))
         try:
             return (yield)
         except Exception as error:
@@ -111,6 +113,9 @@ class Runner:
         self._job.run(items)
         _exit()
 
+    def _is_own(self, file: str) -> bool:
+        return self._project.is_own(self._sandbox.original(file))
+
     def _set_flags(self, flags: Any) -> None:
         ours = dict.fromkeys(options.RUN_FLAG_NAMES) | {"qomino_allow_hardware": False}
         basetemp = {"basetemp": os.path.join(self._plan["temporary"], "tests")}
@@ -120,15 +125,19 @@ class Runner:
 
     def _await_job(self, config: pytest.Config) -> JobRun:
         """Return, once for each job, in a fork. Without forks, return once."""
-        can_fork = hasattr(os, "fork") and _is_the_only_thread()
-        if can_fork and self._sandbox:
-            can_fork = self._sandbox.prepare_forks()
-        sites = [[file, *end] for (file, _, _, end), *_ in self._finder.take()]
+        can_fork = hasattr(os, "fork") and _is_the_only_thread() and self._sandbox.prepare_forks()
+        sites = [[self._sandbox.original(file), *end] for (file, _, _, end), *_ in self._finder.take()]
         gc.freeze()  # A collection would write to every page, which each fork would have to copy.
         self._channel.send({"can_fork": can_fork, "sites": sites})
         for line in self._channel.jobs:
             if not can_fork or self._fork():
-                job_run = JobRun(json.loads(line), self._project, self._guard, self._channel.send)
+                job_run = JobRun(
+                    json.loads(line),
+                    guard=self._guard,
+                    send=self._channel.send,
+                    is_own=self._is_own,
+                    original=self._sandbox.original,
+                )
                 config.pluginmanager.register(job_run, "qomino-job")
                 return job_run
             self._channel.send({"is_ready": True})
@@ -138,29 +147,20 @@ class Runner:
         """Return True in the fork. Return False here, once none of its processes or files is left."""
         family.adopt_orphans()
         earlier_children = family.children()
-        if self._sandbox:
-            self._sandbox.add_layer()
+        self._sandbox.before_job()
         if (child := os.fork()) == 0:
             family.tie_to_parent()
-            if self._sandbox:
-                self._sandbox.enter_layer()
+            self._sandbox.in_job()
             return True
         os.waitpid(child, 0)
         family.end_children(but=earlier_children)
-        if self._sandbox:
-            self._sandbox.drop_layer()
+        self._sandbox.after_job()
         return False
 
 
 def _is_the_only_thread() -> bool:
-    """Native threads count too. If they cannot be counted, there may be some."""
-    with contextlib.suppress(OSError):
-        return len(os.listdir("/proc/self/task")) == 1
-    with contextlib.suppress(ImportError):
-        import psutil
-
-        return psutil.Process().num_threads() == 1
-    return False
+    """Native threads count too."""
+    return psutil.Process().num_threads() == 1
 
 
 def _import(names: Any) -> None:

@@ -6,11 +6,13 @@ nothing behind. One layer takes what the collection writes, and each job gets an
 """
 
 import contextlib
+import functools
 import os
 import re
 import stat
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
+from os.path import realpath  # By name, since a test may be mocking it.
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,10 +31,13 @@ class _OpenFile(NamedTuple):
 class Sandbox:
     """Confines this process from its creation on, or raises ``OSError``. There must be no other thread."""
 
-    def __init__(self, folders: Iterable[str], *, temporary: str, mount_point: str) -> None:
+    def __init__(self, folders: Collection[str], *, temporary: str, mount_point: str) -> None:
         """All are real paths. `temporary` is covered too, and must stay writable. `mount_point` is empty."""
         if sys.platform != "linux":
             raise OSError("this system is not Linux")
+        if "/" in folders:
+            raise OSError("no mount can cover the root")
+        self.original = functools.cache(realpath)
         self._mount_point = mount_point
         self._is_root = _enter_namespace()
         self._layers: dict[str, list[int]] = {}  # For each overlaid folder, from the top to the real one.
@@ -60,7 +65,7 @@ class Sandbox:
         ]
         return not any(file.flags & os.O_RDWR for file in self._open_files)
 
-    def add_layer(self) -> None:
+    def before_job(self) -> None:
         """Call before a fork."""
         with self._allowed_to_mount():
             memory = self._mount_memory()
@@ -68,7 +73,7 @@ class Sandbox:
                 os.close(self._overlay(folder, layers, memory))
             os.close(memory)
 
-    def enter_layer(self) -> None:
+    def in_job(self) -> None:
         """Call in the fork, whose working folder and open files are still those of the layer below."""
         os.chdir(Path.cwd())
         for file in self._open_files:
@@ -78,7 +83,7 @@ class Sandbox:
             os.dup2(again, file.number, inheritable=False)
             os.close(again)
 
-    def drop_layer(self) -> None:
+    def after_job(self) -> None:
         """Call once the fork has ended."""
         with self._allowed_to_mount():
             for folder in (*self._layers, self._mount_point):

@@ -19,15 +19,13 @@ from pytest_qomino._selection.mutants import Reach, version_of
 class Store:
     """Made once the tests have run, so that it holds their new records."""
 
-    def __init__(self, config: pytest.Config, project: Project, *, is_confined: bool) -> None:
+    def __init__(self, config: pytest.Config, project: Project) -> None:
         recording = config.pluginmanager.get_plugin("qomino-selection")
         assert isinstance(recording, Leader)
         self._path, self._project, self._error = recording.options.history, project, ""
         self._changes = recording.changes
         self._contents = recording.recorded()
-        self.memory = Memory(
-            self._contents or history.Contents(), functools.cache(self._has_changed), is_confined=is_confined
-        )
+        self.memory = Memory(self._contents or history.Contents(), functools.cache(self._has_changed))
         self._reach: Reach | None = None
 
     def tests_that_can_notice(self, mutant: Mutant, tests: Mapping[str, float]) -> list[str]:

@@ -34,11 +34,10 @@ def read_outcomes(keys: Iterable[Any], role: str) -> tuple[list[int], int | None
     """Return outcomes as numbers, and their width if they were given as bitstrings."""
     keys = list(keys)
     width = None
-    kinds = set(map(type, keys))  # There may be a million keys, so each test is of them all at once.
+    kinds: set[type] = set(map(type, keys))  # There may be a million keys, so all are tested at once.
     are_texts = all(issubclass(kind, str) for kind in kinds)
-    if all(issubclass(kind, numbers.Integral) and kind is not bool for kind in kinds) and (
-        min(keys, default=0) >= 0
-    ):
+    are_integers = bool not in kinds and all(issubclass(kind, numbers.Integral) for kind in kinds)
+    if are_integers and min(keys, default=0) >= 0:
         outcomes = list(map(int, keys))
     elif are_texts and all(key.startswith("0x") and not key[2:].strip("0123456789abcdef") for key in keys):
         outcomes = [int("0" + key[2:], 16) for key in keys]

@@ -13,6 +13,7 @@ _PASS_COST = 60
 _SPLIT_COST = 80
 _SMALL_BOND = 8  # Up to this, a gate costs about `_GATE_COST`.
 _COST_OF_A_CUBED_BOND = 0.1
+_PASS_COST_OF_A_CUBED_BOND = 0.01
 
 
 class MatrixProductState(Engine[AboutTheEnd[Any]], answers=(AboutTheEnd,)):
@@ -31,7 +32,9 @@ class MatrixProductState(Engine[AboutTheEnd[Any]], answers=(AboutTheEnd,)):
         affordable = (budget / (1 + question.num_gates) / _COST_OF_A_CUBED_BOND) ** (1 / 3)
         max_bond = int(min(MAX_BOND, max(_SMALL_BOND, affordable)))
         branches = question.run.branches(MatrixProduct(sorted(question.wires), max_bond), question.clbits)
-        return Answer(question.read(branches, budget / _pass_cost(question)), "matrix product state")
+        bonds = [one.state.largest_bond for one in branches if isinstance(one.state, MatrixProduct)]
+        pass_cost = sum(_pass_cost(question) + _PASS_COST_OF_A_CUBED_BOND * bond**3 for bond in bonds)
+        return Answer(question.read(branches, budget / max(1, pass_cost)), "matrix product state")
 
 
 def _pass_cost(question: AboutTheEnd[Any]) -> float:

@@ -31,6 +31,10 @@ class MatrixProduct(Simulator):
         self._sites = [np.array([1, 0], dtype=complex).reshape(1, 2, 1) for _ in wires]
         self._centre = 0
 
+    @property
+    def largest_bond(self) -> int:
+        return max(len(site) for site in self._sites)
+
     def copy(self) -> Self:
         other = copy.copy(self)
         other._order, other._sites = self._order.copy(), self._sites.copy()

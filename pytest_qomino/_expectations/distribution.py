@@ -126,7 +126,7 @@ def _probabilities(values: Sequence[Any] | np.ndarray, keys: Iterable[Any], *, l
 
 
 def _is_real(kind: type) -> bool:
-    return issubclass(kind, numbers.Real) and kind is not bool
+    return kind is not bool and issubclass(kind, numbers.Real)
 
 
 class DistributionAssertion(OutcomeAssertion, kind=Distribution):

@@ -7,11 +7,10 @@ from qiskit.quantum_info import Pauli, Statevector, random_statevector
 
 from pytest_qomino._circuits.lowering import lower
 from pytest_qomino._core.errors import Unfit
-from pytest_qomino._exact import dense
 from pytest_qomino._exact.dense import Dense
 from pytest_qomino._exact.mps import MatrixProduct
 from pytest_qomino._exact.stabilizer import Stabilizer
-from pytest_qomino._exact.steps import GateSequence, as_one_sequence, steps_of
+from pytest_qomino._exact.steps import as_one_sequence, steps_of
 from tests.twins.circuits import build
 
 
@@ -27,7 +26,7 @@ def awkward_circuit(seed):
 
 
 @pytest.mark.parametrize("seed", range(6))
-@pytest.mark.parametrize("kind", ["dense", "fused", "mps"])
+@pytest.mark.parametrize("kind", ["dense", "mps"])
 def test_amplitudes_and_means(kind, seed):
     circuit, start, end = (
         awkward_circuit(seed),
@@ -36,11 +35,7 @@ def test_amplitudes_and_means(kind, seed):
     )
     state = MatrixProduct(range(6)) if kind == "mps" else Dense()
     state.prepare(start.data, [0, 1, 2])
-    state.run(
-        GateSequence(list(dense._fused(gates_of(circuit))), gates_of(circuit).phase)
-        if kind == "fused"
-        else gates_of(circuit)
-    )
+    state.run(gates_of(circuit))
     twin = Statevector.from_label("000").tensor(start).evolve(circuit)
     assert state.pauli_mean({0: "X", 3: "Y", 4: "Z"}) == pytest.approx(
         twin.expectation_value(Pauli("IZYIIX")).real

@@ -132,3 +132,12 @@ def multiplier(n):
         for i in range(n):
             circuit.ccx(a[i], b[j], row[i])
     return circuit
+
+
+def constant_multiplier(n, factor):
+    """Add `a` times a constant to `b`."""
+    circuit, a, b, zero = _circuit(a=n, b=n, zero=1)
+    for j in range(n):
+        if factor >> j & 1:
+            _add(circuit, a[: n - j], b[j:], zero[0])
+    return circuit

@@ -1,23 +1,15 @@
 """How a circuit fails a `Computes`, in the user's own registers."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
-
-import numpy as np
 
 from pytest_qomino._boolean.comparing import Task
 from pytest_qomino._boolean.faults import Fault, WrongOutput, WrongPhase
-from pytest_qomino._boolean.meeting import votes
-from pytest_qomino._circuits.binding import Binding
 from pytest_qomino._circuits.blocks import Lowered
 from pytest_qomino._circuits.program import IDLING, Program
 from pytest_qomino._core.message import qubits_text
-from pytest_qomino._core.suspect import Blame
-from pytest_qomino._diagnosis.outline import Outline
 from pytest_qomino._exact.steps import Event
 
 _MAX_NAMED = 3
-_MOST_BLAME = 0.1
 
 
 def fault_text(fault: Fault, task: Task, program: Program) -> str:
@@ -58,20 +50,6 @@ def gate_texts(gates: Sequence[int], program: Program) -> list[str]:
         wires = [program.frame.find_bit(qubit).index for qubit in one.instruction.qubits]
         texts.append(f"instruction {one.path[0]} ({one.instruction.name} on {qubits_text(wires)})")
     return texts
-
-
-def blames(task: Task, inputs: Sequence[int], program: Program, binding: Binding) -> Iterator[Blame]:
-    """Yield the gates at which runs from the input and from the right output meet, one for each line."""
-    outline, lowered = Outline(binding.bind(program.source, "The circuit")), _gates_of(program)
-    by_line = defaultdict(list)
-    for gate, vote in votes(task, inputs).items():
-        node = outline.at(lowered[gate].path)
-        by_line[node.place or node.path].append((lowered[gate].path, vote))
-    for own in by_line.values():
-        path, _ = max(own, key=lambda one: one[1].sum())
-        share = float(np.max([vote for _, vote in own], axis=0).mean())
-        words = "Run from the input and back from the right output, the circuit nearly meets itself here."
-        yield Blame(path, words, round(_MOST_BLAME * share, 6))
 
 
 def listed(texts: Sequence[str]) -> str:

@@ -10,11 +10,12 @@ from qiskit import QuantumCircuit
 
 from isingcore.internal.packages import naming_packages
 from pytest_qomino._assertions.assertion import Assertion
-from pytest_qomino._assertions.fault_words import blames, dirty_wires, fault_text, gate_texts, listed
+from pytest_qomino._assertions.fault_lines import blames
+from pytest_qomino._assertions.fault_words import dirty_wires, fault_text, gate_texts, listed
 from pytest_qomino._assertions.registers import Registers, argument_names, on_all_arguments
 from pytest_qomino._boolean.comparing import Task
 from pytest_qomino._boolean.faults import Fault, WrongOutput, WrongPhase
-from pytest_qomino._boolean.meeting import sparse_inputs
+from pytest_qomino._boolean.locating import sparse_inputs
 from pytest_qomino._boolean.sampling import sample
 from pytest_qomino._boolean.specification import Specification
 from pytest_qomino._circuits.program import Program

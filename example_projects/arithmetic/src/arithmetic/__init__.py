@@ -2,5 +2,6 @@
 
 from arithmetic.adders import adder, comparator, incrementer, multiplier
 from arithmetic.control import controlled
+from arithmetic.modular import modular_adder
 
-__all__ = ["adder", "comparator", "controlled", "incrementer", "multiplier"]
+__all__ = ["adder", "comparator", "controlled", "incrementer", "modular_adder", "multiplier"]

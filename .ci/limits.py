@@ -13,6 +13,15 @@ ROWS = {
         " {MAX_NESTED_BLOCKS} deep; definitions nested as deep as Python's recursion limit allows, about 300."
         " A fractional power of a gate: {MAX_POWER_QUBITS} qubits."
     ),
+    "Files": (
+        "OpenQASM: {MAX_QASM_BYTES} bytes with its includes, numbers of {MAX_NUMBER_BITS} bits, and"
+        " {MAX_BIT_READS} reads of bits in one expression. QPY: {MAX_QPY_BYTES} bytes, unpacked."
+    ),
+    "Gates that are not Qiskit's": (
+        "{MAX_OWN_GATE_QUBITS} qubits, to compare a gate's matrix with its definition, or to find how fast a"
+        " parameter turns it. From another framework: a matrix of {MAX_CONVERTED_MATRIX_QUBITS} qubits, and a"
+        " condition on {MAX_CONDITION_BITS} bits."
+    ),
     "[Exact check](../methods/engines.md)": (
         "Any circuit of {NARROW_WIRES} qubits. Wider: Clifford gates and stabilizer states, with other gates"
         " whose effect fits {MAX_ACTIVE_QUBITS} qubits; or a matrix product state with bonds up to"
@@ -25,7 +34,7 @@ ROWS = {
     ),
     "Loops that are not unrolled": (
         "{MAX_LOOP_ROUNDS} rounds each, and {MAX_ROUNDS_IN_ALL} in all. More is always refused, unless"
-        " `exact=False` hides it."
+        " `exact=False` hides it. Under noise, {MAX_NOISY_ROUNDS} rounds."
     ),
     "Amplitudes": "{MAX_STATEVECTOR_WIRES} qubits; past that, {MAX_WIDE_TERMS} sparse terms",
     "`Unitary`, `Equivalent`": (
@@ -61,8 +70,10 @@ ROWS = {
         " inputs are tested."
     ),
     "`Expectation`": (
-        "{MAX_PAULI_TERMS} Pauli terms; under noise {MAX_GROUPS} choices of axes, or {MAX_CONES} light cones"
+        "{MAX_PAULI_TERMS} Pauli terms, or {MAX_WIDE_CONES} if only wide light cones hold them; under noise"
+        " {MAX_GROUPS} choices of axes, or {MAX_CONES} light cones"
     ),
+    "`Flows`": "{MAX_FLOW_INPUTS} qubits that do not start in 0, unless the circuit is nearly Clifford",
     "`Evolves`, `Conserves`": (
         "A matrix gate of {MAX_CARRIED_GATE_QUBITS} qubits. A Pauli sum may grow to {MAX_CARRIED_TERMS}"
         " terms, over {MAX_CARRYING_WORK} microseconds of estimated work. {MAX_COMMUTATORS} commutators,"

@@ -12,8 +12,8 @@ from pytest_qomino._circuits.qasm2_lines import with_lines
 from pytest_qomino._circuits.qasm3.refusals import Ambiguous, Invalid, Lacking
 from pytest_qomino._circuits.size import refuse_past_limit
 from pytest_qomino._core.errors import LimitError, UsageError, shown
+from pytest_qomino._core.limits import MAX_QASM_BYTES
 
-MAX_FILE_BYTES = 20_000_000
 _LIBRARIES = {"2": "qelib1.inc", "3": "stdgates.inc"}
 _QUANTINUUM = {"hqslib1.inc", "hqslib1_dev.inc"}
 _COMMENT = re.compile(r'"[^"\n]*"|//[^\n]*|/\*.*?\*/', re.DOTALL)
@@ -58,8 +58,8 @@ def load_qasm(source: str | os.PathLike[str]) -> QuantumCircuit:
 
 def _read(path: Path, advice: str) -> str:
     try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise LimitError(f"{path} is over the limit of {MAX_FILE_BYTES:,} bytes. Test a smaller part.")
+        if path.stat().st_size > MAX_QASM_BYTES:
+            raise LimitError(f"{path} is over the limit of {MAX_QASM_BYTES:,} bytes. Test a smaller part.")
         return path.read_text(encoding="utf-8-sig")
     except OSError as error:
         raise UsageError(f"Cannot read the OpenQASM file {str(path)!r}: {error.strerror}. {advice}") from None
@@ -88,8 +88,8 @@ def _expanded(text: str, name: str, folder: Path, open_files: tuple[Path, ...]) 
             raise UsageError(f"{path} includes itself, by way of {name}. Take that include out.")
         inner = _expanded(inner, str(path), path.parent, (*open_files, path.resolve()))
         size += len(inner)
-        if size > MAX_FILE_BYTES:
-            raise LimitError(f"With its includes, {name} is over the limit of {MAX_FILE_BYTES:,} bytes.")
+        if size > MAX_QASM_BYTES:
+            raise LimitError(f"With its includes, {name} is over the limit of {MAX_QASM_BYTES:,} bytes.")
         return inner.replace("\n", " ") + "\n" * match[0].count("\n")
 
     text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\N{NO-BREAK SPACE}", " ")

@@ -14,8 +14,8 @@ from pathlib import Path
 from qiskit import QuantumCircuit
 
 from pytest_qomino._core.errors import LimitError, UsageError
+from pytest_qomino._core.limits import MAX_QPY_BYTES
 
-MAX_BYTES = 200_000_000
 _MAGIC, _GZIP_MAGIC = b"QISKIT", b"\x1f\x8b"
 
 
@@ -66,14 +66,14 @@ def _read(source: str | os.PathLike[str]) -> bytes:
     try:
         with Path(source).open("rb") as file:
             if file.peek(2).startswith(_GZIP_MAGIC):
-                data = gzip.GzipFile(fileobj=file).read(MAX_BYTES + 1)
+                data = gzip.GzipFile(fileobj=file).read(MAX_QPY_BYTES + 1)
             else:
-                data = file.read(MAX_BYTES + 1)
+                data = file.read(MAX_QPY_BYTES + 1)
     except (OSError, EOFError, zlib.error) as error:
         cause = getattr(error, "strerror", None) or error
         raise UsageError(
             f"Cannot read the QPY file {os.fspath(source)!r}: {cause}. Give the path of a whole file."
         ) from None
-    if len(data) > MAX_BYTES:
-        raise LimitError(f"{source} is over the limit of {MAX_BYTES:,} bytes. Test a smaller part.")
+    if len(data) > MAX_QPY_BYTES:
+        raise LimitError(f"{source} is over the limit of {MAX_QPY_BYTES:,} bytes. Test a smaller part.")
     return data

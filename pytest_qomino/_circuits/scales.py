@@ -24,11 +24,11 @@ from pytest_qomino._circuits.lowering import lower
 from pytest_qomino._circuits.misbinding import is_misbound
 from pytest_qomino._circuits.wiring import gates_only
 from pytest_qomino._core.errors import LimitError
+from pytest_qomino._core.limits import MAX_OWN_GATE_QUBITS
 
 _SLOWEST, _FASTEST = 0.25, 10.0  # Radians for each unit of a parameter whose scale counts as 1.
 _DECADES = range(-24, 25)
 _ORDINARY_DECADES = range(-3, 2)  # A long sum of ordinary terms begins to turn early.
-_MAX_SIMULATED_QUBITS = 10
 _OTHER_VALUE = 0.7  # For a parameter that has none, such as a loop's counter.
 
 
@@ -97,10 +97,10 @@ def _angles_within(operation: Any) -> Iterator[ParameterExpression | QuantumCirc
 
 
 def _refuse_unless_simulated(alone: QuantumCircuit, name: str, start: Mapping[Parameter, complex]) -> None:
-    if alone.num_qubits > _MAX_SIMULATED_QUBITS or gates_only(lower(alone.assign_parameters(start))) is None:
+    if alone.num_qubits > MAX_OWN_GATE_QUBITS or gates_only(lower(alone.assign_parameters(start))) is None:
         raise LimitError(
             f"The gate {alone[0].name!r} has no definition until {name!r} is bound, so only a simulation"
-            f" can tell over which values it turns. That takes gates alone, on up to {_MAX_SIMULATED_QUBITS}"
+            f" can tell over which values it turns. That takes gates alone, on up to {MAX_OWN_GATE_QUBITS}"
             f" qubits. Give the value that matters, as in parameters={{{name!r}: 0.5}}."
         )
 

@@ -16,8 +16,8 @@ from qiskit.quantum_info import Operator, Statevector
 from pytest_qomino._circuits.evolution import is_product_formula
 from pytest_qomino._circuits.operations import module_of, reading
 from pytest_qomino._circuits.private import is_inverted
+from pytest_qomino._core.limits import MAX_OWN_GATE_QUBITS
 
-MAX_COMPARED_QUBITS = 10
 _MAX_INFIDELITY = 1e-9
 _MAX_DIFFERENCE = 1e-6
 
@@ -89,12 +89,12 @@ def _of_preparation(operation: StatePreparation) -> TwoMeanings | None:
 
 
 def _of_own_gate(gate: Gate) -> TwoMeanings | None:
-    if gate.num_qubits > MAX_COMPARED_QUBITS:
+    if gate.num_qubits > MAX_OWN_GATE_QUBITS:
         return TwoMeanings(
             note=f"The gate {gate.name!r} counts as its definition. Its matrix is too large to compare.",
             refusal=(
                 f"the gate {gate.name!r}, whose matrix could differ from its definition, and has over"
-                f" {MAX_COMPARED_QUBITS} qubits, too many to tell. For the definition, decompose() it."
+                f" {MAX_OWN_GATE_QUBITS} qubits, too many to tell. For the definition, decompose() it."
             ),
         )
     if Operator(gate.definition).equiv(Operator(gate.to_matrix()), rtol=0, atol=_MAX_DIFFERENCE):

@@ -3,6 +3,7 @@
 import numpy as np
 
 from pytest_qomino._core.errors import Unfit
+from pytest_qomino._core.limits import MAX_FLOW_INPUTS
 from pytest_qomino._engines._stabilizers import CliffordsAlone, WithRotations, breaking, on_bell_pairs
 from pytest_qomino._exact.dense import column_wires
 from pytest_qomino._exact.simulator import pauli_sequence
@@ -11,7 +12,6 @@ from pytest_qomino._questions.parities import BrokenFlows, sign_of
 from pytest_qomino._questions.processes import inputs_of
 
 _FLOW_COST = 50
-_MAX_MATRIX_INPUTS = 10
 
 
 class StabilizerFlows(CliffordsAlone, Engine[BrokenFlows], answers=(BrokenFlows,)):
@@ -39,8 +39,8 @@ class FlowsByMatrices(Engine[BrokenFlows], answers=(BrokenFlows,)):
 
     def cost(self, question: BrokenFlows) -> float:
         num_inputs = len(question.process.starts)
-        if num_inputs > _MAX_MATRIX_INPUTS:
-            raise Unfit(f"matrices take at most {_MAX_MATRIX_INPUTS} qubits that do not start in 0")
+        if num_inputs > MAX_FLOW_INPUTS:
+            raise Unfit(f"matrices take at most {MAX_FLOW_INPUTS} qubits that do not start in 0")
         return question.process.cost(num_inputs) + len(question.flows) * (500 + 0.001 * 8**num_inputs)
 
     def answer(self, question: BrokenFlows, budget: float) -> Answer[list[float]]:

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from pytest_qomino._circuits.program import has_store
 from pytest_qomino._core.errors import OverBudget, Unfit
-from pytest_qomino._core.limits import NARROW_WIRES
+from pytest_qomino._core.limits import MAX_WIDE_CONES, NARROW_WIRES
 from pytest_qomino._core.progress import progress
 from pytest_qomino._exact.cones import AXES, Cones, items_of, narrowed
 from pytest_qomino._exact.dense import gate_cost
@@ -20,7 +20,6 @@ Asked = TypeVar("Asked", bound=AboutTheEnd[Any])
 
 _GATE_COST, _TERM_COST = 30, 600  # Of finding cones. Simulating them may cost less, or far more.
 _PATIENCE = 10  # The next engine's cost is mostly a hope, and what holds the whole holds a cone too.
-_MAX_WIDE_CONES = 1000
 
 
 class LightCone(Engine[AboutTheEnd[Any]], answers=(AboutTheEnd,)):
@@ -56,8 +55,8 @@ class LightConeOfEachTerm(Engine[Means], answers=(Means,)):
             cost += (1 + part.num_gates) * gate_cost(len(part.wires))
             if cost > _PATIENCE * budget or (cost > cost_of_the_whole and cost > budget):
                 raise OverBudget
-            if len(part.wires) > NARROW_WIRES and len(question.strings) > _MAX_WIDE_CONES:
-                raise Unfit(f"its light cones are wide, and there are over {_MAX_WIDE_CONES:,}")
+            if len(part.wires) > NARROW_WIRES and len(question.strings) > MAX_WIDE_CONES:
+                raise Unfit(f"its light cones are wide, and there are over {MAX_WIDE_CONES:,}")
             parts.append(part)
         answers: list[Answer[list[float]]] = []
         for part in parts:

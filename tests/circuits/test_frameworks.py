@@ -10,7 +10,6 @@ from qiskit.quantum_info import Operator, Statevector
 from scipy.sparse import csr_matrix
 
 from pytest_qomino import Distribution, Equivalent, Resources, Unitary, UsageError, check
-from pytest_qomino._circuits.frameworks import shared
 from tests.circuits import sdks
 
 pytestmark = pytest.mark.filterwarnings("ignore:OpenQASM .* does not support global phase")
@@ -242,7 +241,8 @@ def test_a_state_preparation_is_pennylanes_own_gates_at_the_start_too(qml):
 
 
 def test_the_parts_of_built_in_gates_that_can_be_wide_are_their_matrices(cirq, qml, tk, monkeypatch):
-    monkeypatch.setattr(shared, "MAX_MATRIX_QUBITS", 2)  # So the parts are believed.
+    for module in ("shared", "from_cirq"):  # So the parts are believed.
+        monkeypatch.setattr(f"pytest_qomino._circuits.frameworks.{module}.MAX_CONVERTED_MATRIX_QUBITS", 2)
     q, wires, angles = cirq.LineQubit.range(3), range(3), np.linspace(0.3, 4, 8)
     of_cirq = [
         cirq.qft(*q),

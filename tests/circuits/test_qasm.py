@@ -191,7 +191,7 @@ def test_a_circle_of_includes_is_refused(tmp_path):
 
 
 def test_the_limit_of_size_counts_includes(tmp_path, monkeypatch):
-    monkeypatch.setattr(qasm, "MAX_FILE_BYTES", 500)
+    monkeypatch.setattr(qasm, "MAX_QASM_BYTES", 500)
     saved(tmp_path / "a.inc", "x q[0];" * 40)
     with pytest.raises(UsageError, match=r"With its includes, .* limit of 500"):
         check(saved(tmp_path / "a.qasm", program(2, 'include "a.inc";' * 2)), "000")

@@ -93,6 +93,6 @@ def test_an_array_of_objects_is_not_unpickled(monkeypatch):
 
 
 def test_the_limit_counts_what_is_unpacked(tmp_path, monkeypatch):
-    monkeypatch.setattr(reader, "MAX_BYTES", 1000)
+    monkeypatch.setattr(reader, "MAX_QPY_BYTES", 1000)
     with pytest.raises(UsageError, match="limit of 1,000"):
         check(saved(tmp_path / "a.qpy.gz", gzip.compress(b"QISKIT" + bytes(2000))), "0")

@@ -19,6 +19,7 @@ from pytest_qomino._circuits.frameworks.shared import refusal, standard
 from pytest_qomino._circuits.made_gates import DefinedLate
 from pytest_qomino._circuits.qubit_names import record_key
 from pytest_qomino._circuits.size import refuse_past_limit, refuse_too_wide
+from pytest_qomino._core.limits import MAX_CONVERTED_MATRIX_QUBITS
 
 # Qiskit's gate for some exponents; and its rotation for any, with the phase that it lacks, in half turns.
 _POWERS: dict[Any, tuple[dict[float, str], str | None, float]] = {
@@ -170,7 +171,7 @@ class _Conversion:
         if (body := parts()) is None:
             cause = "which Qomino cannot convert while it has symbols"
             raise refusal(self._role, operation, cause, "Give them values with cirq.resolve_parameters().")
-        if self._agrees(operation, body) if width <= shared.MAX_MATRIX_QUBITS else is_built_in:
+        if self._agrees(operation, body) if width <= MAX_CONVERTED_MATRIX_QUBITS else is_built_in:
             return shared.as_gate(kind.__name__, body)
         return self._converted_once_bound(kind.__name__, operation, body)
 

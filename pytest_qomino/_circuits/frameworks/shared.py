@@ -18,9 +18,8 @@ from pytest_qomino._circuits.made_gates import annotated, defined
 from pytest_qomino._circuits.qubit_names import QUBIT_NAMES
 from pytest_qomino._circuits.size import refuse_too_wide
 from pytest_qomino._core.errors import LimitError, UsageError, is_whole
+from pytest_qomino._core.limits import MAX_CONDITION_BITS, MAX_CONVERTED_MATRIX_QUBITS
 
-MAX_MATRIX_QUBITS = 10
-MAX_CONDITION_BITS = 8
 _FUNCTIONS = {name: name for name in ("sin", "cos", "tan", "exp", "log")} | {"Abs": "abs"}
 _FUNCTIONS |= {f"a{name}": f"arc{name}" for name in ("sin", "cos", "tan")}
 
@@ -91,14 +90,15 @@ def other_gate(
     if matrix is not None and not width:
         return standard("global_phase", float(np.angle(np.ravel(matrix())[0])))
     body = None if matrix is not None and width == 1 else parts()
-    if matrix is None or (body is not None and width > MAX_MATRIX_QUBITS and is_built_in):
+    if matrix is None or (body is not None and width > MAX_CONVERTED_MATRIX_QUBITS and is_built_in):
         return None if body is None else as_gate(name, body)
-    if width > MAX_MATRIX_QUBITS:
+    if width > MAX_CONVERTED_MATRIX_QUBITS:
         cause = (
             "is known only by its matrix" if body is None else "has a matrix that may differ from its gates"
         )
         raise LimitError(
-            f"The gate {name!r} {cause}, on {width} qubits; the limit for a matrix is {MAX_MATRIX_QUBITS}."
+            f"The gate {name!r} {cause}, on {width} qubits; the limit for a matrix is"
+            f" {MAX_CONVERTED_MATRIX_QUBITS}."
             " Give its gates instead."
         )
     wanted = Operator(np.asarray(matrix(), dtype=complex)).reverse_qargs().data

@@ -30,12 +30,12 @@ from pytest_qomino._circuits.qasm3.values import (
 )
 from pytest_qomino._circuits.size import refuse_past_limit, refuse_too_wide
 from pytest_qomino._core.errors import LimitError
+from pytest_qomino._core.limits import MAX_BIT_READS
 
 MAX_SIZE = 1_000_000
 # An operator may repeat its operand, as a % b does in a - a / b * b. So a live value that reads bits or
 # variables more often than this is stored first. Where nothing can be stored, the second limit holds.
 _MAX_READS_UNSTORED = 4
-_MAX_READS = 2000
 CONSTANTS = {"pi": math.pi, "π": math.pi, "tau": math.tau, "τ": math.tau, "euler": math.e}
 CONSTANTS["\N{SCRIPT SMALL E}"] = CONSTANTS["\N{EULER CONSTANT}"] = math.e
 _KINDS = {
@@ -260,10 +260,10 @@ class Evaluator(ABC):
         num_reads = sum(1 for _ in expr.iter_vars(value.value))
         if num_reads > _MAX_READS_UNSTORED and self._may_store:
             return replace(value, value=self.memory.new_var("operand", value.type, value))
-        if num_reads > _MAX_READS:
+        if num_reads > MAX_BIT_READS:
             raise LimitError(
-                f"The expression in line {self.memory.line} reads its bits over {_MAX_READS:,} times. Put a"
-                " part of it in a variable."
+                f"The expression in line {self.memory.line} reads its bits over {MAX_BIT_READS:,} times."
+                " Put a part of it in a variable."
             )
         return value
 

@@ -18,9 +18,9 @@ from qiskit.circuit.classical import expr, types
 
 from pytest_qomino._circuits.qasm3.refusals import Ambiguous, Invalid, Lacking
 from pytest_qomino._core.errors import LimitError
+from pytest_qomino._core.limits import MAX_NUMBER_BITS
 
 MACHINE_WIDTH = 64
-MAX_BITS = 2**16
 FINE_ANGLE_WIDTH = 32  # From here on, a step of an angle is too small for a check to see.
 _NARROW_FLOATS: dict[int, type[np.floating[Any]]] = {16: np.float16, 32: np.float32}
 
@@ -124,8 +124,8 @@ def is_integer(value: Any) -> bool:
 
 
 def refuse_huge(num_bits: int) -> None:
-    if num_bits > MAX_BITS:
-        raise LimitError(f"The program works out a number of over {MAX_BITS:,} bits. Keep it smaller.")
+    if num_bits > MAX_NUMBER_BITS:
+        raise LimitError(f"The program works out a number of over {MAX_NUMBER_BITS:,} bits. Keep it smaller.")
 
 
 def settled(value: Any) -> Any:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pytest_qomino._core.errors import LimitError
+from pytest_qomino._core.limits import MAX_NOISY_ROUNDS
 from pytest_qomino._devices.sampling.batch import Shots, States
 from pytest_qomino._devices.sampling.fused import Fused, hazard_of, times
 from pytest_qomino._devices.sampling.operations import (
@@ -19,7 +20,6 @@ from pytest_qomino._devices.sampling.operations import (
 from pytest_qomino._devices.sampling.ordering import RELEASES, STEP_QUBITS, End, Graph, in_groups
 
 Live = tuple[int, ...]
-MAX_ROUNDS = 10_000
 _USUAL_ROUNDS = 10
 _IDENTITY = np.eye(2)
 
@@ -169,7 +169,7 @@ class Fork(Step):
     def run(self, batch: States, shots: Shots) -> None:
         super().run(batch, shots)
         rest, done = batch, []
-        for _ in range(MAX_ROUNDS):
+        for _ in range(MAX_NOISY_ROUNDS):
             is_true = self._branch.value(shots.clbits[:, rest.ids])
             left, rest = rest.part(~is_true), rest.part(is_true)
             for part, steps in zip((left, rest), self._bodies, strict=True):
@@ -179,8 +179,8 @@ class Fork(Step):
             if not (self._branch.is_loop and len(rest.ids)):
                 return batch.absorb([*done, rest])
         raise LimitError(
-            f"Under noise, a while loop had not ended after {MAX_ROUNDS:,} rounds. Give it a condition that "
-            "an error cannot keep true for ever, or check the circuit without a backend."
+            f"Under noise, a while loop had not ended after {MAX_NOISY_ROUNDS:,} rounds. Give it a"
+            " condition that an error cannot keep true for ever, or check the circuit without a backend."
         )
 
 

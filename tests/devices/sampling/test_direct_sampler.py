@@ -114,7 +114,7 @@ def test_a_while_loop_gives_aers_counts_or_is_stopped(monkeypatch):
         circuit.measure(0, 0)
     request = Request(compiled_for(device, circuit, (0, 1), keeps_clbits=True), (Z_BASIS,) * 2, 2000)
     assert agreement(directly(device, [request])[0], device.sample(None, [request], 1)[0]) > 1e-4
-    monkeypatch.setattr("pytest_qomino._devices.sampling.steps.MAX_ROUNDS", 3)
+    monkeypatch.setattr("pytest_qomino._devices.sampling.steps.MAX_NOISY_ROUNDS", 3)
     with pytest.raises(UsageError, match="had not ended after 3 rounds"):
         directly(device, [request])
 

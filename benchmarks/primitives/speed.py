@@ -37,7 +37,6 @@ FAKES = {"fake_manila": FakeManilaV2, "fake_fez": FakeFez}
 WIDTHS = {"ideal": (2, 6, 10, 15, 20), "fake_manila": (2, 5), "fake_fez": (2, 6, 10, 15, 20)}
 PEERS = {"ideal": ("Qiskit",), "fake_manila": ("Aer",), "fake_fez": ("Aer", "runtime")}
 EXACT = "Estimator, exact"
-_stopped: set[tuple[str, str, str]] = set()  # Such a peer is not given a wider circuit.
 
 
 @functools.cache
@@ -108,11 +107,11 @@ def peers_process() -> ProcessPoolExecutor:
     return ProcessPoolExecutor(1, mp_context=multiprocessing.get_context("spawn"))
 
 
-def measure(device: str, kind: str, width: int) -> Row:
+def measure(device: str, kind: str, width: int, has_peers: bool = True) -> Row:
     first, later = timed(call_of("ours", device, kind, width))
     row: Row = {"first": first, "ours": later}
     for peer in PEERS[device]:
-        if (peer, device, kind) in _stopped:
+        if not has_peers:
             row[peer] = "not run"
             continue
         try:
@@ -120,7 +119,6 @@ def measure(device: str, kind: str, width: int) -> Row:
         except BrokenProcessPool:
             row[peer] = "stopped"
             peers_process.cache_clear()
-            _stopped.add((peer, device, kind))
         except Exception as error:
             row[peer] = f"fails: {str(error)[:90]}"
     return row
@@ -138,6 +136,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--devices", nargs="+", default=list(WIDTHS), choices=list(WIDTHS))
     parser.add_argument("--max-width", type=int, default=20)
+    parser.add_argument("--max-noisy-peer-width", type=int, default=10, help="Past this, time only ours.")
     flags = parser.parse_args()
     tasks = [
         {"device": device, "kind": kind, "width": width}
@@ -146,6 +145,9 @@ def main() -> None:
         for width in WIDTHS[device]
         if width <= flags.max_width and (kind != EXACT or device == "ideal")
     ]
+    for task in tasks:
+        if task["device"] != "ideal" and task["width"] > flags.max_noisy_peer_width:
+            task["has_peers"] = False
     print("| device | primitive | qubits | our first call | our later calls | peers |")
     for row in run_tasks(measure, tasks, RESULTS / "primitives-speed.jsonl"):
         ours = f"{row['first'] * 1000:,.1f} ms | {row['ours'] * 1000:,.1f} ms"

@@ -185,8 +185,8 @@ def _parsed(kind: str, given: Mapping[str, Any]) -> dict[str, Any]:
             f"backend={shown(given['backend'])} names several devices, and a {kind} runs on one. Put the"
             " list in @pytest.mark.noisy(...) or --qomino-backend, or make one for each."
         )
-    if local.runs_as(backend := values.get("backend"), *local.loaded(local.OWN)):
-        del values["backend"]
+    if local.runs_as(values.get("backend"), *local.loaded(local.OWN)):
+        backend = values.pop("backend")
         inner = {name: value for name, value in backend._connection._given.items() if name != "seed"}
         values = inner | values
     return values

@@ -101,14 +101,16 @@ def part_from(counts: Counts, group: Group, sums: Sums) -> Part:
     observables, coefficients = sums.share_of(group)
     supports = np.array([[wire in sums.strings[i] for i in group.strings] for wire in group.axes], np.float32)
     bits, repeats = rows_of(list(counts), len(group.axes)), np.fromiter(counts.values(), float, len(counts))
-    totals, squares, first = np.zeros(len(observables)), np.zeros(len(observables)), None
+
+    def values_in(rows: np.ndarray) -> np.ndarray:
+        parities = (rows @ supports).astype(np.int32) & 1
+        return (1.0 - 2.0 * parities) @ coefficients.T
+
+    first = values_in(bits[0])  # The others count from it, or rounding would swamp a small variance.
+    totals, squares = np.zeros(len(observables)), np.zeros(len(observables))
     size = max(1, _ENTRIES_AT_A_TIME // max(coefficients.shape))
     for start in range(0, len(bits), size):
-        parities = (bits[start : start + size] @ supports).astype(np.int32) & 1
-        values = (1.0 - 2.0 * parities) @ coefficients.T
-        if first is None:
-            first = values[0].copy()
-        values -= first  # Or rounding would swamp a small variance.
+        values = values_in(bits[start : start + size]) - first
         totals += repeats[start : start + size] @ values
         squares += repeats[start : start + size] @ values**2
     shots = counts.total()

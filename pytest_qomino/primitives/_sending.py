@@ -11,12 +11,12 @@ import numpy as np
 from qiskit.quantum_info import SparsePauliOp
 
 from pytest_qomino._core.errors import LimitError, UsageError
-from pytest_qomino._core.limits import NARROW_WIRES
+from pytest_qomino._core.limits import MAX_SECONDS, NARROW_WIRES
 from pytest_qomino._core.progress import progress
 from pytest_qomino._core.scope import Scope, Spending
 from pytest_qomino._core.settings import MAX_SHOTS, Settings
 from pytest_qomino._devices.cones import RoutedCones
-from pytest_qomino._devices.device import MAX_SECONDS, Device, TooLarge, derived_seed
+from pytest_qomino._devices.device import Device, TooLarge, derived_seed
 from pytest_qomino._devices.estimators import EstimatorDevice
 from pytest_qomino._devices.experiment import AXES, Compiled, Counts, Request, table_of
 from pytest_qomino._devices.providers.estimates import Estimate

@@ -64,7 +64,11 @@ class Dense(Simulator):
         wires = sorted({wire for state in states for wire in state.wires})
         if len(states) ** 2 << len(wires) > _MAX_MERGING_WORK and len(states) < 2 ** len(wires):
             return states
-        vectors = np.array([state.rows(wires)[:, 0] for state in states])
+        columns = [state.rows(wires)[:, 0] for state in states]
+        if len(wires) > NARROW_WIRES and _are_independent(columns):
+            return states
+        vectors = np.array(columns)
+        del columns
         _, values, directions = np.linalg.svd(vectors, full_matrices=False)
         kept = (values[:, None] * directions)[values**2 > NEGLIGIBLE]
         if len(kept) == len(states):
@@ -204,6 +208,12 @@ def pure_state(table: np.ndarray) -> np.ndarray | None:
 def _refuse_past_limit(num_wires: int) -> None:
     if num_wires > MAX_STATEVECTOR_WIRES:
         raise Unfit(f"a statevector holds at most {MAX_STATEVECTOR_WIRES} qubits")
+
+
+def _are_independent(vectors: list[np.ndarray]) -> bool:
+    """Tell so from their overlaps, if it is plain. Their singular values would take several copies."""
+    values = np.linalg.eigvalsh([[np.vdot(first, second) for second in vectors] for first in vectors])
+    return bool(values[0] > max(NEGLIGIBLE, 1e-9 * values[-1]))
 
 
 def _product(gates: list[Gate], wires: Sequence[int]) -> Gate:

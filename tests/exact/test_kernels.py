@@ -89,6 +89,12 @@ def test_the_mean_of_every_string_with_a_wire_that_no_gate_touches(width, is_den
     assert means == pytest.approx([twin.expectation_value(Pauli(label)).real / 4 for label in labels])
 
 
+def test_wide_branches_are_merged_only_if_they_depend_on_each_other():
+    first, second = np.random.default_rng(0).normal(size=(2, 2**15)) / 2**8 + 0j
+    for vectors, count in [([first, second], 2), ([first, second, first - 1j * second], 2), ([first] * 2, 1)]:
+        assert len(Dense.fewest([Dense.from_vector(vector, range(15)) for vector in vectors])) == count
+
+
 def test_letters_are_those_of_qiskits_sparse_list():
     observable = SparsePauliOp(random_pauli_list(3, 100, seed=0)) + SparsePauliOp("III")
     twin = [list(zip(places, letters, strict=True)) for letters, places, _ in observable.to_sparse_list()]

@@ -92,6 +92,8 @@ def run(count, seed=0):
         lines = [int(one.place[1:]) for one in verdict.suspects[:3] if one.place]
         seconds.append(time.process_time() - start)
         is_found = not right_lines(source, slip).isdisjoint(lines)
+        if not is_found:
+            print(f"{name}, line {slip.line}: {slip.text} (named: {lines})", flush=True)
         tally.update({"caught": 1, "in the first three": is_found, "its very line": slip.line in lines})
         tally.update({f"{name}: caught": 1, f"{name}: in the first three": is_found})
     for what, number in sorted(tally.items()):

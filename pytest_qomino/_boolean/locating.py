@@ -93,10 +93,10 @@ class Locator:
         flips = [flip for move in moves_of(self._sequence) if (flip := _as_flip(move))]
         if len(flips) != len(self._sequence.gates) or not (base := self._wrong_bits(flips)):
             return [0.0] * len(lines)
-        gains = []
+        gains, width = [], max(map(len, self._task.specification.fields))
         for line in lines:
             least = base
-            for changes in _changes(flips, line, max(self._task.checked) + 1):
+            for changes in _changes(flips, line, max(self._task.checked) + 1, width):
                 if least == 0 or self._steps_left < 0:
                     break
                 changed = list(flips)
@@ -132,10 +132,13 @@ def _flip(wires: Sequence[int]) -> Flip:
     return first, second, target
 
 
-def _changes(flips: Sequence[Flip], line: Sequence[int], num_wires: int) -> Iterator[list[list[Flip]]]:
+def _changes(
+    flips: Sequence[Flip], line: Sequence[int], num_wires: int, width: int
+) -> Iterator[list[list[Flip]]]:
     """Yield what could stand for each of a line's gates: with other operands, or beside a gate that was lost.
 
-    Operands are taken from the gates around each one, so they move along with a loop.
+    Operands are taken from the gates around each one, so they move along with a loop; or from a register
+    of this `width` on either side.
     """
     own = [flips[number] for number in line]
     operands = [column for column in zip(*own, strict=True) if _ONE not in column]
@@ -158,7 +161,7 @@ def _changes(flips: Sequence[Flip], line: Sequence[int], num_wires: int) -> Iter
     yield from map(gates, itertools.islice(itertools.permutations(operands), 1, None))
     near = around(sorted(range(-_REACH, _REACH + 1), key=abs))
     for place, column in enumerate(operands):
-        shifted = [tuple(wire + step for wire in column) for step in (1, -1)]
+        shifted = [tuple(wire + step for wire in column) for step in (1, -1, width, -width)]
         other_rounds = (column[1:] + column[-1:], column[:1] + column[:-1])
         for other in dict.fromkeys([*near, *shifted, *other_rounds]):
             if other != column:

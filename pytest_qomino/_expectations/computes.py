@@ -172,6 +172,8 @@ class ComputesAssertion(Assertion, kind=Computes):
         """Test each input in superposition with a simpler one. The pairs form a tree that joins all."""
         specification = self._specification
         inputs, is_all = sample(self._task, _INPUTS_FOR_A_DEVICE)
+        if not inputs:
+            raise specification.refuse_empty()
         simplest = min(inputs, key=specification.sort_key)
 
         def mirror(index: int) -> Mirror:

@@ -274,3 +274,10 @@ def test_a_wide_failure_has_its_line_and_its_counterexample_in_the_report(pytest
     result.stdout.fnmatch_lines(["*Repair: test_adder.py:14: *"])
     (record,) = json.loads((pytester.path / "report.json").read_text())["checks"]
     assert record["counterexample"] == {"a": 0, "b": 1}
+
+
+def test_a_wrong_row_of_wide_toffolis_is_explained_from_the_basis_state_at_the_end():
+    verdict = check(
+        circuits.multiplier(8), TruthTable({7 | 9 << 8: 62}, inputs=range(16), outputs=range(16, 32))
+    )
+    assert f"expected 62 ({62:016b}), got 63 ({63:016b})." in verdict.diagnosis[0]

@@ -3,6 +3,6 @@
 They import it only when asked, since every check loads this folder.
 """
 
-from pytest_qomino._engines.boolean import flags, processes, proofs, rows, simulated, testing
+from pytest_qomino._engines.boolean import flags, one_input, processes, proofs, rows, simulated, testing
 
-__all__ = ["flags", "processes", "proofs", "rows", "simulated", "testing"]
+__all__ = ["flags", "one_input", "processes", "proofs", "rows", "simulated", "testing"]

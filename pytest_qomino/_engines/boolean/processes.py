@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from isingcore.internal.packages import advice_for
 from pytest_qomino._core.errors import Unfit
 from pytest_qomino._core.message import bitstring
+from pytest_qomino._exact.steps import as_one_sequence
 from pytest_qomino._questions.agreement import Agreement, Witness
 from pytest_qomino._questions.contract import Answer, Engine
 from pytest_qomino._questions.functions import ComputesFunction
@@ -66,7 +67,7 @@ def _differing(fault: "Fault", question: SameProcess) -> Agreement:
 
     label, undone = bitstring(fault.point.bits, question.num_inputs), question.undone
     assert undone is not None
-    is_certain = not fault.point.ones and not any(hasattr(step, "operation") for step in undone.steps)
+    is_certain = not fault.point.ones and as_one_sequence(undone.steps) is not None
     if isinstance(fault, WrongOutput):
         if any(bit != fault.expected[wire] and wire not in undone.ends for wire, bit in fault.got.items()):
             raise Unfit  # A wire that is discarded need not end in 0.

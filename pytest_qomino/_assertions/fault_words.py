@@ -17,7 +17,8 @@ def fault_text(fault: Fault, task: Task, program: Program) -> str:
     specification = task.specification
     start = specification.words(fault.point.bits)
     if fault.point.ones:
-        measurements = [_event_text(position, task, program) for position in sorted(fault.point.ones)]
+        positions = sorted(fault.point.ones)  # type: ignore[type-var]
+        measurements = [_event_text(position, task, program) for position in positions]
         start += f", with 1 from {listed(measurements)}"
     if isinstance(fault, WrongOutput):
         return f"{start}: {'; '.join(_wrong_parts(fault, task))}."
@@ -74,8 +75,8 @@ def _wrong_parts(fault: WrongOutput, task: Task) -> Iterator[str]:
                 yield f"{name} is {got}, expected {expected}"
     checked = task.checked
     if wires := dirty_wires(fault, task):
-        qubits = [wire if (qubit := checked[wire]) is None else qubit for wire in wires]
-        yield f"dirty ancilla, not back in 0: {qubits_text(qubits)}"
+        ancillas = [wire if (qubit := checked[wire]) is None else qubit for wire in wires]
+        yield f"dirty ancilla, not back in 0: {qubits_text(ancillas)}"
     ends = {qubit: task.ends[qubit] for qubit in specification.dirty if task.ends[qubit] in fault.got}
     if borrowed := [qubit for qubit, wire in ends.items() if fault.got[wire] != fault.expected[wire]]:
         yield f"dirty ancilla, not restored: {qubits_text(borrowed)}"

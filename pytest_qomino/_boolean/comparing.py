@@ -248,7 +248,8 @@ class _Chances:
 
     def of(self, wanted: Mapping[int, int], got: Mapping[int, int], point: Point) -> tuple[float, set[int]]:
         """Return the chance of the wanted bits at a point, and the wires that may be either 0 or 1."""
-        chance, unsure, classical = 1.0, set(), dict(wanted)
+        chance, classical = 1.0, dict(wanted)
+        unsure: set[int] = set()
         for cluster in self._clusters:
             if wires := [wire for wire in cluster.wires if wire in wanted]:
                 case = self._algebra.values(cluster.conditions, point).bit_length() - 1

@@ -137,7 +137,7 @@ class Specification:
     def radians(self, bits: int) -> float:
         """Return the phase on an input."""
         radians = 0.0 if self.phase is None else value_of(self._called(self.phase, "phase", bits))
-        if not isinstance(radians, numbers.Real | np.bool_) or not abs(radians) <= _LARGEST_PHASE:
+        if not isinstance(radians, numbers.Real | np.bool_) or not abs(radians) <= _LARGEST_PHASE:  # type: ignore[operator]
             raise UsageError(
                 f"phase returns {shown(radians)} on {self.words(bits)}. Return radians, as a real number"
                 f" below {_LARGEST_PHASE:.0e}: take the remainder in integers first."

@@ -24,9 +24,9 @@ from pytest_qomino._boolean.circuits.transitions import (
 from pytest_qomino._boolean.functions.algebra import Algebra, Function
 from pytest_qomino._boolean.functions.angles import BITS, TICK, TURN, Angle, radians_of, ticks_of
 from pytest_qomino._boolean.functions.words import Arithmetic
+from pytest_qomino._circuits.gates import PAULIS
 from pytest_qomino._core.errors import Unfit
 from pytest_qomino._core.limits import MAX_CLUSTER_AMPLITUDES
-from pytest_qomino._exact.steps import PAULIS
 
 _PROJECTORS = (matrix_of(np.diag([1, 0])).entries, matrix_of(np.diag([0, 1])).entries)
 _X = matrix_of(PAULIS["X"])

@@ -12,8 +12,8 @@ import numpy as np
 
 from pytest_qomino._boolean.circuits.matrices import array_of, is_round
 from pytest_qomino._boolean.functions.angles import TICK, TURN, ticks_of
+from pytest_qomino._circuits.gates import PAULIS
 from pytest_qomino._core.errors import Unfit
-from pytest_qomino._exact.steps import PAULIS
 
 MAX_COMBINATIONS = 256
 _MAX_CASES_OF_A_QUBIT = 8  # Clifford+T turns a qubit into as many. With more, it is given an angle.
@@ -173,8 +173,8 @@ def _split(table: np.ndarray, tolerance: float) -> list[tuple[tuple[int, ...], n
     for place in list(rest):
         if len(rest) == 1:
             break
-        halves = table.reshape(len(table), 2 ** rest.index(place), 2, -1).swapaxes(1, 2)
-        halves = halves.reshape(len(table), 2, -1)
+        by_bit = table.reshape(len(table), 2 ** rest.index(place), 2, -1).swapaxes(1, 2)
+        halves = by_bit.reshape(len(table), 2, -1)
         norms = np.linalg.norm(halves, axis=2)
         others = halves[rows, norms.argmax(axis=1)] / norms.max(axis=1, keepdims=True)
         own = np.einsum("iaj,ij->ia", halves, others.conj())

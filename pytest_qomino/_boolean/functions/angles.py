@@ -1,6 +1,7 @@
 """An angle that depends on the input. It is held in whole ticks, so that sums are exact."""
 
 import math
+from collections.abc import Iterable
 
 from pytest_qomino._boolean.functions.algebra import Algebra, Function
 from pytest_qomino._boolean.functions.words import Word
@@ -45,7 +46,7 @@ class Angle:
             elif len(terms) > algebra.max_terms:
                 self._fold()
 
-    def add_bits(self, bits: Word) -> None:
+    def add_bits(self, bits: Iterable[Function]) -> None:
         for place, bit in enumerate(bits):
             self.add(bit, 1 << place)
 

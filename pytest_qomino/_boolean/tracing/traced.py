@@ -142,7 +142,7 @@ class TracedInt(Traced):
         return _binary(operator.xor, self, -1)
 
     def __abs__(self) -> Any:
-        return -self if self < 0 else self
+        return -self if self < 0 else self  # type: ignore[operator]
 
     def bit_length(self) -> int:
         size, length = abs(self), self.plain_value.bit_length()
@@ -276,6 +276,7 @@ def _on_reals(operation: Callable[[Any, Any], Any], left: Any, right: Any, path:
     elif type(left) is type(right):
         return None
     else:
+        whole: Any  # A `TracedInt`, whose operators mypy cannot see.
         real, whole = (a, right) if type(right) is TracedInt else (b, left)
         terms = ((real.constant, whole), *((factor, number * whole) for factor, number in real.terms))
         error = real.rounding * 2 ** (len(whole.word) - 1)

@@ -20,7 +20,8 @@ _MAX_OBJECTS = 2000
 
 def objection_to(function: object) -> str | None:
     """Return why a function is not safe to trace, by its code and that of the functions that it names."""
-    waiting, seen = [function], set()
+    waiting = [function]
+    seen: set[int] = set()
     while waiting and len(seen) < _MAX_OBJECTS:
         one = waiting.pop()
         if any(one is telling for telling in _TELLING):

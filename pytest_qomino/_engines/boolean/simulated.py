@@ -75,7 +75,7 @@ class SingleInputs(Engine[ComputesFunction], answers=(ComputesFunction,)):
         old = sorted(touched_wires(task.steps).union(task.starts))
         new = {old[place]: wire for wire, place in enumerate(by_dependence(task.steps, old))}
         steps = [
-            step._replace(wires=tuple(map(new.get, step.wires)))
+            step._replace(wires=tuple(new[wire] for wire in step.wires))
             if isinstance(step, Event)
             else step.moved(new)
             for step in task.steps

@@ -3,8 +3,9 @@
 from typing import Any
 
 from qiskit import QuantumCircuit
-from qiskit.circuit import CircuitInstruction
+from qiskit.circuit import CircuitInstruction, ParameterExpression
 from qiskit.circuit.library import StatePreparation
+from qiskit.circuit.parameterexpression import op_code_to_method
 from qiskit.transpiler import Layout, TranspileLayout
 
 APPEND_METHOD = QuantumCircuit._append.__name__
@@ -37,6 +38,14 @@ def mark_as_physical(circuit: QuantumCircuit) -> None:
     """Give `circuit` that stub, as Qiskit's own importer does, to say that its qubits are a device's."""
     index_of = {qubit: index for index, qubit in enumerate(circuit.qubits)}
     circuit._layout = TranspileLayout(Layout(index_of), index_of)
+
+
+def operations_of(expression: ParameterExpression) -> list[tuple[str, list[Any]]]:
+    """Return an expression as QPY stores it: each step's method, and what goes on the stack before it."""
+    return [
+        (op_code_to_method(step.op), [operand for operand in (step.lhs, step.rhs) if operand is not None])
+        for step in expression._qpy_replay
+    ]
 
 
 def is_inverted(preparation: StatePreparation) -> bool:

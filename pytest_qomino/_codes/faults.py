@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+from pytest_qomino._circuits.program import IDLING
 from pytest_qomino._codes.regions import Regions, members
 from pytest_qomino._core.errors import Unfit
 from pytest_qomino._core.limits import MAX_FAULT_QUBITS
@@ -149,6 +150,12 @@ class FaultModel:
         return neighbours
 
 
+def _holds_a_wide_gate(step: Gate | Event) -> bool:
+    """The gates under a condition may amount to Paulis, and still spread a fault from one qubit to others."""
+    blocks = getattr(step.operation, "blocks", ()) if isinstance(step, Event) else ()
+    return any(len(one.qubits) > 1 and one.name not in IDLING for block in blocks for one in block.data)
+
+
 def _sites_back_through(location: Location, regions: Regions) -> Iterator[_Site]:
     path, wires, steps = location
 
@@ -160,6 +167,8 @@ def _sites_back_through(location: Location, regions: Regions) -> Iterator[_Site]
     names = {step.operation.name for step in steps if isinstance(step, Event)}
     if names <= {"measure", "reset"}:
         yield site("after", wires)
+    elif any(map(_holds_a_wide_gate, steps)):
+        raise NoFaultModel(path, "does more than Pauli gates on a parity of clbits")
     else:  # Each Pauli gate under a condition is an instruction of its own.
         yield from (site("after", [wire]) for wire in wires)
     for step in reversed(steps):

@@ -12,7 +12,9 @@ from pytest_qomino._core.limits import MAX_CARRIED_TERMS, MAX_CARRYING_WORK, MAX
 from pytest_qomino._exact.steps import touched_wires
 from pytest_qomino._hamiltonians.carrying import Carried, Transfer, fused_transfers
 from pytest_qomino._hamiltonians.conservation import Bounds, commutator_bounds, working_zeros
-from pytest_qomino._hamiltonians.eigenstates import heaviest_axes, label_of, mean_of
+from pytest_qomino._hamiltonians.eigenstates import common_axes, heaviest_axes, label_of, mean_of
+from pytest_qomino._hamiltonians.excitations import least_change
+from pytest_qomino._hamiltonians.letters import least_commutator
 from pytest_qomino._hamiltonians.sums import letters_of, moved, one_norm, operator_of, wires_of
 from pytest_qomino._questions.contract import Answer, Engine
 from pytest_qomino._questions.hamiltonians import Broken, Commutes, Conserved
@@ -24,7 +26,8 @@ from pytest_qomino._states.reading import state_of_label
 from pytest_qomino._states.state import Placed
 
 _GATE_COST, _TERM_COST = 20, 0.05  # The second is for each gate.
-_START_OF_MEANS, _PATIENCE = 200_000, 5  # By then a right circuit has passed.
+_START_OF_SEARCHES, _PATIENCE = 200_000, 5  # By then a right circuit has passed.
+_SEARCH_WORK = MAX_CARRYING_WORK / 2
 _ROUNDING_OF_A_MEAN = 1e-6
 _CUTOFF = 1e-6  # As a share of what is allowed.
 _ROUNDING = 2e-15  # As a share of the largest coefficient.
@@ -39,8 +42,7 @@ class PauliPropagation(Engine[Commutes], answers=(Commutes,)):
         return 100 + len(question.gates.gates) * (_GATE_COST + _TERM_COST * num_terms)
 
     def answer(self, question: Commutes, budget: float) -> Answer[Broken | None]:
-        transfers, placement = fused_transfers(question.gates.gates), question.placement
-        zeros = working_zeros(transfers, placement.zeros, placement.ends)
+        transfers, zeros = _transfers_and_zeros(question)
         unsettled = []
         for which, observable in enumerate(question.observables):
             low, high = self._bounds(question, observable, transfers, zeros, budget)
@@ -85,11 +87,45 @@ class PauliPropagation(Engine[Commutes], answers=(Commutes,)):
         return Bounds(low, high)
 
 
+class FewAmplitudes(Engine[Commutes], answers=(Commutes,)):
+    """It finds only bugs: a basis input with few particles that leaves its value."""
+
+    def cost(self, question: Commutes) -> float:
+        return _turn_of_search(question, rank=0)
+
+    def answer(self, question: Commutes, budget: float) -> Answer[Broken | None]:
+        transfers, zeros = _transfers_and_zeros(question)
+        gates, work = [transfer.gate for transfer in transfers], _SEARCH_WORK / len(question.observables)
+        for which, (terms, allowed) in enumerate(question.observables):
+            if zeros or set((common_axes([terms]) or {}).values()) != {"Z"}:
+                continue
+            if (low := least_change(gates, terms, question.placement, allowed, work)) > allowed:
+                return Answer(Broken(which, low), "few amplitudes")
+        raise Unfit
+
+
+class PauliLetters(Engine[Commutes], answers=(Commutes,)):
+    """It finds only bugs: a letter that commutes with the observable before the gates, and not after."""
+
+    def cost(self, question: Commutes) -> float:
+        return _turn_of_search(question, rank=2)
+
+    def answer(self, question: Commutes, budget: float) -> Answer[Broken | None]:
+        transfers, zeros = _transfers_and_zeros(question)
+        if zeros:
+            raise Unfit
+        work = _SEARCH_WORK / len(question.observables)
+        for which, (terms, allowed) in enumerate(question.observables):
+            if (low := least_commutator(transfers, terms, question.placement, allowed, work)) > allowed:
+                return Answer(Broken(which, low), "Pauli propagation")
+        raise Unfit
+
+
 class ChangedMean(Engine[Commutes], answers=(Commutes,)):
     """One input on which the mean changes proves a bug. A simulator may follow it where strings spread."""
 
     def cost(self, question: Commutes) -> float:
-        return _START_OF_MEANS + _PATIENCE * PauliPropagation().cost(question)
+        return _turn_of_search(question, rank=1)
 
     def answer(self, question: Commutes, budget: float) -> Answer[Broken | None]:
         starts, ends, num_inputs, _ = question.placement
@@ -104,7 +140,7 @@ class ChangedMean(Engine[Commutes], answers=(Commutes,)):
             run = Run(Placed(state_of_label(label_of(axes, bits)), starts), [question.gates])
             strings = [letters_of(pauli) for pauli in moved(terms, ends)]
             try:
-                means = ask(Means(run, strings), MAX_CARRYING_WORK / 2)
+                means = ask(Means(run, strings), _SEARCH_WORK)
             except (OverBudget, LimitError):
                 break
             change = abs(np.dot(means.value, list(terms.values())) - mean_of(terms, axes, bits))
@@ -142,6 +178,20 @@ class CommutatorMatrix(Engine[Commutes], answers=(Commutes,)):
             if norm > allowed:
                 return Answer(Broken(which, norm), "matrix")
         return Answer(None, "matrix")
+
+
+def _turn_of_search(question: Commutes, rank: int) -> float:
+    """Return the cost of a search for a bug. They all wait for the same time, and then go by `rank`."""
+    return _START_OF_SEARCHES + _PATIENCE * PauliPropagation().cost(question) + rank
+
+
+def _transfers_and_zeros(question: Commutes) -> tuple[list[Transfer], list[int]]:
+    """Return the gates, and the wires on which it matters that they start in 0."""
+    if "transfers" not in question.cache:
+        transfers, placement = fused_transfers(question.gates.gates), question.placement
+        question.cache["transfers"] = transfers
+        question.cache["zeros"] = working_zeros(transfers, placement.zeros, placement.ends)
+    return question.cache["transfers"], question.cache["zeros"]
 
 
 def _busy_places(question: Commutes) -> list[int]:

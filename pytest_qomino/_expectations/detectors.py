@@ -134,6 +134,12 @@ class DetectorsAssertion(ParityAssertion, kind=Detectors):
         for clbits, is_odd in parities:
             indices = [numbered[one] if isinstance(one, int) else program.clbits(one)[0] for one in clbits]
             self.flows.append(Flow({}, {}, without_pairs(indices), is_odd))
+        observables = self.flows[self._num_detectors :]
+        if not any(flow.clbits for flow in self.flows) or not all(flow.clbits for flow in observables):
+            raise UsageError(
+                "Detectors got a parity that names each of its clbits twice, so it could not fail. Name each"
+                " once."
+            )
         self._model: FaultModel | None = None
 
     def name(self, index: int) -> str:

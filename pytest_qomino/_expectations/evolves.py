@@ -25,8 +25,9 @@ from pytest_qomino._diagnosis.target_outputs import TargetOutputs, target_of_uni
 from pytest_qomino._exact.steps import Gate, GateSequence
 from pytest_qomino._hamiltonians.blame import gates_before, rotations_near, wrong_constants
 from pytest_qomino._hamiltonians.order import COEFFICIENT_TOLERANCE, Order, WrongTerm, wrong_angles
-from pytest_qomino._hamiltonians.parts import MAX_ORDER, parts_of
+from pytest_qomino._hamiltonians.parts import parts_of
 from pytest_qomino._hamiltonians.sums import exponential, moved, narrowed, scaled
+from pytest_qomino._hamiltonians.taylor import MAX_ORDER
 from pytest_qomino._oracles.choosing import oracle_for
 from pytest_qomino._oracles.result import Result
 from pytest_qomino._oracles.runner import Runner

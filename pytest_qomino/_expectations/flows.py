@@ -1,17 +1,19 @@
 """`Flows`."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol
 
 import stim
 
 from pytest_qomino._assertions.parities import ParityAssertion, without_pairs
+from pytest_qomino._circuits.program import has_store
 from pytest_qomino._core.arguments import QubitsLike
 from pytest_qomino._core.errors import LimitError, UsageError, shown
 from pytest_qomino._core.message import plural
 from pytest_qomino._diagnosis.clues import Clue
 from pytest_qomino._exact.clifford.notation import Flow, parse_flow
+from pytest_qomino._exact.steps import Event
 from pytest_qomino._oracles.result import Result
 from pytest_qomino._oracles.runner import Runner
 from pytest_qomino._oracles.several import LabelledResult, judge_trials
@@ -80,6 +82,7 @@ class FlowsAssertion(ParityAssertion, kind=Flows):
         clbits = self.case.described.numbered_clbits(
             [k for flow in self._given for k in flow.clbits], "A flow"
         )
+        self._refuse_two_last_clbits(clbits)
         starts, ends = ([wires[qubit] for qubit in qubits] for wires in (program.inputs, program.outputs))
         self.inputs = [program.inputs[qubit] for qubit in qubits if qubit not in self._zeros]
         self.flows = []
@@ -128,6 +131,23 @@ class FlowsAssertion(ParityAssertion, kind=Flows):
             reason = f"{result.reason} Counts cannot show that for every input."
             return replace(result, decision="fail", reason=reason, advice=Clue("sampled inputs"))
         return result
+
+    def _refuse_two_last_clbits(self, clbits: Sequence[int]) -> None:
+        """Stim's rec[-1] is the last measurement, and ours is the last clbit. They must be the same."""
+        program = self.case.program
+        negative = [number for flow in self._given for number in flow.clbits if number < 0]
+        if not negative or self.case.clbits is not None or program.is_transpiled or has_store(program.body):
+            return
+        steps = [step for location in self.locations.all for step in location.steps]
+        measured = [
+            one.clbits[0] for one in steps if isinstance(one, Event) and one.operation.name == "measure"
+        ]
+        for number in negative:
+            if -number <= len(measured) and measured[number] != clbits[number]:
+                raise UsageError(
+                    f"rec[{number}] could count back from the last clbit, or from the last measurement as in"
+                    f" Stim. For the first: rec[{clbits[number]}]. For the second: rec[{measured[number]}]."
+                )
 
     def _input_for(self, flow: Flow, runner: Runner) -> str:
         """Return the label of a random product state in which the flow starts with the value +1."""

@@ -1,9 +1,11 @@
 """Carry an observable O through gates: G O G† going forward, and G† O G going back."""
 
+import copy
 import functools
 import itertools
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Self
 
 import numpy as np
 
@@ -58,7 +60,12 @@ class Carried:
     def __init__(self, terms: PauliSum, cutoff: float, max_terms: int = MAX_CARRIED_TERMS) -> None:
         self.terms = dict(terms)
         self.dropped_norm = self.dropped_two_norm = self.work = 0.0
-        self._cutoff, self._max_terms = cutoff, max_terms
+        self.cutoff, self.max_terms = cutoff, max_terms
+
+    def copy(self) -> Self:
+        other = copy.copy(self)
+        other.terms = dict(self.terms)
+        return other
 
     def through(self, transfer: Transfer) -> set[Pauli]:
         """Carry it through one gate. Return the strings whose coefficients may have changed."""
@@ -86,12 +93,12 @@ class Carried:
 
     def thin(self, changed: Iterable[Pauli]) -> None:
         """Drop those of `changed` that are under the cutoff. Past the limit, keep the larger half of all."""
-        terms, cutoff = self.terms, self._cutoff
+        terms, cutoff = self.terms, self.cutoff
         self._drop([pauli for pauli in changed if -cutoff <= terms[pauli] <= cutoff])
-        if len(terms) > self._max_terms:  # Terms that are dropped together add up only as squares.
+        if len(terms) > self.max_terms:  # Terms that are dropped together add up only as squares.
             paulis = list(terms)
             order = np.argsort(np.abs(list(terms.values())), kind="stable")
-            self._drop([paulis[index] for index in order[: len(paulis) - self._max_terms // 2].tolist()])
+            self._drop([paulis[index] for index in order[: len(paulis) - self.max_terms // 2].tolist()])
             self.work += _CHANGE_COST * len(paulis)
 
     def _drop(self, paulis: Sequence[Pauli]) -> None:

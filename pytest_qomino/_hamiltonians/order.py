@@ -15,7 +15,7 @@ from pytest_qomino._hamiltonians.parts import parts_of
 from pytest_qomino._hamiltonians.placement import Placement
 from pytest_qomino._hamiltonians.probes import least_angle
 from pytest_qomino._hamiltonians.pushed import Generated, Pushed, split_off_constants
-from pytest_qomino._hamiltonians.series import Commutators, Expansion
+from pytest_qomino._hamiltonians.series import Commutators, Expansion, most_from_dropped_terms
 from pytest_qomino._hamiltonians.sums import (
     IDENTITY,
     NOISE,
@@ -117,6 +117,7 @@ def _higher_order(rotations: Sequence[Generated], zeros: int, wanted: int) -> Or
     commutators = Commutators(pauli for rotation in rotations for pauli in rotation.generator)
     error = max((rotation.error for rotation in rotations), default=0.0)
     tolerance = _ROUNDING + len(rotations) * sys.float_info.epsilon + wanted * error
+    blurs = most_from_dropped_terms(rotations)
     while commutators.depth < wanted - 1:
         commutators.deepen()
         with contextlib.suppress(Unfit):  # The powers so far may fail. If not, the next round raises.
@@ -128,7 +129,9 @@ def _higher_order(rotations: Sequence[Generated], zeros: int, wanted: int) -> Or
             is_wrong = np.abs(values[:, power]) > tolerance * sizes[:, power]
             wrong_rows = [row for row in np.flatnonzero(is_wrong).tolist() if paulis[row] != IDENTITY]
             if wrong_rows:
-                row = max(wrong_rows, key=lambda row: abs(values[row, power]))
+                row = max(wrong_rows, key=lambda row: abs(values[row, power]) - tolerance * sizes[row, power])
+                if abs(values[row, power]) <= tolerance * sizes[row, power] + blurs[power]:
+                    raise Unfit(f"rounding in its constant gates could be all that is left at t^{power + 1}")
                 origins = [one.origin for one in rotations if anticommuting(paulis[row], one.generator)]
                 return Order(power, [WrongTerm(paulis[row], _signed_size(values[row, power]), 0.0, origins)])
     return Order(wanted)

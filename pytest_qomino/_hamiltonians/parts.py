@@ -2,18 +2,17 @@
 
 import functools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from qiskit.circuit import CircuitInstruction, Parameter, ParameterExpression
+from qiskit.circuit import CircuitInstruction, ParameterExpression
 
 from pytest_qomino._circuits.gates import PAULIS
 from pytest_qomino._circuits.program import IDLING, Program
-from pytest_qomino._core.errors import UsageError
 from pytest_qomino._exact.steps import Gate, gate_of
+from pytest_qomino._hamiltonians.taylor import taylor_series
 
-MAX_ORDER = 4
 NO_GATES = (*IDLING, "global_phase", "measure")
 """What may stand in a program of gates alone, and does nothing to its qubits before the end."""
 
@@ -91,25 +90,3 @@ def _turn(letters: str, wires: tuple[int, ...], angle: float | ParameterExpressi
     (time,) = angle.parameters
     constant, *series = (coefficient / 2 for coefficient in taylor_series(angle, time))
     return Turn(letters, wires, constant, tuple(series))
-
-
-def taylor_series(angle: ParameterExpression, time: Parameter) -> Sequence[float]:
-    """Return the coefficients of 1, t, t^2 and so on, up to `MAX_ORDER`."""
-    coefficients = [0.0] * (MAX_ORDER + 1)
-    derivative = angle
-    try:
-        for degree in range(MAX_ORDER + 1):
-            is_constant = not isinstance(derivative, ParameterExpression) or not derivative.parameters
-            value = derivative if is_constant else derivative.bind({time: 0.0}).numeric()
-            coefficients[degree] = float(value) / math.factorial(degree)
-            if is_constant:
-                break
-            derivative = derivative.gradient(time)
-        if all(map(math.isfinite, coefficients)):
-            return coefficients
-    except (ArithmeticError, RuntimeError, TypeError, ValueError):
-        pass
-    raise UsageError(
-        f"The angle {angle} has no real power series at {time.name} = 0, so the circuit has no order there."
-        " Give Evolves a number as the time."
-    )

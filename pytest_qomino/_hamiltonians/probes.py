@@ -48,7 +48,7 @@ def least_angle(pushed: Pushed, exponent: PauliSum, placement: Placement, enough
                 break
         else:
             expected = Carried(moved({string: 1.0}, placement.starts), cutoff, max_terms)
-            if _evolve_back(expected, exponent, cutoff, max_terms, MAX_CARRYING_WORK - work - actual.work):
+            if _meet(actual, expected, exponent, MAX_CARRYING_WORK - work):
                 reached = wires_of([*_busy(pushed), *actual.terms])
                 zeros = set(placement.zeros).intersection(reached)
                 best = max(best, distance_between(actual, expected, zeros).low / 2)
@@ -64,7 +64,10 @@ def _busy(pushed: Pushed) -> set[Pauli]:
 
 
 def _likeliest(pushed: Pushed, exponent: PauliSum, placement: Placement) -> list[Pauli]:
-    """Return the letters that the Clifford moves; then those that meet the most wrong angles, or any."""
+    """Return the letters that the Clifford moves; then those that meet the most wrong angles, or any.
+
+    The first of all is the one that spreads most slowly of those that meet a wrong angle: that at an edge.
+    """
     totals: PauliSum = {}
     for rotation in pushed.rotations:
         totals[rotation.pauli] = totals.get(rotation.pauli, 0.0) + rotation.angle
@@ -76,13 +79,36 @@ def _likeliest(pushed: Pushed, exponent: PauliSum, placement: Placement) -> list
         wrong = two_norm(gaps[pauli] for pauli in anticommuting(at_start, gaps))
         return is_moved, round(wrong, 9), two_norm(totals[pauli] for pauli in anticommuting(at_start, totals))
 
-    return sorted(placement.telling_strings(), key=promise, reverse=True)[:_NUM_PROBES]
+    def speed(string: Pauli) -> float:
+        (at_start,) = moved({string: 1.0}, placement.starts)
+        return two_norm(exponent[pauli] for pauli in anticommuting(at_start, exponent))
+
+    promises = {string: promise(string) for string in placement.telling_strings()}
+    best = sorted(promises, key=promises.__getitem__, reverse=True)[:_NUM_PROBES]
+    wrong = [string for string, (is_moved, angle, _) in promises.items() if is_moved or angle]
+    return list(dict.fromkeys([min(wrong, key=speed, default=best[0]), *best]))
 
 
-def _evolve_back(
-    carried: Carried, exponent: PauliSum, cutoff: float, max_terms: int, max_work: float
-) -> bool:
-    """Carry a sum back through exp(-i `exponent`), by steps of a power series. Tell whether that finished.
+def _meet(actual: Carried, expected: Carried, exponent: PauliSum, max_work: float) -> bool:
+    """Carry `expected` back through exp(-i `exponent`) and `actual` forward, until they meet; or tell False.
+
+    The one that has lost less moves. Each then spreads for only part of the time.
+    """
+    opposite, left = scaled(exponent, -1), 1.0
+    while left > 0 and exponent:
+        if expected.dropped_two_norm <= actual.dropped_two_norm:
+            left -= _step(expected, opposite, left, max_work - actual.work)
+        else:
+            left -= _step(actual, exponent, left, max_work - expected.work)
+        if actual.work + expected.work > max_work:
+            return False
+        if actual.dropped_two_norm + expected.dropped_two_norm > HOPELESS:
+            return False
+    return True
+
+
+def _step(carried: Carried, exponent: PauliSum, longest: float, max_work: float) -> float:
+    """Carry a sum through exp(-i `exponent` s) by a power series, and return s. `max_work` cuts it short.
 
     The evolution keeps `two_norm`. So the error of a step is at most that of what each term of its series
     leaves out, the first term that is left out whole included.
@@ -90,29 +116,25 @@ def _evolve_back(
 
     def rate_of(terms: PauliSum) -> PauliSum:
         mask = bits_on(wires_of(terms))
-        near = {pauli: -coefficient for pauli, coefficient in exponent.items() if pauli & mask}
+        near = {pauli: coefficient for pauli, coefficient in exponent.items() if pauli & mask}
         rate = commutator(near, terms)
         carried.work += _LOOK_COST * (len(near) * len(terms) + len(exponent)) + _CHANGE_COST * len(rate)
         return rate
 
-    left = 1.0
-    while left > 0 and exponent:
-        carried.dropped_norm = math.inf
-        rate = rate_of(carried.terms)
-        step = min(left, _STEP / max(two_norm(rate.values()), _STEP))
-        for power in itertools.count(1):
-            term = Carried(scaled(rate, step / power), cutoff, max_terms)
-            term.thin(list(term.terms))
-            carried.dropped_two_norm += term.dropped_two_norm
-            if carried.work > max_work or carried.dropped_two_norm > HOPELESS:
-                return False
-            size = two_norm(term.terms.values())
-            if size <= max(100 * cutoff, carried.dropped_two_norm / 20):
-                carried.dropped_two_norm += size
-                break
-            for pauli, coefficient in term.terms.items():
-                carried.terms[pauli] = carried.terms.get(pauli, 0.0) + coefficient
-            rate = rate_of(term.terms)
-        carried.thin(list(carried.terms))
-        left -= step
-    return True
+    carried.dropped_norm = math.inf
+    rate = rate_of(carried.terms)
+    step = min(longest, _STEP / max(two_norm(rate.values()), _STEP))
+    for power in itertools.count(1):
+        term = Carried(scaled(rate, step / power), carried.cutoff, carried.max_terms)
+        term.thin(list(term.terms))
+        carried.dropped_two_norm += term.dropped_two_norm
+        size = two_norm(term.terms.values())
+        is_small = size <= max(100 * carried.cutoff, carried.dropped_two_norm / 20)
+        if is_small or carried.work > max_work:
+            carried.dropped_two_norm += size
+            break
+        for pauli, coefficient in term.terms.items():
+            carried.terms[pauli] = carried.terms.get(pauli, 0.0) + coefficient
+        rate = rate_of(term.terms)
+    carried.thin(list(carried.terms))
+    return step

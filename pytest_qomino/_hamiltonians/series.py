@@ -17,6 +17,7 @@ from pytest_qomino._core.progress import progress
 from pytest_qomino._hamiltonians.parts import Series
 from pytest_qomino._hamiltonians.pushed import Generated
 from pytest_qomino._hamiltonians.sums import Pauli, PauliSum, products
+from pytest_qomino._hamiltonians.taylor import MAX_ORDER
 
 
 class Expansion(NamedTuple):
@@ -113,6 +114,25 @@ class Commutators:
             result[targets, :width] += coefficient * signs[:, None] * table[sources, :width]
             result[targets, width:] += abs(coefficient) * table[sources, width:]
         return result
+
+
+def most_from_dropped_terms(rotations: Sequence[Generated]) -> np.ndarray:
+    """For each power of t, bound the norm by which the `error`s of the generators can change A(t).
+
+    Let F add up the angles, with all coefficients positive, and let E do so with each times its error. No
+    power of A(t) is larger than that of F' exp(2F), nor changes by more than that does from F to F + E.
+    """
+    angles, errors = np.zeros(MAX_ORDER + 1), np.zeros(MAX_ORDER + 1)
+    if any(rotation.error for rotation in rotations):
+        sizes = np.abs([rotation.series for rotation in rotations])
+        errors[1:] = np.array([rotation.error for rotation in rotations]) @ sizes
+        angles[1:] = sizes.sum(axis=0) + errors[1:]
+    # That change is at most the derivative of E exp(2F + 2E).
+    term, total = errors, errors
+    for degree in range(1, MAX_ORDER):
+        term = np.convolve(term, 2 * angles)[: MAX_ORDER + 1] / degree
+        total = total + term
+    return total[1:] * np.arange(1, MAX_ORDER + 1)
 
 
 @functools.lru_cache(maxsize=4096)

@@ -15,7 +15,6 @@ import numpy as np
 
 from pytest_qomino._core.errors import Unfit
 from pytest_qomino._hamiltonians.conservation import Bounds
-from pytest_qomino._hamiltonians.parts import MAX_ORDER
 from pytest_qomino._hamiltonians.placement import Placement
 from pytest_qomino._hamiltonians.pushed import Generated, Pushed, Rotation
 from pytest_qomino._hamiltonians.series import Commutators
@@ -33,6 +32,7 @@ from pytest_qomino._hamiltonians.sums import (
     two_norm,
     without_z,
 )
+from pytest_qomino._hamiltonians.taylor import MAX_ORDER
 
 _NEAR = 1e-9  # A share of a step that rounding may leave.
 _MAX_GAPS = 500

@@ -347,3 +347,29 @@ def test_the_example_in_the_docstring_runs(kind):
     failed, attempted = doctest.testmod(inspect.getmodule(kind))
     assert attempted
     assert not failed
+
+
+def test_gates_under_a_condition_that_spread_a_fault_give_no_distance():
+    circuit = QuantumCircuit(4, 4)
+    circuit.x(3)
+    circuit.measure(3, 3)
+    with circuit.if_test((circuit.clbits[3], 1)):
+        circuit.cx([0, 1, 1, 0], [1, 2, 2, 1])  # The identity, but one fault in it flips two qubits.
+    circuit.measure(range(3), range(3))
+    with pytest.raises(UsageError, match="does more than Pauli gates"):
+        check(circuit, Detectors([[0, 1], [1, 2]], observables=[[0]], distance=3))
+
+
+@pytest.mark.parametrize(
+    ("expected", "message"),
+    [
+        (Detectors([[0, 0]]), "each of its clbits twice"),
+        (Detectors([[0, 1]], observables=[[0, 0]], distance=9), "each of its clbits twice"),
+        (Flows("Z1 -> rec[-1]"), r"For the first: rec\[2\]. For the second: rec\[1\]"),
+    ],
+)
+def test_a_parity_that_cannot_fail_or_has_two_readings_is_refused(expected, message):
+    circuit = QuantumCircuit(2, 3)
+    circuit.measure([0, 1], [0, 1])
+    with pytest.raises(UsageError, match=message):
+        check(circuit, expected)

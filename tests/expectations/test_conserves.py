@@ -58,6 +58,16 @@ def test_faults_in_every_layer_are_proved_by_one_input():
     assert (verdict.outcome, verdict.method, verdict.proved) == ("bug", "matrix product state", True)
 
 
+def test_a_ladder_that_is_never_undone_is_proved_by_one_particle():
+    circuit = QuantumCircuit(40)
+    for _ in range(4):
+        circuit.cx(range(39), range(1, 40))
+        for site in [*range(0, 39, 2), *range(1, 39, 2)]:
+            circuit.append(XXPlusYYGate(1 + site / 40), [site, site + 1])
+    verdict = check(circuit, Conserves(number(40)))
+    assert (verdict.outcome, verdict.method, verdict.proved) == ("bug", "few amplitudes", True)
+
+
 def test_a_gate_too_wide_to_carry_terms_through_is_refused_in_a_wide_circuit():
     circuit = QuantumCircuit(13)
     circuit.cz(range(12), range(1, 13))

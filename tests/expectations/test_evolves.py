@@ -185,6 +185,20 @@ def test_a_wide_circuit_passes_fails_or_is_refused_with_both_bounds(monkeypatch)
         check(circuit, Evolves(hamiltonian, 0.2), min_fidelity=0.99995)
 
 
+def test_a_wide_circuit_that_does_nothing_is_a_bug_though_the_evolution_scrambles():
+    verdict = check(QuantumCircuit(30), Evolves(heisenberg(30), 1.0))
+    assert (verdict.outcome, verdict.method, verdict.proved) == ("bug", "commutator bounds", True)
+
+
+@pytest.mark.parametrize(
+    ("angle", "order"), [(TIME / (1 + TIME * TIME), 2), (TIME.arctan(), 2), ((1 + TIME).log(), 1)]
+)
+def test_an_angle_may_be_any_smooth_function_of_the_time(angle, order):
+    circuit = QuantumCircuit(1)
+    circuit.rz(2 * angle, 0)
+    assert order_of(circuit, "Z") == order
+
+
 def test_commuting_terms_are_exact_at_any_width_and_time():
     hamiltonian = SparsePauliOp.from_sparse_list([("ZZ", [i, i + 1], 1 + i / 7) for i in range(39)], 40)
     circuit = formula(hamiltonian[::-1], 30.0)

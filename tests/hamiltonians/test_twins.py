@@ -5,6 +5,7 @@ from random import Random
 
 import numpy as np
 import pytest
+from qiskit import QuantumCircuit
 from qiskit.converters import circuit_to_dag, dag_to_circuit
 from qiskit.quantum_info import Operator, SparsePauliOp, random_unitary
 from scipy.linalg import expm
@@ -15,10 +16,14 @@ from pytest_qomino._exact.steps import Gate, as_one_sequence, steps_of
 from pytest_qomino._hamiltonians import sums
 from pytest_qomino._hamiltonians.carrying import Carried, Transfer, fused_transfers
 from pytest_qomino._hamiltonians.conservation import commutator_bounds
+from pytest_qomino._hamiltonians.excitations import least_change
+from pytest_qomino._hamiltonians.letters import least_commutator
 from pytest_qomino._hamiltonians.parts import parts_of
 from pytest_qomino._hamiltonians.placement import Placement
 from pytest_qomino._hamiltonians.probes import least_angle
-from pytest_qomino._hamiltonians.pushed import Pushed
+from pytest_qomino._hamiltonians.pushed import Generated, Pushed
+from pytest_qomino._hamiltonians.series import Commutators, most_from_dropped_terms
+from pytest_qomino._hamiltonians.taylor import taylor_series
 from pytest_qomino._hamiltonians.trotter_error import angle_bounds
 from tests.laws.circuits import slipped
 from tests.twins import hamiltonians as dense
@@ -92,6 +97,75 @@ def test_the_bounds_on_the_angle_hold(order, steps, wrong_by, monkeypatch):
         assert probed > angle / 20
     elif order < 4:
         assert high < 5 * angle
+
+
+@pytest.mark.parametrize("is_right", [True, False])
+def test_the_searches_for_a_bug_never_claim_more_than_the_commutator(is_right, monkeypatch):
+    monkeypatch.setattr("pytest_qomino._hamiltonians.excitations._MAX_AMPLITUDES", 8)
+    monkeypatch.setattr("pytest_qomino._hamiltonians.letters._ROUNDS", ((4, 24),))
+    rng, found = Random(4), []
+    for _ in range(12):
+        circuit = dense.random_hopping(rng, 5, 8)
+        if not is_right:
+            circuit.rxx(rng.random(), *rng.sample(range(5), 2))
+        circuit.compose(dense.random_hopping(rng, 5, 3), inplace=True)
+        observable = dense.number(5)
+        norm = dense.commutator_norm(Operator(circuit).data, observable)
+        transfers = fused_transfers(as_one_sequence(steps_of(circuit)).gates)
+        question = sums.sum_of(observable), Placement(range(5), range(5), 5, ()), 1e-9, np.inf
+        lows = (
+            least_change([one.gate for one in transfers], *question),
+            least_commutator(transfers, *question),
+        )
+        assert max(lows) <= norm + 1e-9
+        found.append(min(lows) > 0)
+    assert sum(found) == 0 if is_right else sum(found) > 5
+
+
+def test_the_searches_follow_qubits_that_end_on_other_wires():
+    circuit = QuantumCircuit(3)
+    circuit.swap(0, 1)
+    circuit.swap(1, 2)
+    transfers = fused_transfers(as_one_sequence(steps_of(circuit)).gates)
+    terms = sums.sum_of(SparsePauliOp(["IIZ", "IZI", "ZII"], [1, 2, 4]))
+    for ends, is_right in (([2, 0, 1], True), ([1, 2, 0], False)):
+        question = terms, Placement(range(3), ends, 3, ()), 1e-9, np.inf
+        assert (least_change([one.gate for one in transfers], *question) == 0) == is_right
+
+
+def test_dropped_terms_change_no_power_by_more_than_their_bound():
+    x, y, z = (sums.pauli_on(letter, [0]) for letter in "XYZ")
+    error, commutators = 1e-3, Commutators([x, y, z])
+    for _ in range(3):
+        commutators.deepen()
+    others = [Generated({z: 1.0}, (0.7, 0.2, 0.0, 0.0), 0)]
+    kept = Generated({x: 1.0}, (1.5, 0.0, 0.0, 0.0), 0, error)
+    true = kept._replace(generator={x: np.cos(error), y: np.sin(error)})
+    values = [commutators.expand([*others, one, *others]).values for one in (kept, true)]
+    changes = np.linalg.norm(values[0] - values[1], axis=0)
+    bounds = most_from_dropped_terms([*others, kept, *others])
+    assert all(changes <= bounds)
+    assert changes[0] == pytest.approx(bounds[0])
+    assert changes[3] > bounds[3] / 100
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda t, f: 3 - t * t / 7 + t**3,
+        lambda t, f: 2 / (1 + t * t) - (1 - t) / (3 - t),
+        lambda t, f: 2**t - (1.5 + t) ** t + (4 + t) ** 0.5,
+        lambda t, f: f("sin", 1 + t) * f("cos", t * t - 0.2) - f("tan", 0.3 + t),
+        lambda t, f: f("arcsin", 0.2 + t) / f("arccos", 0.1 - t) + f("arctan", 0.5 + t),
+        lambda t, f: 1 - f("exp", -t) / f("log", 3 + t),
+    ],
+)
+def test_a_power_series_is_that_of_cauchys_integral(function):
+    radius, points = 0.25, np.exp(2j * np.pi * np.arange(64) / 64)
+    values = function(radius * points, lambda name, inner: getattr(np, name)(inner))
+    expected = np.fft.fft(values)[:5].real / 64 / radius ** np.arange(5)
+    angle = function(dense.TIME, lambda name, inner: getattr(inner, name)())
+    assert taylor_series(angle, dense.TIME) == pytest.approx(expected, abs=1e-10)
 
 
 def test_steps_are_found_again_after_a_transpiler_has_shuffled_them():

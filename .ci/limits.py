@@ -77,7 +77,8 @@ ROWS = {
     "`Evolves`, `Conserves`": (
         "A matrix gate of {MAX_CARRIED_GATE_QUBITS} qubits. A Pauli sum may grow to {MAX_CARRIED_TERMS}"
         " terms, over {MAX_CARRYING_WORK} microseconds of estimated work. {MAX_COMMUTATORS} commutators,"
-        " among {MAX_COMPARED_STRINGS} pairs of strings."
+        " among {MAX_COMPARED_STRINGS} pairs of strings. On a simulated device, a proved `Evolves` may take"
+        " {MAX_EVOLUTION_SECONDS} seconds for each input, by an estimate."
     ),
     "`Detectors` with `distance`": (
         "Instructions on {MAX_FAULT_QUBITS} qubits. Where a fault flips more than two detectors,"

@@ -52,6 +52,7 @@ MAX_COMMUTATORS = 5_000_000
 MAX_COMPARED_STRINGS = 100_000_000  # Pairs, to find those commutators.
 
 MAX_SECONDS = 300
+MAX_EVOLUTION_SECONDS = 5  # For each input of a proved `Evolves`.
 MAX_LIVE_QUBITS = 22
 MAX_AER_QUBITS = 20
 MAX_NOISY_BOND = 16

@@ -17,7 +17,7 @@ from pytest_qomino._circuits.binding import name_of
 from pytest_qomino._circuits.timed import with_symbolic_time
 from pytest_qomino._core.arguments import ObservableLike, QubitsLike
 from pytest_qomino._core.errors import LimitError, Unfit, UsageError, is_whole, shown
-from pytest_qomino._core.limits import MAX_COMPARED_MATRIX_QUBITS
+from pytest_qomino._core.limits import MAX_COMPARED_MATRIX_QUBITS, MAX_EVOLUTION_SECONDS
 from pytest_qomino._core.message import plural
 from pytest_qomino._core.suspect import Blame
 from pytest_qomino._diagnosis.clues import Clue
@@ -334,6 +334,7 @@ class EvolvesAssertion(PauliSumAssertion, kind=Evolves):
         """A circuit that is proved right is held to its own gates. So Trotter error is not called noise."""
         case = replace(self.case, oracle=oracle_for(replace(self.settings, oracle="adaptive")))
         if runner.is_proven:
+            runner.patience = MAX_EVOLUTION_SECONDS  # The proof is quick where shots take an hour.
             result = _Mirrors((case.program, ()), replace(case, qubits=None, clbits=None)).noisy(runner)
             if self._time_name is None:
                 return result

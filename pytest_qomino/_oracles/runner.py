@@ -28,6 +28,7 @@ from pytest_qomino._oracles.statistics import retry_batches, spent_levels
 QUEUED_FIRST_LOOK = 1024
 _SHOTS_TO_GIVE_UP = 512
 _QUICK_SECONDS = 5.0  # For a thousand shots. Past this only light cones are simulated.
+_CLEAN_SHOTS = 16  # About so many shots without an error settle a check.
 _NO_CHANCE = 1e-30  # About seventy errors in each shot.
 
 T = TypeVar("T")
@@ -59,6 +60,7 @@ class Runner:
     Attributes:
         is_proven: The exact check has passed, so that only the device is in question.
         gives_up: Raise `TooNoisy` rather than run a circuit that errors must destroy.
+        patience: Raise `TooLarge` rather than simulate one circuit for more seconds, by an estimate.
         may_probe: Probes may ask for looks that are in no schedule.
         shots: Those used so far.
         notes: What the verdict should say of how they were drawn.
@@ -71,6 +73,7 @@ class Runner:
     _: KW_ONLY
     is_proven: bool = False
     gives_up: bool = False
+    patience: float = math.inf
     hardware: HardwareAllowance | None = None
     may_probe: bool = False
     shots: int = 0
@@ -162,9 +165,22 @@ class Runner:
         """
         if all(map(self.is_lost, seen or circuits)):
             raise TooNoisy((seen or circuits)[0])
+        if self.patience < math.inf:
+            for compiled in circuits:
+                self._refuse_slow(compiled)
         if MAX_SECONDS < (seconds := self._seconds(circuits, self.budget)) < math.inf:
             self._affordable = self.budget * MAX_SECONDS / seconds
             self.notes[f"More than {self.budget:,} shots would take too long to simulate."] = None
+
+    def _refuse_slow(self, compiled: Compiled) -> None:
+        clean = 1.0 if compiled.forecast is None else max(compiled.forecast.error_free, _NO_CHANCE)
+        shots = max(self.settings.shots, min(self.budget, math.ceil(_CLEAN_SHOTS / clean)))
+        if self.patience < (seconds := self._seconds([compiled], shots)) < math.inf:
+            raise TooLarge(
+                compiled,
+                f"The {shots:,} shots that each input needs would take {seconds:,.0f} seconds or more to"
+                f" simulate, and the limit is {self.patience:g}",
+            )
 
     def can_run(self, measurement: Measurement) -> bool:
         """Tell whether these shots can be simulated. A wide Clifford circuit can be, but not in any basis."""

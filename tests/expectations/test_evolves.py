@@ -218,6 +218,21 @@ def test_a_device_runs_a_proved_circuit_against_its_own_gates():
         check(circuit, expected, backend="fake_manila", exact=False)
 
 
+def test_shots_that_would_take_minutes_are_refused_at_once():
+    hamiltonian = heisenberg(40)
+    with pytest.raises(UsageError, match=r"seconds or more to simulate.*the logic is right"):
+        check(formula(hamiltonian, TIME, order=2), Evolves(hamiltonian, TIME), backend="fake_fez")
+
+
+def test_rounding_that_dropped_terms_could_explain_proves_no_lower_order(monkeypatch):
+    monkeypatch.setattr(
+        "pytest_qomino._hamiltonians.order.most_from_dropped_terms", lambda _: np.full(4, 9.0)
+    )
+    hamiltonian = SparsePauliOp(["X", "Z"])
+    with pytest.raises(UsageError, match=r"could be all that is left at t\^2"):
+        check(formula(hamiltonian, TIME), Evolves(hamiltonian, TIME, order=2))
+
+
 def test_counts_alone_judge_a_narrow_circuit_at_one_time():
     circuit, settings = formula(SparsePauliOp("XY"), 0.8), {"backend": "fake_manila", "exact": False}
     assert check(circuit, Evolves("XY", 0.8), **settings).passed

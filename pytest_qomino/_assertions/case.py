@@ -115,7 +115,7 @@ class Case:
 
     def preparation(self, initial: State | None) -> QuantumCircuit | None:
         """Return the gates that prepare an input."""
-        return initial and self._inverse(initial, self.program.inputs).preparation()
+        return None if initial is None else self._inverse(initial, self.program.inputs).preparation()
 
     def around(
         self,

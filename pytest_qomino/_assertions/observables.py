@@ -33,14 +33,15 @@ def read_observable(given: ObservableLike, kind: str, noun: str = "observable") 
             or np.asarray(given if isinstance(given, (list, np.ndarray)) else "").dtype.kind in "ifc"
         ):
             # Qiskit drops entries that are tiny or NaN, so it gets the matrix scaled, and the NaN is kept.
-            size = float(np.abs(Operator(given).data).max())
-            scaled = Operator(given) / size if 0 < size < math.inf else Operator(np.eye(2))
+            matrix = Operator(given)  # type: ignore[arg-type]
+            size = float(np.abs(matrix.data).max())
+            scaled = matrix / size if 0 < size < math.inf else Operator(np.eye(2))
             observable = SparsePauliOp.from_operator(scaled, atol=1e-14, rtol=0)
             observable.coeffs *= size if math.isfinite(size) else math.nan
         elif isinstance(given, list) and given and isinstance(given[0], tuple):
             observable = SparsePauliOp.from_list(given)
         else:
-            observable = SparsePauliOp(given)
+            observable = SparsePauliOp(given)  # type: ignore[arg-type]
         coefficients = np.array(observable.coeffs, dtype=complex)
     except (QiskitError, TypeError, ValueError):
         raise UsageError(

@@ -195,7 +195,8 @@ class GatesAssertion(ProcessAssertion):
                 circuit.x(qubit)
             elif letter == "+":
                 circuit.h(qubit)
-        return Placed(State.from_circuit(circuit.compose(operator, self._acted_on)), self._ends)
+        whole = circuit.compose(operator, self._acted_on, inplace=False)
+        return Placed(State.from_circuit(whole), self._ends)
 
     def _about_ancillas_and_results(self, witness: Witness) -> Iterator[Clue]:
         case, width = self.case, len(self._ends)

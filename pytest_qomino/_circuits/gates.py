@@ -1,5 +1,7 @@
 """The one table of gates: Qiskit's standard ones by name, and the matrices that several methods use."""
 
+from typing import Any
+
 import numpy as np
 from qiskit.circuit import Gate, Instruction
 from qiskit.circuit.library import get_standard_gate_name_mapping
@@ -8,7 +10,7 @@ STANDARD: dict[str, Instruction] = get_standard_gate_name_mapping()
 """An example of each, with `measure`, `reset` and `delay`. All share these, so none may be changed."""
 
 STANDARD_GATES: dict[str, Gate] = {name: gate for name, gate in STANDARD.items() if isinstance(gate, Gate)}
-STANDARD_CLASSES = {name: gate.base_class for name, gate in STANDARD.items()}
+STANDARD_CLASSES: dict[str, type[Any]] = {name: gate.base_class for name, gate in STANDARD.items()}
 
 PAULIS = {
     "X": np.array([[0, 1], [1, 0]], dtype=complex),

@@ -21,6 +21,7 @@ from qiskit.circuit import (
     ControlModifier,
     Delay,
     ForLoopOp,
+    Instruction,
     Parameter,
     ParameterExpression,
     Store,
@@ -124,6 +125,7 @@ class Lowering:
         kind = operations.built_in_class(operation)
         if isinstance(operation, ControlFlowOp) and kind is not None:
             return self._control_flow(head, kind, scope)
+        plain: list[Instruction]
         if isinstance(operation, Store):
             plain = [Store(self._moved(operation.lvalue, scope), self._moved(operation.rvalue, scope))]
         elif isinstance(operation, AnnotatedOperation):
@@ -191,7 +193,7 @@ class Lowering:
                 self._count((self._size - before) * (len(values) - 1))
                 if not any(lowered.blocks for lowered in blocks[0].instructions):
                     return joined(blocks * len(values))
-            bare = ForLoopOp(values, None, empty)
+            bare: ControlFlowOp = ForLoopOp(values, None, empty)
         else:
             if kind is SwitchCaseOp:
                 cases = [(labels, QuantumCircuit()) for labels, _ in operation.cases_specifier()]
@@ -285,7 +287,7 @@ def _standard(instruction: CircuitInstruction, keeps_symbols: bool) -> CircuitIn
         is_ordinary = type(angle) is float and abs(angle) < 1e9
         if not is_ordinary and not (keeps_symbols and isinstance(angle, ParameterExpression)):
             finite(angle, f"A {name!r} gate has the angle")
-    kind = STANDARD_CLASSES.get(name) or C3XGate
+    kind: type[Any] = STANDARD_CLASSES.get(name) or C3XGate
     if not kind.__subclasses__():  # Then its object, which is slow to make, can tell nothing more.
         return without_object(instruction, kind)
     operation = instruction.operation
@@ -318,7 +320,8 @@ def preparation(amplitudes: np.ndarray) -> QuantumCircuit:
     for attempt in range(4):
         turn = QuantumCircuit(width)
         for qubit in range(width if attempt else 0):
-            turn.u(*random.uniform(0, math.pi, 3), qubit)
+            theta, phi, lam = random.uniform(0, math.pi, 3)
+            turn.u(theta, phi, lam, qubit)
         turned = Statevector(amplitudes).evolve(turn).data
         try:
             circuit = lower(StatePreparation(turned / np.linalg.norm(turned)).definition)

@@ -3,7 +3,7 @@
 Qiskit's own synthesis goes by names, so it would control a user's gate called "h" as H.
 """
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from qiskit import QuantumCircuit
@@ -39,7 +39,7 @@ def modified(gates: QuantumCircuit, modifier: Any) -> QuantumCircuit:
     if type(modifier) is PowerModifier:
         return _power(gates, finite(modifier.power, "An annotated operation has the power"))
     if type(modifier) is ControlModifier:
-        return _controlled(gates, modifier.num_ctrl_qubits, modifier.ctrl_state)
+        return _controlled(gates, modifier.num_ctrl_qubits, cast(int, modifier.ctrl_state))
     raise UsageError(f"An annotated operation has the unknown modifier {modifier}. Give it a definition.")
 
 

@@ -196,7 +196,7 @@ def with_device_names(circuit: QuantumCircuit, target: Target, on: list[int] | N
 def is_identity_rotation(operation: Any) -> bool:
     """Tell a rotation about the identity, whose matrix is a global phase but whose definition is empty."""
     is_rotation = module_of(operation).startswith("qiskit.") and hasattr(operation, "pauli")
-    return is_rotation and isinstance(operation, Gate) and set(operation.pauli().to_label()) == {"I"}
+    return is_rotation and isinstance(operation, Gate) and set(operation.pauli().to_label()) == {"I"}  # type: ignore[attr-defined]
 
 
 def definition_of(operation: Any) -> QuantumCircuit:

@@ -14,7 +14,7 @@ DEFINITION_ATTRIBUTE = "_definition"
 
 def append(circuit: QuantumCircuit, instruction: CircuitInstruction) -> None:
     """Append an instruction that is known to fit, without Qiskit's slow checks and copies."""
-    circuit._append(instruction)
+    circuit._append(instruction)  # type: ignore[call-overload]
 
 
 def without_object(instruction: CircuitInstruction, kind: Any) -> CircuitInstruction:
@@ -37,7 +37,7 @@ def is_from_transpiler(layout: TranspileLayout) -> bool:
 def mark_as_physical(circuit: QuantumCircuit) -> None:
     """Give `circuit` that stub, as Qiskit's own importer does, to say that its qubits are a device's."""
     index_of = {qubit: index for index, qubit in enumerate(circuit.qubits)}
-    circuit._layout = TranspileLayout(Layout(index_of), index_of)
+    circuit._layout = TranspileLayout(Layout(index_of), index_of)  # type: ignore[assignment]
 
 
 def operations_of(expression: ParameterExpression) -> list[tuple[str, list[Any]]]:

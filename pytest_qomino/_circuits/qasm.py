@@ -172,8 +172,8 @@ def _parse_version_2(text: str) -> QuantumCircuit:
     # with a register called p or u.
     declared = {*_GATE_NAME.findall(text), *_REGISTER_NAME.findall(text)}
     of_pytket = [
-        qasm2.CustomInstruction("cs", num_params=0, num_qubits=2, constructor=CSGate, builtin=True),
-        qasm2.CustomInstruction("csdg", num_params=0, num_qubits=2, constructor=CSdgGate, builtin=True),
+        qasm2.CustomInstruction("cs", num_params=0, num_qubits=2, constructor=CSGate, builtin=True),  # type: ignore[arg-type]
+        qasm2.CustomInstruction("csdg", num_params=0, num_qubits=2, constructor=CSdgGate, builtin=True),  # type: ignore[arg-type]
     ]
     offered = [*qasm2.LEGACY_CUSTOM_INSTRUCTIONS, *of_pytket]
     return qasm2.loads(

@@ -5,7 +5,7 @@ import math
 import numbers
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from qiskit import QuantumCircuit
@@ -108,7 +108,9 @@ def _refuse_unless_simulated(alone: QuantumCircuit, name: str, start: Mapping[Pa
 def _image(gates: QuantumCircuit) -> np.ndarray:
     """Return what `gates` make of a fixed vector of random phases, in which any entry's change shows."""
     phases = np.random.default_rng(0).uniform(0, 2 * math.pi, 2**gates.num_qubits)
-    return np.asarray(Statevector(np.exp(1j * phases)).evolve(gates_only(lower(gates))).data)
+    return np.asarray(
+        Statevector(np.exp(1j * phases)).evolve(cast(QuantumCircuit, gates_only(lower(gates)))).data
+    )
 
 
 def _scales(

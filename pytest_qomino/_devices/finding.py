@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 from qiskit.primitives import BaseEstimatorV2, BaseSamplerV2
 from qiskit.providers import BackendV2
@@ -43,7 +43,7 @@ def _device_of(backend: object, readout: str) -> Device:
         key = (backend.name, readout, targets.fingerprint(backend.target))
         if key not in _stock_fakes:
             misreads = fakes.misreads_of(backend) if readout == "calibrated" else {}
-            _stock_fakes[key] = fake_from(backend.name, backend.target, misreads, readout)
+            _stock_fakes[key] = fake_from(cast(str, backend.name), backend.target, misreads, readout)
         return _stock_fakes[key]
     if isinstance(backend, BaseSamplerV2):
         return _from_sampler(backend)
@@ -78,7 +78,7 @@ def _simulated(backend: BackendV2, run_options: Mapping[str, Any]) -> tuple[Targ
     return target, errors
 
 
-def _of_another_provider(backend: BackendV2) -> StatedErrors | None:
+def _of_another_provider(backend: Any) -> StatedErrors | None:
     """Return the errors of a local simulator of Braket, AQT or IQM, none of whose targets states them."""
     if local.is_a(backend, local.IQM_LOCAL) and backend.has_resonators():
         return None  # Its errors are on gates that only its own last stage puts in.
@@ -104,7 +104,7 @@ def _modelled(backend: BackendV2, model: Any) -> tuple[Target, StatedErrors]:
 
 def _from_backend(backend: BackendV2) -> Device:
     if local.is_local_backend(backend):
-        return LocalDevice(backend.name, *_simulated(backend, {}), backend)
+        return LocalDevice(cast(str, backend.name), *_simulated(backend, {}), backend)
     if local.is_a(backend, local.IBM_BACKEND):  # Its own run() always raises.
         from qiskit_ibm_runtime import SamplerV2
 
@@ -125,11 +125,11 @@ def _from_sampler(sampler: BaseSamplerV2) -> Device:
         return _real(backend, sampler)
     target, errors = _simulated(backend, sampler_options.run_options_of(sampler))
     if not local.is_a(sampler, local.RUNTIME_SAMPLER):
-        return LocalDevice(backend.name, target, errors, sampler)
+        return LocalDevice(cast(str, backend.name), target, errors, sampler)
     stated = None if sampler_options.has_layer_noise(sampler) else errors
     if sampler_options.twirling_of(sampler) != sampler_options.NO_TWIRLING:
         target = _fit_to_twirl(sampler, target, errors)
-    return QueuedDevice(backend.name, target, stated, sampler, is_hardware=False)
+    return QueuedDevice(cast(str, backend.name), target, stated, sampler, is_hardware=False)
 
 
 def _from_estimator(estimator: BaseEstimatorV2) -> Device:
@@ -145,7 +145,7 @@ def _from_estimator(estimator: BaseEstimatorV2) -> Device:
     stated = None if sampler_options.has_layer_noise(estimator) else modelled
     if local.is_a(estimator, mitigation.RUNTIME_ESTIMATOR):
         target = _fit_to_twirl(estimator, target, modelled)
-    return EstimatorDevice(backend.name, target, stated, estimator, is_hardware=False)
+    return EstimatorDevice(cast(str, backend.name), target, stated, estimator, is_hardware=False)
 
 
 def _fit_to_twirl(primitive: Primitive, target: Target, errors: StatedErrors | None) -> Target:
@@ -163,7 +163,7 @@ def _fit_to_twirl(primitive: Primitive, target: Target, errors: StatedErrors | N
     )
 
 
-def _real(backend: BackendV2, source: BackendV2 | Primitive) -> Device:
+def _real(backend: BackendV2, source: BackendV2 | BaseSamplerV2) -> Device:
     """Return the device of `backend`, reached through `source`: a sampler, or itself."""
     return QueuedDevice(*_described(backend, source), source, is_hardware=True)
 
@@ -186,5 +186,5 @@ def _described(backend: BackendV2, source: BackendV2 | Primitive) -> tuple[str, 
         is_paired = any(getattr(gate, "num_qubits", 0) == 2 for gate in target.operations)
         errors.is_bounded = not is_paired or any(p and p.error for p in links)
     is_wrapped = source is not backend and local.is_local_backend(backend)
-    name = type(source).__name__ if is_wrapped else backend.name
+    name = type(source).__name__ if is_wrapped else cast(str, backend.name)
     return name, target, errors

@@ -3,7 +3,7 @@
 import math
 import threading
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from qiskit import QuantumCircuit
@@ -92,7 +92,8 @@ class QueuedDevice(Device):
         self.is_hardware, self._target = is_hardware, target
         self._options: dict[str, Any] = {}
         if local.runs_as(source, BackendSamplerV2):  # It reads a backend without per-shot memory as zeros.
-            source, self._options = source.backend, source.options.run_options or {}
+            sampler = cast(BackendSamplerV2, source)
+            source, self._options = sampler.backend, sampler.options.run_options or {}
         self._source = source
 
     def submit(

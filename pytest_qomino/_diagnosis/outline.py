@@ -13,6 +13,7 @@ from qiskit.circuit import (
     ControlModifier,
     Gate,
     Instruction,
+    Operation,
     Qubit,
 )
 
@@ -123,6 +124,7 @@ class Outline:
 
 def opened(operation: Any) -> tuple[Any, list[Any]] | None:
     """Return the user's own sub-circuit in an operation, and the modifiers on it. Qiskit's stay shut."""
+    base: Operation | None
     if isinstance(operation, AnnotatedOperation):
         base, modifiers = operation.base_op, operation.modifiers
     elif type(operation) is ControlledGate:

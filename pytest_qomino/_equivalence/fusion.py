@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from qiskit import QuantumCircuit
 
-from pytest_qomino._circuits.gates import STANDARD
+from pytest_qomino._circuits.gates import STANDARD_GATES
 from pytest_qomino._circuits.lowering import lower
 from pytest_qomino._equivalence.rotations import SWAPPED, kron
 from pytest_qomino._exact.steps import Gate, only_gates, steps_of
@@ -90,13 +91,13 @@ def _key(matrix: np.ndarray) -> bytes:
 def _definitions() -> dict[bytes, list[Gate]]:
     """The standard gates on three or four qubits, by their matrices, as gates on one or two."""
     definitions = {}
-    for standard in STANDARD.values():
+    for standard in STANDARD_GATES.values():
         if standard.num_qubits > 2:
             definitions[_key(standard.to_matrix())] = _gates_of(standard.definition)
     return definitions
 
 
-def _gates_of(definition: object) -> list[Gate]:
+def _gates_of(definition: QuantumCircuit) -> list[Gate]:
     circuit = lower(definition)
     while wide := {instruction.name for instruction in circuit.data if len(instruction.qubits) > 2}:
         circuit = circuit.decompose(list(wide))

@@ -10,11 +10,7 @@ from typing import NamedTuple
 
 from qiskit import QuantumCircuit
 from qiskit.circuit import CircuitInstruction, Operation, Qubit
-from qiskit.circuit.library import (
-    FullAdderGate,
-    HalfAdderGate,
-    ModularAdderGate,
-)
+from qiskit.circuit.library import FullAdderGate, HalfAdderGate, ModularAdderGate  # type: ignore[attr-defined]
 from qiskit.converters import circuit_to_dag, dag_to_circuit
 from qiskit.transpiler.passes import HighLevelSynthesis
 

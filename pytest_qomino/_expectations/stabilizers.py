@@ -58,7 +58,7 @@ class Stabilizers:
             paulis = [paulis]
         if not isinstance(paulis, (Iterable, PauliList)):
             raise UsageError(f"Stabilizers got {shown(paulis)}, which is no list of Pauli strings. {_FORMS}")
-        object.__setattr__(self, "paulis", tuple(paulis))
+        object.__setattr__(self, "paulis", tuple(paulis))  # type: ignore[arg-type]
         _read_all(self.paulis)
 
 

@@ -1,7 +1,7 @@
 """The changes that people make to an instruction by mistake. Each is a pure function, and has its words."""
 
 from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar, cast
 
 from qiskit.circuit import (
     AnnotatedOperation,
@@ -165,7 +165,8 @@ class Change(NamedTuple):
         if self.kind == "kin":
             return gates.as_kin(gate, self.gate)
         if self.kind == "control":
-            return gates.with_control_state(gate, gate.ctrl_state ^ 1 << self.which)
+            controlled = cast(ControlledGate, gate)
+            return gates.with_control_state(controlled, controlled.ctrl_state ^ 1 << self.which)
         if self.kind == "invert":
             return gate.inverse()
         angles = list(gate.params)

@@ -1,7 +1,7 @@
 """Make a gate that differs from another in one respect."""
 
 import functools
-from typing import Any
+from typing import Any, cast
 
 from qiskit.circuit import ControlledGate, Gate, Operation
 from qiskit.circuit.library import MCPhaseGate, MCXGate, PauliEvolutionGate
@@ -69,11 +69,11 @@ def as_kin(gate: Gate, name: str) -> Gate:
     kind = STANDARD_CLASSES[name]
     if has_open_control(gate) and issubclass(kind, ControlledGate):
         kin = kind(*gate.params)
-        return with_control_state(kin, gate.ctrl_state % 2**kin.num_ctrl_qubits)
+        return with_control_state(kin, cast(ControlledGate, gate).ctrl_state % 2**kin.num_ctrl_qubits)
     return kind(*gate.params)
 
 
-def num_angles(operation: Operation) -> int:
+def num_angles(operation: Any) -> int:
     """Count the parameters that `with_angles` can change."""
     kind = getattr(operation, "base_class", None)
     if kind is ControlledGate:
@@ -81,7 +81,7 @@ def num_angles(operation: Operation) -> int:
     return len(operation.params) if kind in (MCPhaseGate, PauliEvolutionGate) or kind in _names() else 0
 
 
-def with_angles(gate: Gate, angles: list[Any]) -> Gate:
+def with_angles(gate: Any, angles: list[Any]) -> Gate:
     if gate.base_class is PauliEvolutionGate:
         return PauliEvolutionGate(gate.operator, angles[0], synthesis=gate.synthesis)
     if gate.base_class is MCPhaseGate:
@@ -97,7 +97,8 @@ def with_control_state(gate: ControlledGate, state: int) -> ControlledGate:
     if gate.base_class is MCXGate:
         return MCXGate(gate.num_ctrl_qubits, ctrl_state=state)
     if standard_name(gate):
-        return gate.base_class(*gate.params, label=gate.label, ctrl_state=state)
+        kind: type[Any] = gate.base_class
+        return kind(*gate.params, label=gate.label, ctrl_state=state)
     changed = gate.to_mutable()
     changed.ctrl_state = state
     return changed

@@ -24,7 +24,7 @@ def splice(circuit: QuantumCircuit, start: int, stop: int, new: Sequence[Circuit
     """Put `new` in place of a stretch of the open block."""
     scope = circuit._current_scope()
     later = scope.instructions[stop:]
-    del scope.instructions[start:]
+    del scope.instructions[start:]  # type: ignore[attr-defined]
     for instruction in (*new, *later):
         scope.append(instruction)
 

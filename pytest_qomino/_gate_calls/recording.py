@@ -45,12 +45,12 @@ def recording(name_of: Callable[[str], str | None]) -> Iterator[None]:
         listening(heard, lambda file: name_of(file) is not None, ADDING),
         listening(_derive, bool, _DERIVING),
     ):
-        Instruction.inverse = _carrying(inverse, is_inverse=True)
-        Instruction.reverse_ops = _carrying(reverse_ops, is_inverse=False)
+        Instruction.inverse = _carrying(inverse, is_inverse=True)  # type: ignore[method-assign]
+        Instruction.reverse_ops = _carrying(reverse_ops, is_inverse=False)  # type: ignore[method-assign]
         try:
             yield
         finally:
-            Instruction.inverse, Instruction.reverse_ops = inverse, reverse_ops
+            Instruction.inverse, Instruction.reverse_ops = inverse, reverse_ops  # type: ignore[method-assign]
 
 
 def _add(call: Call, mark: Mark) -> None:

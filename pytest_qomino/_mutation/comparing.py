@@ -3,6 +3,7 @@
 import math
 import zlib
 from collections.abc import Hashable, Iterable, Sequence
+from typing import Any
 
 import numpy as np
 from qiskit import QuantumCircuit
@@ -92,6 +93,7 @@ def _process(program: Program, finals: dict[int, int]) -> Process:
 def are_idle(edits: Iterable[Edit], *, phase_counts: bool) -> bool:
     """Tell whether every edit leaves the action of its instruction or sub-circuit as it was."""
     seen = set()
+    new: Any  # A list if `old` is an instruction, and a circuit if that is one.
     for old, new in edits:
         if isinstance(old, CircuitInstruction):
             if new == [old]:

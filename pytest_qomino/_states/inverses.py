@@ -2,7 +2,7 @@
 
 import cmath
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -46,21 +46,21 @@ class Inverse:
         for place in range(circuit.num_qubits):
             if self.bits >> place & 1:
                 circuit.x(place)
-        return circuit.compose(lower(self.circuit.inverse())) if self.circuit.data else circuit
+        return circuit.compose(lower(self.circuit.inverse()), inplace=False) if self.circuit.data else circuit
 
 
 def invert(state: State, tolerance: float, links: Links = ()) -> Inverse:
     """Return W. Each party may be off by an infidelity of `tolerance`; `links` are pairs that are close."""
     inverse = Inverse(QuantumCircuit(state.width))
     for factor in state.parties:
-        for part in [factor] if factor.circuit is None else _connected(factor):
+        for part in [factor] if factor.circuit is None else _connected(factor.places, factor.circuit):
             _add_factor(inverse, part, tolerance, links)
     return inverse
 
 
-def _connected(factor: Party) -> Iterator[Party]:
-    for wires, circuit in connected_parts(factor.circuit):
-        yield Party(tuple(factor.places[wire] for wire in wires), circuit=circuit)
+def _connected(places: Sequence[int], whole: QuantumCircuit) -> Iterator[Party]:
+    for wires, circuit in connected_parts(whole):
+        yield Party(tuple(places[wire] for wire in wires), circuit=circuit)
 
 
 def _add_factor(inverse: Inverse, factor: Party, tolerance: float, links: Links) -> None:

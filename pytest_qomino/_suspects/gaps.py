@@ -9,13 +9,13 @@ import heapq
 import itertools
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from qiskit.circuit import CircuitInstruction
 from qiskit.circuit import Gate as QiskitGate
 
-from pytest_qomino._circuits.gates import STANDARD
+from pytest_qomino._circuits.gates import STANDARD_GATES
 from pytest_qomino._diagnosis.outline import Node
 from pytest_qomino._exact.dense import matrix_of
 from pytest_qomino._exact.steps import Gate, GateSequence
@@ -75,9 +75,10 @@ def gap_candidates(model: Model, budget: Budget) -> Iterator[Candidate]:
 def _library(width: int) -> tuple[list[tuple[QiskitGate, tuple[int, ...]]], np.ndarray]:
     """Return gates, each with the order of its qubits; and their matrices as rows."""
     gates, rows, seen = [], [], set()
-    examples = [STANDARD[change.gate] for change in missing_gates(Missing.IN_A_GAP)]
+    examples = [STANDARD_GATES[change.gate] for change in missing_gates(Missing.IN_A_GAP)]
     for example in (example for example in examples if example.num_qubits == width):
-        for gate in [example.base_class(angle) for angle in _ANGLES] if example.params else [example]:
+        kind: type[Any] = example.base_class
+        for gate in [kind(angle) for angle in _ANGLES] if example.params else [example]:
             for order in itertools.permutations(range(width)):
                 matrix = matrix_of(GateSequence([Gate(gate.to_matrix(), order)]), range(width))
                 if (key := (np.round(matrix, 9) + 0j).tobytes()) not in seen:
@@ -127,7 +128,8 @@ def _with_best_angle(find: _Find, model: Model) -> QiskitGate:
     def fidelity(angle: float) -> float:
         return abs(np.trace(turned(instruction, [angle]).operation.to_matrix() @ between)) ** 2
 
-    return find.gate.base_class(neat(best_angle(fidelity, angles_of(instruction)[0], find.fidelity)))
+    kind: type[Any] = find.gate.base_class
+    return kind(neat(best_angle(fidelity, angles_of(instruction)[0], find.fidelity)))
 
 
 def _anchors(find: _Find, model: Model) -> Iterator[tuple[Node, BeforeOrAfter, str | None, float]]:

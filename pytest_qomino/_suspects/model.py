@@ -10,11 +10,12 @@ import copy
 import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.circuit import CircuitInstruction, Clbit, ControlledGate, ControlModifier, InverseModifier
+from qiskit.circuit import Gate as QiskitGate
 
 from pytest_qomino._circuits.gates import PAULIS
 from pytest_qomino._circuits.lowering import lower
@@ -272,7 +273,7 @@ class Model:
     def _parts(self, operation: Any) -> Iterator[tuple[np.ndarray, Sequence[int], Controls]]:
         """Yield the matrices of an operation that is not standard, with their places and controls."""
         if isinstance(operation, ControlledGate):
-            base, count = operation.base_gate, operation.num_ctrl_qubits
+            base, count = cast(QiskitGate, operation.base_gate), operation.num_ctrl_qubits
             if (
                 standard_name(base)
                 and base.num_qubits + count == operation.num_qubits
@@ -361,7 +362,8 @@ def _within(node: Node, context: _Context) -> tuple[_Context, int]:
     for modifier in reversed(node.bodies[0].modifiers):
         if isinstance(modifier, ControlModifier):
             controls += tuple(
-                (next(wires), modifier.ctrl_state >> i & 1) for i in range(modifier.num_ctrl_qubits)
+                (next(wires), cast(int, modifier.ctrl_state) >> i & 1)
+                for i in range(modifier.num_ctrl_qubits)
             )
         elif isinstance(modifier, InverseModifier):
             is_inverted = not is_inverted

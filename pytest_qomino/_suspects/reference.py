@@ -165,7 +165,10 @@ def named(matrix: np.ndarray, likeliest: str) -> Any:
             gate = example.base_class(neat(float(phase / np.angle(values[index]))))
         if np.allclose(gate.to_matrix(), matrix, rtol=0, atol=3e-6):
             return gate
-    return UGate(*map(neat, OneQubitEulerDecomposer("U").angles(matrix))) if len(matrix) == 2 else None
+    if len(matrix) != 2:
+        return None
+    theta, phi, lam = map(neat, OneQubitEulerDecomposer("U").angles(matrix))
+    return UGate(theta, phi, lam)
 
 
 @functools.cache

@@ -182,8 +182,10 @@ def _checked(defaults: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
 
 
 def _circuits_in(given: QuantumCircuit | Iterable[QuantumCircuit]) -> list[QuantumCircuit]:
-    is_several = isinstance(given, Iterable) and not isinstance(given, (QuantumCircuit, str))
-    circuits = list(given) if is_several else [given]
+    if isinstance(given, Iterable) and not isinstance(given, (QuantumCircuit, str)):
+        circuits = list(given)
+    else:
+        circuits = [given]
     for circuit in circuits:
         if not isinstance(circuit, QuantumCircuit):
             raise UsageError(f"Backend.run() got {shown(circuit)}. Give a QuantumCircuit, or a list of them.")

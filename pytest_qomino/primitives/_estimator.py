@@ -5,7 +5,7 @@ import numbers
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Unpack
+from typing import Unpack, cast
 
 import numpy as np
 from qiskit.primitives import (
@@ -151,7 +151,7 @@ class _PubWork:
         self._pub = pub
         self._circuit = pub.circuit.copy()
         self._values = values_of(pub.circuit, pub.parameter_values)
-        self.shots = _shots_for(pub.precision, sender)
+        self.shots = _shots_for(cast(float, pub.precision), sender)
         circuit = laid_out_if_it_fits(self._circuit, sender.device.compiler.target)
         self.points = list(self._points(bound_circuits(circuit, self._values, is_sampled=False)))
 
@@ -187,7 +187,10 @@ class _PubWork:
         data = DataBin(
             evs=means.reshape(pub.shape), stds=np.sqrt(variances).reshape(pub.shape), shape=pub.shape
         )
-        metadata = {"target_precision": pub.precision, "circuit_metadata": pub.circuit.metadata}
+        metadata: dict[str, object] = {
+            "target_precision": pub.precision,
+            "circuit_metadata": pub.circuit.metadata,
+        }
         if self.shots:
             metadata |= {"shots": self.shots, **sender.notes([point.bound for point in self.points])}
         return PubResult(data, metadata)

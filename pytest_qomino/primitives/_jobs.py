@@ -10,7 +10,7 @@ from qiskit.result import Result
 R = TypeVar("R")
 
 
-class FinishedJob(BasePrimitiveJob, Generic[R]):
+class FinishedJob(BasePrimitiveJob, Generic[R]):  # type: ignore[type-arg]
     """The job of a Sampler or an Estimator."""
 
     def __init__(self, result: R) -> None:

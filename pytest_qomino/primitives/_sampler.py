@@ -4,7 +4,7 @@ import functools
 import itertools
 import warnings
 from collections.abc import Iterable, Sequence
-from typing import Unpack
+from typing import Unpack, cast
 
 import numpy as np
 from qiskit.primitives import (
@@ -122,18 +122,18 @@ class Sampler(BaseSamplerV2):
 
 
 def _call_of(pub: SamplerPub) -> Call:
-    values, shots = values_of(pub.circuit, pub.parameter_values), int(pub.shots)
+    values, shots = values_of(pub.circuit, pub.parameter_values), int(cast(int, pub.shots))
     return Call(circuit=pub.circuit.copy(), values=values, shots=shots, total_shots=shots * pub.size)
 
 
 def _data_of(pub: SamplerPub, tables: Sequence[np.ndarray]) -> DataBin:
     """Return the registers of a pub, from a table of shots by clbit for each set of its values."""
-    arrays = {}
+    arrays, shots = {}, cast(int, pub.shots)
     for register in pub.circuit.cregs:
         num_bytes = -(-register.size // 8)
-        packed = np.zeros((len(tables), pub.shots, num_bytes), np.uint8)
+        packed = np.zeros((len(tables), shots, num_bytes), np.uint8)
         columns = [pub.circuit.find_bit(clbit).index for clbit in register]
         for index, table in enumerate(tables):
             packed[index] = np.packbits(table[:, columns], axis=1, bitorder="little")[:, ::-1]
-        arrays[register.name] = BitArray(packed.reshape(*pub.shape, pub.shots, num_bytes), register.size)
+        arrays[register.name] = BitArray(packed.reshape(*pub.shape, shots, num_bytes), register.size)
     return DataBin(**arrays, shape=pub.shape)

@@ -223,7 +223,7 @@ def _steps(
             raise UsageError(
                 f"angles gave {shown(value)}. Give a strategy of finite numbers, such as angles()."
             )
-    return _Step(kind.base_class(*map(float, values)), qubits)
+    return _Step(kind.base_class(*map(float, values)), qubits)  # type: ignore[arg-type]
 
 
 @st.composite
@@ -240,9 +240,11 @@ def _dynamic_steps(draw: st.DrawFn, steps: st.SearchStrategy[_Step], num_clbits:
             else _Step(Reset(), step.qubits[:1])
         )
     width = len(step.qubits)
-    then = DrawnCircuit(width, name="then").compose(step.gate, range(width))
+    then = DrawnCircuit(width, name="then").compose(step.gate, range(width), inplace=False)
     otherwise = (
-        DrawnCircuit(width, name="otherwise").compose(_STANDARD["h"], [0]) if use == "if else" else None
+        DrawnCircuit(width, name="otherwise").compose(_STANDARD["h"], [0], inplace=False)
+        if use == "if else"
+        else None
     )
     return _Step(IfElseOp((ClassicalRegister(num_clbits, "c")[clbit], value), then, otherwise), step.qubits)
 

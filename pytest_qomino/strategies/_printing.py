@@ -67,8 +67,8 @@ class DrawnStatevector(Statevector):
     """A `Statevector` that prints every amplitude in full. Qiskit rounds them, and elides a long list."""
 
     def __repr__(self) -> str:
-        if set(self.dims()) != {2}:
-            return super().__repr__()
+        if set(self.dims()) != {2}:  # type: ignore[no-untyped-call]
+            return super().__repr__()  # type: ignore[no-untyped-call]
         return f"Statevector({[_simplest(amplitude) for amplitude in self.data.tolist()]})"
 
 

@@ -126,7 +126,7 @@ class _Conversion:
         elif type(gate) is cirq.WaitGate:
             result.delay(self._angle(gate.duration.total_nanos()), on, unit="ns")
         elif type(gate) is cirq.CSwapGate:
-            result.cswap(*on)
+            result.cswap(on[0], on[1], on[2])
         elif not self._add_power(result, gate, on):
             result.append(self._other(operation), on)
 

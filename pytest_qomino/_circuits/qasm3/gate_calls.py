@@ -135,7 +135,7 @@ class GateCalls(Evaluator):
         for one in reversed(modifiers):
             name = one.modifier.name
             if name == "inv":
-                modifier = InverseModifier()
+                modifier: InverseModifier | PowerModifier | ControlModifier = InverseModifier()
             elif name == "pow":
                 modifier = PowerModifier(self._power(one))
             else:

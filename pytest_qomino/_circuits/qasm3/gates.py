@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from qiskit import QuantumCircuit
 from qiskit.circuit import ControlModifier, Gate, InverseModifier
-from qiskit.circuit.library import C3XGate, U2Gate, U3Gate, UGate
+from qiskit.circuit.library import C3XGate, U2Gate, U3Gate, UGate, XXPlusYYGate
 
 from pytest_qomino._circuits.gates import STANDARD
 from pytest_qomino._circuits.made_gates import annotated, defined
@@ -124,7 +124,7 @@ HQSLIB1 = (
 BRAKET = (
     _standard(f"{_SHARED} i=id si=sdg ti=tdg v=sx vi=sxdg phaseshift=p cnot=cx ccnot=ccx cv=csx iswap prx=r")
     | _standard("cphaseshift=cp xx=rxx yy=ryy zz=rzz ecr")
-    | _built("xy", 1, 2, lambda body, angle: body.append(STANDARD["xx_plus_yy"].base_class(-angle), [0, 1]))
+    | _built("xy", 1, 2, lambda body, angle: body.append(XXPlusYYGate(-angle), [0, 1]))
     | _built("pswap", 1, 2, _pswap)
     | _built("cphaseshift00", 1, 2, _phase_on("00"))
     | _built("cphaseshift01", 1, 2, _phase_on("01"))

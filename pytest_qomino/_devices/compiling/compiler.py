@@ -190,7 +190,7 @@ class Compiler:
 
     def _new_pass_manager(self, level: int, trial: int, width: int) -> StagedPassManager:
         """Most trials route among the best links, and every fourth among all sound ones."""
-        manager = StagedPassManager(**self._toolchain.stages(level))
+        manager = StagedPassManager(stages=None, **self._toolchain.stages(level))
         if not self._toolchain.links:
             return manager
         target, costs = shunning(self._toolchain.target, self._out_of_service), self._costs
@@ -264,7 +264,8 @@ class Compiler:
             return generate_preset_pass_manager(1, basis_gates=sorted(STANDARD_GATES.keys() & names))
         translate = BasisTranslator(SessionEquivalenceLibrary, names)
         if self.provider.translation:
-            translate = StagedPassManager(**self._toolchain.stages(1)).translation.to_flow_controller()
+            manager = StagedPassManager(stages=None, **self._toolchain.stages(1))
+            translate = manager.translation.to_flow_controller()  # type: ignore[attr-defined]
         return PassManager([translate, Optimize1qGatesDecomposition(basis=names)])
 
     def obstacle(self, experiment: Experiment) -> str | None:

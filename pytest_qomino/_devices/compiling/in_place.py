@@ -3,6 +3,7 @@
 import functools
 import itertools
 from collections.abc import Sequence
+from typing import Any, cast
 
 from qiskit import QuantumCircuit, QuantumRegister
 from qiskit.circuit import CircuitInstruction
@@ -76,7 +77,8 @@ class InPlace:
     def _translated(self, program: QuantumCircuit, places: Sequence[int]) -> QuantumCircuit:
         toolchain = self._whole
         if toolchain.has_links:
-            unrolled = toolchain.run(toolchain.stages(0, from_zeros=False)["init"], program)
+            unrolling = cast(PassManager, toolchain.stages(0, from_zeros=False)["init"])
+            unrolled = toolchain.run(unrolling, program)
             for first, second in sorted(links_of(unrolled)):
                 link = places[first], places[second]
                 if link not in toolchain.links and link[::-1] not in toolchain.links:
@@ -110,12 +112,14 @@ def _starting_on(
     circuit: QuantumCircuit, places: Sequence[int], level: int, toolchain: Toolchain
 ) -> QuantumCircuit:
     """Compile for any input. Where the device has links, the result is as wide as the device."""
-    manager = StagedPassManager(**toolchain.stages(level, from_zeros=False))
+    manager = StagedPassManager(stages=None, **toolchain.stages(level, from_zeros=False))
     manager.layout = manager.routing = None
     if toolchain.has_links:
         links: Target = with_links(toolchain.target, toolchain.links)
         manager.layout = PassManager([SetLayout(list(places))]) + generate_embed_passmanager(links)
         swap = SabreSwap(links, heuristic="decay", seed=0, trials=8)
-        where_needed = ConditionalController([swap], condition=lambda found: not found["is_swap_mapped"])
+        where_needed: ConditionalController[Any] = ConditionalController(
+            [swap], condition=lambda found: not found["is_swap_mapped"]
+        )
         manager.routing = PassManager([CheckMap(links), where_needed])
     return toolchain.undisguised(toolchain.run(manager, circuit))

@@ -3,6 +3,7 @@
 import itertools
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
+from typing import Any
 
 from qiskit.circuit import Qubit
 from qiskit.converters import circuit_to_dag
@@ -45,7 +46,7 @@ def sabre_stages(
         ),
     ]
     embed = [_NotePoor(costs), generate_embed_passmanager(target).to_flow_controller()]
-    layout = [
+    layout: list[Task[Any, Any]] = [
         *(exact if is_first else ()),
         ConditionalController([sabre], condition=_has_no_layout),
         ConditionalController(embed, condition=lambda found: not was_routed(found)),
@@ -72,11 +73,11 @@ def _has_no_layout(found: PropertySet) -> bool:
     return not found["layout"]
 
 
-def _polish(target: Target) -> list[Task]:
+def _polish(target: Target) -> "list[Task[Any, Any]]":  # Older Qiskit's `Task` is not generic.
     return [
         VF2PostLayout(target, seed=-1, call_limit=20_000, strict_direction=False),
         ConditionalController([ApplyLayout()], condition=lambda found: found["post_layout"] is not None),
-        _BlocksWithOneSwap(),
+        _BlocksWithOneSwap(),  # type: ignore[no-untyped-call]
         ConditionalController(
             [ConsolidateBlocks(force_consolidate=True)], condition=lambda found: found["block_list"]
         ),
@@ -87,7 +88,7 @@ class _Place(AnalysisPass):
     """Set the layout that `search` finds, if any, and note the circuit's `needs`."""
 
     def __init__(self, search: Callable[[Needs], list[int] | None]) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self._search = search
 
     def run(self, dag: DAGCircuit) -> None:
@@ -120,7 +121,7 @@ class _NotePoor(AnalysisPass):
     """Note in `is_poor` that a layout without swaps uses a poor link or qubit, which swaps might avoid."""
 
     def __init__(self, costs: Costs) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self._costs = costs
 
     def run(self, dag: DAGCircuit) -> None:

@@ -56,7 +56,7 @@ def is_estimate(given: Any) -> bool:
 def read_estimate(given: Any) -> Estimate:
     """Read `(mean, standard_error)`, or the result of an Estimator for one observable."""
     if isinstance(given, (PrimitiveResult, PubResult)):
-        pubs = list(given) if isinstance(given, PrimitiveResult) else [given]
+        pubs = list(given) if isinstance(given, PrimitiveResult) else [given]  # type: ignore[call-overload]
         if len(pubs) != 1 or "evs" not in pubs[0].data or "stds" not in pubs[0].data:
             raise UsageError(
                 f"{shown(given)} is not an Estimator's result for one pub. Give result[0] of an Estimator."
@@ -69,7 +69,7 @@ def read_estimate(given: Any) -> Estimate:
 
 
 def _of_pub(pub: PubResult) -> Estimate:
-    mean, error = _number(pub.data.evs), _standard_error(pub.data.stds)
+    mean, error = _number(pub.data["evs"]), _standard_error(pub.data["stds"])
     metadata = pub.metadata if isinstance(pub.metadata, Mapping) else {}
     precision = float(metadata.get("target_precision") or 0.0)
     if metadata.keys() == _STATEVECTOR_KEYS and not error:
@@ -83,10 +83,9 @@ def _of_pub(pub: PubResult) -> Estimate:
         shots = math.ceil(precision**-2)
     if metadata.keys() == _BACKEND_KEYS:  # It adds the terms' errors, which allows for any covariance.
         return Estimate(mean, error, shots=shots)
-    if (
-        "ensemble_standard_error" in pub.data
-    ):  # IBM's `stds` is the scatter of a few twirls, so often too low.
-        error = max(error, _standard_error(pub.data.ensemble_standard_error))
+    # IBM's `stds` is the scatter of a few twirls, so often too low.
+    if "ensemble_standard_error" in pub.data:
+        error = max(error, _standard_error(pub.data["ensemble_standard_error"]))
     return Estimate(mean, error, shots=shots, omits_covariance=True, omits_sampling=error == 0)
 
 

@@ -83,12 +83,12 @@ def is_stock_fake(backend: BackendV2) -> bool:
     if not (local.is_a(backend, local.FAKE) and local.is_local_backend(backend)):
         return False
     model = getattr(backend.options, "noise_model", None)
-    return model is None or (backend.sim is not None and backend.sim.options.noise_model is model)
+    return model is None or (backend.sim is not None and backend.sim.options.noise_model is model)  # type: ignore[attr-defined]
 
 
 def misreads_of(backend: BackendV2) -> Misreads:
     """Return the calibrated readout errors of a fake backend that the user has made."""
-    properties = backend.properties()
+    properties = backend.properties()  # type: ignore[attr-defined]
     return _misreads([_values(entries) for entries in properties.to_dict()["qubits"]] if properties else [])
 
 

@@ -89,7 +89,7 @@ def _calibration(estimator: BaseEstimatorV2, count: int, each: int, num_pubs: in
 
 
 def _pec_overhead(estimator: BaseEstimatorV2) -> float:
-    if estimator.options.resilience.pec.max_overhead is None:
+    if estimator.options.resilience.pec.max_overhead is None:  # type: ignore[attr-defined]
         raise UsageError(
             "options.resilience.pec.max_overhead is None, so PEC may take any number of shots, and no cap"
             " can hold. Give it a number."

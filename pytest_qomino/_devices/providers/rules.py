@@ -63,7 +63,7 @@ class Provider:
     @functools.cached_property
     def _scheduling(self) -> PassManager:
         stage = generate_preset_pass_manager(1, backend=self.scheduled_for, seed_transpiler=0).scheduling
-        return stage + _ForgetFinalLayout()
+        return stage + _ForgetFinalLayout()  # type: ignore[no-untyped-call]
 
 
 class _ForgetFinalLayout(AnalysisPass):

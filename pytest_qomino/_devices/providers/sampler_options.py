@@ -70,14 +70,14 @@ def has_layer_noise(sampler: Primitive) -> bool:
     return bool(option_of(sampler, "simulator", "layer_noise_model"))
 
 
-def twirling_of(sampler: Primitive) -> Twirling:
+def twirling_of(sampler: Primitive | BackendV2) -> Twirling:
     """Return how `sampler` multiplies executions."""
     if not any(option_of(sampler, "twirling", name) for name in ("enable_gates", "enable_measure")):
         return NO_TWIRLING
     return twirling_sizes(sampler)
 
 
-def twirling_sizes(sampler: Primitive) -> Twirling:
+def twirling_sizes(sampler: Primitive | BackendV2) -> Twirling:
     """Return how `sampler` would multiply executions if it twirled."""
     values = (
         option_of(sampler, "twirling", name) for name in ("num_randomizations", "shots_per_randomization")
@@ -123,12 +123,12 @@ def reseeded(sampler: Primitive, seed: int) -> Iterator[None]:
 def with_seed(primitive: Primitive, seed: object) -> Primitive:
     """Return a copy of one of Qiskit's statevector primitives that has another seed."""
     other = copy.copy(primitive)
-    other._seed = seed
+    other._seed = seed  # type: ignore[union-attr]
     return other
 
 
 @contextlib.contextmanager
-def running_with(estimator: Primitive, run_options: Mapping[str, Any]) -> Iterator[None]:
+def running_with(estimator: Any, run_options: Mapping[str, Any]) -> Iterator[None]:
     """Add to the `run_options` of Aer's Estimator for one job. Other threads wait meanwhile."""
     with _reseeding:
         before = estimator.options.run_options
@@ -139,7 +139,7 @@ def running_with(estimator: Primitive, run_options: Mapping[str, Any]) -> Iterat
             estimator.options.run_options = before
 
 
-def option_of(sampler: Primitive, *path: str) -> Any:
+def option_of(sampler: Primitive | BackendV2, *path: str) -> Any:
     """Return an option, or None if it is not set.
 
     IBM's server-side primitives let `experimental` overrule any other. Those that work on the client, whose
@@ -162,7 +162,7 @@ def _is_number(value: object) -> bool:
 
 def _seed_holders(sampler: Primitive) -> Iterator[tuple[Any, str]]:
     for *path, name in _SEED_PATHS:
-        holder = sampler
+        holder: object = sampler
         for step in path:
             holder = getattr(holder, step, None)
         if name in getattr(holder, "__dict__", ()):

@@ -3,12 +3,12 @@
 import itertools
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from qiskit import ClassicalRegister, QuantumCircuit
 from qiskit.exceptions import QiskitError
-from qiskit.primitives import BaseSamplerV2, PrimitiveResult
+from qiskit.primitives import BaseSamplerV2, SamplerPubResult
 from qiskit.providers import BackendV2
 from qiskit.result import Result
 
@@ -34,7 +34,7 @@ def sampler_job(
 
 
 def _tables(
-    results: PrimitiveResult, circuits: list[QuantumCircuit], shots: int, name: str
+    results: Sequence[SamplerPubResult], circuits: list[QuantumCircuit], shots: int, name: str
 ) -> list[np.ndarray]:
     if len(results) != len(circuits):
         raise UsageError(f"{name} returned {len(results)} results for {len(circuits)} circuits. Check it.")
@@ -62,15 +62,16 @@ def backend_job(
     """Return a table for each circuit, from its counts. Not every backend can report single shots."""
     for circuit in circuits:
         _register_loose_clbits(circuit)
+    name = cast(str, backend.name)
     all_counts = result_of(
         lambda: backend.run(circuits, **{**options, "shots": shots}),
-        backend.name,
+        name,
         is_local=is_local,
         read=lambda result: [_counts(result, index, c.num_clbits) for index, c in enumerate(circuits)],
     )
     random = np.random.default_rng(seed)  # Shuffled, any part of a table is a fair sample.
     pairs = zip(all_counts, circuits, strict=True)
-    return [random.permutation(_table(counts, circuit.num_clbits, backend.name)) for counts, circuit in pairs]
+    return [random.permutation(_table(counts, circuit.num_clbits, name)) for counts, circuit in pairs]
 
 
 def _counts(result: Any, index: int, width: int) -> Any:

@@ -4,8 +4,8 @@ Aer 0.18 runs a store whatever the condition if its block has no qubit, gets a r
 registers to 32 bits and constants to a register's width, and takes a nested block's bits for the outer ones.
 """
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, cast
 
 from qiskit import QuantumCircuit
 from qiskit.circuit import (
@@ -14,6 +14,7 @@ from qiskit.circuit import (
     CircuitInstruction,
     ClassicalRegister,
     Clbit,
+    ControlFlowOp,
     ForLoopOp,
     IfElseOp,
     Instruction,
@@ -69,11 +70,10 @@ class _Rewriter:
         self.fill(new, old, dict(zip((*old.qubits, *old.clbits), bits, strict=True)))
         return new
 
-    def _control_flow(
-        self, operation: Instruction, blocks: list[QuantumCircuit], outer: _Outer
-    ) -> Instruction:
+    def _control_flow(self, operation: Any, blocks: list[QuantumCircuit], outer: _Outer) -> Instruction:
         if operation.name == "for_loop":
-            return ForLoopOp(*operation.params[:2], blocks[0])
+            values, counter = operation.params[:2]
+            return ForLoopOp(values, counter, blocks[0])
         if operation.name == "while_loop":
             return _guarded(WhileLoopOp, self._bits(operation.condition, outer)[0], blocks)
         if operation.name == "if_else":
@@ -88,7 +88,7 @@ class _Rewriter:
         return _guarded(IfElseOp, True, [rest])
 
     def _append(self, circuit: QuantumCircuit, operation: Instruction) -> None:
-        clbits = operation.blocks[0].clbits if operation.num_clbits else []
+        clbits = cast(ControlFlowOp, operation).blocks[0].clbits if operation.num_clbits else []
         _add_clbits(circuit, clbits)
         append(circuit, CircuitInstruction(operation, self._qubits, clbits))
 
@@ -144,7 +144,9 @@ def _unsupported(node: expr.Expr) -> UsageError:
     )
 
 
-def _guarded(kind: type[Instruction], condition: _Bit, blocks: list[QuantumCircuit]) -> Instruction:
+def _guarded(
+    kind: Callable[..., ControlFlowOp], condition: _Bit, blocks: list[QuantumCircuit]
+) -> Instruction:
     """Return an `if` or a `while` whose blocks all have the same clbits, with those of the condition."""
     condition = expr.lift(condition)
     read = [var.var for var in expr.iter_vars(condition)]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from qiskit import QuantumCircuit
-from qiskit.circuit import Bit, ControlFlowOp
+from qiskit.circuit import Bit, IfElseOp, WhileLoopOp
 from qiskit.circuit.classical import expr
 
 from pytest_qomino._devices.experiment import Compiled
@@ -161,7 +161,7 @@ def _in_pieces(gate: NoisyGate) -> Iterator[NoisyGate]:
         yield from [NoisyGate(_IDENTITY, (qubit,), piece)] * count
 
 
-def _branch(operation: ControlFlowOp, index: Mapping[Bit, int], errors: TargetErrors) -> Conditional:
+def _branch(operation: IfElseOp | WhileLoopOp, index: Mapping[Bit, int], errors: TargetErrors) -> Conditional:
     bodies = [in_blocks(list(_items(block, index, errors))) for block in operation.blocks]
     inner = [each for body in bodies for each in body]
     return Conditional(

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import Any
 
 from qiskit.circuit import Operation
-from qiskit.circuit.library import FullAdderGate, MCXGate
+from qiskit.circuit.library import FullAdderGate, MCXGate  # type: ignore[attr-defined]
 
 from pytest_qomino._boolean.comparing import Task
 from pytest_qomino._boolean.specification import Specification
@@ -28,7 +28,7 @@ def proof_of(gate: Operation, built: GateSequence, width: int, zeros: Collection
             return {"target": target ^ (controls == 2 ** (len(wires) - 1) - 1)}
     else:
         first = 1 if isinstance(gate, FullAdderGate) else 0
-        middle = first + gate.num_state_qubits
+        middle = first + gate.num_state_qubits  # type: ignore[attr-defined]
         arguments = {
             "carry": tuple(wires[:first]),
             "a": tuple(wires[first:middle]),

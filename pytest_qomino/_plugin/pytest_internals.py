@@ -45,10 +45,20 @@ def fixture_packages(item: Any) -> set[str]:
 def split_tear_downs(session: Any, between: Callable[[Any, Any], Any]) -> None:
     """Tear down each test's own fixtures first, then call `between`, and then tear down the shared ones.
 
-    `between` takes the test and the one that pytest plans to run next. It returns the one that does.
+    `between` takes the test and the one that pytest plans to run next. It returns the one that does. It is
+    asked again after those tear-downs, which may change its answer.
     """
     state = session._setupstate
     tear_down_for = state.teardown_exact
+
+    def tear_down_shared(item: Any, planned: Any) -> None:
+        __tracebackhide__ = True
+        following = between(item, planned)
+        try:
+            tear_down_for(following)
+        finally:
+            if between(item, planned) is not following:
+                tear_down_shared(item, planned)
 
     def teardown_exact(nextitem: Any) -> None:
         __tracebackhide__ = True
@@ -59,6 +69,6 @@ def split_tear_downs(session: Any, between: Callable[[Any, Any], Any]) -> None:
         try:
             tear_down_for(item.parent)
         finally:
-            tear_down_for(between(item, nextitem))
+            tear_down_shared(item, nextitem)
 
     state.teardown_exact = teardown_exact

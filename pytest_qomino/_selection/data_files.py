@@ -1,9 +1,14 @@
 """The project's files that native code may read, where no read can be seen."""
 
+import contextlib
 import os
+import re
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
 
 from pytest_qomino._core.installed import INSTALLED
-from pytest_qomino._selection.inputs import LITTER, Inputs, matcher
+from pytest_qomino._selection.inputs import LITTER, MACHINE_VARIABLES, Inputs, matcher
 from pytest_qomino._selection.parts import UNKNOWN
 
 DATA = "data:"
@@ -21,30 +26,73 @@ _TOOLS_FOLDERS = matcher(
     """*.egg-info *.dist-info .github .idea .vscode .tox .nox .hg .svn .ipynb_checkpoints .benchmarks
     _build htmlcov node_modules releasenotes""".split()  # noqa: SIM905
 )
+_SYSTEM_FOLDERS = frozenset({"/dev", "/proc", "/sys", "/run", "/etc", "/var/log"})
+# What stands between quotes, slashes and the fields of a format, and so may be a step of a path.
+_STEP = re.compile(r"""["'/\\}*]([\w.+ -]+)(?=["'/\\])""")
 
 
 def data_files(inputs: Inputs) -> dict[str, str]:
-    """Return a value for each file under the rootdir, except source code, prose, packaging and reports."""
-    values: dict[str, str] = {}
+    """Return a value for each file under the rootdir, except source code, prose, packaging and reports.
+
+    A file outside the rootdir counts if the strings of the project's source can spell its path.
+    """
     visited = {os.path.realpath(inputs.base_temp)} if inputs.base_temp else set()
-    for folder, folders, files in os.walk(inputs.root, followlinks=True):
-        is_environment = folder != inputs.root and ("pyvenv.cfg" in files or "conda-meta" in folders)
-        if is_environment or os.path.realpath(folder) in visited:
+    files: list[str] = []
+    steps: set[str] = set()
+    for folder, _, names in _walk(inputs.root, visited):
+        prefix = "" if folder == inputs.root else f"{inputs.search.name(folder)}/"
+        for name in names:
+            if name.endswith(".py"):
+                with contextlib.suppress(OSError):
+                    steps.update(_STEP.findall(Path(folder, name).read_text("utf-8", errors="replace")))
+            elif _is_data(inputs, prefix + name):
+                files.append(prefix + name)
+        if len(files) > MAX_FILES:
+            return {TOO_MANY: UNKNOWN}
+    outside = map(inputs.search.name, _spelled_files(inputs.root, steps, visited))
+    files += (path for path in outside if _is_data(inputs, path))
+    values = {DATA + path: _value(inputs, path) for path in files}
+    return {key: value for key, value in values.items() if value}
+
+
+def _spelled_files(root: str, steps: set[str], visited: set[str]) -> Iterator[str]:
+    """Follow `steps` from the rootdir's parents, the home, and the environment variables among them."""
+    common = [*map(str, Path(root).parents), os.path.expanduser("~"), tempfile.gettempdir()]
+    variables = sorted(name for name in steps.intersection(os.environ) if not MACHINE_VARIABLES.match(name))
+    given = [os.path.abspath(os.environ[name]) for name in variables if os.sep in os.environ[name]]
+    yield from filter(os.path.isfile, given)
+    # As in f"{name}.h5". Where all sorts of files lie, only a whole name counts.
+    endings = tuple(
+        step for step in steps if step.startswith((".", "_", "-")) and os.path.splitext(f"a{step}")[1][1:]
+    )
+    for start in (*common, *given):
+        for folder, folders, names in _walk(start, visited):
+            folders[:] = [name for name in folders if name in steps]
+            for name in names:
+                if ("." in name and name in steps) or (folder not in common and name.endswith(endings)):
+                    yield os.path.join(folder, name)
+
+
+def _walk(start: str, visited: set[str]) -> Iterator[tuple[str, list[str], list[str]]]:
+    """Like ``os.walk``, but through links, and past environments and the folders of tools."""
+    for folder, folders, files in os.walk(start, followlinks=True):
+        real = os.path.realpath(folder)
+        is_environment = folder != start and ("pyvenv.cfg" in files or "conda-meta" in folders)
+        if is_environment or real in visited or real in _SYSTEM_FOLDERS:
             folders.clear()
             continue
-        visited.add(os.path.realpath(folder))
+        visited.add(real)
         folders[:] = sorted(
             name
             for name in folders
             if not (LITTER.match(name) or _TOOLS_FOLDERS.match(name) or name in INSTALLED)
         )
-        prefix = "" if folder == inputs.root else f"{inputs.search.name(folder)}/"
-        for name in files:
-            if not (LITTER.match(name) or _NOT_DATA.match(name) or inputs.is_ignored(f"file:{prefix}{name}")):
-                values[DATA + prefix + name] = _value(inputs, prefix + name)
-        if len(values) > MAX_FILES:
-            return {TOO_MANY: UNKNOWN}
-    return {key: value for key, value in values.items() if value}
+        yield folder, folders, files
+
+
+def _is_data(inputs: Inputs, path: str) -> bool:
+    name = path.rpartition("/")[2]
+    return not (LITTER.match(name) or _NOT_DATA.match(name) or inputs.is_ignored(f"file:{path}"))
 
 
 def _value(inputs: Inputs, path: str) -> str:

@@ -5,6 +5,7 @@
 ``env`` one variable, or all that match a pattern, ``option`` and ``ini`` a setting of pytest's that the
 project read, ``cwd`` the folder in which the run began, and ``package`` the version of one package or of all.
 ``version`` is the same for one that only ``__version__`` holds. ``opened`` notes that Python opened a file.
+``installed`` is what was edited by hand in a top-level module of ``site-packages``.
 The kinds in `UNSEEN` have no value that can be known.
 """
 
@@ -13,7 +14,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from stat import S_ISDIR, S_ISLNK, S_ISREG
 
-from pytest_qomino._selection.packages import Package
+from pytest_qomino._selection.packages import Package, edited_files
 from pytest_qomino._selection.parts import MISSING, UNKNOWN, digest
 from pytest_qomino._selection.search_path import SearchPath
 from pytest_qomino._selection.unmocked import fnmatch, hashlib, io, os, re
@@ -89,6 +90,8 @@ class Inputs:
         try:
             if kind == "import":
                 return self._import(name)
+            if kind == "installed":
+                return self._hand_edits(name)
             if kind == "mode":
                 return _mode(os.path.join(self.root, name))
             if kind == "file":
@@ -117,6 +120,18 @@ class Inputs:
         if name == "*":
             return digest(" ".join(f"{key} {self.packages[key].version}" for key in sorted(self.packages)))
         return self.packages[name].version if name in self.packages else MISSING
+
+    def _hand_edits(self, module: str) -> str:
+        """A module that no installer has listed counts with all its source."""
+        names = {os.fsencode(module), os.fsencode(f"{module}.py")}
+        owners = [name for name, package in self.packages.items() if not names.isdisjoint(package.top_level)]
+        found = []
+        for owner in owners:
+            if not self.is_ignored(f"package:{owner}"):
+                found += edited_files(self.packages[owner])
+        if not owners:
+            found += map(self._file, self.search.installed_sources(module))
+        return digest(" ".join(found))
 
     def _listing(self, folder: str) -> str:
         prefix = "file:" if folder == "." else f"file:{folder}/"

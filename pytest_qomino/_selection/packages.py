@@ -1,5 +1,7 @@
 """The installed packages, read from their metadata folders."""
 
+import base64
+import csv
 import glob
 import sys
 from collections import Counter
@@ -7,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pytest_qomino._selection.parts import digest
-from pytest_qomino._selection.unmocked import re
+from pytest_qomino._selection.unmocked import hashlib, io, os, re
 
 _VERSION = re.compile(rb"^Version: *(\S+)", re.MULTILINE)
 _SCRIPTS = re.compile(rb"\[(console|gui)_scripts\][^\[]*")
@@ -22,6 +24,7 @@ class Package:
         is_editable: Whether its code lies in a source tree, where it is traced like the project's.
         plugins: The digest of its entry points other than scripts; empty if it has none.
         top_level: The names that it puts on ``sys.path``.
+        record: The installer's list of its files.
         acts_unasked: Whether it can change a run in which nothing imports it by its own name.
     """
 
@@ -29,6 +32,7 @@ class Package:
     is_editable: bool
     plugins: str
     top_level: set[bytes]
+    record: str
     acts_unasked: bool = False
 
 
@@ -53,6 +57,28 @@ def installed_packages(root: str) -> dict[str, Package]:
     return packages
 
 
+def edited_files(package: Package) -> list[str]:
+    """Describe each file that is not as it was installed. Only a newer or resized one is read."""
+    folder, installed_at = os.path.dirname(os.path.dirname(package.record)), os.stat(package.record).st_mtime
+    with io.FileIO(package.record) as record:
+        rows = csv.reader(record.readall().decode(errors="surrogateescape").splitlines())
+    found = []
+    for name, stated, size in filter(None, rows):
+        if not stated or name.startswith("..") or name.endswith(".pyc") or ".dist-info/" in name:
+            continue
+        try:
+            status = os.stat(path := os.path.join(folder, name))
+        except FileNotFoundError:
+            found.append(f"{name} is gone")
+            continue
+        if status.st_mtime > installed_at or str(status.st_size) != size:
+            with io.FileIO(path) as file:
+                content = base64.urlsafe_b64encode(hashlib.file_digest(file, "sha256").digest())
+            if (now := f"sha256={content.decode().rstrip('=')}") != stated:
+                found.append(f"{name} {now}")
+    return found
+
+
 def _read_package(metadata: Path, version: str) -> Package:
     is_egg = metadata.suffix == ".egg-info"
     if is_egg and (found := _VERSION.search(_read(metadata / "PKG-INFO"))):
@@ -73,6 +99,7 @@ def _read_package(metadata: Path, version: str) -> Package:
         is_editable=is_in_source_tree or is_linked,
         plugins=digest(b" ".join(plugins))[:8] if plugins else "",
         top_level={row.partition(b"/")[0].partition(b",")[0] for row in files},
+        record=str(metadata / "RECORD"),
     )
 
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from importlib import machinery
 from typing import Any
 
-from pytest_qomino._core.installed import INSTALLED
+from pytest_qomino._core.installed import INSTALLED, is_installed
 from pytest_qomino._selection.parts import MISSING, UNKNOWN, digest
 from pytest_qomino._selection.unmocked import fnmatch, os
 
@@ -76,6 +76,19 @@ class SearchPath:
             for name in sorted(_module_names(folder) & taken):
                 if (found := self.find_in(folder, name)) != MISSING and not found.endswith("/"):
                     yield name, found
+
+    def installed_sources(self, module: str) -> Iterator[str]:
+        """Yield the Python files of a top-level module in ``site-packages``."""
+        for start in (os.path.join(entry, module) for entry in self.entries if is_installed(entry)):
+            if os.path.isfile(f"{start}.py"):
+                yield f"{start}.py"
+            for folder, _, files in sorted(os.walk(start)):
+                yield from (os.path.join(folder, name) for name in sorted(files) if name.endswith(".py"))
+
+    @functools.cached_property
+    def installed_modules(self) -> set[str]:
+        """The top-level names in ``site-packages``."""
+        return {name for entry in self.entries if is_installed(entry) for name in _module_names(entry)}
 
     @functools.cached_property
     def test_folders(self) -> list[str]:

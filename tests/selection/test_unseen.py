@@ -1,5 +1,7 @@
 """What cannot be seen selects more, and what concerns no test selects nothing."""
 
+import base64
+import hashlib
 import importlib
 
 import pytest
@@ -33,13 +35,68 @@ def test_a_file_that_one_test_opens_counts_for_another_that_names_it(breaks):
     breaks(files, ("data/n.stim", "1", "2"), {"test_native"}, also={"test_opens"})
 
 
+@pytest.mark.parametrize("path", ["f'data/{name}.stim'", "glob.glob('data/*.stim')[0]"])
+def test_a_file_that_one_test_opens_counts_for_another_that_computes_its_name(breaks, path):
+    tests = f"""
+        import glob, pathlib, stim
+        def test_opens(): pathlib.Path("data/n.stim").read_text()
+        def test_opens_another(name="m"): pathlib.Path(f"other/{{name}}.stim").read_text()
+        def test_native(name="n"): assert stim.Circuit.from_file({path}).num_qubits == 2
+    """
+    files = {"data/n.stim": "H 1", "other/m.stim": "H 1", "test_a.py": tests}
+    breaks(files, ("data/n.stim", "1", "2"), {"test_native"}, also={"test_opens"})
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "'../FOLDER/n.stim'",
+        "str(pathlib.Path(__file__).parents[1] / 'FOLDER' / f'{name}.stim')",
+        "os.path.join(os.environ['CODES'], 'n.stim')",
+    ],
+    ids=["literal", "computed", "variable"],
+)
+def test_a_file_outside_the_rootdir_counts_if_the_source_can_spell_it(
+    project, tmp_path_factory, monkeypatch, path
+):
+    folder = tmp_path_factory.mktemp("codes")
+    (folder / "n.stim").write_text("H 1")
+    monkeypatch.setenv("CODES", str(folder))
+    check = f"stim.Circuit.from_file({path.replace('FOLDER', folder.name)}).num_qubits == 2"
+    project.write({"test_a.py": f"import os, pathlib, stim\ndef test_reads(name='n'): assert {check}"})
+    project.record()
+    (folder / "notes.txt").write_text("text")
+    assert project.affected().ran == set()
+    (folder / "n.stim").write_text("H 2")
+    assert project.affected().failed == {"test_reads"}
+
+
+@pytest.mark.parametrize("is_listed", [True, False], ids=["installed", "dropped in"])
+def test_an_edit_in_site_packages_counts_and_a_new_time_does_not(project, is_listed):
+    text = "def size(): return 1"
+    project.write({"site-packages/extra/__init__.py": text, "site-packages/unused.py": text})
+    if is_listed:
+        stated = base64.urlsafe_b64encode(hashlib.sha256(text.encode()).digest()).decode().rstrip("=")
+        project.write({"site-packages/extra-1.dist-info/RECORD": f"extra/__init__.py,sha256={stated},20\n"})
+    project.write({"test_a.py": "import extra\ndef test_size(): assert extra.size() == 1"})
+    project.pytester.syspathinsert(project.path / "site-packages")
+    project.record()
+    (project.path / "site-packages/extra/__init__.py").touch()
+    project.edit("site-packages/unused.py", "1", "2")
+    assert project.affected().ran == set()
+    project.edit("site-packages/extra/__init__.py", "1", "2")
+    run = project.affected()
+    assert run.failed == {"test_size"}
+    assert "the installed files of extra changed" in run.output
+
+
 def test_prose_packaging_and_a_stray_new_file_select_nothing(arithmetic):
     names = ("README.md", "docs/a.rst", "setup.cfg", "run.log", ".github/ci.yml")
-    arithmetic.write(dict.fromkeys((*names, "parts/0.bin"), ""))
+    arithmetic.write(dict.fromkeys((*names, "parts/0.bin"), "# Old"))
     arithmetic.record()
     arithmetic.write(dict.fromkeys((*names, "notes.txt"), "# New"))
     assert arithmetic.affected().ran == set()
-    arithmetic.write({"parts/1.bin": ""})
+    arithmetic.write({"parts/1.bin": "1"})
     assert len(arithmetic.affected().ran) == 3
 
 

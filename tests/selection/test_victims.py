@@ -93,12 +93,75 @@ def test_a_victim_that_cannot_run_now_runs_next_time(project, first):
     assert project.affected().failed == {"test_victim"}
 
 
-def test_under_xdist_those_who_share_a_fixture_are_selected_beforehand(project):
-    project.write(files("shared", "shared == [1]"))
-    project.record("-p", "xdist", "-n1")
-    project.edit("lib.py", "return 0", "given.clear()")
-    run = project.affected("-p", "xdist", "-n1")
-    assert (run.ran, run.failed) == ({"test_spoils", "test_victim"}, {"test_victim"})
+@pytest.mark.parametrize("kind", ["a fixture", "a constant"])
+def test_under_xdist_the_victim_runs_at_once_in_the_worker_that_was_spoiled(project, kind):
+    given, statement, check = SPOILS[kind]
+    project.write(files(given, check))
+    project.write(
+        {"lib.py": "LIMIT = 1\ndef limit(): return LIMIT\ndef work(given):\n    global LIMIT\n    return 0"}
+    )
+    project.record("-p", "xdist")
+    project.edit("lib.py", "return 0", statement)
+    run = project.affected("-p", "xdist", "-n2")
+    assert (run.exit_code, run.ran, run.failed) == (1, {"test_spoils", "test_victim"}, {"test_victim"})
+    assert "kept 2 of 4 tests" in run.output
+    assert "1 failed, 1 passed, 2 deselected" in run.output
+
+
+def test_an_attribute_that_was_not_there_may_concern_any_later_test(breaks):
+    lib = "class Base:\n    shots = 1\nclass Device(Base):\n    pass\ndef work(given):\n    return 0"
+    written = files("0", "lib.Device().shots == 1") | {"lib.py": lib}
+    breaks(
+        written,
+        ("lib.py", "return 0", "Device.shots = 2"),
+        {"test_victim"},
+        also={"test_spoils", "test_apart"},
+    )
+
+
+@pytest.mark.parametrize(
+    ("statement", "check"),
+    [
+        ("os.remove('n.txt')", "open('n.txt').close() is None"),
+        ("os.rename('n.txt', 'm.txt')", "os.path.exists('n.txt')"),
+        ("open('m.txt', 'w').close()", "not os.path.exists('m.txt')"),
+    ],
+)
+def test_a_file_that_edited_code_removes_or_makes_is_shared(breaks, statement, check):
+    written = files("0", check) | {"lib.py": "import os\ndef work(given):\n    return 0", "n.txt": "1"}
+    breaks(written, ("lib.py", "return 0", statement), {"test_victim"}, also={"test_spoils"})
+
+
+def test_what_the_first_test_of_a_file_changes_is_not_put_down_to_the_collection(breaks):
+    lib = "SIZES = [1]\ndef sizes():\n    return list(SIZES)\ndef work():\n    return 0"
+    tests = """
+        import lib
+        def pytest_generate_tests(metafunc): lib.sizes()
+        def test_spoils(): lib.work()
+        def test_victim(): assert lib.sizes()
+    """
+    edit = ("lib.py", "return 0", "SIZES.clear()")
+    breaks({"lib.py": lib, "test_a.py": tests}, edit, {"test_victim"}, also={"test_spoils"})
+
+
+def test_the_tear_down_of_a_shared_fixture_has_victims_too(breaks):
+    tests = """
+        import lib, pytest
+        @pytest.fixture(scope="module")
+        def device():
+            yield
+            lib.close()
+        def test_uses(device): pass
+    """
+    written = {
+        "lib.py": "SIZES = [1]\ndef close():\n    return 0",
+        "a/test_a.py": tests,
+        "b/test_b.py": "import lib\ndef test_victim(): assert lib.SIZES",
+        "c/test_c.py": "import pytest\n@pytest.mark.skip\ndef test_skipped(): pass",
+    }
+    breaks(
+        written, ("lib.py", "return 0", "SIZES.clear()"), {"test_victim"}, also={"test_uses", "test_skipped"}
+    )
 
 
 def test_a_parameter_of_two_tests_is_shared(breaks):
@@ -118,6 +181,8 @@ def test_a_parameter_of_two_tests_is_shared(breaks):
     [
         ("decimal.getcontext().prec = 2", "len(str(decimal.Decimal(1) / 3)) > 9"),
         ("log = logging.getLogger('a'); log.setLevel(1)", "not logging.getLogger('a').level"),
+        ("old = decimal.setcontext(decimal.Context(2))", "len(str(decimal.Decimal(1) / 3)) > 9"),
+        ("import csv; csv.field_size_limit(1)", "next(__import__('csv').reader(['ab']))"),
         ("os.chdir('..')", "os.path.exists('lib.py')"),
     ],
 )

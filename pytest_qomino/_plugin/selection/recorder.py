@@ -26,7 +26,7 @@ from pytest_qomino._selection.recording.tracers.base import first_line
 from pytest_qomino._selection.recording.usage import Read, Usage
 from pytest_qomino._selection.recording.variables import Variable
 from pytest_qomino._selection.sharing import FIXTURE, PARAMETER, Changes, Sharing
-from pytest_qomino._selection.unmocked import os, time
+from pytest_qomino._selection.unmocked import os, sys, time
 
 _CONFIG = "pytest's config"
 Wrapper = Generator[None, Any, Any]
@@ -70,6 +70,7 @@ class _Test:
         changes: What it and the set-up of those fixtures did to shared state.
         exchange: Known once its own fixtures are torn down.
         victims: The tests that those changes put at risk.
+        tear_downs: For each shared fixture that ended with it, its last user and the parts of its tear-down.
     """
 
     item: pytest.Item
@@ -82,6 +83,7 @@ class _Test:
     changes: Changes = field(default_factory=dict)
     exchange: Exchange | None = None
     victims: list[str] = field(default_factory=list)
+    tear_downs: list[tuple[str, list[str]]] = field(default_factory=list)
 
 
 class Recorder:
@@ -147,11 +149,15 @@ class Recorder:
 
     pytest_runtest_teardown = pytest_runtest_call
 
-    def after_own_tear_down(self) -> None:
-        """The test's own fixtures are gone, and those that it shares are still there."""
-        if self._test is not None and self._test.exchange is None:
+    def after_tear_down(self) -> None:
+        """Call once the test's own fixtures are gone, and again once some that it shares may be."""
+        if (test := self._test) is None:
+            return
+        if test.exchange is None:
             self._observer.drain()
-            self._observer.guarded(self._settle_test, self._test)
+            self._observer.guarded(self._settle_test, test)
+        if self._ended:
+            self._observer.guarded(self._settle_tear_downs, test)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_fixture_setup(self, fixturedef: Any, request: pytest.FixtureRequest) -> Wrapper:
@@ -190,7 +196,7 @@ class Recorder:
             self._observer.guarded(self._note_phase, test)
             return report
         self._observer.check_tracer()
-        self.after_own_tear_down()
+        self.after_tear_down()
         self._observer.close(test.trace)
         unrecorded = {"id": report.nodeid}
         report.qomino_record = self._observer.guarded(self._record, test) or unrecorded
@@ -200,6 +206,8 @@ class Recorder:
         return report
 
     def _begin_test(self, test: _Test) -> None:
+        self._refresh()
+        self._file(test.item)  # Later, the file's collection would take the blame for this test's changes.
         self._plugin_files.begin_test()
         for key, (_, value) in _parameters(test.item).items():
             if self._num_takers[key] > 1:
@@ -283,7 +291,7 @@ class Recorder:
             "seconds": time.perf_counter() - test.started_at,
             "shared_seconds": test.shared_seconds,
             "pinned": item.get_closest_marker(PIN_MARKER) is not None,
-            "tear_downs": self._tear_downs(item),
+            "tear_downs": test.tear_downs,
             "victims": test.victims,
         }
         if not file.is_listed:
@@ -322,16 +330,19 @@ class Recorder:
             ids.append(dependencies.maker.add(parts.SHARING, body=sharing._asdict()))
         return ids + dependencies.through(inherited)
 
-    def _tear_downs(self, item: pytest.Item) -> list[tuple[str, list[str]]]:
+    def _settle_tear_downs(self, test: _Test) -> None:
         """A fixture may be torn down after a test that never used it, so its last user gets the credit."""
         ended, self._ended = self._ended, []
-        found = []
-        for fixture in ended:  # It may undo what its set-up did.
-            ids = self._settled(
-                fixture.tear_down, self._usage(fixture.tear_down), given=fixture.exchange.changed
-            )
-            found.append((fixture.last_user or item.nodeid, ids))
-        return found
+        self._refresh()
+        for fixture in ended:
+            usage = self._usage(fixture.tear_down)
+            # It may undo what its set-up did.
+            ids, changes = self._settled(fixture.tear_down, usage, given=fixture.exchange.changed)
+            user = test.item.nodeid if fixture in test.fixtures else fixture.last_user
+            test.tear_downs.append((user or test.item.nodeid, ids))
+            test.victims += self._find_victims(test.item, changes)
+            for name, signatures in changes.items():
+                test.changes[name] = [*test.changes.get(name, ()), *signatures]
 
     def _file(self, item: pytest.Item) -> _File:
         file = self._files.setdefault(item.path, _File(is_complete=False))
@@ -348,31 +359,42 @@ class Recorder:
             for path in filter(None, {*watched, self._name(item.path)} - observer.modules.keys()):
                 usage.inputs[f"file:{path}"] = Read(observer.inputs.value(f"file:{path}"))
             usage.inputs[f"opened:{self._name(item.path)}"] = Read("")
-            file.parts = self._dependencies.maker.group(self._settled(file.trace, usage, file.roots))
+            ids, _ = self._settled(file.trace, usage, file.roots)
+            file.parts = self._dependencies.maker.group(ids)
         return file
 
     def _run(self) -> str:
         """Return the part for hooks, plugins and what libraries read once."""
+        self._note_libraries()
         trace = self._observer.run
         size = (sum(map(len, trace.lines.values())), *map(len, (trace.inputs, trace.modules, trace.names)))
         if size != self._run_size:
             usage = self._usage(trace)
             # A conftest file concerns the tests below it, unless one of its hooks ran.
             usage.modules -= {path for path in trace.modules if is_conftest(path)} - trace.lines.keys()
-            self._run_part = self._dependencies.maker.group(self._settled(trace, usage))
+            ids, _ = self._settled(trace, usage)
+            self._run_part = self._dependencies.maker.group(ids)
             self._run_size = size
         return self._run_part
+
+    def _note_libraries(self) -> None:
+        """Their code is not traced, so an edit to one concerns each test that ends after it was loaded."""
+        observer = self._observer
+        for name in sys.modules.keys() & observer.inputs.search.installed_modules:
+            observer.reads.add(observer.run, f"installed:{name}")
 
     def _usage(self, trace: Trace) -> Usage:
         return self._dependencies.modules.usage(trace)
 
     def _settled(
         self, trace: Trace, usage: Usage, roots: frozenset[str] = frozenset(), given: Iterable[Variable] = ()
-    ) -> list[str]:
-        """Return the parts for something other than a test, with what it takes from shared state."""
+    ) -> tuple[list[str], Changes]:
+        """Return the parts for something other than a test, and what it did to shared state."""
         dependencies = self._dependencies
         exchange = self._state.exchange(trace, usage, paths=dependencies.reachable(usage, roots), given=given)
-        return dependencies.parts_of(usage, roots) + dependencies.through(exchange.inherited)
+        return dependencies.parts_of(usage, roots) + dependencies.through(
+            exchange.inherited
+        ), exchange.changes
 
     def _collects_whole_files(self) -> bool:
         return not getattr(self._config.option, "lf", False) and not any("::" in a for a in self._config.args)

@@ -47,8 +47,8 @@ class Selector:
         self._choice: Choice | None = None
         self._dropped: dict[str, list[pytest.Item]] = {}
         self._num_left_for_later = 0
-        # xdist's controller hands out the tests, so a worker can add none. Nor can a budget be stretched.
-        self._can_restore = not hasattr(config, "workerinput") and options.budget is None
+        self._is_worker = hasattr(config, "workerinput")
+        self._waiting: list[pytest.Item] = []  # The victims that this worker has yet to run.
         self._uncollected: dict[Path, list[str]] = {}
         self._quiet: dict[Path, list[str]] = {}
         # A filter needs the tests themselves, and so does an optimiser, which may choose any of them.
@@ -83,10 +83,14 @@ class Selector:
         if not left_out or self._choice is None:
             return list(reasons)
         session, choice = item.session, self._choice
-        if self._can_restore and not (session.shouldfail or session.shouldstop) and item in session.items:
+        has_stopped = session.shouldfail or session.shouldstop
+        if self._options.budget is None and not has_stopped and item in session.items:
             restored = [victim for test in left_out for victim in self._dropped.pop(test)]
-            start = session.items.index(item) + 1
-            session.items[start:] = sorted([*session.items[start:], *restored], key=self._position)
+            if self._is_worker:
+                self._waiting = sorted([*self._waiting, *restored], key=self._position)
+            else:
+                start = session.items.index(item) + 1
+                session.items[start:] = sorted([*session.items[start:], *restored], key=self._position)
             session.testscollected += len(restored)
             self.restored.update(restored)
             choice.selected.update(left_out)
@@ -102,8 +106,28 @@ class Selector:
         session = item.session
         if not self.restored or session.shouldfail or session.shouldstop or item not in session.items:
             return planned
+        if self._is_worker:
+            return self._waiting[0] if self._waiting else planned
         following = session.items[session.items.index(item) + 1 :]
         return following[0] if following else None
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_protocol(
+        self, item: pytest.Item, nextitem: pytest.Item | None
+    ) -> Generator[None, Any, Any]:
+        """xdist's controller knows tests by their place in a fixed list, so victims borrow that of `item`."""
+        result = yield
+        session = item.session
+        if not self._waiting or item in self.restored:
+            return result
+        place = session.items.index(item)
+        try:
+            while self._waiting and not (session.shouldfail or session.shouldstop):
+                victim = session.items[place] = self._waiting.pop(0)
+                self._config.hook.pytest_runtest_protocol(item=victim, nextitem=nextitem)
+        finally:
+            session.items[place] = item
+        return result
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, Any, Any]:
@@ -117,7 +141,9 @@ class Selector:
                     "The next run will select what is left."
                 )
             if self.restored or self._num_left_for_later:
-                self._report(session.items)
+                self._report(
+                    list(dict.fromkeys([*session.items, *sorted(self.restored, key=self._position)]))
+                )
 
     def _select(self, items: list[pytest.Item]) -> list[pytest.Item]:
         ids = {item: stored_id(item.nodeid) for item in items}
@@ -150,8 +176,6 @@ class Selector:
         """Return a reason for each unchanged test among these that shared state ties to a changed one."""
         victims, known = self._victims, self._snapshot.tests
         reasons = victims.of_imports(self._changed_by_imports())
-        if hasattr(self._config, "workerinput"):
-            reasons |= victims.possible()
         changed = [test for test in victims.positions if test in reasons or victims.is_edited(test)]
         reasons = victims.predecessors(changed) | reasons
         return {test: reason for test, reason in reasons.items() if test in tests and not known[test].reason}

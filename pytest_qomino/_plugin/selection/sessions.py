@@ -55,7 +55,7 @@ class _Role:
     def _between_tear_downs(self, item: pytest.Item, planned: pytest.Item | None) -> pytest.Item | None:
         assert self._recorder is not None
         assert self.selector is not None
-        self._recorder.after_own_tear_down()
+        self._recorder.after_tear_down()
         return self.selector.next_item(item, planned)
 
     @pytest.hookimpl(wrapper=True, trylast=True)
@@ -132,8 +132,12 @@ class Leader(_Role):
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any) -> None:
         output = getattr(node, "workeroutput", {}).get(_CHANNEL)
-        if output and REPORT not in self.config.stash:
-            self.config.stash[REPORT] = json.loads(output)
+        if not output:
+            return
+        # The workers' reports differ only by the victims that each has added.
+        report, earlier = json.loads(output), self.config.stash.get(REPORT, None)
+        if earlier is None or report["num_selected"] > earlier["num_selected"]:
+            self.config.stash[REPORT] = report
 
     @pytest.hookimpl(tryfirst=True, specname="pytest_runtestloop")
     def pytest_runtestloop_unless_explaining(self, session: pytest.Session) -> bool | None:

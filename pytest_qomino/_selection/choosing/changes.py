@@ -179,6 +179,8 @@ class Changes:
         if kind in ("package", "version"):
             subject = "the list of packages" if name == "*" else f"the version of {name}"
             return Cause(VARIABLE, f"{subject}, which it reads, changed")
+        if kind == "installed":
+            return Cause(CONTEXT, f"the installed files of {name} changed")
         if kind == "cwd":
             return Cause(VARIABLE, "it depends on the working folder, and pytest was started in another")
         if kind == "folder":
@@ -230,10 +232,11 @@ class Changes:
             if path not in self._opened and _folder_and_suffix(path) in unread_kinds:
                 state = "changed" if path in known else "is new"
                 return _Verdict(Cause(DATA, f"{path} {state}, which native code may read unseen"))
-            if "." in (
-                name := os.path.basename(path)
-            ):  # Any word could be the name of a file without a suffix.
+            name = os.path.basename(path)
+            if "." in name:  # Any word could be the name of a file without a suffix.
                 definitions.add(Definition(name, "", path, f"{path}, which it names, changed"))
+            if suffix := os.path.splitext(name)[1]:
+                definitions.add(Definition(suffix, "", path, f"{path}, whose name it may compute, changed"))
         return _Verdict(None, frozenset(definitions)) if definitions else _SAME
 
     @functools.cached_property

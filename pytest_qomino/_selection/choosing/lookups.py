@@ -22,7 +22,7 @@ _NATIVE_PROTOCOLS = frozenset({"send", "throw"}).union(*map(dir, (dict, collecti
 
 
 class Definition(NamedTuple):
-    """What only code that names it can notice: a plain function, ``__version__`` or a data file.
+    """What only code that names it can notice: a plain function, ``__version__`` a data file or its suffix.
 
     Attributes:
         owner: The name of its class, if it is a method.
@@ -51,6 +51,8 @@ class Lookups:
             return True
         if path.endswith(f"/{name}") or path == name:
             return self._any(self._names_file, name, keys)
+        if name.startswith("."):  # A suffix. If Python opens such files for the test, it is known which.
+            return self._any(self._names_file, name, keys) and not self._any(self._opens_kind, name, keys)
         if not owner:
             return self._any(self._mentions, name, keys)
         if (outline := self._sources.outline(path)) and outline.top.mentions(name):
@@ -88,6 +90,9 @@ class Lookups:
         if part.kind == parts.MODULE:
             return (outline := self._outline(name, part.name)) is not None and name in outline.top.names
         return any(name in block.names for block in self._blocks(name, part))
+
+    def _opens_kind(self, suffix: str, part: Part) -> bool:
+        return part.kind == parts.INPUT and part.name.startswith("opened:") and part.name.endswith(suffix)
 
     def _uses_class(self, name: str, part: Part) -> bool:
         if part.kind == parts.MODULE:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from pytest_qomino._selection.choosing.snapshot import REACHED, Snapshot
 from pytest_qomino._selection.history import file_of
-from pytest_qomino._selection.sharing import FIXTURE, PARAMETER, PROCESS, Changes
+from pytest_qomino._selection.sharing import PROCESS, Changes
 
 
 class Victims:
@@ -45,19 +45,6 @@ class Victims:
                 if new := paths.difference(self._tests[user].sharing.imports):
                     reasons[user] = f"the import of {min(new)} now changes {name}, which it uses"
         self._found.update(reasons)
-        return reasons
-
-    def possible(self) -> dict[str, str]:
-        """Return the tests that share a fixture, a parameter or a global of its file with an edited one."""
-        reasons: dict[str, str] = {}
-        seen = set()
-        for test in filter(self.is_edited, self.positions):
-            for name in self._tests[test].sharing.uses if test in self._tests else ():
-                is_near = name.startswith((FIXTURE, PARAMETER)) or name.endswith(f" in {file_of(test)}")
-                if is_near and name not in seen:
-                    seen.add(name)
-                    users = self._users_after(test, name)
-                    reasons |= dict.fromkeys(users, f"it shares {name} with {test}, which may change it")
         return reasons
 
     def predecessors(self, tests: Iterable[str]) -> dict[str, str]:

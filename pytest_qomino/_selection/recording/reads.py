@@ -141,6 +141,8 @@ class Reads:
             self._needs_folder(trace, os.path.dirname(self._places.target(file)), caller)
         if (path := self._places.name(file)) is None:
             return
+        if event == "os.remove":
+            trace.removed.add(path)
         if event in ("open", "os.rename", "sqlite3.connect"):
             self.add(trace, f"opened:{path}")
         if self.of_workers and f"{path}/".startswith(f"{self.of_workers}/"):
@@ -179,6 +181,8 @@ class Reads:
         if event != "os.link":
             old = os.path.join(os.path.dirname(new), old) if event == "os.symlink" else old
             self.on_path("os.path", (old,), frame)
+        if event == "os.rename":
+            self._traces[-1].removed.update(filter(None, [self._places.name(old)]))
         if event == "os.rename" and self._places.name(new) is None and self._places.name(old) is not None:
             for folder, _, names in os.walk(old):
                 self.on_path("os.listdir", (folder,), frame)

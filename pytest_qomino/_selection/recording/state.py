@@ -121,11 +121,15 @@ class SharedState:
         exchange.changed = set(changed)
         exchange.uses.update(_ENVIRONMENT + name for name in trace.variables_read)
         files = (key.removeprefix("file:") for key in trace.inputs if key.startswith("file:"))
-        exchange.uses.update(_FILE + path for path in files if f"opened:{path}" in trace.inputs)
+        exchange.uses.update(_FILE + path for path in files if not path.endswith(".py"))
         self._inherit(exchange, trace, names)
         for variable in overwritten:
             self._legacies.pop(variable.name, None)
         settings, configurers = self._changed_settings(trace), self._configurers(usage, module)
+        # No earlier record says who would notice a variable that was not there.
+        for variable in new.intersection(changed) if not module else ():
+            if not self._modules.is_test_code(variable.path):
+                exchange.changes.setdefault(PROCESS, []).append(digest(variable.name))
         if changed or settings or configurers or trace.output:
             everything = Usage.union([usage, *behind, *exchange.inherited.values()])
             if trace.output is not None:
@@ -205,7 +209,7 @@ class SharedState:
 
     def _changed_settings(self, trace: Trace) -> set[str]:
         """Return the names for what it left changed of files, the environment and the working folder."""
-        changed = {_FILE + path for path in trace.written}
+        changed = {_FILE + path for path in trace.written | trace.removed}
         for name in trace.variables_set:
             if (value := os.environ.get(name)) != self._environment.get(name):
                 self._environment[name] = value

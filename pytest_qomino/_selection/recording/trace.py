@@ -22,6 +22,7 @@ class Trace:
         needed: A place in each function on which it depends though the function may not have run.
         written: The files that were made, and so are not inputs.
         begun: Of those, the folders and the files opened to append, whose content another run may find there.
+        removed: The files that it deleted or renamed.
         output: What went into the files that it wrote, which is known once it has ended.
         fed_by: The same for the files that it read, and that another wrote.
         variables_read: The environment variables that it read, or that a library read for it.
@@ -38,6 +39,7 @@ class Trace:
     needed: set[Place] = field(default_factory=set)
     written: set[str] = field(default_factory=set)
     begun: set[str] = field(default_factory=set)
+    removed: set[str] = field(default_factory=set)
     output: Usage | None = None
     fed_by: set[Usage] = field(default_factory=set)
     variables_read: set[str] = field(default_factory=set)

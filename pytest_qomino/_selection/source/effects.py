@@ -1,11 +1,21 @@
 """What a statement does to state that outlives it, as far as its syntax tells."""
 
-from pytest_qomino._selection.source.syntax import Function, chain
+from pytest_qomino._selection.source.syntax import Function, chain, last_name
 from pytest_qomino._selection.unmocked import ast, re
 
 _CHANGES_SETTING = re.compile(
     r"(set|add|register|unregister|install|enable|disable|reset|remove[A-Z_]|\w*[cC]onfig|init|put)\w*"
     r"|use|rc|chdir|umask|tzset|update|insert|append|extend|clear|pop"
+)
+_RETURNS_OLD_SETTING = re.compile(r"(set(?!diff|xor)|register|install)\w+|enable|disable")
+# Any other call that is made only for its effect counts as a setting.
+_SETS_NOTHING = re.compile(
+    r"\w*(assert|check|valid|print|seed)\w*|[A-Z]\w*|debug|info|warn|warning|error|exception|critical|log"
+    r"|(write|dump|save)\w*|flush|sleep|exit|collect|run"
+)
+# These act on files, which are watched, or on the test. pytest puts the filters of warnings back.
+_WATCHED = frozenset(
+    {"os", "shutil", "pathlib", "subprocess", "pytest", "hypothesis", "pytest_qomino", "warnings"}
 )
 _HANDS_OUT_SETTINGS = re.compile(r"(get|current|default_(?!rng)|instance|global)\w*")
 
@@ -15,6 +25,9 @@ class Libraries:
 
     def __init__(self) -> None:
         self._packages: dict[str, str] = {}
+        self._locals: set[str] = set()
+        self._is_in_function = False
+        self._lines_for_scripts = range(0)
 
     def inside(self, parameters: set[str]) -> "Libraries":
         """Return the same for the body of a function."""
@@ -22,6 +35,7 @@ class Libraries:
         inner._packages = {
             name: package for name, package in self._packages.items() if name not in parameters
         }
+        inner._locals, inner._is_in_function = set(parameters), True
         return inner
 
     def configured_by(self, node: ast.stmt) -> set[str]:
@@ -29,7 +43,14 @@ class Libraries:
 
         Call this for each statement in turn, since it also learns what imports and assignments bind.
         """
+        if isinstance(node, ast.If) and _is_main_guard(node.test):
+            self._lines_for_scripts = range(node.lineno, (node.body[-1].end_lineno or 0) + 1)
+        if node.lineno in self._lines_for_scripts:
+            return set()
         changed: list[ast.expr] = []
+        result = node.value if isinstance(node, ast.Assign | ast.Return) else None
+        if isinstance(result, ast.Call) and _RETURNS_OLD_SETTING.fullmatch(last_name(result)):
+            changed.append(result)
         if isinstance(node, ast.Import):
             for alias in node.names:
                 package = alias.name.partition(".")[0]
@@ -39,14 +60,15 @@ class Libraries:
                 self._packages[alias.asname or alias.name] = node.module.partition(".")[0]
         elif isinstance(node, ast.Assign | ast.AugAssign | ast.Delete):
             targets = [node.target] if isinstance(node, ast.AugAssign) else node.targets
-            changed = [target for target in targets if isinstance(target, ast.Attribute | ast.Subscript)]
+            changed += [target for target in targets if isinstance(target, ast.Attribute | ast.Subscript)]
             if isinstance(node, ast.Assign) and isinstance(targets[0], ast.Name):
+                self._locals.add(targets[0].id)
                 self._note_alias(targets[0].id, node.value)
         elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
             names = chain(node.value)
             if names == ["setattr"]:
                 changed = node.value.args[:1]
-            elif names and _CHANGES_SETTING.fullmatch(names[-1]):
+            elif names and self._may_be_setting(names, node.value):
                 changed = [node.value]
         # The environment is watched variable by variable.
         chains = [names for names in map(chain, changed) if names and "environ" not in names]
@@ -57,12 +79,28 @@ class Libraries:
         names = {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
         return all(self._packages.get(name) == package for name in names)
 
+    def _may_be_setting(self, names: list[str], call: ast.Call) -> bool:
+        if _CHANGES_SETTING.fullmatch(names[-1]):
+            return True
+        # As with shuffle(items), the effect is on what it is given.
+        used = {each.id for each in ast.walk(call) if isinstance(each, ast.Name)} - self._packages.keys()
+        is_given_a_variable = self._is_in_function and not used.isdisjoint(self._locals)
+        is_watched = self._packages.get(names[0]) in _WATCHED
+        return not (is_given_a_variable or is_watched or _SETS_NOTHING.fullmatch(names[-1]))
+
     def _note_alias(self, name: str, value: ast.expr) -> None:
         names = chain(value)
         if not names or names[0] not in self._packages:
             return
         if not isinstance(value, ast.Call) or _HANDS_OUT_SETTINGS.fullmatch(names[-1]):
             self._packages[name] = self._packages[names[0]]
+
+
+def _is_main_guard(test: ast.expr) -> bool:
+    match test:
+        case ast.Compare(ast.Name("__name__"), [ast.Eq()], [ast.Constant("__main__")]):
+            return True
+    return False
 
 
 def overwritten_first(node: Function) -> set[str]:

@@ -12,6 +12,7 @@ from pytest_qomino._selection.unmocked import ast, re
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _DOTTED_NAME = re.compile(r"[A-Za-z_][\w.:]{0,200}")
 _FILE_NAME = re.compile(r"(?:\S{0,200}/)?([\w.+-]{1,100})")
+_SUFFIX_OF_PATTERN = re.compile(r"(?:^[_-]|[*}%])[\w-]{0,100}(\.\w+)$")
 _FORMATTED_ATTRIBUTE = re.compile(r"\.(\w+)[}!:]")
 _FOUND_BY_NAME = re.compile(r"__\w+__|pytest_|(async_?)?(set_?up|tear_?down)|load_tests", re.IGNORECASE)
 _CALLED_BY_SUBCLASSING = ("__init_subclass__", "__class_getitem__")
@@ -271,12 +272,13 @@ class _Reader:
 
 
 def _names_in(text: str) -> list[str]:
-    """Return the attributes, and the name of a file, that a string may stand for."""
+    """Return the attributes, and the name or suffix of a file, that a string may stand for."""
     names = _FORMATTED_ATTRIBUTE.findall(text) if "}" in text else []
     if _DOTTED_NAME.fullmatch(text):
         names += text.replace(":", ".").split(".")
     if file := _FILE_NAME.fullmatch(text):
         names.append(file[1])
+    names += _SUFFIX_OF_PATTERN.findall(text)
     return names
 
 

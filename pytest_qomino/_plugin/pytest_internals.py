@@ -62,7 +62,7 @@ def split_tear_downs(session: Any, between: Callable[[Any, Any], Any]) -> None:
 
     def teardown_exact(nextitem: Any) -> None:
         __tracebackhide__ = True
-        item = next(reversed(state.stack), None)
+        item: Any = next(reversed(state.stack), None)
         if item is nextitem or not hasattr(item, "runtest"):
             tear_down_for(nextitem)
             return

@@ -40,6 +40,23 @@ class Tells:
     def rare(self, a):
         return a == RARE and type(a) is int
 
+    def is_odd(self, a):
+        try:
+            return bool(np.bitwise_and(a, 1))
+        except TypeError:
+            return False
+
+    def asks_itself(self, a):
+        return self.is_odd(a)
+
+    @staticmethod
+    def is_plain(a):
+        return type(a) is int
+
+
+TELLS = Tells()
+BY_NAME = {"tests": [is_plain]}
+
 
 @pytest.mark.parametrize(
     "function",
@@ -48,6 +65,10 @@ class Tells:
         lambda a: {"a": 0} if is_plain(a) and a == RARE else {},
         lambda a: {"a": 0} if Tells().rare(a) else {},
         lambda a: {"a": 0} if a & 1 is ONE and a == RARE else {},
+        lambda a: {"a": 0} if TELLS.is_odd(a) and a == RARE else {},
+        lambda a: {"a": 0} if TELLS.asks_itself(a) and a == RARE else {},
+        lambda a: {"a": 0} if Tells.is_plain(a) and a == RARE else {},
+        lambda a: {"a": 0} if BY_NAME["tests"][0](a) and a == RARE else {},
         catches,
     ],
 )
@@ -72,6 +93,32 @@ ONE = 1
 def test_one_input_in_2_to_the_40_is_found(is_rare):
     verdict = check(idle(), Computes(lambda a: {"a": 0} if is_rare(a) else {}))
     assert verdict.counterexample == {"a": RARE}
+
+
+@pytest.mark.parametrize("product", [6, 14, 18, 21, 24, 28, 36])
+def test_a_float_rounds_as_on_plain_integers_where_the_exact_value_is_the_same(product):
+    floats = [x / 10 * y for x in range(16) for y in range(16) if x * y == product]
+    usual = max(floats, key=floats.count)
+
+    def function(a):
+        x, y = a & 15, a >> 4 & 15
+        return {"a": 0} if x * y == product and x / 10 * y != usual else {}
+
+    assert check(idle(), Computes(function)).outcome == "bug"
+
+
+def test_a_method_of_an_object_with_tables_and_registers_is_proved():
+    class Model:
+        def __init__(self):
+            self.register, self.table, self.circuit = QuantumRegister(40), np.arange(8), idle()
+
+        def low(self, a):
+            return self.table[a & 7].item()
+
+        def step(self, a):
+            return {"a": (a - (a & 7) + self.low(a)) % 2**self.register.size % 2**self.circuit.num_qubits}
+
+    assert check(idle(), Computes(Model().step)).proved
 
 
 def test_a_function_that_remembers_is_refused():

@@ -156,14 +156,16 @@ class TracedInt(Traced):
 
 
 class TracedFloat(Traced):
-    __slots__ = ("exact",)
+    """`sources` are the integers that it was made of. They fix its rounding, as the exact sum does not."""
 
-    def __init__(self, path: Path, value: float, exact: Sum) -> None:
+    __slots__ = ("exact", "sources")
+
+    def __init__(self, path: Path, value: float, exact: Sum, sources: tuple[TracedInt, ...]) -> None:
         super().__init__(path, value)
-        self.exact = exact
+        self.exact, self.sources = exact, sources
 
     def pinned(self) -> float:
-        for _, number in self.exact.terms:
+        for number in self.sources:
             number.pinned()
         return self.plain_value
 
@@ -285,7 +287,14 @@ def _on_reals(operation: Callable[[Any, Any], Any], left: Any, right: Any, path:
             return None
     if max(a.bound, b.bound, exact.bound) >= 2**_MAX_FLOAT_BITS:
         return None
-    return TracedFloat(path, operation(value_of(left), value_of(right)), exact)
+    value = operation(value_of(left), value_of(right))
+    return TracedFloat(path, value, exact, _sources(left) + _sources(right))
+
+
+def _sources(number: Any) -> tuple[TracedInt, ...]:
+    if not is_live(number):
+        return ()
+    return number.sources if type(number) is TracedFloat else (number,)
 
 
 def sum_of(number: Any) -> Sum | None:

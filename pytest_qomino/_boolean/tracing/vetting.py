@@ -8,39 +8,50 @@ import builtins
 import contextlib
 import dis
 import functools
+import inspect
 import itertools
 import operator
 from collections.abc import Iterator
 from types import CodeType, FunctionType, MethodType, ModuleType
+from typing import NamedTuple
 
 _TELLING = (type, id, operator.is_, operator.is_not, hasattr, dir, vars, eval, exec)
 _SINGLETONS = (None, True, False)
+_PLAIN = (int, float, str, type(None))  # They hold no code.
 _MAX_OBJECTS = 2000
 
 
+class _Callee(NamedTuple):
+    """Something that may be called, and the object whose method it is, if any."""
+
+    target: object
+    owner: object = None
+
+
 def objection_to(function: object) -> str | None:
-    """Return why a function is not safe to trace, by its code and that of the functions that it names."""
-    waiting = [function]
-    seen: set[int] = set()
+    """Return why a function is not safe to trace, by its code and that of all that it can reach by name."""
+    waiting, seen = [_Callee(function)], set()
     while waiting and len(seen) < _MAX_OBJECTS:
-        one = waiting.pop()
+        one, owner = waiting.pop()
         if any(one is telling for telling in _TELLING):
             return f"the function uses {getattr(one, '__name__', one)}()"
-        if id(one) in seen or not callable(one):
+        if (id(one), id(owner)) in seen:
             continue
-        seen.add(id(one))
+        seen.add((id(one), id(owner)))
         if isinstance(one, FunctionType):
             for code in _with_inner(one.__code__):
                 if objection := objection_to_code(code):
                     return objection
-            waiting += _named_by(one)
+            waiting += _callees(one, owner)
         elif isinstance(one, MethodType):
-            waiting.append(one.__func__)
+            waiting.append(_Callee(one.__func__, one.__self__))
         elif isinstance(one, functools.partial):
-            waiting += [one.func, *one.args, *one.keywords.values()]
-        elif not isinstance(one, type):
-            inner = (getattr(one, "__wrapped__", None), vars(type(one)).get("__call__"))
-            waiting += [other for other in inner if isinstance(other, FunctionType)]
+            waiting += map(_Callee, filter(callable, [one.func, *one.args, *one.keywords.values()]))
+        else:
+            names = ("__init__",) if isinstance(one, type) else ("__wrapped__", "__call__")
+            inner = [inspect.getattr_static(one, name, None) for name in names]
+            holder = one if owner is None else owner
+            waiting += [_Callee(other, holder) for other in inner if isinstance(other, FunctionType)]
     return "the function calls too many others" if waiting else None
 
 
@@ -66,8 +77,34 @@ def _with_inner(code: CodeType) -> Iterator[CodeType]:
             yield from _with_inner(constant)
 
 
-def _named_by(function: FunctionType) -> list[object]:
-    """Return its defaults, its closure, the globals that it names, and what it names in those modules."""
+def _callees(function: FunctionType, owner: object) -> list[_Callee]:
+    """Return what it may call: what it names, and what those hold as items or as the attributes it reads."""
+    named, attributes = _named_by(function)
+    waiting = [_Callee(one) for one in (*named, owner)]
+    found: dict[tuple[int, int], _Callee] = {}
+    holders = set()
+    while waiting:
+        one, its_owner = callee = waiting.pop()
+        if isinstance(one, staticmethod | classmethod):
+            waiting.append(_Callee(one.__func__, its_owner))
+            continue
+        if callable(one):
+            is_method = not isinstance(its_owner, ModuleType) and isinstance(one, FunctionType)
+            found[id(one), id(its_owner)] = callee if is_method else _Callee(one)
+        if id(one) in holders:
+            continue
+        holders.add(id(one))
+        if isinstance(one, dict | list | tuple):
+            items = one.values() if isinstance(one, dict) else one
+            waiting += [_Callee(item) for item in items if not isinstance(item, _PLAIN)]
+        for name in attributes:
+            if not isinstance(held := inspect.getattr_static(one, name, None), _PLAIN):
+                waiting.append(_Callee(held, one))
+    return list(found.values())
+
+
+def _named_by(function: FunctionType) -> tuple[list[object], list[str]]:
+    """Return its defaults, its closure and the globals that it names. And the attributes that it reads."""
     codes = list(_with_inner(function.__code__))
     named: list[object] = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
     for cell in function.__closure__ or ():
@@ -80,6 +117,4 @@ def _named_by(function: FunctionType) -> list[object]:
             named.append(function.__globals__.get(name, getattr(builtins, name, None)))
         elif instruction.opname in ("LOAD_ATTR", "LOAD_METHOD"):
             attributes.append(name)
-    for module in [one for one in named if isinstance(one, ModuleType)]:
-        named += [vars(module).get(name) for name in attributes]
-    return named
+    return named, list(dict.fromkeys(attributes))

@@ -98,3 +98,8 @@ def test_the_toffolis_of_an_mcx_are_not_guessed():
 def test_a_limit_by_name_says_what_it_left_out():
     verdict = check(gates.PhaseGate(pi / 4), Resources(max_gates={"t": 0}))
     assert "use max_t" in verdict.notes[0]
+
+
+def test_a_toffoli_given_as_a_matrix_is_not_counted_as_none():
+    with pytest.raises(UsageError, match="a matrix on 3 qubits"):
+        check(gates.UnitaryGate(gates.CCXGate().to_matrix()), Resources(max_toffolis=0))

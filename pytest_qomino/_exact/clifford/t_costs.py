@@ -31,7 +31,7 @@ class TCosts:
         t_depth: The most T gates in one chain.
         rotations: Rotations by any other angle that is no multiple of π/2.
         toffolis: The Toffolis. For a gate with more controls, the fewest that any synthesis needs.
-        wide_gate: The name of a gate on four qubits or more, whose cost depends on its synthesis.
+        wide_gate: A gate whose Toffolis depend on its synthesis: one on four qubits or more, or a matrix.
     """
 
     t_gates: int = 0
@@ -74,6 +74,8 @@ def t_costs(circuit: QuantumCircuit) -> TCosts:
             pieces = list(
                 _pieces_of_matrix(Gate(instruction.operation.to_matrix(), tuple(range(len(qubits)))))
             )
+            if len(qubits) > 2 and any(piece.is_t or piece.is_rotation for piece in pieces):
+                costs.wide_gate = f"a matrix on {len(qubits)} qubits"
         else:
             key = (name, len(qubits), *instruction.params)
             if key not in known:

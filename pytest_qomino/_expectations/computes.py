@@ -119,10 +119,13 @@ class ComputesAssertion(Assertion, kind=Computes):
 
     def place(self) -> None:
         tolerance = Tolerance.of(self.settings, against_gates=True)
+        case = self.case
+        # Registers name qubits, however they are measured. Only clbits= reads the output elsewhere.
+        ends = case.program.outputs if case.clbits is None else case.described.ends()
         self._task = Task(
-            steps=self.case.steps,
-            starts=self.case.program.inputs,
-            ends=self.case.described.ends(),
+            steps=case.steps,
+            starts=case.program.inputs,
+            ends=ends,
             specification=self._specification,
             allowed=tolerance.angle,
             forgivable=0.0 if self.settings.exact is True else tolerance.forgivable,

@@ -5,7 +5,7 @@ import json
 import math
 
 import pytest
-from qiskit import QuantumCircuit, QuantumRegister, transpile
+from qiskit import ClassicalRegister, QuantumCircuit, QuantumRegister, transpile
 from qiskit.circuit.classical import expr
 from qiskit.synthesis import adder_qft_d00, adder_ripple_c04, synth_mcx_noaux_hp24
 from qiskit.transpiler import CouplingMap
@@ -281,3 +281,36 @@ def test_a_wrong_row_of_wide_toffolis_is_explained_from_the_basis_state_at_the_e
         circuits.multiplier(8), TruthTable({7 | 9 << 8: 62}, inputs=range(16), outputs=range(16, 32))
     )
     assert f"expected 62 ({62:016b}), got 63 ({63:016b})." in verdict.diagnosis[0]
+
+
+@pytest.mark.parametrize("order", [[3, 4, 5, 0, 1, 2, 6], [3, 4, 5, 0, 1, 2], [5, 4, 3]])
+def test_registers_name_qubits_however_they_are_measured(order):
+    adder = adder_ripple_c04(3, "fixed")
+    adder.add_register(ClassicalRegister(len(order)))
+    adder.measure(order, range(len(order)))
+    routed = transpile(adder, coupling_map=CouplingMap.from_line(8), optimization_level=1, seed_transpiler=0)
+    assert check(adder, adds(3)).outcome == "pass"
+    assert check(routed, adds(3)).outcome == "pass"
+
+
+def test_crossed_measurements_are_a_swap_only_if_clbits_says_so():
+    circuit = with_registers(a=1, b=1)
+    circuit.add_register(ClassicalRegister(2))
+    circuit.measure([1, 0], [0, 1])
+    swaps = Computes(lambda a, b: {"a": b, "b": a})
+    assert check(circuit, swaps).outcome == "bug"
+    assert check(circuit, swaps, exact=False).outcome != "pass"
+    assert check(circuit, swaps, clbits=[0, 1]).outcome == "pass"
+
+
+@pytest.mark.parametrize("rare", range(1, 8))
+def test_few_inputs_of_an_untraced_function_meet_both_results_of_a_measurement(rare, few_tests):
+    circuit = with_registers(a=3, chain=30)
+    circuit.add_register(ClassicalRegister(1))
+    circuit.cx(0, circuit.qregs[1])
+    circuit.cx(0, circuit.qregs[1])
+    circuit.mcx([0, 1, 2], 3, ctrl_state=rare)
+    circuit.h(3)
+    circuit.measure(3, 0)
+    circuit.reset(3)  # The sign is not corrected.
+    assert check(circuit, Computes(lambda a: {} if type(a) is int else None)).outcome == "bug"

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 _METHOD = "tested inputs"
 _QUICK_GATE_COST = 5
 _FIRST_INPUTS = 512  # They show most faults.
+_LEAST_REPEATS = 8
 _MAX_SHRINKING_GATES = 300_000
 _MAX_SHRINKING_ROUNDS = 100
 
@@ -34,6 +35,9 @@ class ManyInputs(Engine[ComputesFunction], answers=(ComputesFunction,)):
         if tests.fault is None and not is_all:
             inputs, is_all = sampling.sample(task, NUM_TESTED_INPUTS)
             tests.run(inputs)
+        if tests.fault is None and is_all and tests.has_random_results:
+            # Each input has met just one result of each measurement.
+            tests.run(inputs * max(_LEAST_REPEATS, NUM_TESTED_INPUTS // len(inputs)))
         if tests.fault is None and tests.unfired and not is_all:
             from pytest_qomino._boolean.steering import firing
 

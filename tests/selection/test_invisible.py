@@ -2,6 +2,7 @@
 
 import functools
 import pathlib
+import sys
 
 import pandas
 import pytest
@@ -136,3 +137,26 @@ def test_the_usual_shared_objects_have_a_fingerprint_that_holds_still():
     before = [fingerprints.fingerprint(value).digests for value in values]
     assert None not in before
     assert [fingerprints.fingerprint(value).digests for value in values] == before
+
+
+@pytest.mark.skipif(sys.version_info >= (3, 12), reason="only the tracer of Python 3.11 slows each line")
+def test_the_time_that_tracing_takes_does_not_count_against_hypothesis(project):
+    tests = """
+        import sys, time, pytest
+        from hypothesis import Phase, given, settings, strategies
+        LOST = [0]
+        @pytest.fixture(autouse=True)
+        def clock(monkeypatch):
+            monkeypatch.setattr(time, "perf_counter", lambda: LOST[0])
+        def example(test):
+            chosen = settings(deadline=500, database=None, phases=[Phase.generate], max_examples=1)
+            return chosen(given(strategies.none())(test))
+        @example
+        def test_quick(nothing): LOST[0] += sys.gettrace() is not None
+        @example
+        def test_slow(nothing): LOST[0] += 1
+    """
+    project.write({"test_a.py": tests})
+    run = project.run("--qomino-record", fresh_process=True)
+    assert (run.ran, run.failed) == ({"test_quick", "test_slow"}, {"test_slow"}), run.output
+    assert "not recorded" in project.run("--qomino-explain", "-kquick", fresh_process=True).output

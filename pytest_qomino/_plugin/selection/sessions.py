@@ -10,6 +10,7 @@ from pytest_qomino._core.message import plural
 from pytest_qomino._plugin import pytest_internals
 from pytest_qomino._plugin.selection import REPORT
 from pytest_qomino._plugin.selection.audit import Audit
+from pytest_qomino._plugin.selection.deadlines import Deadlines
 from pytest_qomino._plugin.selection.recorder import Recorder
 from pytest_qomino._plugin.selection.run_settings import harmless_settings, run_settings
 from pytest_qomino._plugin.selection.scratch import Scratch
@@ -49,6 +50,7 @@ class _Role:
             return
         recorder = Recorder(config, observer, self._dependencies, selector.find_victims)
         plugins.register(Scratch(config, observer), "qomino-scratch")
+        plugins.register(Deadlines(observer), "qomino-deadlines")
         plugins.register(recorder, "qomino-recorder")
         self._recorder = recorder
 

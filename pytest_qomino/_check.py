@@ -40,15 +40,15 @@ _IDLE_FOR_COUNTS = (
 
 
 def judge(
-    circuit: Any,
-    expected: Any,
-    initial: Any,
-    qubits: Any,
-    parameters: Any,
+    circuit: object,
+    expected: object,
+    initial: object,
+    qubits: object,
+    parameters: object,
     settings: Settings,
     scope: Scope,
     *,
-    clbits: Any = None,
+    clbits: object = None,
 ) -> Judged:
     """Make a check of a circuit, or of counts or a mean in its place."""
     is_counts, kind = isinstance(circuit, (Mapping, BitArray)), Assertion.kind_of(expected)
@@ -71,7 +71,7 @@ def judge(
     return Judged(_verdict(advised(result, None), None, settings, source, shots), settings, None)
 
 
-def noting_idle_settings(judged: Judged, expected: Any, named: Collection[str]) -> Judged:
+def noting_idle_settings(judged: Judged, expected: object, named: Collection[str]) -> Judged:
     """Note in the verdict each setting that the call `named`, but that cannot affect such a check."""
     idle = dict.fromkeys(_IDLE_FOR_COUNTS, judged.verdict.backend) if judged.circuit is None else {}
     idle |= dict.fromkeys(Assertion.kind_of(expected).idle_for(expected), type(expected).__name__)

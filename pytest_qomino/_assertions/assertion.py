@@ -43,13 +43,13 @@ class Assertion(ABC):
         if kind is not None:
             _KINDS[kind] = cls
 
-    def __init__(self, expected: Any, case: Case) -> None:
+    def __init__(self, expected: object, case: Case) -> None:
         self.case, self.settings = case, case.settings
         self.read(expected)
         self.place()
 
     @staticmethod
-    def kind_of(expected: Any) -> type["Assertion"]:
+    def kind_of(expected: object) -> type["Assertion"]:
         """Return the class that judges `expected`."""
         _register_kinds_without_a_class()
         return next(_KINDS[kind] for kind in type(expected).__mro__ if kind in _KINDS)
@@ -123,7 +123,7 @@ class Assertion(ABC):
             " expectation give the circuit."
         )
 
-    def _refuse_initial(self, expected: Any) -> None:
+    def _refuse_initial(self, expected: object) -> None:
         if self.case.initial is not None:
             kind = type(expected).__name__
             raise UsageError(

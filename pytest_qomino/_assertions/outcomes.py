@@ -141,7 +141,7 @@ def read_counts(given: Any) -> tuple[Counts, int | None]:
     return counts, width
 
 
-def marginal_counts(given: Any, clbits: Any) -> dict[str, int]:
+def marginal_counts(given: object, clbits: object) -> dict[str, int]:
     """Return the counts of the bits that the user named in `clbits=`."""
     counts, width = read_counts(given)
     # Integers do not show their leading zeros, so any clbit may be among those.

@@ -63,7 +63,7 @@ class GatesAssertion(ProcessAssertion):
     def read(self, expected: Any) -> None:
         self.read_operator(expected, ancillas=())
 
-    def read_operator(self, given: Any, ancillas: Sequence[int]) -> None:
+    def read_operator(self, given: object, ancillas: Sequence[int]) -> None:
         """Read a matrix, a gate or a circuit, which may be a `Program` already."""
         case, program = self.case, self.case.program
         self._ancillas = ancillas
@@ -215,7 +215,7 @@ class GatesAssertion(ProcessAssertion):
             yield from case.wrong_results(Placed(expected, self._ends), initial)
 
 
-def _operator(given: Any, binding: Binding) -> _Operator:
+def _operator(given: object, binding: Binding) -> _Operator:
     if is_circuit(given) or is_gate(given) or isinstance(given, str):
         given = read_program(as_circuit(given, _ROLE), binding, _ROLE)
         given.refuse_two_meanings(_ROLE)

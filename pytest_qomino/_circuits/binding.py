@@ -31,7 +31,9 @@ class Binding:
     If it `fills`, a parameter without a value gets an ordinary one, which depends on its name alone.
     """
 
-    def __init__(self, given: Any = None, circuit: QuantumCircuit | None = None, fills: bool = False) -> None:
+    def __init__(
+        self, given: object = None, circuit: QuantumCircuit | None = None, fills: bool = False
+    ) -> None:
         self._values: dict[str, complex] = {}
         for name, value in _named_values(given, circuit):
             if name in self._values:
@@ -157,7 +159,7 @@ def _named_values(given: Any, circuit: QuantumCircuit | None) -> Iterator[tuple[
             yield _unescaped(name), _number(name, value)
 
 
-def _is_list(given: Any) -> bool:
+def _is_list(given: object) -> bool:
     is_ordered = isinstance(given, Iterable) and not isinstance(given, (str, Set, Mapping))
     return is_ordered and getattr(given, "ndim", 1) > 0
 

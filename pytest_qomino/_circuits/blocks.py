@@ -11,6 +11,7 @@ from qiskit.circuit import (
     Clbit,
     ForLoopOp,
     IfElseOp,
+    Operation,
     Store,
 )
 from qiskit.circuit.classical import expr, types
@@ -82,7 +83,7 @@ class Block(NamedTuple):
         return Block(result, self.phase)
 
 
-def blocks_of(instruction: Any) -> Sequence[QuantumCircuit]:
+def blocks_of(instruction: CircuitInstruction) -> Sequence[QuantumCircuit]:
     """Return an instruction's blocks. Some versions of Qiskit count a break as control flow, with none."""
     return getattr(instruction.operation, "blocks", ()) if instruction.is_control_flow() else ()
 
@@ -123,7 +124,7 @@ def with_blocks(head: Lowered, blocks: Sequence[Block]) -> Lowered:
 def unrolled(head: Lowered, rounds: Sequence[Block], declare: Callable[[expr.Var], expr.Var]) -> Block:
     """Return the rounds of the loop `head` in a row. A jump needs a loop of one round around it to leave."""
 
-    def here(operation: Any) -> Lowered:
+    def here(operation: Operation) -> Lowered:
         return head._replace(instruction=CircuitInstruction(operation))
 
     def once(block: Block) -> Block:

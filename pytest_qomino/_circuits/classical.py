@@ -11,6 +11,7 @@ from qiskit.circuit import (
     Clbit,
     Duration,
     IfElseOp,
+    Operation,
     Store,
     SwitchCaseOp,
     WhileLoopOp,
@@ -61,7 +62,7 @@ def _with_bit(number: int, place: int, bit: int) -> int:
     return cleared | (bit << place)
 
 
-def evaluate(node: Any, memory: Memory, clbit_of: Mapping[Any, int]) -> Any:
+def evaluate(node: Any, memory: Memory, clbit_of: Mapping[Clbit, int]) -> Any:
     """Return the value of a condition, a switch's target or an expression."""
 
     def value(inner: Any) -> Any:
@@ -97,7 +98,7 @@ def evaluate(node: Any, memory: Memory, clbit_of: Mapping[Any, int]) -> Any:
     raise UsageError(f"The classical expression {node} cannot be simulated. Use bits, integers and floats.")
 
 
-def store(target: Any, new: Any, memory: Memory, clbit_of: Mapping[Any, int]) -> Memory:
+def store(target: Any, new: Any, memory: Memory, clbit_of: Mapping[Clbit, int]) -> Memory:
     """Return `memory` after the assignment `target = new`."""
     if isinstance(target, expr.Index):
         whole = evaluate(target.target, memory, clbit_of)
@@ -124,7 +125,7 @@ def chosen_block(operation: Any, memory: Memory, clbit_of: Mapping[Any, int]) ->
     return None
 
 
-def resources(operation: Any) -> Iterator[Any]:
+def resources(operation: Operation) -> Iterator[Any]:
     """Yield the clbits, registers and variables in an operation's condition, target or assignment."""
     nodes = []
     if isinstance(operation, Store):

@@ -13,7 +13,7 @@ from pytest_qomino._core.errors import UsageError, is_whole, shown, suggestion
 from pytest_qomino._core.message import plural
 
 
-def read_clbits(given: Any, known: Sequence[int], circuit: QuantumCircuit | None) -> tuple[int, ...]:
+def read_clbits(given: object, known: Sequence[int], circuit: QuantumCircuit | None) -> tuple[int, ...]:
     """Return the indices that `given` names, all among the `known`. Counts come with no `circuit`."""
     indices = tuple(_indices(given, circuit))
     if not indices:

@@ -19,6 +19,7 @@ from qiskit.circuit import (
     IfElseOp,
     Instruction,
     Measure,
+    Operation,
     Reset,
     Store,
     SwitchCaseOp,
@@ -62,7 +63,7 @@ _LARGEST = 1e100  # Sums of angles must stay finite too.
 
 
 @contextlib.contextmanager
-def reading(operation: Any) -> Iterator[None]:
+def reading(operation: Operation) -> Iterator[None]:
     """Turn whatever an operation raises while it is read into a refusal that names it."""
     try:
         yield
@@ -89,12 +90,12 @@ def finite(value: Any, what: str) -> float:
     raise UsageError(f"{what} {number}. Give a finite one.")
 
 
-def module_of(operation: Any) -> str:
+def module_of(operation: object) -> str:
     """Return the module that defines the class of `operation`, with a dot at its end."""
     return f"{getattr(operation, 'base_class', type(operation)).__module__}."
 
 
-def ambiguous(operation: Any, base: type) -> UsageError:
+def ambiguous(operation: Operation, base: type) -> UsageError:
     """Return the refusal of an operation that Qiskit's own tools would read in different ways."""
     return UsageError(
         f"The instruction {operation.name!r} is a {base.__name__}, but its name, matrix or definition says"
@@ -193,7 +194,7 @@ def with_device_names(circuit: QuantumCircuit, target: Target, on: list[int] | N
     return named
 
 
-def is_identity_rotation(operation: Any) -> bool:
+def is_identity_rotation(operation: Operation) -> bool:
     """Tell a rotation about the identity, whose matrix is a global phase but whose definition is empty."""
     is_rotation = module_of(operation).startswith("qiskit.") and hasattr(operation, "pauli")
     return is_rotation and isinstance(operation, Gate) and set(operation.pauli().to_label()) == {"I"}  # type: ignore[attr-defined]
@@ -241,7 +242,7 @@ def _weighted_sum(gate: WeightedSumGate) -> QuantumCircuit:
     return body
 
 
-def _matrix_gate(given: Any, operation: Any) -> UnitaryGate:
+def _matrix_gate(given: object, operation: Operation) -> UnitaryGate:
     matrix, size = np.asarray(given, dtype=complex), 2**operation.num_qubits
     if not np.isfinite(matrix).all():
         raise UsageError(f"The matrix of {operation.name!r} holds NaN or infinity. Give a unitary matrix.")

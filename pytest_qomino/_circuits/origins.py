@@ -57,7 +57,7 @@ class Trail:
         entries.extend(more)
         return Trail(entries, size)
 
-    def __deepcopy__(self, memo: Any) -> Self:
+    def __deepcopy__(self, memo: object) -> Self:
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -150,7 +150,7 @@ def _pairs(present: Sequence[Signature], logged: Sequence[Signature]) -> Iterato
             yield from zip(here, there, strict=True)
 
 
-def matching(first: Sequence[Any], second: Sequence[Any]) -> list[tuple[int, int]]:
+def matching(first: Sequence[object], second: Sequence[object]) -> list[tuple[int, int]]:
     """Return the indices of equal items, in order. Between two long middles that differ there are none."""
     shorter = min(len(first), len(second))
     head = next((i for i in range(shorter) if first[i] != second[i]), shorter)

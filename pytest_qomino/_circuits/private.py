@@ -3,7 +3,7 @@
 from typing import Any
 
 from qiskit import QuantumCircuit
-from qiskit.circuit import CircuitInstruction, ParameterExpression
+from qiskit.circuit import CircuitInstruction, Operation, ParameterExpression
 from qiskit.circuit.library import StatePreparation
 from qiskit.circuit.parameterexpression import op_code_to_method
 from qiskit.transpiler import Layout, TranspileLayout
@@ -24,7 +24,7 @@ def without_object(instruction: CircuitInstruction, kind: Any) -> CircuitInstruc
     )
 
 
-def built_definition(operation: Any) -> QuantumCircuit | None:
+def built_definition(operation: Operation) -> QuantumCircuit | None:
     """Return an operation's definition if it has been built already. To build one can take long."""
     return getattr(operation, DEFINITION_ATTRIBUTE, None)
 

@@ -167,7 +167,7 @@ class Program:
         digest.update(repr(list(_contents(self.body))).encode())
         return digest.hexdigest()
 
-    def qubits(self, given: Any, argument: str) -> tuple[int, ...]:
+    def qubits(self, given: object, argument: str) -> tuple[int, ...]:
         """Return the indices of the qubits that the user named in `argument`, in the order named."""
         indices = tuple(self._indices(given, argument))
         for position, index in enumerate(indices):
@@ -197,7 +197,7 @@ class Program:
                 "the first is the rightmost bit."
             )
 
-    def clbits(self, given: Any) -> tuple[int, ...]:
+    def clbits(self, given: object) -> tuple[int, ...]:
         """Return the indices of the clbits that the user named in `clbits=`, in the order named."""
         return read_clbits(given, self.declared_clbits, self.source)
 

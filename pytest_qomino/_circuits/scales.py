@@ -12,6 +12,7 @@ from qiskit import QuantumCircuit
 from qiskit.circuit import (
     AnnotatedOperation,
     CircuitInstruction,
+    Operation,
     Parameter,
     ParameterExpression,
     PowerModifier,
@@ -67,7 +68,7 @@ def _angles(circuit: QuantumCircuit) -> Iterator[ParameterExpression | QuantumCi
             yield from _angles_under_modifiers(instruction.operation)
 
 
-def _angles_under_modifiers(operation: Any) -> Iterator[ParameterExpression | QuantumCircuit]:
+def _angles_under_modifiers(operation: Operation) -> Iterator[ParameterExpression | QuantumCircuit]:
     power = 1.0
     while isinstance(operation, AnnotatedOperation):
         power *= math.prod(one.power for one in operation.modifiers if isinstance(one, PowerModifier))

@@ -4,7 +4,15 @@ from collections.abc import Sized
 from typing import Any
 
 from qiskit import QuantumCircuit
-from qiskit.circuit import AnnotatedOperation, BreakLoopOp, ControlFlowOp, ForLoopOp, Instruction, WhileLoopOp
+from qiskit.circuit import (
+    AnnotatedOperation,
+    BreakLoopOp,
+    ControlFlowOp,
+    ForLoopOp,
+    Instruction,
+    Operation,
+    WhileLoopOp,
+)
 from qiskit.circuit.library import PauliEvolutionGate, StatePreparation
 
 from pytest_qomino._circuits.evolution import operators_of
@@ -75,7 +83,7 @@ def can_break(body: QuantumCircuit) -> bool:
     )
 
 
-def _is_lazy(operation: Any) -> bool:
+def _is_lazy(operation: Operation) -> bool:
     """Tell a gate of the user's class, or of OpenQASM 2, which builds new inner gates whenever it is used."""
     module = module_of(operation)
     return (

@@ -16,12 +16,12 @@ from pytest_qomino._circuits.size import refuse_too_wide
 from pytest_qomino._core.errors import UsageError, shown
 
 
-def is_gate(given: Any) -> bool:
+def is_gate(given: object) -> bool:
     """Tell whether `given` is a lone operation, which `as_circuit` takes too."""
     return isinstance(given, (Operation, Pauli)) or is_foreign_gate(given)
 
 
-def is_circuit(given: Any) -> bool:
+def is_circuit(given: object) -> bool:
     """Tell a whole circuit, in any form, from a state's label, amplitudes, a matrix or a lone gate."""
     is_qiskits = isinstance(given, (QuantumCircuit, DAGCircuit))
     return is_qiskits or is_qasm(given) or is_qpy(given) or is_foreign_circuit(given)

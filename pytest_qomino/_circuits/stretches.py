@@ -37,7 +37,7 @@ def marked(duration: Any, least: list[Instruction], name_of: Callable[[Any], str
     return [Barrier(1, label=_PREFIX + json.dumps(mark)), *least]
 
 
-def mark_of(instruction: Any) -> Mark | None:
+def mark_of(instruction: CircuitInstruction) -> Mark | None:
     """Return what a lowered instruction says, if it is a mark."""
     if instruction.name != "barrier" or not (instruction.label or "").startswith(_PREFIX):
         return None

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from qiskit import QuantumCircuit
-from qiskit.circuit import Gate
+from qiskit.circuit import Gate, Operation
 from qiskit.circuit.library import PauliEvolutionGate, StatePreparation
 from qiskit.quantum_info import Operator, Statevector
 
@@ -42,7 +42,7 @@ _PRODUCT_FORMULA = TwoMeanings(
 )
 
 
-def may_have_two_meanings(operation: Any) -> bool:
+def may_have_two_meanings(operation: Operation) -> bool:
     """Tell whether an operation that has a definition also says in another way what it does.
 
     The tests hold the matrices of Qiskit's other gates equal to their definitions.

@@ -91,7 +91,7 @@ class Scope:
     finds_suspects = True
     records_lines = False
 
-    def settings(self, call: Mapping[str, Any]) -> Settings:
+    def settings(self, call: Mapping[str, object]) -> Settings:
         """Return the settings of a check whose own, parsed, arguments are `call`."""
         values = overridden(self.inherited(), call)
         if self.foresee is not None:  # The test must go on to its other checks.
@@ -100,7 +100,7 @@ class Scope:
             values["seed"] = self.random_seed()
         return Settings.from_values(values)
 
-    def judge_on_each_device(self, call: Mapping[str, Any], judge: Callable[[Settings], Judged]) -> Judged:
+    def judge_on_each_device(self, call: Mapping[str, object], judge: Callable[[Settings], Judged]) -> Judged:
         """Make and record a check on each device that the settings name, and return the worst."""
         settings, checks = self.settings(call), []
         for device in devices_of(settings.backend):

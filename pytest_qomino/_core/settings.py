@@ -23,14 +23,14 @@ class _Values:
 
 
 def _words(*words: str) -> _Values:
-    def parse(value: Any) -> str:
+    def parse(value: object) -> str:
         return words[words.index(str(value).strip().lower())]
 
     return _Values(" or ".join(map(repr, words)), parse)
 
 
 def _number(kind: Callable[[Any], float], wording: str, fits: Callable[[Any], bool]) -> _Values:
-    def parse(value: Any) -> float:
+    def parse(value: object) -> float:
         accepted = numbers.Integral if kind is int else numbers.Real
         if isinstance(value, bool) or not isinstance(value, (str, accepted)) or not fits(kind(value)):
             raise ValueError
@@ -39,7 +39,7 @@ def _number(kind: Callable[[Any], float], wording: str, fits: Callable[[Any], bo
     return _Values(wording, parse)
 
 
-def _parse_backend(value: Any) -> Any:
+def _parse_backend(value: object) -> Any:
     """Several devices become one text with commas if all are names, and otherwise a tuple."""
     devices: list[Any] = []
     for given in value if isinstance(value, (list, tuple)) else [value]:
@@ -54,30 +54,30 @@ def _parse_backend(value: Any) -> Any:
     return devices[0] if len(devices) == 1 else tuple(devices)
 
 
-def devices_of(backend: Any) -> tuple[Any, ...]:
+def devices_of(backend: object) -> tuple[Any, ...]:
     """Return the one or more devices in a parsed value of `backend`."""
     if isinstance(backend, str):
         return tuple(backend.split(","))
     return backend if isinstance(backend, tuple) else (backend,)
 
 
-def is_same_backend(first: Any, second: Any) -> bool:
+def is_same_backend(first: object, second: object) -> bool:
     """Compare names by their text, and objects by their identity."""
     return first == second if isinstance(first, str) and isinstance(second, str) else first is second
 
 
-def _parse_seed(value: Any) -> float | str:
+def _parse_seed(value: object) -> float | str:
     if isinstance(value, str) and value.strip().lower() == "random":
         return "random"
     return _number(int, "", lambda seed: seed >= 0).parse(value)
 
 
-def _parse_exact(value: Any) -> bool | str:
+def _parse_exact(value: object) -> bool | str:
     word = _words("auto", "true", "false").parse(value)
     return word if word == "auto" else word == "true"
 
 
-def _setting(default: Any, values: _Values, description: str) -> Any:
+def _setting(default: object, values: _Values, description: str) -> Any:
     return field(default=default, metadata={"values": values, "description": description})
 
 
@@ -187,7 +187,7 @@ _FIELDS = {setting.name: setting for setting in fields(Settings) if setting.meta
 NAMES = tuple(_FIELDS)
 
 
-def overridden(values: Mapping[str, Any], closer: Mapping[str, Any]) -> dict[str, Any]:
+def overridden(values: Mapping[str, object], closer: Mapping[str, object]) -> dict[str, Any]:
     """Return `values` with the `closer` ones in their place. A closer `min_fidelity` replaces `atol` too."""
     is_replaced = "min_fidelity" in closer
     return {name: value for name, value in values.items() if name != "atol" or not is_replaced} | dict(closer)
@@ -205,12 +205,12 @@ def help_text(name: str) -> str:
     return f"{setting.metadata['description']}{default}: {setting.metadata['values'].wording}."
 
 
-def parse_settings(given: Mapping[str, Any], place: str) -> dict[str, Any]:
+def parse_settings(given: Mapping[str, object], place: str) -> dict[str, Any]:
     """Return `given` validated, with text turned into values and None left out. `place` is for messages."""
     return {name: parsed for name in given if (parsed := _parse(name, given[name], place)) is not None}
 
 
-def _parse(name: str, value: Any, place: str) -> Any:
+def _parse(name: str, value: object, place: str) -> Any:
     if name not in _FIELDS:
         raise UsageError(
             f"{name!r} in {place} is not a setting.{suggestion(name, NAMES)} "

@@ -75,9 +75,9 @@ class Search:
 class SuspectsField:
     """A field of a dataclass that takes suspects or a `Search`, and gives suspects."""
 
-    def __get__(self, owner: Any, kind: Any = None) -> tuple[Suspect, ...]:
+    def __get__(self, owner: object, kind: Any = None) -> tuple[Suspect, ...]:
         value = () if owner is None else vars(owner).get("suspects", ())
         return value() if isinstance(value, Search) else value
 
-    def __set__(self, owner: Any, value: tuple[Suspect, ...] | Search) -> None:
+    def __set__(self, owner: object, value: tuple[Suspect, ...] | Search) -> None:
         vars(owner)["suspects"] = value

@@ -66,7 +66,7 @@ def _ideal() -> Device:
     return ModelDevice(IDEAL, targets.open_target([*_PLAIN_GATES, "u", "p", "cp", "ccx"]), NoErrors())
 
 
-def _simulated(backend: BackendV2, run_options: Mapping[str, Any]) -> tuple[Target, StatedErrors | None]:
+def _simulated(backend: BackendV2, run_options: Mapping[str, object]) -> tuple[Target, StatedErrors | None]:
     """Return the target and the errors of a simulator whose own options `run_options` replace."""
     if local.is_a(backend, local.OWN_BACKEND):
         return backend.target, local.device_behind(backend).errors

@@ -148,7 +148,7 @@ def lines_of(explain: Explanation) -> Iterator[str]:
 
 
 class _Formatter(string.Formatter):
-    def format_field(self, value: Any, format_spec: str) -> str:
+    def format_field(self, value: object, format_spec: str) -> str:
         return _FORMATS[format_spec](value) if format_spec in _FORMATS else format(value, format_spec)
 
 

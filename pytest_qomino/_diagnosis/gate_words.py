@@ -3,7 +3,6 @@
 import itertools
 import math
 from fractions import Fraction
-from typing import Any
 
 from qiskit.circuit import CircuitInstruction, ControlledGate, ParameterExpression
 
@@ -29,7 +28,7 @@ def as_printed(angle: float) -> float:
     return float(f"{angle:.{_DIGITS}g}") if share is None else float(share) * math.pi
 
 
-def angle_text(angle: Any) -> str:
+def angle_text(angle: object) -> str:
     """Return "-3π/4" or "0.25"."""
     if not isinstance(angle, (int, float)):
         return str(angle)

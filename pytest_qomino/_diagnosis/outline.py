@@ -143,7 +143,7 @@ def opened(operation: Any) -> tuple[Any, list[Any]] | None:
     return inside[0], [*inside[1], *modifiers]
 
 
-def name_of(operation: Any) -> str:
+def name_of(operation: Operation) -> str:
     """Return a name that is the same in every run. Qiskit numbers unnamed circuits across the process."""
     name = str(getattr(operation, "label", None) or operation.name)
     if name.startswith("exp(-it "):  # Qiskit's own label, which spells out the whole Hamiltonian.

@@ -5,7 +5,6 @@ import math
 import numbers
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -93,7 +92,7 @@ class BlockEncodingAssertion(Assertion, kind=BlockEncoding):
                 f" Give the circuit's alpha, which is at least {self._norm * self._alpha:.6g}."
             )
 
-    def _read_matrix(self, given: Any) -> np.ndarray:
+    def _read_matrix(self, given: object) -> np.ndarray:
         if is_circuit(given) or is_gate(given):
             role = "The circuit in BlockEncoding"
             program = read_program(as_circuit(given, role), self.case.binding, role)

@@ -56,7 +56,7 @@ def _normalised(typed: Chances) -> Chances:
     return Chances(typed.outcomes, typed.probabilities / typed.probabilities.sum())
 
 
-def _of_reference(given: Any, case: Case) -> tuple[Chances, int]:
+def _of_reference(given: object, case: Case) -> tuple[Chances, int]:
     """Return the outcomes of a reference circuit, read as those of the circuit under test are."""
     role = "The circuit in Distribution"
     program = read_program(as_circuit(given, role), case.binding, role)
@@ -78,7 +78,7 @@ def _of_reference(given: Any, case: Case) -> tuple[Chances, int]:
     return chances, readout.width
 
 
-def _as_typed(given: Any) -> tuple[Chances, int | None]:
+def _as_typed(given: object) -> tuple[Chances, int | None]:
     if isinstance(given, Mapping):
         outcomes, width = read_outcomes(given, "Distribution")
         typed = Chances(as_outcomes(outcomes), _probabilities(list(given.values()), given, least=0.0))
@@ -93,7 +93,7 @@ def _as_typed(given: Any) -> tuple[Chances, int | None]:
     return typed, width
 
 
-def _from_array(given: Any) -> tuple[Chances, int]:
+def _from_array(given: object) -> tuple[Chances, int]:
     if isinstance(given, np.ndarray) and given.dtype.kind in "fiu":
         values = np.asarray(given)
     else:
@@ -110,7 +110,7 @@ def _from_array(given: Any) -> tuple[Chances, int]:
     return Chances(outcomes, chances[outcomes]), len(values).bit_length() - 1
 
 
-def _probabilities(values: Sequence[Any] | np.ndarray, keys: Iterable[Any], *, least: float) -> np.ndarray:
+def _probabilities(values: Sequence[Any] | np.ndarray, keys: Iterable[object], *, least: float) -> np.ndarray:
     """Return `values` as floats, or raise with the key of the first that is no probability."""
     is_typed = isinstance(values, np.ndarray) and values.dtype != object
     if is_typed or all(map(_is_real, set(map(type, values)))):

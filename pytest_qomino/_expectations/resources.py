@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from qiskit import QuantumCircuit, transpile
+from qiskit.circuit import CircuitInstruction
 from qiskit.transpiler.passes import Unroll3qOrMore
 
 from pytest_qomino._assertions.assertion import Assertion
@@ -103,7 +104,7 @@ class Resources:
                 )
 
 
-def _basis(given: Any) -> tuple[str, ...]:
+def _basis(given: object) -> tuple[str, ...]:
     names = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else []
     names = [name for name in names if not (isinstance(name, str) and name in _IN_EVERY_BASIS)]
     if not names:
@@ -112,7 +113,7 @@ def _basis(given: Any) -> tuple[str, ...]:
     return tuple(sorted(set(names)))
 
 
-def _refuse_unknown(names: Iterable[Any], argument: str, way_out: str = "") -> None:
+def _refuse_unknown(names: Iterable[object], argument: str, way_out: str = "") -> None:
     for name in names:
         if not isinstance(name, str) or name not in _WIDTHS:
             raise UsageError(
@@ -277,7 +278,7 @@ def _t_costs(circuit: QuantumCircuit) -> TCosts:
         raise UsageError(f"The circuit's T gates cannot be counted: {cause}. Synthesize it first.") from None
 
 
-def _rounds(instruction: Any) -> int:
+def _rounds(instruction: CircuitInstruction) -> int:
     return len(instruction.operation.params[0]) if instruction.name == "for_loop" else 1
 
 

@@ -211,7 +211,7 @@ def _pairs(table: Mapping[Any, int | str] | Callable[[int], int | str], inputs: 
     return [(value, table(value)) for value in range(count)]
 
 
-def _size(outputs: Sequence[Any]) -> tuple[int | None, int]:
+def _size(outputs: Sequence[object]) -> tuple[int | None, int]:
     """Return the outputs' width if a bitstring states it, and the bitwise or of those that are integers."""
     width, ones = None, 0
     for output in outputs:
@@ -234,7 +234,7 @@ def _rows(pairs: Sequence[tuple[Any, Any]], inputs: int, outputs: int) -> dict[i
     return rows
 
 
-def _integer(given: Any, width: int, role: str) -> int:
+def _integer(given: object, width: int, role: str) -> int:
     if isinstance(given, str) and len(bits := bits_of(given) or "") == width:
         return int(bits, 2)
     if isinstance(given, (numbers.Integral, np.bool_)) and 0 <= int(given) < 2**width:

@@ -94,7 +94,7 @@ class Call:
         position, default = _parameters(self._original)[name]
         return self.args[position] if position < len(self.args) else self.kwargs.get(name, default)
 
-    def set_argument(self, name: str, value: Any) -> None:
+    def set_argument(self, name: str, value: object) -> None:
         """Change an argument, before `run`."""
         position, _ = _parameters(self._original)[name]
         if position < len(self.args):

@@ -15,7 +15,7 @@ def num_open_blocks(circuit: QuantumCircuit) -> int:
     return len(circuit._control_flow_scopes)
 
 
-def qubits_named(circuit: QuantumCircuit, specifier: Any) -> list[Qubit]:
+def qubits_named(circuit: QuantumCircuit, specifier: object) -> list[Qubit]:
     """Return the qubits that an argument such as ``range(3)`` or a register stands for."""
     return list(circuit._qbit_argument_conversion(specifier))
 

@@ -38,7 +38,7 @@ class DryRun:
         return report
 
     @pytest.hookimpl(optionalhook=True)
-    def pytest_xdist_setupnodes(self, specs: Sequence[Any]) -> None:
+    def pytest_xdist_setupnodes(self, specs: Sequence[object]) -> None:
         self._num_workers = len(specs)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
@@ -46,7 +46,7 @@ class DryRun:
         for device, least, most in getattr(report, "qomino_dry_run", ()):
             self._checks[device].append((Spending(*least), Spending(*most)))
 
-    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+    def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:
         write = terminalreporter.line
         terminalreporter.section("qomino dry run: nothing was sent")
         if not self._checks:

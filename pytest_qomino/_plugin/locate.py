@@ -60,7 +60,7 @@ class Locator:
             self._ranking.add(report.nodeid, [Blame(*blame) for blame in blames])
 
     @pytest.hookimpl(trylast=True)
-    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+    def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:
         if not (lines := self._described()[:_MAX_LINES]):
             return
         terminalreporter.section("qomino: suspect lines")

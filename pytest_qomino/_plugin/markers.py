@@ -12,7 +12,7 @@ from pytest_qomino._plugin.options import DEFAULT_NOISY_BACKEND, MARKERS
 _MOVED_BY_THE_COMMAND_LINE = ("backend", "seed")
 
 
-def settings_of(node: Any, ini: Mapping[str, Any], flags: Mapping[str, Any]) -> dict[str, Any]:
+def settings_of(node: Any, ini: Mapping[str, object], flags: Mapping[str, object]) -> dict[str, Any]:
     """Return a marked node's settings: the ini file's, the flags', then the markers' from outside in."""
     # Within a node, pytest lists a class's markers after its bases', and a parameter's after the function's.
     markers = [

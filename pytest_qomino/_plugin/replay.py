@@ -7,7 +7,6 @@ import shlex
 import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
 
 import pytest
 
@@ -36,7 +35,9 @@ _INI_FILES = (
 _CARRIED = pytest.StashKey[list[TypedFlag]]()
 
 
-def replay_command(config: pytest.Config, path: Path, names: list[str], settings: Mapping[str, Any]) -> str:
+def replay_command(
+    config: pytest.Config, path: Path, names: list[str], settings: Mapping[str, object]
+) -> str:
     """Return a command that runs the test `names` of the file `path` alone, from where this run started."""
     if _CARRIED not in config.stash:
         config.stash[_CARRIED] = list(_carried_flags(config))

@@ -80,7 +80,7 @@ class Reporter:
                 session.exitstatus = session.exitstatus or pytest.ExitCode.INTERNAL_ERROR
 
     @pytest.hookimpl(trylast=True)
-    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+    def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:
         for message, is_error in self._messages:
             terminalreporter.write_line(message, red=is_error)
 

@@ -15,7 +15,7 @@ COMPARING_SHOTS = 1024  # The usual first look of 64 passes a test, but cannot t
 _PARAMETER = "_qomino_device"
 
 
-def repeat_on(devices: Sequence[Any], metafunc: pytest.Metafunc) -> None:
+def repeat_on(devices: Sequence[object], metafunc: pytest.Metafunc) -> None:
     """Give the test a hidden last parameter, whose ids are the names of `devices`."""
     # Hypothesis lets a method run on several instances of its class only if it has this mark.
     mark = pytest.mark.parametrize(_PARAMETER, devices)
@@ -26,7 +26,7 @@ def repeat_on(devices: Sequence[Any], metafunc: pytest.Metafunc) -> None:
     metafunc.parametrize(_PARAMETER, values)
 
 
-def for_node(values: Mapping[str, Any], node: Any) -> dict[str, Any]:
+def for_node(values: Mapping[str, object], node: Any) -> dict[str, Any]:
     """Return the settings of `node`, whose `values` name several devices. A repeated test keeps its own."""
     settings = {"shots": COMPARING_SHOTS, **values}
     devices = devices_of(values["backend"])
@@ -35,7 +35,7 @@ def for_node(values: Mapping[str, Any], node: Any) -> dict[str, Any]:
     return settings
 
 
-def place_of_check(used: Any, backend: Any, node: Any, item: pytest.Item) -> dict[str, Any] | None:
+def place_of_check(used: Any, backend: object, node: Any, item: pytest.Item) -> dict[str, Any] | None:
     """Return the row and the column of a check that `node` made on the device `used`, while `item` ran."""
     devices = devices_of(backend)
     column = next((index for index, device in enumerate(devices) if is_same_backend(device, used)), None)
@@ -44,14 +44,14 @@ def place_of_check(used: Any, backend: Any, node: Any, item: pytest.Item) -> dic
     return _place(item, devices, column)
 
 
-def place_of_repeated(item: pytest.Item, backend: Any) -> dict[str, Any] | None:
+def place_of_repeated(item: pytest.Item, backend: object) -> dict[str, Any] | None:
     """Return the row and the column of `item`, if it is repeated on each device."""
     devices = devices_of(backend)
     column = _index(devices, item)
     return None if column is None else _place(item, devices, column)
 
 
-def _place(item: Any, devices: Sequence[Any], column: int) -> dict[str, Any]:
+def _place(item: Any, devices: Sequence[object], column: int) -> dict[str, Any]:
     test, names = item.nodeid, _names(devices)
     if _PARAMETER in _parameters(item):  # Its repeats share a row. No device's name holds a dash.
         test = f"{item.parent.nodeid}::{item.originalname}"
@@ -64,12 +64,12 @@ def _parameters(node: Any) -> Mapping[str, Any]:
     return getattr(getattr(node, "callspec", None), "params", {})
 
 
-def _index(devices: Sequence[Any], node: Any) -> int | None:
+def _index(devices: Sequence[object], node: Any) -> int | None:
     own = _parameters(node).get(_PARAMETER)
     return next((index for index, device in enumerate(devices) if is_same_backend(device, own)), None)
 
 
-def _names(devices: Sequence[Any]) -> list[str]:
+def _names(devices: Sequence[object]) -> list[str]:
     """Return a name for each device that is its own, and that needs no escaping in a test's id."""
     names = [re.sub(r"[^A-Za-z0-9_.]+", "_", _name(device)).strip("_") or "device" for device in devices]
     return [

@@ -4,7 +4,7 @@ import itertools
 import warnings
 from typing import Any
 
-from qiskit.circuit import ControlFlowOp, Instruction, QuantumCircuit
+from qiskit.circuit import ControlFlowOp, Instruction, Operation, QuantumCircuit
 
 from pytest_qomino._circuits.private import append
 
@@ -61,7 +61,7 @@ def drawn_lines(circuit: QuantumCircuit) -> list[str]:
         return []
 
 
-def drawable(operation: Any) -> Any:
+def drawable(operation: Operation) -> Any:
     """Return a plain box in place of one with amplitudes, a long name or a long body to spell out."""
     name = getattr(operation, "label", None) or operation.name
     is_small = len(name) <= _MAX_NAME_LENGTH and len(getattr(operation, "params", ())) <= _MAX_PARAMETERS

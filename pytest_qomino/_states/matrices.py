@@ -88,7 +88,7 @@ def _refuse_many_rows(size: int, kind: str, way_out: str) -> None:
         raise LimitError(f"The {kind} has {size:,} rows; the limit is 2^{MAX_MATRIX_QUBITS}. {way_out}")
 
 
-def read_operators(given: Any) -> Operators:
+def read_operators(given: object) -> Operators:
     """Return a channel or an isometry as Kraus operators."""
     if hasattr(given, "to_quantumchannel"):  # Aer's QuantumError.
         given = given.to_quantumchannel()

@@ -36,7 +36,7 @@ _FORMS = (
 )
 
 
-def read_state(given: Any, role: str, width: int, binding: Binding) -> State:
+def read_state(given: object, role: str, width: int, binding: Binding) -> State:
     """Return the state `given`, in any form but parties. Only a basis index takes its width from `width`."""
     if isinstance(given, (bool, np.bool_)):
         raise UsageError(f"{role} is the boolean {given}. For a basis state give a label: '{int(given)}'.")
@@ -72,7 +72,7 @@ def read_state(given: Any, role: str, width: int, binding: Binding) -> State:
     raise UsageError(f"{role} is {shown(given)}, which is not a state. {_FORMS}{hint}")
 
 
-def is_parties(given: Any) -> bool:
+def is_parties(given: object) -> bool:
     """Tell a mapping with qubit keys from every other form."""
     return isinstance(given, Mapping) and any(not isinstance(key, str) for key in given)
 
@@ -166,7 +166,7 @@ def _from_stabilizers(state: StabilizerState) -> State:
     return State(circuit.num_qubits, State.from_circuit(circuit).parties, has_global_phase=False)
 
 
-def _numbers(given: Any, role: str) -> np.ndarray:
+def _numbers(given: object, role: str) -> np.ndarray:
     try:
         values = np.asarray(given)
         if values.dtype.kind == "b":
@@ -206,7 +206,7 @@ def _normalised(values: np.ndarray, role: str) -> np.ndarray:
     return values / norm
 
 
-def _from_amplitudes(given: Any, role: str) -> State:
+def _from_amplitudes(given: object, role: str) -> State:
     values = _numbers(given, role)
     if values.ndim != 1 and not (values.ndim == 2 and 1 in values.shape):
         raise UsageError(
@@ -227,7 +227,7 @@ def _from_amplitudes(given: Any, role: str) -> State:
     return State.from_vector(_normalised(values, role), typed=values)
 
 
-def _from_sparse(given: Mapping[str, Any], role: str) -> State:
+def _from_sparse(given: Mapping[str, object], role: str) -> State:
     keys = [bits_of(key) or "" for key in given]
     if not keys or "" in keys or len(set(map(len, keys))) > 1 or len(set(keys)) < len(keys):
         raise UsageError(

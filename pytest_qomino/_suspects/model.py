@@ -14,7 +14,14 @@ from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 from qiskit import QuantumCircuit
-from qiskit.circuit import CircuitInstruction, Clbit, ControlledGate, ControlModifier, InverseModifier
+from qiskit.circuit import (
+    CircuitInstruction,
+    Clbit,
+    ControlledGate,
+    ControlModifier,
+    InverseModifier,
+    Operation,
+)
 from qiskit.circuit import Gate as QiskitGate
 
 from pytest_qomino._circuits.gates import PAULIS
@@ -270,7 +277,7 @@ class Model:
             ((wires[0], 1 - value),),
         ]
 
-    def _parts(self, operation: Any) -> Iterator[tuple[np.ndarray, Sequence[int], Controls]]:
+    def _parts(self, operation: Operation) -> Iterator[tuple[np.ndarray, Sequence[int], Controls]]:
         """Yield the matrices of an operation that is not standard, with their places and controls."""
         if isinstance(operation, ControlledGate):
             base, count = cast(QiskitGate, operation.base_gate), operation.num_ctrl_qubits
@@ -290,7 +297,7 @@ class Model:
         for matrix, wires, ones in sequence.gates:
             yield matrix, wires, tuple((place, 1) for place in ones)
 
-    def _sequence(self, operation: Any) -> GateSequence:
+    def _sequence(self, operation: Operation) -> GateSequence:
         if operation.num_clbits or operation.name == "reset":
             raise Unfit("it is no gate")
         self._budget.spend(300)

@@ -4,7 +4,6 @@ import functools
 import importlib
 import operator
 import sys
-from typing import Any
 
 from qiskit import QuantumCircuit
 
@@ -19,15 +18,15 @@ _CIRCUITS = {
 _GATES = {"cirq": "Gate Operation", "pennylane": "operation.Operator"}
 
 
-def is_foreign_circuit(given: Any) -> bool:
+def is_foreign_circuit(given: object) -> bool:
     return _framework(given, _CIRCUITS) is not None
 
 
-def is_foreign_gate(given: Any) -> bool:
+def is_foreign_gate(given: object) -> bool:
     return _framework(given, _GATES) is not None
 
 
-def converted(given: Any, role: str) -> QuantumCircuit:
+def converted(given: object, role: str) -> QuantumCircuit:
     """Return another framework's circuit or gate as Qiskit's, with its global phase."""
     framework = _framework(given, _CIRCUITS) or _framework(given, _GATES)
     try:
@@ -45,7 +44,7 @@ def converted(given: Any, role: str) -> QuantumCircuit:
         ) from error
 
 
-def _framework(given: Any, classes: dict[str, str]) -> str | None:
+def _framework(given: object, classes: dict[str, str]) -> str | None:
     while isinstance(given, functools.partial):  # A QNode with its arguments.
         given = given.func
     for base in type(given).__mro__:

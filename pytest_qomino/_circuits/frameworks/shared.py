@@ -24,7 +24,7 @@ _FUNCTIONS = {name: name for name in ("sin", "cos", "tan", "exp", "log")} | {"Ab
 _FUNCTIONS |= {f"a{name}": f"arc{name}" for name in ("sin", "cos", "tan")}
 
 
-def empty_circuit(framework: str, names: Sequence[Any], role: str) -> QuantumCircuit:
+def empty_circuit(framework: str, names: Sequence[object], role: str) -> QuantumCircuit:
     refuse_too_wide(len(names), role)
     return QuantumCircuit(len(names), metadata={QUBIT_NAMES: [framework, *map(str, names)]})
 
@@ -47,16 +47,16 @@ def standard(name: str, *angles: Any) -> Any:
     return STANDARD[name].base_class(*angles)
 
 
-def refusal(role: str, thing: Any, cause: str, way_out: str) -> UsageError:
+def refusal(role: str, thing: object, cause: str, way_out: str) -> UsageError:
     return UsageError(f"{role} holds {str(thing)[:120]}, {cause}. {way_out}")
 
 
-def qudit_refusal(role: str, thing: Any, levels: int) -> UsageError:
+def qudit_refusal(role: str, thing: object, levels: int) -> UsageError:
     cause = f"which is for a qudit of {levels} levels"
     return refusal(role, thing, cause, "Qomino tests qubits alone: encode each qudit in qubits.")
 
 
-def noise_refusal(role: str, thing: Any) -> UsageError:
+def noise_refusal(role: str, thing: object) -> UsageError:
     return refusal(role, thing, "which is no unitary gate", "Leave it out, and give noise in backend=.")
 
 

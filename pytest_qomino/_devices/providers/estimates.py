@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from qiskit.primitives import PrimitiveResult, PubResult
@@ -48,12 +47,12 @@ def largest_variance(coefficients: Sequence[float], mean: float) -> float:
     return max(0.0, sum(map(abs, coefficients)) ** 2 - mean * mean)
 
 
-def is_estimate(given: Any) -> bool:
+def is_estimate(given: object) -> bool:
     """Tell whether `given`, in the place of a circuit, is meant as a mean."""
     return isinstance(given, (tuple, PrimitiveResult, PubResult, float, np.ndarray))
 
 
-def read_estimate(given: Any) -> Estimate:
+def read_estimate(given: object) -> Estimate:
     """Read `(mean, standard_error)`, or the result of an Estimator for one observable."""
     if isinstance(given, (PrimitiveResult, PubResult)):
         pubs = list(given) if isinstance(given, PrimitiveResult) else [given]  # type: ignore[call-overload]
@@ -89,13 +88,13 @@ def _of_pub(pub: PubResult) -> Estimate:
     return Estimate(mean, error, shots=shots, omits_covariance=True, omits_sampling=error == 0)
 
 
-def _standard_error(given: Any) -> float:
+def _standard_error(given: object) -> float:
     if (error := _number(given)) < 0:
         raise UsageError(f"The standard error {error!r} is negative. {_WAY_OUT}")
     return error
 
 
-def _number(given: Any) -> float:
+def _number(given: object) -> float:
     value = np.asarray(given if isinstance(given, (np.ndarray, np.number, int, float, complex)) else None)
     if value.size != 1 or value.dtype.kind not in "iufc" or abs(value.imag) > 1e-9:
         raise UsageError(f"{shown(given)} is not one real number. {_WAY_OUT}")

@@ -97,5 +97,5 @@ def _pec_overhead(estimator: BaseEstimatorV2) -> float:
     return max(1.0, _setting(estimator, _DEFAULT_PEC_OVERHEAD, "resilience", "pec", "max_overhead"))
 
 
-def _setting(estimator: BaseEstimatorV2, default: Any, *path: str) -> Any:
+def _setting(estimator: BaseEstimatorV2, default: object, *path: str) -> Any:
     return default if (value := option_of(estimator, *path)) is None else value

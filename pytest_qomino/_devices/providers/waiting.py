@@ -166,7 +166,7 @@ def _asked(job: Any, method: str) -> Any:
 def _cancelling_at_exit(job: Any, name: str) -> Iterator[None]:
     """Cancel `job` if the process ends within this block, as when CI stops it."""
 
-    def end(number: int, _: Any) -> None:
+    def end(number: int, _: object) -> None:
         try:
             _abandon(job, name)
         finally:

@@ -106,7 +106,7 @@ def _letters(code: int, wires: Sequence[int]) -> dict[int, str]:
     return {wire: letter for wire, letter in letters.items() if letter != "I"}
 
 
-def _parity_of(node: expr.Expr, clbit_of: Mapping[Any, int]) -> Parity:
+def _parity_of(node: expr.Expr, clbit_of: Mapping[Clbit, int]) -> Parity:
     """Sum the terms of a chain of XORs. It may be too deep for recursion."""
     bits: set[Bit] = set()
     constant, waiting = 0, [node]
@@ -172,7 +172,7 @@ def _one_bit(node: expr.Expr) -> expr.Var:
     return node
 
 
-def _bits_in(node: expr.Expr, clbit_of: Mapping[Any, int], limit: int = _MAX_TABLE_BITS) -> list[Bit]:
+def _bits_in(node: expr.Expr, clbit_of: Mapping[Clbit, int], limit: int = _MAX_TABLE_BITS) -> list[Bit]:
     named = [_one_bit(var) if var.standalone else var.var for var in expr.iter_vars(node)]
     bits = _bits_of(named, clbit_of)
     if len(bits) > limit:

@@ -72,7 +72,7 @@ def test_every_setting_can_be_given_in_every_place(project, seen, name, text):
     project.write("def test_it(): right()")
     (project.path / name).write_text(text)
     project.run("--strict-config", "--strict-markers").assert_outcomes(passed=1)
-    assert seen == [_settings.Settings(**VALUES)]
+    assert seen == [_settings.Settings(**VALUES, is_min_fidelity_given=True)]
 
 
 def test_the_call_beats_the_marker_then_the_flag_then_the_ini_except_for_backend_and_seed(project, seen):

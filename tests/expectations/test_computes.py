@@ -1,5 +1,6 @@
 """`Computes`, as its users meet it."""
 
+import contextlib
 import doctest
 import json
 import math
@@ -314,3 +315,16 @@ def test_few_inputs_of_an_untraced_function_meet_both_results_of_a_measurement(r
     circuit.measure(3, 0)
     circuit.reset(3)  # The sign is not corrected.
     assert check(circuit, Computes(lambda a: {} if type(a) is int else None)).outcome == "bug"
+
+
+def test_a_unitary_may_go_wrong_on_results_that_are_rare_enough_for_its_tolerance():
+    adder = adder_ripple_c04(10, "fixed")
+    circuit = adder.copy()
+    circuit.add_register(coins := QuantumRegister(4, "coins"))
+    circuit.h(coins)
+    circuit.mcx(coins[:], 0)
+    circuit.reset(coins)
+    expected = Unitary(adder, clean_ancillas=range(21, 25))
+    assert check(circuit, expected).outcome == "bug"
+    with contextlib.suppress(UsageError):  # A refusal is no wrong verdict.
+        assert check(circuit, expected, min_fidelity=0.8).outcome == "pass"

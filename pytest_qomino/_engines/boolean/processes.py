@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from pytest_qomino._boolean.faults import Fault
 
 _START_COST, _GATE_COST = 200_000, 150  # With the chance that it is tried in vain.
+_NEGLIGIBLE_CHANCE = 1e-5  # A looser tolerance may be meant to let rare results go wrong.
 
 
 class SameOnBasisInputs(Engine[SameProcess], answers=(SameProcess,)):
@@ -47,6 +48,11 @@ class SameOnBasisInputs(Engine[SameProcess], answers=(SameProcess,)):
             raise Unfit(advice_for(error.name)) from None
         fault, angle, phase = answer.value.comparison
         if fault is not None:
+            if tolerance.infidelity > _NEGLIGIBLE_CHANCE and as_one_sequence(undone.steps) is None:
+                raise Unfit(
+                    "it differs after some results of its measurements or resets, which may be rare enough"
+                    " for this min_fidelity"
+                )
             return Answer(_differing(fault, question), answer.method)
         if tolerance.checks_phase:
             if phase is None or abs(abs(phase) - tolerance.angle) <= angle:

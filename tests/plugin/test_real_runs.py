@@ -70,12 +70,12 @@ def test_it_works_beside_four_other_plugins_without_a_warning(crowded):
 
 
 def test_the_summary_junit_and_the_report_gather_all_workers(crowded):
-    assert "8 checks on Device, StatevectorSampler, ideal: 6 pass, 1 bug, 1 noise;" in crowded.output
-    assert crowded.report["num_checks"] == {"bug": 1, "undecided": 0, "noise": 1, "pass": 6}
+    assert "8 checks on Device, StatevectorSampler, ideal: 6 pass, 1 bug, 1 undecided;" in crowded.output
+    assert crowded.report["num_checks"] == {"bug": 1, "undecided": 1, "noise": 0, "pass": 6}
     assert "┤ H ├" in crowded.report["checks"][0]["details"]["circuit"]["drawing"]
     properties = ElementTree.parse(crowded.folder / "junit.xml").iter("property")
     outcomes = [element.get("value") for element in properties if element.get("name") == "qomino_outcome"]
-    assert sorted(outcomes) == ["bug", "noise", *["pass"] * 6]
+    assert sorted(outcomes) == ["bug", *["pass"] * 6, "undecided"]
 
 
 def test_all_workers_use_the_random_seed_that_is_printed(crowded):

@@ -90,7 +90,7 @@ class PauliPropagation(Engine[Commutes], answers=(Commutes,)):
 class FewAmplitudes(Engine[Commutes], answers=(Commutes,)):
     """It finds only bugs: a basis input with few particles that leaves its value."""
 
-    def cost(self, question: Commutes) -> float:
+    def cost(self, question: Commutes) -> float | None:
         return _turn_of_search(question, rank=0)
 
     def answer(self, question: Commutes, budget: float) -> Answer[Broken | None]:
@@ -107,8 +107,8 @@ class FewAmplitudes(Engine[Commutes], answers=(Commutes,)):
 class PauliLetters(Engine[Commutes], answers=(Commutes,)):
     """It finds only bugs: a letter that commutes with the observable before the gates, and not after."""
 
-    def cost(self, question: Commutes) -> float:
-        return _turn_of_search(question, rank=2)
+    def cost(self, question: Commutes) -> float | None:
+        return _turn_of_search(question, rank=1)
 
     def answer(self, question: Commutes, budget: float) -> Answer[Broken | None]:
         transfers, zeros = _transfers_and_zeros(question)
@@ -124,8 +124,8 @@ class PauliLetters(Engine[Commutes], answers=(Commutes,)):
 class ChangedMean(Engine[Commutes], answers=(Commutes,)):
     """One input on which the mean changes proves a bug. A simulator may follow it where strings spread."""
 
-    def cost(self, question: Commutes) -> float:
-        return _turn_of_search(question, rank=1)
+    def cost(self, question: Commutes) -> float | None:
+        return _turn_of_search(question, rank=2)
 
     def answer(self, question: Commutes, budget: float) -> Answer[Broken | None]:
         starts, ends, num_inputs, _ = question.placement
@@ -180,8 +180,10 @@ class CommutatorMatrix(Engine[Commutes], answers=(Commutes,)):
         return Answer(None, "matrix")
 
 
-def _turn_of_search(question: Commutes, rank: int) -> float:
+def _turn_of_search(question: Commutes, rank: int) -> float | None:
     """Return the cost of a search for a bug. They all wait for the same time, and then go by `rank`."""
+    if not question.seeks_bugs:
+        return None
     return _START_OF_SEARCHES + _PATIENCE * PauliPropagation().cost(question) + rank
 
 

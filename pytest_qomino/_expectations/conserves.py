@@ -123,7 +123,12 @@ class ConservesAssertion(SweptAssertion, PauliSumAssertion, kind=Conserves):
         observables = [
             Conserved(one, max(share * smallest_coefficient(one), self._rounding(one))) for one in sums
         ]
-        return Commutes(gates=self.gates, placement=self.placement, observables=observables)
+        return Commutes(
+            gates=self.gates,
+            placement=self.placement,
+            observables=observables,
+            seeks_bugs=self._budget == math.inf,
+        )
 
     def at_these_values(self) -> Result:
         try:
@@ -186,10 +191,9 @@ class ConservesAssertion(SweptAssertion, PauliSumAssertion, kind=Conserves):
         question, lowered = self.question(), self._lowered_gates()
         for preparation in likely_preparations(self.case.program.block.instructions, question.gates.gates):
             rest = [gate for index, gate in enumerate(question.gates.gates) if index not in preparation]
+            without = replace(question, gates=GateSequence(rest), seeks_bugs=False)
             try:
-                is_conserved = (
-                    ask(replace(question, gates=GateSequence(rest)), self._budget_to_pass).value is None
-                )
+                is_conserved = ask(without, self._budget_to_pass).value is None
             except (LimitError, OverBudget):
                 continue
             if is_conserved:

@@ -68,10 +68,15 @@ class Broken(NamedTuple):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Commutes(Question[Broken | None]):
-    """Which of the `observables`, if any, do `gates` not commute with?"""
+    """Which of the `observables`, if any, do `gates` not commute with?
+
+    Attributes:
+        seeks_bugs: False if only a pass would be of use, so that no long search for a bug is made.
+    """
 
     gates: GateSequence
     placement: Placement
     observables: Sequence[Conserved]
+    seeks_bugs: bool = True
 
     refusal = "It is not settled whether the circuit conserves the observable"

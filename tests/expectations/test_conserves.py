@@ -52,10 +52,13 @@ def test_growth_that_later_gates_undo_is_no_bug(monkeypatch):
         check(scrambler.compose(scrambler.inverse()), Conserves(number(14)))
 
 
-def test_faults_in_every_layer_are_proved_by_one_input():
+@pytest.mark.parametrize("method", ["Pauli propagation", "matrix product state"])
+def test_faults_in_every_layer_are_proved_by_one_letter_or_else_one_input(method, monkeypatch):
+    if method != "Pauli propagation":
+        monkeypatch.setattr("pytest_qomino._engines.conservation.least_commutator", lambda *_: 0.0)
     ansatz = efficient_su2(WIDTH)
     verdict = check(ansatz, Conserves(number(WIDTH)), parameters=[1.0] * ansatz.num_parameters)
-    assert (verdict.outcome, verdict.method, verdict.proved) == ("bug", "matrix product state", True)
+    assert (verdict.outcome, verdict.method, verdict.proved) == ("bug", method, True)
 
 
 def test_a_ladder_that_is_never_undone_is_proved_by_one_particle():

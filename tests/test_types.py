@@ -12,7 +12,8 @@ PROGRAM = """
 from pathlib import Path
 import numpy as np
 from qiskit import QuantumCircuit  # type: ignore[import-untyped]
-from pytest_qomino import Distribution, Expectation, QominoAssert, TruthTable, Unitary, check, qomino_assert
+from pytest_qomino import Distribution, Evolves, Expectation, QominoAssert, TruthTable, Unitary
+from pytest_qomino import check, qomino_assert
 
 circuit = QuantumCircuit(2)
 qomino_assert(circuit, "00", shots=100, backend="fake_fez", exact="auto", qubits=range(2))
@@ -27,6 +28,8 @@ qomino_assert(circuit, "00", shotz=100)  # wrong
 qomino_assert(circuit, "00", shots="many")  # wrong
 qomino_assert(circuit, "00", on_noise="ignore")  # wrong
 Unitary(3.5)  # wrong
+Evolves("ZZ", 0.5)
+Evolves("ZZ", "t")  # wrong
 
 def test_it(fixture: QominoAssert = qomino_assert) -> None:
     fixture(circuit, "00", seed="random")

@@ -47,6 +47,12 @@ class _PrimitiveResult(Protocol):
     def metadata(self) -> object: ...
 
 
+class _Expression(Protocol):
+    """A `Parameter`, or an expression in one."""
+
+    def sympify(self) -> object: ...
+
+
 class _Kind(Protocol):
     """`Unitary`, `Distribution` and the other kinds of expectation, which are all dataclasses."""
 
@@ -73,6 +79,8 @@ ExpectedLike: TypeAlias = StateLike | _Kind
 DistributionLike: TypeAlias = Mapping[Any, float] | Sequence[float] | _Array | CircuitLike
 
 ObservableLike: TypeAlias = str | Mapping[str, complex] | Sequence[tuple[str, complex]] | MatrixLike
+
+TimeLike: TypeAlias = float | _Expression
 
 QubitsLike: TypeAlias = SupportsIndex | Iterable[object]
 """Indices, `Qubit`s or registers, the rightmost bit first."""

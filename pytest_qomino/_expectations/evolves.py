@@ -5,7 +5,7 @@ import math
 import numbers
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 from qiskit.circuit import ParameterExpression
 
@@ -15,7 +15,7 @@ from pytest_qomino._assertions.tolerance import agreement_result
 from pytest_qomino._assertions.unitaries import GatesAssertion
 from pytest_qomino._circuits.binding import name_of
 from pytest_qomino._circuits.timed import with_symbolic_time
-from pytest_qomino._core.arguments import ObservableLike, QubitsLike
+from pytest_qomino._core.arguments import ObservableLike, QubitsLike, TimeLike
 from pytest_qomino._core.errors import LimitError, Unfit, UsageError, is_whole, shown
 from pytest_qomino._core.limits import MAX_COMPARED_MATRIX_QUBITS, MAX_EVOLUTION_SECONDS
 from pytest_qomino._core.message import plural
@@ -67,7 +67,7 @@ class Evolves:
     """
 
     hamiltonian: ObservableLike
-    time: float | ParameterExpression
+    time: TimeLike
     _: KW_ONLY
     order: int = 1
     clean_ancillas: QubitsLike = ()
@@ -117,7 +117,7 @@ class EvolvesAssertion(PauliSumAssertion, kind=Evolves):
             (parameter,) = expected.time.parameters
             self._time_name, self._factor = name_of(parameter), _rate_of(expected.time)
         else:
-            self._factor = float(expected.time)
+            self._factor = float(cast(float, expected.time))
             if (largest := abs(self._factor) * max(abs(operator.coeffs))) > _MAX_EXPONENT:
                 raise UsageError(
                     f"The time times a coefficient is {largest:.3g} radians, too many for a float."

@@ -30,7 +30,8 @@ class _Callee(NamedTuple):
 
 def objection_to(function: object) -> str | None:
     """Return why a function is not safe to trace, by its code and that of all that it can reach by name."""
-    waiting, seen = [_Callee(function)], set()
+    waiting = [_Callee(function)]
+    seen: set[tuple[int, int]] = set()
     while waiting and len(seen) < _MAX_OBJECTS:
         one, owner = waiting.pop()
         if any(one is telling for telling in _TELLING):

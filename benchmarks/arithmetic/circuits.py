@@ -15,7 +15,7 @@ def _carries_up(circuit, a, b, chain):
         circuit.ccx(chain[i], b[i], a[i])
 
 
-def _add(circuit, a, b, zero, carry_out=None):
+def _add(circuit, a, b, zero, carry_out):
     """Add `a` to `b`, by the method of Cuccaro, Draper, Kutin and Moulton."""
     chain = [zero, *a]
     _carries_up(circuit, a, b, chain)
@@ -41,7 +41,7 @@ def _flip_if_greater(circuit, a, b, zero, flag):
 
 def ripple_adder(n):
     circuit, a, b, zero = _circuit(a=n, b=n, zero=1)
-    _add(circuit, a, b, zero[0])
+    _add(circuit, a, b, zero[0], None)
     return circuit
 
 
@@ -63,7 +63,7 @@ def modular_adder(n, modulus):
     circuit.x(complement)
     circuit.x(flag)
     circuit.cx(flag[0], ones)
-    _add(circuit, constant, b, zero[0])
+    _add(circuit, constant, b, zero[0], None)
     circuit.cx(flag[0], ones)
     circuit.x(flag)
     _flip_if_greater(circuit, a, b, zero[0], flag[0])
@@ -139,5 +139,5 @@ def constant_multiplier(n, factor):
     circuit, a, b, zero = _circuit(a=n, b=n, zero=1)
     for j in range(n):
         if factor >> j & 1:
-            _add(circuit, a[: n - j], b[j:], zero[0])
+            _add(circuit, a[: n - j], b[j:], zero[0], None)
     return circuit

@@ -1,4 +1,4 @@
-"""A *turn* is one test, one example of Hypothesis in it, or the set-up of one shared fixture.
+"""A *turn* is one test, one example of Hypothesis in it, one shared fixture's set-up, or one file's import.
 
 The calls of primitives are numbered and recorded by turn, so that no test depends on those before it.
 """
@@ -16,7 +16,7 @@ class Turn:
 
     Attributes:
         outer: The test, if this is one of its examples.
-        is_shared: It is a fixture's.
+        is_shared: It is a fixture's or a file's.
         numbers: Of its calls.
         kept: What each primitive keeps for it.
         is_rehearsed: A dry run gave it noiseless results in the place of a real device's.
@@ -30,6 +30,10 @@ class Turn:
     has_drawn_shots: bool = False
     is_rehearsed: bool = False
     _example: "tuple[object, Turn] | None" = None
+
+    @property
+    def is_a_test(self) -> bool:
+        return self.outer is None and not self.is_shared
 
     def note_shots(self) -> None:
         (self.outer or self).has_drawn_shots = True

@@ -70,11 +70,14 @@ class EstimatorDevice(Device):
                 f"{type(self._estimator).__name__} gives means and no counts, so it can judge only an"
                 " Expectation. For this check pass a SamplerV2, or the backend itself."
             )
-        shots, count = max(request.shots for request in requests), len(requests)
+        return [self._job_for([requests[index] for index in part]) for part in _by_shots(requests)]
+
+    def _job_for(self, requests: Sequence[Request]) -> jobs.Job:
+        shots, count = requests[0].shots, len(requests)
         if sampler_options.option_of(self._estimator, "abelian_grouping") is False:
             count = sum(len(request.observable) for request in requests)  # A circuit for each term.
         executed = mitigation.executions(self._estimator, shots, count) if self.is_hardware else shots * count
-        return [jobs.Job(tuple(range(count)), shots, math.ceil(executed / count))]
+        return jobs.Job(tuple(range(count)), shots, math.ceil(executed / count))
 
     def submit(
         self,
@@ -84,10 +87,20 @@ class EstimatorDevice(Device):
         progress: Progress = unheard,
     ) -> list[Any]:
         local.require_noise(sampler_options.backend_of(self._estimator))
-        (job,) = self.jobs_for(requests)
+        packed = self.jobs_for(requests)
         pubs = [(self._circuit(request.compiled), request.observable) for request in requests]
         if allowance is not None:
-            allowance.spend(jobs.executions([job]), self.name)
+            allowance.spend(jobs.executions(packed), self.name)
+        estimates = {}
+        for number, (job, part) in enumerate(zip(packed, _by_shots(requests), strict=True)):
+            own_seed = derived_seed(seed, "job", number) if number else seed
+            results = self._results(job, [pubs[index] for index in part], own_seed, allowance)
+            progress(job.shots * len(part))
+            for index, result in zip(part, results, strict=True):
+                estimates[index] = _trusted(result, requests[index], self.shots_taken(job.shots))
+        return [estimates[index] for index in range(len(requests))]
+
+    def _results(self, job: jobs.Job, pubs: list[Any], seed: int, allowance: HardwareAllowance | None) -> Any:
         if self.is_hardware or local.is_a(self._estimator, mitigation.RUNTIME_ESTIMATOR):
             results = self._job(pubs, job.shots, seed)
         else:  # A seeded simulator gives all pubs of a job the same random numbers.
@@ -97,9 +110,7 @@ class EstimatorDevice(Device):
             allowance.spend_surplus(
                 sum(n for n in told if isinstance(n, int)) - jobs.executions([job]), self.name
             )
-        progress(job.shots * len(pubs))
-        shots = self.shots_taken(job.shots)
-        return [_trusted(result, request, shots) for result, request in zip(results, requests, strict=True)]
+        return results
 
     def _job(self, pubs: list[Any], shots: int, seed: int) -> Any:
         estimator = self._estimator
@@ -128,6 +139,14 @@ class EstimatorDevice(Device):
                 " mid-circuit. Check this circuit without a backend, or with Aer's EstimatorV2."
             )
         return gates
+
+
+def _by_shots(requests: Sequence[Request]) -> list[list[int]]:
+    """Return the indices of the requests of each size."""
+    parts: dict[int, list[int]] = {}
+    for index, request in enumerate(requests):
+        parts.setdefault(request.shots, []).append(index)
+    return list(parts.values())
 
 
 def _trusted(result: PubResult, request: Request, shots: int) -> Estimate:

@@ -13,7 +13,7 @@ from qiskit.transpiler import Target
 
 from pytest_qomino._circuits.operations import with_device_names
 from pytest_qomino._circuits.program import has_store
-from pytest_qomino._circuits.wiring import on_wires
+from pytest_qomino._circuits.wiring import busy_wires, gates_only, on_wires
 from pytest_qomino._core.errors import UsageError
 from pytest_qomino._core.scope import HardwareAllowance
 from pytest_qomino._devices.compiling.compiler import Compiler
@@ -142,10 +142,24 @@ class QueuedDevice(Device):
     def jobs_for(self, requests: Sequence[Request], room: float = math.inf) -> list[jobs.Job]:
         twirling = sampler_options.twirling_of(self._source)
         cannot_slice = self.is_hardware or twirling != sampler_options.NO_TWIRLING
-        most = 1 if self._is_seeded() and cannot_slice else getattr(self._backend, "max_circuits", None)
+        goes_singly = (self._is_seeded() and cannot_slice) or self._may_mix_methods(requests)
+        most = 1 if goes_singly else getattr(self._backend, "max_circuits", None)
         return jobs.pack(
             [one.shots for one in requests], twirling, room, most, self.compiler.provider.max_shots
         )
+
+    def _may_mix_methods(self, requests: Sequence[Request]) -> bool:
+        """In one job, Aer 0.18 gives a density matrix the wrong noise if a statevector came before it.
+
+        It chooses between them by a circuit's width, and by what the circuit holds other than gates.
+        """
+        if self.is_hardware or local.is_a(self._source, local.RUNTIME_CLIENT_SIDE):  # That runs each alone.
+            return False
+        kinds: set[object] = set()
+        for compiled in {request.compiled for request in requests}:
+            is_static = gates_only(compiled.circuit) is not None
+            kinds.add(len(busy_wires(compiled.circuit).union(compiled.measured)) if is_static else compiled)
+        return len(kinds) > 1
 
     def _is_seeded(self) -> bool:
         """A real IBM device ignores a seed; anything else that has one is a simulator that would repeat."""

@@ -10,7 +10,7 @@ import pytest
 
 from pytest_qomino._core.errors import UsageError
 from pytest_qomino._core.scope import HardwareAllowance, Judged, Scope, entered
-from pytest_qomino._core.settings import IDEAL, Settings, devices_of, overridden
+from pytest_qomino._core.settings import IDEAL, devices_of, overridden
 from pytest_qomino._plugin import options
 
 if TYPE_CHECKING:
@@ -45,6 +45,7 @@ class Checks(Scope):
                 )
         self._num_workers_started = 0
         self._item: pytest.Item | None = None
+        self._collected_file = ""
         self._shared_fixtures: list[pytest.FixtureRequest] = []  # Those being set up or torn down.
         self._turns: Turns | None = None
         self._is_in_test_body = self._has_failed = self._has_drawn_seed = False
@@ -93,7 +94,8 @@ class Checks(Scope):
             from pytest_qomino._plugin.turns import Turns
 
             self._turns = Turns()
-        return self._turns.current(self._item, self._shared_fixtures[-1] if self._shared_fixtures else None)
+        shared = self._shared_fixtures[-1] if self._shared_fixtures else None
+        return self._turns.current(self._item, shared, self._collected_file)
 
     def record(self, judged: Judged) -> None:
         if self._item is None:
@@ -117,22 +119,27 @@ class Checks(Scope):
     def replay(self, judged: Judged) -> str | None:
         if self._item is None:
             return None
+        if self._turns is not None and any(
+            turn.has_drawn_shots for turn in self._turns.shared_by(self._item)
+        ):
+            return self.replay_of(self._item)
         # What the call itself names, it will name again. As a flag, that would move the test's other checks.
         seed = self._random_seed if judged.settings.seed == self._random_seed else self.settings({}).seed
-        return self._command(self._item, self._node, seed)
-
-    def replay_of(self, item: pytest.Item) -> str:
-        """Return the command that runs `item` alone, on its devices and under its seed."""
-        seed = self._settings_of(item).get("seed", Settings.seed)
-        return self._command(item, item, self.random_seed() if seed == "random" else seed)
-
-    def _command(self, item: pytest.Item, node: Any, seed: int) -> str:
-        from pytest_qomino._plugin.replay import names_of, replay_command
-
-        devices = self._settings_of(node).get("backend", IDEAL)  # All of them, or the id would change.
+        devices = self._settings_of(self._node).get("backend", IDEAL)  # All of them, or the id would change.
         backend = {"backend": devices} if isinstance(devices, str) else {}
         others = {name: value for name, value in self._flags.items() if name != "seed"}
-        settings = others | backend | {"seed": seed}
+        return self._command(self._item, others | backend | {"seed": seed})
+
+    def replay_of(self, item: pytest.Item) -> str:
+        """Return the command that runs `item` alone. As flags, its markers would move its shared fixtures."""
+        settings = self.run_settings()
+        if self._settings_of(item).get("seed") == "random":
+            settings["seed"] = self._random_seed
+        return self._command(item, settings)
+
+    def _command(self, item: pytest.Item, settings: Mapping[str, Any]) -> str:
+        from pytest_qomino._plugin.replay import names_of, replay_command
+
         return replay_command(self._config, item.path, names_of(item), settings)
 
     def run_settings(self) -> dict[str, Any]:
@@ -156,6 +163,9 @@ class Checks(Scope):
         if values.get("seed") == "random":
             values["seed"] = f"{self._random_seed} (random)"
         return "qomino: " + ", ".join(f"{name}={value}" for name, value in values.items()) if values else None
+
+    def pytest_collectstart(self, collector: pytest.Collector) -> None:
+        self._collected_file = collector.path.name
 
     @pytest.hookimpl(trylast=True)
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:

@@ -15,7 +15,7 @@ class Turns:
     """The turn of the current test, and that of each shared fixture that is set up."""
 
     def __init__(self) -> None:
-        self._collection = Turn("collection")
+        self._files: dict[str, Turn] = {}
         self._test: Turn | None = None
         self._fixtures: dict[str, Turn] = {}
 
@@ -25,8 +25,11 @@ class Turns:
     def end_fixture(self, request: pytest.FixtureRequest) -> None:
         self._fixtures.pop(str(request.fixturename), None)
 
-    def current(self, item: pytest.Item | None, shared: Any) -> list[Turn]:
-        """Return the turns that bear on `item`, or on the `shared` fixture's request. Its own comes last."""
+    def current(self, item: pytest.Item | None, shared: Any, file: str) -> list[Turn]:
+        """Return the turns that bear on `item`, or on the `shared` fixture's request. Its own comes last.
+
+        With neither, it is the turn of the `file` that was collected last.
+        """
         if shared is not None:
             name = shared.fixturename
             if name not in self._fixtures:
@@ -36,7 +39,7 @@ class Turns:
             others = (other for other in shared.fixturenames if other != name)
             return [*self._of_fixtures(others), self._fixtures[name]]
         if item is None:
-            return [self._collection]
+            return [self._files.setdefault(file, Turn(f"file {file}", is_shared=True))]
         if self._test is None:
             self._test = Turn("::".join([item.path.name, *names_of(item)]))
         return [*self.shared_by(item), *self._test.with_example()]
@@ -61,7 +64,7 @@ class Turns:
         turns = self.shared_by(item) + ([self._test] if self._test else [])
         error = call.excinfo.value if call.excinfo else None
         if any(turn.is_rehearsed for turn in turns):
-            is_misled = isinstance(error, AssertionError) and not verdicts_in(error)
+            is_misled = isinstance(error, (AssertionError, pytest.fail.Exception)) and not verdicts_in(error)
             if report.when == "call" and (report.passed or is_misled):
                 let_off(item, report, "skip", "a dry run sends no shots")
             return

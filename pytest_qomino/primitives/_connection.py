@@ -23,6 +23,7 @@ from pytest_qomino._core.settings import IDEAL, Settings, devices_of, is_same_ba
 from pytest_qomino._core.turns import Turn
 from pytest_qomino._devices.device import Device, derived_seed
 from pytest_qomino._devices.finding import find_device
+from pytest_qomino._devices.noise import noise_models
 from pytest_qomino._devices.providers import local
 from pytest_qomino.primitives._calls import Call
 from pytest_qomino.primitives._noiseless import noiseless_device
@@ -47,12 +48,14 @@ class Ledger:
     Attributes:
         numbers: Of its calls, if it has a seed of its own.
         found: Its device, with the settings that gave it.
+        noise: The fingerprint that its `NoiseModel` had then, if the device is one.
         options, targets: A backend's, which a test may change.
     """
 
     calls: list[Call] = field(default_factory=list)
     numbers: Iterator[int] = field(default_factory=itertools.count)
     found: tuple[Settings, Device] | None = None
+    noise: object = None
     options: Options | None = None
     targets: dict[Device, Target] = field(default_factory=dict)
 
@@ -133,7 +136,10 @@ class Connection:
             return secrets.randbits(62) if turn is None else derived_seed(seed, turn.name, next(turn.numbers))
         if turn is None or turn is self._first_turn:
             return derived_seed(seed, self._kind, next(self._own.numbers))
-        return derived_seed(seed, self._kind, turn.name, next(self._ledger_in(turn).numbers))
+        number = next(self._ledger_in(turn).numbers)
+        if turn.is_a_test and self._first_turn is not None and self._first_turn.is_a_test:
+            return derived_seed(seed, self._kind, number)  # Run alone, this test would have made it itself.
+        return derived_seed(seed, self._kind, turn.name, number)
 
     def _ledger_in(self, turn: Turn) -> Ledger:
         if self not in turn.kept:
@@ -144,8 +150,14 @@ class Connection:
         """To read a backend takes long, so that is done once in each turn."""
         turns = current_scope().turns()
         ledger = self._ledger_in(turns[-1]) if turns else self._own
-        if ledger.found is None or not is_same_backend(ledger.found[0].backend, settings.backend):
-            ledger.found = settings, self._found(settings)
+        backend = settings.backend
+        noise = noise_models.fingerprint(backend) if local.is_a(backend, local.NOISE_MODEL) else None
+        if (
+            ledger.found is None
+            or not is_same_backend(ledger.found[0].backend, backend)
+            or ledger.noise != noise
+        ):
+            ledger.found, ledger.noise = (settings, self._found(settings)), noise
         return ledger.found[1]
 
     def _found(self, settings: Settings) -> Device:
@@ -186,7 +198,6 @@ def _parsed(kind: str, given: Mapping[str, Any]) -> dict[str, Any]:
             " list in @pytest.mark.noisy(...) or --qomino-backend, or make one for each."
         )
     if local.runs_as(values.get("backend"), *local.loaded(local.OWN)):
-        backend = values.pop("backend")
-        inner = {name: value for name, value in backend._connection._given.items() if name != "seed"}
+        inner = values.pop("backend")._connection._given
         values = inner | values
     return values

@@ -207,7 +207,10 @@ def _template_of(circuit: QuantumCircuit, is_sampled: bool) -> Template:
         program = _lowered(circuit, kind)
         contents = _lowered_contents(program.block.circuit(program.frame)), has_timed_box(program)
     placing = None if circuit.layout is None else is_from_transpiler(circuit.layout)
-    bits = (tuple(circuit.qubits), tuple(circuit.clbits), tuple(circuit.cregs))
+    # Conditions and stores are known by their registers' names, and lowering may have made up some of those.
+    frame = circuit if program is None else program.frame
+    registers = tuple((register.name, *register) for register in frame.cregs)
+    bits = (tuple(circuit.qubits), tuple(circuit.clbits), registers)
     key = (is_sampled, placing, bits, parameters, contents)
     if (template := _latest.take(key)) is None:
         template = Template(program or _lowered(circuit, kind), parameters)

@@ -1,6 +1,7 @@
 """The fixtures of the primitives, where they meet the run's devices, seeds, guards and other plugins."""
 
 import json
+import re
 import shlex
 
 import pytest_qomino._plugin.primitives.foreign
@@ -129,6 +130,49 @@ def test_a_failure_names_the_command_that_repeats_its_shots(project):
     assert first == second
 
 
+def test_the_command_leaves_a_shared_fixture_on_its_own_device_and_seed(project):
+    write(
+        project,
+        """
+        @pytest.fixture(scope="module")
+        def shared(qomino_sampler):
+            note("shots", shots_of(qomino_sampler))
+
+        @pytest.mark.noisy("fake_manila", seed=3)
+        def test_it(shared):
+            assert False
+
+        @pytest.mark.ideal(seed=4)
+        def test_check(shared):
+            bug()
+        """,
+    )
+    commands = set(re.findall(r": pytest (test_it.py::.*)", project.run().output))
+    for command in commands:
+        project.run(*shlex.split(command)).assert_outcomes(failed=1)
+    first, *again = (project.path / "notes.jsonl").read_text().splitlines()
+    assert again == [first, first]
+
+
+def test_what_is_cached_or_drawn_on_import_does_not_depend_on_other_tests(project):
+    write(
+        project,
+        """
+        import functools
+        from pytest_qomino.primitives import Sampler
+
+        note(__name__, shots_of(Sampler()))
+        cached = functools.cache(lambda: Sampler(seed=1))
+
+        @pytest.mark.parametrize("trial", range(2))
+        def test_it(trial):
+            note(f"{__name__} {trial}", shots_of(cached()))
+        """,
+    )
+    (project.path / "test_earlier.py").write_text((project.path / "test_it.py").read_text())
+    assert notes(project, "test_it.py::test_it[1]").items() < notes(project).items()
+
+
 def test_a_call_that_would_need_several_results_is_refused(project):
     write(
         project,
@@ -211,13 +255,16 @@ def test_a_dry_run_counts_every_call_and_judges_none(project):
     def test_second(shared):
         assert "01" in shared
 
+    def test_third(shared):
+        pytest.fail("no noise")
+
     def test_bug(qomino_sampler):
         shots_of(qomino_sampler, shots=1)
         bug()
     """
     write(project, ON_HARDWARE + needs_noise, MOCK_DEVICE)
     result = project.run("--qomino-dry-run", "--qomino-allow-hardware")
-    result.assert_outcomes(skipped=5, failed=1)
+    result.assert_outcomes(skipped=6, failed=1)
     result.stdout.fnmatch_lines(["Device * 6 * 6 to 6 * 8 to 8 * 1,551 to 1,551"])
     assert shots_sent(project.path) == 0
 
@@ -253,8 +300,13 @@ FOREIGN = """
         assert not hasattr(StatevectorSampler.run, "__wrapped__")
         assert not hasattr(StatevectorSampler._run_pub, "__wrapped__")
 
-    def test_aers():
+    @pytest.fixture(scope="module")
+    def shared():
         shots_of(SamplerV2())
+
+    def test_aers(shared): pass
+
+    def test_aers_again(shared): pass
 
     def test_ours(qomino_backend):
         shots_of(BackendSamplerV2(backend=qomino_backend))
@@ -269,11 +321,12 @@ FOREIGN = """
 def test_the_summary_counts_the_tests_that_missed_the_device(project):
     write(project, FOREIGN)
     result = project.run("--qomino-backend=fake_manila")
-    result.assert_outcomes(passed=4)
+    result.assert_outcomes(passed=5)
     result.stdout.fnmatch_lines(
         [
-            "2 tests used Qiskit's or Aer's own primitives, and so met none of *",
+            "3 tests used Qiskit's or Aer's own primitives, and so met none of *",
             "  test_it.py::test_aers: SamplerV2",
+            "  test_it.py::test_aers_again: SamplerV2",
             "  test_it.py::test_qiskits: StatevectorEstimator, StatevectorSampler",
         ]
     )

@@ -76,8 +76,16 @@ def test_sound_tests_are_not_listed(project):
     source = """
         RUNS = []
 
-        def test_equal_seeds_repeat_and_others_do_not():
-            one, same, other = (shots_of(StatevectorSampler(seed=seed)) for seed in (1, 1, 2))
+        SEEDED = {
+            "number": lambda seed: StatevectorSampler(seed=seed),
+            "generator": lambda seed: StatevectorSampler(seed=np.random.default_rng(seed)),
+            "sequence": lambda seed: StatevectorSampler(seed=[seed, 0]),
+            "option": lambda seed: BackendSamplerV2(backend=AerSimulator(seed_simulator=seed)),
+        }
+
+        @pytest.mark.parametrize("kind", SEEDED)
+        def test_equal_seeds_repeat_and_others_do_not(kind):
+            one, same, other = (shots_of(SEEDED[kind](seed)) for seed in (1, 1, 2))
             assert one == same != other
 
         @pytest.mark.parametrize("kind", [StatevectorSampler, SamplerV2])
@@ -102,10 +110,10 @@ def test_sound_tests_are_not_listed(project):
     """
     write(project, source, TOSSES)
     result = project.run("--qomino-reseed", "3")
-    result.assert_outcomes(passed=5, failed=1)
+    result.assert_outcomes(passed=8, failed=1)
     result.stdout.fnmatch_lines(
         [
-            "4 tests passed on shots, *: 0 passed by luck.",
+            "7 tests passed on shots, *: 0 passed by luck.",
             "UNSTEADY *only_once*",
             "*",
             "*seeds are not the cause.",

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from qiskit import transpile
 from qiskit.circuit import Parameter
-from qiskit.primitives import BaseSamplerV2
+from qiskit.primitives import BaseEstimatorV2, BaseSamplerV2, StatevectorEstimator
 from qiskit_aer.primitives import SamplerV2
 
 from pytest_qomino import UsageError
@@ -58,3 +58,22 @@ def test_the_cap_refuses_the_whole_of_a_call(allowed):
     with pytest.raises(UsageError, match="would pass the cap"):
         sampler.run([(turned(("measure_all",)), [0])] * 2, shots=600)
     assert device.jobs == sampler.calls == []
+
+
+class MockEstimator(BaseEstimatorV2):
+    def __init__(self):
+        self.shots = []
+
+    def run(self, pubs, *, precision=None):
+        self.shots += [round(precision**-2)] * len(pubs)
+        return StatevectorEstimator().run(pubs)
+
+
+def test_each_pub_costs_a_real_estimator_its_own_precision(allowed):
+    estimator, one = Estimator(device := MockEstimator()), build(2, ("x", 0))
+    pubs = [(one, "IZ", None, 0.5), (one, "ZI", None, 0.04), (one, {"ZZ": 2}, None, 0.5)]
+    assert [result.data.evs for result in estimator.run(pubs).result()] == pytest.approx([-1, 1, -2])
+    assert sorted(device.shots) == sorted(call.total_shots for call in estimator.calls) == [4, 4, 625]
+    with pytest.raises(UsageError, match="would pass the cap"):
+        estimator.run(pubs)
+    assert allowed.used == sum(device.shots) == 633

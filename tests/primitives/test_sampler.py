@@ -11,11 +11,12 @@ from qiskit.circuit.library import HamiltonianGate, PauliEvolutionGate, UnitaryG
 from qiskit.primitives import BaseSamplerV2, StatevectorSampler
 from qiskit.quantum_info import SparsePauliOp, Statevector, random_unitary
 from qiskit_aer import AerSimulator
+from qiskit_aer.noise import NoiseModel, pauli_error, thermal_relaxation_error
 
 from pytest_qomino import UsageError, check
 from pytest_qomino._core.scope import Scope, entered
 from pytest_qomino._devices.compiling.compiler import Compiler
-from pytest_qomino.primitives import Sampler
+from pytest_qomino.primitives import Backend, Sampler
 from tests.twins.circuits import build, chain, depolarising, ghz, teleportation
 from tests.twins.fakes import fake_backend
 from tests.twins.noisy_twin import agreement, fit, random_dynamic
@@ -273,3 +274,44 @@ def test_our_own_sampler_stands_for_its_device():
     assert counts(Sampler(inner, seed=1), measured(ghz(2))) == counts(twin, measured(ghz(2)))
     assert not inner.calls
     assert inner._backend.target.num_qubits == 5  # qiskit-experiments reads it.
+
+
+def test_stores_that_differ_only_in_the_bits_of_a_blocks_register_are_not_taken_for_one():
+    block = QuantumCircuit(QuantumRegister(1), register := ClassicalRegister(2))
+    block.store(register, 2)
+    for high in (1, 2):
+        circuit = QuantumCircuit(1, 3)
+        circuit.box(block, [0], [0, high])
+        assert counts(Sampler(), circuit, shots=5) == {2**high: 5}
+
+
+def test_a_noise_model_that_is_changed_in_place_is_read_again():
+    model, circuit = NoiseModel(), measured(build(1, ("x", 0)))
+    model.add_all_qubit_quantum_error(pauli_error([("Z", 1)]), "x")
+    sampler = Sampler(model)
+    assert counts(sampler, circuit, shots=5) == {1: 5}
+    model.add_quantum_error(pauli_error([("X", 1)]), "x", [0], warnings=False)
+    assert counts(sampler, circuit, shots=5) == {0: 5}
+    model.add_all_qubit_readout_error([[0, 1], [1, 0]])
+    assert counts(sampler, circuit, shots=5) == {1: 5}
+
+
+def test_a_seeded_backend_lends_its_seed():
+    circuit = measured(build(4, ("h", range(4))))
+    one, same, other = (counts(Sampler(Backend(seed=1), seed=seed), circuit) for seed in (None, None, 2))
+    assert one == same != other
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    "first",
+    [build(1, ("measure", 0, 0), ("x", 0), clbits=1), build(11, ("x", range(11)))],
+    ids=["dynamic", "wide"],
+)
+def test_an_earlier_pub_does_not_change_the_noise_in_the_runtimes_local_mode(first):
+    runtime = pytest.importorskip("qiskit_ibm_runtime.server_side.sampler")
+    model = NoiseModel()
+    model.add_all_qubit_quantum_error(thermal_relaxation_error(1, 1.5, np.log(2)), "x")
+    sampler = Sampler(runtime.SamplerV2(mode=AerSimulator(noise_model=model)), seed=1)
+    results = sampler.run([measured(first), measured(build(1, ("x", 0)))], shots=400).result()
+    assert 150 < results[1].data.meas.get_counts()["1"] < 250

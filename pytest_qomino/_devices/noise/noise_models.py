@@ -90,6 +90,19 @@ class ModelErrors(StatedErrors):
         return _SUMMARIES[error.id]
 
 
+def fingerprint(model: Any) -> tuple[object, ...]:
+    """Return a value that changes when errors are added to `model`, or taken out."""
+    everywhere = {name: error.id for name, error in model._default_quantum_errors.items()}
+    local = {
+        (name, qubits): error.id
+        for name, errors in model._local_quantum_errors.items()
+        for qubits, error in errors.items()
+    }
+    readouts = {None: model._default_readout_error, **model._local_readout_errors}
+    misreads = {on: error.probabilities.tobytes() for on, error in readouts.items() if error is not None}
+    return everywhere, local, misreads, len(model._custom_noise_passes)
+
+
 _SUMMARIES: dict[str, Error] = {}
 
 

@@ -28,14 +28,14 @@ class ForeignPrimitives:
 
     def __init__(self, scope: Scope) -> None:
         self._scope = scope
-        self._used: set[str] = set()
+        self._has_seen_any = False
         self._tests: dict[str, set[str]] = {}
         self._thread = threading.local()
         self._outer: Any = None  # Another profiler of new threads, which goes on to hear of everything.
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_runtest_protocol(self) -> Generator[None]:
-        self._used, self._outer = set(), threading.getprofile()
+        self._outer = threading.getprofile()
         threading.setprofile(self._on_event)
         yield
         if threading.getprofile() == self._on_event:
@@ -59,13 +59,16 @@ class ForeignPrimitives:
         except UsageError:  # A bad marker is reported by itself.
             return
         if devices != (IDEAL,) and not _runs_on(primitive, devices):
-            self._used.add(type(primitive).__name__)
+            turn = self._scope.turns()[-1]
+            (turn.outer or turn).kept.setdefault(self, set()).add(type(primitive).__name__)
+            self._has_seen_any = True
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(self) -> Generator[None, Any, Any]:
         report = yield
-        if self._used:
-            report.qomino_foreign_primitives = sorted(self._used)
+        turns = self._scope.turns() if self._has_seen_any else []  # Those of its shared fixtures too.
+        if used := {name for turn in turns for name in turn.kept.get(self, ())}:
+            report.qomino_foreign_primitives = sorted(used)
         return report
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:

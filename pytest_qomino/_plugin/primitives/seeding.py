@@ -3,6 +3,7 @@
 This is the one module that touches their `_run_pub`.
 """
 
+import copy
 import functools
 import importlib.util
 import threading
@@ -44,6 +45,7 @@ class Reseeding:
         self._given: list[int] = []
         self._lock = threading.Lock()
         self._generators: dict[Any, np.random.Generator] = {}
+        self._streams: dict[bytes, int] = {}
         self.numbers: dict[int, int] = {}
 
     def replacement(self, seed: Any) -> Any:
@@ -51,15 +53,24 @@ class Reseeding:
         with self._lock:
             if seed is None:
                 return self._next()
-            if not isinstance(seed, (int, np.integer)):
-                if seed not in self._generators:
-                    self._generators[seed] = np.random.default_rng(self._next())
+            if isinstance(seed, (np.random.Generator, np.random.BitGenerator, np.random.RandomState)):
+                if seed not in self._generators:  # It goes on from call to call.
+                    self._generators[seed] = np.random.default_rng(self._for_stream(seed))
                 return self._generators[seed]
+            if not isinstance(seed, (int, np.integer)):  # Such as a SeedSequence.
+                return self._for_stream(seed)
             if seed in self._given:  # A primitive hands it on to its simulator.
                 return seed
             if seed not in self.numbers:
                 self.numbers[int(seed)] = self._next()
             return self.numbers[int(seed)]
+
+    def _for_stream(self, seed: Any) -> int:
+        """Two of NumPy's seeds are equal if they would give the same numbers."""
+        start = np.random.default_rng(copy.deepcopy(seed)).bytes(16)
+        if start not in self._streams:
+            self._streams[start] = self._next()
+        return self._streams[start]
 
     def _next(self) -> int:
         self._given.append(seed_from(self.seed, len(self._given)) if self._given else self.seed)
@@ -117,7 +128,10 @@ def _backend_run(
     has_noise = options.get("noise_model", getattr(backend.options, "noise_model", None)) is not None
     measures = any(isinstance(one, QuantumCircuit) and one.num_clbits for one in circuits)
     if measures or has_noise:
-        seed = options.get("seed_simulator", getattr(backend.options, "seed_simulator", None))
+        own = getattr(backend.options, "seed_simulator", None)
+        seed = options.get("seed_simulator", own)
+        if seed is None and not isinstance(backend, BasicSimulator):  # To Aer, None leaves its own in force.
+            seed = own
         if (new := on_shots(seed)) is not seed:
             options["seed_simulator"] = new
     return original(backend, *arguments, **options)

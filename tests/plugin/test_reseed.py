@@ -121,6 +121,13 @@ def test_sound_tests_are_not_listed(project):
     )
 
 
+def test_a_doctest_keeps_its_modules_names(project):
+    write(project, 'def toss():\n    """\n    >>> assert shots_of(StatevectorSampler())\n    """\n', TOSSES)
+    result = project.run("--doctest-modules", "--qomino-reseed=2")
+    assert "1 test passed on shots" in result.output
+    assert "UNSTEADY" not in result.output
+
+
 SHARED = """
     @pytest.fixture(scope="module")
     def shots(qomino_sampler):

@@ -96,11 +96,19 @@ class Reseed(Seeds):
         super().__init__(config, scope)
         self._num_seeds = num_seeds
         self._candidates: dict[pytest.Item, bool] = {}  # With whether a shared fixture of theirs drew shots.
+        self._doctest_globals: dict[pytest.Item, dict[str, Any]] = {}
         self._not_passed: set[str] = set()
         self._failures: list[str] | None = None  # Of the rerun in progress.
         self._findings: list[Finding] = []
         self._num_rerun = 0
         self._is_complete = self._has_lost_worker = False
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_setup(self, item: pytest.Item) -> None:
+        """A doctest forgets its module's names once it has run."""
+        if isinstance(item, pytest.DoctestItem):
+            names = self._doctest_globals.setdefault(item, dict(item.dtest.globs))
+            item.dtest.globs.update(names)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(

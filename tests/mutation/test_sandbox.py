@@ -250,7 +250,11 @@ def test_without_namespaces_mutants_write_in_a_copy_that_is_put_back(project, mo
     assert files_below(project.path, tmp_path) == before
 
 
-@pytest.mark.parametrize("opening", ["", "LOG = open('log', 'a')"], ids=["late", "with an open file"])
+@pytest.mark.parametrize(
+    "opening",
+    ["", "import atexit; atexit.register(open('log', 'a').close)"],
+    ids=["late", "with an open file"],
+)
 def test_without_namespaces_an_editable_install_is_mutated_in_the_copy(project, monkeypatch, opening):
     finder = f"""
         import importlib.util, sys

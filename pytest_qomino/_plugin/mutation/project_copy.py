@@ -17,8 +17,6 @@ from importlib.machinery import ModuleSpec
 from pathlib import Path
 from typing import Any
 
-import psutil
-
 from pytest_qomino._plugin.mutation.folders import is_within
 from pytest_qomino._selection.search_path import is_library
 from pytest_qomino._selection.unmocked import os
@@ -69,7 +67,7 @@ class ProjectCopy:
 
     def prepare_forks(self) -> bool:
         """Save the files as the collection left them. Forks would share any that is open, so none may be."""
-        if any(is_within(file.path, map(str, self._saved)) for file in psutil.Process().open_files()):
+        if any(map(_holds_an_open_file, self._saved)):
             return False
         self._working_folder = os.getcwd()
         for folder, saved in self._saved.items():
@@ -170,6 +168,16 @@ def _names_in(folder: Path) -> list[str]:
         return os.listdir(folder)
     except OSError:
         return []
+
+
+def _holds_an_open_file(folder: Path) -> bool:
+    opened = set()
+    for number in os.listdir("/dev/fd"):
+        with contextlib.suppress(OSError):  # The listing's own.
+            status = os.fstat(int(number))
+            opened.add((status.st_dev, status.st_ino))
+    statuses = (os.lstat(os.path.join(inner, name)) for inner, _, names in os.walk(folder) for name in names)
+    return any((status.st_dev, status.st_ino) in opened for status in statuses)
 
 
 def _could_copy(file: str, copy: str) -> bool:

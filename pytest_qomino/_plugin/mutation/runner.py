@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 import numpy.testing  # noqa: F401 - in NumPy 2.0 its import starts a program, which the guard would refuse.
-import psutil
 import pytest
 from qiskit import QuantumCircuit
 
@@ -159,8 +158,14 @@ class Runner:
 
 
 def _is_the_only_thread() -> bool:
-    """Native threads count too."""
-    return psutil.Process().num_threads() == 1
+    """Native threads count too. If they cannot be counted, there may be some."""
+    with contextlib.suppress(OSError):
+        return len(os.listdir("/proc/self/task")) == 1
+    with contextlib.suppress(ImportError):
+        import psutil
+
+        return psutil.Process().num_threads() == 1
+    return False
 
 
 def _import(names: Any) -> None:

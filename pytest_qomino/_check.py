@@ -73,6 +73,8 @@ def judge(
 
 def noting_idle_settings(judged: Judged, expected: object, named: Collection[str]) -> Judged:
     """Note in the verdict each setting that the call `named`, but that cannot affect such a check."""
+    if not named:
+        return judged
     idle = dict.fromkeys(_IDLE_FOR_COUNTS, judged.verdict.backend) if judged.circuit is None else {}
     idle |= dict.fromkeys(Assertion.kind_of(expected).idle_for(expected), type(expected).__name__)
     if judged.settings.atol is not None and "atol" not in idle:
@@ -160,7 +162,8 @@ class Check:
                 result = self._dry_stage(DryRunner.in_place_of(runner), exact, scope.foresee)
             else:
                 result, shots = self._noisy_stage(runner, notes), runner.shots
-        result = replace(result, notes=(*notes, *result.notes))
+        if notes:
+            result = replace(result, notes=(*notes, *result.notes))
         if result.decision == "bug" and "exact" not in idle and case.program.two_meanings is not None:
             result = replace(result, notes=(*result.notes, case.program.two_meanings.note))
         verdict = _verdict(result, exact, settings, IDEAL if device is None else device.name, shots)

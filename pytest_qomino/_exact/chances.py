@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 _MAX_MACHINE_BITS = 62
+_MAX_SPARSENESS = 2  # Entries of a table for each outcome. Up to this, it takes less memory than sorting.
 
 
 class Chances(Mapping[int, float]):
@@ -40,6 +41,11 @@ class Chances(Mapping[int, float]):
         """Return the probability of each of `outcomes`. One that is left out has none."""
         if np.array_equal(self.outcomes[: len(outcomes)], outcomes):
             return self.probabilities[: len(outcomes)]
+        largest = int(self.outcomes.max(initial=0))
+        if outcomes.dtype == self.outcomes.dtype == np.int64 and largest < _MAX_SPARSENESS * len(self):
+            table = np.zeros(largest + 2)  # The last entry stands for every larger outcome.
+            table[self.outcomes] = self.probabilities
+            return table.take(outcomes, mode="clip")
         order = self.outcomes.argsort()
         places = order.take(self.outcomes[order].searchsorted(outcomes), mode="clip")
         return np.where(self.outcomes[places] == outcomes, self.probabilities[places], 0.0)

@@ -9,6 +9,10 @@ from pytest_qomino._exact.steps import Gate, GateSequence
 _IDENTITY = np.eye(2, dtype=complex)
 _LOOK_AHEAD = 200  # Gates, for one group.
 
+# Which entry of each 2 x 2 factor goes into each entry of a Kronecker product. `np.kron` is far slower.
+_HIGH_ENTRIES = np.kron([[0, 1], [2, 3]], [[1, 1], [1, 1]])
+_LOW_ENTRIES = np.kron([[1, 1], [1, 1]], [[0, 1], [2, 3]])
+
 
 def in_pairs(sequence: GateSequence) -> list[Gate]:
     """Return the gates with each run on one or two wires multiplied out."""
@@ -42,7 +46,7 @@ class _Pairs:
     def _add_pair(self, matrix: np.ndarray, low: int, high: int) -> None:
         if low in self._waiting or high in self._waiting:
             on_low, on_high = self._waiting.pop(low, _IDENTITY), self._waiting.pop(high, _IDENTITY)
-            matrix = matrix.dot((on_high[:, None, :, None] * on_low[:, None, :]).reshape(4, 4))
+            matrix = matrix.dot(on_high.take(_HIGH_ENTRIES) * on_low.take(_LOW_ENTRIES))
         index = self._last_pair.get(low)
         if index is None or index != self._last_pair.get(high):
             self._last_pair[low] = self._last_pair[high] = len(self.gates)

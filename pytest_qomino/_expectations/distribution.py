@@ -29,6 +29,8 @@ from pytest_qomino._oracles.result import Result
 from pytest_qomino._questions.planner import ask
 from pytest_qomino._questions.states import Probabilities
 
+_REVERSED_BYTES = np.array([int(f"{byte:08b}"[::-1], 2) for byte in range(256)])
+
 
 @dataclass(frozen=True)
 class Distribution:
@@ -206,9 +208,13 @@ class DistributionAssertion(OutcomeAssertion, kind=Distribution):
 
 
 def _reversed(outcomes: np.ndarray, width: int) -> np.ndarray:
+    """Return each outcome with its bits in the opposite order, a byte at a time."""
     backwards = np.zeros_like(outcomes)
-    for place in range(width):
-        backwards |= (outcomes >> place & 1) << width - 1 - place
+    for start in range(0, width, 8):
+        num_bits = min(8, width - start)
+        table = (_REVERSED_BYTES >> (8 - num_bits)).astype(outcomes.dtype)
+        backwards <<= num_bits
+        backwards |= table[(outcomes >> start & 255).astype(np.uint8)]
     return backwards
 
 

@@ -154,9 +154,10 @@ def _given(given: Mapping[Any, Any], program: Program) -> dict[int, int]:
 
 
 def _refuse_reset(program: Program, given: Mapping[int, int]) -> None:
-    last = {qubit: one.name for one in program.body.data if one.name not in IDLING for qubit in one.qubits}
+    instructions = [lowered.instruction for lowered in program.body_block.instructions]
+    last = {qubit: one.name for one in instructions if one.name not in IDLING for qubit in one.qubits}
     for qubit in given:
-        if last.get(program.body.qubits[program.outputs[qubit]]) == "reset":
+        if last.get(program.frame.qubits[program.outputs[qubit]]) == "reset":
             raise UsageError(
                 f"given is about how qubits end, and the circuit ends by resetting qubit {qubit}. Check the"
                 " circuit without that reset."

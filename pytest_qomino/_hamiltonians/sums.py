@@ -90,7 +90,8 @@ def operator_of(terms: PauliSum, num_qubits: int) -> SparsePauliOp:
 
 def exponential(terms: PauliSum, num_qubits: int) -> np.ndarray:
     """Return the matrix of exp(-i times the sum)."""
-    values, vectors = np.linalg.eigh(operator_of(terms, num_qubits).to_matrix())
+    matrix = operator_of(terms, num_qubits).to_matrix(force_serial=True)  # Threads take longer to wake.
+    values, vectors = np.linalg.eigh(matrix)
     return np.asarray(vectors * np.exp(-1j * values) @ vectors.conj().T)
 
 

@@ -12,11 +12,12 @@ from qiskit.quantum_info import Operator, Pauli, SparsePauliOp, Statevector, ran
 from pytest_qomino import Distribution, UsageError, check
 from pytest_qomino._assertions.observables import letters_by_place
 from pytest_qomino._circuits.lowering import lower
-from pytest_qomino._exact.chances import Chances
+from pytest_qomino._exact.chances import Chances, as_outcomes
 from pytest_qomino._exact.dense import Dense
 from pytest_qomino._exact.merging import in_groups, in_pairs, narrow_first
 from pytest_qomino._exact.mps import MatrixProduct, count_splits
 from pytest_qomino._exact.steps import as_one_sequence, steps_of
+from pytest_qomino._expectations.distribution import _reversed
 from tests.twins.circuits import build
 
 
@@ -113,6 +114,24 @@ def test_chances_are_looked_up_in_any_order(scale):
     asked = Chances.from_dict(dict.fromkeys([3 * scale, 9 * scale, 1, 5 * scale, 0], 0.0)).outcomes
     assert list(chances.items()) == list(given.items())
     assert chances.of(asked).tolist() == [0.3, 0, 0, 0.5, 0.2]
+
+
+@pytest.mark.parametrize("num_outcomes", [1, 5, 33, 64])
+def test_chances_that_fill_a_table_are_looked_up_as_in_a_dict(num_outcomes):
+    draw = random.Random(num_outcomes)
+    outcomes = draw.sample(range(num_outcomes * 3 // 2), num_outcomes)
+    given = {outcome: draw.random() for outcome in outcomes}
+    asked = [*draw.sample(range(200), 200), 2**61]
+    found = Chances.from_dict(given).of(np.array(asked))
+    assert found.tolist() == [given.get(outcome, 0) for outcome in asked]
+
+
+@pytest.mark.parametrize("width", [1, 7, 8, 9, 16, 24, 62, 63, 64, 130])
+def test_outcomes_are_reversed_as_their_bitstrings_are(width):
+    draw = random.Random(width)
+    outcomes = [0, 1, 2**width - 1, *[draw.getrandbits(width) for _ in range(20)]]
+    backwards = _reversed(as_outcomes(outcomes, width), width)
+    assert backwards.tolist() == [int(f"{outcome:0{width}b}"[::-1], 2) for outcome in outcomes]
 
 
 @pytest.mark.parametrize("width", [62, 63, 64, 65])

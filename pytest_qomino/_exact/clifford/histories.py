@@ -158,7 +158,9 @@ class Histories:
 
     def caught_up(self, pauli: stim.PauliString) -> Self:
         """Return the state after `catch_up`, and leave this one as it is."""
-        axis = self.form.at_start(pauli) if self.form.rotations else pauli
+        if not self.form.rotations:
+            return self
+        axis = self.form.at_start(pauli)
         if all(rotation.pauli.commutes(axis) for rotation in self.form.rotations):
             return self
         other = self.copy()

@@ -1,0 +1,35 @@
+"""An exact check starts quickly, since it leaves the heavy libraries alone."""
+
+import subprocess
+import sys
+
+_PROGRAM = """
+import sys
+
+import numpy as np
+import qiskit.circuit.library, qiskit.primitives, qiskit.quantum_info
+from qiskit import QuantumCircuit
+
+loaded_by_qiskit = set(sys.modules)
+
+import pytest_qomino as qomino
+
+bell = QuantumCircuit(2)
+bell.h(0)
+bell.cx(0, 1)
+for expected in [
+    np.array([1, 0, 0, 1]) / 2**0.5,
+    qomino.Distribution({"00": 0.5, "11": 0.5}),
+    qomino.Expectation("ZZ", 1),
+    qomino.PostSelected("1", {0: "1"}),
+    qomino.Equivalent(bell.copy()),
+]:
+    assert qomino.check(bell, expected).passed
+added = set(sys.modules) - loaded_by_qiskit
+print(sorted(name for name in added if name.startswith(("scipy.", "qiskit_aer"))))
+"""
+
+
+def test_a_passing_exact_check_imports_no_aer_and_no_more_of_scipy_than_qiskit_does():
+    done = subprocess.run([sys.executable, "-c", _PROGRAM], capture_output=True, text=True, check=False)
+    assert (done.returncode, done.stdout) == (0, "[]\n"), done.stderr

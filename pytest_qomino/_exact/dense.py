@@ -175,9 +175,11 @@ class Dense(Simulator):
 def matrix_of(sequence: GateSequence, wires: Sequence[int]) -> np.ndarray:
     """Return the matrix of gates that act on `wires` alone."""
     identity = np.eye(2 ** len(wires), dtype=complex)
-    state = Dense.from_columns(identity, wires)
+    lowest = min([0, *wires])  # The gates may act on the `column_wires` of another state.
+    all_wires = [*(lowest + wire for wire in column_wires(identity)), *wires]
+    state = Dense.from_vector(identity, all_wires)
     state.run(sequence)
-    return state.rows([*column_wires(identity), *wires]).reshape(identity.shape)
+    return state.rows(all_wires).reshape(identity.shape)
 
 
 def column_wires(columns: np.ndarray) -> list[int]:

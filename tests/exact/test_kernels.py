@@ -13,10 +13,10 @@ from pytest_qomino import Distribution, UsageError, check
 from pytest_qomino._assertions.observables import letters_by_place
 from pytest_qomino._circuits.lowering import lower
 from pytest_qomino._exact.chances import Chances, as_outcomes
-from pytest_qomino._exact.dense import Dense
+from pytest_qomino._exact.dense import Dense, matrix_of
 from pytest_qomino._exact.merging import in_groups, in_pairs, narrow_first
 from pytest_qomino._exact.mps import MatrixProduct, count_splits
-from pytest_qomino._exact.steps import as_one_sequence, steps_of
+from pytest_qomino._exact.steps import Gate, GateSequence, as_one_sequence, steps_of
 from pytest_qomino._expectations.distribution import _reversed
 from tests.twins.circuits import build
 
@@ -160,3 +160,8 @@ def test_outcomes_around_the_size_of_a_machine_integer(width):
 def test_the_first_bad_probability_is_named(given, words):
     with pytest.raises(UsageError, match=words):
         Distribution(given)
+
+
+def test_a_matrix_may_act_on_the_wires_that_number_columns():
+    matrix = random_unitary(4, seed=1).data
+    assert np.allclose(matrix_of(GateSequence([Gate(matrix, (-1, 3))]), (-1, 3)), matrix)

@@ -4,7 +4,16 @@ import numpy as np
 import pytest
 from qiskit import QuantumCircuit, transpile
 from qiskit.circuit.classical import expr
-from qiskit.circuit.library import CCXGate, CCZGate, CXGate, CZGate, HGate, MCPhaseGate, RZGate
+from qiskit.circuit.library import (
+    CCXGate,
+    CCZGate,
+    CXGate,
+    CZGate,
+    HGate,
+    MCPhaseGate,
+    RZGate,
+    quantum_volume,
+)
 from qiskit.circuit.random import random_circuit
 from qiskit.primitives import StatevectorSampler
 from qiskit.quantum_info import Operator, Pauli, SparseObservable, SparsePauliOp, random_clifford
@@ -278,7 +287,7 @@ BAD_INPUTS = [
     (lambda: check(ghz(2), Unitary(CXGate()), initial=1), "chooses the inputs"),
     (lambda: check(ghz(3), Unitary(teleportation())), "gates alone"),
     (
-        lambda: check(build(30, ("mcx", [*range(29)], 29), ("reset", 0)), Unitary(build(30))),
+        lambda: check(quantum_volume(30, seed=1).compose(build(30, ("reset", 0))), Unitary(build(30))),
         "too large to compare",
     ),
     (lambda: TruthTable({}), "at least one row"),

@@ -39,6 +39,10 @@ class Table:
     _separator: str
     _decimal: str | None
 
+    def has(self, column: str) -> bool:
+        """Whether there is such a column."""
+        return column_key(column) in map(column_key, self.header)
+
     def text(self, column: str) -> list[str]:
         """Return a column's cells, without the spaces around them."""
         matches = [i for i, name in enumerate(self.header) if column_key(name) == column_key(column)]

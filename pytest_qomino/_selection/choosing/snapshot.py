@@ -116,7 +116,7 @@ class Snapshot:
 
     def _add_mutants(self, past: Contents, sources: Sources) -> None:
         """A catch outlives an edit, as a past fault does, for as long as the function is there."""
-        for finding in sorted(each for each in past.mutants.values() if each.is_trusted):
+        for finding in sorted(past.mutants.values()):
             if finding.killers and (version := version_of(sources.outline(finding.path), finding.function)):
                 for test in finding.killers:
                     self.mutants.setdefault(test, []).append(finding.mutant)

@@ -82,6 +82,9 @@ class Libraries:
     def _may_be_setting(self, names: list[str], call: ast.Call) -> bool:
         if _CHANGES_SETTING.fullmatch(names[-1]):
             return True
+        owner = call.func.value if isinstance(call.func, ast.Attribute) else None
+        if isinstance(owner, ast.Call) and last_name(owner)[:1].isupper():
+            return False  # As with QuantumCircuit(1).x(0), the effect is on an object that was just made.
         # As with shuffle(items), the effect is on what it is given.
         used = {each.id for each in ast.walk(call) if isinstance(each, ast.Name)} - self._packages.keys()
         is_given_a_variable = self._is_in_function and not used.isdisjoint(self._locals)

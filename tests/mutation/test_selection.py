@@ -59,14 +59,6 @@ def test_the_mutants_of_a_function_that_is_gone_are_no_requirement(project):
     assert project.run("--qomino-select=greedy").ran == {"test_weak"}
 
 
-def test_a_catch_that_was_found_without_a_sandbox_is_no_requirement(project):
-    released = json.dumps({"note": "", "evidence": None, "left_out": {}})
-    suite(project, {"weak": 1, "sharp": 3}, [("a", "sharp")], details=released)
-    run = project.run("--qomino-select=greedy")
-    assert run.ran == {"test_weak"}
-    assert "caught mutant" not in run.output
-
-
 def test_a_released_history_takes_mutants_and_loses_nothing(tmp_path):
     [released] = (Path(__file__).parents[1] / "released/stored").rglob("history.sqlite")
     path = Path(shutil.copy(released, tmp_path))

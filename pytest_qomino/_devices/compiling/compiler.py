@@ -260,7 +260,7 @@ class Compiler:
         qubit = next(qubit for qubit in itertools.count() if qubit not in self._out_of_service)
         all_names = self._toolchain.target.operation_names
         names = [name for name in all_names if self.target.instruction_supported(name, (qubit,))]
-        if ROTATIONS.isdisjoint(names) and not self.provider.translation:  # Such as Clifford+T.
+        if ROTATIONS.isdisjoint(names) and not {"t", "tdg"}.isdisjoint(names):  # Clifford+T.
             return generate_preset_pass_manager(1, basis_gates=sorted(STANDARD_GATES.keys() & names))
         translate = BasisTranslator(SessionEquivalenceLibrary, names)
         if self.provider.translation:

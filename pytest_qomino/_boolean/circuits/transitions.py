@@ -235,7 +235,7 @@ def _plain_factor(part: _Part, tolerance: float) -> tuple[Factor, np.ndarray, fl
         amplitudes = vectors @ poles.conj().T
         ticks, turns = (
             _ticks(np.angle(amplitudes[:, 0])),
-            _ticks(np.angle(amplitudes[:, 1] / amplitudes[:, 0])),
+            _ticks(np.angle(amplitudes[:, 1] * amplitudes[:, 0].conj())),
         )
         modelled = np.exp(1j * TICK * np.column_stack([ticks, ticks + turns])) / 2**0.5
         if np.abs(amplitudes - modelled).max() <= tolerance + TICK:

@@ -264,3 +264,15 @@ def test_tests_that_each_set_the_seed_of_a_shared_generator_pass_nothing_on(brea
             def test_third(self): pass
     """
     breaks({"lib.py": lib, "test_a.py": tests}, ("lib.py", "() + G", "() * -G"), {"test_first"})
+
+
+def test_an_edit_may_make_a_change_that_only_a_later_test_made(breaks):
+    lib = "SHARED = []\ndef add(): SHARED.append(1)\ndef first(): return 0"
+    tests = """
+        import lib
+        def test_first(): lib.first()
+        def test_second(): assert not lib.SHARED
+        def test_third(): lib.add()
+    """
+    files = {"lib.py": lib, "test_a.py": tests}
+    breaks(files, ("lib.py", "return 0", "add()"), {"test_second"}, also={"test_first", "test_third"})

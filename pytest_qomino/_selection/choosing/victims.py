@@ -15,12 +15,9 @@ class Victims:
         self._tests = snapshot.tests
         self._found: set[str] = set()
         self._users: dict[str, list[str]] = {PROCESS: list(self._tests)}
-        self._known_changes: dict[str, set[str]] = {}
         for test, facts in self._tests.items():
             for name in facts.sharing.uses:
                 self._users.setdefault(name, []).append(test)
-            for name, signatures in facts.sharing.changes.items():
-                self._known_changes.setdefault(name, set()).update(signatures)
 
     def is_edited(self, test: str) -> bool:
         """Tell whether a test may now do something that no record shows."""
@@ -28,9 +25,11 @@ class Victims:
 
     def of_test(self, test: str, changes: Changes) -> dict[str, str]:
         """Return a reason for each later test that the changes just made by `test` newly put at risk."""
+        # Only its own record excuses a change. Another test may have made the same one after the user ran.
+        known = self._tests[test].sharing.changes if test in self._tests else {}
         reasons = {}
         for name, signatures in changes.items() if self.is_edited(test) else ():
-            if not self._known_changes.get(name, set()).issuperset(signatures):
+            if not set(known.get(name, ())).issuperset(signatures):
                 for user in self._users_after(test, name):
                     if user not in self._found:
                         reasons[user] = f"{test} changed {name}, which it uses"

@@ -102,7 +102,14 @@ class AttributeProblem(BaseProblem):
 
 @register_problem("WAOr")
 class WAOr(AttributeProblem):
-    """Ratios: the weighted squares of each cost's share kept and each effectiveness's share lost."""
+    """Ratios: the weighted squares of each cost's share kept and each effectiveness's share lost.
+
+    Examples:
+        >>> from isingcore import BruteForce, WAOr
+        >>> tests = {"time": [4, 1, 2, 1], "rate": [0.1, 0.9, 0.0, 0.8]}
+        >>> BruteForce(WAOr(tests, effectiveness="rate", cost="time")).run().selected
+        [1, 3]
+    """
 
     def _normalise(self, attributes: Attributes) -> tuple[Array, Array]:
         return np.arange(len(attributes.ids)), attributes.values / attributes.values.sum(
@@ -119,6 +126,12 @@ class WAOd(AttributeProblem):
 
     With ``mode="published"`` the rules go by column name, as in IsingBench: tests with `rate` 0 get no bit,
     and only `time` is divided by its maximum. For effectiveness `rate` and cost `time` the modes agree.
+
+    Examples:
+        >>> from isingcore import BruteForce, WAOd
+        >>> tests = {"time": [4, 1, 2, 1], "rate": [0.1, 0.9, 0.0, 0.8]}
+        >>> BruteForce(WAOd(tests, effectiveness="rate", cost="time")).run().selected
+        [1, 3]
     """
 
     def __init__(
@@ -164,6 +177,12 @@ class WAOrBudget(WAOr):
         budget: A percentage. It allows B = round(n budget / 100) tests.
         exact_budget: Whether to select exactly B tests.
         alpha: The weight of the penalty (sum(x) - B)^2 in the Ising model.
+
+    Examples:
+        >>> from isingcore import BruteForce, WAOrBudget
+        >>> tests = {"time": [4, 1, 2, 1], "rate": [0.1, 0.9, 0.0, 0.8]}
+        >>> BruteForce(WAOrBudget(tests, budget=25, effectiveness="rate", cost="time")).run().selected
+        [1]
     """
 
     def __init__(

@@ -30,6 +30,12 @@ class IsingModel:
         couplings: J, symmetric with a zero diagonal. A SciPy sparse matrix stays sparse.
         fields: h.
         offset: The constant between the energy and the encoded value.
+
+    Examples:
+        >>> from isingcore import IsingModel
+        >>> model = IsingModel([[0, 1], [1, 0]], [0.5, 0])
+        >>> float(model.energy([1, 1])), float(model.energy([1, -1]))
+        (-1.5, 0.5)
     """
 
     def __init__(self, couplings: Matrix, fields: ArrayLike, *, offset: float = 0.0) -> None:

@@ -22,6 +22,21 @@ class BaseProblem(ABC):
 
     A subclass writes `_calc_ising`, `fitness_function`, `classical_info` and `get_selected_test_case`.
     The command builds it as ``cls(csv_path, **params)``.
+
+    Examples:
+        >>> from isingcore import BaseProblem, BruteForce, IsingModel
+        >>> class FillFiveSeconds(BaseProblem):
+        ...     times = (4, 3, 2)
+        ...     def _calc_ising(self):
+        ...         return IsingModel.from_least_squares([self.times], [5])
+        ...     def fitness_function(self, solution):
+        ...         return (solution @ self.times - 5) ** 2
+        ...     def classical_info(self):
+        ...         return 3, "minimize", None
+        ...     def get_selected_test_case(self, solution):
+        ...         return solution.nonzero()[0].tolist()
+        >>> BruteForce(FillFiveSeconds()).run().selected
+        [1, 2]
     """
 
     name: ClassVar[str]
@@ -133,10 +148,26 @@ PROBLEMS: Registry[BaseProblem] = Registry("problem", (BaseProblem,))
 
 
 def register_problem(name: str) -> Callable[[C], C]:
-    """Class decorator that makes a problem available as ``--problem NAME``."""
+    """Class decorator that makes a problem available as ``--problem NAME``.
+
+    Examples:
+        >>> from isingcore import WAOr, get_problem, register_problem
+        >>> @register_problem("RateByTime")
+        ... class RateByTime(WAOr):
+        ...     def __init__(self, csv_path):
+        ...         super().__init__(csv_path, effectiveness="rate", cost="time")
+        >>> get_problem("RateByTime") is RateByTime
+        True
+    """
     return PROBLEMS.register(name)
 
 
 def get_problem(name: str) -> type[BaseProblem]:
-    """Return the problem class of that name."""
+    """Return the problem class of that name.
+
+    Examples:
+        >>> from isingcore import get_problem
+        >>> get_problem("WAOr_Budget").__name__
+        'WAOrBudget'
+    """
     return PROBLEMS.get(name)

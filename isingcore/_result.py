@@ -19,6 +19,14 @@ class Run:
         state: Spins from an Ising solver, bits from a classical one.
         curves: For each recorded key, the steps and the values at those steps.
         note: Something that the user should know about this run.
+
+    Examples:
+        >>> from isingcore import BaseIsingSolver, IsingModel, Run
+        >>> class AllUp(BaseIsingSolver):
+        ...     def _run(self, num_runs):
+        ...         return [Run([1] * len(self.h), note="Nothing was searched.")] * num_runs
+        >>> AllUp(IsingModel([[0]], [1])).run().notes
+        ('Nothing was searched.',)
     """
 
     state: Array
@@ -44,6 +52,12 @@ class Result:
         curves: For each run, what was recorded: a key maps to steps and values.
         notes: What the solver wants the user to know.
         execution_seconds: Wall time of all runs, without compilation and without the proof of the bound.
+
+    Examples:
+        >>> from isingcore import BruteForce, IsingModel
+        >>> result = BruteForce(IsingModel.from_qubo([[-1, 3], [0, -2]])).run()
+        >>> result.selected, result.fitness, result.gap
+        ([1], -2.0, 0.0)
     """
 
     solver: str

@@ -15,6 +15,10 @@ def check_solver(solver: type[BaseSolver], /, **params: Any) -> None:
 
     The models are dense, sparse and low-rank. The solver must leave them unchanged, repeat itself for a seed,
     claim no bound above the optimum, and find the optimum in the best of three runs.
+
+    Examples:
+        >>> from isingcore import BruteForce, check_solver
+        >>> check_solver(BruteForce)
     """
     from numpy.testing import assert_allclose, assert_array_equal
 

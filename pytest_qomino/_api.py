@@ -54,6 +54,17 @@ def check(
 
     Raises:
         UsageError: The check cannot be made as it was asked for.
+
+    Examples:
+        >>> from qiskit import QuantumCircuit
+        >>> from pytest_qomino import check
+        >>> bell = QuantumCircuit(2)
+        >>> _ = bell.h(0), bell.cx(0, 1)
+        >>> check(bell, {"00": 0.707, "11": 0.707}).proved
+        True
+        >>> verdict = check(bell, {"00": 0.707, "11": 0.707}, backend="fake_manila")
+        >>> verdict.outcome, verdict.shots
+        ('pass', 64)
     """
     return _judge(circuit, expected, initial, qubits, clbits, parameters, settings).verdict
 
@@ -72,6 +83,15 @@ def qomino_assert(
 
     With `on_noise="skip"` or `"xfail"`, "noise" and "undecided" do not raise under pytest. The test goes on,
     so that a later check can still find a bug, and is marked at its end.
+
+    Examples:
+        >>> from qiskit.circuit.library import HGate
+        >>> from pytest_qomino import qomino_assert
+        >>> qomino_assert(HGate(), "-", initial="1").outcome
+        'pass'
+        >>> qomino_assert(HGate(), "-")
+        Traceback (most recent call last):
+        AssertionError: BUG: ...
     """
     judged, scope = _judge(circuit, expected, initial, qubits, clbits, parameters, settings), current_scope()
     verdict = judged.verdict
@@ -86,7 +106,15 @@ def qomino_assert(
 
 
 class QominoAssert(Protocol):
-    """The type of the fixture, as in `def test_bell(qomino_assert: QominoAssert)`."""
+    """The type of the fixture, as in `def test_bell(qomino_assert: QominoAssert)`.
+
+    Examples:
+        >>> from qiskit.circuit.library import HGate
+        >>> from pytest_qomino import QominoAssert, qomino_assert
+        >>> def test_plus(qomino_assert: QominoAssert) -> None:
+        ...     qomino_assert(HGate(), "+")
+        >>> test_plus(qomino_assert)
+    """
 
     def __call__(
         self,

@@ -57,6 +57,7 @@ def select(
         on_step: Called after each step of the optimiser, for a progress display.
 
     Examples:
+        >>> from qtcs import Suite, select
         >>> select(Suite(costs=[3, 1, 1], covers=[{"a", "b"}, {"a"}, {"b"}])).selected
         (1, 2)
     """
@@ -136,6 +137,7 @@ def pareto_front(
     hypervolume are left out. The other arguments are those of `select`.
 
     Examples:
+        >>> from qtcs import Suite, pareto_front
         >>> front = pareto_front(Suite(costs=[3, 1, 1], covers=[{"a", "b"}, {"a"}, {"b"}]))
         >>> [(point.cost, point.num_statements) for point in front]
         [(1.0, 1), (2.0, 2)]

@@ -23,6 +23,12 @@ class Selection:
         num_faults: How many distinct past faults they expose.
         num_fault_tests: How many of them exposed a past fault.
         proved_optimal: Whether no better selection exists. False means unknown.
+
+    Examples:
+        >>> from qtcs import Suite, select
+        >>> selection = select(Suite(costs=[3, 1], covers=[{"a", "b"}, {"a"}]), budget=2)
+        >>> selection.selected, selection.cost, selection.lost_statements
+        ((1,), 1.0, frozenset({'b'}))
     """
 
     suite: Suite = field(repr=False, compare=False)

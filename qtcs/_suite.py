@@ -37,6 +37,7 @@ class Suite:
     `costs`, `covers` and `faults` may also be dictionaries by test id; `faults` may then leave tests out.
 
     Examples:
+        >>> from qtcs import Suite
         >>> suite = Suite(costs=[3, 1, 1], covers=[{"a", "b"}, {"a"}, {"b"}], faults=[[], ["bug"], []])
         >>> suite
         <Suite of 3 tests, 2 statements and 1 faults, costing 5>

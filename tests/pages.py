@@ -1,4 +1,4 @@
-"""Run the examples on a page of Markdown.
+"""Run the examples on a page of Markdown, or in a docstring.
 
 A fenced block with `title="name"` is written to that file, a plain `python` block is executed, and in a
 `console` block each `$ ` line is run and must print the lines under it. `<!-- needs: cirq -->` skips a page
@@ -6,6 +6,7 @@ where that module is missing.
 """
 
 import contextlib
+import doctest
 import importlib
 import importlib.util
 import multiprocessing
@@ -30,6 +31,7 @@ FORKED_COMMANDS = ("pytest", "isingcore", "qtcs")
 FORKS = multiprocessing.get_context("forkserver")
 PRELOADED = """markdown_it pytest numba pandas stim qiskit_aer qiskit_ibm_runtime.fake_provider
     pytest_qomino._check isingcore.__main__ qtcs.__main__"""
+FORKS.set_forkserver_preload(PRELOADED.split())
 
 
 def parsed(page):
@@ -71,6 +73,23 @@ def execute(source, name, folder, environment):
     importlib.invalidate_caches()
     namespace = vars(sys.modules["__main__"])
     exec(compile(source, name, "exec"), namespace, namespace)
+
+
+def run_docstring(module, name, folder):
+    """In a process outside pytest: run the example of a public name, and return what went wrong."""
+    os.chdir(folder)
+    docstring = getattr(importlib.import_module(module), name).__doc__ or ""
+    example = doctest.DocTestParser().get_doctest(docstring, {"__name__": "__main__"}, name, None, 0)
+    if not example.examples:
+        return f"{module}.{name} has no example in its docstring."
+    failures = []
+    doctest.DocTestRunner(verbose=False, optionflags=doctest.ELLIPSIS).run(example, out=failures.append)
+    return "".join(failures)
+
+
+def new_python():
+    """Return a process of its own, in which the slow imports are made."""
+    return ProcessPoolExecutor(1, FORKS)
 
 
 def run_module(words, folder, environment, log):
@@ -144,7 +163,6 @@ def run_page(page, folder):
     for modules in re.findall(r"<!--\s*needs:(.*?)-->", page.read_text(encoding="utf-8")):
         if missing := [name for name in modules.split() if not importlib.util.find_spec(name)]:
             pytest.skip(f"needs {', '.join(missing)}")
-    FORKS.set_forkserver_preload(PRELOADED.split())
     terminal = Terminal(folder)
     with contextlib.ExitStack() as stack:
         python = None
@@ -159,7 +177,7 @@ def run_page(page, folder):
                 ):  # Its clock counts whole seconds.
                     stale.unlink()
             elif language == "python":
-                python = python or stack.enter_context(ProcessPoolExecutor(1, FORKS))
+                python = python or stack.enter_context(new_python())
                 source = "\n" * line + block.content
                 python.submit(execute, source, str(page), terminal.folder, terminal.environment).result()
             elif language == "console":

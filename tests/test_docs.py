@@ -10,12 +10,16 @@ from urllib.parse import unquote, urlsplit
 
 import pytest
 
-from tests.pages import parsed, run_page
+from tests.pages import new_python, parsed, run_docstring, run_page
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/**/*.md"))]
 PACKAGES = ["pytest_qomino", "qtcs", "isingcore"]
 MODULES = [f"{name}.{module.name}" for name in PACKAGES for module in pkgutil.iter_modules([ROOT / name])]
+PUBLIC_MODULES = PACKAGES + [name for name in MODULES if not re.search(r"\.(_|internal)", name)]
+PUBLIC_NAMES = [
+    (module, name) for module in PUBLIC_MODULES for name in importlib.import_module(module).__all__
+]
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 
@@ -60,11 +64,24 @@ def test_links_resolve(page):
     assert broken_links(page) == []
 
 
+@pytest.fixture(scope="module")
+def python():
+    with new_python() as process:
+        yield process
+
+
+@pytest.mark.parametrize(("module", "name"), PUBLIC_NAMES)
+def test_the_docstring_has_an_example_that_runs(module, name, python, tmp_path):
+    assert python.submit(run_docstring, module, name, tmp_path).result() == ""
+
+
 @pytest.mark.parametrize(
-    "module", PACKAGES + [name for name in MODULES if not re.search(r"\.(_|internal)", name)]
+    ("docstring", "error"), [("No example.", "has no example"), (">>> 1 + 1\n3", "Expected:\n    3")]
 )
-def test_the_reference_has_every_public_name(module):
-    assert absent_from_the_reference(importlib.import_module(module).__all__) == []
+def test_a_wrong_docstring_is_caught(docstring, error, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(parsed, "__doc__", docstring)
+    assert error in run_docstring("tests.pages", "parsed", tmp_path)
 
 
 def test_the_reference_has_every_flag(pytestconfig):

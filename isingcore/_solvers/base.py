@@ -152,6 +152,14 @@ class BaseIsingSolver(BaseSolver):
     """A solver that minimises the energy of `self.model`. Its `_run` gives spins, -1 or +1.
 
     An answer that misses the budget of `WAOr_Budget` is repaired by the cheapest flips.
+
+    Examples:
+        >>> from isingcore import BaseIsingSolver, IsingModel
+        >>> class FollowFields(BaseIsingSolver):
+        ...     def _run(self, num_runs):
+        ...         return [[1 if field > 0 else -1 for field in self.h]] * num_runs
+        >>> FollowFields(IsingModel([[0, 0], [0, 0]], [1, -1])).run().spins.tolist()
+        [[1, -1]]
     """
 
     _alphabet = (-1, 1)
@@ -178,7 +186,17 @@ class BaseIsingSolver(BaseSolver):
 
 
 class BaseClassicalSolver(BaseSolver):
-    """A solver that uses `fitness_function`, `direction` and `constraint`. Its `_run` gives bits."""
+    """A solver that uses `fitness_function`, `direction` and `constraint`. Its `_run` gives bits.
+
+    Examples:
+        >>> from isingcore import BaseClassicalSolver, IsingModel
+        >>> class Guess(BaseClassicalSolver):
+        ...     def _run(self, num_runs):
+        ...         for _ in range(num_runs):
+        ...             yield self.rng.integers(2, size=self.number_of_bits)
+        >>> Guess(IsingModel.from_qubo([[-1, 3], [0, -2]])).run(num_runs=20, seed=1).fitness
+        -2.0
+    """
 
     _alphabet = (0, 1)
 
@@ -207,10 +225,26 @@ SOLVERS: Registry[BaseSolver] = Registry("solver", (BaseIsingSolver, BaseClassic
 
 
 def register_solver(name: str) -> Callable[[C], C]:
-    """Class decorator that makes a solver available as ``--solver NAME``."""
+    """Class decorator that makes a solver available as ``--solver NAME``.
+
+    Examples:
+        >>> from isingcore import CIM, get_solver, register_solver
+        >>> @register_solver("LongCIM")
+        ... class LongCIM(CIM):
+        ...     def __init__(self, problem):
+        ...         super().__init__(problem, steps=10_000)
+        >>> get_solver("LongCIM") is LongCIM
+        True
+    """
     return SOLVERS.register(name)
 
 
 def get_solver(name: str) -> type[BaseSolver]:
-    """Return the solver class of that name, which may come from an "isingcore.solvers" entry point."""
+    """Return the solver class of that name, which may come from an "isingcore.solvers" entry point.
+
+    Examples:
+        >>> from isingcore import get_solver
+        >>> get_solver("cim").__name__
+        'CIM'
+    """
     return SOLVERS.get(name)

@@ -17,7 +17,14 @@ NUM_OUTER_STATES_AT_ONCE = 16
 
 @register_solver("BruteForce")
 class BruteForce(BaseIsingSolver):
-    """Every one of the 2^n spin vectors, for up to 32 spins. A budget is kept as a constraint."""
+    """Every one of the 2^n spin vectors, for up to 32 spins. A budget is kept as a constraint.
+
+    Examples:
+        >>> from isingcore import BruteForce, IsingModel
+        >>> model = IsingModel.from_qubo([[-1, 3], [0, -2]])
+        >>> BruteForce(model).run().solution.tolist()
+        [0, 1]
+    """
 
     def __init__(self, problem: BaseProblem | IsingModel) -> None:
         super().__init__(problem)

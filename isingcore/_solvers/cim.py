@@ -50,6 +50,12 @@ class CIM(BaseIsingSolver):
         mode: "adaptive" normalises the feedback and steers towards a budget; "published" takes the model as
             it is, draws fresh noise and checks the energy at every step.
         device: Only "cpu"; accepted so that IsingBench's files load.
+
+    Examples:
+        >>> from isingcore import CIM, IsingModel
+        >>> model = IsingModel.from_qubo([[-1, 3], [0, -2]])
+        >>> CIM(model, steps=200).run(seed=1).solution.tolist()
+        [0, 1]
     """
 
     def __init__(

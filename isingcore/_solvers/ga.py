@@ -29,6 +29,12 @@ class GA(BaseClassicalSolver):
         mutation_rate: The chance that a child's bit is flipped: 1/n, or 0.01 in the published mode.
         mode: "published" starts from fair coin flips and crosses at a single point. "adaptive" starts from
             selections of every size and crosses bit by bit, as the order of tests means nothing.
+
+    Examples:
+        >>> from isingcore import GA, IsingModel
+        >>> model = IsingModel.from_qubo([[-1, 3], [0, -2]])
+        >>> GA(model, n_generations=500).run(seed=1).solution.tolist()
+        [0, 1]
     """
 
     def __init__(

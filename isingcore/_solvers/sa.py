@@ -38,6 +38,12 @@ class SA(BaseClassicalSolver):
         n_evaluations: The number of moves tried [100,000].
         mutation_rate: The chance that a move flips a given bit [0.01].
         mode: "adaptive" or "published".
+
+    Examples:
+        >>> from isingcore import SA, IsingModel
+        >>> model = IsingModel.from_qubo([[-1, 3], [0, -2]])
+        >>> SA(model, n_evaluations=500).run(seed=1).solution.tolist()
+        [0, 1]
     """
 
     def __init__(

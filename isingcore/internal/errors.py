@@ -7,7 +7,14 @@ from numbers import Integral, Real
 
 
 class UsageError(ValueError):
-    """The input or a setting is wrong. The message names the value, the cause and the way out."""
+    """The input or a setting is wrong. The message names the value, the cause and the way out.
+
+    Examples:
+        >>> from isingcore import get_solver
+        >>> get_solver("CMI")
+        Traceback (most recent call last):
+        isingcore...UsageError: Unknown solver 'CMI'. Did you mean 'CIM'? ...
+    """
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> UsageError:

@@ -29,6 +29,14 @@ class Table:
         header: The column names as the file spells them, the id column first.
         ids: The id column: all ints if every id is a plain integer, otherwise all text.
         rows: The row number of each test in the file.
+
+    Examples:
+        >>> from pathlib import Path
+        >>> from isingcore import read_table
+        >>> _ = Path("tests.csv").write_text("test,time\\nlogin,1.5\\nsearch,4\\n")
+        >>> table = read_table("tests.csv")
+        >>> table.ids, table.has("rate")
+        (('login', 'search'), False)
     """
 
     path: Path
@@ -119,6 +127,13 @@ def read_table(path: PathLike, *, columns: Sequence[str] = (), decimal: str | No
         columns: Names that the header must hold. The header is the first row that has them all or, if none
             are given, the first row that is as wide as the data.
         decimal: "." or ",", for a file in which nothing shows whether 1.234 is about one or over a thousand.
+
+    Examples:
+        >>> from pathlib import Path
+        >>> from isingcore import read_table
+        >>> _ = Path("tests.csv").write_text("Last night\\n\\nTest;Time\\nlogin;1,5\\nsearch;4\\n")
+        >>> read_table("tests.csv", columns=["time"]).numbers("time").tolist()
+        [1.5, 4.0]
     """
     if decimal not in (None, *MARK_NAMES):
         raise UsageError(f"decimal={decimal!r} must be '.' or ','.")

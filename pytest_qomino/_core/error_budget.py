@@ -42,6 +42,15 @@ class ErrorBudget:
         part_to_cut: The dearest sub-circuit, if the advice is to cut gates and it has most of those too.
         unmodelled_idling: On a fake device, which leaves it out, the share of shots that waiting may spoil
             on the real one.
+
+    Examples:
+        >>> from qiskit import QuantumCircuit
+        >>> from pytest_qomino import check
+        >>> bell = QuantumCircuit(2)
+        >>> _ = bell.h(0), bell.cx(0, 1)
+        >>> budget = check(bell, bell, backend="fake_manila", error_budget="always").error_budget
+        >>> budget.largest, budget.error_free > 0.9
+        ('readout', True)
     """
 
     error_free: float

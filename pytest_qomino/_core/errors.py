@@ -7,7 +7,15 @@ from collections.abc import Iterable
 
 
 class UsageError(ValueError):
-    """The check cannot be made as it was asked for. This says nothing about the circuit's correctness."""
+    """The check cannot be made as it was asked for. This says nothing about the circuit's correctness.
+
+    Examples:
+        >>> from qiskit.circuit.library import XGate
+        >>> from pytest_qomino import check
+        >>> check(XGate(), "1", shot=100)
+        Traceback (most recent call last):
+        pytest_qomino.UsageError: 'shot' in the call is not a setting. Did you mean 'shots'? ...
+    """
 
     __module__ = "pytest_qomino"
 

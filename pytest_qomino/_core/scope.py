@@ -183,6 +183,14 @@ def allow_hardware(*, max_shots: int) -> Iterator[None]:
     """Outside pytest, let the checks and primitives in this block spend `max_shots` shots on real devices.
 
     Inside a pytest run only `--qomino-allow-hardware` does that.
+
+    Examples:
+        >>> from qiskit.circuit.library import XGate
+        >>> from pytest_qomino import allow_hardware, check
+        >>> device = "fake_manila"  # Put your provider's backend here.
+        >>> with allow_hardware(max_shots=10_000):
+        ...     check(XGate(), "1", backend=device).outcome
+        'pass'
     """
     if not is_whole(max_shots, least=1):
         raise UsageError(f"max_shots={shown(max_shots)} is not allowed. Give a whole number from 1.")

@@ -25,6 +25,15 @@ class Suspect:
         is_repair: Whether the exact check was run with that change, and passed.
         needs_others: Whether that repair also asks for changes at other instructions, or lines.
         weight: How well it explains the failure, from 0 to 1. It is for ranking, and is no probability.
+
+    Examples:
+        >>> from qiskit import QuantumCircuit
+        >>> from pytest_qomino import check
+        >>> bell = QuantumCircuit(2)
+        >>> _ = bell.h(0), bell.cz(0, 1)  # It should be cx.
+        >>> suspect = check(bell, {"00": 0.707, "11": 0.707}).suspects[0]
+        >>> suspect.path, suspect.is_repair
+        ((1,), True)
     """
 
     path: tuple[int, ...]

@@ -28,6 +28,13 @@ class Look:
         decision: What the look concluded. The last look of a check that did not pass never says "pass".
         needed_margin: What `margin` must clearly exceed for a pass. For "dominance" it is `gamma`, or else
             the margin at which the expected bitstring has 55% of the shots on it and its rival.
+
+    Examples:
+        >>> from qiskit.circuit.library import XGate
+        >>> from pytest_qomino import check
+        >>> look = check(XGate(), "1", backend="fake_manila").looks[0]
+        >>> look.stage, look.shots, look.decision
+        ('dominance', 64, 'pass')
     """
 
     stage: str
@@ -73,6 +80,13 @@ class Verdict:
         device_error_interval: Its confidence interval, which misses with a chance of about `delta`.
         error_budget: Where the device's errors come from, after "noise" or "undecided". A pass has it with
             `error_budget="always"`. It is None if the device states no errors.
+
+    Examples:
+        >>> from qiskit.circuit.library import HGate
+        >>> from pytest_qomino import check
+        >>> verdict = check(HGate(), "0")
+        >>> verdict.outcome, round(verdict.fidelity, 3), bool(verdict)
+        ('bug', 0.5, False)
     """
 
     outcome: Outcome

@@ -45,6 +45,14 @@ class BlockEncoding:
             and the others start in 0. So one column is the amplitudes that are kept, not normalised.
         ancillas: Indices, `Qubit`s or registers.
         alpha: The factor by which the matrix is scaled down.
+
+    Examples:
+        >>> from qiskit import QuantumCircuit
+        >>> from pytest_qomino import BlockEncoding, check
+        >>> average = QuantumCircuit(2)
+        >>> _ = average.h(1), average.cx(1, 0), average.h(1)
+        >>> check(average, BlockEncoding([[1, 1], [1, 1]], ancillas=[1], alpha=2)).outcome
+        'pass'
     """
 
     matrix: MatrixLike | CircuitLike

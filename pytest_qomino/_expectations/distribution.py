@@ -39,6 +39,16 @@ class Distribution:
     Attributes:
         probabilities: By bitstring, as in Qiskit's counts, or by integer; or an array of all 2^n. They sum to
             within 1% of 1. Or a reference circuit, which stands for its own outcomes when it starts in zeros.
+
+    Examples:
+        >>> from qiskit import QuantumCircuit
+        >>> from pytest_qomino import Distribution, check
+        >>> bell = QuantumCircuit(2)
+        >>> _ = bell.h(0), bell.cx(0, 1)
+        >>> check(bell, Distribution({"00": 0.5, "11": 0.5})).outcome
+        'pass'
+        >>> check({"00": 2030, "11": 1970}, Distribution(bell)).outcome
+        'pass'
     """
 
     probabilities: DistributionLike

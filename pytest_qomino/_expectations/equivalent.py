@@ -37,6 +37,14 @@ class Equivalent:
         reference: A circuit, which may measure, reset, branch or be transpiled; a channel such as `Kraus` or
             `Choi`; or a matrix with orthonormal columns, whose input is on its first qubits. It acts on the
             check's `qubits`. The circuit's other qubits start in 0, and are discarded.
+
+    Examples:
+        >>> from qiskit import transpile
+        >>> from qiskit.circuit.library import efficient_su2
+        >>> from pytest_qomino import Equivalent, check
+        >>> ansatz = efficient_su2(2, reps=1)
+        >>> check(transpile(ansatz, basis_gates=["rz", "sx", "cz"]), Equivalent(ansatz)).outcome
+        'pass'
     """
 
     reference: CircuitLike | MatrixLike

@@ -38,6 +38,14 @@ class Expectation:
         value: The mean.
         atol: How far off the mean may be. By default only rounding is forgiven without noise, and counts
             must agree to a tenth of the observable's scale, beyond what noise explains.
+
+    Examples:
+        >>> from qiskit import QuantumCircuit
+        >>> from pytest_qomino import Expectation, check
+        >>> bell = QuantumCircuit(2)
+        >>> _ = bell.h(0), bell.cx(0, 1)
+        >>> check(bell, Expectation({"ZZ": 1, "XX": 0.5}, 1.5)).outcome
+        'pass'
     """
 
     observable: ObservableLike

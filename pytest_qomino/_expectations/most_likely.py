@@ -25,6 +25,12 @@ class MostLikely:
 
     Attributes:
         outcomes: Bitstrings, as Qiskit's counts write them, or integers.
+
+    Examples:
+        >>> from qiskit.circuit.library import RYGate
+        >>> from pytest_qomino import MostLikely, check
+        >>> check(RYGate(2.0), MostLikely("1")).outcome
+        'pass'
     """
 
     outcomes: tuple[str | int, ...]

@@ -32,6 +32,14 @@ class PostSelected:
         given: Bits by qubit, register or tuple of qubits, as in {2: "0"} or {(2, 3): "01"}. The first qubit
             of a key is the rightmost bit.
         probability: The chance of those bits. By default any will do but 0.
+
+    Examples:
+        >>> from qiskit import QuantumCircuit
+        >>> from pytest_qomino import PostSelected, check
+        >>> bell = QuantumCircuit(2)
+        >>> _ = bell.h(0), bell.cx(0, 1)
+        >>> check(bell, PostSelected("1", given={1: "1"}, probability=0.5)).outcome
+        'pass'
     """
 
     expected: ExpectedLike

@@ -43,6 +43,12 @@ class TruthTable:
             with every input.
         inputs: Qubits, the lowest bit first. By default all.
         outputs: Likewise. By default the check's `clbits`, or what the circuit measures, or else all qubits.
+
+    Examples:
+        >>> from qiskit.circuit.library import CCXGate
+        >>> from pytest_qomino import TruthTable, check
+        >>> check(CCXGate(), TruthTable(lambda x: int(x == 3), inputs=[0, 1], outputs=[2])).outcome
+        'pass'
     """
 
     table: Mapping[Any, int | str] | Callable[[int], int | str]

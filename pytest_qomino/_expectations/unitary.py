@@ -14,6 +14,14 @@ class Unitary:
         operator: A matrix, an `Operator`, a gate, or a circuit (OpenQASM too). It acts on the check's
             `qubits`, by default all but the clean ancillas; any other qubit must be left as it was.
         clean_ancillas: Qubits that start in 0, and must end there.
+
+    Examples:
+        >>> from qiskit.circuit.library import CCXGate, RCCXGate
+        >>> from pytest_qomino import Unitary, check
+        >>> check(CCXGate().definition, Unitary(CCXGate())).outcome
+        'pass'
+        >>> check(RCCXGate(), Unitary(CCXGate())).outcome  # Only its phases differ.
+        'bug'
     """
 
     operator: MatrixLike | CircuitLike

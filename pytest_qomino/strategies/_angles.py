@@ -34,6 +34,17 @@ def angles(*, min_value: float = -4 * pi, max_value: float = 4 * pi) -> st.Searc
     """Generate angles in radians, the bounds included. They shrink to 0, or else to one such as pi or 1.
 
     About half are awkward: multiples of pi, its simple fractions, and values 1e-4, 1e-8 or 1e-12 from those.
+
+    Examples:
+        >>> from hypothesis import given, settings
+        >>> from qiskit.circuit.library import RZGate
+        >>> from pytest_qomino import qomino_assert
+        >>> from pytest_qomino.strategies import angles
+        >>> @settings(max_examples=5, deadline=None)
+        ... @given(angles())
+        ... def test(angle):
+        ...     qomino_assert(RZGate(angle), "0")
+        >>> test()
     """
     low, high = _finite("min_value", min_value), _finite("max_value", max_value)
     if low > high:

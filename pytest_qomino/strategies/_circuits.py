@@ -53,6 +53,16 @@ def circuits(
         gates: Names of Qiskit's standard gates. A circuit uses those that fit its width. Shrinking prefers
             fewer qubits, then fewer angles, then those named earlier.
         angles: The gates' angles. By default, `angles()`.
+
+    Examples:
+        >>> from hypothesis import given, settings
+        >>> from pytest_qomino import Equivalent, qomino_assert
+        >>> from pytest_qomino.strategies import circuits
+        >>> @settings(max_examples=5, deadline=None)
+        ... @given(circuits(max_qubits=3))
+        ... def test(circuit):
+        ...     qomino_assert(circuit.decompose(), Equivalent(circuit))
+        >>> test()
     """
     return _checked(num_qubits, min_qubits, max_qubits, min_depth, max_depth, gates, angles, 0)
 
@@ -71,6 +81,16 @@ def dynamic_circuits(
     """Generate `circuits` that also measure, reset, and apply a gate if a clbit has some value.
 
     The depths count chains along qubits alone. A gate under a condition shrinks to the plain gate.
+
+    Examples:
+        >>> from hypothesis import given, settings
+        >>> from pytest_qomino import Equivalent, qomino_assert
+        >>> from pytest_qomino.strategies import dynamic_circuits
+        >>> @settings(max_examples=5, deadline=None)
+        ... @given(dynamic_circuits(2))
+        ... def test(circuit):
+        ...     qomino_assert(circuit.decompose(), Equivalent(circuit))
+        >>> test()
     """
     num_clbits = whole_number("num_clbits", num_clbits, 1, _MAX_CLBITS)
     return _checked(num_qubits, min_qubits, max_qubits, min_depth, max_depth, gates, angles, num_clbits)
@@ -116,7 +136,19 @@ def clifford_circuits(
     min_depth: int = 0,
     max_depth: int | None = None,
 ) -> st.SearchStrategy[QuantumCircuit]:
-    """Generate `circuits` of x, y, z, h, s, sdg, sx, cx, cy, cz and swap."""
+    """Generate `circuits` of x, y, z, h, s, sdg, sx, cx, cy, cz and swap.
+
+    Examples:
+        >>> from hypothesis import given, settings
+        >>> from qiskit.quantum_info import Clifford
+        >>> from pytest_qomino import Unitary, qomino_assert
+        >>> from pytest_qomino.strategies import clifford_circuits
+        >>> @settings(max_examples=5, deadline=None)
+        ... @given(clifford_circuits(3))
+        ... def test(circuit):
+        ...     qomino_assert(Clifford(circuit).to_circuit(), Unitary(circuit))
+        >>> test()
+    """
     return circuits(
         num_qubits,
         min_qubits=min_qubits,
@@ -135,7 +167,18 @@ def reversible_circuits(
     min_depth: int = 0,
     max_depth: int | None = None,
 ) -> st.SearchStrategy[QuantumCircuit]:
-    """Generate `circuits` of x, cx, ccx, swap and cswap, which take basis states to basis states."""
+    """Generate `circuits` of x, cx, ccx, swap and cswap, which take basis states to basis states.
+
+    Examples:
+        >>> from hypothesis import given, settings
+        >>> from pytest_qomino import qomino_assert
+        >>> from pytest_qomino.strategies import reversible_circuits
+        >>> @settings(max_examples=5, deadline=None)
+        ... @given(reversible_circuits(3))
+        ... def test(circuit):
+        ...     qomino_assert(circuit.compose(circuit.reverse_ops()), "101", initial="101")
+        >>> test()
+    """
     return circuits(
         num_qubits,
         min_qubits=min_qubits,

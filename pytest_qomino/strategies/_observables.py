@@ -21,6 +21,15 @@ def pauli_observables(num_qubits: Width, *, max_terms: int = 4) -> st.SearchStra
     """Generate sums of distinct Pauli strings, none of them the identity. They shrink towards Z on qubit 0.
 
     The coefficients are real: multiples of 1/16 from -2 to 2, without 0.
+
+    Examples:
+        >>> from hypothesis import given, settings
+        >>> from pytest_qomino.strategies import pauli_observables
+        >>> @settings(max_examples=5, deadline=None)
+        ... @given(pauli_observables(2))
+        ... def test(observable):
+        ...     assert observable.equiv(observable.adjoint())
+        >>> test()
     """
     return _pauli_observables(widths(num_qubits), whole_number("max_terms", max_terms, 1, MAX_TERMS))
 

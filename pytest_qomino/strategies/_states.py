@@ -24,17 +24,54 @@ _AXIS_STATES = st.sampled_from([(), ("x",), ("h",), ("x", "h"), ("h", "s"), ("h"
 
 
 def basis_states(num_qubits: Width) -> st.SearchStrategy[str]:
-    """Generate bitstrings, qubit 0 rightmost. They shrink towards zeros."""
+    """Generate bitstrings, qubit 0 rightmost. They shrink towards zeros.
+
+    Examples:
+        >>> from hypothesis import given, settings
+        >>> from qiskit.circuit.library import SwapGate
+        >>> from pytest_qomino import qomino_assert
+        >>> from pytest_qomino.strategies import basis_states
+        >>> @settings(max_examples=5, deadline=None)
+        ... @given(basis_states(2))
+        ... def test(bits):
+        ...     qomino_assert(SwapGate(), bits[::-1], initial=bits)
+        >>> test()
+    """
     return _basis_states(widths(num_qubits))
 
 
 def product_states(num_qubits: Width) -> st.SearchStrategy[QuantumCircuit]:
-    """Generate unentangled states, as circuits that prepare them with an ry and an rz on each qubit."""
+    """Generate unentangled states, as circuits that prepare them with an ry and an rz on each qubit.
+
+    Examples:
+        >>> from hypothesis import given, settings
+        >>> from math import pi
+        >>> from qiskit.circuit.library import RXGate
+        >>> from pytest_qomino import qomino_assert
+        >>> from pytest_qomino.strategies import product_states
+        >>> @settings(max_examples=5, deadline=None)
+        ... @given(product_states(1))
+        ... def test(state):
+        ...     qomino_assert(RXGate(2 * pi), state, initial=state)
+        >>> test()
+    """
     return _product_states(widths(num_qubits))
 
 
 def stabilizer_states(num_qubits: Width) -> st.SearchStrategy[QuantumCircuit]:
-    """Generate stabilizer states, as Clifford circuits that prepare them. Up to 20 qubits, any can come."""
+    """Generate stabilizer states, as Clifford circuits that prepare them. Up to 20 qubits, any can come.
+
+    Examples:
+        >>> from hypothesis import given, settings
+        >>> from qiskit.quantum_info import StabilizerState
+        >>> from pytest_qomino import qomino_assert
+        >>> from pytest_qomino.strategies import stabilizer_states
+        >>> @settings(max_examples=5, deadline=None)
+        ... @given(stabilizer_states(3))
+        ... def test(state):
+        ...     qomino_assert(state, StabilizerState(state))
+        >>> test()
+    """
     return _stabilizer_states(widths(num_qubits))
 
 
@@ -42,6 +79,17 @@ def states(num_qubits: Width) -> st.SearchStrategy[Statevector]:
     """Generate states of up to 12 qubits. They shrink to fewer amplitudes, of equal size and simple phase.
 
     Half are dense. The rest have a few amplitudes, with tiny ones among them.
+
+    Examples:
+        >>> from hypothesis import given, settings
+        >>> from qiskit.circuit.library import SwapGate
+        >>> from pytest_qomino import qomino_assert
+        >>> from pytest_qomino.strategies import states
+        >>> @settings(max_examples=5, deadline=None)
+        ... @given(states(2))
+        ... def test(state):
+        ...     qomino_assert(SwapGate(), state.reverse_qargs(), initial=state)
+        >>> test()
     """
     return _states(widths(num_qubits, MAX_DENSE_QUBITS))
 

@@ -1,8 +1,5 @@
 """`Stabilizers`, `Flows` and `Detectors`."""
 
-import doctest
-import inspect
-
 import numpy as np
 import pytest
 import stim
@@ -340,13 +337,6 @@ BAD_INPUTS = [
 def test_bad_input(make, message):
     with pytest.raises(UsageError, match=message):
         make()
-
-
-@pytest.mark.parametrize("kind", [Stabilizers, Flows, Detectors])
-def test_the_example_in_the_docstring_runs(kind):
-    failed, attempted = doctest.testmod(inspect.getmodule(kind))
-    assert attempted
-    assert not failed
 
 
 def test_gates_under_a_condition_that_spread_a_fault_give_no_distance():

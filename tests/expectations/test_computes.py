@@ -1,7 +1,6 @@
 """`Computes`, as its users meet it."""
 
 import contextlib
-import doctest
 import json
 import math
 
@@ -14,7 +13,6 @@ from qiskit.transpiler import CouplingMap
 from benchmarks.arithmetic import circuits
 from pytest_qomino import Computes, Equivalent, TruthTable, Unitary, UsageError, check
 from pytest_qomino._engines.boolean import testing
-from pytest_qomino._expectations import computes
 
 
 def adds(width):
@@ -34,10 +32,6 @@ def without(circuit, index):
 @pytest.fixture
 def few_tests(monkeypatch):
     monkeypatch.setattr(testing, "NUM_TESTED_INPUTS", 2048)
-
-
-def test_the_docstring_runs():
-    assert doctest.testmod(computes) == (0, 5)
 
 
 @pytest.mark.parametrize(

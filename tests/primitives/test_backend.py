@@ -1,5 +1,3 @@
-import doctest
-
 import pytest
 from qiskit import ClassicalRegister, QuantumCircuit, QuantumRegister, transpile
 from qiskit.circuit import Clbit, Parameter
@@ -7,20 +5,12 @@ from qiskit.primitives import BackendEstimatorV2, BackendSamplerV2
 from qiskit.providers import BackendV2
 from qiskit_aer import AerSimulator
 
-from pytest_qomino import UsageError, check, primitives
+from pytest_qomino import UsageError, check
 from pytest_qomino.primitives import Backend
 from tests.twins.circuits import build, depolarising, ghz
 from tests.twins.fakes import fake_backend
 
 COINS = build(4, ("h", range(4)), ("measure_all",))
-
-
-@pytest.mark.parametrize("name", primitives.__all__)
-def test_the_example_in_each_docstring_runs(name):
-    docstring = getattr(primitives, name).__doc__
-    example = doctest.DocTestParser().get_doctest(docstring, {}, name, None, 0)
-    assert example.examples
-    assert not doctest.DocTestRunner().run(example).failed
 
 
 def test_a_result_reads_like_aers():

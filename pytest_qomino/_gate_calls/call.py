@@ -1,4 +1,4 @@
-"""One call of a method of `QuantumCircuit`, as a listener gets it."""
+"""One call of a method of Qiskit's, as a listener gets it."""
 
 import functools
 import inspect
@@ -29,38 +29,69 @@ class Site(NamedTuple):
 
 @dataclass
 class Call:
-    """A call that has not run yet. A listener calls `run` once, and may look or change on either side of it.
+    """A call that has not run yet. A listener calls `run`, and may look or change on either side of it.
 
     Attributes:
-        circuit: The circuit whose method is called.
+        method: Its name in `listening`, such as "cx" or "dag.compose".
+        subject: The object whose method is called.
         result: What the caller gets.
-        start: With `stop`, the stretch of `block` that the call added.
     """
 
     site: Site
     method: str
-    circuit: QuantumCircuit
+    subject: Any
     args: tuple[Any, ...]
     kwargs: dict[str, Any]
     _original: Callable[..., Any]
-    _listeners: "list[Callable[[Call], None]]" = field(default_factory=list)
+    _listeners: "list[Callable[[Any], None]]" = field(default_factory=list)
     result: Any = None
-    start: int = 0
-    stop: int = 0
 
     def run(self) -> None:
         """Make the call. If there is another listener, it gets its turn first."""
         __tracebackhide__ = True
         if self._listeners:
             self._listeners.pop()(self)
-            return
+        else:
+            self._make()
+
+    def _make(self) -> None:
+        __tracebackhide__ = True
+        self.result = self._original(self.subject, *self.args, **self.kwargs)
+
+    def argument(self, name: str) -> Any:
+        """Return an argument by the name of Qiskit's parameter, however it was passed."""
+        position, default = _parameters(self._original)[name]
+        return self.args[position] if position < len(self.args) else self.kwargs.get(name, default)
+
+    def set_argument(self, name: str, value: object) -> None:
+        """Change an argument, before `run`."""
+        position, _ = _parameters(self._original)[name]
+        if position < len(self.args):
+            self.args = (*self.args[:position], value, *self.args[position + 1 :])
+        else:
+            self.kwargs = {**self.kwargs, name: value}
+
+
+@dataclass
+class CircuitCall(Call):
+    """A call of a method of `QuantumCircuit`. `start` and `stop` are the stretch of `block` that it added."""
+
+    start: int = 0
+    stop: int = 0
+
+    def _make(self) -> None:
+        __tracebackhide__ = True
         before = len(qiskit_internals.open_block(self.circuit))
-        self.result = self._original(self.circuit, *self.args, **self.kwargs)
+        super()._make()
         self.start, self.stop = before, len(self.block)
         if self.method == "compose" and self.argument("front"):
             self.start, self.stop = 0, self.stop - before
         elif self.target is not self.circuit and self.method not in _EXTENDING_A_COPY:
             self.start = 0
+
+    @property
+    def circuit(self) -> QuantumCircuit:
+        return self.subject
 
     @property
     def target(self) -> QuantumCircuit:
@@ -88,19 +119,6 @@ class Call:
         self.stop = self.start + len(instructions)
         if isinstance(self.result, InstructionSet):
             self.result = qiskit_internals.handle(self.target, self.start, self.stop)
-
-    def argument(self, name: str) -> Any:
-        """Return an argument by the name of Qiskit's parameter, however it was passed."""
-        position, default = _parameters(self._original)[name]
-        return self.args[position] if position < len(self.args) else self.kwargs.get(name, default)
-
-    def set_argument(self, name: str, value: object) -> None:
-        """Change an argument, before `run`."""
-        position, _ = _parameters(self._original)[name]
-        if position < len(self.args):
-            self.args = (*self.args[:position], value, *self.args[position + 1 :])
-        else:
-            self.kwargs = {**self.kwargs, name: value}
 
 
 _EXTENDING_A_COPY = frozenset({"compose", "__and__", "measure_all", "measure_active"})

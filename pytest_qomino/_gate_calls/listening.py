@@ -1,4 +1,4 @@
-"""Wrap the methods of `QuantumCircuit`, for as long as someone listens."""
+"""Wrap the methods of Qiskit's circuits, DAGs and passes, for as long as someone listens."""
 
 import contextlib
 import functools
@@ -6,13 +6,16 @@ import itertools
 import sys
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
-from types import CodeType
+from types import CodeType, GetSetDescriptorType
 from typing import Any
 
 from qiskit.circuit import QuantumCircuit
+from qiskit.dagcircuit import DAGCircuit
+from qiskit.passmanager import GenericPass
 
 from pytest_qomino._circuits.private import APPEND_METHOD
-from pytest_qomino._gate_calls.call import Call, Site
+from pytest_qomino._gate_calls.call import Call, CircuitCall, Site
+from pytest_qomino._gate_calls.qiskit_internals import APPEND_NODE_METHOD
 
 # fmt: off
 GATES = frozenset({
@@ -27,53 +30,81 @@ ADDING = GATES | {
     "barrier", "delay",
     "box", "break_loop", "continue_loop", "for_loop", "if_else", "if_test", "switch", "while_loop",
 }
+DAG_EDITS = frozenset(f"dag.{name}" for name in (
+    "apply_operation_back", "apply_operation_front", APPEND_NODE_METHOD, "compose",
+    "substitute_node", "substitute_node_with_dag", "replace_block_with_op", "swap_nodes", "global_phase",
+    "remove_op_node", "remove_all_ops_named", "remove_ancestors_of", "remove_descendants_of",
+    "remove_nonancestors_of", "remove_nondescendants_of",
+))
 # fmt: on
+_OWNERS: dict[str, type] = {"": QuantumCircuit, "dag": DAGCircuit, "pass": GenericPass}
 
 
 @dataclass(frozen=True, eq=False)
 class _Listener:
-    on_call: Callable[[Call], None]
+    on_call: Callable[[Any], None]
     is_own: Callable[[str], bool]
     methods: frozenset[str]
 
 
 _listeners: list[_Listener] = []
-_originals: dict[str, Callable[..., Any]] = {}
+_originals: dict[str, Any] = {}
 
 
 @contextlib.contextmanager
 def listening(
-    on_call: Callable[[Call], None], is_own: Callable[[str], bool], methods: Collection[str] = ADDING
+    on_call: Callable[[Any], None], is_own: Callable[[str], bool], methods: Collection[str] = ADDING
 ) -> Iterator[None]:
     """Hand `on_call` each call of `methods` that is made straight from a file for which `is_own` holds.
 
     The calls that Qiskit makes in turn are part of that one call. `is_own` is asked once for each file.
     `methods` may name others of `QuantumCircuit`, such as ``inverse``: all of a new circuit counts as added.
+    Those come as a `CircuitCall`. The method of another class has a prefix, and comes as a plain `Call`.
     The listener that came last is the first to get a call.
     """
     listener = _Listener(on_call, functools.cache(is_own), frozenset(methods))
     _listeners.append(listener)
     for name in listener.methods - _originals.keys():
-        _originals[name] = vars(QuantumCircuit)[name]
-        setattr(QuantumCircuit, name, _wrapped(name, _originals[name]))
+        owner, attribute = _place(name)
+        if attribute in vars(owner):  # Some came after the oldest Qiskit that we admit.
+            _originals[name] = vars(owner)[attribute]
+            setattr(owner, attribute, _stand_in(name, _originals[name]))
     try:
         yield
     finally:
         _listeners.remove(listener)
         for name in set(_originals).difference(*(each.methods for each in _listeners)):
-            setattr(QuantumCircuit, name, _originals.pop(name))
+            setattr(*_place(name), _originals.pop(name))
+
+
+def _place(name: str) -> tuple[type, str]:
+    prefix, _, attribute = name.rpartition(".")
+    return _OWNERS[prefix], attribute
+
+
+def _stand_in(name: str, original: Any) -> Any:
+    if not isinstance(original, GetSetDescriptorType):
+        return _wrapped(name, original)
+
+    def assign(self: object, value: object) -> None:
+        __tracebackhide__ = True
+        original.__set__(self, value)
+
+    return property(original.__get__, _wrapped(name, assign), doc=original.__doc__)
 
 
 def _wrapped(name: str, original: Callable[..., Any]) -> Callable[..., Any]:
+    kind = Call if "." in name else CircuitCall
+
     @functools.wraps(original)
-    def method(self: QuantumCircuit, /, *args: Any, **kwargs: Any) -> Any:
+    def method(self: object, /, *args: Any, **kwargs: Any) -> Any:
         __tracebackhide__ = True
         caller = sys._getframe(1)
         file = caller.f_code.co_filename
         waiting = [each.on_call for each in _listeners if name in each.methods and each.is_own(file)]
         if not waiting:
             return original(self, *args, **kwargs)
-        call = Call(_site(file, caller.f_code, caller.f_lasti), name, self, args, kwargs, original, waiting)
+        call = kind(_site(file, caller.f_code, caller.f_lasti), name, self, args, kwargs, original, waiting)
         call.run()
         return call.result
 

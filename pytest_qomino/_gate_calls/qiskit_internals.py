@@ -4,6 +4,18 @@ from collections.abc import Sequence
 from typing import Any
 
 from qiskit.circuit import CircuitInstruction, InstructionSet, QuantumCircuit, Qubit
+from qiskit.dagcircuit import DAGNode, DAGOpNode
+
+APPEND_NODE_METHOD = "_apply_op_node_back"
+
+
+def node_id(node: DAGNode) -> int:
+    """Return the node's number in its DAG. A removed node's number goes to a later one."""
+    return node._node_id
+
+
+def instruction_of(node: DAGOpNode) -> CircuitInstruction:
+    return node._to_circuit_instruction()
 
 
 def open_block(circuit: QuantumCircuit) -> Any:

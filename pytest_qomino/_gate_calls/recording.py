@@ -20,7 +20,8 @@ from pytest_qomino._circuits.origins import (
     trail_of,
 )
 from pytest_qomino._circuits.private import built_definition
-from pytest_qomino._gate_calls.call import Call
+from pytest_qomino._gate_calls.call import Call, CircuitCall
+from pytest_qomino._gate_calls.dag_recording import recording_dags
 from pytest_qomino._gate_calls.listening import ADDING, listening
 
 _COMPOSING = frozenset({"compose", "__and__", "__iand__"})
@@ -35,15 +36,22 @@ def recording(name_of: Callable[[str], str | None]) -> Iterator[None]:
     """Record in this block. `name_of` gives the name to show for a file of the project, and else None."""
     name_of = functools.cache(name_of)
 
-    def heard(call: Call) -> None:
+    def is_own(file: str) -> bool:
+        return name_of(file) is not None
+
+    def mark_of(call: Call) -> Mark:
+        return Mark(f"{name_of(call.site.file)}:{call.site.line}", next(_numbers))
+
+    def heard(call: CircuitCall) -> None:
         __tracebackhide__ = True
-        _add(call, Mark(f"{name_of(call.site.file)}:{call.site.line}", next(_numbers)))
+        _add(call, mark_of(call))
 
     inverse, reverse_ops = Instruction.inverse, Instruction.reverse_ops
     # Qiskit derives circuits on its own too, as in control() and in append(circuit).
     with (
-        listening(heard, lambda file: name_of(file) is not None, ADDING),
+        listening(heard, is_own, ADDING),
         listening(_derive, bool, _DERIVING),
+        recording_dags(is_own, mark_of),
     ):
         Instruction.inverse = _carrying(inverse, is_inverse=True)  # type: ignore[method-assign]
         Instruction.reverse_ops = _carrying(reverse_ops, is_inverse=False)  # type: ignore[method-assign]
@@ -53,7 +61,7 @@ def recording(name_of: Callable[[str], str | None]) -> Iterator[None]:
             Instruction.inverse, Instruction.reverse_ops = inverse, reverse_ops  # type: ignore[method-assign]
 
 
-def _add(call: Call, mark: Mark) -> None:
+def _add(call: CircuitCall, mark: Mark) -> None:
     __tracebackhide__ = True
     circuit, is_in_block = call.circuit, call.depth > 0
     trail = trail_of(circuit)
@@ -94,7 +102,7 @@ def _catch_up(circuit: QuantumCircuit, trail: Trail | None) -> None:
     note_origins(circuit, origins_of(circuit) or ())
 
 
-def _blocks_given(call: Call) -> list[QuantumCircuit]:
+def _blocks_given(call: CircuitCall) -> list[QuantumCircuit]:
     """Return the circuits that a call made the blocks of control flow, in the order of those."""
     given = [*call.args, *(call.kwargs[name] for name in sorted(call.kwargs, key="false_body".__eq__))]
     if call.method == "switch" and isinstance(cases := call.argument("cases"), Sequence):
@@ -104,7 +112,7 @@ def _blocks_given(call: Call) -> list[QuantumCircuit]:
     return [one for one in given if isinstance(one, QuantumCircuit)]
 
 
-def _derive(call: Call) -> None:
+def _derive(call: CircuitCall) -> None:
     __tracebackhide__ = True
     own = origins_of(call.circuit)
     other = call.argument("other") if call.method == "tensor" else None

@@ -8,7 +8,7 @@ from qiskit.circuit import CircuitError, CircuitInstruction, ControlledGate, Qua
 from qiskit.circuit.library import MCPhaseGate, MCXGate, ZGate
 
 from pytest_qomino._gate_calls import gates
-from pytest_qomino._gate_calls.call import Call
+from pytest_qomino._gate_calls.call import CircuitCall
 from pytest_qomino._gate_calls.changes import Change
 from pytest_qomino._gate_calls.listening import ADDING
 from pytest_qomino._gate_calls.qiskit_internals import qubits_named
@@ -36,7 +36,7 @@ class Effect(enum.IntEnum):
     REFUSED = 2
 
 
-def effects(call: Call) -> dict[Change, Effect]:
+def effects(call: CircuitCall) -> dict[Change, Effect]:
     """Return the changes that fit a call that has run."""
     found: dict[Change, Effect] = {}
     for change, effect in _effects(call):
@@ -44,7 +44,7 @@ def effects(call: Call) -> dict[Change, Effect]:
     return found
 
 
-def signature(call: Call) -> Any:
+def signature(call: CircuitCall) -> Any:
     """Return what is the same for two calls only if their `effects` are."""
     sizes = call.target.num_qubits, call.target.num_clbits
     if call.method in _CONDITIONAL:
@@ -65,7 +65,7 @@ def chosen(found: Mapping[Change, Effect]) -> list[Change]:
     return [change for change in first.values() if change.kind != "kin" or has_one_kin]
 
 
-def run_changed(call: Call, change: Change) -> list[Edit] | None:
+def run_changed(call: CircuitCall, change: Change) -> list[Edit] | None:
     """Run the call with the change. Return the edits, or None if they cannot be told by themselves."""
     if call.method in _CONDITIONAL:
         condition = change.changed_condition(call.argument("condition"), call.circuit.clbits)
@@ -86,7 +86,7 @@ def run_changed(call: Call, change: Change) -> list[Edit] | None:
     return None
 
 
-def _effects(call: Call) -> Iterator[tuple[Change, Effect]]:
+def _effects(call: CircuitCall) -> Iterator[tuple[Change, Effect]]:
     circuit = call.target
     if call.method in _CONDITIONAL:
         for change in (Change("condition-value"), *(Change("condition-bit", step=s) for s in (1, -1))):
@@ -161,7 +161,7 @@ def _are_measurements(added: list[CircuitInstruction]) -> bool:
     return {instruction.name for instruction in added} - _IDLING == {"measure"}
 
 
-def _compose(call: Call, change: Change, other: QuantumCircuit) -> None:
+def _compose(call: CircuitCall, change: Change, other: QuantumCircuit) -> None:
     operands = _operands(call, other)
     if change == _DROP:
         empty = other.copy_empty_like()
@@ -176,7 +176,7 @@ def _compose(call: Call, change: Change, other: QuantumCircuit) -> None:
         call.replace([*call.added, CircuitInstruction(ZGate(), operands[-1:])])
 
 
-def _synthesise(call: Call, change: Change) -> None:
+def _synthesise(call: CircuitCall, change: Change) -> None:
     name, phase = _SYNTHESISED[call.method], call.circuit.global_phase
     if change.kind in ("negate", "halve"):
         call.set_argument(name, call.argument(name) * (-1 if change.kind == "negate" else 0.5))
@@ -189,12 +189,12 @@ def _synthesise(call: Call, change: Change) -> None:
         call.replace([*call.added, CircuitInstruction(ZGate(), target)])
 
 
-def _composed(call: Call) -> QuantumCircuit | None:
+def _composed(call: CircuitCall) -> QuantumCircuit | None:
     other = call.argument(_COMPOSING[call.method]) if call.method in _COMPOSING else None
     return other if isinstance(other, QuantumCircuit) else None
 
 
-def _operands(call: Call, other: QuantumCircuit) -> list[Qubit]:
+def _operands(call: CircuitCall, other: QuantumCircuit) -> list[Qubit]:
     given = call.argument("qubits") if call.method == "compose" else None
     return call.circuit.qubits[: other.num_qubits] if given is None else qubits_named(call.circuit, given)
 

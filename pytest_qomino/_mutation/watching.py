@@ -18,7 +18,7 @@ from qiskit.circuit import ControlledGate, ControlModifier, Gate, Instruction, P
 from qiskit.quantum_info import Operator
 
 from pytest_qomino._circuits.sources import as_circuit
-from pytest_qomino._gate_calls.call import Call
+from pytest_qomino._gate_calls.call import CircuitCall
 from pytest_qomino._gate_calls.listening import ADDING
 from pytest_qomino._mutation import comparing
 
@@ -94,7 +94,7 @@ class CircuitWatch:
         sys.settrace(self._on_entry)
         threading.settrace(self._on_entry)
 
-    def on_call(self, call: Call) -> None:
+    def on_call(self, call: CircuitCall) -> None:
         __tracebackhide__ = True
         if sys.gettrace() != self._on_entry:  # An older thread, or a debugger has taken over.
             self._saw_all = False

@@ -139,6 +139,7 @@ def bound():
         lambda: pair().control(1, annotated=False),
         lambda: pair().control(2, annotated=True).inverse(),
         lambda: holding(pair()),
+        lambda: transpile(pair(), optimization_level=0),
         lambda: holding(pair().to_gate().inverse().repeat(2)),
         lambda: holding(holding(pair().to_gate()).to_gate().control(1, annotated=False).inverse()),
     ],
@@ -151,7 +152,8 @@ def test_each_gate_keeps_its_line(make):
 
 @pytest.mark.usefixtures("_recording")
 def test_a_lost_line_is_none_rather_than_wrong():
-    for circuit in (transpile(pair(), optimization_level=0), pickle.loads(pickle.dumps(pair()))):
+    translated = transpile(pair(), basis_gates=["u", "cz"], optimization_level=0)
+    for circuit in (translated, pickle.loads(pickle.dumps(pair()))):
         assert {node.place for node in Outline(circuit).nodes} == {None}
     assert b"pytest_qomino" not in pickle.dumps(pair())
 

@@ -19,16 +19,7 @@ from isingcore.internal.grid import column_key
 
 
 class AttributeProblem(BaseProblem):
-    """What the encodings share: each attribute is one weighted row of A.
-
-    Args:
-        source: A CSV with a column of ids, a DataFrame indexed by them, or a dict of columns.
-        effectiveness: The columns of which more is better.
-        cost: The columns of which less is better.
-        weights: One for each attribute, "minimization" included, with sum 1. Equal by default.
-        minimization: Whether the number of tests is one more cost.
-        decimal: "." or ",", for a CSV whose numbers are ambiguous.
-    """
+    """What the encodings share: each attribute is one weighted row of A. `WAOr` lists the arguments."""
 
     _alpha = 1.0
 
@@ -103,6 +94,14 @@ class AttributeProblem(BaseProblem):
 @register_problem("WAOr")
 class WAOr(AttributeProblem):
     """Ratios: the weighted squares of each cost's share kept and each effectiveness's share lost.
+
+    Args:
+        source: A CSV with a column of ids, a DataFrame indexed by them, or a dict of columns.
+        effectiveness: The columns of which more is better.
+        cost: The columns of which less is better.
+        weights: One for each attribute, "minimization" included, with sum 1. Equal by default.
+        minimization: Whether the number of tests is one more cost.
+        decimal: "." or ",", for a CSV whose numbers are ambiguous.
 
     Examples:
         >>> from isingcore import BruteForce, WAOr

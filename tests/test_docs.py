@@ -4,16 +4,19 @@ import importlib
 import importlib.util
 import pkgutil
 import re
+import runpy
 import textwrap
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 import pytest
 
+from pytest_qomino._core import limits
 from tests.pages import new_python, parsed, run_docstring, run_page
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/**/*.md"))]
+TABLES = runpy.run_path(str(ROOT / ".ci" / "tables.py"))
 PACKAGES = ["pytest_qomino", "qtcs", "isingcore"]
 MODULES = [f"{name}.{module.name}" for name in PACKAGES for module in pkgutil.iter_modules([ROOT / name])]
 PUBLIC_MODULES = PACKAGES + [name for name in MODULES if not re.search(r"\.(_|internal)", name)]
@@ -49,11 +52,6 @@ def broken_links(page):
     return broken
 
 
-def absent_from_the_reference(names):
-    text = "\n".join(page.read_text(encoding="utf-8") for page in ROOT.glob("docs/reference/**/*.md"))
-    return [name for name in names if not re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", text)]
-
-
 @each_page
 def test_examples_run(page, tmp_path):
     run_page(page, tmp_path)
@@ -84,12 +82,22 @@ def test_a_wrong_docstring_is_caught(docstring, error, tmp_path, monkeypatch):
     assert error in run_docstring("tests.pages", "parsed", tmp_path)
 
 
-def test_the_reference_has_every_flag(pytestconfig):
-    flags = [
-        "--" + name.replace("_", "-") for name in vars(pytestconfig.option) if name.startswith("qomino_")
-    ]
-    assert "--qomino-backend" in flags
-    assert absent_from_the_reference(sorted(flags)) == []
+@pytest.mark.parametrize("page", TABLES["PAGES"], ids=lambda page: page.name)
+def test_the_tables_are_those_of_the_code(page):
+    text = page.read_text(encoding="utf-8")
+    assert TABLES["updated"](text) == text, "Run python .ci/tables.py"
+
+
+def test_the_reference_has_every_table_and_public_module():
+    text = "".join(page.read_text(encoding="utf-8") for page in TABLES["PAGES"])
+    assert sorted(block[2] for block in TABLES["BLOCK"].finditer(text)) == sorted(
+        [*TABLES["TABLES"], *PUBLIC_MODULES]
+    )
+
+
+def test_every_limit_has_its_sentence():
+    sentences = " ".join(text for rows in TABLES["ROWS"].values() for text in rows.values())
+    assert set(re.findall(r"{(\w+)}", sentences)) == {name for name in vars(limits) if name.isupper()}
 
 
 @pytest.mark.parametrize(

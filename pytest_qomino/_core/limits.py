@@ -1,4 +1,4 @@
-"""Every limit of size that the manual states. `python .ci/limits.py` writes its table from these."""
+"""Every limit of size that the manual states. `python .ci/tables.py` writes its table from these."""
 
 MAX_QUBITS = 2000
 MAX_INSTRUCTIONS = 1_000_000

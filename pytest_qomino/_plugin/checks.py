@@ -262,6 +262,8 @@ class Checks(Scope):
                 key = ReportKey("devices", lambda _: summary.comparison.tables() or None)
                 add_to_report(self._config, key)
             self._summary.add(report)
+        if report.failed and self._summary is not None:
+            self._summary.failed_tests.add(report.nodeid)
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         if self._summary is not None:

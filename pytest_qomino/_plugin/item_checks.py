@@ -59,6 +59,7 @@ class ItemChecks:
             raised = {id(entry.verdict) for entry in entries if entry.excuse}
         for entry in entries:
             entry.record["raised"] = id(entry.verdict) in raised
+            entry.record["excused"] = entry.excuse is not None
         if hasattr(getattr(self._item, "function", None), "is_hypothesis_test"):
             entries = _without_shrinking(entries)
         if not entries:

@@ -23,6 +23,7 @@ def record_of(judged: Judged, replay: str | None) -> Record:
     return {
         "outcome": verdict.outcome,
         "raised": False,
+        "excused": False,
         "reason": str(verdict.reason),
         "backend": str(verdict.backend),
         "exact": bool(verdict.exact),
@@ -43,6 +44,11 @@ def record_of(judged: Judged, replay: str | None) -> Record:
         "replay": replay,
         "features": features,
     }
+
+
+def is_expected_failure(record: Record, *, test_failed: bool) -> bool:
+    """Tell whether a check did not pass and its test allows that, as by `xfail` or `assert not check()`."""
+    return record["outcome"] != "pass" and not record["excused"] and not test_failed
 
 
 class Totals:

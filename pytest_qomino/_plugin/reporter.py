@@ -16,6 +16,7 @@ from pytest_qomino._core.scope import WORST_FIRST
 from pytest_qomino._plugin.checks import Checks
 from pytest_qomino._plugin.failures import failures_on
 from pytest_qomino._plugin.options import flag_settings, ini_settings
+from pytest_qomino._plugin.records import is_expected_failure
 from pytest_qomino._plugin.report_keys import KEYS
 from pytest_qomino._plugin.selection import REPORT
 from pytest_qomino._report import files
@@ -40,6 +41,7 @@ class Reporter:
         self._other_failures: list[dict[str, Any]] = []
         self._with_bytes: set[str] = set()
         self._statuses: dict[str, str] = {}
+        self._num_failed_subtests = 0
         self._messages: list[tuple[str, bool]] = []
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
@@ -50,6 +52,7 @@ class Reporter:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         test, records = report.nodeid, getattr(report, "qomino_checks", ())
         is_subtest = hasattr(report, "context")
+        self._num_failed_subtests += is_subtest and report.failed
         for record in records:
             subtest = _subtest(report) if is_subtest and record["raised"] else None
             fields = {name: value for name, value in record.items() if name != "features"}
@@ -100,10 +103,25 @@ class Reporter:
         }
         return {test: typed for test in sorted(tests - self._with_bytes) if (typed := as_typed(test)) != test}
 
+    def _with_its_test(self, check: dict[str, Any]) -> dict[str, Any]:
+        status = self._statuses.get(check["test"])
+        is_expected = is_expected_failure(check, test_failed=status in ("failed", "error", None))
+        return check | {"test_status": status, "expected": is_expected}
+
+    def _pytest_totals(self) -> dict[str, int]:
+        """Return the counts in pytest's last line, which counts subtests and failed phases too."""
+        terminal = self._config.pluginmanager.get_plugin("terminalreporter")
+        totals = {
+            kind: sum(getattr(report, "count_towards_summary", True) for report in reports)
+            for kind, reports in getattr(terminal, "stats", {}).items()
+            if kind not in ("", "warnings")
+        }
+        return dict(sorted(totals.items(), key=lambda total: (total[0] != "failed", total[0])))
+
     def _document(self, session: pytest.Session) -> dict[str, Any]:
         config, outcomes = self._config, Counter(check["outcome"] for check in self._checks)
         statuses = Counter(self._statuses.values())
-        checks = [check | {"test_status": self._statuses.get(check["test"])} for check in self._checks]
+        checks = [self._with_its_test(check) for check in self._checks]
         document: dict[str, Any] = {
             "format_version": FORMAT_VERSION,
             "project": config.rootpath.name,
@@ -114,6 +132,8 @@ class Reporter:
             "versions": {"pytest-qomino": own_version(), "qiskit": importlib.metadata.version("qiskit")},
             "settings": ini_settings(config) | flag_settings(config),
             "num_tests": {status: statuses[status] for status in _STATUSES_WORST_FIRST},
+            "num_failed_subtests": self._num_failed_subtests,
+            "pytest_totals": self._pytest_totals(),
             "num_checks": {outcome: outcomes[outcome] for outcome in WORST_FIRST},
             "num_unproved_passes": sum(
                 check["outcome"] == "pass" and not check["proved"] for check in checks
@@ -124,11 +144,12 @@ class Reporter:
             "selection": config.stash.get(REPORT, None),
         }
         document["typed_names"] = self._typed_names(document["selection"])
-        document["warnings"] = warnings_of(document)
+        other_warnings: list[str] = []
         for key in config.stash.get(KEYS, []):
             value = document[key.name] = key.value(document)
             if value is not None:
-                document["warnings"] += key.warnings(value)
+                other_warnings += key.warnings(value)
+        document["warnings"] = warnings_of(document) + other_warnings
         return document
 
 

@@ -2,13 +2,16 @@
 
 import textwrap
 from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
 from pytest_qomino._core.message import plural
+from pytest_qomino._plugin.records import Record, is_expected_failure
 from pytest_qomino._report.comparison import Comparison, lines_of
 
 _MAX_LISTED = 20
 _FAINT_SHARE = 0.1
+_OF_A_FAILURE = ("outcome", "reason", "raised", "excused")
 
 
 class Summary:
@@ -16,11 +19,12 @@ class Summary:
 
     def __init__(self, random_seed: int) -> None:
         self._random_seed = random_seed
-        self._outcomes: Counter[str] = Counter()
         self._backends: set[str] = set()
-        self._shots = self._num_inexact = self._num_unproved = self._num_random = self._num_faint = 0
-        self._failures: list[tuple[str, str, str]] = []
+        self._num_passed = self._shots = 0
+        self._num_inexact = self._num_unproved = self._num_random = self._num_faint = 0
+        self._not_passed: list[Record] = []
         self._budgets: list[tuple[str, str]] = []
+        self.failed_tests: set[str] = set()
         self.comparison = Comparison()
 
     def add(self, report: Any) -> None:
@@ -29,56 +33,71 @@ class Summary:
             return self.comparison.add_failure(report.qomino_failed_on)
         self.comparison.add(report.qomino_checks, has_failed=report.failed)
         for record in report.qomino_checks:
-            self._outcomes[record["outcome"]] += 1
             self._backends.add(record["backend"])
             self._shots += record["shots"]
             self._num_inexact += not record["exact"]
-            self._num_unproved += record["outcome"] == "pass" and not record["proved"]
-            is_faint = record["right_share"] is not None and record["right_share"] < _FAINT_SHARE
-            self._num_faint += is_faint and record["outcome"] == "pass"
             self._num_random += record["seed"] == self._random_seed
-            if record["outcome"] == "pass" and record["error_budget"]:
-                self._budgets.append((report.nodeid, record["error_budget"]["text"]))
-            is_known_bug = record["outcome"] == "bug" and not report.failed
-            if record["raised"] and not is_known_bug:
-                self._failures.append((report.nodeid, record["outcome"], record["reason"]))
+            if record["outcome"] == "pass":
+                self._add_pass(report.nodeid, record)
+            else:
+                self._not_passed.append({"test": report.nodeid} | {key: record[key] for key in _OF_A_FAILURE})
+
+    def _add_pass(self, test: str, record: Record) -> None:
+        self._num_passed += 1
+        self._num_unproved += not record["proved"]
+        self._num_faint += record["right_share"] is not None and record["right_share"] < _FAINT_SHARE
+        if record["error_budget"]:
+            self._budgets.append((test, record["error_budget"]["text"]))
 
     def write(self, terminal: Any) -> None:
         """Write the section."""
-        if not self._outcomes:
+        if not self._num_passed and not self._not_passed:
             return
-        names = [name for name in ("pass", "bug", "noise", "undecided") if self._outcomes[name]]
-        tally = ", ".join(f"{self._outcomes[name]:,} {name}" for name in names)
-        checks, backends = plural(self._outcomes.total(), "check"), ", ".join(sorted(self._backends))
+        failures = [
+            record
+            for record in self._not_passed
+            if not is_expected_failure(record, test_failed=record["test"] in self.failed_tests)
+        ]
         terminal.section("qomino")
-        terminal.line(f"{checks} on {backends}: {tally}; {plural(self._shots, 'shot')}")
+        terminal.line(self._tally(failures))
+        for line in self._remarks():
+            terminal.line(line)
+        raised = [record for record in failures if record["raised"]]
+        raised.sort(key=lambda record: (record["outcome"] != "bug", record["test"], record["reason"]))
+        for record in raised[:_MAX_LISTED]:
+            is_bug = record["outcome"] == "bug"
+            line = f"{record['outcome'].upper()} {record['test']}: {record['reason']}"
+            terminal.line(line, red=is_bug, yellow=not is_bug)
+        if len(raised) > _MAX_LISTED:
+            terminal.line(f"and {len(raised) - _MAX_LISTED:,} more")
+
+    def _tally(self, failures: list[Record]) -> str:
+        outcomes = Counter(record["outcome"] for record in failures) + Counter({"pass": self._num_passed})
+        counts = [
+            f"{outcomes[name]:,} {name}" for name in ("pass", "bug", "noise", "undecided") if outcomes[name]
+        ]
+        if num_expected := len(self._not_passed) - len(failures):
+            counts.append(plural(num_expected, "expected failure"))
+        checks = plural(self._num_passed + len(self._not_passed), "check")
+        backends = ", ".join(sorted(self._backends))
+        return f"{checks} on {backends}: {', '.join(counts)}; {plural(self._shots, 'shot')}"
+
+    def _remarks(self) -> Iterator[str]:
         if self._num_inexact:
-            terminal.line(
-                f"{plural(self._num_inexact, 'check')} had no exact stage and went by counts alone."
-            )
+            yield f"{plural(self._num_inexact, 'check')} had no exact stage and went by counts alone."
         if self._num_unproved:
             unproved = plural(self._num_unproved, "check")
-            terminal.line(f"{unproved} passed on samples of inputs, parameters or shots (not proved).")
+            yield f"{unproved} passed on samples of inputs, parameters or shots (not proved)."
         if self._num_faint:
-            terminal.line(
+            yield (
                 f"{plural(self._num_faint, 'check')} passed with the right result in under a tenth of the"
                 " shots. --qomino-max-device-error asks for more."
             )
         if self._num_random:
-            terminal.line(
-                f"The random seed was {self._random_seed}: --qomino-seed {self._random_seed} repeats it."
-            )
+            yield f"The random seed was {self._random_seed}: --qomino-seed {self._random_seed} repeats it."
         for test, budget in sorted(self._budgets)[:_MAX_LISTED]:
-            terminal.line(f"PASS {test}\n{textwrap.indent(budget, '  ')}")
+            yield f"PASS {test}\n{textwrap.indent(budget, '  ')}"
         if len(self._budgets) > _MAX_LISTED:
-            terminal.line(f"and {len(self._budgets) - _MAX_LISTED:,} more budgets, in --qomino-report")
+            yield f"and {len(self._budgets) - _MAX_LISTED:,} more budgets, in --qomino-report"
         for table in self.comparison.tables():
-            for line in lines_of(table):
-                terminal.line(line)
-        bugs_first = sorted(self._failures, key=lambda failure: (failure[1] != "bug", failure))
-        for test, outcome, reason in bugs_first[:_MAX_LISTED]:
-            terminal.line(
-                f"{outcome.upper()} {test}: {reason}", red=outcome == "bug", yellow=outcome != "bug"
-            )
-        if len(bugs_first) > _MAX_LISTED:
-            terminal.line(f"and {len(bugs_first) - _MAX_LISTED:,} more")
+            yield from lines_of(table)

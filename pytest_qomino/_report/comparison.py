@@ -72,7 +72,7 @@ def _ranked(noisy: Sequence[str], rows: Iterable[Row]) -> tuple[str | None, list
     those that ran on every device: a test that was deselected or skipped on one says nothing against it.
     """
     rows = [row for row in rows if any(cell["device_error"] is not None for cell in row.values())]
-    rows = [row for row in rows if all(device in row for device in noisy)]
+    rows = [row for row in rows if all(device in row for device in noisy) and not _is_wrong_everywhere(row)]
     if not noisy or not rows:
         return None, []
 
@@ -91,6 +91,12 @@ def _ranked(noisy: Sequence[str], rows: Iterable[Row]) -> tuple[str | None, list
     best = min(noisy, key=lambda device: (misses(device), sum(share(device, row) for row in rows)))
     equals = (device for device in noisy if device != best and misses(device) == misses(best))
     return best, [device for device in equals if not any(is_beaten(device, row) for row in rows)]
+
+
+def _is_wrong_everywhere(row: Row) -> bool:
+    """The errors of a wrong circuit are its own, and say nothing about the devices."""
+    outcomes = {cell["outcome"] for cell in row.values()}
+    return "bug" in outcomes and "pass" not in outcomes
 
 
 def lines_of(table: Mapping[str, Any]) -> Iterator[str]:

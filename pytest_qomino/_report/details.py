@@ -3,11 +3,12 @@
 import heapq
 import sys
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
+from pytest_qomino._core.installed import is_installed
 from pytest_qomino._core.message import finite
 from pytest_qomino._core.scope import Judged
 from pytest_qomino._core.verdict import Look, Verdict
@@ -16,6 +17,7 @@ from pytest_qomino._report.suspects import gather_suspects
 
 MAX_COUNTS = 12
 MAX_LOOKS = 64
+MAX_CALLERS = 10
 MAX_LINES = 40
 MAX_LINE_LENGTH = 1000
 
@@ -25,11 +27,13 @@ def gather_details(judged: Judged, root: Path) -> Callable[[], dict[str, Any]]:
 
     Most of the failures that Hypothesis meets are dropped before anyone calls it.
     """
-    verdict, settings, place = judged.verdict, judged.settings, _calling_line(root)
+    verdict, settings, places = judged.verdict, judged.settings, _calling_lines(root)
     excerpt = None if judged.circuit is None else Excerpt(judged.circuit)
     looks, suspects = verdict.looks[-MAX_LOOKS:], gather_suspects(judged, root)
     return lambda: {
-        "place": place,
+        "place": places[0] if places else None,
+        "callers": places[1:],
+        "counterexample_text": _in_words(verdict.counterexample),
         "oracle": settings.oracle,
         "gamma": float(settings.gamma),
         "expected_bits": verdict.expected_bits,
@@ -44,6 +48,13 @@ def gather_details(judged: Judged, root: Path) -> Callable[[], dict[str, Any]]:
         "notes": _bounded(verdict.notes),
         "circuit": excerpt and excerpt.described(),
     }
+
+
+def _in_words(counterexample: Mapping[str, int] | None) -> str | None:
+    """JavaScript would round an integer of more than 53 bits."""
+    if counterexample is None:
+        return None
+    return ", ".join(f"{register}={value}" for register, value in counterexample.items())
 
 
 def _described(look: Look) -> dict[str, Any]:
@@ -70,9 +81,16 @@ def _strongest_counts(verdict: Verdict) -> list[dict[str, Any]]:
     return sorted(rows, key=itemgetter("count"), reverse=True)
 
 
-def _calling_line(root: Path) -> str | None:
+def _calling_lines(root: Path) -> list[str]:
+    """Return the line that made the check, and then the lines that led there from the test or fixture."""
+    places: list[str] = []
     for frame, line in traceback.walk_stack(sys._getframe()):
-        if not str(frame.f_globals.get("__name__")).startswith("pytest_qomino."):
-            file = Path(frame.f_code.co_filename)
-            return f"{file.relative_to(root).as_posix() if file.is_relative_to(root) else file.name}:{line}"
-    return None
+        package, file = str(frame.f_globals.get("__name__")).partition(".")[0], Path(frame.f_code.co_filename)
+        if package == "_pytest":
+            break
+        is_in_project = file.is_relative_to(root) and not is_installed(file)
+        if package != "pytest_qomino" and (is_in_project or not places):
+            places.append(
+                f"{file.relative_to(root).as_posix() if file.is_relative_to(root) else file.name}:{line}"
+            )
+    return list(dict.fromkeys(places))[: 1 + MAX_CALLERS]

@@ -25,6 +25,7 @@ def render_page(document: dict[str, Any]) -> str:
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         data=data.replace("<", "\\u003c"),
         headline=html.escape(plain.headline(document)),
+        totals=html.escape(plain.totals(document)),
         warnings="".join(f'<p class="warning">{html.escape(text)}</p>' for text in document["warnings"]),
         plain_summary=html.escape(plain.summary(document)),
     )

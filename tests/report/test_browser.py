@@ -33,7 +33,7 @@ def report(project):
 
 def test_the_page_shows_each_part_and_treats_users_text_as_text(project, report, browser):
     browser.open(project.path / "report.html")
-    assert browser.texts("h1") == ["2 of 4 tests failed · 2 of 3 checks did not pass"]
+    assert browser.texts("h1") == ["2 of 4 tests failed · 1 of 3 checks did not pass · 1 excused as noise"]
     assert browser.texts(".tile b") == ["1", "0", "1", "1"]
     assert browser.texts(".name")[0] == f"test_it.py::test_bug[{MARKUP}]"
     assert "<b id=made>" in browser.texts(".drawing")[0]

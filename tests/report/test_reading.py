@@ -70,7 +70,7 @@ def test_a_test_that_fails_after_a_good_check_looks_failed_with_and_without_scri
     assert browser.texts(".name") == ["test_it.py::test_it[量子]", "test_it.py::test_it[ψ]"]
     assert f"failed at {failure['place']}: AssertionError: no such state" in browser.texts(".reason")[0]
     without_scripts(project, browser)
-    assert browser.texts("h1") == ["1 of 2 tests failed"]
+    assert browser.texts("h1") == ["1 of 2 tests failed · 2 checks passed"]
     for text in ("FAILED test_it.py::test_it[量子]: AssertionError", failure["place"], failure["replay"]):
         assert text in browser.texts("pre")[0]
 

@@ -14,6 +14,7 @@ from pytest_qomino._plugin import options
 from pytest_qomino._plugin.checks import Checks
 from pytest_qomino._plugin.hypothesis_internals import make_repeatable
 from pytest_qomino._plugin.primitives.seeding import Reseeding, patch_simulators, seed_from
+from pytest_qomino._plugin.report_keys import ReportKey, add_to_report
 
 _REPORTING_HOOKS = (
     "pytest_runtest_logstart", "pytest_runtest_logreport", "pytest_runtest_logfinish",
@@ -102,6 +103,7 @@ class Reseed(Seeds):
         self._findings: list[Finding] = []
         self._num_rerun = 0
         self._is_complete = self._has_lost_worker = False
+        add_to_report(config, ReportKey("reseeding", lambda _: self._described()))
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
@@ -215,17 +217,25 @@ class Reseed(Seeds):
             self._reseeding = self._failures = None
         return failures
 
+    def _described(self) -> dict[str, Any]:
+        return {
+            "num_seeds": self._num_seeds,
+            "num_tests": self._num_rerun,
+            "is_complete": self._is_complete and not self._has_lost_worker,
+            "tests": sorted(self._findings, key=lambda finding: (-finding["num_failed"], finding["test"])),
+        }
+
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
-        write = terminalreporter.line
+        write, described = terminalreporter.line, self._described()
         terminalreporter.section("qomino reseed")
-        if not self._is_complete or self._has_lost_worker:
+        if not described["is_complete"]:
             write("The run stopped early, so not every test was reseeded.", yellow=True)
         lucky = sum(finding["cause"] == "seed" for finding in self._findings)
         write(
             f"{plural(self._num_rerun, 'test')} passed on shots, and ran again under"
             f" {plural(self._num_seeds, 'other seed')}: {lucky:,} passed by luck."
         )
-        for finding in sorted(self._findings, key=lambda finding: (-finding["num_failed"], finding["test"])):
+        for finding in described["tests"]:
             failed, tried = finding["num_failed"], self._num_seeds
             share = f"{failed:,} of {tried:,} seeds ({failed / tried:.0%})"
             label = "LUCKY" if finding["cause"] == "seed" else "UNSTEADY"

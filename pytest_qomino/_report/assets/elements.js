@@ -35,6 +35,15 @@ function facts(pairs) {
 const section = (title, ...children) => html("section", {}, html("h3", {}, title), children);
 const caption = (text) => text && html("p", { class: "soft small" }, text);
 
+// A row that opens. Its body is built when it is first needed.
+function openingRow(head, bodyOf, { isOpen = false } = {}) {
+  const fill = () => row.open && row.children.length === 1 && row.append(bodyOf());
+  const row = html("details", { toggle: fill }, html("summary", { class: "row" }, head));
+  row.open = isOpen;
+  fill();
+  return row;
+}
+
 function replayView(command) {
   const code = html("code", {}, command);
   const copy = async ({ target }) => {

@@ -33,7 +33,7 @@ function listView(list) {
   const tiles = Object.entries(kinds).map(([kind, meaning]) => {
     const tile = html(
       "button", { class: `tile ${kind}`, "data-kind": kind, click: () => choose(chosen === kind ? null : kind) },
-      html("span", {}, html("b", {}, number(totals[kind])), kind),
+      html("span", {}, html("b", {}, number(totals[kind])), kind.replace("-", " ")),
       html("span", { class: "soft small" }, meaning),
     );
     tile.disabled = !totals[kind];

@@ -4,26 +4,21 @@ const tabs = inOrder(TABS);
 const firstTab = tabs.reduce((best, tab) => ((tab.urgency ?? 0) > (best.urgency ?? 0) ? tab : best));
 const stage = html("div", { id: "view" });
 
+// The headline, the totals and the warnings are those that the page shows without scripts.
 function header() {
-  const tests = Object.entries(report.num_tests).filter(([, total]) => total);
   const shots = sum(report.checks.map((check) => check.shots));
   const backends = [...new Set(report.checks.map((check) => check.backend))].sort();
-  const numFailed = report.num_tests.failed + report.num_tests.error;
-  const ending = numFailed
-    ? `${number(numFailed)} of ${plural(sum(tests.map(([, total]) => total)), "test")} failed`
-    : report.exit_code && tests.length && "The run did not pass";
-  const warnings = [...report.warnings, ...tabs.flatMap((tab) => tab.warnings ?? [])];
   return html(
     "header", {},
     html("p", { class: "soft" }, joined("qomino report", report.project)),
-    html("h1", {}, joined(ending, ...tabs.map((tab) => tab.headline)) || "No checks were made"),
-    html("p", { class: "soft" }, joined(
-      `Tests: ${tests.map(([status, total]) => `${number(total)} ${status}`).join(", ") || "none ran"}`,
+    document.querySelector("h1"),
+    html("p", { class: "soft totals" }, joined(
+      document.querySelector(".totals").textContent,
       backends.length > 6 ? plural(backends.length, "backend") : backends.join(", "),
       shots && plural(shots, "shot"),
       duration(report.duration_seconds),
     )),
-    warnings.map((warning) => html("p", { class: "warning" }, warning)),
+    [...document.querySelectorAll(".warning")],
   );
 }
 

@@ -13,8 +13,6 @@ const titleOf = ({ test, subtest }) => [nameOf(test), subtest].filter(Boolean).j
 // title     The words on the tab. `tally`, if given, follows in brackets.
 // view()    Optional: its elements. They are built when it is first shown.
 // list      Optional: a searchable list below them. See list.js.
-// headline  Optional: words for the page's headline.
-// warnings  Optional: sentences for the top of the page, whichever tab is open.
 // urgency   Optional: the page opens on the tab with the highest. 2 is for failures, and 1 for passed checks.
 const addTab = (tab) => TABS.push(tab);
 

@@ -4,8 +4,10 @@ const OUTCOMES = {
   bug: "The circuit is wrong",
   undecided: "The counts did not settle it",
   noise: "Right, but the device hides it",
-  pass: "As expected",
+  pass: "The circuit is right",
 };
+const EXPECTED = "expected-failure";
+const kindOf = (check) => (check.expected ? EXPECTED : check.outcome);
 
 const errorText = ({ device_error: error, device_error_low: low, device_error_high: high }) =>
   `${short(error)} (between ${short(low)} and ${short(high)})`;
@@ -20,33 +22,36 @@ function whyItsTestFailed({ test }) {
   return `This check passed, but its test failed${cause}`;
 }
 
+const proofWord = (check) => check.outcome === "pass" && (check.proved ? "proved" : "tested, not proved");
+
+function labelOf(check) {
+  if (isInFailedTest(check)) return { tone: "failed", word: "test failed", text: whyItsTestFailed(check) };
+  if (check.expected) return { tone: EXPECTED, word: "expected", text: `${check.outcome}, which its test allows: ${check.reason}` };
+  if (check.outcome !== "pass") return { tone: check.outcome, word: check.outcome, text: check.reason };
+  return { tone: "pass", word: "pass", text: check.cost_change && `Same behaviour; ${check.cost_change}.` };
+}
+
 function checkRow(check, position) {
   const status = check.test_status !== (check.outcome === "pass" ? "passed" : "failed") && check.test_status;
-  const aside = joined(status && !isInFailedTest(check) && `test ${status}`, check.backend,
+  const aside = joined(status && !isInFailedTest(check) && `test ${status}`, proofWord(check), check.backend,
     check.shots && plural(check.shots, "shot"), check.device_error !== null && `device error ${short(check.device_error)}`);
-  const [tone, word, reason] = isInFailedTest(check)
-    ? ["failed", "test failed", whyItsTestFailed(check)]
-    : [check.outcome, check.outcome, check.outcome !== "pass" && check.reason];
+  const { tone, word, text } = labelOf(check);
   const head = [
     html("span", { class: `badge ${tone}` }, word),
     html("code", { class: "name" }, titleOf(check)),
-    html("span", { class: "soft small" }, aside),
-    reason && html("p", { class: "reason" }, reason),
+    html("span", { class: "soft small aside" }, aside),
+    text && html("p", { class: "reason" }, text),
   ];
-  const row = html("details", {}, html("summary", { class: "row" }, head));
-  const fill = () => row.children.length === 1 && row.append(checkBody(check));
-  row.addEventListener("toggle", fill);
-  if (check.outcome !== "pass" && position === 0) {
-    row.open = true;
-    fill();
-  }
-  return row;
+  const isOpen = position === 0 && check.outcome !== "pass" && !check.expected;
+  return openingRow(head, () => checkBody(check), { isOpen });
 }
 
 function checkBody(check) {
   const details = check.details;
   const figures = facts([
-    ["exact check", !check.exact && "none: counts alone"],
+    ["counterexample", details?.counterexample_text],
+    ["decided by", check.exact ? check.method : "counts alone"],
+    ["change in cost", check.cost_change],
     ["fidelity without noise", check.fidelity !== null && fidelityText(check.fidelity)],
     ["margin", check.margin !== null && signed(check.margin)],
     ["device error", check.device_error !== null && errorText(check)],
@@ -54,6 +59,7 @@ function checkBody(check) {
     ["oracle", check.shots && details?.oracle],
     ["jobs", check.job_ids?.join(", ")],
     ["made at", details?.place],
+    ["called from", details?.callers.join(", from ")],
   ]);
   if (!details) {
     return html("div", { class: "body" }, html("p", { class: "reason" }, check.reason), figures, check.notes.map(caption),
@@ -77,23 +83,34 @@ addSection({
 });
 addSection({ order: 90, title: "Replay", view: ({ replay }) => replay && replayView(replay) });
 
-const rank = (check) => (check.outcome !== "pass" ? 0 : isInFailedTest(check) ? 1 : 2);
+function rank(check) {
+  if (check.expected) return 3;
+  if (check.outcome !== "pass") return 0;
+  if (isInFailedTest(check)) return 1;
+  return check.cost_change ? 2 : 4;
+}
+
 const checks = [...report.checks].sort((one, other) => rank(one) - rank(other));
 const numShadowed = checks.filter(isInFailedTest).length;
-if (numShadowed) OUTCOMES.pass = `${number(numShadowed)} of them in a test that failed`;
-const numFailed = checks.length - report.num_checks.pass;
+const [numPassed, numTested] = [report.num_checks.pass, report.num_unproved_passes];
+if (numPassed) {
+  OUTCOMES.pass = joined(
+    numPassed > numTested && `${number(numPassed - numTested)} proved`,
+    numTested && `${number(numTested)} tested on samples`,
+    numShadowed && `${number(numShadowed)} in a test that failed`,
+  );
+}
+if (checks.some((check) => check.expected)) OUTCOMES[EXPECTED] = "Did not pass, and its test allows that";
+
 addTab({
   name: "checks", order: 10, title: "Checks", tally: number(checks.length),
-  urgency: numFailed ? 2 : Math.min(1, checks.length),
-  headline: numFailed
-    ? `${number(numFailed)} of ${plural(checks.length, "check")} did not pass`
-    : checks.length && `${plural(checks.length, "check")} passed`,
+  urgency: checks.some((check) => rank(check) === 0) ? 2 : Math.min(1, checks.length),
   list: {
     items: checks, noun: "check", kinds: OUTCOMES, rowOf: checkRow,
-    kindsOf: (check) => [check.outcome],
+    kindsOf: (check) => [kindOf(check)],
     textOf: (check) => joined(
-      titleOf(check), check.test, check.outcome, check.test_status, check.backend, check.details?.place,
-      check.outcome !== "pass" && check.reason, isInFailedTest(check) && whyItsTestFailed(check),
+      titleOf(check), check.test, kindOf(check), check.test_status, proofWord(check), check.backend,
+      check.details?.place, ...check.details?.callers ?? [], labelOf(check).text,
     ),
   },
 });

@@ -1,6 +1,4 @@
-// The tab of tests against devices, for a run on several.
-
-const BADGES = { pass: "pass", bug: "bug", failed: "bug", noise: "noise", undecided: "undecided" };
+// The tab of tests against devices, for a run on several. Each cell names its device, so no heading can scroll away.
 
 const overlap = (one, other) => one.outcome === other.outcome && other.device_error_low !== null
   && other.device_error_low <= one.device_error_high;
@@ -11,33 +9,42 @@ function bestText({ best, results }) {
   return isClose ? " (best, but within chance)" : " (best)";
 }
 
-function cellOf(result, best) {
-  if (!result) return html("td", { class: "soft" }, "no verdict");
+function cellOf(device, result, best) {
+  const name = html("dt", {}, device);
+  if (!result) return html("div", {}, name, html("dd", { class: "soft" }, "no verdict"));
   const { outcome, device_error: error, device_error_low: low, device_error_high: high } = result;
-  return html(
-    "td", {}, html("span", { class: `badge ${BADGES[outcome]}` }, outcome), " ",
+  return html("div", {}, name, html(
+    "dd", {}, html("span", { class: `badge ${outcome}` }, outcome), " ",
     error !== null && [
       html(best ? "strong" : "span", {}, short(error), best),
       html("div", { class: "soft small" }, `${short(low)} to ${short(high)}`),
     ],
-  );
+  ));
 }
 
-const tableOf = ({ devices, tests, best, as_good: asGood }) => html(
-  "div", { class: "intro devices" },
-  best && html("p", {}, "Best device: ", html("strong", {}, best), ".",
-    asGood.length > 0 && ` These shots cannot tell it from ${asGood.join(" or ")}.`),
-  tests.length > 0 && html(
-    "table", {},
-    html("caption", { class: "soft small" }, "Each test's outcome, and its largest device error with the interval."),
-    html("tr", {}, ["Test", ...devices].map((name) => html("th", { scope: "col" }, name))),
-    tests.map((row) => html(
-      "tr", {}, html("th", { scope: "row" }, html("code", {}, nameOf(row.test))),
-      devices.map((device) => cellOf(row.results[device], device === row.best && bestText(row))),
-    )),
-  ),
+const rowOf = (row) => html(
+  "div", { class: "devices" },
+  html("code", { class: "name" }, nameOf(row.test)),
+  html("dl", {}, row.devices.map((device) => cellOf(device, row.results[device], device === row.best && bestText(row)))),
+);
+
+const winnerOf = ({ devices, best, as_good: asGood }) => best && html(
+  "p", {}, report.devices.length > 1 ? `Best of ${devices.join(", ")}: ` : "Best device: ", html("strong", {}, best), ".",
+  asGood.length > 0 && ` These shots cannot tell it from ${asGood.join(" or ")}.`,
 );
 
 if (report.devices) {
-  addTab({ name: "devices", order: 30, title: "Devices", urgency: 1.5, view: () => report.devices.map(tableOf) });
+  addTab({
+    name: "devices", order: 30, title: "Devices", urgency: 1.5,
+    view: () => html(
+      "div", { class: "intro" }, report.devices.map(winnerOf),
+      caption("Each test's outcome on each device, and its largest device error with the interval."),
+    ),
+    list: {
+      items: report.devices.flatMap(({ devices, tests }) => tests.map((row) => ({ ...row, devices }))), noun: "test", rowOf,
+      textOf: ({ test, results }) => joined(
+        nameOf(test), test, ...Object.entries(results).map(([device, { outcome }]) => `${device} ${outcome}`),
+      ),
+    },
+  });
 }

@@ -1,5 +1,6 @@
-// The tab of the mutants: the score by file, each file's source with its survivors, and the list of them all.
+// Two tabs: the mutants, each of which opens on its source and its check; and each file with its survivors.
 
+const NEIGHBOURS = 3; // Lines on either side of a mutant's own.
 const STATUSES = {
   survived: "No test noticed",
   killed: "A test failed",
@@ -10,6 +11,7 @@ const STATUSES = {
 
 // Rounded down, as in the terminal.
 const percent = (score) => (score === null ? "none" : `${Math.floor(score * 10 + 1e-6) / 10}%`);
+const survived = (mutant) => mutant.status === "survived";
 const badge = (mutant) => html("span", { class: `badge ${mutant.status}` }, mutant.status);
 
 function adviceOn({ id, note, input, circuit, test, check }) {
@@ -23,65 +25,68 @@ function adviceOn({ id, note, input, circuit, test, check }) {
   ];
 }
 
-function sourceView(file) {
+// The lines `first` to `last` of a file. `below(mutants)` gives what stands under a line.
+function sourceView(path, { first = 1, last = Infinity, below = () => null }) {
   const byLine = new Map();
-  for (const mutant of mutation.mutants.filter(({ path }) => path === file.path)) {
+  for (const mutant of mutation.mutants.filter((one) => one.path === path)) {
     byLine.set(mutant.line, [...(byLine.get(mutant.line) ?? []), mutant]);
   }
-  return html("div", { class: "mutated" }, file.source.replace(/\n$/, "").split("\n").map((text, index) => {
-    const mutants = byLine.get(index + 1) ?? [];
-    const survivors = mutants.filter(({ status }) => status === "survived");
-    const tone = survivors.length ? "survived" : mutants.some(({ killed_by }) => killed_by.length) ? "killed" : "";
+  const lines = mutation.files.find((file) => file.path === path).source.replace(/\n$/, "").split("\n");
+  return html("div", { class: "mutated" }, lines.slice(first - 1, last).map((text, index) => {
+    const mutants = byLine.get(first + index) ?? [];
+    const tone = mutants.some(survived) ? "survived" : mutants.some(({ killed_by }) => killed_by.length) ? "killed" : "";
     return [
-      html("div", { class: `source-line ${tone}` }, html("code", { class: "soft" }, `${index + 1}`), html("code", {}, text)),
-      survivors.map((mutant) => html(
-        "details", { class: "survivor" }, html("summary", {}, badge(mutant), " ", mutant.change), adviceOn(mutant),
-      )),
+      html("div", { class: `source-line ${tone}` }, html("code", { class: "soft" }, `${first + index}`), html("code", {}, text)),
+      below(mutants),
     ];
   }));
 }
 
-function fileView(file, position) {
-  const counts = Object.entries(file.num_mutants).map(([status, count]) => count && `${number(count)} ${status}`);
-  const fill = () => view.open && view.children.length === 1 && view.append(sourceView(file));
-  const view = html("details", { class: "mutated-file", toggle: fill }, html(
-    "summary", { class: "row" },
-    html("span", { class: `badge ${file.num_mutants.survived ? "survived" : "killed"}` }, percent(file.score)),
-    html("code", { class: "name" }, file.path), html("span", { class: "soft small" }, joined(...counts)),
-  ));
-  view.open = position === 0 && file.num_mutants.survived > 0;
-  fill();
-  return view;
+function mutantRow(mutant, position) {
+  const remarks = joined(...mutant.killed_by.map((test) => `caught by ${nameOf(test)}`), mutant.note);
+  const head = [
+    badge(mutant), html("code", { class: "name" }, `${mutant.path}:${mutant.line} ${mutant.change}`),
+    html("code", { class: "soft" }, mutant.id), remarks && html("p", { class: "soft" }, remarks),
+  ];
+  const around = { first: Math.max(1, mutant.line - NEIGHBOURS), last: mutant.line + NEIGHBOURS };
+  const bodyOf = () => html(
+    "div", {}, sourceView(mutant.path, around), html("div", { class: "advice" }, adviceOn({ ...mutant, note: null })),
+  );
+  return openingRow(head, bodyOf, { isOpen: position === 0 && survived(mutant) });
 }
 
-const rowOf = (mutant) => html(
-  "div", { class: "row" },
-  badge(mutant), html("code", { class: "name" }, `${mutant.path}:${mutant.line} ${mutant.change}`),
-  html("code", { class: "soft" }, mutant.id),
-  html("p", { class: "soft" }, joined(...mutant.killed_by.map((test) => `caught by ${nameOf(test)}`), mutant.note)),
-);
+function fileRow(file, position) {
+  const counts = Object.entries(file.num_mutants).map(([status, count]) => count && `${number(count)} ${status}`);
+  const head = [
+    html("span", { class: `badge ${file.num_mutants.survived ? "survived" : "killed"}` }, percent(file.score)),
+    html("code", { class: "name" }, file.path), html("span", { class: "soft small" }, joined(...counts)),
+  ];
+  const below = (mutants) => mutants.filter(survived).map((mutant) => html(
+    "details", { class: "advice survivor" }, html("summary", {}, badge(mutant), " ", mutant.change), adviceOn(mutant),
+  ));
+  return openingRow(head, () => sourceView(file.path, { below }), { isOpen: position === 0 && file.num_mutants.survived > 0 });
+}
 
 const { mutation } = report;
 if (mutation) {
   const rank = (mutant) => Object.keys(STATUSES).indexOf(mutant.status);
-  const files = [...mutation.files].sort((one, other) => (one.score ?? 100) - (other.score ?? 100));
   addTab({
     name: "mutants", order: 70, title: "Mutants", tally: percent(mutation.score), urgency: 1.5,
-    headline: `${plural(mutation.num_mutants.survived, "mutant")} survived`,
-    warnings: [
-      !mutation.is_complete && "Not every mutant has a result, so more may survive.",
-      mutation.narrowed_to?.length > 0 && `The score of the mutants is only of ${mutation.narrowed_to.join(", and of ")}.`,
-      mutation.left_out.length > 0
-        && `The mutants ran without ${plural(mutation.left_out.length, "test")}. A survivor may be no gap in the whole suite.`,
-    ].filter(Boolean),
-    view: () => html(
-      "div", { class: "intro" },
-      mutation.notes.map(caption), files.length && html("div", { class: "rows" }, files.map(fileView)),
-    ),
+    view: () => mutation.notes.length && html("div", { class: "intro" }, mutation.notes.map(caption)),
     list: {
-      items: [...mutation.mutants].sort((one, other) => rank(one) - rank(other)), noun: "mutant", kinds: STATUSES, rowOf,
+      items: [...mutation.mutants].sort((one, other) => rank(one) - rank(other)),
+      noun: "mutant", kinds: STATUSES, rowOf: mutantRow,
       kindsOf: (mutant) => [mutant.status],
-      textOf: (mutant) => joined(`${mutant.path}:${mutant.line}`, mutant.change, mutant.id, ...mutant.killed_by.map(nameOf)),
+      textOf: (mutant) => joined(
+        mutant.status, `${mutant.path}:${mutant.line}`, mutant.change, mutant.id, ...mutant.killed_by.map(nameOf),
+      ),
+    },
+  });
+  addTab({
+    name: "files", order: 71, title: "Mutated files", tally: number(mutation.files.length),
+    list: {
+      items: [...mutation.files].sort((one, other) => (one.score ?? 100) - (other.score ?? 100)),
+      noun: "file", rowOf: fileRow, textOf: (file) => file.path,
     },
   });
 }

@@ -19,7 +19,6 @@ if (selection) {
   const kept = `${number(selection.num_selected)} of ${number(selection.num_tests)}`;
   addTab({
     name: "selection", order: 80, title: "Selection", tally: kept, urgency: 0.5,
-    headline: !report.checks.length && `${number(selection.num_selected)} of ${plural(selection.num_tests, "test")} selected`,
     view: () => html(
       "div", { class: "intro" },
       html("p", {}, `The method “${selection.method}” ${selection.summary}.`),

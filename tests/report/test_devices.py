@@ -24,8 +24,8 @@ def test_names_are_as_typed_and_a_lead_within_chance_says_so(project, browser):
     names = [name.partition("::")[2] for name in browser.texts(".devices .name")]
     assert names == ["test_it[ψ]", "test_it[量子]"]
     close, clear = browser.texts(".devices dd strong")
-    assert close.endswith("(best, but within chance)")
-    assert clear.endswith("(best)")
+    assert close == "best, within chance"
+    assert clear == "best"
 
 
 def test_on_a_phone_names_keep_the_width_and_each_cell_names_its_device(project, browser):

@@ -40,7 +40,7 @@ def test_the_source_is_shown_as_text_with_its_survivors(project, browser):
     (search,), source = boxes(browser, "input"), boxes(browser, ".source-line")
     assert search["bottom"] < source[0]["top"]
     browser.search("survived")
-    assert browser.texts(".name") == ["lib.py:2 h: dropped"]
+    assert browser.texts("summary .name") == ["lib.py:2 h: dropped"]
     assert browser.texts(".source-line.survived code:first-child") == ["2"]
     assert browser.texts(".advice .replay code") == [evidence["check"]]
 

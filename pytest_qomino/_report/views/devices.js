@@ -6,7 +6,7 @@ const overlap = (one, other) => one.outcome === other.outcome && other.device_er
 function bestText({ best, results }) {
   const isClose = Object.entries(results)
     .some(([device, other]) => device !== best && device !== "ideal" && overlap(results[best], other));
-  return isClose ? " (best, but within chance)" : " (best)";
+  return isClose ? "best, within chance" : "best";
 }
 
 function cellOf(device, result, best) {
@@ -16,8 +16,9 @@ function cellOf(device, result, best) {
   return html("div", {}, name, html(
     "dd", {}, html("span", { class: `badge ${outcome}` }, outcome), " ",
     error !== null && [
-      html(best ? "strong" : "span", {}, short(error), best),
+      short(error),
       html("div", { class: "soft small" }, `${short(low)} to ${short(high)}`),
+      best && html("strong", { class: "small" }, best),
     ],
   ));
 }

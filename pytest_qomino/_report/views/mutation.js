@@ -25,8 +25,8 @@ function adviceOn({ id, note, input, circuit, test, check }) {
   ];
 }
 
-// The lines `first` to `last` of a file. `below(mutants)` gives what stands under a line.
-function sourceView(path, { first = 1, last = Infinity, below = () => null }) {
+// The lines `first` to `last` of a file, with the line `own` in bold. `below(mutants)` gives what stands under a line.
+function sourceView(path, { first = 1, last = Infinity, own = null, below = () => null }) {
   const byLine = new Map();
   for (const mutant of mutation.mutants.filter((one) => one.path === path)) {
     byLine.set(mutant.line, [...(byLine.get(mutant.line) ?? []), mutant]);
@@ -36,7 +36,8 @@ function sourceView(path, { first = 1, last = Infinity, below = () => null }) {
     const mutants = byLine.get(first + index) ?? [];
     const tone = mutants.some(survived) ? "survived" : mutants.some(({ killed_by }) => killed_by.length) ? "killed" : "";
     return [
-      html("div", { class: `source-line ${tone}` }, html("code", { class: "soft" }, `${first + index}`), html("code", {}, text)),
+      html("div", { class: `source-line ${tone}` }, html("code", { class: "soft" }, `${first + index}`),
+        html("code", { class: first + index === own ? "name" : "" }, text)),
       below(mutants),
     ];
   }));
@@ -48,7 +49,7 @@ function mutantRow(mutant, position) {
     badge(mutant), html("code", { class: "name" }, `${mutant.path}:${mutant.line} ${mutant.change}`),
     html("code", { class: "soft" }, mutant.id), remarks && html("p", { class: "soft" }, remarks),
   ];
-  const around = { first: Math.max(1, mutant.line - NEIGHBOURS), last: mutant.line + NEIGHBOURS };
+  const around = { first: Math.max(1, mutant.line - NEIGHBOURS), last: mutant.line + NEIGHBOURS, own: mutant.line };
   const bodyOf = () => html(
     "div", {}, sourceView(mutant.path, around), html("div", { class: "advice" }, adviceOn({ ...mutant, note: null })),
   );

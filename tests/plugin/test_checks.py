@@ -126,7 +126,7 @@ def test_checks_in_fixtures_count_once_and_give_one_set_of_junit_properties(proj
     result.stdout.fnmatch_lines(
         [
             "*= qomino =*",
-            "4 checks on fake_manila, ideal: 2 pass, 2 bug; 100 shots",
+            "4 checks on fake_manila, ideal: 2 pass, 1 bug, 1 expected failure; 100 shots",
             "1 check had no exact stage*",
             "BUG test_it.py::test_broken: *",
         ]

@@ -40,6 +40,7 @@ from pytest_qomino._devices.experiment import (
     add_readout,
     add_readout_register,
 )
+from pytest_qomino._devices.noise.schedule import READ, Couplings, Schedule
 from pytest_qomino._devices.noise.stated_errors import NoErrors, StatedErrors, TargetErrors
 from pytest_qomino._devices.providers.rules import PLAIN, Provider
 from pytest_qomino._devices.targets import out_of_service, shunning
@@ -153,6 +154,14 @@ class Compiler:
         for instruction in [*gates, *(readout[-1] for readout in readouts.values())]:
             append(circuit, instruction)
         return circuit
+
+    def scheduled(self, compiled: Compiled, couplings: Couplings) -> QuantumCircuit:
+        """Return the circuit of `compiled` with its waits written out, in the timing of a real device."""
+        circuit = compiled.circuit
+        if self._keeps_timing(compiled):
+            reads = {wire: [CircuitInstruction(READ, [circuit.qubits[wire]])] for wire in compiled.measured}
+            circuit = with_own_timing(compiled, reads, circuit)
+        return Schedule(circuit, TargetErrors(self.target).seconds, couplings).circuit
 
     def for_estimator(self, compiled: Compiled, *, is_for_hardware: bool) -> QuantumCircuit:
         """Return the circuit of a pub, which measures nothing at its end."""

@@ -21,6 +21,16 @@ from pytest_qomino._questions.runs import Run
 from pytest_qomino._questions.states import Means
 from pytest_qomino._states.state import Placed, State
 
+_MAX_ROUNDS = 1000  # By then the errors of a loop have had all their effect.
+_OPEN_ROUNDS = 10  # Taken for a loop that ends on a condition, in judging what decay could hide.
+
+
+def usual_rounds(instruction: CircuitInstruction) -> int:
+    """Return how often a forecast takes the blocks of some control flow to run."""
+    if is_open_loop(instruction):
+        return _OPEN_ROUNDS
+    return min(_MAX_ROUNDS, len(instruction.operation.params[0])) if instruction.name == "for_loop" else 1
+
 
 def is_open_loop(instruction: CircuitInstruction) -> bool:
     """Tell a `while` loop, or a `for` loop that a break can end."""

@@ -2,9 +2,11 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.circuit import CircuitInstruction, Gate
 from qiskit.transpiler import InstructionProperties, Target
@@ -13,15 +15,16 @@ from qiskit.utils import apply_prefix
 from pytest_qomino._circuits.blocks import blocks_of
 from pytest_qomino._circuits.classical import least_duration
 from pytest_qomino._circuits.operations import device_name
-from pytest_qomino._circuits.program import walk
 from pytest_qomino._devices.experiment import AXES, Basis, basis_towards, flipped
 from pytest_qomino._devices.forecast import Error, Forecast, Kind, Noisy, Qubits, Reading
-from pytest_qomino._devices.noise.loop_rounds import is_open_loop
+from pytest_qomino._devices.noise.loop_rounds import usual_rounds
+from pytest_qomino._devices.noise.schedule import READ, Schedule
+from pytest_qomino._devices.noise.sizes import COHERENT_SHARE, MAX_DEVIATIONS, couplings_of
+from pytest_qomino._devices.targets import Link
 
 _MIXING = ("sx", "sxdg", "h", "rx", "ry", "r", "u", "u2", "u3")
 _KINDS: dict[str, Kind] = {"delay": "wait", **dict.fromkeys(_MIXING, "mixing")}
-_MAX_ROUNDS = 1000  # By then the errors of a loop have had all their effect.
-_OPEN_ROUNDS = 10  # Taken for a loop that ends on a condition, in judging what decay could hide.
+_COVERED_REPEATS = 5  # Up to so many wrong angles in a row, `safety` covers what they add up to.
 # Z and its flip come first. A device may give each of these other gates, and all further bases the last's.
 _BASES = (*(basis for axis in "ZXY" for basis in (AXES[axis], flipped(AXES[axis]))), basis_towards(1.0, 1.0))
 
@@ -94,12 +97,17 @@ class StatedErrors(ABC):
         errors = list(self._errors_in(circuit, tuple(range(circuit.num_qubits))))
         if waits := self.waiting(circuit) if waits is None else waits:
             used = {qubit for noisy in errors for qubit in noisy.qubits}.union(measured)
-            errors[:0] = [Noisy(error, qubits, "wait") for error, qubits in waits if qubits[0] in used]
+            errors[:0] = [Noisy(error, qubits, "wait") for error, qubits in waits if used & set(qubits)]
+        errors += self._adding_up(errors)
         has_noisy_loop = any(noisy.is_repeat and noisy.error != Error() for noisy in errors)
         readings = [self._readings[qubit] for qubit in measured]
         if own:
             readings = [one._replace(misreads=self.final_misreads(one.qubit, own)) for one in readings]
         return Forecast(errors, readings, self.safety, self.usual, self.is_bounded and not has_noisy_loop)
+
+    def _adding_up(self, errors: Sequence[Noisy]) -> list[Noisy]:
+        """Return what these errors may do beyond their sum, by being coherent. Simulators state theirs."""
+        return []
 
     def _errors_in(self, circuit: QuantumCircuit, wires: Qubits) -> Iterator[Noisy]:
         wire_of = dict(zip(circuit.qubits, wires, strict=True))
@@ -108,19 +116,13 @@ class StatedErrors(ABC):
             if instruction.is_control_flow():
                 inner = [noisy for body in blocks_of(instruction) for noisy in self._errors_in(body, qubits)]
                 repeats = [noisy._replace(is_repeat=True) for noisy in inner if not noisy.is_repeat]
-                yield from inner + repeats * (_rounds(instruction) - 1)
+                yield from inner + repeats * (usual_rounds(instruction) - 1)
             elif name == "measure":
                 misread = max(self.misreads(instruction, qubits[0]))
                 yield Noisy(self.before_readout(qubits[0]), qubits)
                 yield Noisy(Error(1 - misread, drift=misread), qubits)
             elif qubits and name != "barrier":
                 yield Noisy(self.of(instruction, qubits), qubits, _KINDS.get(name, "other"))
-
-
-def _rounds(instruction: CircuitInstruction) -> int:
-    if is_open_loop(instruction):
-        return _OPEN_ROUNDS
-    return min(_MAX_ROUNDS, len(instruction.operation.params[0])) if instruction.name == "for_loop" else 1
 
 
 class NoErrors(StatedErrors):
@@ -147,13 +149,13 @@ class TargetErrors(StatedErrors):
 
     def readout(self, qubit: int) -> tuple[float, float]:
         if qubit not in self._readout:
-            error = getattr(self._properties("measure", (qubit,)), "error", None) or 0.0
+            error = getattr(self.properties("measure", (qubit,)), "error", None) or 0.0
             self._readout[qubit] = (error, error)
         return self._readout[qubit]
 
     def misreads(self, measurement: CircuitInstruction, qubit: int) -> tuple[float, float]:
         name = device_name(measurement)
-        error = getattr(self._properties(name, (qubit,)), "error", None)
+        error = getattr(self.properties(name, (qubit,)), "error", None)
         return self.readout(qubit) if name == "measure" or error is None else (error, error)
 
     def of(self, instruction: CircuitInstruction, qubits: Qubits) -> Error:
@@ -165,10 +167,10 @@ class TargetErrors(StatedErrors):
         if name not in self.target:
             name = instruction.name
         if name == "delay":
-            return self._relaxation(self._seconds(instruction, qubits), qubits)
+            return self._relaxation(self.seconds(instruction, qubits), qubits)
         if (name, qubits) not in self._channels:
-            channel = self._relaxation(self._seconds(instruction, qubits), qubits)
-            error = getattr(self._properties(name, qubits), "error", None)
+            channel = self._relaxation(self.seconds(instruction, qubits), qubits)
+            error = getattr(self.properties(name, qubits), "error", None)
             if error and isinstance(self.target.operation_from_name(name), Gate):
                 # Depolarising noise makes up what relaxation leaves of the stated average gate error.
                 size, relaxed = 2 ** len(qubits), self._summary(channel).fidelity
@@ -195,24 +197,35 @@ class TargetErrors(StatedErrors):
     def _relaxation(self, seconds: float, qubits: Qubits) -> Channel:
         decay, coherence = [], []
         for qubit in qubits:
-            properties = self.target.qubit_properties[qubit] if self.target.qubit_properties else None
-            t1 = getattr(properties, "t1", None) or math.inf
-            t2 = min(getattr(properties, "t2", None) or math.inf, 2 * t1)
+            t1, t2 = self.lifetimes(qubit)
             decay.append(-math.expm1(-seconds / t1))
             coherence.append(math.exp(-seconds / t2))
         return Channel(pauli=0.0, decay=tuple(decay), coherence=tuple(coherence))
 
-    def _seconds(self, instruction: CircuitInstruction, qubits: Qubits) -> float:
+    def lifetimes(self, qubit: int) -> tuple[float, float]:
+        """Return T1 and T2 in seconds. One that is not stated is infinite."""
+        properties = self.target.qubit_properties[qubit] if self.target.qubit_properties else None
+        t1 = getattr(properties, "t1", None) or math.inf
+        return t1, min(getattr(properties, "t2", None) or math.inf, 2 * t1)
+
+    def matrix(self, instruction: CircuitInstruction, qubits: Qubits) -> np.ndarray | None:
+        """Return what a gate does before its noise."""
+        return instruction.matrix
+
+    def seconds(self, instruction: CircuitInstruction, qubits: Qubits) -> float:
+        """Return how long an instruction takes, or 0 if that is not stated."""
         if instruction.name != "delay":
-            own = self._properties(device_name(instruction), qubits)
-            return getattr(own or self._properties(instruction.name, qubits), "duration", None) or 0.0
+            name = "measure" if instruction.name == READ.name else device_name(instruction)
+            own = self.properties(name, qubits)
+            return getattr(own or self.properties(instruction.name, qubits), "duration", None) or 0.0
         duration, unit = instruction.operation.duration, instruction.operation.unit
         if unit == "expr":  # What a stretch adds is time that the qubit would wait anyway.
             least = least_duration(duration)
             return max(0.0, least.get("dt", 0.0) * (self.target.dt or 0.0) + least.get("s", 0.0))
         return duration * (self.target.dt or 0.0) if unit == "dt" else apply_prefix(duration, unit)
 
-    def _properties(self, name: str, qubits: Qubits) -> InstructionProperties | None:
+    def properties(self, name: str, qubits: Qubits) -> InstructionProperties | None:
+        """Return the error and the duration of an instruction, if the target has any."""
         return self.target[name].get(qubits) if name in self.target else None
 
 
@@ -222,14 +235,28 @@ class HardwareErrors(TargetErrors):
     safety = 4.0
     usual = 2.0
 
+    def __init__(
+        self,
+        target: Target,
+        calibrated: Mapping[int, tuple[float, float]] | None = None,
+        zz: Mapping[Link, float] | None = None,
+    ) -> None:
+        super().__init__(target, calibrated)
+        self.couplings = couplings_of(target, zz or {})
+
     def waiting(self, circuit: QuantumCircuit) -> list[tuple[Error, Qubits]]:
-        clock: dict[int, float] = {}
-        busy: dict[int, float] = {}
-        for instruction, qubits in walk(circuit):
-            if qubits and (instruction.name != "barrier" or clock.keys() & set(qubits)):
-                on = [qubit for qubit in qubits if instruction.name != "barrier" or qubit in clock]
-                seconds = self._seconds(instruction, qubits)
-                clock.update(dict.fromkeys(on, max(clock.get(qubit, 0.0) for qubit in on) + seconds))
-                busy.update({qubit: busy.get(qubit, 0.0) + seconds for qubit in on})
-        end = max(clock.values(), default=0.0)
-        return [(self._summary(self._relaxation(end - busy[qubit], (qubit,))), (qubit,)) for qubit in clock]
+        """Decay counts from the circuit's start, so that it holds for a device that starts gates early."""
+        schedule = Schedule(circuit, self.seconds, self.couplings)
+        waits = [(self._summary(self._relaxation(time, (q,))), (q,)) for q, time in schedule.waited.items()]
+        return [*waits, *((Error(skew=angle / 2), link) for link, angle in schedule.turned.items())]
+
+    def _adding_up(self, errors: Sequence[Noisy]) -> list[Noisy]:
+        """Wrong angles add up in the same gate, and partly cancel between gates on other qubits."""
+        angles: dict[Qubits, list[float]] = defaultdict(list)
+        for error, qubits, kind, _ in errors:
+            if error.decay and kind != "wait" and error.fidelity < 1:
+                angles[tuple(sorted(qubits))].append(math.sqrt(COHERENT_SHARE * (1 - error.fidelity)))
+        sums = {qubits: sum(own[_COVERED_REPEATS:]) for qubits, own in angles.items()}
+        if not any(sums.values()):
+            return []
+        return [Noisy(Error(skew=MAX_DEVIATIONS * math.hypot(*sums.values())), max(sums, key=sums.__getitem__))]

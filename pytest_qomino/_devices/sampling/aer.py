@@ -1,5 +1,6 @@
 """Shots from Aer."""
 
+import functools
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -7,10 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from qiskit import QuantumCircuit
-from qiskit.circuit import Delay
+from qiskit.circuit import CircuitInstruction
+from qiskit.circuit.library import UnitaryGate
 from qiskit.exceptions import QiskitError
-from qiskit.transpiler import Target
+from qiskit.transpiler import QubitProperties, Target
 
+from pytest_qomino._circuits.blocks import blocks_of
+from pytest_qomino._circuits.private import append
 from pytest_qomino._circuits.program import IDLING, walk
 from pytest_qomino._circuits.wiring import busy_wires, links_of
 from pytest_qomino._core.errors import Unfit, UsageError
@@ -18,6 +22,7 @@ from pytest_qomino._core.limits import MAX_AER_QUBITS, MAX_BOND, MAX_NOISY_BOND,
 from pytest_qomino._devices.device import Device, Progress, TooLarge, derived_seed, unheard
 from pytest_qomino._devices.experiment import Compiled, Counts, Request
 from pytest_qomino._devices.failures import refusing
+from pytest_qomino._devices.forecast import Qubits
 from pytest_qomino._devices.noise.noise_models import ModelErrors
 from pytest_qomino._devices.noise.stated_errors import TargetErrors
 from pytest_qomino._devices.sampling.bitwise import bitwise
@@ -201,26 +206,41 @@ class DeviceModel:
                 model.add_quantum_error(error, name, wires)
         return model
 
-    def with_relaxing_delays(self, circuit: QuantumCircuit) -> QuantumCircuit:
-        """Return `circuit` with relaxation after each delay, which no table of errors can express."""
-        from qiskit_aer.noise import RelaxationNoisePass
+    def with_own_noise(self, circuit: QuantumCircuit, wires: Qubits | None = None) -> QuantumCircuit:
+        """Return `circuit` with what no table of errors can express: decay in delays, and wrong angles."""
+        from qiskit_aer.noise import thermal_relaxation_error
 
-        target = self._errors.target
-        if not target.qubit_properties or all(one.name != "delay" for one, _ in walk(circuit)):
-            return circuit
-        t1s = [properties.t1 or float("inf") for properties in target.qubit_properties]
-        t2s = [min(p.t2 or float("inf"), 2 * t1) for p, t1 in zip(target.qubit_properties, t1s, strict=True)]
-        return RelaxationNoisePass(t1s, t2s, dt=target.dt, op_types=Delay)(circuit)
+        errors, whole = self._errors, circuit.copy_empty_like()
+        wire_of = dict(zip(circuit.qubits, wires or range(circuit.num_qubits), strict=True))
+        for instruction in circuit.data:
+            on = tuple([wire_of[qubit] for qubit in instruction.qubits])
+            if blocks := blocks_of(instruction):
+                inner = [self.with_own_noise(block, on) for block in blocks]
+                instruction = instruction.replace(operation=instruction.operation.replace_blocks(inner))
+            elif instruction.name == "delay" and min(times := errors.lifetimes(on[0])) < math.inf:
+                decay = thermal_relaxation_error(*times, errors.seconds(instruction, on))
+                instruction = CircuitInstruction(decay.to_instruction(), instruction.qubits)
+            elif instruction.is_standard_gate() and on:
+                ideal, real = instruction.matrix, errors.matrix(instruction, on)
+                if not np.array_equal(ideal, real):
+                    excess = UnitaryGate(ideal.conj().T @ real, check_input=False)
+                    append(whole, CircuitInstruction(excess, instruction.qubits))
+            append(whole, instruction)
+        return whole
+
+    @functools.cached_property
+    def _qubit_properties(self) -> list[QubitProperties]:
+        return [QubitProperties(*self._errors.lifetimes(q)) for q in range(self._errors.target.num_qubits)]
 
     def _errors_of(self, name: str, qubits: tuple[int, ...]) -> list[Any]:
         from qiskit_aer.noise.device import basic_device_gate_errors
 
         target = self._errors.target
-        if name not in target or target[name].get(qubits) is None:
+        if (properties := self._errors.properties(name, qubits)) is None:
             return []
         if (name, qubits) not in self._gate_errors:
-            single = Target(num_qubits=target.num_qubits, qubit_properties=target.qubit_properties)
+            single = Target(num_qubits=target.num_qubits, qubit_properties=self._qubit_properties)
             operation = target.operation_from_name(name)
-            single.add_instruction(operation, {qubits: target[name][qubits]}, name=name)
+            single.add_instruction(operation, {qubits: properties}, name=name)
             self._gate_errors[name, qubits] = [error for *_, error in basic_device_gate_errors(target=single)]
         return self._gate_errors[name, qubits]

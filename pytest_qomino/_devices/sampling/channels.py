@@ -71,7 +71,9 @@ class FinalReadouts:
     def _of(self, qubit: int, basis: Basis, misreads: tuple[float, float] | None = None) -> FinalReadout:
         both = np.eye(4)
         for instruction in self._native(basis):
-            both = transfers(instruction.matrix, self._errors.channel(instruction, (qubit,))) @ both
+            matrix = self._errors.matrix(instruction, (qubit,))
+            assert matrix is not None
+            both = transfers(matrix, self._errors.channel(instruction, (qubit,))) @ both
         ideal, noisy = np.broadcast_to(both, (2, 4, 4))
         up, down = misreads or self._errors.readout(qubit)
         weights = (up + 1 - down) / 2 * noisy[0] + (up - 1 + down) / 2 * noisy[3]

@@ -47,11 +47,20 @@ class FakeDevice(Device):
 
     def __init__(self, name: str, errors: TargetErrors) -> None:
         super().__init__(name, errors.target, errors)
+        self.draw_under(errors)
+
+    def draw_under(self, errors: TargetErrors) -> None:
+        """Draw shots under these errors from now on, whatever the device states."""
+        self._true_errors = errors
         self._readouts = FinalReadouts(errors, self.compiler.native)
         self._kept: dict[Compiled, _Samplers] = {}
         self._kept_size = 0
         self._lock = threading.Lock()
         self.model = aer.DeviceModel(errors)
+
+    def as_run(self, compiled: Compiled) -> Compiled:
+        """Return `compiled` with whatever else happens to its qubits."""
+        return compiled
 
     def run(self, requests: Sequence[Request], seed: int, progress: Progress = unheard) -> list[Counts]:
         counts: dict[int, Counts] = {}
@@ -65,7 +74,7 @@ class FakeDevice(Device):
         seconds = 0.0
         for sampler, indices in self._shared_out(requests).items():
             if sampler is None:
-                seconds += sum(aer.seconds(requests[i].compiled, requests[i].shots, True) for i in indices)
+                seconds += sum(self._seconds_on_aer(requests[index]) for index in indices)
             else:
                 seconds += sampler.seconds(sum(requests[index].shots for index in indices))
         return seconds
@@ -83,7 +92,7 @@ class FakeDevice(Device):
         with self._lock:
             kept = self._kept
             if compiled not in kept:
-                kept[compiled] = _Samplers(compiled, self.errors)
+                kept[compiled] = _Samplers(self.as_run(compiled), self._true_errors, self.takes_stand_ins)
                 self._kept_size += kept[compiled].size
             kept[compiled] = kept.pop(compiled)  # The latest comes last.
             while len(kept) > 1 and self._kept_size > _KEPT_INSTRUCTIONS:
@@ -116,12 +125,19 @@ class FakeDevice(Device):
 
     def _readouts_of(self, request: Request) -> list[FinalReadout]:
         measured, own = request.compiled.measured, request.compiled.own_measurements
-        misreads = [self.errors.final_misreads(qubit, own) for qubit in measured]
+        misreads = [self._true_errors.final_misreads(qubit, own) for qubit in measured]
         return list(map(self._readouts.of, measured, request.bases, misreads))
 
+    def _seconds_on_aer(self, request: Request) -> float:
+        try:
+            return aer.seconds(self.samplers(request.compiled).compiled, request.shots, True)
+        except TooLarge as error:
+            raise TooLarge(request.compiled, error.why, self.way_out) from None
+
     def _on_aer(self, request: Request, seed: int, progress: Progress) -> Counts:
+        request = request._replace(compiled=self.samplers(request.compiled).compiled)
         circuit = self.compiler.measuring(request)
-        relaxing = self.model.with_relaxing_delays(circuit)
+        relaxing = self.model.with_own_noise(circuit)
         order = aer.neighbourly_order(relaxing)
         model = self.model.for_circuit(circuit, order)
         return aer.run_on_aer(model, on_wires(relaxing, order), request, seed, progress)
@@ -130,8 +146,8 @@ class FakeDevice(Device):
 class _Samplers:
     """The samplers of one compiled circuit, each made when it is first asked for, and None if it is unfit."""
 
-    def __init__(self, compiled: Compiled, errors: TargetErrors) -> None:
-        self._compiled = compiled
+    def __init__(self, compiled: Compiled, errors: TargetErrors, may_twirl: bool) -> None:
+        self.compiled, self._may_twirl = compiled, may_twirl
         self.size = 100 + len(compiled.circuit.data)
         self._circuit = None
         with contextlib.suppress(operations.CannotSample):
@@ -147,7 +163,7 @@ class _Samplers:
 
     @functools.cached_property
     def is_twirled(self) -> bool:
-        if self._circuit is None or self._direct_seconds <= _QUICK_SECONDS:
+        if not self._may_twirl or self._circuit is None or self._direct_seconds <= _QUICK_SECONDS:
             return False
         each = self._circuit.operations
         is_narrow = len({qubit for operation in each for qubit in operation.qubits}) <= _NARROW
@@ -170,7 +186,7 @@ class _Samplers:
     @functools.cached_property
     def _aer_seconds(self) -> float:
         try:
-            return aer.seconds(self._compiled, _USUAL_SHOTS, True)
+            return aer.seconds(self.compiled, _USUAL_SHOTS, True)
         except TooLarge:
             return float("inf")
 

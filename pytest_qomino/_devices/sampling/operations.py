@@ -143,7 +143,7 @@ def _items(circuit: QuantumCircuit, index: Mapping[Bit, int], errors: TargetErro
             for _ in rounds:
                 yield from _items(body, index, errors)
         elif qubits:
-            matrix = _IDENTITY if name == "delay" else instruction.matrix
+            matrix = _IDENTITY if name == "delay" else errors.matrix(instruction, qubits)
             if matrix is None or len(qubits) > 2:
                 raise CannotSample(name)
             gate = NoisyGate(matrix, qubits, errors.channel(instruction, qubits))

@@ -49,7 +49,7 @@ def check(
         parameters: Values by name or `Parameter`.
         **settings: `backend`, `oracle`, `gamma`, `delta`, `max_device_error`, `shots`, `retry_budget`,
             `seed`, `exact`, `min_fidelity`, `atol`, `global_phase`, `optimization_level`, `readout`,
-            `error_budget` and `on_noise`.
+            `noise`, `error_budget` and `on_noise`.
             Under pytest they override the test's marker, the command line and the ini file.
 
     Raises:

@@ -19,7 +19,7 @@ from pytest_qomino._core.scope import Judged, Scope, Spending
 from pytest_qomino._core.settings import IDEAL, Settings
 from pytest_qomino._core.suspect import Search, Suspect
 from pytest_qomino._core.verdict import Outcome, Verdict
-from pytest_qomino._devices.device import derived_seed
+from pytest_qomino._devices.device import Device, derived_seed
 from pytest_qomino._devices.finding import find_device
 from pytest_qomino._devices.providers.estimates import is_estimate, read_estimate
 from pytest_qomino._devices.providers.waiting import naming_jobs
@@ -35,7 +35,8 @@ if TYPE_CHECKING:
     from pytest_qomino._suspects.borrowed_zeros import BorrowedZeros
 
 _IDLE_FOR_COUNTS = (
-    "backend", "shots", "retry_budget", "seed", "exact", "optimization_level", "readout", "error_budget",
+    "backend", "shots", "retry_budget", "seed", "exact", "optimization_level", "readout", "noise",
+    "error_budget",
 )  # fmt: skip
 
 
@@ -117,7 +118,7 @@ class Check:
             qubits=None if qubits is None else program.qubits(qubits, "qubits"),
             clbits=None if clbits is None else program.clbits(clbits),
             settings=settings,
-            device=None if is_ideal else find_device(settings.backend, settings.readout),
+            device=None if is_ideal else _device_for(settings, kind.idle_for(expected)),
             oracle=oracle_for(settings),
         )
         if case.qubits == ():
@@ -254,6 +255,16 @@ class Check:
                     " it, from counts alone."
                 ) from None
             return None, (f"The exact check was skipped. {limit}",)
+
+
+def _device_for(settings: Settings, idle: Collection[str]) -> Device:
+    """Return the device of a check, which the `idle` settings cannot affect."""
+    return find_device(
+        settings.backend,
+        settings.readout,
+        realistic_seed=settings.seed if settings.noise == "realistic" and "shots" not in idle else None,
+        counts_waiting=bool(settings.max_device_error) and "shots" not in idle,
+    )
 
 
 def _verdict(result: Result, exact: Result | None, settings: Settings, backend: str, shots: int) -> Verdict:

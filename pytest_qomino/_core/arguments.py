@@ -97,6 +97,7 @@ class DeviceArguments(TypedDict, total=False):
 
     optimization_level: int | None
     readout: Literal["symmetric", "calibrated"] | None
+    noise: Literal["stated", "realistic"] | None
 
 
 class SettingArguments(DeviceArguments, total=False):

@@ -143,6 +143,11 @@ class Settings:
     readout: Literal["symmetric", "calibrated"] = _setting(
         "symmetric", _words("symmetric", "calibrated"), "The readout error of a fake device"
     )
+    noise: Literal["stated", "realistic"] = _setting(
+        "stated",
+        _words("stated", "realistic"),
+        "Whether a fake device keeps to its stated errors, or adds waiting, ZZ, wrong angles and drift",
+    )
     error_budget: Literal["noise", "always"] = _setting(
         "noise", _words("noise", "always"), "When to say where the device's errors come from"
     )

@@ -91,7 +91,7 @@ def budget_of(compiled: Compiled, device: Device, program: Program, level: int) 
         sub_circuits=sub_circuits,
         largest=origin if is_of_gates and origin != "circuit" else kind,
         part_to_cut=part_to_cut,
-        unmodelled_idling=_unmodelled_idling(routed, {q for item in items for q in item.qubits}, errors),
+        unmodelled_idling=_unmodelled_idling(routed, {q for item in items for q in item.qubits}, device),
     )
 
 
@@ -250,11 +250,11 @@ def _grouped(members: Sequence[Lowered], depth: int) -> dict[str, list[Lowered]]
     return groups
 
 
-def _unmodelled_idling(circuit: QuantumCircuit, qubits: set[int], errors: StatedErrors) -> float:
-    if type(errors) is not TargetErrors:
+def _unmodelled_idling(circuit: QuantumCircuit, qubits: set[int], device: Device) -> float:
+    if type(errors := device.errors) is not TargetErrors or device.compiler.writes_waits:
         return 0.0
     waits = HardwareErrors(errors.target).waiting(circuit)
-    return 1 - math.prod(error.fidelity for error, (qubit,) in waits if qubit in qubits)
+    return 1 - math.prod(error.fidelity for error, on in waits if on[0] in qubits)
 
 
 def _largest_first(shares: Mapping[K, float]) -> dict[K, float]:

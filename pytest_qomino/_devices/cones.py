@@ -57,7 +57,7 @@ class RoutedCones:
         shot in which no gate has an error, so all that the forecast says stays true. The other shots are
         `unsure`, unless each such qubit was in 0 anyway.
         """
-        if self._cones is None:
+        if self._cones is None or not self._device.takes_stand_ins:
             return view
         links = self._links(axes)
         loses_state = any(

@@ -11,7 +11,7 @@ from pytest_qomino._core.limits import MAX_SECONDS
 from pytest_qomino._core.scope import HardwareAllowance
 from pytest_qomino._devices.compiling.compiler import Compiler
 from pytest_qomino._devices.experiment import Compiled, Counts, Request
-from pytest_qomino._devices.noise.stated_errors import StatedErrors
+from pytest_qomino._devices.noise.stated_errors import HardwareErrors, StatedErrors
 from pytest_qomino._devices.providers.jobs import Job, pack
 from pytest_qomino._devices.providers.rules import PLAIN, Provider
 from pytest_qomino._devices.providers.sampler_options import NO_TWIRLING
@@ -40,21 +40,23 @@ class TooLarge(LimitError):
         super().__init__(
             f"{why}. {known}. {way_out}Check fewer qubits or a shorter circuit, or use no backend."
         )
-        self.compiled = compiled
+        self.compiled, self.why = compiled, why
 
 
 class Device:
     """Something that compiles experiments and draws shots.
 
     Attributes:
-        is_hardware: Shots cost money, and the stated errors are only a guide.
+        is_hardware: Shots cost money.
         has_queue: Jobs should be few.
         reads_out: It measures at the end, and so meets the readout errors that it states.
+        takes_stand_ins: A light cone or a Pauli twirl may stand in for a circuit, within known bounds.
     """
 
     is_hardware = False
     has_queue = False
     reads_out = True
+    takes_stand_ins = True
 
     def __init__(
         self, name: str, target: Target, errors: StatedErrors | None, provider: Provider = PLAIN
@@ -62,6 +64,11 @@ class Device:
         self.name = name
         self.errors = errors
         self.compiler = Compiler(name, target, errors, provider)
+
+    @property
+    def is_trusted(self) -> bool:
+        """Whether it keeps to its stated errors. On a real or a realistic device they are only a guide."""
+        return not self.is_hardware and not isinstance(self.errors, HardwareErrors)
 
     def run(self, requests: Sequence[Request], seed: int, progress: Progress = unheard) -> list[Counts]:
         """Return the counts of each request, all independent of each other and of other seeds'."""

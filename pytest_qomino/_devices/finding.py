@@ -1,5 +1,6 @@
 """From the value of `backend` to a device."""
 
+import copy
 import functools
 from collections.abc import Mapping
 from typing import Any, cast
@@ -21,17 +22,46 @@ from pytest_qomino._devices.providers import fakes, local, mitigation, sampler_o
 from pytest_qomino._devices.providers.sampler_options import Primitive
 from pytest_qomino._devices.sampling.aer import ModelDevice, is_approximate
 from pytest_qomino._devices.sampling.fake_device import FakeDevice, fake_from, named_fake
+from pytest_qomino._devices.sampling.realistic_device import realistic
 from pytest_qomino._devices.user_devices import LocalDevice, QueuedDevice
 
 _PLAIN_GATES = ("x", "y", "z", "h", "s", "sdg", "sx", "sxdg", "cx", "cy", "cz", "swap", "ecr")
 _stock_fakes: dict[tuple[Any, ...], FakeDevice] = {}
 
 
-def find_device(backend: object, readout: str) -> Device:
-    """Return the device for the settings `backend` and `readout`."""
+def find_device(
+    backend: object, readout: str, *, realistic_seed: int | None = None, counts_waiting: bool = False
+) -> Device:
+    """Return the device for the settings `backend` and `readout`.
+
+    With a `realistic_seed` its noise is realistic. With `counts_waiting`, its qubits decay while they wait.
+    """
     device = _device_of(backend, readout)
+    if realistic_seed is not None:
+        device = _made_realistic(device, realistic_seed)
     device.compiler.way_out = way_out
+    if counts_waiting and device.is_trusted and _can_decay(device):
+        device = copy.copy(device)
+        device.compiler = copy.copy(device.compiler)
+        device.compiler.writes_waits = True
     return device
+
+
+def _made_realistic(device: Device, seed: int) -> Device:
+    """A device without noise stays so, and a real one has its own."""
+    if not device.is_trusted or isinstance(device.errors, NoErrors) or device.name == IDEAL:
+        return device
+    if isinstance(device, FakeDevice):
+        return realistic(device, seed)
+    raise UsageError(
+        f"noise='realistic' adds to a calibration, and {device.name} is a simulator with a noise model of its"
+        " own. Give a fake device or a Target as the backend, or pass noise='stated'."
+    )
+
+
+def _can_decay(device: Device) -> bool:
+    target = device.compiler.target
+    return bool(target.qubit_properties) and "delay" in target and not isinstance(device.errors, NoErrors)
 
 
 def _device_of(backend: object, readout: str) -> Device:
@@ -42,8 +72,7 @@ def _device_of(backend: object, readout: str) -> Device:
     if isinstance(backend, BackendV2) and fakes.is_stock_fake(backend):
         key = (backend.name, readout, targets.fingerprint(backend.target))
         if key not in _stock_fakes:
-            misreads = fakes.misreads_of(backend) if readout == "calibrated" else {}
-            _stock_fakes[key] = fake_from(cast(str, backend.name), backend.target, misreads, readout)
+            _stock_fakes[key] = fake_from(cast(str, backend.name), fakes.calibration_in(backend), readout)
         return _stock_fakes[key]
     if isinstance(backend, BaseSamplerV2):
         return _from_sampler(backend)

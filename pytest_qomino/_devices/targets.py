@@ -16,7 +16,7 @@ from pytest_qomino._circuits.blocks import JUMPS
 from pytest_qomino._circuits.gates import STANDARD
 
 # A two-qubit gate's error cannot pass 0.8, which Aer gives to a link whose calibration says 1.
-_DEAD_LINK_ERROR = 0.75
+DEAD_LINK_ERROR = 0.75
 _DYNAMIC = [*sorted(CONTROL_FLOW_OP_NAMES - {"box"}), *JUMPS]
 
 Link = tuple[int, int]
@@ -46,7 +46,7 @@ def live_links(target: Target, *, keeps_dead: bool = False) -> LinksByGate:
         name: {
             link: properties
             for link, properties in target[name].items()
-            if keeps_dead or (getattr(properties, "error", None) or 0.0) < _DEAD_LINK_ERROR
+            if keeps_dead or (getattr(properties, "error", None) or 0.0) < DEAD_LINK_ERROR
         }
         for name in sorted(target.operation_names)
         if any(link is not None and len(link) == 2 for link in target[name])

@@ -50,7 +50,8 @@ class Backend(BackendV2):
             default it is the device of the test that uses it, and "ideal" outside pytest.
         seed: Calls differ from each other, and the same calls repeat under the same seed. By default it is
             the test's seed. Outside pytest there is then none.
-        **settings: The settings of a check that describe its device: `readout` and `optimization_level`.
+        **settings: The settings of a check that describe its device: `noise`, `readout` and
+            `optimization_level`.
 
     Examples:
         >>> from qiskit import QuantumCircuit, transpile

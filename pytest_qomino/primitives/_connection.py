@@ -48,7 +48,7 @@ class Ledger:
     Attributes:
         numbers: Of its calls, if it has a seed of its own.
         found: Its device, with the settings that gave it.
-        noise: The fingerprint that its `NoiseModel` had then, if the device is one.
+        noise: The seed of its realistic noise then, and the fingerprint of its `NoiseModel` if it is one.
         options, targets: A backend's, which a test may change.
     """
 
@@ -61,10 +61,13 @@ class Ledger:
 
 
 class Connection:
-    """The link of one primitive, of the class named `kind`, to its device."""
+    """The link of one primitive, of the class named `kind`, to its device.
 
-    def __init__(self, kind: str, given: Mapping[str, Any]) -> None:
-        self._kind = kind
+    `day` is the seed of realistic noise, where that is not the seed of the shots.
+    """
+
+    def __init__(self, kind: str, given: Mapping[str, Any], day: int | None = None) -> None:
+        self._kind, self._day = kind, day
         self._given = _parsed(kind, given)
         self._own = Ledger()
         turns = current_scope().turns()
@@ -79,7 +82,7 @@ class Connection:
         settings, turns = scope.settings(self._given), scope.turns()
         given = {name: getattr(settings, name) for name in _SETTINGS}
         given["seed"] = self._next_seed(scope.reseeded(settings.seed), turns[-1] if turns else None)
-        return Connection, (self._kind, given)
+        return Connection, (self._kind, given, self._day_of(settings))
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         """A copy that counted its own calls would draw the shots of the original again."""
@@ -151,7 +154,8 @@ class Connection:
         turns = current_scope().turns()
         ledger = self._ledger_in(turns[-1]) if turns else self._own
         backend = settings.backend
-        noise = noise_models.fingerprint(backend) if local.is_a(backend, local.NOISE_MODEL) else None
+        model = noise_models.fingerprint(backend) if local.is_a(backend, local.NOISE_MODEL) else None
+        noise = self._day_of(settings), model
         if (
             ledger.found is None
             or not is_same_backend(ledger.found[0].backend, backend)
@@ -159,6 +163,12 @@ class Connection:
         ):
             ledger.found, ledger.noise = (settings, self._found(settings)), noise
         return ledger.found[1]
+
+    def _day_of(self, settings: Settings) -> int | None:
+        """Return the seed of realistic noise, or None without it. All calls meet the same drift."""
+        if settings.noise != "realistic":
+            return None
+        return current_scope().reseeded(settings.seed) if self._day is None else self._day
 
     def _found(self, settings: Settings) -> Device:
         backend = settings.backend
@@ -175,7 +185,7 @@ class Connection:
                 f"The marker's device is a {type(backend).__name__} that follows the marker in turn. Give the"
                 " marker the device itself."
             )
-        return find_device(backend, settings.readout)
+        return find_device(backend, settings.readout, realistic_seed=self._day_of(settings))
 
 
 def shared(primitive: P) -> P:

@@ -47,7 +47,8 @@ class Estimator(BaseEstimatorV2):
             the test's seed. Outside pytest there is then none.
         default_precision: The precision of a pub for which neither it nor `run` names any. By default means
             are exact without noise, and have the precision 1 / 64 on a device.
-        **settings: The settings of a check that describe its device: `readout` and `optimization_level`.
+        **settings: The settings of a check that describe its device: `noise`, `readout` and
+            `optimization_level`.
 
     Examples:
         >>> from qiskit import QuantumCircuit

@@ -39,7 +39,8 @@ class Sampler(BaseSamplerV2):
         seed: Calls differ from each other, and the same calls repeat under the same seed. By default it is
             the test's seed. Outside pytest there is then none.
         default_shots: The shots of a pub for which neither it nor `run` names any.
-        **settings: The settings of a check that describe its device: `readout` and `optimization_level`.
+        **settings: The settings of a check that describe its device: `noise`, `readout` and
+            `optimization_level`.
 
     Examples:
         >>> from qiskit import QuantumCircuit

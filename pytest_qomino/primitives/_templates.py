@@ -140,7 +140,7 @@ class Bound:
         whole = template.compiled(device, level, placed)
         qubit_of = dict(zip(placed, whole.measured, strict=True))
         circuit = template.assigned(whole.circuit, self.values)
-        if device.is_hardware and whole.experiment is not None:  # It may be sent the program itself.
+        if not device.is_trusted and whole.is_as_given and whole.experiment:  # It keeps the program's timing.
             whole = replace(whole, experiment=replace(whole.experiment, program=self.program))
         return replace(whole, circuit=circuit, measured=tuple(qubit_of[wire] for wire in wires), cache={})
 

@@ -131,7 +131,7 @@ def test_every_fake_device_is_known_by_name_and_read_as_the_runtime_reads_it():
         assert vars(ours.timing_constraints()) == vars(theirs.timing_constraints()), name
         (instructions, qubits), (same, same_qubits) = fingerprint(ours), fingerprint(theirs)
         assert (set(instructions), qubits) == (set(same), same_qubits), name
-    assert fakes.calibration_of("fake_manila").misreads == fakes.misreads_of(FakeManilaV2()) != {}
+    assert fakes.calibration_of("fake_manila").misreads == fakes.calibration_in(FakeManilaV2()).misreads != {}
     assert check(build(1, ("x", 0)), "1", backend="Fake_Armonk")
 
 

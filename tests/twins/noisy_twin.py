@@ -51,7 +51,7 @@ def aers_probabilities(device, request):
     """The chances of a circuit of gates, from Aer's density matrix."""
     circuit = device.compiler.measuring(request)
     model = device.model.for_circuit(circuit)
-    circuit = device.model.with_relaxing_delays(circuit.remove_final_measurements(inplace=False))
+    circuit = device.model.with_own_noise(circuit.remove_final_measurements(inplace=False))
     circuit.save_probabilities(list(request.compiled.measured))
     result = AerSimulator(method="density_matrix", noise_model=model).run(circuit).result()
     confusion = np.ones((1, 1))

@@ -16,7 +16,6 @@ from qiskit.transpiler import Target
 from pytest_qomino._circuits.operations import device_name
 from pytest_qomino._circuits.private import append, is_from_transpiler
 from pytest_qomino._circuits.program import Program, walk
-from pytest_qomino._circuits.stretches import with_stretches
 from pytest_qomino._devices.experiment import PARTS, Compiled, Experiment
 
 _IN_EVERY_TARGET = ("barrier", "store")
@@ -103,4 +102,4 @@ def with_own_timing(
         whole += instructions[marks[-1] :]
     for instruction in [*whole, *(one for rest in pending.values() for one in rest)]:
         append(result, instruction)
-    return with_stretches(result)
+    return result

@@ -55,7 +55,12 @@ class Compiler:
     """Routes over live links only, and keeps the layout with the least expected error.
 
     A program that has a layout of its own follows the rule in `as_given.py`.
+
+    Attributes:
+        writes_waits: Each wait of a qubit becomes a delay, since a simulator lets qubits decay only in those.
     """
+
+    writes_waits = False
 
     def __init__(
         self, name: str, target: Target, errors: StatedErrors | None, provider: Provider = PLAIN
@@ -81,6 +86,14 @@ class Compiler:
 
     def compile(self, experiment: Experiment, level: int) -> Compiled:
         """Return `experiment` in the device's gates, on its qubits."""
+        compiled = self._placed(experiment, level)
+        if not self.writes_waits:
+            return compiled
+        circuit, own = self.scheduled(compiled, {}), compiled.own_measurements
+        forecast = self._errors and self._errors.forecast(circuit, compiled.measured, self.native, own=own)
+        return replace(compiled, circuit=circuit, forecast=forecast or None)
+
+    def _placed(self, experiment: Experiment, level: int) -> Compiled:
         if obstacle := self.obstacle(experiment):
             raise UsageError(f"{obstacle} {self.way_out(experiment, level, self._name)}")
         with _transpiling:
@@ -149,7 +162,7 @@ class Compiler:
             measurement = CircuitInstruction(Measure() if own is None else own.operation, qubits, [clbit])
             readouts[wire] = [*(gate.replace(qubits=qubits) for gate in self.native(basis)), measurement]
         if is_for_hardware and self._keeps_timing(compiled):
-            return with_own_timing(compiled, readouts, circuit)
+            return with_stretches(with_own_timing(compiled, readouts, circuit))
         gates = [gate for readout in readouts.values() for gate in readout[:-1]]
         for instruction in [*gates, *(readout[-1] for readout in readouts.values())]:
             append(circuit, instruction)
@@ -167,7 +180,7 @@ class Compiler:
         """Return the circuit of a pub, which measures nothing at its end."""
         circuit = compiled.circuit
         if is_for_hardware and self._keeps_timing(compiled):
-            circuit = with_own_timing(compiled, {}, circuit)
+            circuit = with_stretches(with_own_timing(compiled, {}, circuit))
         return self.finished(circuit, 0)
 
     def _keeps_timing(self, compiled: Compiled) -> bool:

@@ -3,7 +3,6 @@
 The sizes are in `sizes.py`. The waits and the ZZ between neighbours come from `schedule.py`.
 """
 
-import copy
 import functools
 import math
 import random
@@ -16,6 +15,7 @@ from pytest_qomino._devices.forecast import Qubits
 from pytest_qomino._devices.noise.schedule import CROSSTALK
 from pytest_qomino._devices.noise.sizes import COHERENT_SHARE, DRIFT, MAX_DEVIATIONS
 from pytest_qomino._devices.noise.stated_errors import Channel, TargetErrors
+from pytest_qomino._devices.targets import DEAD_LINK_ERROR
 
 _QUIET = Channel(pauli=0.0, decay=(0.0, 0.0), coherence=(1.0, 1.0))
 _HALF_TURN_SPREAD = math.pi / 2  # The standard deviation of the phases of X.
@@ -57,7 +57,9 @@ class RealisticErrors(TargetErrors):
         phases, vectors = _phases(matrix)
         spread = _HALF_TURN_SPREAD if instruction.params else phases.std()
         infidelity = min(1.0, error * (1 + 1 / len(matrix))) * COHERENT_SHARE / (1 - COHERENT_SHARE)
-        excess = self._deviation("angle", tuple(sorted(qubits))) * math.sqrt(infidelity) / (spread or math.inf)
+        excess = (
+            self._deviation("angle", tuple(sorted(qubits))) * math.sqrt(infidelity) / (spread or math.inf)
+        )
         turned = (vectors * np.exp(1j * phases * (1 + excess))) @ vectors.conj().T
         if not instruction.params:
             self._matrices[key] = turned
@@ -66,9 +68,9 @@ class RealisticErrors(TargetErrors):
     def _new_properties(self, name: str, qubits: Qubits) -> InstructionProperties | None:
         """A gate's `error` is only its incoherent part, since the stated error includes the other."""
         stated = self._stated.properties(name, qubits)
-        if stated is None or not stated.error:
+        if stated is None or not 0 < (stated.error or 0) < DEAD_LINK_ERROR:
             return stated
-        drifted = copy.copy(stated)
+        drifted = InstructionProperties(stated.duration)
         if isinstance(self.target.operation_from_name(name), Gate):
             drifted.error = min(1.0, stated.error * self._factor("gate", qubits) * (1 - COHERENT_SHARE))
         else:

@@ -25,7 +25,7 @@ CROSSTALK = "qomino_zz"
 """The label of a gate that stands for ZZ between two neighbours. It has no noise of its own."""
 
 READ = Instruction("qomino_read", 1, 0, [])
-"""Stands for a final measurement. The schedule gives it its time, and leaves it out."""
+"""Stands for a final measurement. The schedule gives it its time, and leaves it out with later delays."""
 
 Couplings = Mapping[int, Mapping[int, float]]
 """For each qubit and each neighbour, the hertz by which the one's 1 shifts the other's frequency."""
@@ -100,8 +100,10 @@ class Schedule:
             timed.append((QuantumCircuit(list(blocks[0].qubits), list(blocks[0].clbits)), 0.0))
         longest = max((duration for _, duration in timed), default=0.0)
         for block, duration in timed:
-            for qubit in block.qubits if longest - duration > _NO_TIME else ():
-                append(block, CircuitInstruction(Delay(longest - duration, "s"), (qubit,)))
+            for qubit, wire in zip(block.qubits, wires, strict=True):
+                if longest - duration > _NO_TIME:
+                    append(block, CircuitInstruction(Delay(longest - duration, "s"), (qubit,)))
+                    self.waited[wire] += rounds * (longest - duration)
         operation = instruction.operation.replace_blocks([block for block, _ in timed])
         if instruction.name == "for_loop" and not is_open_loop(instruction):
             own_rounds = len(operation.params[0])
@@ -116,13 +118,16 @@ class _Writer:
         self.turned: dict[Qubits, float] = defaultdict(float)
         self._qubit_of = dict(zip(wires, frame.qubits, strict=True))
         self._couplings = couplings
+        self._read: set[int] = set()
         self._idle_since = dict.fromkeys(awake, 0.0)  # Both hold only the qubits that are awake.
         self._written_until = dict.fromkeys(awake, 0.0)
 
     def write(self, slot: _Slot, start: float) -> None:
         name, end = slot.instruction.name, start + slot.seconds
         self.catch_up(slot.wires, start, ends_wait=name not in IDLING)
-        if name != READ.name:
+        if name == READ.name:
+            self._read.update(slot.wires)
+        elif name != "delay" or slot.wires[0] not in self._read:
             append(self.circuit, slot.instruction)
         for wire in slot.wires:
             if name in ("reset", READ.name):
@@ -181,7 +186,9 @@ def _classical(instruction: CircuitInstruction) -> list[Any]:
 def _holds_up_all(instruction: CircuitInstruction) -> bool:
     """Tell whether its duration is known only once it has run."""
     inner = (one for block in blocks_of(instruction) for one, _ in walk(block))
-    return any(one.name in JUMPS or (one.name in LOOPS and is_open_loop(one)) for one in (instruction, *inner))
+    return any(
+        one.name in JUMPS or (one.name in LOOPS and is_open_loop(one)) for one in (instruction, *inner)
+    )
 
 
 def _widened(instruction: CircuitInstruction, others: Sequence[Qubit]) -> CircuitInstruction:

@@ -1,4 +1,4 @@
-"""How large the noise is that a calibration does not state. docs/methods/realistic-noise.md has the sources."""
+"""The sizes of the noise that no calibration states. docs/methods/realistic-noise.md has the sources."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -8,7 +8,7 @@ from qiskit.transpiler import Target
 from pytest_qomino._devices.noise.schedule import Couplings
 from pytest_qomino._devices.targets import Link, live_links
 
-DRIFT = 0.47
+DRIFT = 0.5
 """The standard deviation of the logarithm of the factor between an error and its value months later."""
 
 COHERENT_SHARE = 0.15

@@ -1,5 +1,6 @@
 """The errors that a device states for its instructions, and the forecast that follows from them."""
 
+import functools
 import math
 from abc import ABC, abstractmethod
 from collections import defaultdict
@@ -18,7 +19,7 @@ from pytest_qomino._circuits.operations import device_name
 from pytest_qomino._devices.experiment import AXES, Basis, basis_towards, flipped
 from pytest_qomino._devices.forecast import Error, Forecast, Kind, Noisy, Qubits, Reading
 from pytest_qomino._devices.noise.loop_rounds import usual_rounds
-from pytest_qomino._devices.noise.schedule import READ, Schedule
+from pytest_qomino._devices.noise.schedule import READ, Couplings, Schedule
 from pytest_qomino._devices.noise.sizes import COHERENT_SHARE, MAX_DEVIATIONS, couplings_of
 from pytest_qomino._devices.targets import Link
 
@@ -140,12 +141,21 @@ class TargetErrors(StatedErrors):
 
     safety = 1.5  # The model is the truth here; this covers states that it hurts more than the average.
 
-    def __init__(self, target: Target, calibrated: Mapping[int, tuple[float, float]] | None = None) -> None:
+    def __init__(
+        self,
+        target: Target,
+        calibrated: Mapping[int, tuple[float, float]] | None = None,
+        zz: Mapping[Link, float] | None = None,
+    ) -> None:
         super().__init__()
-        self.target = target
+        self.target, self._calibrated, self._zz = target, calibrated, zz or {}
         self._readout = dict(calibrated or {})
         self._channels: dict[tuple[str, Qubits], Channel] = {}
         self._errors: dict[Channel, Error] = {}
+
+    def of_real_device(self) -> "HardwareErrors":
+        """Return the same figures as those of a real device, which need not keep to them."""
+        return HardwareErrors(self.target, self._calibrated, self._zz)
 
     def readout(self, qubit: int) -> tuple[float, float]:
         if qubit not in self._readout:
@@ -235,14 +245,10 @@ class HardwareErrors(TargetErrors):
     safety = 4.0
     usual = 2.0
 
-    def __init__(
-        self,
-        target: Target,
-        calibrated: Mapping[int, tuple[float, float]] | None = None,
-        zz: Mapping[Link, float] | None = None,
-    ) -> None:
-        super().__init__(target, calibrated)
-        self.couplings = couplings_of(target, zz or {})
+    @functools.cached_property
+    def couplings(self) -> Couplings:
+        """The ZZ between neighbours."""
+        return couplings_of(self.target, self._zz)
 
     def waiting(self, circuit: QuantumCircuit) -> list[tuple[Error, Qubits]]:
         """Decay counts from the circuit's start, so that it holds for a device that starts gates early."""
@@ -259,4 +265,6 @@ class HardwareErrors(TargetErrors):
         sums = {qubits: sum(own[_COVERED_REPEATS:]) for qubits, own in angles.items()}
         if not any(sums.values()):
             return []
-        return [Noisy(Error(skew=MAX_DEVIATIONS * math.hypot(*sums.values())), max(sums, key=sums.__getitem__))]
+        return [
+            Noisy(Error(skew=MAX_DEVIATIONS * math.hypot(*sums.values())), max(sums, key=sums.__getitem__))
+        ]

@@ -18,6 +18,7 @@ from qiskit.utils import apply_prefix
 from pytest_qomino._circuits.gates import STANDARD
 from pytest_qomino._core.errors import UsageError, shown, suggestion
 from pytest_qomino._devices.providers import local
+from pytest_qomino._devices.targets import live_links
 
 Misreads = dict[int, tuple[float, float]]
 _Table = dict[tuple[int, ...], InstructionProperties | None]
@@ -25,10 +26,14 @@ _NOT_GATES = ("measure", "reset", "delay")
 
 
 class Calibration(NamedTuple):
-    """A target, and for each qubit that states them the chances that 0 reads as 1, and 1 as 0."""
+    """A target, and for each qubit that states them the chances that 0 reads as 1, and 1 as 0.
+
+    `zz` has the hertz of each link for which that was measured.
+    """
 
     target: Target
     misreads: Misreads
+    zz: dict[tuple[int, int], float]
 
 
 @functools.cache
@@ -75,7 +80,7 @@ def calibration_of(name: str) -> Calibration:
     for gate, operation in _operations(configuration).items():
         table = None if isinstance(operation, type) else tables.get(gate)
         target.add_instruction(operation, table, name=gate)
-    return Calibration(target, _misreads(qubits))
+    return Calibration(target, _misreads(qubits), _zz(properties, target))
 
 
 def is_stock_fake(backend: BackendV2) -> bool:
@@ -86,10 +91,20 @@ def is_stock_fake(backend: BackendV2) -> bool:
     return model is None or (backend.sim is not None and backend.sim.options.noise_model is model)  # type: ignore[attr-defined]
 
 
-def misreads_of(backend: BackendV2) -> Misreads:
-    """Return the calibrated readout errors of a fake backend that the user has made."""
-    properties = backend.properties()  # type: ignore[attr-defined]
-    return _misreads([_values(entries) for entries in properties.to_dict()["qubits"]] if properties else [])
+def calibration_in(backend: BackendV2) -> Calibration:
+    """Return the calibration of a fake backend that the user has made."""
+    stated = backend.properties()  # type: ignore[attr-defined]
+    properties = stated.to_dict() if stated else {"qubits": []}
+    misreads = _misreads([_values(entries) for entries in properties["qubits"]])
+    return Calibration(backend.target, misreads, _zz(properties, backend.target))
+
+
+def _zz(properties: dict[str, Any], target: Target) -> dict[tuple[int, int], float]:
+    """IBM writes a link's two qubits with nothing between them, as in zz_1011."""
+    stated = _values([entry for entry in properties.get("general", ()) if entry["name"].startswith("zz_")])
+    links = {link for table in live_links(target, keeps_dead=True).values() for link in table}
+    both_ways = links | {(second, first) for first, second in links}
+    return {(a, b): stated[f"zz_{a}{b}"] for a, b in both_ways if f"zz_{a}{b}" in stated}
 
 
 def _misreads(qubits: list[dict[str, float]]) -> Misreads:

@@ -8,14 +8,13 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 import numpy as np
-from qiskit.transpiler import Target
 
 from pytest_qomino._circuits.wiring import on_wires
 from pytest_qomino._core.errors import UsageError
 from pytest_qomino._devices.device import Device, Progress, TooLarge, derived_seed, unheard
 from pytest_qomino._devices.experiment import Compiled, Counts, Request, counts_of
 from pytest_qomino._devices.noise.stated_errors import TargetErrors
-from pytest_qomino._devices.providers.fakes import Misreads, calibration_of
+from pytest_qomino._devices.providers.fakes import Calibration, calibration_of
 from pytest_qomino._devices.sampling import aer, operations
 from pytest_qomino._devices.sampling.channels import FinalReadout, FinalReadouts
 from pytest_qomino._devices.sampling.clifford import CliffordSampler
@@ -44,6 +43,7 @@ class FakeDevice(Device):
     """Uses the direct sampler where that is quick, else Stim for a Clifford circuit, else the faster one."""
 
     errors: TargetErrors
+    way_out = ""  # Of a circuit that is too large.
 
     def __init__(self, name: str, errors: TargetErrors) -> None:
         super().__init__(name, errors.target, errors)
@@ -53,9 +53,7 @@ class FakeDevice(Device):
         """Draw shots under these errors from now on, whatever the device states."""
         self._true_errors = errors
         self._readouts = FinalReadouts(errors, self.compiler.native)
-        self._kept: dict[Compiled, _Samplers] = {}
-        self._kept_size = 0
-        self._lock = threading.Lock()
+        self._latest = _Latest()
         self.model = aer.DeviceModel(errors)
 
     def as_run(self, compiled: Compiled) -> Compiled:
@@ -89,15 +87,9 @@ class FakeDevice(Device):
 
     def samplers(self, compiled: Compiled) -> "_Samplers":
         """Return the samplers of `compiled`."""
-        with self._lock:
-            kept = self._kept
-            if compiled not in kept:
-                kept[compiled] = _Samplers(self.as_run(compiled), self._true_errors, self.takes_stand_ins)
-                self._kept_size += kept[compiled].size
-            kept[compiled] = kept.pop(compiled)  # The latest comes last.
-            while len(kept) > 1 and self._kept_size > _KEPT_INSTRUCTIONS:
-                self._kept_size -= kept.pop(next(iter(kept))).size
-            return kept[compiled]
+        return self._latest.get(
+            compiled, lambda: _Samplers(self.as_run(compiled), self._true_errors, self.takes_stand_ins)
+        )
 
     def sample(
         self, sampler: _Sampler | None, requests: Sequence[Request], seed: int, progress: Progress = unheard
@@ -141,6 +133,26 @@ class FakeDevice(Device):
         order = aer.neighbourly_order(relaxing)
         model = self.model.for_circuit(circuit, order)
         return aer.run_on_aer(model, on_wires(relaxing, order), request, seed, progress)
+
+
+class _Latest:
+    """The samplers that were used last."""
+
+    def __init__(self) -> None:
+        self._kept: dict[Compiled, _Samplers] = {}
+        self._size = 0
+        self._lock = threading.Lock()
+
+    def get(self, compiled: Compiled, make: Callable[[], "_Samplers"]) -> "_Samplers":
+        with self._lock:
+            kept = self._kept
+            if compiled not in kept:
+                kept[compiled] = make()
+                self._size += kept[compiled].size
+            kept[compiled] = kept.pop(compiled)  # The latest comes last.
+            while len(kept) > 1 and self._size > _KEPT_INSTRUCTIONS:
+                self._size -= kept.pop(next(iter(kept))).size
+            return kept[compiled]
 
 
 class _Samplers:
@@ -203,14 +215,15 @@ class _Samplers:
 @functools.cache
 def named_fake(name: str, readout: str) -> FakeDevice:
     """Return the fake device called `name`."""
-    return fake_from(name, *calibration_of(name), readout)
+    return fake_from(name, calibration_of(name), readout)
 
 
-def fake_from(name: str, target: Target, misreads: Misreads, readout: str) -> FakeDevice:
+def fake_from(name: str, calibration: Calibration, readout: str) -> FakeDevice:
     """Return the device of a calibration, under the setting `readout`."""
+    target, misreads, zz = calibration
     if readout == "calibrated" and not misreads:
         raise UsageError(
             f"readout='calibrated' needs separate errors for 0 and 1, which {name} does not state. "
             "Use readout='symmetric'."
         )
-    return FakeDevice(name, TargetErrors(target, misreads if readout == "calibrated" else None))
+    return FakeDevice(name, TargetErrors(target, misreads if readout == "calibrated" else None, zz))

@@ -23,6 +23,7 @@ VALUES = {
     "global_phase": "check",
     "optimization_level": 2,
     "readout": "calibrated",
+    "noise": "realistic",
     "error_budget": "always",
     "on_noise": "xfail",
 }

@@ -24,7 +24,7 @@ ROWS = {
         "Any circuit": "{MAX_QUBITS} qubits, and {MAX_INSTRUCTIONS} instructions when unrolled",
         "Nesting": "Control flow {MAX_NESTED_BLOCKS} deep. Definitions about 300, by Python's own limit.",
         "A fractional power of a gate": "{MAX_POWER_QUBITS} qubits",
-        "Your own gate": "{MAX_OWN_GATE_QUBITS} qubits, where its matrix is needed",
+        "Your own gate": "{MAX_OWN_GATE_QUBITS} qubits, to compare its matrix with its definition",
         "From another framework": (
             "A matrix of {MAX_CONVERTED_MATRIX_QUBITS} qubits, and a condition on {MAX_CONDITION_BITS} bits"
         ),
@@ -35,7 +35,7 @@ ROWS = {
         "QPY": "{MAX_QPY_BYTES} bytes, unpacked",
     },
     "The exact check": {
-        "Any circuit": "{NARROW_WIRES} qubits. A wider one must fit one of the next four rows.",
+        "Any circuit": "{NARROW_WIRES} qubits. Wider ones need a row below, or an engine of their kind.",
         "A statevector": "{MAX_STATEVECTOR_WIRES} qubits, and gates times amplitudes {MAX_STATEVECTOR_WORK}",
         "Clifford gates": "Any width. The effect of all other gates must fit {MAX_ACTIVE_QUBITS} qubits.",
         "A matrix product state": "Bonds of {MAX_BOND}",

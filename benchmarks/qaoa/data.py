@@ -1,4 +1,12 @@
-"""The four SIR programs, their optima and the published fronts, read from a folder that the user names."""
+"""The four SIR programs, their optima and the published fronts, read from a folder that the user names.
+
+- `sir/PROGRAM.json.gz`: a suite in the JSON format of `qtcs`.
+- `sir/published_fronts.json.gz`: `{program: {method: [run, ...]}}`, where a run is a list of
+  `[cost, statements, fault tests]`.
+- `ceilings.json`, under `sir.PROGRAM`: `cheapest_suite.coverage_and_each_faulty_version.cost`;
+  `most_statements_within_budget`, with a `cost_cap` and `statements` for each budget; and
+  `hypervolume.best_known`.
+"""
 
 import argparse
 import gzip
@@ -45,5 +53,5 @@ def published_fronts(data: str) -> dict[str, dict[str, list[list[list[float]]]]]
 def _folder(text: str) -> str:
     names = ["ceilings.json", *(f"sir/{name}.json.gz" for name in (*PROGRAMS, "published_fronts"))]
     if missing := [name for name in names if not Path(text, name).is_file()]:
-        raise argparse.ArgumentTypeError(f"{text} lacks {', '.join(missing)}; see docs/methods/qtcs-paper.md")
+        raise argparse.ArgumentTypeError(f"{text} lacks {', '.join(missing)}; see benchmarks/qaoa/data.py")
     return str(Path(text).resolve())

@@ -67,18 +67,28 @@ def synthesized(circuit: QuantumCircuit, prove: Prover, *, from_zeros: bool) -> 
     would take a gate for what its name says.
     """
     lowered = _lowered(circuit)
-    if not any(map(_is_built, lowered.data)):
+    # The MCX gates in an adder borrow qubits from all over it. No diagram follows both steps at once.
+    adders = _with_builds(lowered, prove, from_zeros=from_zeros, keeps_mcx=True)
+    rest = _with_builds(adders.circuit or lowered, prove, from_zeros=from_zeros, keeps_mcx=False)
+    return Synthesis(rest.circuit or adders.circuit, tuple(dict.fromkeys(adders.wrongly + rest.wrongly)))
+
+
+def _with_builds(circuit: QuantumCircuit, prove: Prover, *, from_zeros: bool, keeps_mcx: bool) -> Synthesis:
+    """With `keeps_mcx`, only adders that are built from MCX gates are replaced, and by those."""
+    is_wanted = _is_adder if keeps_mcx else _is_built
+    if not any(map(is_wanted, circuit.data)):
         return Synthesis()
-    result, has_changed = lowered.copy_empty_like(), False
-    zeros = set(lowered.qubits if from_zeros else ())
-    builds = iter(_builds(lowered, _is_built, from_zeros=from_zeros))
+    result, has_changed = circuit.copy_empty_like(), False
+    zeros = set(circuit.qubits if from_zeros else ())
+    builds = iter(_builds(circuit, is_wanted, from_zeros=from_zeros, keeps_mcx=keeps_mcx))
     proofs: dict[Hashable, Proof] = {}
     wrongly = []
-    for index, instruction in enumerate(lowered.data):
+    for index, instruction in enumerate(circuit.data):
         parts = [instruction]
-        if _is_built(instruction):
-            progress(index, len(lowered.data), "of the reference's gates synthesized")
-            phase, is_wrong = _proved(instruction, built := next(builds), zeros, prove, proofs)
+        built = next(builds) if is_wanted(instruction) else None
+        if built is not None and (not keeps_mcx or any(part.name == "mcx" for part in built)):
+            progress(index, len(circuit.data), "of the reference's gates synthesized")
+            phase, is_wrong = _proved(instruction, built, zeros, prove, proofs)
             if is_wrong:
                 wrongly.append(f"{instruction.name} on {len(instruction.qubits)} qubits")
             elif phase is not None:
@@ -130,13 +140,19 @@ def _lowered(circuit: QuantumCircuit) -> QuantumCircuit:
 
 
 def _is_built(instruction: CircuitInstruction) -> bool:
-    if instruction.is_standard_gate():
-        return instruction.name == "mcx"
-    return instruction.name == "mcx" or type(instruction.operation) in ADDERS
+    return instruction.name == "mcx" or _is_adder(instruction)
+
+
+def _is_adder(instruction: CircuitInstruction) -> bool:
+    return not instruction.is_standard_gate() and type(instruction.operation) in ADDERS
 
 
 def _builds(
-    circuit: QuantumCircuit, is_wanted: Callable[[CircuitInstruction], bool], *, from_zeros: bool
+    circuit: QuantumCircuit,
+    is_wanted: Callable[[CircuitInstruction], bool],
+    *,
+    from_zeros: bool,
+    keeps_mcx: bool = False,
 ) -> list[list[CircuitInstruction]]:
     """Return the gates that Qiskit makes of each wanted instruction. Barriers keep them from the rest."""
     fenced = circuit.copy_empty_like()
@@ -147,11 +163,15 @@ def _builds(
         if is_fenced:
             fenced.barrier(label=_FENCE)
     stretches: list[list[CircuitInstruction]] = [[]]
-    for instruction in HighLevelSynthesis(basis_gates=_BASIS, qubits_initially_zero=from_zeros)(fenced).data:
-        if instruction.label == _FENCE:
+    basis = [*_BASIS, "mcx"] if keeps_mcx else _BASIS
+    dag = HighLevelSynthesis(basis_gates=basis, qubits_initially_zero=from_zeros).run(circuit_to_dag(fenced))
+    # Keep the order in which they were made: MCX gates that commute may yet borrow the same qubits.
+    places = {node: f"{place:09}" for place, node in enumerate(dag.op_nodes())}
+    for node in dag.topological_op_nodes(key=lambda node: places.get(node, "")):
+        if node.label == _FENCE:
             stretches.append([])
         else:
-            stretches[-1].append(instruction)
+            stretches[-1].append(CircuitInstruction(node.op, node.qargs, node.cargs))
     return stretches[1::2]
 
 
@@ -162,7 +182,7 @@ def _proved(
     prove: Prover,
     known: dict[Hashable, Proof],
 ) -> Proof:
-    if not all(part.is_standard_gate() for part in built):
+    if not all(part.is_standard_gate() or part.name == "mcx" for part in built):
         return Proof()
     qubits = list(dict.fromkeys([*whole.qubits, *(qubit for part in built for qubit in part.qubits)]))
     wire_of = {qubit: wire for wire, qubit in enumerate(qubits)}

@@ -28,7 +28,8 @@ def test_points_and_sums_of_angles(make):
         function = function_of(algebra, points)
         assert algebra.simplest(function, range(4, -1, -1)).bits == min(points)
         assert algebra.any_point(function).bits in points
-        angle.add(function, ticks := rng.choice([TURN // 8, -1, rng.randrange(TURN)]))
+        ticks = rng.choice([TURN // 8, -1, rng.randrange(TURN)])
+        angle.add(function, ticks, depth=rng.choice([None, 1, 2, 3]))
         for point in points:
             plain[point] += ticks
     word = angle.word()

@@ -1,15 +1,20 @@
 """References that are transpiled, or hold gates that the transpiler builds in its own way."""
 
+import math
+
 import pytest
 from qiskit import QuantumCircuit, transpile
 from qiskit.circuit.library import HalfAdderGate, MCXGate, MultiplierGate
 from qiskit.quantum_info import Operator, Statevector
+from qiskit.synthesis import synth_mcx_noaux_hp24
 from qiskit.transpiler import CouplingMap
+from qiskit.transpiler.passes import HighLevelSynthesis
 
 from pytest_qomino import TruthTable, Unitary, UsageError, check
 from pytest_qomino._engines.boolean.builds import proof_of
 from pytest_qomino._equivalence import synthesis
 from pytest_qomino._equivalence.synthesis import ADDERS, synthesized
+from pytest_qomino._exact.steps import as_one_sequence, steps_of
 from tests.equivalence.circuits import inserted, routed, scrambler
 
 
@@ -43,6 +48,7 @@ def test_two_wide_transpilations_are_compared_with_each_other(kind):
 @pytest.mark.parametrize(
     "circuit",
     [holding(kind(size)) for kind in ADDERS for size in (1, 2, 3)]
+    + [holding(HalfAdderGate(4))]  # The least that is built from an MCX.
     + [holding(MCXGate(4), width) for width in (5, 6, 7)],
 )
 def test_a_synthesized_gate_is_the_unitary_that_its_definition_is(circuit):
@@ -81,9 +87,9 @@ def test_an_mcx_that_borrows_qubits_in_zero_prepares_the_same_state():
 def test_gates_that_qiskit_builds_wrongly_do_not_stand_for_the_reference(monkeypatch, gate, fault):
     builds = synthesis._builds
 
-    def faulty(circuit, is_wanted, *, from_zeros):
+    def faulty(circuit, is_wanted, **options):
         extra = list(inserted(circuit.copy_empty_like(), 0, *fault).data)
-        return [built + extra for built in builds(circuit, is_wanted, from_zeros=from_zeros)]
+        return [built + extra for built in builds(circuit, is_wanted, **options)]
 
     monkeypatch.setattr(synthesis, "_builds", faulty)
     assert synthesized(holding(gate, 15), proof_of, from_zeros=False) == (
@@ -105,5 +111,17 @@ def test_an_mcx_passes_only_if_qiskit_transpiles_it_rightly():
     assert wrongly == (() if is_right else ("mcx on 28 qubits",))
 
 
-def test_a_wide_mcx_with_no_qubit_to_borrow_is_proved_right():
-    assert synthesized(holding(MCXGate(35)), proof_of, from_zeros=False).circuit is not None
+@pytest.mark.parametrize("gate", [MCXGate(63), MCXGate(64), HalfAdderGate(48)], ids=["odd", "even", "adder"])
+def test_a_wide_gate_with_no_qubit_to_borrow_is_proved_as_the_transpiler_builds_it(gate):
+    source = holding(gate)
+    built = HighLevelSynthesis(basis_gates=synthesis._BASIS, qubits_initially_zero=False)(source)
+    proved = synthesized(source, proof_of, from_zeros=False).circuit
+    assert abs(math.remainder(proved.global_phase - built.global_phase, math.tau)) < 1e-9
+    proved.global_phase = built.global_phase
+    assert proved == built
+
+
+def test_a_wide_mcx_is_not_proved_if_one_relative_phase_is_left():
+    built = synth_mcx_noaux_hp24(47)
+    del built.data[next(at for at in range(len(built) // 2, len(built)) if built.data[at].name == "t")]
+    assert proof_of(MCXGate(47), as_one_sequence(steps_of(built)), 48, ()).phase is None

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pytest_qomino._boolean.circuits.matrices import Permutation, array_of, matrix_of
+from pytest_qomino._boolean.circuits.matrices import Permutation, array_of, matrix_of, sources_of
 from pytest_qomino._boolean.circuits.moves import Move
 from pytest_qomino._boolean.circuits.transitions import (
     CLASSICAL,
@@ -31,6 +31,7 @@ from pytest_qomino._core.limits import MAX_CLUSTER_AMPLITUDES
 _PROJECTORS = (matrix_of(np.diag([1, 0])).entries, matrix_of(np.diag([0, 1])).entries)
 _X = matrix_of(PAULIS["X"])
 _ANGLE_BITS_IN_CASES = 4
+_MAX_ROUTED_WIRES = 3
 _ROUNDINGS_IN_AN_ANGLE = 16
 
 
@@ -65,6 +66,8 @@ class Machine:
     ) -> None:
         self.algebra, self.domain, self._tolerance = algebra, domain, tolerance
         self._bits = dict(start)
+        # Of the variable that each qubit began with. They follow the qubits through swaps.
+        self._depths: dict[int, int | None] = {wire: algebra.depth(one) for wire, one in start.items()}
         self.clusters: dict[int, Cluster] = {}
         self.phase, self.loss = Angle(algebra), 0.0
         self.records: dict[tuple[int, ...], tuple[Function, Function]] = {}
@@ -94,6 +97,9 @@ class Machine:
         else:
             entries = _controlled(matrix.entries, len(superposed))
             self._transit({None: algebra.negated(where), entries: where}, (*superposed, *wires))
+        if 1 < len(wires) <= _MAX_ROUTED_WIRES and not move.controls:
+            depths = [self._depths.get(wires[source]) for source in sources_of(matrix.entries)]
+            self._depths.update(zip(wires, depths, strict=True))
 
     def firing(self, move: Move) -> Function | None:
         """Return where the classical controls of a gate let it act. None if it has none."""
@@ -140,7 +146,7 @@ class Machine:
     def _permute(self, permutation: Permutation, wires: Sequence[int], where: Function) -> None:
         algebra, bits = self.algebra, [self.bit(wire) for wire in wires]
         for product, ticks in permutation.phases:
-            self.phase.add(algebra.all_of([where, *(bits[place] for place in product)]), ticks)
+            self._add_phase(algebra.all_of([where, *(bits[place] for place in product)]), ticks, wires)
         for place, products in permutation.outputs:
             value = algebra.false
             for product in products:
@@ -149,8 +155,12 @@ class Machine:
                 value = algebra.choice(where, value, bits[place])
             self._bits[wires[place]] = algebra.stored(value)
         for place, ticks in permutation.later_phases:
-            self.phase.add(algebra.all_of([where, self.bit(wires[place])]), ticks)
+            self._add_phase(algebra.all_of([where, self.bit(wires[place])]), ticks, wires)
         self.loss += permutation.error
+
+    def _add_phase(self, where: Function, ticks: int, wires: Sequence[int]) -> None:
+        depths = [depth for depth in map(self._depths.get, wires) if depth is not None]
+        self.phase.add(where, ticks, min(depths, default=None))
 
     def _transit(self, matrices: Mapping[bytes | None, Function], wires: Sequence[int]) -> None:
         """Apply each matrix where its condition holds."""
@@ -176,7 +186,7 @@ class Machine:
         self.loss += found.error
         self.phase.constant += found.phase
         for ticks, numbers in found.more_phases:
-            self.phase.add(in_any(numbers), ticks)
+            self._add_phase(in_any(numbers), ticks, wires)
         for factor in found.factors:
             on = tuple([all_wires[place] for place in factor.places])
             if factor.states is CLASSICAL:

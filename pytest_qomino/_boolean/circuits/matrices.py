@@ -67,6 +67,20 @@ def _analysed(entries: bytes) -> Matrix:
     return Matrix(entries, _permutation(array, width) if is_monomial else None, controls, is_monomial)
 
 
+@functools.lru_cache(maxsize=4096)
+def sources_of(entries: bytes) -> tuple[int, ...]:
+    """Return for each place the one that its output has most in common with: another, after a swap."""
+    array = array_of(entries)
+    width = len(array).bit_length() - 1
+    tensor = array.reshape([2] * 2 * width)
+
+    def in_common(output: int, source: int) -> tuple[float, bool]:
+        pair = np.moveaxis(tensor, (output, width + source), (0, 1)).reshape(4, -1)
+        return round(float(np.linalg.norm(pair @ pair.conj().T)), 6), output == source
+
+    return tuple(max(range(width), key=functools.partial(in_common, place)) for place in range(width))
+
+
 def _is_control(array: np.ndarray, place: int, width: int) -> bool:
     """Tell whether the wire keeps its value, and the gate only gives a phase where that is 0."""
     blocks = np.moveaxis(array.reshape([2] * 2 * width), (place, width + place), (0, 1))

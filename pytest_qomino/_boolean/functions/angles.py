@@ -31,8 +31,10 @@ class Angle:
         self._algebra = algebra
         self.constant = 0
         self._terms: dict[Function, int] = {}
+        self._depths: dict[Function, int] = {}
 
-    def add(self, where: Function, ticks: int) -> None:
+    def add(self, where: Function, ticks: int, depth: int | None = None) -> None:
+        """`depth` says where in the order of the variables the term arose, if that is known."""
         algebra, terms = self._algebra, self._terms
         if where == algebra.true:
             self.constant += ticks
@@ -43,7 +45,11 @@ class Angle:
             terms[where] = (terms.get(where, 0) + ticks) % TURN
             if not terms[where]:
                 del terms[where]
-            elif len(terms) > algebra.max_terms:
+                self._depths.pop(where, None)
+                return
+            if depth is not None:
+                self._depths.setdefault(where, depth)
+            if len(terms) > algebra.max_terms:
                 self._fold()
 
     def add_bits(self, bits: Iterable[Function]) -> None:
@@ -53,17 +59,13 @@ class Angle:
     def add_angle(self, other: "Angle", sign: int = 1) -> None:
         self.constant += sign * other.constant
         for where, ticks in other._terms.items():
-            self.add(where, sign * ticks)
+            self.add(where, sign * ticks, other._depths.get(where))
 
     def word(self) -> Word:
         """Return the ticks as a word of `BITS` bits, from minus half a turn up to half a turn."""
         algebra, constant = self._algebra, self.constant
         total = [algebra.false] * BITS
-        # Terms that cancel only in sum are about the same variables. Side by side, they keep it small.
-        # Eighths of a turn, which come of Toffolis, mostly cancel among themselves.
-        for where in sorted(
-            self._terms, key=lambda one: (self._terms[one] % _EIGHTH > 0, algebra.depth(one))
-        ):
+        for where in sorted(self._terms, key=self._rank):
             ticks = self._terms[where]
             if (TURN - ticks).bit_count() < ticks.bit_count():
                 constant += ticks
@@ -78,10 +80,22 @@ class Angle:
         self._add_to(total, self._algebra.true, ticks % TURN)
         return total
 
+    def _rank(self, where: Function) -> tuple[bool, int]:
+        """Terms that cancel only in sum keep it small if they are added side by side.
+
+        Eighths of a turn come of Toffolis, and cancel with those from the same wires, whatever else they
+        depend on. Other terms cancel with those about the same variables.
+        """
+        is_fine = self._terms[where] % _EIGHTH > 0
+        if is_fine or where not in self._depths:
+            return is_fine, self._algebra.depth(where)
+        return is_fine, self._depths[where]
+
     def _fold(self) -> None:
         word = self.word()
         self.constant = 0
         self._terms.clear()
+        self._depths.clear()
         self.add_bits(word)
 
     def _add_to(self, total: Word, where: Function, ticks: int) -> None:

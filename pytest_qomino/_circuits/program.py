@@ -175,10 +175,14 @@ class Program:
                 raise UsageError(f"{argument}={shown(given)} names qubit {index} twice. Name each once.")
         return indices
 
+    @cached_property
+    def _index_of_qubit(self) -> Mapping[Qubit, int]:
+        layout = self.source.layout
+        return layout.input_qubit_mapping if layout else {q: i for i, q in enumerate(self.source.qubits)}
+
     def _indices(self, given: Any, argument: str) -> Iterator[int]:
         if isinstance(given, Qubit):
-            layout = self.source.layout
-            known = layout.input_qubit_mapping if layout else {q: i for i, q in enumerate(self.source.qubits)}
+            known = self._index_of_qubit
             if known.get(given, self.num_qubits) >= self.num_qubits:
                 raise UsageError(f"{argument} names {given}, which is not in the circuit. Give its index.")
             yield known[given]

@@ -16,11 +16,15 @@ _MAX_NODES_IN_ONE = 2**16  # A function that gets this far is nearly always on i
 _VISITS_FOR_A_NODE = 24
 _CACHE_ENTRIES = 2**19
 _WEIGH_EVERY = 7
+_UNCOUNTED_NODES = 2**17  # Room for the library's quick count to lag behind.
 _TOO_LARGE = "its decision diagrams grow too large"
 
 
 class Diagrams(Algebra):
-    """`order` has the input's bits from the root down. Results of measurements come below them all.
+    """`order` has the input's bits from the root down.
+
+    The first `num_results` results of measurements come above them, where a condition on one costs a single
+    node. Any others come below.
 
     The budget counts every node that was ever made. It ends well before the library would collect garbage,
     which it does in a thread of its own, so that nothing depends on timing.
@@ -28,14 +32,18 @@ class Diagrams(Algebra):
     These diagrams have no complement edges. With them, OxiDD 0.13 takes exponential time on some small sums.
     """
 
-    def __init__(self, order: Sequence[int], max_nodes: int = MAX_DIAGRAM_NODES) -> None:
+    def __init__(
+        self, order: Sequence[int], max_nodes: int = MAX_DIAGRAM_NODES, num_results: int = 0
+    ) -> None:
         super().__init__()
+        width = len(order)
+        order = [*reversed(range(width, min(width + num_results, _MAX_VARIABLES))), *order]
         self._manager = BDDManager(max_nodes * 3 // 2, _CACHE_ENTRIES, 1)
         self._manager.add_vars(len(order))
         self._variables = list(order)  # By level.
         self._levels = sorted(range(len(order)), key=order.__getitem__)  # By variable.
         self.true, self.false = self._manager.true(), self._manager.false()
-        self.inputs = [self._manager.var(level) for level in self._levels]
+        self.inputs = [self._manager.var(level) for level in self._levels[:width]]
         self._max_nodes, self._num_watched, self._visits = max_nodes, 0, 0
         self._random = random.Random(0)
 
@@ -52,11 +60,16 @@ class Diagrams(Algebra):
         if (
             size > _MAX_NODES_IN_ONE
             or self._visits > _VISITS_FOR_A_NODE * self._max_nodes
-            or self._manager.num_inner_nodes() > self._max_nodes
+            or self._has_too_many_nodes()
             or self._manager.gc_count()
         ):
             raise TooLarge(_TOO_LARGE)
         return function
+
+    def _has_too_many_nodes(self) -> bool:
+        """The exact count visits every level, so it is only taken near the limit."""
+        is_near = self._manager.approx_num_inner_nodes() + _UNCOUNTED_NODES > self._max_nodes
+        return is_near and self._manager.num_inner_nodes() > self._max_nodes
 
     def depth(self, function: Any) -> int:
         level = function.node_level()
@@ -100,7 +113,9 @@ class Diagrams(Algebra):
         return steered
 
     def _new_result(self, measurement: Hashable) -> BDDFunction:
-        level = len(self._levels)
+        level, variable = len(self._levels), len(self.inputs) + self.num_results
+        if variable < level:
+            return self._manager.var(self._levels[variable])
         if level >= _MAX_VARIABLES:
             raise TooLarge(f"its inputs and measurements are over {_MAX_VARIABLES:,} bits")
         self._manager.add_vars(1)

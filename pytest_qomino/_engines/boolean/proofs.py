@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from pytest_qomino._core.errors import Unfit
 from pytest_qomino._core.limits import MAX_DIAGRAM_NODES, MAX_LISTED_BITS
+from pytest_qomino._exact.steps import Event
 from pytest_qomino._questions.contract import Answer, Engine
 from pytest_qomino._questions.functions import Computation, ComputesFunction
 
@@ -78,11 +79,12 @@ class ByDiagrams(Engine[ComputesFunction], answers=(ComputesFunction,)):
         # Sums and comparisons need nodes in proportion to the square of their width. Much more is in vain.
         enough = _LEAST_NODES + 32 * task.specification.width**2 + 64 * question.num_gates
         max_nodes = min(MAX_DIAGRAM_NODES, enough)
+        num_results = sum(isinstance(step, Event) and step.operation.name == "measure" for step in task.steps)
         with _noting_obstacles(question):
             for order in orders(task):
                 try:
                     with within_memory():
-                        algebra = Diagrams(order, max_nodes)
+                        algebra = Diagrams(order, max_nodes, num_results)
                         comparison = compare(task, algebra, Tracer(task.specification, algebra).wanted())
                     return proved(question, comparison, "decision diagrams")
                 except TooLarge as cause:

@@ -1,6 +1,7 @@
 """The statevector simulator."""
 
 import copy
+import functools
 from collections.abc import Mapping, Sequence
 from typing import Self
 
@@ -146,10 +147,9 @@ class Dense(Simulator):
             return
         held = [wire for wire in wires if wire in self._axes]
         if len(held) < len(wires):  # Only the columns count in which the other wires are 0.
-            columns = [slice(None) if wire in held else 0 for wire in reversed(wires)]
-            matrix = matrix.reshape(-1, *[2] * len(wires))[:, *columns].reshape(len(matrix), -1)
-        rows, others = self._rows(held)
-        self._store(matrix @ rows, [*reversed(wires), *others])
+            matrix = matrix.take(_columns_with_zeros(tuple([wire in held for wire in wires])), axis=1)
+        rows, others = _held_rows(self._tensor, self._axes, held)
+        self._store(matrix.dot(rows), [*reversed(wires), *others])
 
     def _rows(self, wires: Sequence[int]) -> tuple[np.ndarray, list[int]]:
         """Return a row for each value of `wires`, and the axes that number the columns."""
@@ -159,14 +159,7 @@ class Dense(Simulator):
             tensor = np.zeros((2,) * len(fresh) + tensor.shape, dtype=complex)
             tensor[(0,) * len(fresh)] = self._tensor
             axes = fresh + axes
-        order, others = [], list(range(len(axes)))
-        for wire in reversed(wires):
-            order.append(axes.index(wire))
-            others.remove(order[-1])
-        if len(axes) >= _GROUP_FROM_WIRES:
-            others = _long_run_last(others)
-        rows = tensor.transpose(order + others).reshape(2 ** len(wires), -1)
-        return rows, [axes[index] for index in others]
+        return _held_rows(tensor, axes, wires)
 
     def _store(self, amplitudes: np.ndarray, axes: list[int]) -> None:
         self._tensor, self._axes = amplitudes.reshape((2,) * len(axes)), axes
@@ -220,6 +213,26 @@ def _are_independent(vectors: list[np.ndarray]) -> bool:
 
 def _product(gates: list[Gate], wires: Sequence[int]) -> Gate:
     return Gate(matrix_of(GateSequence(gates), wires), tuple(wires))
+
+
+def _held_rows(tensor: np.ndarray, axes: list[int], wires: Sequence[int]) -> tuple[np.ndarray, list[int]]:
+    """As `Dense._rows`, where each of `wires` has an axis."""
+    order = _order_of_axes(tuple(map(axes.index, wires)), len(axes))
+    return tensor.transpose(order).reshape(1 << len(wires), -1), [axes[at] for at in order[len(wires) :]]
+
+
+@functools.lru_cache(maxsize=4096)
+def _order_of_axes(chosen: tuple[int, ...], num_axes: int) -> tuple[int, ...]:
+    """Return the `chosen` axes, the last first, and then the others."""
+    others = [axis for axis in range(num_axes) if axis not in chosen]
+    return (*reversed(chosen), *(_long_run_last(others) if num_axes >= _GROUP_FROM_WIRES else others))
+
+
+@functools.lru_cache(maxsize=256)
+def _columns_with_zeros(is_free: tuple[bool, ...]) -> np.ndarray:
+    """Return the indices in which each bit that is not free is 0. The first is the lowest."""
+    fixed = sum(1 << bit for bit, free in enumerate(is_free) if not free)
+    return np.flatnonzero(np.arange(1 << len(is_free)) & fixed == 0)
 
 
 def _long_run_last(axes: list[int]) -> list[int]:

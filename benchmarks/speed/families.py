@@ -142,6 +142,30 @@ def stabilizers(width: int) -> Example:
     return Example(circuit, qomino.Stabilizers(StabilizerState(circuit).clifford.to_labels(mode="S")))
 
 
+def flows(width: int) -> Example:
+    circuit = QuantumCircuit(width)
+    circuit.cx(range(width - 1), range(1, width))
+    everywhere = "*".join(f"X{qubit}" for qubit in range(width))
+    return Example(circuit, qomino.Flows(f"X0 -> {everywhere}", "Z0 -> Z0"))
+
+
+def detectors(width: int) -> Example:
+    circuit = QuantumCircuit(width, width)
+    circuit.h(0)
+    circuit.cx(range(width - 1), range(1, width))
+    circuit.measure(range(width), range(width))
+    return Example(circuit, qomino.Detectors([[clbit, clbit + 1] for clbit in range(width - 1)]))
+
+
+def computes(width: int) -> Example:
+    """An incrementer of multi-controlled gates."""
+    circuit = QuantumCircuit(width)
+    for qubit in reversed(range(1, width)):
+        circuit.mcx(list(range(qubit)), qubit)
+    circuit.x(0)
+    return Example(circuit, qomino.Computes(lambda q: {"q": (q + 1) % 2**width}))
+
+
 def dynamic(width: int) -> Example:
     """The ladder, of which the first qubit is measured, and then steers all the others back to 0."""
     circuit = QuantumCircuit(width, 1).compose(circuits.ladder(width, 0))
@@ -176,5 +200,8 @@ FAMILIES: list[Callable[[int], Example]] = [
     evolves,
     conserves,
     stabilizers,
+    flows,
+    detectors,
+    computes,
     resources,
 ]

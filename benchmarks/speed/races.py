@@ -18,6 +18,7 @@ from qiskit.quantum_info import (
     Clifford,
     DensityMatrix,
     Operator,
+    PauliList,
     SparsePauliOp,
     StabilizerState,
     Statevector,
@@ -25,6 +26,7 @@ from qiskit.quantum_info import (
     random_pauli_list,
     state_fidelity,
 )
+from qiskit.synthesis import adder_ripple_c04
 from qiskit_aer import AerSimulator
 
 import pytest_qomino as qomino
@@ -36,6 +38,7 @@ Peer = Callable[[Any], object]
 AER = AerSimulator(method="statevector", max_parallel_threads=1)
 AER_UNITARY = AerSimulator(method="unitary", max_parallel_threads=1)
 AER_MPS = AerSimulator(method="matrix_product_state", max_parallel_threads=1)
+AER_STABILIZER = AerSimulator(method="stabilizer", max_parallel_threads=1)
 _AER_GATES = {*AER.operation_names, "save_statevector"}
 _MAX_QISKIT_QUBITS = 16  # Past this, `Statevector` is far behind Aer, and only costs time.
 
@@ -257,6 +260,54 @@ def conserves(family: Family, width: int, seed: int) -> Race:
     return Race(circuit, lambda: qomino.Conserves(number), peers)
 
 
+def computes(family: Family, width: int, seed: int) -> Race:
+    """An adder of two registers and a carry. The peers read every sum off its matrix."""
+    bits = (width - 1) // 2
+    circuit, size = adder_ripple_c04(bits, "fixed"), 2**bits
+    inputs = np.arange(size**2)
+    outputs = inputs % size + (inputs % size + inputs // size) % size * size
+    peers = _from_the_matrix(lambda got: np.allclose(got.data[outputs, inputs], 1))
+    return Race(circuit.decompose(), lambda: qomino.Computes(lambda a, b: {"b": (a + b) % size}), peers)
+
+
+def stabilizers(family: Family, width: int, seed: int) -> Race:
+    circuit = family(width, seed)
+    labels = Clifford(circuit).to_labels(mode="S")
+    paulis = PauliList(labels)
+
+    def peer(own: QuantumCircuit) -> bool:
+        got = StabilizerState(own)
+        return all(got.expectation_value(pauli) == 1 for pauli in paulis)
+
+    return Race(circuit, lambda: qomino.Stabilizers(labels), {"StabilizerState": peer})
+
+
+def flows(family: Family, width: int, seed: int) -> Race:
+    circuit = family(width, seed)
+    before = PauliList.from_symplectic(np.eye(width, dtype=bool), np.zeros((width, width), dtype=bool))
+    after, texts = before.evolve(circuit, frame="s"), []
+    for qubit, label in enumerate(after.to_labels()):
+        letters = enumerate(reversed(label.lstrip("-")))
+        sign = "-" if label.startswith("-") else ""
+        texts.append(f"Z{qubit} -> {sign}" + "*".join(f"{one}{at}" for at, one in letters if one != "I"))
+    peers: dict[str, Peer] = {"PauliList.evolve": lambda own: before.evolve(own, frame="s") == after}
+    return Race(circuit, lambda: qomino.Flows(*texts), peers)
+
+
+def detectors(family: Family, width: int, seed: int) -> Race:
+    """Neighbours agree in a GHZ state. In 64 shots, Aer all but surely shows a random one."""
+    circuit = QuantumCircuit(width, width)
+    circuit.h(0)
+    circuit.cx(range(width - 1), range(1, width))
+    circuit.measure(range(width), range(width))
+    pairs = [[clbit, clbit + 1] for clbit in range(width - 1)]
+
+    def peer(own: QuantumCircuit) -> bool:
+        return all(len(set(bits)) == 1 for bits in AER_STABILIZER.run(own, shots=64).result().get_counts())
+
+    return Race(circuit, lambda: qomino.Detectors(pairs), {"Aer": peer})
+
+
 def resources(family: Family, width: int, seed: int) -> Race:
     """The one check here that does not simulate."""
     circuit = family(width, seed)
@@ -320,6 +371,44 @@ FORMS: dict[str, tuple[Callable[[QuantumCircuit], Any], Callable[[Any], QuantumC
     "QPY": (_qpy_bytes, lambda data: qpy.load(io.BytesIO(data))[0]),
 }
 """How a circuit is put into each form, and how a peer gets it back."""
+
+
+def in_framework(framework: str, width: int, seed: int) -> Race:
+    """Return the race for the state of `ansatz` in another framework, whose simulator is the peer."""
+    original = circuits.ansatz(width, seed)
+    gates = [
+        (one.name, one.params, [original.find_bit(q).index for q in one.qubits]) for one in original.data
+    ]
+    vector = _aer_state(original).data
+    big_endian = Statevector(vector).reverse_qargs().data
+    if framework == "Cirq":
+        import cirq
+
+        line = cirq.LineQubit.range(width)
+        makers: dict[str, Any] = {"ry": cirq.ry, "rz": cirq.rz, "cx": lambda: cirq.CNOT}
+        circuit: Any = cirq.Circuit(
+            makers[name](*angles)(*[line[q] for q in on]) for name, angles, on in gates
+        )
+        state_of: Peer = cirq.Circuit.final_state_vector
+    elif framework == "PennyLane":
+        import pennylane as qml
+
+        makers, device = {"ry": qml.RY, "rz": qml.RZ, "cx": qml.CNOT}, qml.device("default.qubit", width)
+        circuit = qml.tape.QuantumScript(
+            [makers[name](*angles, on) for name, angles, on in gates], [qml.state()]
+        )
+        state_of = lambda own: qml.execute([own], device)[0]  # noqa: E731
+    else:
+        from pytket import Circuit
+        from pytket.qasm import circuit_from_qasm_str
+
+        circuit, state_of = circuit_from_qasm_str(qasm2.dumps(original)), Circuit.get_statevector
+    return Race(
+        circuit, lambda: vector, {framework: lambda own: _is_near(np.array(state_of(own)), big_endian)}
+    )
+
+
+FRAMEWORKS = ("Cirq", "PennyLane", "pytket")
 
 
 def in_form(race: Race, form: str) -> Race:

@@ -21,6 +21,8 @@ class Row(NamedTuple):
         return ", ".join(filter(None, [self.kind.__name__, self.family.__name__, self.form]))
 
     def race(self, width: int, seed: int) -> Race:
+        if self.form in races.FRAMEWORKS:
+            return races.in_framework(self.form, width, seed)
         race = self.kind(self.family, width, seed)
         return races.in_form(race, self.form) if self.form else race
 
@@ -28,6 +30,7 @@ class Row(NamedTuple):
 ROWS = [
     *[Row(races.state, family, (2, 5, 12, 19)) for family in (ansatz, scrambler, fourier, volume)],
     *[Row(races.state, ansatz, (3, 12), form) for form in races.FORMS],
+    *[Row(races.state, ansatz, (3, 11), form) for form in races.FRAMEWORKS],  # pytket simulates no more.
     Row(races.state_of_a_reference, scrambler, (3, 10, 17)),
     Row(races.stabilizer_state, clifford, (3, 10, 100)),
     Row(races.density_matrix, ansatz, (4, 12)),
@@ -45,6 +48,10 @@ ROWS = [
     Row(races.equivalent_unbound, ansatz, (2, 6)),
     Row(races.block_encoding, ansatz, (3, 8)),
     Row(races.truth_table, reversible, (3, 8)),
+    Row(races.computes, reversible, (3, 9)),
+    Row(races.stabilizers, clifford, (3, 10, 100)),
+    Row(races.flows, clifford, (3, 10, 100)),
+    Row(races.detectors, clifford, (3, 100)),
     Row(races.evolves, ansatz, (3, 8)),
     Row(races.conserves, ansatz, (3, 8)),
     Row(races.resources, volume, (3, 200)),

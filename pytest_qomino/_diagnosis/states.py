@@ -6,7 +6,7 @@ import functools
 import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from pytest_qomino._core.limits import NARROW_WIRES
 from pytest_qomino._core.message import bitstring
 from pytest_qomino._diagnosis.clues import Clue
 from pytest_qomino._exact.dense import Dense, pure_state
+from pytest_qomino._exact.entries import mixed_fidelity
 from pytest_qomino._exact.simulator import Simulator, pauli_sequence
 from pytest_qomino._exact.steps import Gate, GateSequence, count_gates
 from pytest_qomino._states.parties import find_parties
@@ -23,6 +24,7 @@ from pytest_qomino._states.state import Party, Placed, State, fidelity_of
 _WORK = 15_000  # For each hint, in gates on a small state: a few tenths of a second.
 _MAX_VECTOR_QUBITS = 20
 _MAX_PARTS = 4
+_ROUNDING = 1e-6
 
 
 @dataclass(eq=False)
@@ -38,6 +40,7 @@ class Mismatch:
     _outputs: Sequence[int]
     _accepts: Callable[[float], bool]
     _work: int = _WORK
+    _best_fidelities: dict[tuple[int, ...], float] = field(default_factory=dict)
 
     def clues(self, with_input_reversed: Callable[[Placed], float] | None) -> Iterator[Clue]:
         """Yield what is wrong, and up to three hints."""
@@ -65,7 +68,7 @@ class Mismatch:
     def _of_two_faults(self) -> Iterator[Clue]:
         """Yield a hint for each wrong party, or for two Paulis within the only one."""
         if len(self._wrong) == 1 and len(self._wires) <= NARROW_WIRES:
-            for places in itertools.combinations(self._wrong_places(), 2):
+            for places in filter(self._may_mend, itertools.combinations(self._wrong_places(), 2)):
                 for letters in itertools.product("ZXY", repeat=2):
                     paulis = {
                         self._wires[place]: letter for place, letter in zip(places, letters, strict=True)
@@ -157,6 +160,20 @@ class Mismatch:
         """The places on which one gate could be to blame: it cannot spoil two parties."""
         return list(self._wrong[0][0]) if len(self._wrong) == 1 else []
 
+    def _may_mend(self, places: tuple[int, ...]) -> bool:
+        """Tell whether some gate on `places` might mend the state. By Uhlmann, one overlap tells."""
+        if len(self._wires) > NARROW_WIRES or self._vectors is None:
+            return True
+        if places not in self._best_fidelities:
+            every = range(len(self._wires))
+            actual, expected = (Dense.from_vector(vector, every).rows(places) for vector in self._vectors)
+            self._best_fidelities[places] = mixed_fidelity(actual.T, expected.T)
+        return self._accepts(self._best_fidelities[places] + _ROUNDING)
+
+    @functools.cached_property
+    def _single_places(self) -> list[int]:
+        return [place for place in self._wrong_places() if self._may_mend((place,))]
+
     def _rounded(self) -> Clue | None:
         typed = [party.typed for party in self._given.state.parties]
         if self._vectors is None or all(values is None for values in typed):
@@ -198,7 +215,7 @@ class Mismatch:
     def _pauli(self) -> Clue | None:
         for letter in "ZXY":
             fitting = []
-            for place in self._wrong_places():
+            for place in self._single_places:
                 if self._accepts(self._fidelity(pauli_sequence({self._wires[place]: letter}))):
                     fitting.append(self._qubits[place])
                     if len(self._wires) > NARROW_WIRES:
@@ -210,6 +227,8 @@ class Mismatch:
     def _exchanged(self) -> Clue | None:
         places = [place for wrong, _ in self._wrong for place in wrong] if len(self._wrong) <= 2 else []
         for first, second in itertools.combinations(places if len(self._wires) > 2 else [], 2):
+            if not self._may_mend((first, second)):
+                continue
             wires = list(self._wires)
             wires[first], wires[second] = wires[second], wires[first]
             if self._accepts(self._fidelity(expected=Placed(self._given.state, wires))):
@@ -228,7 +247,7 @@ class Mismatch:
 
     def _phase(self) -> Clue | None:
         """After a phase gate the fidelity is a + b cos(t) + c sin(t), so three angles give the best."""
-        for place in self._wrong_places():
+        for place in self._single_places:
 
             def after(angle: float, wire: int = self._wires[place]) -> float:
                 return self._fidelity(GateSequence([Gate(np.diag([1, cmath.exp(-1j * angle)]), (wire,))]))

@@ -20,7 +20,7 @@ root_doc = "README"
 include_patterns = ["*.md", "docs/**.md", "slim/README.md", "example_projects/*/README.md"]
 exclude_patterns = [".*", "build"]
 myst_heading_anchors = 4
-smartquotes = False  # They would turn the two hyphens of a flag into a dash.
+smartquotes_action = "D"  # Dashes only. Quotes stay straight, since they stand for strings.
 
 default_role = "code"
 add_module_names = False
@@ -28,19 +28,22 @@ autodoc_typehints = "none"  # They are unions of private protocols. The docstrin
 autodoc_preserve_defaults = True
 autodoc_member_order = "bysource"
 autodoc_inherit_docstrings = False
-napoleon_use_ivar = True
+napoleon_custom_sections = [("Attributes", "params_style")]
 toc_object_entries_show_parents = "hide"
 
 html_theme = "furo"
 html_title = f"{project} {release}"
 html_show_copyright = False
 html_copy_source = False
+html_static_path = ["site.css"]
+html_css_files = ["site.css"]
 
 CONTENTS = Path(__file__).with_name("README.md")
 FILE_BLOCK = re.compile(r'^```(\w+) title="(.+)"$', re.MULTILINE)
 PUBLIC_NAMES = re.compile(
     r"<!-- from the code: ((?:pytest_qomino|qtcs|isingcore)\S*) -->.*?<!-- end -->", re.S
 )
+OPTIONS = re.compile(r"<!-- from the code: (?:settings|flags|ini keys) -->.*?<!-- end -->", re.S)
 
 
 def navigation() -> str:
@@ -74,9 +77,20 @@ def docstrings(match: re.Match[str]) -> str:
     return "\n".join([*lines, "```"])
 
 
+def entries(match: re.Match[str]) -> str:
+    """Turn each row of a table of settings or flags into an entry, which the search puts first."""
+    blocks = []
+    for name, default, meaning in re.findall(r"^\| `(.+?)` \|(?: (.*?) \|)? (.+) \|$", match[0], re.M):
+        directive = "option" if name.startswith("--") else "confval"
+        by_default = f" The default is {default}." if default else ""
+        blocks.append(f"```{{{directive}}} {name}\n{meaning}{by_default}\n```")
+    return "\n\n".join(blocks)
+
+
 def prepare_page(app, name: str, source: list[str]) -> None:
     text = FILE_BLOCK.sub(r"```{code-block} \1\n:caption: \2", source[0])
-    source[0] = PUBLIC_NAMES.sub(docstrings, text) + (navigation() if name == root_doc else "")
+    text = OPTIONS.sub(entries, PUBLIC_NAMES.sub(docstrings, text))
+    source[0] = text + (navigation() if name == root_doc else "")
 
 
 def prepare_docstring(app, what, name, value, options, lines: list[str]) -> None:

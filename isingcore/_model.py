@@ -76,6 +76,7 @@ class IsingModel:
 
     @property
     def num_spins(self) -> int:
+        """The length of `fields`."""
         return len(self.fields)
 
     @property

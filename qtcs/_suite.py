@@ -35,6 +35,7 @@ class Suite:
         ids: A distinct name for each test. The default is its position from 0.
 
     `costs`, `covers` and `faults` may also be dictionaries by test id; `faults` may then leave tests out.
+    The four arguments can be read back as attributes, as can `num_tests` and `total_cost`.
 
     Examples:
         >>> from qtcs import Suite

@@ -153,6 +153,9 @@ class BaseIsingSolver(BaseSolver):
 
     An answer that misses the budget of `WAOr_Budget` is repaired by the cheapest flips.
 
+    `_run(num_runs)` may read `model`, `J`, `h`, `problem`, `number_of_bits`, `direction` and `constraint`.
+    `rng` is its only source of randomness, and `record` names the curves that the caller wants.
+
     Examples:
         >>> from isingcore import BaseIsingSolver, IsingModel
         >>> class FollowFields(BaseIsingSolver):
@@ -187,6 +190,8 @@ class BaseIsingSolver(BaseSolver):
 
 class BaseClassicalSolver(BaseSolver):
     """A solver that uses `fitness_function`, `direction` and `constraint`. Its `_run` gives bits.
+
+    It has `problem`, `number_of_bits`, `rng` and `record` too, as a `BaseIsingSolver` has.
 
     Examples:
         >>> from isingcore import BaseClassicalSolver, IsingModel

@@ -51,7 +51,8 @@ def circuits(
         min_depth: The least `depth()`.
         max_depth: The greatest: by default 8, or `min_depth` if that is more.
         gates: Names of Qiskit's standard gates. A circuit uses those that fit its width. Shrinking prefers
-            fewer qubits, then fewer angles, then those named earlier.
+            fewer qubits, then fewer angles, then those named earlier. By default those of
+            `clifford_circuits`, and t, tdg, rx, ry, rz, p, u, cp, crx, rzz and ccx.
         angles: The gates' angles. By default, `angles()`.
 
     Examples:

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from pytest_qomino._expectations.most_likely import MostLikely
     from pytest_qomino._expectations.post_selected import PostSelected
     from pytest_qomino._expectations.resources import Resources
+    from pytest_qomino._expectations.snapshot import Snapshot
     from pytest_qomino._expectations.stabilizers import Stabilizers
     from pytest_qomino._expectations.truth_table import TruthTable
     from pytest_qomino._expectations.unitary import Unitary
@@ -45,6 +46,7 @@ __all__ = [
     "PostSelected",
     "QominoAssert",
     "Resources",
+    "Snapshot",
     "Stabilizers",
     "Suspect",
     "TruthTable",
@@ -73,6 +75,7 @@ _MODULES = {
     "PostSelected": "_expectations.post_selected",
     "QominoAssert": "_api",
     "Resources": "_expectations.resources",
+    "Snapshot": "_expectations.snapshot",
     "Stabilizers": "_expectations.stabilizers",
     "Suspect": "_core.suspect",
     "TruthTable": "_expectations.truth_table",

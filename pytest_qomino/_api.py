@@ -146,7 +146,10 @@ def _judge(
                 f"backend={shown(given['backend'])} names several devices, and one call gives one verdict."
                 " Put the list in @pytest.mark.noisy(...) or --qomino-backend, or make a call for each."
             )
+        from pytest_qomino._assertions.assertion import Assertion
         from pytest_qomino._check import judge, noting_idle_settings
+
+        expected = Assertion.kind_of(expected).for_one_call(expected, scope)
 
         def judge_on(settings: Settings) -> Judged:
             judged = judge(circuit, expected, initial, qubits, parameters, settings, scope, clbits=clbits)

@@ -109,7 +109,7 @@ class Check:
         source = as_circuit(circuit, "The circuit")
         kind = Assertion.kind_of(expected)
         binding, references = (Binding(parameters, source, kind.takes_unbound) for _ in range(2))
-        program = read_program(source, binding, "The circuit")
+        program = read_program(source, binding, "The circuit", keeps_opaque=kind.takes_opaque)
         is_ideal = isinstance(settings.backend, str) and settings.backend == IDEAL
         case = Case(
             program=program,
@@ -273,7 +273,7 @@ def _verdict(result: Result, exact: Result | None, settings: Settings, backend: 
     reason = result.reason
     if decision in ("pass", "bug"):
         outcome = decision
-    elif exact is not None:
+    elif exact is not None and exact.passed:
         outcome = "undecided" if result.is_noiseless else "noise"
         reason = f"the logic is right, but {reason}"
     method, is_proved, notes = "counts", False, result.notes
@@ -300,6 +300,7 @@ def _verdict(result: Result, exact: Result | None, settings: Settings, backend: 
         backend=backend,
         looks=result.looks,
         counterexample=result.counterexample,
+        cost_change=result.cost_change,
         diagnosis=tuple(lines_of(result.explain)),
         notes=notes,
         error_budget=result.budget,

@@ -10,7 +10,8 @@ from typing import Any, ClassVar, Self
 from pytest_qomino._assertions.case import Case
 from pytest_qomino._circuits.program import Program
 from pytest_qomino._core.errors import UsageError, shown
-from pytest_qomino._core.settings import Settings
+from pytest_qomino._core.scope import Scope
+from pytest_qomino._core.settings import NAMES, Settings
 from pytest_qomino._devices.providers.estimates import Estimate
 from pytest_qomino._diagnosis.target_outputs import TargetOutputs
 from pytest_qomino._oracles.result import Result
@@ -23,6 +24,9 @@ _KINDS: dict[type, type["Assertion"]] = {}
 # A kind with a class of ours is registered by the time anyone holds one. These judge other people's classes.
 _KINDS_WITHOUT_A_CLASS = ("state", "density_matrix")
 
+ABOUT_SHOTS = tuple(set(NAMES) - {"exact", "min_fidelity", "atol", "global_phase", "seed", "on_noise"})
+"""The `idle_settings` of a comparison that never meets a device."""
+
 
 class Assertion(ABC):
     """An expectation, read once and placed on one program. `class X(Assertion, kind=Public)` registers it.
@@ -30,12 +34,14 @@ class Assertion(ABC):
     Attributes:
         idle_settings: Those that cannot affect this kind. Without "shots" it has no `noisy` check.
         takes_unbound: Whether parameters may be left without values. `case.binding` then fills them.
+        takes_opaque: Whether the circuit may hold gates with no definition. No engine takes those.
         takes_qubits_and_clbits: Whether it describes both at once, so that the user may name both.
         can_be_selected: Whether `PostSelected` may hold it. Its questions must then be about `case.run`.
     """
 
     idle_settings: tuple[str, ...] = ()
     takes_unbound: ClassVar[bool] = False
+    takes_opaque: ClassVar[bool] = False
     takes_qubits_and_clbits: ClassVar[bool] = False
     can_be_selected: ClassVar[bool] = False
 
@@ -58,6 +64,11 @@ class Assertion(ABC):
     def idle_for(cls, expected: Any) -> tuple[str, ...]:
         """Return `idle_settings`, for a kind in which they depend on what is expected."""
         return cls.idle_settings
+
+    @classmethod
+    def for_one_call(cls, expected: Any, scope: Scope) -> Any:
+        """Return `expected` with what it needs of the test. A call asks once, on however many devices."""
+        return expected
 
     def settled(self) -> Self:
         """Return the assertion to judge. Where parameters are unbound, it has values that fail if any do."""

@@ -130,6 +130,11 @@ class SweptAssertion(Assertion):
     def is_one_of_many(self) -> bool:
         return bool(self.values)
 
+    @property
+    def may_go_by_counts(self) -> bool:
+        """Whether counts stand in where the exact check is switched off."""
+        return "shots" not in self.idle_settings
+
     def exact(self) -> Result:
         if self._known is None:
             self._known = self.at_these_values()
@@ -150,7 +155,11 @@ class SweptAssertion(Assertion):
     def settled(self) -> Self:
         program, settings = self.case.program, self.settings
         try:
-            if not self.values or settings.exact is False or not self.exact().passed:
+            if (
+                not self.values
+                or (settings.exact is False and self.may_go_by_counts)
+                or not self.exact().passed
+            ):
                 return self
         except LimitError:  # The check says so itself, or goes by counts.
             return self
@@ -187,9 +196,9 @@ class SweptAssertion(Assertion):
         for values in attempts:
             binding = self.case.binding.filling(values)
             with contextlib.suppress(UsageError):
-                other = self.with_program(
-                    read_program(self.case.program.source, binding, "The circuit"), binding
-                )
+                source = self.case.program.source
+                program = read_program(source, binding, "The circuit", keeps_opaque=self.takes_opaque)
+                other = self.with_program(program, binding)
                 other.values = values
                 return other
         return None

@@ -21,6 +21,7 @@ from qiskit.circuit import (
     ControlModifier,
     Delay,
     ForLoopOp,
+    Gate,
     Instruction,
     Parameter,
     ParameterExpression,
@@ -64,13 +65,19 @@ class _Scope(NamedTuple):
 class Lowering:
     """The lowering of one circuit. If it `keeps_symbols`, angles and phases may hold parameters.
 
+    A gate with no definition is refused, unless it `keeps_opaque`.
+
     Attributes:
         frame: An empty circuit with the bits, registers and variables that the result needs.
         doubtful: Every gate that was met whose definition may not be all that it means.
+        opaque: Every gate that was kept though it has no definition.
     """
 
-    def __init__(self, circuit: QuantumCircuit, *, keeps_symbols: bool = False) -> None:
-        self._keeps_symbols = keeps_symbols
+    def __init__(
+        self, circuit: QuantumCircuit, *, keeps_symbols: bool = False, keeps_opaque: bool = False
+    ) -> None:
+        self._keeps_symbols, self._keeps_opaque = keeps_symbols, keeps_opaque
+        self.opaque: list[Gate] = []
         self.frame = circuit.copy_empty_like(vars_mode="drop")
         self.doubtful: list[Any] = []
         self._variables: dict[tuple[expr.Var, int], expr.Var] = {}
@@ -134,6 +141,10 @@ class Lowering:
             plain = found
             if kind is Delay:
                 plain = stretches.marked(operation.params[0], plain, lambda s: scope.outer.get(s, s.name))
+        elif self._keeps_opaque and operations.is_opaque(operation):
+            angles = [self._angle(angle, operation.name) for angle in operation.params]
+            self.opaque.append(gate := Gate(operation.name, operation.num_qubits, angles))
+            plain = [gate]
         else:
             if may_have_two_meanings(operation):
                 self.doubtful.append(operation)
@@ -152,6 +163,11 @@ class Lowering:
                 for op in plain
             ]
         )
+
+    def _angle(self, angle: Any, name: str) -> Any:
+        if self._keeps_symbols and isinstance(angle, ParameterExpression):
+            return angle
+        return finite(angle, f"A {name!r} gate has the angle")
 
     def _inside(
         self, head: Lowered, body: QuantumCircuit, scope: _Scope, block: int = 0, *, is_made_up: bool = False

@@ -1,6 +1,7 @@
 """What one operation is. It is told by its class, never its name, since a user's gate may be called "h"."""
 
 import contextlib
+import numbers
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -20,6 +21,7 @@ from qiskit.circuit import (
     Instruction,
     Measure,
     Operation,
+    ParameterExpression,
     Reset,
     Store,
     SwitchCaseOp,
@@ -56,6 +58,7 @@ _BUILT_IN = {
     ForLoopOp: "for_loop",
     WhileLoopOp: "while_loop",
 }
+_TAKEN_NAMES = frozenset({*STANDARD_CLASSES, *_BUILT_IN.values(), "unitary", "mcx"})
 _IBM_CLASSES = {"MidCircuitMeasure": "measure", "MidCircuitReset": "reset", "MeasureReset": "measure_reset"}
 _IBM_NAME = re.compile(r"(measure_reset)\w*|(measure|reset)_\w+")
 _IBM_VARIANT = re.compile(r"(measure|reset)_\w+")
@@ -200,6 +203,32 @@ def is_identity_rotation(operation: Operation) -> bool:
     return is_rotation and isinstance(operation, Gate) and set(operation.pauli().to_label()) == {"I"}  # type: ignore[attr-defined]
 
 
+def is_opaque(operation: Any) -> bool:
+    """Tell a gate that is no more than its name, its width and its angles, such as a device's own pulse."""
+    if not isinstance(operation, Gate) or operation.name in _TAKEN_NAMES:
+        return False
+    kind: Any = operation.base_class
+    is_users = kind is Gate or not module_of(operation).startswith("qiskit.")
+    return (
+        is_users
+        and kind.to_matrix is Gate.to_matrix
+        and not hasattr(operation, "__array__")
+        and operation.definition is None
+        and all(isinstance(angle, (numbers.Real, ParameterExpression)) for angle in operation.params)
+    )
+
+
+def unknown_operation(operation: Any) -> UsageError:
+    """Return the refusal of an operation that does not say what it does."""
+    advice = "Give it a definition, or leave it out of the circuit under test."
+    if module_of(operation).startswith("qiskit_aer.") or operation.name == "kraus":
+        advice = "Set a state with initialize() or initial=, and give noise as a NoiseModel in backend=."
+    return UsageError(
+        f"The instruction {operation.name!r} has neither a definition nor a matrix, so what it does is"
+        f" unknown. {advice}"
+    )
+
+
 def definition_of(operation: Any) -> QuantumCircuit:
     """Return the circuit that an operation stands for, or refuse the operation."""
     if type(operation) is PermutationGate:
@@ -213,13 +242,7 @@ def definition_of(operation: Any) -> QuantumCircuit:
         operation.to_circuit() if isinstance(operation, Clifford) else getattr(operation, "definition", None)
     )
     if body is None:
-        advice = "Give it a definition, or leave it out of the circuit under test."
-        if module_of(operation).startswith("qiskit_aer.") or operation.name == "kraus":
-            advice = "Set a state with initialize() or initial=, and give noise as a NoiseModel in backend=."
-        raise UsageError(
-            f"The instruction {operation.name!r} has neither a definition nor a matrix, so what it does is"
-            f" unknown. {advice}"
-        )
+        raise unknown_operation(operation)
     if (body.num_qubits, body.num_clbits) != (operation.num_qubits, operation.num_clbits):
         raise UsageError(
             f"The instruction {operation.name!r} acts on {operation.num_qubits} qubits and"

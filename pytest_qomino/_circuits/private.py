@@ -1,9 +1,10 @@
 """Every private attribute of Qiskit's circuits that we touch. A test fails when one of them moves."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from qiskit import QuantumCircuit
-from qiskit.circuit import CircuitInstruction, Operation, ParameterExpression
+from qiskit.circuit import CircuitInstruction, Operation, ParameterExpression, Qubit
 from qiskit.circuit.library import StatePreparation
 from qiskit.circuit.parameterexpression import op_code_to_method
 from qiskit.transpiler import Layout, TranspileLayout
@@ -15,6 +16,11 @@ DEFINITION_ATTRIBUTE = "_definition"
 def append(circuit: QuantumCircuit, instruction: CircuitInstruction) -> None:
     """Append an instruction that is known to fit, without Qiskit's slow checks and copies."""
     circuit._append(instruction)  # type: ignore[call-overload]
+
+
+def standard_instruction(kind: Any, qubits: Sequence[Qubit], angles: Sequence[Any]) -> CircuitInstruction:
+    """Return a standard gate of the class `kind`, without the time that its Python object takes to make."""
+    return CircuitInstruction.from_standard(kind._standard_gate, qubits, angles)
 
 
 def without_object(instruction: CircuitInstruction, kind: Any) -> CircuitInstruction:
@@ -38,6 +44,19 @@ def mark_as_physical(circuit: QuantumCircuit) -> None:
     """Give `circuit` that stub, as Qiskit's own importer does, to say that its qubits are a device's."""
     index_of = {qubit: index for index, qubit in enumerate(circuit.qubits)}
     circuit._layout = TranspileLayout(Layout(index_of), index_of)  # type: ignore[assignment]
+
+
+def set_layout(circuit: QuantumCircuit, inputs: Sequence[int], outputs: Sequence[int]) -> None:
+    """Give `circuit` the layout in which qubit i starts on the wire `inputs[i]` and ends on `outputs[i]`."""
+    wires = circuit.qubits
+    starts, ends = ([*own, *sorted(set(range(len(wires))).difference(own))] for own in (inputs, outputs))
+    circuit._layout = TranspileLayout(  # type: ignore[assignment]
+        Layout(dict(zip(wires, starts, strict=True))),
+        {qubit: index for index, qubit in enumerate(wires)},
+        Layout({wires[start]: end for start, end in zip(starts, ends, strict=True)}),
+        _input_qubit_count=len(inputs),
+        _output_qubit_list=list(wires),
+    )
 
 
 def operations_of(expression: ParameterExpression) -> list[tuple[str, list[Any]]]:

@@ -41,6 +41,7 @@ class Program:
         block: Every lowered instruction, final measurements too, with its origin in `source`.
         inputs, outputs: The wire on which each qubit starts and ends.
         doubtful: The gates in `source` whose definition may not be all that they mean.
+        opaque: The gates with no definition. There are none, unless the reader asked to keep them.
     """
 
     source: QuantumCircuit
@@ -49,6 +50,7 @@ class Program:
     inputs: tuple[int, ...]
     outputs: tuple[int, ...]
     doubtful: tuple[Any, ...]
+    opaque: tuple[Any, ...] = ()
 
     @cached_property
     def body(self) -> QuantumCircuit:
@@ -162,7 +164,10 @@ class Program:
 
     @cached_property
     def fingerprint(self) -> str:
-        """A hash that is the same for equal circuits, whatever their names, in every process."""
+        """A hash that is the same for equal circuits, whatever their names, in every process.
+
+        It is for seeds, and no key of a cache: circuits that differ in a condition or a phase share it.
+        """
         digest = hashlib.sha256(repr((self.inputs, self.outputs, self.final_measurements)).encode())
         digest.update(repr(list(_contents(self.body))).encode())
         return digest.hexdigest()
@@ -210,20 +215,28 @@ class Program:
         return [self.outputs.index(wire) if wire in self.outputs else wire for wire in wires]
 
 
-def read_program(source: QuantumCircuit, binding: Binding, role: str) -> Program:
+def read_program(
+    source: QuantumCircuit, binding: Binding, role: str, *, keeps_opaque: bool = False
+) -> Program:
     """Bind and lower `source`."""
     if source.num_input_vars:
         names = [variable.name for variable in source.iter_input_vars()]
         raise UsageError(f"{role} has the input variables {names}. Give them values with add_var() instead.")
     refuse_too_large(source)
     bound = binding.bind(source, role)
-    lowering = Lowering(bound)
+    lowering = Lowering(bound, keeps_opaque=keeps_opaque)
     block = lowering.whole(bound)
-    inputs = outputs = tuple(range(source.num_qubits))
-    if (layout := source.layout) is not None and is_from_transpiler(layout):
-        inputs = tuple(layout.initial_index_layout(filter_ancillas=True))
-        outputs = tuple(layout.final_index_layout())
-    return Program(source, lowering.frame, block, inputs, outputs, tuple(lowering.doubtful))
+    inputs, outputs = ends_of(source)
+    return Program(
+        source, lowering.frame, block, inputs, outputs, tuple(lowering.doubtful), tuple(lowering.opaque)
+    )
+
+
+def ends_of(circuit: QuantumCircuit) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    """Return the wire on which each qubit starts, and that on which it ends."""
+    if (layout := circuit.layout) is not None and is_from_transpiler(layout):
+        return tuple(layout.initial_index_layout(filter_ancillas=True)), tuple(layout.final_index_layout())
+    return (wires := tuple(range(circuit.num_qubits))), wires
 
 
 def walk(

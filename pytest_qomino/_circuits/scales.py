@@ -23,6 +23,7 @@ from pytest_qomino._circuits.binding import name_of
 from pytest_qomino._circuits.blocks import blocks_of
 from pytest_qomino._circuits.lowering import lower
 from pytest_qomino._circuits.misbinding import is_misbound
+from pytest_qomino._circuits.operations import is_opaque
 from pytest_qomino._circuits.wiring import gates_only
 from pytest_qomino._core.errors import LimitError
 from pytest_qomino._core.limits import MAX_OWN_GATE_QUBITS
@@ -48,6 +49,8 @@ def scales_of(
             start = {one: values.get(name_of(one), _OTHER_VALUE) for one in angle.parameters}
             free = [one for one in start if name_of(one) in names]
             if free and isinstance(angle, QuantumCircuit):
+                if is_opaque(angle.assign_parameters(start)[0].operation):
+                    continue  # Its own angles are all that there is to it.
                 _refuse_unless_simulated(angle, name_of(free[0]), start)
             for parameter, scale in _scales(angle, free, start):
                 found[name_of(parameter)].add(scale)

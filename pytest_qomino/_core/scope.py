@@ -18,6 +18,7 @@ from pytest_qomino._core.settings import Settings, devices_of, overridden
 if TYPE_CHECKING:
     from qiskit import QuantumCircuit
 
+    from pytest_qomino._core.snapshots import Shelf
     from pytest_qomino._core.turns import Turn
     from pytest_qomino._core.verdict import Verdict
 
@@ -130,6 +131,12 @@ class Scope:
     def turns(self) -> list["Turn"]:
         """Return the turns whose calls of primitives a test sees. The current one comes last."""
         return []
+
+    def shelf(self) -> "Shelf":
+        """Return the snapshots of the current test."""
+        from pytest_qomino._core.snapshots import shelf_outside_pytest
+
+        return shelf_outside_pytest()
 
     def reseeded(self, seed: int) -> int:
         """Return the seed that a primitive uses in place of `seed`. Only `--qomino-reseed` changes it."""

@@ -72,6 +72,8 @@ class Verdict:
             searched for when first read.
         counterexample: For a "bug" against `Computes`, the simplest failing input that was found, by
             register. The value of the `dirty` qubits is under "dirty qubits".
+        cost_change: Where a circuit does what its `Snapshot` does, how their costs differ, as in
+            "two-qubit gates 41 to 44". It is empty if they do not.
         notes: What was left out of this check, and why.
         device_error: How far the shots lie from what was expected; None without shots. For a state, `Unitary`
             and `TruthTable` it is the share of wrong shots, on the worst input; for `MostLikely` the share
@@ -108,6 +110,7 @@ class Verdict:
     diagnosis: tuple[str, ...] = ()
     suspects: SuspectsField = SuspectsField()  # noqa: RUF009
     counterexample: Mapping[str, int] | None = None
+    cost_change: str = ""
     notes: tuple[str, ...] = ()
     device_error: float | None = None
     device_error_interval: tuple[float, float] | None = None
@@ -135,6 +138,8 @@ def describe(verdict: Verdict, replay: str | None = None, *, records_lines: bool
         facts.append(("method", f"{verdict.method} (not proved)"))
     if verdict.fidelity is not None:
         facts.append(("fidelity", f"{fidelity_text(verdict.fidelity)} (exact, without noise)"))
+    if verdict.cost_change:
+        facts.append(("cost", verdict.cost_change))
     if verdict.shots:
         looks = plural(len(verdict.looks), "look")
         facts.append(("shots", f"{verdict.shots:,} in {looks}, seed {verdict.seed}"))

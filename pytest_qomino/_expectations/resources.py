@@ -1,16 +1,14 @@
 """`Resources`."""
 
-from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from qiskit import QuantumCircuit, transpile
-from qiskit.circuit import CircuitInstruction
-from qiskit.transpiler.passes import Unroll3qOrMore
+from qiskit.circuit import Gate, Parameter
 
 from pytest_qomino._assertions.assertion import Assertion
-from pytest_qomino._circuits.blocks import JUMPS, blocks_of
+from pytest_qomino._circuits.blocks import JUMPS
+from pytest_qomino._circuits.costs import count_gates, depth_of, names_in, unrolled
 from pytest_qomino._circuits.gates import STANDARD, STANDARD_GATES
 from pytest_qomino._circuits.program import IDLING, walk
 from pytest_qomino._core.errors import Unfit, UsageError, is_whole, shown, suggestion
@@ -48,12 +46,13 @@ class Resources:
     """The circuit fits these limits: in `basis_gates`; else as compiled for the backend; else as written.
 
     As written, gates on three or more qubits are unrolled. Final measurements, barriers and delays do not
-    count. Gates count in every branch of control flow. Parameters may be left unbound.
+    count. Gates count in every branch of control flow. Parameters may be left unbound. A gate with no
+    definition counts as one gate, and `max_gates` and `basis_gates` may name it.
 
     Attributes:
         max_depth: The longest chain of instructions.
         max_two_qubit_gates: Their number.
-        max_gates: The number of each standard gate, by name, as in {"cx": 6}.
+        max_gates: The number of each gate, by name, as in {"cx": 6}.
         max_two_qubit_depth: The most two-qubit gates in one chain.
         basis_gates: Count in these gates, with all qubits linked, whatever the backend.
         max_t: T gates however they are spelt, such as `p(pi / 4)`. A Toffoli has seven.
@@ -94,7 +93,6 @@ class Resources:
         for name, value in limits.items():
             if not is_whole(value):
                 raise UsageError(f"Resources got {name}={shown(value)}. Give a whole number from 0.")
-        _refuse_unknown(self.max_gates or {}, "max_gates", " For anything else, assert on count_ops().")
         if self.basis_gates is not None:
             object.__setattr__(self, "basis_gates", basis := _basis(self.basis_gates))
             if absent := [name for name in self.max_gates or {} if name not in basis]:
@@ -109,16 +107,17 @@ def _basis(given: object) -> tuple[str, ...]:
     names = [name for name in names if not (isinstance(name, str) and name in _IN_EVERY_BASIS)]
     if not names:
         raise UsageError(f"Resources got basis_gates={shown(given)}. Give a list, such as ['u', 'cx'].")
-    _refuse_unknown(names, "basis_gates")
-    return tuple(sorted(set(names)))
+    return tuple(sorted(set(map(str, names))))
 
 
-def _refuse_unknown(names: Iterable[object], argument: str, way_out: str = "") -> None:
+def _refuse_unknown(
+    names: Iterable[object], known: Collection[str], argument: str, way_out: str = ""
+) -> None:
     for name in names:
-        if not isinstance(name, str) or name not in _WIDTHS:
+        if not isinstance(name, str) or name not in known:
             raise UsageError(
-                f"{argument} names {shown(name)}, which is not one of Qiskit's standard gates."
-                f"{suggestion(str(name).lower(), _WIDTHS)}{way_out}"
+                f"{argument} names {shown(name)}, which is not one of Qiskit's standard gates, nor a gate of"
+                f" the circuit that has no definition.{suggestion(str(name).lower(), known)}{way_out}"
             )
 
 
@@ -126,7 +125,7 @@ class ResourcesAssertion(Assertion, kind=Resources):
     """Counting takes no simulation and no shots."""
 
     idle_settings = tuple(set(NAMES) - {"backend", "optimization_level", "readout"})
-    takes_unbound = True
+    takes_unbound = takes_opaque = True
 
     @classmethod
     def idle_for(cls, expected: Resources) -> tuple[str, ...]:
@@ -136,6 +135,10 @@ class ResourcesAssertion(Assertion, kind=Resources):
 
     def read(self, expected: Resources) -> None:
         self._basis, self._gates = expected.basis_gates, dict(expected.max_gates or {})
+        self._opaque = {gate.name: gate for gate in self.case.program.opaque}
+        self._widths = _WIDTHS | {name: gate.num_qubits for name, gate in self._opaque.items()}
+        _refuse_unknown(self._gates, self._widths, "max_gates", " For anything else, assert on count_ops().")
+        _refuse_unknown(self._basis or (), self._widths, "basis_gates")
         limits = {figure: getattr(expected, name) for name, figure in _FIGURES.items()}
         limits |= {f"{name} gates": limit for name, limit in self._gates.items()}
         has_t_budget = expected.max_t is not None or expected.max_t_depth is not None
@@ -169,7 +172,7 @@ class ResourcesAssertion(Assertion, kind=Resources):
         if compiled.note:
             notes.append(compiled.note)
         used = self._used(compiled.circuit) | written
-        links = [name for name in self._gates if _WIDTHS[name] == 2 and name not in foreign]
+        links = [name for name in self._gates if self._widths[name] == 2 and name not in foreign]
         if device.compiler.has_mixed_links and len(links) == 1:
             used[f"{links[0]} gates"] = used["two-qubit gates"]
             notes.append(f"The links of {device.name} have different gates. All were counted as {links[0]}.")
@@ -193,7 +196,7 @@ class ResourcesAssertion(Assertion, kind=Resources):
         return Result("bug", reason, notes=notes, explain=explain)
 
     def _explain(self, device: Device, written: Mapping[str, int]) -> Iterable[Clue]:
-        basis = sorted(_WIDTHS.keys() & device.compiler.operation_names - {"id"})
+        basis = sorted(self._widths.keys() & device.compiler.operation_names - {"id"})
         if self._fits(unrouted := self._used(self._in_basis(basis)) | dict(written)):
             pinned = sorted({*basis, *self._gates})
             yield Clue("routing", figures=self._figures(unrouted), basis=pinned)
@@ -212,6 +215,11 @@ class ResourcesAssertion(Assertion, kind=Resources):
     def _t_figures(self, compiled: QuantumCircuit, basis: Collection[str]) -> dict[str, int]:
         """Count as `compiled` if the `basis` has the gate. Any other hides it, so count as written."""
         figures, program = {}, self.case.program
+        if self._opaque and not {"rotations", "Toffolis"}.isdisjoint(self._limits):
+            raise UsageError(
+                f"The gate {min(self._opaque)!r} has no definition, so its T gates, rotations and Toffolis"
+                " are unknown. Give it one, or limit it by name in max_gates."
+            )
         if "rotations" in self._limits:  # The T gates that stand for an unbound angle depend on its value.
             is_compiled = "t" in basis and not self.case.binding.unbound(program.source)
             costs = _t_costs(compiled if is_compiled else program.body)
@@ -228,9 +236,9 @@ class ResourcesAssertion(Assertion, kind=Resources):
 
     def _t_notes(self, circuit: QuantumCircuit) -> tuple[str, ...]:
         """Say so if a limit on `t` by its name would be mistaken for a T budget."""
-        if {"t", "tdg"}.isdisjoint(self._gates) or "rotations" in self._limits:
+        if {"t", "tdg"}.isdisjoint(self._gates) or "rotations" in self._limits or self._opaque:
             return ()
-        costs, names = _t_costs(circuit), _names(Unroll3qOrMore()(circuit))
+        costs, names = _t_costs(circuit), names_in(unrolled(circuit))
         if costs.t_gates == names["t"] + names["tdg"] and not costs.rotations:
             return ()
         return (
@@ -241,34 +249,35 @@ class ResourcesAssertion(Assertion, kind=Resources):
     def _as_written(self) -> dict[str, int]:
         """A gate on three or more qubits is counted before it is unrolled."""
         body = self.case.program.body
-        names = _names(body)
-        wide = {f"{name} gates": names[name] for name in self._gates if _WIDTHS[name] > 2}
-        if any(name not in _WIDTHS or _WIDTHS[name] > 2 for name in names.keys() - IDLING):
-            body = Unroll3qOrMore()(body)
-        return self._used(body) | wide
+        names = names_in(body)
+        wide = {f"{name} gates": names[name] for name in self._gates if self._widths[name] > 2}
+        return self._used(unrolled(body)) | wide
 
     def _in_basis(self, basis: Collection[str]) -> QuantumCircuit:
         body = self.case.program.body
         has_jumps = any(instruction.name in JUMPS for instruction, _ in walk(body))
+        target = open_target([name for name in basis if name in _WIDTHS], has_jumps=has_jumps)
+        for name in self._opaque.keys() & basis:
+            angles = [Parameter(f"p{index}") for index in range(len(self._opaque[name].params))]
+            target.add_instruction(Gate(name, self._widths[name], angles))
         with refusing(f"Qiskit cannot write the circuit in the gates {list(basis)}", "Add to basis_gates."):
             return transpile(
                 body,
-                target=open_target(basis, has_jumps=has_jumps),
+                target=target,
                 optimization_level=self.settings.optimization_level,
                 seed_transpiler=0,
                 qubits_initially_zero=False,
             )
 
     def _used(self, circuit: QuantumCircuit) -> dict[str, int]:
-        names = _names(circuit)
+        names = names_in(circuit)
         used = {f"{name} gates": names[name] for name in self._gates}
-        narrow = Unroll3qOrMore()(circuit) if any(_WIDTHS.get(name, 0) > 2 for name in names) else circuit
+        narrow = unrolled(circuit)
         if "depth" in self._limits:
-            used["depth"] = _depth(circuit, 1)
+            used["depth"] = depth_of(circuit, 1)
         if "two-qubit depth" in self._limits:
-            used["two-qubit depth"] = _depth(narrow, 2)
-        pairs = sum(times for one, times in _counted(narrow) if len(one.qubits) > 1 and one.name != "barrier")
-        return used | {"two-qubit gates": pairs}
+            used["two-qubit depth"] = depth_of(narrow, 2)
+        return used | {"two-qubit gates": count_gates(narrow, 2)}
 
 
 def _t_costs(circuit: QuantumCircuit) -> TCosts:
@@ -276,43 +285,3 @@ def _t_costs(circuit: QuantumCircuit) -> TCosts:
         return t_costs(circuit)
     except Unfit as cause:
         raise UsageError(f"The circuit's T gates cannot be counted: {cause}. Synthesize it first.") from None
-
-
-def _rounds(instruction: CircuitInstruction) -> int:
-    return len(instruction.operation.params[0]) if instruction.name == "for_loop" else 1
-
-
-def _counted(circuit: QuantumCircuit, times: int = 1) -> Iterator[tuple[Any, int]]:
-    """Yield each instruction but control flow, with the rounds of the for loops around it."""
-    for instruction in circuit.data:
-        if not instruction.is_control_flow():
-            yield instruction, times
-            continue
-        for block in blocks_of(instruction):
-            yield from _counted(block, times * _rounds(instruction))
-
-
-def _names(circuit: QuantumCircuit) -> Counter[str]:
-    if not circuit.has_control_flow_op():
-        return Counter(circuit.count_ops())
-    names: Counter[str] = Counter()
-    for instruction, times in _counted(circuit):
-        names[instruction.name] += times
-    return names
-
-
-def _depth(circuit: QuantumCircuit, least_qubits: int) -> int:
-    """Narrower instructions add nothing. A control-flow instruction is as deep as its deepest block."""
-    reached: dict[object, int] = {}
-    for instruction in circuit.data:
-        if instruction.name not in IDLING and instruction.qubits:
-            bits = instruction.qubits + instruction.clbits
-            own = int(len(instruction.qubits) >= least_qubits)
-            if blocks := blocks_of(instruction):
-                own = _rounds(instruction) * max(_depth(block, least_qubits) for block in blocks)
-            elif least_qubits > 1 and instruction.name in JUMPS:
-                own = 0
-            depth = own + max([reached.get(bit, 0) for bit in bits])
-            for bit in bits:
-                reached[bit] = depth
-    return max(reached.values(), default=0)

@@ -61,6 +61,7 @@ class Result:
     advice: Clue | None = None
     has_suspects: bool = True
     counterexample: Mapping[str, int] | None = None
+    cost_change: str = ""
     blamed: Callable[[], Iterable[Blame]] = tuple
     tries_edits: bool = True
     method: str = "inspection"

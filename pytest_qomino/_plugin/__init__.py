@@ -27,8 +27,8 @@ def _import_compiled(*names: str) -> None:
 
 
 _import_compiled("_core", "_core.errors", "_core.settings", "_core.scope", "_selection")
-_import_compiled("_plugin.options", "_plugin.checks")
-from pytest_qomino._plugin import checks, options  # noqa: E402
+_import_compiled("_plugin.options", "_plugin.checks", "_plugin.snapshots")
+from pytest_qomino._plugin import checks, options, snapshots  # noqa: E402
 from pytest_qomino._selection import PIN_MARKER  # noqa: E402
 
 if TYPE_CHECKING:
@@ -80,6 +80,7 @@ def pytest_configure(config: pytest.Config) -> None:
         "markers", "ideal(**settings): judge this test's circuits without noise, in any run."
     )
     config.pluginmanager.register(scope := checks.Checks(config), "qomino-checks")
+    config.pluginmanager.register(snapshots.Snapshots(config, scope), "qomino-snapshots")
     if config.getoption("qomino_report"):
         from pytest_qomino._plugin.failures import Failures
 

@@ -65,15 +65,16 @@ class Checks(Scope):
         return (self._ini | self._flags).get("backend", IDEAL) != IDEAL
 
     def inherited(self) -> Mapping[str, Any]:
-        values = self._settings_of(self._node)
+        values = self._settings_of(self.node)
         if len(devices_of(values.get("backend"))) == 1:
             return values
         from pytest_qomino._plugin.several_devices import for_node
 
-        return for_node(values, self._node)
+        return for_node(values, self.node)
 
     @property
-    def _node(self) -> Any:
+    def node(self) -> Any:
+        """The current test, or what a shared fixture that is being set up or torn down belongs to."""
         return self._shared_fixtures[-1].node if self._shared_fixtures else self._item
 
     def _settings_of(self, node: Any) -> Mapping[str, Any]:
@@ -103,12 +104,12 @@ class Checks(Scope):
         from pytest_qomino._plugin.item_checks import ItemChecks
 
         self._checks = self._checks or ItemChecks(self._item)
-        compared, backend = None, self._settings_of(self._node).get("backend")
+        compared, backend = None, self._settings_of(self.node).get("backend")
         meets_device = judged.circuit is not None and self.foresee is None  # A dry run sends nothing.
         if len(devices_of(backend)) > 1 and meets_device:
             from pytest_qomino._plugin.several_devices import place_of_check
 
-            compared = place_of_check(judged.settings.backend, backend, self._node, self._item)
+            compared = place_of_check(judged.settings.backend, backend, self.node, self._item)
         self._checks.add(judged, None if judged.verdict.passed else self.replay(judged), compared)
 
     def say(self, progress: str) -> None:
@@ -125,7 +126,7 @@ class Checks(Scope):
             return self.replay_of(self._item)
         # What the call itself names, it will name again. As a flag, that would move the test's other checks.
         seed = self._random_seed if judged.settings.seed == self._random_seed else self.settings({}).seed
-        devices = self._settings_of(self._node).get("backend", IDEAL)  # All of them, or the id would change.
+        devices = self._settings_of(self.node).get("backend", IDEAL)  # All of them, or the id would change.
         backend = {"backend": devices} if isinstance(devices, str) else {}
         others = {name: value for name, value in self._flags.items() if name != "seed"}
         return self._command(self._item, others | backend | {"seed": seed})

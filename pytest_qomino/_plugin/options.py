@@ -25,6 +25,10 @@ _RUN_FLAGS: dict[str, tuple[dict[str, Any], str]] = {
         {"metavar": "FILE", "action": "append"},
         "Write the checks and the selection to FILE: a page (.html) or data (.json). Repeat for both.",
     ),
+    "update_snapshots": (
+        {"action": "store_true"},
+        "Store the circuit of each Snapshot check, and remove the snapshots that are sure to be unused.",
+    ),
     "locate": ({"action": "store_true"}, "Name the lines of source behind a bug, ranked over the run."),
     "reseed": (
         {"metavar": "N"},

@@ -30,6 +30,7 @@ def record_of(judged: Judged, replay: str | None) -> Record:
         "method": str(verdict.method),
         "proved": bool(verdict.proved),
         "counterexample": None if verdict.counterexample is None else dict(verdict.counterexample),
+        "cost_change": str(verdict.cost_change),
         "shots": int(verdict.shots),
         "seed": int(verdict.seed),
         "fidelity": finite(verdict.fidelity),

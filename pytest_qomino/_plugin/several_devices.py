@@ -51,12 +51,18 @@ def place_of_repeated(item: pytest.Item, backend: object) -> dict[str, Any] | No
     return None if column is None else _place(item, devices, column)
 
 
+def name_without_device(item: Any) -> str:
+    """Return the name that the repeats of a test share. No device's name holds a dash."""
+    if _PARAMETER not in _parameters(item):
+        return str(item.name)
+    others, dash, _ = item.callspec.id.rpartition("-")
+    return f"{item.originalname}[{others}]" if dash else str(item.originalname)
+
+
 def _place(item: Any, devices: Sequence[object], column: int) -> dict[str, Any]:
     test, names = item.nodeid, _names(devices)
-    if _PARAMETER in _parameters(item):  # Its repeats share a row. No device's name holds a dash.
-        test = f"{item.parent.nodeid}::{item.originalname}"
-        if other_parameters := item.callspec.id.rpartition("-")[0]:
-            test += f"[{other_parameters}]"
+    if _PARAMETER in _parameters(item):  # Its repeats share a row.
+        test = f"{item.parent.nodeid}::{name_without_device(item)}"
     return {"test": test, "device": names[column], "devices": names}
 
 

@@ -44,7 +44,10 @@ class ExactCheck:
             return None
         self._budget.spend(self.work)
         try:
-            program = read_program(rewritten(self._outline.top, both), Binding(), "The circuit")
+            circuit = rewritten(self._outline.top, both)
+            program = read_program(
+                circuit, Binding(), "The circuit", keeps_opaque=self._assertion.takes_opaque
+            )
             with at_most(math.inf if at_any_cost else self._ceiling):
                 return self._assertion.on(program).exact()
         except Exception:  # An edit may make anything: an endless loop, a gate that Qiskit refuses.

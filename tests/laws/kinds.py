@@ -3,8 +3,12 @@
 `qomino.Name` is looked up only inside `ask`, so that a case in a new process loads no other kind.
 """
 
+import atexit
+import functools
+import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from qiskit.quantum_info import (
@@ -309,6 +313,47 @@ def unbound_equivalent(rng):
         ),
         ask=lambda places: {"expected": qomino.Equivalent(right), "qubits": places.named},
     )
+
+
+@functools.cache
+def _scratch():
+    folder = tempfile.TemporaryDirectory()
+    atexit.register(folder.cleanup)
+    return folder
+
+
+def _as_snapshot(example):
+    """Store the reference of an example of `Equivalent` in a file."""
+
+    def ask(places):
+        from tests.snapshots.stored import stored
+
+        arguments = example.ask(places)
+        reference = arguments["expected"].reference
+        circuit = reference if hasattr(reference, "clbits") else example.circuit
+        return arguments | {"expected": stored(circuit, Path(tempfile.mkdtemp(dir=_scratch().name)))}
+
+    return Example(example.circuit, example.error, ask)
+
+
+@kind("Snapshot", keeps=KINDS["Equivalent"].keeps)
+def snapshot(rng):
+    return _as_snapshot(equivalent(rng))
+
+
+@kind("Snapshot, measured", keeps=KINDS["Equivalent, measured"].keeps)
+def measured_snapshot(rng):
+    return _as_snapshot(measured_equivalent(rng))
+
+
+@kind("Snapshot, dynamic", keeps=KINDS["Equivalent, dynamic"].keeps)
+def dynamic_snapshot(rng):
+    return _as_snapshot(dynamic_equivalent(rng))
+
+
+@kind("Snapshot, unbound", keeps=KINDS["Equivalent, unbound"].keeps)
+def unbound_snapshot(rng):
+    return _as_snapshot(unbound_equivalent(rng))
 
 
 @kind("PostSelected", keeps=OF_GATES)

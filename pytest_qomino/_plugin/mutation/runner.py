@@ -37,7 +37,7 @@ _SWITCHED_OFF: dict[str, Any] = {
     **dict.fromkeys(("usepdb", "trace", "distload", "forked", "testmon", "update_snapshots"), False),
     **dict.fromkeys(("xmlpath", "report_log", "htmlpath", "debug", "splits", "group"), None),
     **{"numprocesses": 0, "dist": "no", "tx": [], "maxfail": 0, "reruns": 0, "cov_source": []},
-    **{"log_file": os.devnull, "tbstyle": "native"},
+    **{"log_file": os.devnull, "tbstyle": "native", "qomino_update_snapshots": False},
 }
 
 

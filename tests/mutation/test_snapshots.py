@@ -1,0 +1,25 @@
+"""A `Snapshot` catches mutants, and none of them writes one."""
+
+import pytest_qomino._expectations.snapshot
+import pytest_qomino._plugin.snapshots.ledger  # noqa: F401
+
+LIB = """
+def bell():
+    circuit = QuantumCircuit(2)
+    circuit.h(0)
+    return circuit
+"""
+TESTS = """
+from pytest_qomino import Snapshot
+
+def test_bell(qomino_assert):
+    qomino_assert(lib.bell(), Snapshot())
+"""
+
+
+def test_mutants_are_checked_against_what_the_first_run_stored(project, quick_start):
+    project.make(LIB, TESTS)
+    run = project.mutate("--qomino-update-snapshots")
+    assert {mutant["status"] for mutant in project.on_line(run, "circuit.h(0)").values()} == {"killed"}
+    (path,) = project.path.rglob("*.snap")
+    assert "qubits(2)\nh 0\nchecksum" in path.read_text(encoding="utf-8")

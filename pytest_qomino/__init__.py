@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from pytest_qomino._expectations.resources import Resources
     from pytest_qomino._expectations.snapshot import Snapshot
     from pytest_qomino._expectations.stabilizers import Stabilizers
+    from pytest_qomino._expectations.transpiles import Transpiles
     from pytest_qomino._expectations.truth_table import TruthTable
     from pytest_qomino._expectations.unitary import Unitary
 
@@ -49,6 +50,7 @@ __all__ = [
     "Snapshot",
     "Stabilizers",
     "Suspect",
+    "Transpiles",
     "TruthTable",
     "Unitary",
     "UsageError",
@@ -78,6 +80,7 @@ _MODULES = {
     "Snapshot": "_expectations.snapshot",
     "Stabilizers": "_expectations.stabilizers",
     "Suspect": "_core.suspect",
+    "Transpiles": "_expectations.transpiles",
     "TruthTable": "_expectations.truth_table",
     "Unitary": "_expectations.unitary",
     "UsageError": "_core.errors",

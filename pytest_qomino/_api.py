@@ -8,6 +8,7 @@ from pytest_qomino._core.arguments import (
     ClbitsLike,
     ExpectedLike,
     ParametersLike,
+    PassesLike,
     QubitsLike,
     ResultLike,
     SettingArguments,
@@ -24,7 +25,7 @@ __unittest = True
 
 
 def check(
-    circuit: CircuitLike | ResultLike,
+    circuit: CircuitLike | ResultLike | PassesLike,
     expected: ExpectedLike,
     *,
     initial: StateLike | None = None,
@@ -38,7 +39,8 @@ def check(
     Args:
         circuit: A `QuantumCircuit`, a `Gate`, a `DAGCircuit`, OpenQASM 2 or 3 as text or a path, a QPY
             file, or a circuit of Cirq, PennyLane, pytket or Stim. For `Distribution` and `MostLikely`, counts
-            will do too. For `Expectation`, so will `(mean, standard_error)`.
+            will do too. For `Expectation`, so will `(mean, standard_error)`. For `Transpiles`, give a
+            transpiler pass, a list of them or a `PassManager`.
         expected: A state (a label, an index, amplitudes, a `Statevector`, a `StabilizerState`, a circuit,
             `{bitstring: amplitude}` or `{qubits: state}`), or a kind of expectation, such as `Unitary`,
             `Distribution`, `Equivalent` or `Detectors`. Qubit 0 is the rightmost bit.
@@ -70,7 +72,7 @@ def check(
 
 
 def qomino_assert(
-    circuit: CircuitLike | ResultLike,
+    circuit: CircuitLike | ResultLike | PassesLike,
     expected: ExpectedLike,
     *,
     initial: StateLike | None = None,
@@ -118,7 +120,7 @@ class QominoAssert(Protocol):
 
     def __call__(
         self,
-        circuit: CircuitLike | ResultLike,
+        circuit: CircuitLike | ResultLike | PassesLike,
         expected: ExpectedLike,
         *,
         initial: StateLike | None = None,
@@ -148,6 +150,10 @@ def _judge(
             )
         from pytest_qomino._assertions.assertion import Assertion
         from pytest_qomino._check import judge, noting_idle_settings
+        from pytest_qomino._expectations.transpiles import Transpiles
+
+        if isinstance(expected, Transpiles):
+            from pytest_qomino._passes.judging import judge_passes as judge
 
         expected = Assertion.kind_of(expected).for_one_call(expected, scope)
 

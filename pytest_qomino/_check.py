@@ -1,7 +1,9 @@
 """One check from start to end: the exact stage, then counts, then the verdict."""
 
+import math
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from qiskit.primitives import BitArray
@@ -33,6 +35,7 @@ from pytest_qomino._states.reading import read_initial
 
 if TYPE_CHECKING:
     from pytest_qomino._suspects.borrowed_zeros import BorrowedZeros
+    from pytest_qomino._suspects.order.reordering import Reordering
 
 _IDLE_FOR_COUNTS = (
     "backend", "shots", "retry_budget", "seed", "exact", "optimization_level", "readout", "noise",
@@ -143,7 +146,7 @@ class Check:
         if takes_shots and device is not None and device.is_hardware:
             scope.require_hardware(device.name)
         goes_by_counts = not case.oracle.has_exact_check and "oracle" not in idle
-        exact, notes = self._exact_stage(goes_by_counts) if takes_shots else (self.assertion.exact(), ())
+        exact, notes = self._exact_stage(goes_by_counts) if takes_shots else (self.exact, ())
         result, shots = exact, 0
         if result is None or (result.passed and takes_shots and (device is not None or goes_by_counts)):
             device = device or find_device(IDEAL, settings.readout)
@@ -167,11 +170,14 @@ class Check:
             result = replace(result, notes=(*notes, *result.notes))
         if result.decision == "bug" and "exact" not in idle and case.program.two_meanings is not None:
             result = replace(result, notes=(*result.notes, case.program.two_meanings.note))
-        verdict = _verdict(result, exact, settings, IDEAL if device is None else device.name, shots)
         is_located = (
             exact is not None and exact.decision == "bug" and exact.has_suspects and "exact" not in idle
         )
-        if is_located and scope.finds_suspects and not is_trying_examples():
+        is_located = is_located and scope.finds_suspects and not is_trying_examples()
+        if is_located and self.reordering is not None:
+            result = replace(result, explain=self.reordering.after(result.explain, self.program))
+        verdict = _verdict(result, exact, settings, IDEAL if device is None else device.name, shots)
+        if is_located:
             circuit = case.program.source.copy()  # The test may go on to change it.
             return replace(verdict, suspects=Search(lambda: self._suspects(circuit, result)))
         return verdict
@@ -183,7 +189,20 @@ class Check:
     def _suspects(self, circuit: Any, failure: Result) -> tuple[Suspect, ...]:
         from pytest_qomino._suspects.search import find_suspects  # A run that passes need not load it.
 
-        return find_suspects(self.assertion, circuit, failure)
+        if self.reordering is None:
+            return find_suspects(self.assertion, circuit, failure)
+        return self.reordering.suspects(circuit, lambda: find_suspects(self.assertion, circuit, failure))
+
+    @cached_property
+    def reordering(self) -> "Reordering | None":
+        """Another order of the qubits or the measured bits in which the failed check passes."""
+        from pytest_qomino._suspects.order.search import find_reordering
+
+        return find_reordering(self.assertion, self._cost_of_deciding)
+
+    @property
+    def _cost_of_deciding(self) -> float:
+        return self.exact.cost if "exact" in vars(self) else math.inf
 
     def _noisy_stage(self, runner: Runner, notes: tuple[str, ...]) -> Result:
         try:
@@ -210,19 +229,31 @@ class Check:
             Result("inconclusive", reason) if exact is None else replace(exact, notes=(reason.capitalize(),))
         )
 
-    def _exact(self) -> Result:
-        """Check without noise. Where `transpile` borrowed zeros, the result says that and no more."""
+    @cached_property
+    def exact(self) -> Result:
+        """The check without noise. Where `transpile` borrowed zeros, the result says that and no more."""
         try:
             result = self.assertion.exact()
-        except LimitError:
+        except LimitError as limit:
             if (cause := self._borrowed_zeros()) is None:
-                raise
+                return self._in_another_order(limit)
             if not cause.shows_on_some_input():
                 raise LimitError(f"It is not known whether this shows on some input: {cause.words}") from None
             return Result("bug", cause.words, has_suspects=False, method="cancellation")
         if result.passed or (cause := self._borrowed_zeros()) is None:
             return result
         return replace(result, reason=cause.words, explain=tuple, notes=(), has_suspects=False)
+
+    def _in_another_order(self, limit: LimitError) -> Result:
+        """What no engine decides as it stands may be proved right in another order, and so wrong in this."""
+        from pytest_qomino._suspects.order.search import proves_a_bug
+
+        if self.reordering is None:
+            raise limit
+        if not proves_a_bug(self.reordering, self.assertion):
+            raise LimitError(f"{limit} {self.reordering.words(self.program)}") from None
+        reason = "the circuit and the reference differ on some input."
+        return Result("bug", reason, method="cancellation", tries_edits=False)
 
     def _borrowed_zeros(self) -> "BorrowedZeros | None":
         from pytest_qomino._suspects.borrowed_zeros import (
@@ -247,7 +278,7 @@ class Check:
         if goes_by_counts and not is_demanded:
             return None, ("The paper's oracle has no exact check, unless exact=True asks for one.",)
         try:
-            return self._exact(), ()
+            return self.exact, ()
         except LimitError as limit:
             if is_demanded or self.assertion.case.device is None:
                 raise LimitError(

@@ -13,7 +13,10 @@ from pathlib import Path
 import numpy as np
 from qiskit import QuantumCircuit  # type: ignore[import-untyped]
 from pytest_qomino import Distribution, Evolves, Expectation, QominoAssert, TruthTable, Unitary
-from pytest_qomino import check, qomino_assert
+from pytest_qomino import Transpiles, check, qomino_assert
+from qiskit.transpiler import PassManager, TransformationPass  # type: ignore[import-untyped]
+
+class Mine(TransformationPass): ...
 
 circuit = QuantumCircuit(2)
 qomino_assert(circuit, "00", shots=100, backend="fake_fez", exact="auto", qubits=range(2))
@@ -27,6 +30,9 @@ qomino_assert(circuit, None)  # wrong
 qomino_assert(circuit, "00", shotz=100)  # wrong
 qomino_assert(circuit, "00", shots="many")  # wrong
 qomino_assert(circuit, "00", on_noise="ignore")  # wrong
+qomino_assert(Mine(), Transpiles(circuit))
+qomino_assert([Mine(), PassManager()], Transpiles(circuit), initial=0)
+Transpiles(3.5)  # wrong
 Unitary(3.5)  # wrong
 Evolves("ZZ", 0.5)
 Evolves("ZZ", "t")  # wrong

@@ -24,6 +24,7 @@ from pytest_qomino._equivalence.last_phases import without_last_phases
 from pytest_qomino._oracles.result import Result
 from pytest_qomino._oracles.runner import Runner
 from pytest_qomino._questions.agreement import Comparing
+from pytest_qomino._questions.contract import Question
 from pytest_qomino._states.matrices import Operators, read_operators
 
 _MAX_QUBITS_FOR_TOMOGRAPHY = 8  # Past this, mirror circuits are preferred, though they ignore measurements.
@@ -130,6 +131,9 @@ class ReferenceAssertion(SweptAssertion):
             note = "The reference has no global phase, so none was checked."
             return replace(result, notes=(*result.notes, note))
         return result
+
+    def question(self) -> Question[Any]:
+        return super().question() if self._judge is None else self._judge.question()
 
     def against_gates(self) -> Comparing | None:
         return None if self._judge is None else self._judge.against_gates()

@@ -59,6 +59,11 @@ def set_layout(circuit: QuantumCircuit, inputs: Sequence[int], outputs: Sequence
     )
 
 
+def drop_layout(circuit: QuantumCircuit) -> None:
+    """Let each wire of `circuit` be a qubit of its own."""
+    circuit._layout = None
+
+
 def operations_of(expression: ParameterExpression) -> list[tuple[str, list[Any]]]:
     """Return an expression as QPY stores it: each step's method, and what goes on the stack before it."""
     return [

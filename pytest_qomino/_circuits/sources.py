@@ -44,6 +44,8 @@ def as_circuit(given: Any, role: str) -> QuantumCircuit:
         hint = " Call it, and pass what it returns." if callable(given) else ""
         if type(given).__name__.endswith(("Result", "DataBin")):
             hint = " Of a result, Distribution and MostLikely take the counts or the BitArray."
+        elif hasattr(given, "to_flow_controller") or hasattr(given, "requires"):
+            hint = " To test transpiler passes, expect Transpiles(circuit)."
         elif type(given).__module__.startswith("braket."):
             hint = " Of Braket's circuit, give to_ir('OPENQASM').source."
         raise UsageError(

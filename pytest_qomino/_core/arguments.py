@@ -53,6 +53,18 @@ class _Expression(Protocol):
     def sympify(self) -> object: ...
 
 
+class _Pass(Protocol):
+    """A transpiler pass, or a flow controller."""
+
+    @property
+    def execute(self) -> object: ...
+
+
+class _PassManager(Protocol):
+    @property
+    def to_flow_controller(self) -> object: ...
+
+
 class _Kind(Protocol):
     """`Unitary`, `Distribution` and the other kinds of expectation, which are all dataclasses."""
 
@@ -68,6 +80,8 @@ CircuitLike: TypeAlias = (
 
 ResultLike: TypeAlias = Mapping[Any, SupportsIndex] | _Array | tuple[float, float] | _PrimitiveResult
 """Counts, `(mean, standard_error)`, or an Estimator's result."""
+
+PassesLike: TypeAlias = _Pass | _PassManager | Sequence[_Pass | _PassManager]
 
 MatrixLike: TypeAlias = _OnQubits | _Array | Sequence[Sequence[complex]]
 

@@ -19,6 +19,7 @@ class Suspect:
     Attributes:
         path: Its index in `circuit.data`, then in each definition or block. For a missing gate, that of its
             neighbour. Within a controlled or annotated operation, the indices are those of its base.
+            It is empty for a line of a transpiler pass that left no instruction, such as a removal.
         gate: Where and what it is, as in "in iqft, instruction 4: cp(-π/2) on qubits 0, 2".
         change: What to change, as in "With the angle -π/4 the check passes."
         place: The "file:line" that added it, if that is known.

@@ -38,7 +38,14 @@ _WORDS = {
     "in part": "{hint:part} on {qubits:qubits}.",
     "pauli": "Hint: a single {letter} on {qubits:any} explains the difference.",
     "phase": "Hint: an extra phase of {angle:+.4g} rad on qubit {qubit} explains the difference.",
-    "exchanged": "Hint: the state is right with qubits {first} and {second} exchanged.",
+    "order of clbits": (
+        "Hint: only the order of the measured bits is wrong. What belongs in the clbits {wanted} is permuted"
+        " to {found}."
+    ),
+    "order of qubits": (
+        "Hint: only the order of the qubits is wrong, {when}. What belongs on the {noun} {wanted} is permuted"
+        " to {found}."
+    ),
     "conjugate": "Hint: {what} the complex conjugate of {expected}. Check the signs of angles.",
     "inverse": "Hint: the circuit is equal to the inverse of the unitary.",
     "rival": "The strongest rival differs on {qubits:qubits}.",

@@ -50,7 +50,7 @@ class Mismatch:
         yield from self._amplitudes()
         hints: list[Callable[[], Clue | None]] = [
             self._rounded, self._entangled, lambda: self._reversed(with_input_reversed), self._pauli,
-            self._exchanged, self._conjugated, self._phase,
+            self._conjugated, self._phase,
         ]  # fmt: skip
         found: list[Clue] = []
         for hint in hints:
@@ -222,17 +222,6 @@ class Mismatch:
                         break
             if fitting:
                 return Clue("pauli", letter=letter, qubits=fitting)
-        return None
-
-    def _exchanged(self) -> Clue | None:
-        places = [place for wrong, _ in self._wrong for place in wrong] if len(self._wrong) <= 2 else []
-        for first, second in itertools.combinations(places if len(self._wires) > 2 else [], 2):
-            if not self._may_mend((first, second)):
-                continue
-            wires = list(self._wires)
-            wires[first], wires[second] = wires[second], wires[first]
-            if self._accepts(self._fidelity(expected=Placed(self._given.state, wires))):
-                return Clue("exchanged", first=self._qubits[first], second=self._qubits[second])
         return None
 
     def _conjugated(self) -> Clue | None:

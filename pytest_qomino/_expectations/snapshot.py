@@ -23,6 +23,7 @@ from pytest_qomino._core.snapshots import FLAG, Change, Slot, damaged
 from pytest_qomino._diagnosis.target_outputs import TargetOutputs
 from pytest_qomino._oracles.result import Result
 from pytest_qomino._questions.agreement import Comparing
+from pytest_qomino._questions.contract import Question
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -112,6 +113,9 @@ class SnapshotAssertion(Assertion, kind=Snapshot):
     def on(self, program: Program) -> Any:
         assert self._comparison is not None
         return self._comparison.on(program)
+
+    def question(self) -> Question[Any]:
+        return super().question() if self._comparison is None else self._comparison.question()
 
     def against_gates(self) -> Comparing | None:
         return None if self._comparison is None else self._comparison.against_gates()

@@ -60,7 +60,9 @@ def _source(place: str | None, root: Path) -> list[dict[str, Any]]:
 def _drawing(suspect: Suspect, outline: Outline) -> str | None:
     """The path does not tell an `if` from its `else`, but the words do."""
     where = suspect.gate.partition(": ")[0]
-    nodes = (node for node in outline.nodes if node.index == suspect.path[-1] and node.path == suspect.path)
+    nodes = (
+        node for node in outline.nodes if (node.index,) == suspect.path[-1:] and node.path == suspect.path
+    )
     if (node := next((node for node in nodes if node_text(node).startswith(where)), None)) is None:
         return None
     label = suspect.gate.removeprefix(where + ": ").partition(" on qubit")[0][:_MAX_LABEL]

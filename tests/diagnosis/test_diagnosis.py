@@ -48,7 +48,7 @@ def test_a_whole_message():
             {"initial": "1000"},
             "bit order of both initial and expected",
         ),
-        (after(("swap", 1, 3)), VECTOR, {}, "qubits 1 and 3 exchanged"),
+        (after(("swap", 1, 3)), VECTOR, {}, "the qubits [1, 3] is permuted to [3, 1]"),
         (after(("x", 2)), VECTOR, {}, "a single X on qubit 2 "),
         (after(("z", 0)), GENERIC, {}, "a single Z on qubit 0 "),
         (after(("x", 2), ("z", 0)), VECTOR, {}, "Z on qubit 0 and X on qubit 2 together"),

@@ -14,6 +14,7 @@ import subprocess
 import sys
 import tempfile
 import traceback
+from dataclasses import replace
 from pathlib import Path
 from random import Random
 
@@ -140,6 +141,9 @@ def outcome_of(function, subject, arguments):
             if isinstance(circuit, io.BytesIO):
                 circuit = Path(folder, "circuit.qpy")
                 circuit.write_bytes(subject.circuit.getvalue())
+            if "passes" in arguments:  # They come first, and the circuit is their input.
+                arguments = arguments | {"expected": replace(arguments["expected"], circuit=circuit)}
+                circuit = arguments.pop("passes")
             verdict = function(circuit, **arguments)
     except qomino.UsageError as error:
         return {"outcome": "refused", "message": str(error)}

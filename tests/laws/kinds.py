@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from qiskit import QuantumCircuit
+from qiskit.converters import circuit_to_dag
 from qiskit.quantum_info import (
     Kraus,
     Operator,
@@ -21,6 +23,8 @@ from qiskit.quantum_info import (
     partial_trace,
     state_fidelity,
 )
+from qiskit.transpiler import CouplingMap, TransformationPass
+from qiskit.transpiler.passes import SabreLayout, Unroll3qOrMore
 
 import pytest_qomino as qomino
 from tests.laws import circuits
@@ -354,6 +358,50 @@ def dynamic_snapshot(rng):
 @kind("Snapshot, unbound", keeps=KINDS["Equivalent, unbound"].keeps)
 def unbound_snapshot(rng):
     return _as_snapshot(unbound_equivalent(rng))
+
+
+class _Becomes(TransformationPass):
+    def __init__(self, circuit):
+        super().__init__()
+        self.circuit = circuit
+
+    def run(self, dag):
+        return dag.copy_empty_like().compose(circuit_to_dag(self.circuit), inplace=False)
+
+
+def _as_transpiles(example):
+    """A pass turns the circuit, whatever it is, into the right one. A router then moves that about."""
+    right = example.circuit
+
+    def ask(places):
+        frame = QuantumCircuit(places.num_qubits, places.num_clbits)
+        becomes = _Becomes(frame.compose(right, places.qubits, places.clbits))
+        router = SabreLayout(
+            CouplingMap.from_line(places.num_qubits + 1), seed=0, swap_trials=1, layout_trials=1
+        )
+        return {"expected": qomino.Transpiles(right), "passes": [becomes, Unroll3qOrMore(), router]}
+
+    return Example(right, example.error, ask)
+
+
+# To a pass every wire is an input, whatever the layout says. No device takes part.
+_NOT_FOR_PASSES = {
+    "clean ancilla",
+    "padded with ancillas",
+    "transpiled",
+    "routed",
+    "devices in another order",
+}
+
+
+@kind("Transpiles", keeps=OF_GATES - _NOT_FOR_PASSES)
+def transpiles(rng):
+    return _as_transpiles(equivalent(rng))
+
+
+@kind("Transpiles, dynamic", keeps=OF_GATES - _NOT_FOR_PASSES - {"OpenQASM 2", "over ten registers"})
+def dynamic_transpiles(rng):
+    return _as_transpiles(dynamic_equivalent(rng))
 
 
 @kind("PostSelected", keeps=OF_GATES)

@@ -1,0 +1,1 @@
+"""Judge transpiler passes. `judging.py` is the way in."""

@@ -189,9 +189,8 @@ class Check:
     def _suspects(self, circuit: Any, failure: Result) -> tuple[Suspect, ...]:
         from pytest_qomino._suspects.search import find_suspects  # A run that passes need not load it.
 
-        if self.reordering is None:
-            return find_suspects(self.assertion, circuit, failure)
-        return self.reordering.suspects(circuit, lambda: find_suspects(self.assertion, circuit, failure))
+        found = find_suspects(self.assertion, circuit, failure)
+        return found if self.reordering is None else self.reordering.suspects(circuit, found)
 
     @cached_property
     def reordering(self) -> "Reordering | None":

@@ -1,7 +1,7 @@
 """Another order of a program's qubits or measured bits: the program in that order, and the order in words."""
 
 import contextlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from qiskit import QuantumCircuit
@@ -20,7 +20,7 @@ from pytest_qomino._equivalence.problem import swaps_home
 Moves = Mapping[int, int]
 """A permutation, without what it leaves in place: what belongs on each key is found on its value."""
 
-_WEIGHT = 0.9
+_WEIGHT = 0.5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,13 +77,17 @@ class Reordering:
         """Return the hint by itself."""
         return " ".join(lines_of(lambda: [self._clue(program)]))
 
-    def suspects(
-        self, circuit: QuantumCircuit, search: Callable[[], Sequence[Suspect]]
-    ) -> tuple[Suspect, ...]:
-        """Return the measurements at fault, or else the repairs that `search` finds. No other gate is."""
-        if not self.is_conclusive:
-            return tuple(search())
-        return tuple(self._measurements(circuit)) or tuple(one for one in search() if one.is_repair)
+    def suspects(self, circuit: QuantumCircuit, found: Sequence[Suspect]) -> tuple[Suspect, ...]:
+        """Return the repairs by one change that were `found`, and then the measurements at fault.
+
+        A gate whose change merely helps is innocent, if the order is the cause.
+        """
+        alone = [one for one in found if one.is_repair and not one.needs_others]
+        measurements = list(self._measurements(circuit))
+        others = [one for one in found if one not in alone]
+        if self.is_conclusive:
+            others = [one for one in others if one.is_repair and not measurements]
+        return (*alone, *measurements, *others)
 
     def _clue(self, program: Program) -> Clue:
         moves = self.clbits or self.ends or self.starts

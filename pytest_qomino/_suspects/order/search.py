@@ -8,9 +8,11 @@ from dataclasses import replace
 
 from pytest_qomino._assertions.assertion import Assertion
 from pytest_qomino._core.errors import LimitError, Unfit
+from pytest_qomino._questions.bits import MapsBits
+from pytest_qomino._questions.functions import ComputesFunction
 from pytest_qomino._questions.planner import at_most
 from pytest_qomino._questions.processes import Process, SameProcess
-from pytest_qomino._questions.states import Means, Probabilities
+from pytest_qomino._questions.states import StateIs
 from pytest_qomino._suspects.order.evidence import Evidence
 from pytest_qomino._suspects.order.guesses import likely_orders, other_orders
 from pytest_qomino._suspects.order.reordering import Reordering
@@ -75,8 +77,8 @@ class _Search:
         with at_most(self._ceiling):
             found = self._first_right(likely_orders(case), _MAX_TRIES)
             found = found or self._first_right(other_orders(case), _FOR_GUESSES / self._work)
-        says_little = isinstance(question, (Means, Probabilities)) or evidence.is_of_one_bitstring
-        return found and replace(found, is_conclusive=not says_little)
+        is_whole = isinstance(question, (StateIs, SameProcess, ComputesFunction, MapsBits))
+        return found and replace(found, is_conclusive=is_whole and not evidence.is_of_one_bitstring)
 
     def _first_right(self, candidates: Iterable[Reordering], max_tries: float) -> Reordering | None:
         stop = len(self._tried) + max_tries

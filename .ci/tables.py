@@ -33,6 +33,7 @@ ROWS = {
             " {MAX_BIT_READS} reads of bits in one expression"
         ),
         "QPY": "{MAX_QPY_BYTES} bytes, unpacked",
+        "A calibration": "{MAX_CALIBRATION_BYTES} bytes",
     },
     "The exact check": {
         "Any circuit": "{NARROW_WIRES} qubits. Wider ones need a row below, or an engine of their kind.",

@@ -3,6 +3,7 @@
 import contextlib
 import math
 import numbers
+import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal
@@ -43,8 +44,7 @@ def _parse_backend(value: object) -> Any:
     """Several devices become one text with commas if all are names, and otherwise a tuple."""
     devices: list[Any] = []
     for given in value if isinstance(value, (list, tuple)) else [value]:
-        parts = filter(None, map(str.strip, given.lower().split(","))) if isinstance(given, str) else [given]
-        for part in parts:
+        for part in _names_in(given) if isinstance(given, str) else [given]:
             if not any(is_same_backend(part, known) for known in devices):
                 devices.append(part)
     if not devices and not isinstance(value, str):
@@ -52,6 +52,18 @@ def _parse_backend(value: object) -> Any:
     if all(isinstance(device, str) for device in devices):
         return ",".join(devices)
     return devices[0] if len(devices) == 1 else tuple(devices)
+
+
+def _names_in(text: str) -> list[str]:
+    """Letter case counts only in the path of a file."""
+    if text.lstrip().startswith("{"):  # JSON belongs in a file, or in a dictionary.
+        raise ValueError
+    return [part if is_path(part) else part.lower() for part in map(str.strip, text.split(",")) if part]
+
+
+def is_path(device: object) -> bool:
+    """Tell whether a device is given as the file of its calibration. No name holds a dot or a slash."""
+    return isinstance(device, os.PathLike) or (isinstance(device, str) and not set("./\\").isdisjoint(device))
 
 
 def devices_of(backend: object) -> tuple[Any, ...]:
@@ -62,8 +74,9 @@ def devices_of(backend: object) -> tuple[Any, ...]:
 
 
 def is_same_backend(first: object, second: object) -> bool:
-    """Compare names by their text, and objects by their identity."""
-    return first == second if isinstance(first, str) and isinstance(second, str) else first is second
+    """Compare names and paths by their text, and other objects by their identity."""
+    is_text = isinstance(first, (str, os.PathLike)) and isinstance(second, (str, os.PathLike))
+    return first == second if is_text else first is second
 
 
 def _parse_seed(value: object) -> float | str:
@@ -87,7 +100,9 @@ class Settings:
 
     backend: Any = _setting(  # noqa: RUF009
         IDEAL,
-        _Values("'ideal', a fake device's name, or several with commas", _parse_backend),
+        _Values(
+            "'ideal', a fake device's name, a calibration's JSON file, or several with commas", _parse_backend
+        ),
         "The device to judge on",
     )
     oracle: Literal["adaptive", "paper"] = _setting(

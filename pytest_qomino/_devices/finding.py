@@ -2,7 +2,8 @@
 
 import copy
 import functools
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any, cast
 
 from qiskit.primitives import BaseEstimatorV2, BaseSamplerV2
@@ -11,22 +12,25 @@ from qiskit.providers.basic_provider import BasicSimulator
 from qiskit.transpiler import Target
 
 from pytest_qomino._core.errors import UsageError, shown
-from pytest_qomino._core.settings import IDEAL
+from pytest_qomino._core.settings import IDEAL, is_path
 from pytest_qomino._devices import targets
 from pytest_qomino._devices.advice import way_out
 from pytest_qomino._devices.device import Device
 from pytest_qomino._devices.estimators import EstimatorDevice, is_local_estimator
-from pytest_qomino._devices.noise import noise_models
+from pytest_qomino._devices.noise import noise_models, own_calibration
+from pytest_qomino._devices.noise.properties import Calibration
 from pytest_qomino._devices.noise.stated_errors import HardwareErrors, NoErrors, StatedErrors, TargetErrors
 from pytest_qomino._devices.providers import fakes, local, mitigation, sampler_options
 from pytest_qomino._devices.providers.sampler_options import Primitive
 from pytest_qomino._devices.sampling.aer import ModelDevice, is_approximate
 from pytest_qomino._devices.sampling.fake_device import FakeDevice, fake_from, named_fake
-from pytest_qomino._devices.sampling.realistic_device import realistic
+from pytest_qomino._devices.sampling.realistic_device import counting_waits, realistic
 from pytest_qomino._devices.user_devices import LocalDevice, QueuedDevice
 
 _PLAIN_GATES = ("x", "y", "z", "h", "s", "sdg", "sx", "sxdg", "cx", "cy", "cz", "swap", "ecr")
-_stock_fakes: dict[tuple[Any, ...], FakeDevice] = {}
+_PROPERTIES = ("qiskit_ibm_runtime.models:BackendProperties",)
+_KEPT_FAKES = 16
+_fakes: dict[tuple[Any, ...], FakeDevice] = {}
 
 
 def find_device(
@@ -40,11 +44,7 @@ def find_device(
     if realistic_seed is not None:
         device = _made_realistic(device, realistic_seed)
     device.compiler.way_out = way_out
-    if counts_waiting and device.is_trusted and _can_decay(device):
-        device = copy.copy(device)
-        device.compiler = copy.copy(device.compiler)
-        device.compiler.writes_waits = True
-    return device
+    return counting_waits(device) if counts_waiting and device.is_trusted and _can_decay(device) else device
 
 
 def _made_realistic(device: Device, seed: int) -> Device:
@@ -60,20 +60,32 @@ def _made_realistic(device: Device, seed: int) -> Device:
 
 
 def _can_decay(device: Device) -> bool:
+    if isinstance(device, FakeDevice):
+        return device.name != IDEAL
     target = device.compiler.target
     return bool(target.qubit_properties) and "delay" in target and not isinstance(device.errors, NoErrors)
 
 
 def _device_of(backend: object, readout: str) -> Device:
+    if is_path(backend):
+        path = cast(str, backend)
+        return _from_json(own_calibration.text_of_file(path), Path(path).name, readout)
     if isinstance(backend, str):
         return _ideal() if backend == IDEAL else named_fake(backend, readout)
     if local.runs_as(backend, *local.loaded(local.OWN)):
         return local.device_behind(backend)
     if isinstance(backend, BackendV2) and fakes.is_stock_fake(backend):
-        key = (backend.name, readout, targets.fingerprint(backend.target))
-        if key not in _stock_fakes:
-            _stock_fakes[key] = fake_from(cast(str, backend.name), fakes.calibration_in(backend), readout)
-        return _stock_fakes[key]
+        return _kept_fake(
+            cast(str, backend.name), backend.target, readout, lambda: fakes.calibration_in(backend)
+        )
+    if isinstance(backend, Target):
+        return _kept_fake(
+            "Target", backend, readout, lambda: own_calibration.from_target(backend, "The Target")
+        )
+    if isinstance(backend, Mapping) or local.is_a(backend, _PROPERTIES):
+        properties = backend if isinstance(backend, Mapping) else cast(Any, backend).to_dict()
+        name = f"the calibration of {properties.get('backend_name', 'a device')}"
+        return _from_json(own_calibration.text_of_properties(properties), name, readout)
     if isinstance(backend, BaseSamplerV2):
         return _from_sampler(backend)
     if isinstance(backend, BaseEstimatorV2):
@@ -86,8 +98,25 @@ def _device_of(backend: object, readout: str) -> Device:
     hint = " That is a class: call it." if isinstance(backend, type) else ""
     raise UsageError(
         f"backend={shown(backend)} is not allowed.{hint} Give 'ideal', a fake device's name, a BackendV2, a "
-        "SamplerV2, an EstimatorV2 or an Aer NoiseModel."
+        "SamplerV2, an EstimatorV2, an Aer NoiseModel, or a calibration: a Target, BackendProperties or "
+        "their JSON file."
     )
+
+
+@functools.lru_cache(maxsize=_KEPT_FAKES)
+def _from_json(text: bytes, name: str, readout: str) -> FakeDevice:
+    return fake_from(name, own_calibration.from_json(text, name), readout)
+
+
+def _kept_fake(name: str, target: Target, readout: str, read: Callable[[], Calibration]) -> FakeDevice:
+    """The user may change a target, so a device is found by its figures, and holds a copy."""
+    key = (name, readout, targets.fingerprint(target))
+    if (device := _fakes.pop(key, None)) is None:
+        device = fake_from(name, read()._replace(target=copy.deepcopy(target)), readout)
+    _fakes[key] = device  # The latest comes last.
+    for old in list(_fakes)[:-_KEPT_FAKES]:
+        _fakes.pop(old, None)
+    return device
 
 
 @functools.cache

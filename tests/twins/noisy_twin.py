@@ -49,14 +49,14 @@ def compiled_for(device, circuit, measured, *, level=1, keeps_clbits=False):
 
 def aers_probabilities(device, request):
     """The chances of a circuit of gates, from Aer's density matrix."""
-    circuit = device.compiler.measuring(request)
+    circuit = device.compiler.measuring(request._replace(compiled=device.as_run(request.compiled)))
     model = device.model.for_circuit(circuit)
     circuit = device.model.with_own_noise(circuit.remove_final_measurements(inplace=False))
     circuit.save_probabilities(list(request.compiled.measured))
     result = AerSimulator(method="density_matrix", noise_model=model).run(circuit).result()
     confusion = np.ones((1, 1))
     for qubit in request.compiled.measured:
-        up, down = device.errors.readout(qubit)
+        up, down = device.true_errors.readout(qubit)
         confusion = np.kron([[1 - up, down], [up, 1 - down]], confusion)
     return confusion @ result.data()["probabilities"]
 

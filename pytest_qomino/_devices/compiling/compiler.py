@@ -72,6 +72,7 @@ class Compiler:
         self._errors = errors
         self._toolchain = Toolchain(name, target, provider)
         self._in_place = InPlace(self._toolchain)
+        self._lacks_dt = isinstance(errors, TargetErrors) and bool(target.qubit_properties) and not target.dt
         self._out_of_service = out_of_service(target)
         self.has_mixed_links = self._toolchain.is_disguised
         self._pass_manager = functools.lru_cache(maxsize=256)(self._new_pass_manager)
@@ -91,7 +92,8 @@ class Compiler:
             return compiled
         circuit, own = self.scheduled(compiled, {}), compiled.own_measurements
         forecast = self._errors and self._errors.forecast(circuit, compiled.measured, self.native, own=own)
-        return replace(compiled, circuit=circuit, forecast=forecast or None)
+        note = f"{compiled.note} {self._stated.waits_left_out(circuit, self._name)}".strip()
+        return replace(compiled, circuit=circuit, forecast=forecast or None, note=note)
 
     def _placed(self, experiment: Experiment, level: int) -> Compiled:
         if obstacle := self.obstacle(experiment):
@@ -174,7 +176,7 @@ class Compiler:
         if self._keeps_timing(compiled):
             reads = {wire: [CircuitInstruction(READ, [circuit.qubits[wire]])] for wire in compiled.measured}
             circuit = with_own_timing(compiled, reads, circuit)
-        return Schedule(circuit, TargetErrors(self.target).seconds, couplings).circuit
+        return Schedule(circuit, self._stated.seconds, couplings).circuit
 
     def for_estimator(self, compiled: Compiled, *, is_for_hardware: bool) -> QuantumCircuit:
         """Return the circuit of a pub, which measures nothing at its end."""
@@ -228,7 +230,11 @@ class Compiler:
 
     @functools.cached_property
     def _costs(self) -> Costs:
-        return Costs(self._errors if isinstance(self._errors, TargetErrors) else TargetErrors(self.target))
+        return Costs(self._stated)
+
+    @functools.cached_property
+    def _stated(self) -> TargetErrors:
+        return self._errors if isinstance(self._errors, TargetErrors) else TargetErrors(self.target)
 
     def _can_keep_layout(self, experiment: Experiment) -> bool:
         """Tell whether a program that is compiled again can at least start on its own qubits."""
@@ -303,6 +309,11 @@ class Compiler:
             name = instruction.name
             if name in _DYNAMIC and name not in self.target.operation_names:
                 return f"{self._name} cannot run {name!r}."
+            if name == "delay" and instruction.operation.unit == "dt" and self._lacks_dt:
+                return (
+                    f"{self._name} does not state how long a dt is. Give the delays a unit such as 'us', or"
+                    " use a Target that has dt."
+                )
             if name == "unitary" and len(wires) > MAX_NOISY_MATRIX_QUBITS:
                 raise LimitError(
                     f"A matrix on {len(wires)} qubits compiles to about {4 ** len(wires) // 2:,} CX; under"

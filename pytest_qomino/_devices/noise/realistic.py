@@ -50,13 +50,13 @@ class RealisticErrors(TargetErrors):
         key = (instruction.name, qubits)
         if key in self._matrices:
             return self._matrices[key]
-        matrix, error = instruction.matrix, getattr(self.properties(*key), "error", None)
+        matrix, error = instruction.matrix, getattr(self._stated.properties(*key), "error", None)
         if matrix is None or not error or instruction.label == CROSSTALK:
             return matrix
         # To turn further by a share s of its angle costs a gate s^2 times the variance of its phases.
         phases, vectors = _phases(matrix)
         spread = _HALF_TURN_SPREAD if instruction.params else phases.std()
-        infidelity = min(1.0, error * (1 + 1 / len(matrix))) * COHERENT_SHARE / (1 - COHERENT_SHARE)
+        infidelity = COHERENT_SHARE * min(1.0, self._scale * error * (1 + 1 / len(matrix)))
         excess = (
             self._deviation("angle", tuple(sorted(qubits))) * math.sqrt(infidelity) / (spread or math.inf)
         )

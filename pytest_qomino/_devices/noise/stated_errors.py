@@ -13,9 +13,11 @@ from qiskit.circuit import CircuitInstruction, Gate
 from qiskit.transpiler import InstructionProperties, Target
 from qiskit.utils import apply_prefix
 
-from pytest_qomino._circuits.blocks import blocks_of
+from pytest_qomino._circuits.blocks import JUMPS, blocks_of
 from pytest_qomino._circuits.classical import least_duration
 from pytest_qomino._circuits.operations import device_name
+from pytest_qomino._circuits.program import IDLING, walk
+from pytest_qomino._core.errors import shown
 from pytest_qomino._devices.experiment import AXES, Basis, basis_towards, flipped
 from pytest_qomino._devices.forecast import Error, Forecast, Kind, Noisy, Qubits, Reading
 from pytest_qomino._devices.noise.loop_rounds import usual_rounds
@@ -24,6 +26,7 @@ from pytest_qomino._devices.noise.sizes import COHERENT_SHARE, MAX_DEVIATIONS, c
 from pytest_qomino._devices.targets import Link
 
 _MIXING = ("sx", "sxdg", "h", "rx", "ry", "r", "u", "u2", "u3")
+_VIRTUAL = {"rz", "p", "u1"}  # These take no time.
 _KINDS: dict[str, Kind] = {"delay": "wait", **dict.fromkeys(_MIXING, "mixing")}
 _COVERED_REPEATS = 5  # Up to so many wrong angles in a row, `safety` covers what they add up to.
 # Z and its flip come first. A device may give each of these other gates, and all further bases the last's.
@@ -218,6 +221,24 @@ class TargetErrors(StatedErrors):
         t1 = getattr(properties, "t1", None) or math.inf
         return t1, min(getattr(properties, "t2", None) or math.inf, 2 * t1)
 
+    def waits_left_out(self, circuit: QuantumCircuit, device: str) -> str:
+        """Return a note on the figures that the waits in `circuit` need and that are not stated, if any."""
+        untimed, undying = set(), set()
+        for instruction, qubits in walk(circuit):
+            if qubits and instruction.name not in (*IDLING, *JUMPS) and not instruction.is_control_flow():
+                stated = self.properties(device_name(instruction), qubits)
+                if getattr(stated or self.properties(instruction.name, qubits), "duration", None) is None:
+                    untimed.add(instruction.name)
+                undying.update(qubit for qubit in qubits if self.lifetimes(qubit)[0] == math.inf)
+        gaps = []
+        if untimed := untimed - _VIRTUAL:
+            gaps.append(f"no duration for {', '.join(map(repr, sorted(untimed)))}")
+        if undying:
+            gaps.append(f"no T1 for the qubits {shown(sorted(undying))}")
+        return (
+            f"{device} states {' and '.join(gaps)}, so that part of the waiting is left out." if gaps else ""
+        )
+
     def matrix(self, instruction: CircuitInstruction, qubits: Qubits) -> np.ndarray | None:
         """Return what a gate does before its noise."""
         return instruction.matrix
@@ -258,10 +279,11 @@ class HardwareErrors(TargetErrors):
 
     def _adding_up(self, errors: Sequence[Noisy]) -> list[Noisy]:
         """Wrong angles add up in the same gate, and partly cancel between gates on other qubits."""
+        share = self.usual * COHERENT_SHARE
         angles: dict[Qubits, list[float]] = defaultdict(list)
         for error, qubits, kind, _ in errors:
             if error.decay and kind != "wait" and error.fidelity < 1:
-                angles[tuple(sorted(qubits))].append(math.sqrt(COHERENT_SHARE * (1 - error.fidelity)))
+                angles[tuple(sorted(qubits))].append(math.sqrt(share * (1 - error.fidelity)))
         sums = {qubits: sum(own[_COVERED_REPEATS:]) for qubits, own in angles.items()}
         if not any(sums.values()):
             return []

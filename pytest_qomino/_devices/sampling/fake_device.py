@@ -13,8 +13,9 @@ from pytest_qomino._circuits.wiring import on_wires
 from pytest_qomino._core.errors import UsageError
 from pytest_qomino._devices.device import Device, Progress, TooLarge, derived_seed, unheard
 from pytest_qomino._devices.experiment import Compiled, Counts, Request, counts_of
+from pytest_qomino._devices.noise.properties import Calibration
 from pytest_qomino._devices.noise.stated_errors import TargetErrors
-from pytest_qomino._devices.providers.fakes import Calibration, calibration_of
+from pytest_qomino._devices.providers.fakes import calibration_of
 from pytest_qomino._devices.sampling import aer, operations
 from pytest_qomino._devices.sampling.channels import FinalReadout, FinalReadouts
 from pytest_qomino._devices.sampling.clifford import CliffordSampler
@@ -51,7 +52,7 @@ class FakeDevice(Device):
 
     def draw_under(self, errors: TargetErrors) -> None:
         """Draw shots under these errors from now on, whatever the device states."""
-        self._true_errors = errors
+        self.true_errors = errors
         self._readouts = FinalReadouts(errors, self.compiler.native)
         self._latest = _Latest()
         self.model = aer.DeviceModel(errors)
@@ -87,9 +88,10 @@ class FakeDevice(Device):
 
     def samplers(self, compiled: Compiled) -> "_Samplers":
         """Return the samplers of `compiled`."""
-        return self._latest.get(
-            compiled, lambda: _Samplers(self.as_run(compiled), self._true_errors, self.takes_stand_ins)
-        )
+        return self._latest.get(compiled, self._new_samplers)
+
+    def _new_samplers(self, compiled: Compiled) -> "_Samplers":
+        return _Samplers(self.as_run(compiled), self.true_errors, self.takes_stand_ins)
 
     def sample(
         self, sampler: _Sampler | None, requests: Sequence[Request], seed: int, progress: Progress = unheard
@@ -117,7 +119,7 @@ class FakeDevice(Device):
 
     def _readouts_of(self, request: Request) -> list[FinalReadout]:
         measured, own = request.compiled.measured, request.compiled.own_measurements
-        misreads = [self._true_errors.final_misreads(qubit, own) for qubit in measured]
+        misreads = [self.true_errors.final_misreads(qubit, own) for qubit in measured]
         return list(map(self._readouts.of, measured, request.bases, misreads))
 
     def _seconds_on_aer(self, request: Request) -> float:
@@ -143,11 +145,11 @@ class _Latest:
         self._size = 0
         self._lock = threading.Lock()
 
-    def get(self, compiled: Compiled, make: Callable[[], "_Samplers"]) -> "_Samplers":
+    def get(self, compiled: Compiled, make: Callable[[Compiled], "_Samplers"]) -> "_Samplers":
         with self._lock:
             kept = self._kept
             if compiled not in kept:
-                kept[compiled] = make()
+                kept[compiled] = make(compiled)
                 self._size += kept[compiled].size
             kept[compiled] = kept.pop(compiled)  # The latest comes last.
             while len(kept) > 1 and self._size > _KEPT_INSTRUCTIONS:

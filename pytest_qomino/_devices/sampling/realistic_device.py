@@ -3,11 +3,15 @@
 import copy
 import functools
 from dataclasses import replace
+from typing import TypeVar
 
+from pytest_qomino._devices.device import Device
 from pytest_qomino._devices.experiment import Compiled
 from pytest_qomino._devices.noise.realistic import RealisticErrors
 from pytest_qomino._devices.noise.stated_errors import HardwareErrors
 from pytest_qomino._devices.sampling.fake_device import FakeDevice
+
+D = TypeVar("D", bound=Device)
 
 
 class RealisticDevice(FakeDevice):
@@ -26,10 +30,18 @@ class RealisticDevice(FakeDevice):
         return replace(compiled, circuit=self.compiler.scheduled(compiled, self.errors.couplings), cache={})
 
     def notes(self, compiled: Compiled) -> list[str]:
-        return [
-            f"The noise was realistic: waiting, ZZ, and the wrong angles and drift of seed {self.seed}."
-            " Stated errors are the calibration's."
-        ]
+        if "waits_left_out" not in compiled.cache:
+            compiled.cache["waits_left_out"] = self.errors.waits_left_out(compiled.circuit, self.name)
+        note = f"The noise was realistic: waiting, ZZ, and the drift and wrong angles of seed {self.seed}."
+        return list(filter(None, [note, compiled.cache["waits_left_out"]]))
+
+
+def counting_waits(device: D) -> D:
+    """Return a simulator whose qubits also decay while they wait, and that is otherwise as it was."""
+    patient = copy.copy(device)
+    patient.compiler = copy.copy(device.compiler)
+    patient.compiler.writes_waits = True
+    return patient
 
 
 @functools.lru_cache(maxsize=16)

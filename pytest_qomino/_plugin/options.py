@@ -1,6 +1,7 @@
 """Flags and ini keys."""
 
 import importlib.util
+import os
 from pathlib import Path
 from typing import Any
 
@@ -96,12 +97,14 @@ def _has_any(flags: Any, *names: str) -> bool:
 
 def flag_settings(config: pytest.Config) -> dict[str, Any]:
     """Return the settings on the command line."""
-    return _parsed({name: config.getoption(f"qomino_{name}") for name in settings.NAMES}, "the command line")
+    given = {name: config.getoption(f"qomino_{name}") for name in settings.NAMES}
+    return _parsed(given, "the command line", config.invocation_params.dir)
 
 
 def ini_settings(config: pytest.Config) -> dict[str, Any]:
     """Return the settings in the configuration file."""
-    return _parsed({name: _ini(config, f"qomino_{name}") for name in settings.NAMES}, "the ini file")
+    given = {name: _ini(config, f"qomino_{name}") for name in settings.NAMES}
+    return _parsed(given, "the ini file", config.inipath.parent if config.inipath else config.rootpath)
 
 
 def max_hardware_shots(config: pytest.Config) -> int:
@@ -128,14 +131,27 @@ def _ini(config: pytest.Config, key: str) -> str | None:
     return None if (value := read_ini(config, key)) in (None, "") else str(value)
 
 
-def _parsed(given: dict[str, Any], place: str) -> dict[str, Any]:
+def _parsed(given: dict[str, Any], place: str, folder: Path) -> dict[str, Any]:
     try:
         values = settings.parse_settings(given, place)
-        for name in settings.devices_of(values.get("backend", settings.IDEAL)):
-            _refuse_unknown_backend(name)
+        if "backend" in values:
+            values["backend"] = ",".join(_known(name, folder) for name in settings.devices_of(values["backend"]))
     except UsageError as error:
         raise pytest.UsageError(str(error)) from None
     return values
+
+
+def _known(backend: str, folder: Path) -> str:
+    """Return a device's name, or the whole path of its calibration, since a test may change the folder."""
+    if not settings.is_path(backend):
+        _refuse_unknown_backend(backend)
+        return backend
+    path = os.path.abspath(folder / os.path.expanduser(backend))
+    if not os.path.isfile(path):
+        raise UsageError(f"backend={backend!r} is taken for a calibration's file, but there is no {path}.")
+    if "," in path:
+        raise UsageError(f"{path} holds a comma, which parts devices here. Move it, or give a marker its Path.")
+    return path
 
 
 def _refuse_unknown_backend(name: str) -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from pytest_qomino._core.settings import flag
+from pytest_qomino._core.settings import devices_of, flag, is_path
 from pytest_qomino._plugin.typed_flags import TypedFlag, typed_flags
 
 # A flag is carried over unless it is known to choose, distribute or report tests. Our settings come by value.
@@ -44,7 +44,7 @@ def replay_command(
     words = [*_program(config, path), "::".join([_relative(config, path), *names])]
     words += _other_conftests(config, path)
     for name, value in settings.items():
-        words += [flag(name), str(value)]
+        words += _backend_flag(config, str(value)) if name == "backend" else [flag(name), str(value)]
     if (seed := config.getoption("randomly_seed", None)) is not None:
         words += ["--randomly-seed", str(seed)]
     words += [word for typed in config.stash[_CARRIED] for word in typed.words()]
@@ -118,6 +118,14 @@ def _same_ini_file(config: pytest.Config, path: Path) -> list[str]:
         return []
     ini = _relative(config, config.inipath) if config.inipath else os.devnull
     return ["-c", ini, f"--rootdir={_relative(config, config.rootpath)}"]
+
+
+def _backend_flag(config: pytest.Config, text: str) -> list[str]:
+    """A path that stood alone would move pytest's rootdir."""
+    if not is_path(text):
+        return [flag("backend"), text]
+    devices = (_relative(config, Path(one)) if os.path.isabs(one) else one for one in devices_of(text))
+    return [f"{flag('backend')}={','.join(devices)}"]
 
 
 def _relative(config: pytest.Config, path: Path) -> str:

@@ -3,6 +3,7 @@
 A test that is known to make checks is repeated on each device. Any other check goes to them all at once.
 """
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -86,7 +87,7 @@ def _names(devices: Sequence[object]) -> list[str]:
 
 def _name(device: Any) -> str:
     if isinstance(device, str):
-        return device
+        return os.path.basename(device)
     from pytest_qomino._devices.providers.sampler_options import backend_of
 
     name = getattr(backend_of(device) or device, "name", None)

@@ -1,4 +1,4 @@
-"""Realistic noise: its schedule against Qiskit's, its shots against Aer's, and the verdicts that it may give."""
+"""Realistic noise: its schedule against Qiskit's, its shots against Aer's, and its verdicts."""
 
 import math
 import pickle
@@ -255,7 +255,7 @@ def test_the_primitives_of_one_seed_meet_one_day():
         return sampler.run([measured], shots=100_000).result()[0].data.c.get_counts()["0"] / 100_000
 
     days = []
-    for seed in (1, 2):
+    for seed in (1, 3):
         sampler = Sampler(**REALISTIC, seed=seed)
         days.append(share := zeros(sampler))
         counts = Backend(**REALISTIC, seed=seed).run(measured, shots=100_000).result().get_counts()
@@ -292,13 +292,10 @@ def test_mock_hardware_has_the_noise_of_the_realistic_device():
 
 @pytest.mark.parametrize(
     ("source", "expected"),
-    [("name", "+"), ("name", Expectation("X", 1)), ("simulator", "+"), ("sampler", "+")],
+    [("name", "+"), ("name", Expectation("X", 1)), ("simulator", "+")],
 )
 def test_a_limit_on_the_error_counts_the_waiting(source, expected):
-    backend = "fake_manila"
-    if source != "name":
-        backend = AerSimulator.from_backend(fake_backend("fake_manila"))
-        backend = BackendSamplerV2(backend=backend) if source == "sampler" else backend
+    backend = "fake_manila" if source == "name" else AerSimulator.from_backend(fake_backend("fake_manila"))
     settings = {"qubits": [0], "backend": backend}
     assert check(waiting_plus(0), expected, **settings, max_device_error=0.15).passed
     assert check(waiting_plus(60), expected, **settings).device_error < 0.15

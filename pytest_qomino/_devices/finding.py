@@ -110,7 +110,7 @@ def _from_json(text: bytes, name: str, readout: str) -> FakeDevice:
 
 def _kept_fake(name: str, target: Target, readout: str, read: Callable[[], Calibration]) -> FakeDevice:
     """The user may change a target, so a device is found by its figures, and holds a copy."""
-    key = (name, readout, targets.fingerprint(target))
+    key = (name, readout, target.num_qubits, target.dt, targets.fingerprint(target))
     if (device := _fakes.pop(key, None)) is None:
         device = fake_from(name, read()._replace(target=copy.deepcopy(target)), readout)
     _fakes[key] = device  # The latest comes last.

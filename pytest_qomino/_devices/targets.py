@@ -116,5 +116,4 @@ def fingerprint(target: Target) -> tuple[object, ...]:
         for name, table in target.items()
         for qubits, properties in table.items()
     )
-    lifetimes = tuple(p and (p.t1, p.t2) for p in target.qubit_properties or ())
-    return instructions, lifetimes, target.num_qubits, target.dt
+    return instructions, tuple(p and (p.t1, p.t2) for p in target.qubit_properties or ())

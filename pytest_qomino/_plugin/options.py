@@ -135,7 +135,9 @@ def _parsed(given: dict[str, Any], place: str, folder: Path) -> dict[str, Any]:
     try:
         values = settings.parse_settings(given, place)
         if "backend" in values:
-            values["backend"] = ",".join(_known(name, folder) for name in settings.devices_of(values["backend"]))
+            values["backend"] = ",".join(
+                _known(name, folder) for name in settings.devices_of(values["backend"])
+            )
     except UsageError as error:
         raise pytest.UsageError(str(error)) from None
     return values
@@ -150,7 +152,9 @@ def _known(backend: str, folder: Path) -> str:
     if not os.path.isfile(path):
         raise UsageError(f"backend={backend!r} is taken for a calibration's file, but there is no {path}.")
     if "," in path:
-        raise UsageError(f"{path} holds a comma, which parts devices here. Move it, or give a marker its Path.")
+        raise UsageError(
+            f"{path} holds a comma, which parts devices here. Move it, or give a marker its Path."
+        )
     return path
 
 

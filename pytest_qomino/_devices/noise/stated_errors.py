@@ -223,7 +223,7 @@ class TargetErrors(StatedErrors):
 
     def waits_left_out(self, circuit: QuantumCircuit, device: str) -> str:
         """Return a note on the figures that the waits in `circuit` need and that are not stated, if any."""
-        untimed, undying = set(), set()
+        untimed, undying = set[str](), set[int]()
         for instruction, qubits in walk(circuit):
             if qubits and instruction.name not in (*IDLING, *JUMPS) and not instruction.is_control_flow():
                 stated = self.properties(device_name(instruction), qubits)

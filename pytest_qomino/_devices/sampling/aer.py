@@ -222,7 +222,7 @@ class DeviceModel:
                 instruction = CircuitInstruction(decay.to_instruction(), instruction.qubits)
             elif instruction.is_standard_gate() and on:
                 ideal, real = instruction.matrix, errors.matrix(instruction, on)
-                if not np.array_equal(ideal, real):
+                if real is not None and not np.array_equal(ideal, real):
                     excess = UnitaryGate(ideal.conj().T @ real, check_input=False)
                     append(whole, CircuitInstruction(excess, instruction.qubits))
             append(whole, instruction)

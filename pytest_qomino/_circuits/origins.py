@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, Self
 
 from qiskit import QuantumCircuit
-from qiskit.circuit import CircuitInstruction
+from qiskit.circuit import CircuitInstruction, Parameter
 
 from pytest_qomino._circuits.blocks import blocks_of
 
@@ -28,11 +28,20 @@ class Mark(NamedTuple):
     number: int
 
 
+class Bound(NamedTuple):
+    """The call at `place` gave every parameter its value, and so made this instruction of `unbound`."""
+
+    place: str
+    values: dict[Parameter, Any]
+    unbound: CircuitInstruction
+
+
 class Origin(NamedTuple):
     """The call that made an instruction, then each `compose` that carried it on. Empty if unknown."""
 
     marks: tuple[Mark, ...] = ()
     is_inverted: bool = False
+    bound: Bound | None = None
 
 
 class Trail:

@@ -1,4 +1,4 @@
-"""The changes that people make to an instruction by mistake. Each is a pure function, and has its words."""
+"""The changes that people make by mistake, to an instruction or to bound values. Each has its words."""
 
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple, TypeVar, cast
@@ -23,6 +23,7 @@ Kind = Literal[
     "drop", "kin", "add", "phase", "repeat", "invert", "control", "negate", "halve", "double", "scale",
     "exchange", "reverse", "qubit", "far-qubit", "fixed-qubit", "shift",
     "clbit", "condition-bit", "condition-value",
+    "reverse-values", "negate-values", "halve-values", "double-values",
 ]
 # fmt: on
 _Bit = TypeVar("_Bit")
@@ -51,6 +52,10 @@ _WORDS = {
     "clbit": "result stored one clbit {direction}",
     "condition-bit": "condition read one clbit {direction}",
     "condition-value": "condition's value flipped",
+    "reverse-values": "values in reverse order",
+    "negate-values": "values negated",
+    "halve-values": "values halved",
+    "double-values": "values doubled",
 }
 
 
@@ -160,6 +165,12 @@ class Change(NamedTuple):
             bits = clbits[bits]
         clbit = _neighbour(bits, clbits, self.step) if isinstance(bits, Clbit) else None
         return None if clbit is None else (clbit, value)
+
+    def changed_values(self, values: Sequence[Any]) -> list[Any]:
+        """Return the values that are bound to a circuit's parameters, after a change of those."""
+        if self.kind == "reverse-values":
+            return list(reversed(values))
+        return [value * _FACTORS[self.kind.removesuffix("-values")] for value in values]
 
     def _changed_gate(self, gate: Gate) -> Gate:
         if self.kind == "kin":

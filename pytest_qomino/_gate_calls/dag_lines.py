@@ -78,7 +78,7 @@ def forget_all() -> None:
 def carry_to_dag(circuit: QuantumCircuit, dag: DAGCircuit) -> None:
     """Give the lines of a circuit to the DAG just made of it, whose nodes are numbered in the same order."""
     origins = origins_of(circuit)
-    if origins is None or not any(origin.marks for origin in origins):
+    if origins is None or not any(origin.marks or origin.bound for origin in origins):
         return
     lines, left = lines_of(dag), iter(origins)
     for instruction, node in zip(circuit.data, dag.op_nodes(), strict=False):

@@ -1,17 +1,21 @@
-"""Wrap the methods of Qiskit's circuits, DAGs and passes, for as long as someone listens."""
+"""Wrap the methods of Qiskit's circuits, DAGs, passes and pubs, for as long as someone listens."""
 
 import contextlib
 import functools
+import inspect
 import itertools
 import sys
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
-from types import CodeType, GetSetDescriptorType
+from types import CodeType, FrameType, GetSetDescriptorType
 from typing import Any
 
 from qiskit.circuit import QuantumCircuit
 from qiskit.dagcircuit import DAGCircuit
 from qiskit.passmanager import GenericPass
+from qiskit.primitives import BaseEstimatorV2, BaseSamplerV2
+from qiskit.primitives.containers.estimator_pub import EstimatorPub
+from qiskit.primitives.containers.sampler_pub import SamplerPub
 
 from pytest_qomino._circuits.private import APPEND_METHOD
 from pytest_qomino._gate_calls.call import Call, CircuitCall, Site
@@ -37,7 +41,10 @@ DAG_EDITS = frozenset(f"dag.{name}" for name in (
     "remove_nonancestors_of", "remove_nondescendants_of",
 ))
 # fmt: on
+PUBS = frozenset({"sampler.coerce", "estimator.coerce"})
+"""Every primitive reads each pub through one of these. The site is that of the call of its ``run``."""
 _OWNERS: dict[str, type] = {"": QuantumCircuit, "dag": DAGCircuit, "pass": GenericPass}
+_OWNERS |= {"sampler": SamplerPub, "estimator": EstimatorPub}
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,12 +84,22 @@ def listening(
             setattr(*_place(name), _originals.pop(name))
 
 
+def name_in_source(method: str) -> str:
+    return "run" if method in PUBS else method.rpartition(".")[2]
+
+
+def parameter_names(method: str) -> list[str]:
+    return list(inspect.signature(getattr(*_place(method))).parameters)[1:]
+
+
 def _place(name: str) -> tuple[type, str]:
     prefix, _, attribute = name.rpartition(".")
     return _OWNERS[prefix], attribute
 
 
 def _stand_in(name: str, original: Any) -> Any:
+    if isinstance(original, classmethod):
+        return classmethod(_wrapped(name, original.__func__))
     if not isinstance(original, GetSetDescriptorType):
         return _wrapped(name, original)
 
@@ -99,7 +116,9 @@ def _wrapped(name: str, original: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(original)
     def method(self: object, /, *args: Any, **kwargs: Any) -> Any:
         __tracebackhide__ = True
-        caller = sys._getframe(1)
+        caller = _caller_of_run(sys._getframe(1)) if name in PUBS else sys._getframe(1)
+        if caller is None:
+            return original(self, *args, **kwargs)
         file = caller.f_code.co_filename
         waiting = [each.on_call for each in _listeners if name in each.methods and each.is_own(file)]
         if not waiting:
@@ -109,6 +128,14 @@ def _wrapped(name: str, original: Callable[..., Any]) -> Callable[..., Any]:
         return call.result
 
     return method
+
+
+def _caller_of_run(frame: FrameType) -> FrameType | None:
+    if frame.f_code.co_name in ("<listcomp>", "<genexpr>") and frame.f_back:
+        frame = frame.f_back
+    is_run = frame.f_code.co_name == "run"
+    is_primitive = is_run and issubclass(type(frame.f_locals.get("self")), (BaseSamplerV2, BaseEstimatorV2))
+    return frame.f_back if is_primitive else None
 
 
 @functools.cache

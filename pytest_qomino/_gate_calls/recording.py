@@ -10,6 +10,8 @@ from qiskit import QuantumCircuit
 from qiskit.circuit import CircuitInstruction, ControlFlowOp, Instruction
 
 from pytest_qomino._circuits.origins import (
+    Bound,
+    LateTrail,
     Mark,
     Origin,
     Trail,
@@ -23,6 +25,7 @@ from pytest_qomino._circuits.private import built_definition
 from pytest_qomino._gate_calls.call import Call, CircuitCall
 from pytest_qomino._gate_calls.dag_recording import recording_dags
 from pytest_qomino._gate_calls.listening import ADDING, listening
+from pytest_qomino._gate_calls.values import values_given
 
 _COMPOSING = frozenset({"compose", "__and__", "__iand__"})
 _OPENING = frozenset({"box", "for_loop", "if_test", "switch", "while_loop"})
@@ -44,12 +47,13 @@ def recording(name_of: Callable[[str], str | None]) -> Iterator[None]:
 
     def heard(call: CircuitCall) -> None:
         __tracebackhide__ = True
-        _add(call, mark_of(call))
+        record = _bind if call.method == "assign_parameters" else _add
+        record(call, mark_of(call))
 
     inverse, reverse_ops = Instruction.inverse, Instruction.reverse_ops
     # Qiskit derives circuits on its own too, as in control() and in append(circuit).
     with (
-        listening(heard, is_own, ADDING),
+        listening(heard, is_own, ADDING | {"assign_parameters"}),
         listening(_derive, bool, _DERIVING),
         recording_dags(is_own, mark_of),
     ):
@@ -89,6 +93,29 @@ def _add(call: CircuitCall, mark: Mark) -> None:
         size = trail.size + (not is_in_block)
     is_front = call.method == "compose" and call.argument("front")
     set_trail(target, Trail(entries + trail.entries, size) if is_front else trail.extended(entries, size))
+
+
+def _bind(call: CircuitCall, mark: Mark) -> None:
+    """Note what the parameters were. A loop may bind often, so the work waits until someone asks."""
+    __tracebackhide__ = True
+    unbound, given = call.circuit.copy(), values_given(call)
+    call.run()
+    if not given or call.target.num_parameters or call.target.has_control_flow_op():
+        return
+
+    def note(circuit: QuantumCircuit) -> None:
+        values = {
+            unbound.get_parameter(key, key) if isinstance(key, str) else key: given[key] for key in given
+        }
+        origins = [
+            origin._replace(bound=Bound(mark.place, values, each)) if each.is_parameterized() else origin
+            for each, origin in zip(unbound.data, origins_of(unbound) or _unknown(unbound), strict=True)
+        ]
+        note_origins(unbound, origins)
+        set_trail(circuit, trail_of(unbound))
+
+    if len(call.target.data) == len(unbound.data):
+        set_trail(call.target, LateTrail(note))
 
 
 def _catch_up(circuit: QuantumCircuit, trail: Trail | None) -> None:
@@ -146,7 +173,7 @@ def _reversed(
 ) -> list[Origin]:
     if len(origins) != len(instructions):  # It has control flow.
         return []
-    return [Origin(marks, is_inverted != is_inverse) for marks, is_inverted in reversed(origins)]
+    return [origin._replace(is_inverted=origin.is_inverted != is_inverse) for origin in reversed(origins)]
 
 
 def _unknown(circuit: QuantumCircuit) -> list[Origin]:

@@ -17,6 +17,7 @@ OF_A_SUB_CIRCUIT = {
     Change("shift", step=-1): "one qubit lower",
     Change("repeat"): "added twice",
 }
+OF_VALUES = [Change(kind) for kind in ("reverse-values", "negate-values", "halve-values", "double-values")]
 
 
 class Missing(enum.IntEnum):

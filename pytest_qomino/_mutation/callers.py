@@ -5,15 +5,12 @@ The tests try only some of what callers can pass. What those leave unchanged, an
 
 import ast
 import functools
-import inspect
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from qiskit.circuit import QuantumCircuit
-
 from pytest_qomino._circuits.gates import STANDARD
 from pytest_qomino._gate_calls.call import Site
-from pytest_qomino._gate_calls.listening import GATES
+from pytest_qomino._gate_calls.listening import GATES, PUBS, name_in_source, parameter_names
 
 FromCaller = Literal["nothing", "angle", "gate"]
 """``gate`` stands for a circuit, a matrix or a state too."""
@@ -41,8 +38,12 @@ class Callers:
         if site.end not in self._calls:  # An operator.
             return "gate"
         call, given = self._calls[site.end]
-        if not isinstance(call.func, ast.Attribute) or call.func.attr != method:  # As through getattr.
-            return "gate"
+        if not isinstance(call.func, ast.Attribute) or call.func.attr != name_in_source(method):
+            return "gate"  # As through getattr.
+        if method in PUBS or method == "assign_parameters":
+            return "gate" if _names(call) & given.numbers else "nothing"
+        if method.startswith("dag.") and not method.startswith("dag.apply_operation"):
+            return "gate"  # What it takes out, or joins to, is the caller's.
         arguments = list(_all_but_wires(call, method))
         read = {name for argument in arguments for name in _names(argument)}
         if method in _NAMED_GATES or any(map(_makes_standard_gate, arguments)):
@@ -100,9 +101,8 @@ def _changed_in(step: ast.AST) -> set[str]:
 
 
 def _all_but_wires(call: ast.Call, method: str) -> Iterator[ast.expr]:
-    _self, *parameters = inspect.signature(getattr(QuantumCircuit, method)).parameters
     named = [
-        *zip(parameters, call.args, strict=False),
+        *zip(parameter_names(method), call.args, strict=False),
         *((each.arg or "", each.value) for each in call.keywords),
     ]
     for name, argument in named:

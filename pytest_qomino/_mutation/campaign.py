@@ -3,9 +3,12 @@
 import contextlib
 import functools
 import itertools
+import math
 import queue
 import threading
+import time
 from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import NamedTuple
 
 from pytest_qomino._mutation.jobs import Run
 from pytest_qomino._mutation.judging import MutantJudge
@@ -15,12 +18,25 @@ from pytest_qomino._mutation.redundant_tests import RedundancySearch
 
 _SECONDS_BETWEEN_TICKS = 0.5
 
-_Answer = tuple[Mutant, Result | None]
+_SECONDS_BETWEEN_CONFIRMATIONS = 10
+_WORK_PER_CONFIRMATION = 30  # They come less often where they would take more than this share of the time.
+
+
+class _Confirmed(NamedTuple):
+    """The tests of these catches have run again without a mutant. Those that failed are left out."""
+
+    catches: list[tuple[Mutant, Result]]
+
+
+_Answer = tuple[Mutant, Result | None] | _Confirmed
 _Task = Callable[[Run], Iterator[_Answer]]
 
 
 class Campaign:
     """Only the thread that calls `run` touches the results and the memory.
+
+    A catch is stored only once its test has passed after it. A mutant may have left something where the
+    sandbox does not reach, which then failed the test. So a run that ends early loses its last catches.
 
     Attributes:
         results: For each mutant that is done. None stands for one that no usable test runs.
@@ -33,6 +49,9 @@ class Campaign:
         self._tests, self._judge, self._memory = tests, judge, memory
         self._known: dict[Mutant, Recalled] = {}
         self._earlier_left_out: dict[str, str] = {}
+        self._unconfirmed: list[tuple[Mutant, Result]] = []
+        self._confirm_at = time.monotonic() + _SECONDS_BETWEEN_CONFIRMATIONS
+        self._num_left_out = 0
         for mutant in tests:
             known = self._known[mutant] = memory.recall(mutant, tests[mutant])
             self._earlier_left_out |= known.left_out
@@ -70,20 +89,23 @@ class Campaign:
                 self._do([self._confirm], runs, on_tick)
             finally:
                 self._revoke()
+                self._drop_unconfirmed()
 
     def _judge_all(self, mutants: list[Mutant], run: Run) -> Iterator[_Answer]:
         for mutant in mutants:
             yield mutant, self._judge.judge(mutant, self._known[mutant].untried, run)
+            if time.monotonic() > self._confirm_at:
+                yield from self._confirm(run)
 
     def _confirm(self, run: Run) -> Iterator[_Answer]:
-        catches = {
-            test: mutant
-            for mutant, result in self.results.items()
-            if result and self._known[mutant].untried
-            for test in result.killed_by
-        }
-        self._judge.confirm(catches, run)
-        return iter(())
+        catches, started_at = list(self._unconfirmed), time.monotonic()
+        self._confirm_at = math.inf  # No other thread need do so too.
+        self._judge.confirm({test: mutant for mutant, result in catches for test in result.killed_by}, run)
+        now = time.monotonic()
+        self._confirm_at = now + max(
+            _SECONDS_BETWEEN_CONFIRMATIONS, _WORK_PER_CONFIRMATION * (now - started_at)
+        )
+        yield _Confirmed(catches)
 
     def _do(self, tasks: Sequence[_Task], runs: Sequence[Run], on_tick: Callable[[], None]) -> None:
         waiting: queue.SimpleQueue[_Task | None] = queue.SimpleQueue()
@@ -110,19 +132,47 @@ class Campaign:
                     raise answer
                 if answer is None:
                     num_busy -= 1
+                elif isinstance(answer, _Confirmed):
+                    self._store(answer.catches)
                 else:
                     self._note(*answer)
+            if len(self._judge.left_out) != self._num_left_out:
+                self._num_left_out = len(self._judge.left_out)
+                self._forget_revoked()
             on_tick()
 
     def _note(self, mutant: Mutant, result: Result | None) -> None:
         known = self._known[mutant]
-        self._memory.remember(mutant, known.untried, result, self._judge.left_out)
+        if result and result.killed_by:
+            self._unconfirmed.append((mutant, result))
+        else:
+            self._memory.remember(mutant, known.untried, result, self._judge.left_out)
         self.results[mutant] = combined([self.results.get(mutant, known.result), result])
+
+    def _store(self, catches: list[tuple[Mutant, Result]]) -> None:
+        confirmed = {id(result) for _, result in catches}
+        self._unconfirmed = [catch for catch in self._unconfirmed if id(catch[1]) not in confirmed]
+        for mutant, result in catches:
+            if not self._is_revoked(result):
+                self._memory.remember(mutant, result.killed_by, result, self._judge.left_out)
+
+    def _drop_unconfirmed(self) -> None:
+        for mutant, _ in self._unconfirmed:
+            self.results.pop(mutant, None)
+        self._unconfirmed = []
+
+    def _is_revoked(self, result: Result | None) -> bool:
+        return result is not None and any(test in self._judge.left_out for test in result.killed_by)
+
+    def _forget_revoked(self) -> None:
+        for mutant, result in self.results.items():
+            if self._is_revoked(result):
+                self._memory.forget(mutant)
 
     def _revoke(self) -> None:
         """Take back the catches of tests that have since proved flaky."""
+        self._forget_revoked()
         for mutant, result in list(self.results.items()):
-            if result and any(test in self._judge.left_out for test in result.killed_by):
+            if self._is_revoked(result):
                 del self.results[mutant]
-                self._memory.forget(mutant)
                 self._known[mutant] = Recalled(None, self._tests[mutant], {})

@@ -1,8 +1,8 @@
 """Find an input on which a mutant shows, and a check that catches it. Each check is tried first."""
 
 import itertools
-from collections.abc import Collection, Iterator, Mapping
-from typing import Any
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from qiskit import QuantumCircuit
@@ -21,19 +21,50 @@ _Expected = tuple[str, tuple[Any, ...], dict[str, Any]]
 """The name of a kind of expectation with its arguments. Without a name, a state."""
 
 
+class Target(NamedTuple):
+    """How a check can name a circuit.
+
+    Attributes:
+        expression: None if the test never holds the circuit, and no call is known that builds it.
+        module: That of the function that it calls. Without one, it holds only at the end of `test`.
+        taken_names: The globals of the test's file. A function that imports one can no longer read it.
+    """
+
+    test: str
+    expression: str | None
+    module: str | None
+    taken_names: Collection[str]
+
+
 def find(
-    original: QuantumCircuit, mutated: QuantumCircuit, about: Mapping[str, Any], parameters: Collection[str]
+    original: QuantumCircuit,
+    mutated: QuantumCircuit,
+    target: Target,
+    *,
+    values: Mapping[str, float],
+    lost: Sequence[str],
 ) -> dict[str, Any] | None:
-    """`about` is what `watching` knows of the original. `parameters` are the names that the mutant has."""
-    lost = sorted(set(about["parameters"]).difference(parameters))
+    """`values` are those of the original's parameters. The mutant lacks the `lost` ones."""
     found = None
+    shown = {"test": target.test, "circuit": target.expression, "input": None, "check": None}
     for label, right, wrong in itertools.islice(_telling_inputs(original, mutated), _MAX_INPUTS_TRIED):
-        shown = {"test": about["test"], "circuit": about["call"], "input": label, "check": None}
-        found = found or shown
+        found = found or shown | {"input": label}
+        if target.expression is None:
+            return found
         for expected in _expectations(right, wrong, original):
             if _outcome(original, expected, label) == "pass" and _outcome(mutated, expected, label) == "bug":
-                return shown | {"check": _text(expected, label, about, lost)}
+                settings = {"initial": label if label.strip("0") else None, "parameters": values}
+                return shown | {"input": label, "check": _text(expected, target, settings, lost)}
+    if target.expression is not None and _a_snapshot_tells(original, mutated):
+        check = _text(("Snapshot", (), {}), target, {}, lost)
+        return (found or shown) | {"check": f"{check}  # Store it with --qomino-update-snapshots."}
     return found
+
+
+def _a_snapshot_tells(original: QuantumCircuit, mutated: QuantumCircuit) -> bool:
+    """A snapshot compares as `Equivalent` does."""
+    same: _Expected = "Equivalent", (original,), {}
+    return _outcome(original, same, None) == "pass" and _outcome(mutated, same, None) == "bug"
 
 
 def _telling_inputs(
@@ -107,7 +138,7 @@ def _mean(label: str, mixture: Mixture) -> float:
     return float(sum(np.vdot(states, matrix @ states).real for states in mixture.values()))
 
 
-def _outcome(circuit: QuantumCircuit, expected: _Expected, initial: str) -> str | None:
+def _outcome(circuit: QuantumCircuit, expected: _Expected, initial: str | None) -> str | None:
     name, arguments, keywords = expected
     try:
         made = getattr(pytest_qomino, name)(*arguments, **keywords) if name else arguments[0]
@@ -116,20 +147,31 @@ def _outcome(circuit: QuantumCircuit, expected: _Expected, initial: str) -> str 
         return None
 
 
-def _text(expected: _Expected, initial: str, about: Mapping[str, Any], lost: list[str]) -> str:
+def _text(expected: _Expected, target: Target, settings: Mapping[str, Any], lost: Sequence[str]) -> str:
     """A check refuses a value for a parameter that is `lost` with the mutant, so it asks for those first."""
-    name, arguments, keywords = expected
-    circuit = about["call"] or "circuit"
+    assert target.expression is not None
+    kind, arguments, keywords = expected
+    if target.module is None:
+        lines, circuit = [f"# At the end of {target.test}:"], target.expression
+    else:
+        function, _, rest = target.expression.partition("(")
+        line, names = _imported(target.module, [function], target.taken_names)
+        lines, circuit = [line], f"{names[function]}({rest}"
+    line, names = _imported("pytest_qomino", [*filter(None, [kind]), "qomino_assert"], target.taken_names)
     text = ", ".join([*map(repr, arguments), *(f"{key}={value!r}" for key, value in keywords.items())])
-    texts = [circuit, f"{name}({text})" if name else text]
-    if initial.strip("0"):
-        texts.append(f"initial={initial!r}")
-    if about["parameters"]:
-        texts.append(f"parameters={about['parameters']!r}")
-    lines = []
-    if about["call"]:
-        lines.append(f"from {about['module']} import {about['call'].partition('(')[0]}")
-    lines.append(f"from pytest_qomino import {', '.join(filter(None, [name, 'qomino_assert']))}")
-    lines += [f"assert {circuit}.has_parameter({parameter!r})" for parameter in lost]
-    lines.append(f"qomino_assert({', '.join(texts)})")
-    return "\n".join(lines)
+    texts = [circuit, f"{names[kind]}({text})" if kind else text]
+    texts += [f"{name}={value!r}" for name, value in settings.items() if value]
+    lines += [line, *(f"assert {circuit}.has_parameter({parameter!r})" for parameter in lost)]
+    return "\n".join([*lines, f"{names['qomino_assert']}({', '.join(texts)})"])
+
+
+def _imported(module: str, names: list[str], taken: Collection[str]) -> tuple[str, dict[str, str]]:
+    """Return an import that binds no name that is `taken`, and what it calls each of `names`."""
+    if any(name in taken for name in names) and module.partition(".")[0] not in taken:
+        return f"import {module}", {name: f"{module}.{name}" for name in names}
+    aliases = {name: name for name in names}
+    for name in names:
+        while aliases[name] in taken:
+            aliases[name] += "_"
+    listed = (name if alias == name else f"{name} as {alias}" for name, alias in aliases.items())
+    return f"from {module} import {', '.join(listed)}", aliases

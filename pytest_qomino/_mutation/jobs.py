@@ -38,7 +38,10 @@ class JobResult:
         outcomes: One for each test that ran, in the job's order, with its message.
         is_reached: Whether the mutant's call ran.
         is_idle: Whether it did, and the change left the gate's action as it was each time.
+        changed_in: The tests in which the change may have altered something.
         circuits: What `watching` saw, or None if it did not see all.
+        held: The circuits that the last test held as it ended, by the expression for each.
+        taken_names: The global names of that test's file, if it was watched.
         phase_counts: Whether something was done that makes a global phase matter.
         saw_imports: Whether the job began before the project was imported.
     """
@@ -46,7 +49,10 @@ class JobResult:
     outcomes: list[tuple[Outcome, str]] = field(default_factory=list)
     is_reached: bool = False
     is_idle: bool = False
+    changed_in: list[str] = field(default_factory=list)
     circuits: list[dict[str, Any]] | None = None
+    held: dict[str, dict[str, Any]] = field(default_factory=dict)
+    taken_names: list[str] = field(default_factory=list)
     phase_counts: bool = True
     saw_imports: bool = False
 

@@ -14,6 +14,7 @@ _CONTROL_RUNS_IF_QUICK, _QUICK_SECONDS = 12, 0.25
 _CONTROL_RUNS_IN_DOUBT = 30
 _FRESH_RUNS = 8
 _NUM_FIRST_TRIES = 6
+_NUM_TESTS_EXAMINED = 3
 _NO_CATCH = ("passed", "excused")
 _WHY_INVALID = {
     "raised": "It only makes the circuit illegal",
@@ -47,6 +48,7 @@ class MutantJudge:
         self._catches: Counter[tuple[Site, str]] = Counter()
         self._preferred: set[str] = set()
         self._tried: dict[Mutant, set[str]] = defaultdict(set)
+        self._changed_in: dict[Mutant, set[str]] = defaultdict(set)
         self._examiner = Examiner()
 
     def prefer(self, tests: Iterable[str]) -> None:
@@ -79,6 +81,7 @@ class MutantJudge:
             quick = self._suite_up_to(last)
             quick_note = result.note if result.status == "survived" else ""
             result, is_idle = self._try(mutant, quick, run, note=quick_note)
+        changed_in = self._changed_in.pop(mutant, set())
         if not result.killed_by and all(test in self.left_out for test in tests):
             return None
         if not result.killed_by:
@@ -86,15 +89,27 @@ class MutantJudge:
         if result.status != "survived" or result.note:
             return result
         if is_idle and _may_rest_on_the_inputs(mutant):
-            return Result("survived", note=_HIDDEN.format(mutant.from_caller))
+            return Result("survived", note=_why_hidden(mutant))
         if is_idle:
             return Result("equivalent", note="The changed gate does what the gate did.")
         usable = [test for test in quick if test not in self.left_out]
-        if not ordered:  # The same order for each mutant of a function, so that they share the originals.
-            usable.sort(key=lambda test: (test not in mutant.direct_tests, test))
-        result = self._examiner.examine(mutant, usable, run)
+        return self._examine(mutant, usable, changed_in, run, keeps_order=bool(ordered))
+
+    def _examine(
+        self, mutant: Mutant, tests: list[str], changed_in: set[str], run: Run, *, keeps_order: bool
+    ) -> Result:
+        """One test mostly shows a difference. All are needed only if the mutant may prove equivalent."""
+        if keeps_order:
+            batches = [tests]
+        else:
+            # The same order for each mutant of a function, so that they share the originals.
+            tests = sorted(tests, key=lambda test: (self.seconds[test], test))
+            telling = sorted(tests, key=lambda test: (test not in changed_in, "[" in test))
+            rest = telling[:_NUM_TESTS_EXAMINED] if mutant.from_caller == "gate" else tests
+            batches = [telling[:1], rest] if len(tests) > 1 else [tests]
+        result = self._examiner.examine(mutant, batches, run, keeps_order=keeps_order)
         if result.status == "equivalent" and mutant.from_caller == "gate":
-            return Result("survived", note=_HIDDEN.format("gate"))
+            return Result("survived", note=_why_hidden(mutant) if len(batches[-1]) == len(tests) else "")
         return result
 
     def confirm(self, catches: Mapping[str, Mutant], run: Run) -> None:
@@ -109,7 +124,8 @@ class MutantJudge:
         passed = {
             test for test, (outcome, _) in zip(tests, ran.outcomes, strict=False) if outcome in _NO_CATCH
         }
-        self._standings.clear()
+        if len(passed) < len(tests):
+            self._standings.clear()
         for test in tests:
             if test not in passed:
                 self._is_believed(catches[test], [test], "caught", run)
@@ -119,6 +135,7 @@ class MutantJudge:
         while tests := [test for test in tests if test not in self.left_out]:
             ran = run(Job(mutant, tests))
             is_idle &= ran.is_idle
+            self._changed_in[mutant].update(ran.changed_in)
             self._tried[mutant].update(tests[: len(ran.outcomes)])
             for position, (outcome, message) in enumerate(ran.outcomes):
                 is_news = outcome in ("caught", "timeout") or result.status == "survived"
@@ -193,6 +210,15 @@ def _may_rest_on_the_inputs(mutant: Mutant) -> bool:
     if mutant.from_caller == "angle":
         return (mutant.method, mutant.change.gate) not in _SAME_AT_EVERY_ANGLE
     return mutant.from_caller == "gate"
+
+
+def _why_hidden(mutant: Mutant) -> str:
+    if mutant.change.kind.endswith("-values"):
+        return _HIDDEN.format("set of values")
+    is_adding = mutant.method.startswith(("dag.apply", "dag._apply"))
+    if mutant.method.startswith("dag.") and not is_adding and mutant.change.kind == "drop":
+        return "The tests' circuits do the same without this edit, and no test asks whether it was made."
+    return _HIDDEN.format(mutant.from_caller)
 
 
 def _control(job: Job, num_runs: int, run: Run) -> _Standing:

@@ -5,7 +5,7 @@ import json
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pytest_qomino._mutation.mutants import CAUGHT, STATUSES, Mutant, Result
 from pytest_qomino._selection.findings import Finding
@@ -54,7 +54,9 @@ class Memory:
                 left_out |= {test: why for test, why in details["left_out"].items() if digest(test) in tried}
                 if finding.status in STATUSES:
                     killed_by = tuple(finding.killers)
-                    results.append(Result(finding.status, killed_by, details["note"], details["evidence"]))
+                    results.append(
+                        Result(finding.status, killed_by, details["note"], _usable(details["evidence"]))
+                    )
         result = combined(results)
         if result and result.killed_by:
             self._drop(self._lapsed.pop(mutant.id))  # A test that has changed may no longer catch it.
@@ -107,6 +109,11 @@ class Memory:
         for key in keys:
             self._new.mutants.pop(key, None)
             self._new.dropped_mutants.add(key)
+
+
+def _usable(evidence: dict[str, Any] | None) -> dict[str, Any] | None:
+    """A stored check may be of a circuit that it has no way to name."""
+    return evidence | {"check": None} if evidence and not evidence.get("circuit") else evidence
 
 
 def combined(results: Iterable[Result | None]) -> Result | None:

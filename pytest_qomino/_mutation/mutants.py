@@ -13,6 +13,7 @@ from typing import Any, Literal
 
 from pytest_qomino._gate_calls.call import Site
 from pytest_qomino._gate_calls.changes import Change
+from pytest_qomino._gate_calls.listening import name_in_source
 from pytest_qomino._mutation import mutating
 from pytest_qomino._mutation.callers import Callers, FromCaller
 from pytest_qomino._mutation.project import Project
@@ -26,7 +27,7 @@ STATUSES: tuple[Status, ...] = ("killed", "timeout", "survived", "equivalent", "
 CAUGHT = ("killed", "timeout")
 
 _EXEMPTION = re.compile(r"pragma: *no mutate", re.IGNORECASE)
-_OPERATORS = {"__and__": "&", "__iand__": "&="}
+_OPERATORS = {"__and__": "&", "__iand__": "&=", "dag.global_phase": "global_phase"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +52,7 @@ class Mutant:
 
     @property
     def words(self) -> str:
-        return f"{_OPERATORS.get(self.method, self.method)}: {self.change.words}"
+        return f"{_OPERATORS.get(self.method, name_in_source(self.method))}: {self.change.words}"
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from pytest_qomino._gate_calls.call import CircuitCall, Site
+from pytest_qomino._gate_calls.call import Call, Site
 from pytest_qomino._gate_calls.changes import Change
 from pytest_qomino._mutation import mutating
 from pytest_qomino._mutation.mutating import Effect
@@ -31,7 +31,7 @@ class SiteFinder:
         self._seen: set[tuple[Site, Any]] = set()
         self._new: dict[Site, Usage] = {}
 
-    def on_call(self, call: CircuitCall) -> None:
+    def on_call(self, call: Call) -> None:
         __tracebackhide__ = True
         call.run()
         usage = self._new.get(call.site) or self._new.setdefault(call.site, Usage(call.method))

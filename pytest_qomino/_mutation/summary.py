@@ -105,11 +105,17 @@ def _advice(group: list[Report]) -> Iterator[str]:
     first = group[0]
     for mutant in group:
         yield from (mutant["note"] or "").splitlines()
+    circuit = first["circuit"] or f"a circuit of {first['test'] or 'an import'}"
+    sentences = []
     if first["input"] is not None:
-        circuit = first["circuit"] or f"a circuit of {first['test'] or 'an import'}"
-        text = f"The input {first['input']} shows {'it' if len(group) == 1 else 'them'} in {circuit}."
-        yield f"{text} This check would notice:" if first["check"] else text
-        yield from (f"    {line}" for line in (first["check"] or "").splitlines())
+        sentences.append(
+            f"The input {first['input']} shows {'it' if len(group) == 1 else 'them'} in {circuit}."
+        )
+    if first["check"]:
+        sentences.append("This check would notice:")
+    if sentences:
+        yield " ".join(sentences)
+    yield from (f"    {line}" for line in (first["check"] or "").splitlines())
 
 
 def _table(report: Report) -> Iterator[str]:

@@ -2,10 +2,11 @@
 
 import itertools
 import threading
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 from pytest_qomino._core.scope import Scope, entered
+from pytest_qomino._gate_calls.listening import PUBS
 from pytest_qomino._mutation import comparing, evidence
 from pytest_qomino._mutation.jobs import Job, JobResult, Run
 from pytest_qomino._mutation.mutants import Mutant, Result
@@ -15,6 +16,15 @@ _MAX_PAIRS_TRIED, _MAX_PAIRS_SHOWN = 20, 3
 _MAX_KEPT = 16
 
 _Circuits = list[dict[str, Any]]
+
+
+class _Sighting(NamedTuple):
+    """One circuit, as `watching` describes it: in two runs without the mutant, and in one with it."""
+
+    original: dict[str, Any]
+    again: dict[str, Any]
+    mutated: dict[str, Any]
+    target: evidence.Target
 
 
 class Quiet(Scope):
@@ -30,32 +40,58 @@ class Examiner:
         self._originals: dict[tuple[object, ...], JobResult] = {}
         self._lock = threading.Lock()
 
-    def examine(self, mutant: Mutant, tests: list[str], run: Run) -> Result:
-        """One test mostly shows a difference. To show that there is none takes them all."""
+    def examine(self, mutant: Mutant, batches: Sequence[list[str]], run: Run, *, keeps_order: bool) -> Result:
+        """Look for a difference in each batch of tests in turn. To show that there is none takes the last.
+
+        With `keeps_order`, a test cannot run without those before it.
+        """
         survivor = Result("survived")
-        for batch in [tests[:1], tests] if len(tests) > 1 else [tests]:
+        for batch in batches:
             job = Job(mutant, batch, is_watched=True)
             mutated = run(job)
             if mutated.circuits is None:
                 return survivor
             original = self._original(job, mutated.saw_imports, run)
-            if original.circuits is None or len(original.circuits) != len(mutated.circuits):
+            if original.circuits is None:
                 return survivor
-            phase_counts = original.phase_counts or mutated.phase_counts
-            differing = _differing(original.circuits, mutated.circuits, phase_counts)
-            with self._lock, entered(Quiet()):
-                first = next(differing, None)
-            if first is not None:
-                again = self._original(job._replace(is_repeat=True), mutated.saw_imports, run).circuits
-                if again is None or len(again) != len(original.circuits):
-                    return survivor
+            # The values of a pub are in no circuit that the project builds.
+            is_comparable = mutant.method not in PUBS and len(original.circuits) == len(mutated.circuits)
+            test = batch[-1]
+            if is_comparable:
+                phase_counts = original.phase_counts or mutated.phase_counts
+                phase_counts |= mutant.method == "dag.global_phase"
                 with self._lock, entered(Quiet()):
-                    places = itertools.chain([first], differing)
-                    found = _evidence(places, original.circuits, again, mutated.circuits)
-                return Result("survived", evidence=found)
+                    place = next(_differing(original.circuits, mutated.circuits, phase_counts), None)
+                if place is None:
+                    continue
+                test = original.circuits[place]["test"] or test
+            if len(batch) > 1 and not keeps_order:
+                job = job._replace(tests=[test])
+                mutated = run(job)
+            return Result("survived", evidence=self._evidence(job, mutated, run))
         # Circuits that are the same to the last byte may mean that the mutant was not reached.
-        is_reached = mutated.is_reached and len(mutated.outcomes) == len(tests)
+        is_reached = mutated.is_reached and len(mutated.outcomes) == len(batches[-1])
         return Result("equivalent", note="Every circuit does what it did.") if is_reached else survivor
+
+    def _evidence(self, job: Job, mutated: JobResult, run: Run) -> dict[str, Any] | None:
+        """A circuit that differs between two runs without the mutant says nothing about the mutant."""
+        original = self._original(job, mutated.saw_imports, run)
+        again = self._original(job._replace(is_repeat=True), mutated.saw_imports, run)
+        best = None
+        with self._lock, entered(Quiet()):
+            tried = itertools.islice(_sightings(original, again, mutated, job.tests[-1]), _MAX_PAIRS_TRIED)
+            steady = (each for each in tried if is_same(each.original["qpy"], each.again["qpy"]))
+            for each in itertools.islice(steady, _MAX_PAIRS_SHOWN):
+                if best and each.target.expression is None:
+                    break
+                values = each.again["parameters"]
+                lost = sorted(set(values).difference(each.mutated["parameters"]))
+                circuits = decode(each.again["qpy"]), decode(each.mutated["qpy"])
+                found = evidence.find(*circuits, each.target, values=values, lost=lost)
+                if found and found["check"]:
+                    return found
+                best = best or found
+        return best
 
     def _original(self, job: Job, saw_imports: bool, run: Run) -> JobResult:
         key = saw_imports, job.is_repeat, tuple(job.tests)
@@ -78,21 +114,27 @@ def _differing(original: _Circuits, mutated: _Circuits, phase_counts: bool) -> I
                 yield place
 
 
-def _evidence(
-    places: Iterator[int], original: _Circuits, again: _Circuits, mutated: _Circuits
-) -> dict[str, Any] | None:
-    """A circuit that differs between two runs without the mutant says nothing about the mutant."""
-    best = None
-    readable = (place for place in places if all(each[place]["qpy"] for each in (original, again, mutated)))
-    tried = itertools.islice(readable, _MAX_PAIRS_TRIED)
-    steady = (place for place in tried if is_same(original[place]["qpy"], again[place]["qpy"]))
-    for place in itertools.islice(steady, _MAX_PAIRS_SHOWN):
-        about = again[place]
-        if not about["is_transpiled"]:
-            found = evidence.find(
-                decode(about["qpy"]), decode(mutated[place]["qpy"]), about, mutated[place]["parameters"]
-            )
-            if found and found["check"]:
-                return found
-            best = best or found
-    return best
+def _sightings(original: JobResult, again: JobResult, mutated: JobResult, last: str) -> Iterator[_Sighting]:
+    """Yield the circuits that the mutant changes. Those of a call come first, then those that `last` holds."""
+    runs, taken = (original, again, mutated), again.taken_names
+    found = [
+        _Sighting(*(each.held[name] for each in runs), evidence.Target(last, name, None, taken))
+        for name in again.held
+        if all(name in each.held for each in runs)
+    ]
+    built = [each.circuits or [] for each in runs]
+    if len(set(map(len, built))) == 1:
+        for first, second, third in zip(*built, strict=True):
+            target = evidence.Target(second["test"], second["call"], second["module"], taken)
+            found.append(_Sighting(first, second, third, target))
+
+    def ease(each: _Sighting) -> tuple[bool, bool, float]:
+        return each.target.expression is None, each.target.module is None, each.again["width"]
+
+    seen = set()
+    for each in sorted(found, key=ease):
+        texts = old, _, new = each.original["qpy"], each.again["qpy"], each.mutated["qpy"]
+        if all(texts) and old != new and texts not in seen and not each.again["is_transpiled"]:
+            seen.add(texts)
+            if not comparing.act_alike(decode(old), decode(new), phase_counts=False):
+                yield each

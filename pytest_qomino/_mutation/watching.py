@@ -9,20 +9,24 @@ import io
 import math
 import sys
 import threading
+import traceback
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from types import FrameType, ModuleType
 from typing import Any, NamedTuple
 
 from qiskit import QuantumCircuit, qpy
 from qiskit.circuit import ControlledGate, ControlModifier, Gate, Instruction, PowerModifier
+from qiskit.converters import dag_to_circuit
+from qiskit.dagcircuit import DAGCircuit
 from qiskit.quantum_info import Operator
 
 from pytest_qomino._circuits.sources import as_circuit
-from pytest_qomino._gate_calls.call import CircuitCall
-from pytest_qomino._gate_calls.listening import ADDING
+from pytest_qomino._gate_calls.call import Call
+from pytest_qomino._gate_calls.listening import ADDING, DAG_EDITS
 from pytest_qomino._mutation import comparing
 
-METHODS = ADDING | {"assign_parameters", "copy", "inverse", "repeat", "to_gate", "to_instruction"}
+METHODS = ADDING | DAG_EDITS
+METHODS |= {"assign_parameters", "copy", "inverse", "repeat", "to_gate", "to_instruction"}
 _MAX_CIRCUITS = 5000
 _MAX_CALL_LENGTH = 200
 _MAX_DEPTH = 2
@@ -76,10 +80,11 @@ class _Entry(threading.local):
 
 
 class CircuitWatch:
-    """A listener. It copies a circuit whenever code other than the project's can see it.
+    """A listener. It copies a circuit or a DAG whenever code other than the project's can see it.
 
     A later gate may hide a difference, as a measurement hides a stray z. A circuit that only goes into
-    another is not kept.
+    another is not kept. Tracing is slow, so a thread is traced only from a call that is heard until it
+    leaves the project.
     """
 
     def __init__(self, is_own: Callable[[str], bool]) -> None:
@@ -91,16 +96,21 @@ class CircuitWatch:
         self._copies: list[_Built] = []
         self._entry = _Entry()
         self._saw_all = True
-        sys.settrace(self._on_entry)
-        threading.settrace(self._on_entry)
 
-    def on_call(self, call: CircuitCall) -> None:
+    def on_call(self, call: Call) -> None:
         __tracebackhide__ = True
-        if sys.gettrace() != self._on_entry:  # An older thread, or a debugger has taken over.
+        if self._entry.frame is None:
+            self._enter()
+        elif sys.gettrace() != self._on_entry:  # A debugger has taken over.
             self._saw_all = False
-        given = [call.circuit, *call.args, *call.kwargs.values()]
-        call.run()
-        made = call.result if isinstance(call.result, Instruction) else call.target
+        given = [call.subject, *call.args, *call.kwargs.values()]
+        with _untraced():
+            call.run()
+        made = (
+            call.result
+            if isinstance(call.result, (Instruction, QuantumCircuit, DAGCircuit))
+            else call.subject
+        )
         self._parts.update(id(value) for value in given if id(value) in self._built)
         self._parts.discard(id(made))
         self._built[id(made)] = self._changed[id(made)] = made
@@ -108,7 +118,6 @@ class CircuitWatch:
     def circuits(self, *, tries_calls: bool) -> list[dict[str, Any]] | None:
         """Return them as JSON values, or None if there are too many or some may have been missed.
 
-        One that cannot be read has no `qpy`.
         With `tries_calls`, a circuit keeps its call only if that builds it again, outside any test.
         """
         sys.settrace(None)
@@ -116,21 +125,28 @@ class CircuitWatch:
         if not self._saw_all or len(self._copies) > _MAX_CIRCUITS:
             return None
         known: dict[Hashable, str] = {}
-        described = [_described(built, known) for built in self._copies]
+        found = [
+            described(built.value, known) | {"test": built.test, "module": built.module, "call": built.call}
+            for built in self._copies
+        ]
         is_rebuilt = functools.cache(_is_rebuilt)
-        for each in described:
+        for each in found:
             if tries_calls and each["call"] and not is_rebuilt(each["module"], each["call"], each["qpy"]):
                 each["call"] = None
-        return described
+        return found
 
-    def _on_entry(self, frame: FrameType, _event: str, _argument: Any) -> Any:
-        if self._entry.frame is None:
-            if frame.f_code.co_name == "<module>" or not self._is_own(frame.f_code.co_filename):
-                return None
+    def _enter(self) -> None:
+        outermost = None
+        for frame, _ in traceback.walk_stack(sys._getframe()):
+            if frame.f_code.co_name != "<module>" and self._is_own(frame.f_code.co_filename):
+                outermost = frame
+        if outermost is not None:
             self._keep_wholes()
-            self._entry.frame, self._entry.call = frame, _expression(frame)
-            frame.f_trace_lines = False
-            return self._on_exit
+            self._entry.frame, self._entry.call = outermost, _expression(outermost)
+            outermost.f_trace, outermost.f_trace_lines = self._on_exit, False
+            sys.settrace(self._on_entry)
+
+    def _on_entry(self, frame: FrameType, _event: str, _argument: Any) -> None:
         if (
             self._changed
             and frame.f_back
@@ -139,17 +155,19 @@ class CircuitWatch:
             and not str(frame.f_globals.get("__name__")).startswith(_BUILDERS)
         ):
             self._keep(_inside(frame.f_locals.values()))
-        return None
 
     def _on_exit(self, frame: FrameType, event: str, result: Any) -> Any:
-        if event == "return":
-            if isinstance(result, QuantumCircuit) or id(result) in self._built:
-                self._add(result, frame.f_globals["__name__"], self._entry.call)
-            arguments = frame.f_code.co_varnames[: frame.f_code.co_argcount]
-            self._keep(_inside([result, *map(frame.f_locals.get, arguments)]))
-            self._keep_wholes()
-            self._entry.frame = None
-        return self._on_exit
+        if event != "return":
+            return self._on_exit
+        if isinstance(result, QuantumCircuit) or id(result) in self._built:
+            call = None if isinstance(result, DAGCircuit) else self._entry.call
+            self._add(result, frame.f_globals["__name__"], call)
+        arguments = frame.f_code.co_varnames[: frame.f_code.co_argcount]
+        self._keep(_inside([result, *map(frame.f_locals.get, arguments)]))
+        self._keep_wholes()
+        self._entry.frame = frame.f_trace = None
+        sys.settrace(None)
+        return None
 
     def _keep_wholes(self) -> None:
         self._keep(value for key, value in list(self._changed.items()) if key not in self._parts)
@@ -162,7 +180,18 @@ class CircuitWatch:
     def _add(self, value: Any, module: str | None = None, call: str | None = None) -> None:
         self._changed.pop(id(value), None)
         if len(self._copies) <= _MAX_CIRCUITS:
-            self._copies.append(_Built(value.copy(), self.test, module, call))
+            copy = dag_to_circuit(value) if isinstance(value, DAGCircuit) else value.copy()
+            self._copies.append(_Built(copy, self.test, module, call))
+
+
+@contextlib.contextmanager
+def _untraced() -> Iterator[None]:
+    tracer = sys.gettrace()
+    sys.settrace(None)
+    try:
+        yield
+    finally:
+        sys.settrace(tracer)
 
 
 def _inside(values: Iterable[Any], depth: int = 0) -> Iterator[Any]:
@@ -206,33 +235,34 @@ def encode(circuit: QuantumCircuit) -> str:
     return base64.b64encode(stream.getvalue()).decode()
 
 
-def _described(built: _Built, known: dict[Hashable, str]) -> dict[str, Any]:
+def described(value: Any, known: dict[Hashable, str]) -> dict[str, Any]:
+    """Return a circuit as JSON values. One that cannot be read has no `qpy`. `known` spares repeated work."""
     try:
-        circuit = as_circuit(built.value, "The circuit")
+        circuit = as_circuit(value, "The circuit")
         if (key := comparing.contents(circuit)) is None or key not in known:
             known[key] = encode(circuit)
     except Exception:  # Definitions run the user's own code.
-        return {"qpy": None, "width": math.inf, "call": None}
+        return {"qpy": None, "width": math.inf}
     return {
         "qpy": known[key],
         "width": circuit.num_qubits,
         "parameters": comparing.values_for(circuit),
         "is_transpiled": circuit.layout is not None,
-        "test": built.test,
-        "module": built.module,
-        "call": built.call,
     }
 
 
 def _expression(frame: FrameType) -> str | None:
-    """Return the call that made this frame, if it is of a plain function and its arguments are literals."""
+    """Return the call that made this frame, if it is of a plain function and its arguments are literals.
+
+    The function may have changed them by now, so the call must be tried.
+    """
     code, arguments = frame.f_code, inspect.getargvalues(frame)
     is_plain = code.co_qualname == code.co_name and code.co_name in frame.f_globals
     if not is_plain or code.co_flags & inspect.CO_GENERATOR or arguments.varargs or arguments.keywords:
         return None
     texts = []
     for position, name in enumerate(arguments.args):
-        if not _is_literal(value := arguments.locals[name]):
+        if not _is_literal(value := arguments.locals.get(name, frame)):
             return None
         texts.append(repr(value) if position < code.co_argcount else f"{name}={value!r}")
     text = f"{code.co_name}({', '.join(texts)})"

@@ -20,6 +20,7 @@ from pytest_qomino._engines.cancellation import cancellation_of
 from pytest_qomino._oracles.result import Result
 from pytest_qomino._suspects import singles
 from pytest_qomino._suspects.angles import line_refitted, refitted
+from pytest_qomino._suspects.bindings import binding_slips
 from pytest_qomino._suspects.blamed import with_blamed
 from pytest_qomino._suspects.budget import Budget, Spent
 from pytest_qomino._suspects.edits import DROP, Candidate, Edits, merged
@@ -148,7 +149,8 @@ class Searcher:
         """Many differences from the reference often come of one slip, in one line."""
         with self._budget.stage(0.2 if self._is_narrow else 0.6):
             changes = line_repairs(lists, self._lines, [one.node for one in candidates], self._budget)
-            for candidate in itertools.islice(changes, _MAX_LINE_REPAIRS):
+            likeliest = itertools.islice(changes, _MAX_LINE_REPAIRS)
+            for candidate in itertools.chain(binding_slips(self._outline), likeliest):
                 if self._judge.passes(candidate.edits, at_any_cost=True):
                     self._findings.add_repair([candidate], candidate.edits, as_in_reference=True)
                     return True
@@ -182,6 +184,7 @@ class Searcher:
         nodes = sorted(self._nodes, key=lambda node: -scores.get(node, scorer.base))
         with budget.stage(0.8 if self._is_guided else 0.3):
             self._try(singles.measurements(self._outline), scorer, tried)
+            self._try(binding_slips(self._outline), scorer, tried)
             for line in self._lines:
                 self._try(loop_slips(line), scorer, tried)
                 self._try(line_slips(line), scorer, tried)

@@ -3,20 +3,22 @@
 import contextlib
 import os
 from collections.abc import Callable, Generator, Mapping
+from types import CodeType
 from typing import Any
 
 import numpy as np
 import pytest
 
 from pytest_qomino._core.scope import current_scope
-from pytest_qomino._gate_calls.call import CircuitCall, Site
+from pytest_qomino._gate_calls.call import Call, Site
 from pytest_qomino._gate_calls.changes import Change
 from pytest_qomino._gate_calls.listening import listening
-from pytest_qomino._mutation import comparing, mutating, watching
+from pytest_qomino._mutation import comparing, holding, mutating, watching
 from pytest_qomino._mutation.jobs import Outcome
 from pytest_qomino._plugin.hypothesis_internals import make_repeatable
 from pytest_qomino._plugin.mutation import outcomes
 from pytest_qomino._plugin.mutation.guard import Guard
+from pytest_qomino._plugin.options import MARKERS
 
 _MAX_EDITS = 20_000
 _WEIGHTIEST_FIRST = ("caught", "raised", "excused")
@@ -45,6 +47,10 @@ class JobRun:
         if self._is_repeat:
             np.random.seed()  # noqa: NPY002  # Every fork starts with the same state.
         self._edits: list[mutating.Edit] | None = []
+        self._test = ""
+        self._changed_in: set[str] = set()
+        self._held: dict[str, Any] = {}
+        self._taken_names: list[str] = []
         self._endings: list[_Ending] = []
         self._checks: list[Any] = []
         self._uncollected: dict[str, _Ending] = {}
@@ -71,6 +77,7 @@ class JobRun:
                 flags.randomly_seed ^= 1
         has_passed = True
         for test, following in zip(self.tests, [*self.tests[1:], ""], strict=True):
+            self._test = test
             if self._watch:
                 self._watch.test = test
             item = items.get(test)
@@ -97,6 +104,17 @@ class JobRun:
             )
             self._uncollected[node.nodeid] = self._or_refused(outcomes.of_failure(cause or error))
 
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, Any, Any]:
+        if self._watch is None or self._test != self.tests[-1] or not isinstance(item, pytest.Function):
+            return (yield)
+        code = _code_to_extend(item)
+        frame = holding.TestFrame(code) if code else None
+        result = yield
+        self._taken_names = list(vars(item.module))
+        self._held = frame.circuits() if frame else {}
+        return result
+
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> Generator[None, Any, Any]:
         report = yield
@@ -109,13 +127,15 @@ class JobRun:
             self._endings.append(("excused", ""))
         return report
 
-    def _on_call(self, call: CircuitCall) -> None:
+    def _on_call(self, call: Call) -> None:
         __tracebackhide__ = True
         if call.site._replace(file=self._site.file) != self._site:
             return call.run()
         self._is_reached = True
         self._guard.seal()
         edits = mutating.run_changed(call, self._change)
+        if edits is None or any(not isinstance(new, list) or new != [old] for old, new in edits):
+            self._changed_in.add(self._test)
         if edits is None or self._edits is None or len(self._edits) > _MAX_EDITS:
             self._edits = None
         else:
@@ -156,8 +176,22 @@ class JobRun:
         # What the call did in a fork is not seen here, so nothing may be concluded from the rest.
         saw_the_call = self._is_reached and not self._has_forked
         result: dict[str, Any] = {"is_reached": saw_the_call, "phase_counts": phase_counts}
+        result["changed_in"] = sorted(self._changed_in)
         if has_passed and self._watch:
+            result["held"] = {name: watching.described(value, {}) for name, value in self._held.items()}
+            result["taken_names"] = self._taken_names
             result["circuits"] = self._watch.circuits(tries_calls=self._is_repeat)
         elif has_passed and saw_the_call and self._edits is not None:
             result["is_idle"] = comparing.are_idle(self._edits, phase_counts=phase_counts)
         self._send({"result": result})
+
+
+def _code_to_extend(item: pytest.Function) -> CodeType | None:
+    """A check for one case of a test would fail the others, and one on a device would be another check."""
+    is_shared = hasattr(item, "callspec") or (item.cls is not None and item.cls.__subclasses__())
+    if is_shared or hasattr(item.function, "hypothesis") or any(map(item.get_closest_marker, MARKERS)):
+        return None
+    name = ".".join(
+        node.name for node in item.listchain() if isinstance(node, pytest.Class | pytest.Function)
+    )
+    return holding.code_to_extend(item.function, name=name, fixtures=item.fixturenames)

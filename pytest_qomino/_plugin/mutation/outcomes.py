@@ -11,7 +11,7 @@ import pytest
 from pytest_qomino._mutation.jobs import Outcome
 
 _MAX_MESSAGE_LENGTH = 300
-_REFUSERS = frozenset({"qiskit", "qiskit_aer", "qiskit_ibm_runtime", "pytest_qomino"})
+_REFUSERS = frozenset({"qiskit", "qiskit_aer", "qiskit_ibm_runtime", "pyo3_runtime", "pytest_qomino"})
 # How the sandbox answers what it cannot do: a write to a read-only folder, the renaming of a folder that
 # was there before, and a change to a file of another group.
 _OF_THE_SANDBOX = frozenset({errno.EROFS, errno.EXDEV, errno.EOVERFLOW})

@@ -3,6 +3,7 @@
 import contextlib
 import gc
 import importlib
+import inspect
 import json
 import os
 import sys
@@ -14,11 +15,14 @@ from typing import Any, NoReturn
 import numpy.testing  # noqa: F401 - in NumPy 2.0 its import starts a program, which the guard would refuse.
 import pytest
 from qiskit import QuantumCircuit
+from qiskit.dagcircuit import DAGCircuit
+from qiskit.quantum_info import Operator, Statevector
+from qiskit.transpiler import PassManager
 
 from pytest_qomino._api import check
 from pytest_qomino._core.scope import entered
 from pytest_qomino._gate_calls.listening import listening
-from pytest_qomino._mutation import mutating, watching
+from pytest_qomino._mutation import comparing, mutating, watching
 from pytest_qomino._mutation.project import Project
 from pytest_qomino._mutation.sites import SiteFinder
 from pytest_qomino._mutation.survivors import Quiet
@@ -31,6 +35,8 @@ from pytest_qomino._plugin.mutation.sandbox import Sandbox
 from pytest_qomino._plugin.replay import replay_command
 from pytest_qomino._selection.history import stored_id
 
+_WARM_UP_ROUNDS = 10
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 # Flags that would distribute, narrow or repeat the tests, wait for a person, or write the user's files.
 _SWITCHED_OFF: dict[str, Any] = {
     **dict.fromkeys(("lf", "failedfirst", "newfirst", "stepwise", "stepwise_skip", "cacheclear"), False),
@@ -127,6 +133,7 @@ class Runner:
         can_fork = hasattr(os, "fork") and _is_the_only_thread() and self._sandbox.prepare_forks()
         sites = [[self._sandbox.original(file), *end] for (file, _, _, end), *_ in self._finder.take()]
         gc.freeze()  # A collection would write to every page, which each fork would have to copy.
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         self._channel.send({"can_fork": can_fork, "sites": sites})
         for line in self._channel.jobs:
             if not can_fork or self._fork():
@@ -181,9 +188,15 @@ def _warm_up(config: pytest.Config) -> None:
     circuit = QuantumCircuit(2)
     circuit.h(0)
     circuit.mcp(1, [0], 1)
+    inspect.signature(DAGCircuit.compose)
+    for _ in range(_WARM_UP_ROUNDS):  # Python adapts code to its use after a few runs, and so writes to it.
+        Operator(PassManager().run(circuit).inverse().compose(circuit.copy()).to_gate())
+        Statevector(circuit).sample_counts(1)
     with entered(Quiet()):
+        makes_checks = "pytest_qomino._check" in sys.modules
         watching.encode(circuit)
-        if "pytest_qomino._check" in sys.modules:
+        comparing.are_idle([(circuit, circuit.reverse_bits())], phase_counts=False)
+        if makes_checks:
             _import(f"pytest_qomino._plugin.{name}" for name in ("report_keys", "summary", "tracebacks"))
             replay_command(config, config.rootpath, [], {})
             str(check(circuit, "00", initial="01"))

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from pytest_qomino._core.message import plural
@@ -11,6 +11,7 @@ from pytest_qomino._mutation.mutants import STATUSES, Mutant, Result, score
 FORMAT_VERSION = 1
 _MAX_SURVIVORS_LISTED = 60
 _MAX_TESTS_NAMED = 3
+_MAX_FILES_NAMED = 20
 _WHY_LEFT_OUT = {
     "failed": "failed without any mutant",
     "flaky": "failed in some runs without any mutant",
@@ -22,9 +23,15 @@ Report = dict[str, Any]
 
 
 def describe(
-    results: Mapping[Mutant, Result], sources: Mapping[str, str], left_out: Mapping[str, str]
+    results: Mapping[Mutant, Result],
+    sources: Mapping[str, str],
+    left_out: Mapping[str, str],
+    unmutated: Sequence[str] = (),
 ) -> Report:
-    """`results` are in the order of the source. `left_out` gives a key of `_WHY_LEFT_OUT` for each test."""
+    """`results` are in the order of the source. `left_out` gives a key of `_WHY_LEFT_OUT` for each test.
+
+    `unmutated` are the files that handle circuits, but have no mutant.
+    """
     mutants = [_entry(mutant, result) for mutant, result in results.items()]
     by_path = defaultdict(list)
     for mutant in mutants:
@@ -35,7 +42,8 @@ def describe(
         "files": [{"path": path, **_tally(own), "source": sources[path]} for path, own in by_path.items()],
         "mutants": mutants,
         "left_out": [{"test": test, "reason": _WHY_LEFT_OUT[why]} for test, why in sorted(left_out.items())],
-        "notes": list(_left_out_notes(left_out)),
+        "files_without_mutants": list(unmutated),
+        "notes": [*_unmutated_notes(unmutated), *_left_out_notes(left_out)],
     }
 
 
@@ -74,6 +82,18 @@ def lines_for_one(mutant: Report) -> Iterator[str]:
     yield _headline(mutant)
     yield from (f"    caught by {test}" for test in mutant["killed_by"])
     yield from (f"    {line}" for line in _advice([mutant]))
+
+
+def survivors_by_line(report: Report) -> Iterator[tuple[str, int, str, str]]:
+    """Yield the path, the line, a title and the details for each line that has survivors."""
+    by_line = defaultdict(list)
+    for mutant in report["mutants"]:
+        if mutant["status"] == "survived":
+            by_line[mutant["path"], mutant["line"]].append(mutant)
+    for (path, line), survivors in by_line.items():
+        details = [f"No test notices {mutant['change']} [{mutant['id']}]" for mutant in survivors]
+        details += _advice([next((mutant for mutant in survivors if mutant["check"]), survivors[0])])
+        yield path, line, f"{plural(len(survivors), 'mutant')} survived", "\n".join(details)
 
 
 def _entry(mutant: Mutant, result: Result) -> Report:
@@ -126,6 +146,15 @@ def _table(report: Report) -> Iterator[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for name, *cells in rows:
         yield "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])])
+
+
+def _unmutated_notes(paths: Sequence[str]) -> Iterator[str]:
+    if paths:
+        which = "handles circuits, but has" if len(paths) == 1 else "handle circuits, but have"
+        names = ", ".join(paths[:_MAX_FILES_NAMED])
+        if len(paths) > _MAX_FILES_NAMED:
+            names += f" and {len(paths) - _MAX_FILES_NAMED:,} more, which --qomino-report lists"
+        yield f"The score leaves out {plural(len(paths), 'file')} that {which} no mutant: {names}."
 
 
 def _left_out_notes(left_out: Mapping[str, str]) -> Iterator[str]:

@@ -115,7 +115,7 @@ def _differing(original: _Circuits, mutated: _Circuits, phase_counts: bool) -> I
 
 
 def _sightings(original: JobResult, again: JobResult, mutated: JobResult, last: str) -> Iterator[_Sighting]:
-    """Yield the circuits that the mutant changes. Those of a call come first, then those that `last` holds."""
+    """Yield the circuits that the mutant changes: first those of a call, then those that `last` holds."""
     runs, taken = (original, again, mutated), again.taken_names
     found = [
         _Sighting(*(each.held[name] for each in runs), evidence.Target(last, name, None, taken))

@@ -4,6 +4,7 @@ PYTEST_DONT_REWRITE
 """
 
 import importlib.util
+import os
 import sys
 from importlib.machinery import PathFinder
 from typing import TYPE_CHECKING
@@ -97,6 +98,10 @@ def pytest_configure(config: pytest.Config) -> None:
         from pytest_qomino._plugin.primitives import reseed
 
         reseed.register(config, scope)
+    if os.environ.get("GITHUB_ACTIONS") == "true":
+        from pytest_qomino._plugin.github import Defuser
+
+        config.pluginmanager.register(Defuser(), "qomino-github")
     if config.getoption("qomino_locate"):
         from pytest_qomino._plugin.locate import Locator
 

@@ -15,6 +15,7 @@ from pytest_qomino._core.installed import is_installed
 from pytest_qomino._core.message import plural
 from pytest_qomino._core.scope import Scope
 from pytest_qomino._gate_calls.recording import recording
+from pytest_qomino._plugin.github import Annotation, annotate
 from pytest_qomino._plugin.report_keys import ReportKey, add_to_report
 from pytest_qomino._plugin.tracebacks import verdicts_in
 from pytest_qomino._suspects.ranking import Blame, Ranking, blames_of
@@ -64,6 +65,7 @@ class Locator:
         if not (lines := self._described()[:_MAX_LINES]):
             return
         terminalreporter.section("qomino: suspect lines")
+        annotations = []
         for line in lines:
             total = f"of {plural(self._ranking.num_checks, 'failed check')}"
             mended, others = line["num_repaired"], line["num_checks"] - line["num_repaired"]
@@ -75,7 +77,12 @@ class Locator:
             terminalreporter.line(f"{line['place']}: {tally}", bold=True)
             if line["source"]:
                 terminalreporter.line(f"    {line['source']}")
-            terminalreporter.line(f"    In {line['test']}: {line['example']}")
+            example = f"In {line['test']}: {line['example']}"
+            terminalreporter.line(f"    {example}")
+            file, _, number = line["place"].rpartition(":")
+            message = f"{tally.capitalize()}.\n{example}"
+            annotations.append(Annotation(self._config.rootpath / file, int(number), "Suspect line", message))
+        annotate(terminalreporter, "error", annotations)
 
     def _described(self) -> list[dict[str, Any]]:
         described = []

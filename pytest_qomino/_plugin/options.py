@@ -52,9 +52,10 @@ _RUN_FLAGS: dict[str, tuple[dict[str, Any], str]] = {
     "import_junit": (_FILES, "Add the failures in these JUnit XML files as past faults, and exit."),
     "mutate": (
         {"action": "store_true"},
-        "After the tests, change each gate call of the project in turn, and list what no test notices.",
+        "After the tests, change in turn each call that builds a circuit, and list what no test notices.",
     ),
     "mutate_only": ({"metavar": "PATH", "action": "append"}, "Mutate only this file or folder. May repeat."),
+    "mutate_changed": ({"metavar": "REF"}, "Mutate only the lines that changed since this git revision."),
     "mutant": ({"metavar": "ID"}, "Run this one mutant again, and say what becomes of it."),
     "min_score": ({"metavar": "PERCENT"}, "Mutate, and fail if the tests catch less of the mutants."),
 }
@@ -88,7 +89,7 @@ def asks_for_history(flags: Any) -> bool:
 
 
 def asks_for_mutants(flags: Any) -> bool:
-    return _has_any(flags, "mutate", "mutate_only", "mutant", "min_score")
+    return _has_any(flags, "mutate", "mutate_only", "mutate_changed", "mutant", "min_score")
 
 
 def _has_any(flags: Any, *names: str) -> bool:

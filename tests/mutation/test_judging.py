@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import time
 from types import SimpleNamespace
 
 import pytest
@@ -19,7 +20,7 @@ from pytest_qomino._selection.history import Contents
 from pytest_qomino._selection.mutants import Statement
 
 
-def judged(tests, num_mutants=1, seconds=1, covering=()):
+def judged(tests, num_mutants=1, seconds=1, covering=(), memory=None):
     """Each test is a function of the mutant's number, or None, and of the tests that ran before it."""
 
     def run(job):
@@ -34,9 +35,8 @@ def judged(tests, num_mutants=1, seconds=1, covering=()):
     statement, sites = Statement("lib.py", "f", "", 1), [Site("", n, 0, (0, 0)) for n in range(num_mutants)]
     mutants = [Mutant(str(site), site, "h", Change("drop"), statement, False, frozenset()) for site in sites]
     judge = MutantJudge({test: seconds * (len(tests) - position) for position, test in enumerate(tests)})
-    campaign = Campaign(
-        {mutant: list(tests) for mutant in mutants}, judge, Memory(Contents(), lambda _: True)
-    )
+    memory = memory or Memory(Contents(), lambda _: True)
+    campaign = Campaign({mutant: list(tests) for mutant in mutants}, judge, memory)
     campaign.run([run], lambda: None, lambda: covering)
     results = [campaign.results[mutant] for mutant in mutants]
     return [result and (result.status, *result.killed_by) for result in results], campaign.left_out
@@ -89,6 +89,30 @@ def test_catches_are_taken_back_if_a_mutant_has_broken_their_test_for_good():
         return "caught" if number == 0 or leftovers else "passed"
 
     assert judged({"weak": passing, "untidy": untidy}, 3) == ([("survived",)] * 3, {"untidy": "fails"})
+
+
+@pytest.mark.parametrize(("seconds_between", "expected"), [(1000, []), (-1, ["killed"])])
+def test_an_interrupted_run_stores_no_catch_of_a_broken_test(monkeypatch, seconds_between, expected):
+    monkeypatch.setattr("pytest_qomino._mutation.campaign._SECONDS_BETWEEN_CONFIRMATIONS", seconds_between)
+    monkeypatch.setattr("pytest_qomino._mutation.campaign._WORK_PER_CONFIRMATION", 0)
+    leftovers, memory, stored = [], Memory(Contents(), lambda _: False), Contents()
+
+    def untidy(number, _):
+        time.sleep(0.002)  # The other thread notes what is done.
+        leftovers.extend([number] if number == 2 else [])
+        return "caught" if leftovers else "passed"
+
+    def sound(number, _):
+        time.sleep(0.002)
+        if number == 4:
+            raise KeyboardInterrupt
+        return "caught" if number == 0 else "passed"
+
+    with pytest.raises(KeyboardInterrupt):
+        judged({"untidy": untidy, "sound": sound}, 5, memory=memory)
+    memory.save(stored.update)
+    catches = [finding for finding in stored.mutants.values() if finding.killers]
+    assert [(finding.status, finding.killers) for finding in catches] == [(s, ["sound"]) for s in expected]
 
 
 def catching(*numbers):

@@ -1,8 +1,10 @@
 """Whole runs. Each starts pytest a second time, so each shows as much as it can."""
 
+import ast
 import os
 import socket
 import sys
+import textwrap
 
 import pytest
 
@@ -204,10 +206,103 @@ def test_what_a_later_step_hides_still_counts_and_no_check_rests_on_chance_or_a_
     run = project.mutate()
     assert {mutant["status"] for mutant in run.mutation["mutants"]} == {"survived"}
     for line in ("# kept", "# simulated", "# given"):
-        assert project.on_line(run, line)["dropped"]["check"].endswith("(circuit, '-', initial='+')")
-    assert project.on_line(run, "# drawn")["dropped"]["check"] is None
-    assert "qomino_assert(circuit, " in project.on_line(run, "# patched")["dropped"]["check"]
-    assert "would notice" not in run.output.partition(project.on_line(run, "# drawn")["dropped"]["id"])[2]
+        assert project.on_line(run, line)["dropped"]["input"] == "+"
+    for line in ("# kept", "# simulated", "# given", "# drawn", "# patched"):
+        assert project.on_line(run, line)["dropped"]["check"] is None
+    assert "would notice" not in run.output
+
+
+def paste(path, checks):
+    """Put each check where it says, or else at the end of the test that it came from."""
+    lines = path.read_text().splitlines()
+    ends = {node.name: node.end_lineno for node in ast.parse(path.read_text()).body if hasattr(node, "name")}
+    for test, check in sorted(checks, key=lambda each: -ends[each[0]]):
+        lines.insert(ends[test], textwrap.indent(check, "    "))
+    path.write_text("\n".join(lines))
+
+
+@pytest.mark.usefixtures("quick_start")
+def test_passes_and_bindings_get_mutants_and_each_suggested_check_runs_as_pasted(project):
+    project.make(
+        """
+        from qiskit.circuit.library import HGate, real_amplitudes
+        from qiskit.quantum_info import Statevector
+        from qiskit.transpiler import TransformationPass
+
+        class Turn(TransformationPass):
+            def run(self, dag):
+                dag.apply_operation_back(HGate(), dag.qubits)
+                return dag
+
+        class Tidy(TransformationPass):
+            def run(self, dag):
+                dag.remove_all_ops_named("id")
+                return dag
+
+        def bind(angle):
+            return real_amplitudes(1, reps=0).assign_parameters([angle])
+
+        def energy(estimator):
+            return estimator.run([(real_amplitudes(1, reps=0), "Z", [0.4])]).result()
+
+        def private():
+            circuit = QuantumCircuit(1)
+            circuit.x(0)
+            return Statevector(circuit)
+
+        def wide():
+            circuit = QuantumCircuit(20)
+            circuit.h(range(20))
+            return circuit
+        """,
+        """
+        from lib import bind
+        from pytest_qomino import qomino_assert
+
+        @pytest.mark.parametrize("name", ["z", "x"])
+        def test_cases(name):
+            getattr(given := QuantumCircuit(1), name)(0)
+            turned = lib.Turn()(given)
+
+        def test_turn():
+            turned = lib.Turn()(QuantumCircuit(1))
+            qomino_assert(QuantumCircuit(1), "0")
+
+        def test_tidy():
+            (given := QuantumCircuit(1)).id(0)
+            lib.Tidy()(given)
+
+        def test_bind():
+            assert bind(0.7).num_qubits == 1
+
+        def test_energy(qomino_estimator):
+            lib.energy(qomino_estimator)
+
+        def test_private():
+            lib.private()
+
+        def test_wide():
+            lib.wide()
+        """,
+    )
+    project.write({"unused.py": "def f(c):\n    c.cx(0, 1)", "plain.py": "def f(c):\n    c.append(c.x)"})
+    run = project.mutate()
+    assert run.mutation["files_without_mutants"] == ["unused.py"]
+    assert "handles circuits, but has no mutant: unused.py" in run.output
+    assert run.mutation["num_mutants"]["survived"] == len(run.mutation["mutants"]) == 14
+    assert "no test asks whether" in project.on_line(run, "remove_all")["dropped"]["note"]
+    assert project.on_line(run, ".run(")["values halved"]["circuit"].startswith("qomino_estimator.calls[0]")
+    assert "Snapshot()" in project.on_line(run, "range(20)")["dropped"]["check"]
+    checked = {m["id"]: m for m in run.mutation["mutants"] if m["check"]}
+    assert {m["test"].partition("::test_")[2] for m in checked.values()} == {"turn", "bind", "energy", "wide"}
+
+    paste(
+        project.path / "test_lib.py", {(m["test"].partition("::")[2], m["check"]) for m in checked.values()}
+    )
+    assert project.run("--qomino-update-snapshots").exit_code == 0
+    run = project.mutate()
+    assert not run.failed
+    assert {m["status"] for m in run.mutation["mutants"] if m["id"] in checked} == {"killed"}
 
 
 @pytest.mark.usefixtures("quick_start")
@@ -220,6 +315,7 @@ def test_a_run_resumes_and_later_ones_retry_only_what_an_edit_can_affect(project
 
     def note_until_interrupted(campaign, *answer):
         if len(campaign.results) == 2:
+            campaign._store(campaign._unconfirmed)
             raise KeyboardInterrupt
         note(campaign, *answer)
 
@@ -353,7 +449,7 @@ def test_what_only_the_tests_inputs_or_a_thread_hide_is_not_equivalent(project):
     assert {mutant["status"] for mutant in run.mutation["mutants"]} == {"survived"}
     exchanged = project.on_line(run, ".append(")["last qubit exchanged with the one before"]
     assert exchanged["note"].startswith("The gate may come from the caller")
-    assert project.on_line(run, ".h(")[STRAY_Z]["check"]
+    assert project.on_line(run, ".h(")[STRAY_Z]["input"] == "0"
 
     dropped = project.on_line(run, ".ry(")["dropped"]
     with (project.path / "test_lib.py").open("a") as file:

@@ -3,17 +3,21 @@
 import contextlib
 import dataclasses
 import time
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 import pytest
 
+from pytest_qomino._core.errors import UsageError
 from pytest_qomino._core.message import plural
 from pytest_qomino._mutation import summary
 from pytest_qomino._mutation.campaign import Campaign
+from pytest_qomino._mutation.changed_lines import ChangedLines
+from pytest_qomino._mutation.circuit_files import circuit_files
 from pytest_qomino._mutation.judging import MutantJudge
 from pytest_qomino._mutation.mutants import Mutant, list_mutants
+from pytest_qomino._plugin.github import Annotation, annotate
 from pytest_qomino._plugin.mutation.first_run import FirstRun
 from pytest_qomino._plugin.mutation.folders import folder_of, folders_to_cover
 from pytest_qomino._plugin.mutation.options import Options
@@ -29,6 +33,7 @@ _NOTHING_FOUND = (
     "No passing test runs a call that adds to a circuit in the project's own code. That is the code below the"
     " rootdir, outside tests and site-packages. Name other code with --qomino-mutate-only."
 )
+_NOTHING_CHANGED = "No passing test runs a changed line that adds to a circuit, so there is nothing to score."
 _NO_FORKS = (
     "Each mutant needed a new process, which is slow: this system has no fork, or a thread was running"
     " or a file was open once the tests were collected."
@@ -59,6 +64,8 @@ class Leader:
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         report, least = self._report, self._options.min_score
+        if self._options.changed and not (report and report["score"] is not None):
+            least = None  # Most changes touch no circuit.
         if report and report["is_complete"] and least and (report["score"] or 0) < least:
             score = report["score"]
             said = "no mutant counts" if score is None else f"the score is {summary.percent(score)}"
@@ -85,6 +92,11 @@ class Leader:
             terminalreporter.write_line(note, yellow=True)
         for error in self._errors:
             terminalreporter.write_line(error, red=True, bold=True)
+        annotations = [
+            Annotation(Path(self._launch.project.root, path), line, title, message)
+            for path, line, title, message in summary.survivors_by_line(report)
+        ]
+        annotate(terminalreporter, "warning", annotations)
 
     def _mutate(self) -> None:
         seconds = self._first_run.passing()
@@ -98,6 +110,10 @@ class Leader:
                     " the ids in it: --qomino-mutate lists them anew."
                 )
             store.memory.forget(mutants[0])
+        elif changed := self._options.changed:
+            mutants = [
+                m for m in mutants if self._has_changed(changed, m.site.file, m.site.line, m.site.end[0])
+            ]
         tests = {m: found for m in mutants if (found := store.tests_that_can_notice(m, seconds))}
         campaign = Campaign(tests, MutantJudge(store.costs(seconds)), store.memory)
         try:
@@ -108,6 +124,19 @@ class Leader:
         finally:
             store.save()
             self._report = self._describe(campaign, list(tests), sources, store.notes())
+
+    def _has_changed(self, changed: ChangedLines, file: str, first: int = 1, last: int | None = None) -> bool:
+        try:
+            return changed.has_changed(file, first, last)
+        except (UsageError, OSError) as error:
+            raise pytest.UsageError(str(error)) from None
+
+    def _files_without(self, mutants: Iterable[Mutant]) -> list[str]:
+        if self._options.mutant is not None:
+            return []
+        project, changed = self._launch.project, self._options.changed
+        paths = sorted(set(circuit_files(project)).difference(mutant.statement.path for mutant in mutants))
+        return [p for p in paths if not changed or self._has_changed(changed, str(Path(project.root, p)))]
 
     def _run(self, campaign: Campaign, store: Store, seconds: dict[str, float]) -> None:
         flags, first_run = self._config.option, self._first_run
@@ -144,6 +173,8 @@ class Leader:
         project, flags = self._launch.project, self._config.option
         if self._options.mutant is not None:
             yield f"the mutant {self._options.mutant}"
+        elif self._options.changed:
+            yield f"the lines that changed since {self._options.changed.revision}"
         if project.only:
             yield f"the code in {', '.join(map(project.name, project.only))}"
         selection = self._config.stash.get(REPORT, None)
@@ -160,10 +191,11 @@ class Leader:
     ) -> dict[str, Any]:
         results = {mutant: result for mutant in mutants if (result := campaign.results.get(mutant))}
         left_out = campaign.left_out | dict.fromkeys(self._first_run.failed, "failed")
-        report = summary.describe(results, sources, left_out)
+        unmutated = self._files_without(m for m in mutants if m in results or m not in campaign.results)
+        report = summary.describe(results, sources, left_out, unmutated)
         notes += self._notes
         if not mutants:
-            notes.append(_NOTHING_FOUND)
+            notes.append(_NOTHING_CHANGED if self._options.changed else _NOTHING_FOUND)
         if scope := list(self._scope()):
             notes.append(f"This is no score of the whole project. It is only of {', and of '.join(scope)}.")
         if num_untested := len(campaign.results) - len(results):

@@ -5,14 +5,17 @@ from typing import Any, NamedTuple
 
 import pytest
 
+from pytest_qomino._core.errors import UsageError
+from pytest_qomino._mutation.changed_lines import ChangedLines
 from pytest_qomino._mutation.project import Project
 
 
 class Options(NamedTuple):
-    """`mutant` is the id of the only mutant to run."""
+    """`mutant` is the id of the only mutant to run, and `changed` has the only lines to mutate."""
 
     min_score: float | None
     mutant: str | None
+    changed: ChangedLines | None
 
 
 def read_project(config: pytest.Config, flags: Any) -> Project:
@@ -36,7 +39,13 @@ def read_options(config: pytest.Config) -> Options:
             f"--qomino-min-score={given!r} is not allowed. Give a percentage from 0 to 100."
         )
     mutant = config.option.qomino_mutant
+    revision = config.option.qomino_mutate_changed
+    try:
+        changed = None if revision is None else ChangedLines(revision, str(config.rootpath))
+    except UsageError as error:
+        raise pytest.UsageError(str(error)) from None
     return Options(
+        changed=changed,
         min_score=min_score,
         mutant=None if mutant is None else mutant.strip("[] ").lower(),
     )

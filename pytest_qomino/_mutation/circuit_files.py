@@ -13,9 +13,13 @@ from pytest_qomino._mutation.project import Project
 _NOT_SEARCHED = frozenset({"build", "dist", "node_modules", "site-packages", "__pycache__"})
 _MODULES = re.compile(r"qiskit\.(circuit|converters|dagcircuit|qasm2|qasm3|qpy|synthesis|transpiler)\b")
 _NAMES = frozenset({"QuantumCircuit", "DAGCircuit", "transpile"})
-# Without the names that other classes have too.
-_METHODS = (GATES | set(map(name_in_source, DAG_EDITS))) - {"compose", "cp", "id", "ms", "swap", "swap_nodes"}
-_METHODS = {name for name in _METHODS if len(name) > 1} | {"h", "assign_parameters", "measure_all"}
+_ALSO_OF_OTHER_CLASSES = frozenset({"compose", "cp", "id", "ms", "swap", "swap_nodes", *"prstuxyz"})
+_METHODS = {
+    *GATES,
+    *map(name_in_source, DAG_EDITS),
+    "assign_parameters",
+    "measure_all",
+} - _ALSO_OF_OTHER_CLASSES
 _HINT = re.compile(rf"qiskit|Circuit|\.\s*({'|'.join(sorted(_METHODS))})\s*\(".encode())
 
 

@@ -118,7 +118,12 @@ def _sightings(original: JobResult, again: JobResult, mutated: JobResult, last: 
     """Yield the circuits that the mutant changes: first those of a call, then those that `last` holds."""
     runs, taken = (original, again, mutated), again.taken_names
     found = [
-        _Sighting(*(each.held[name] for each in runs), evidence.Target(last, name, None, taken))
+        _Sighting(
+            original.held[name],
+            again.held[name],
+            mutated.held[name],
+            evidence.Target(last, name, None, taken),
+        )
         for name in again.held
         if all(name in each.held for each in runs)
     ]

@@ -190,7 +190,7 @@ def _warm_up(config: pytest.Config) -> None:
     circuit.mcp(1, [0], 1)
     inspect.signature(DAGCircuit.compose)
     for _ in range(_WARM_UP_ROUNDS):  # Python adapts code to its use after a few runs, and so writes to it.
-        Operator(PassManager().run(circuit).inverse().compose(circuit.copy()).to_gate())
+        Operator((PassManager().run(circuit).inverse() & circuit).to_gate())
         Statevector(circuit).sample_counts(1)
     with entered(Quiet()):
         makes_checks = "pytest_qomino._check" in sys.modules

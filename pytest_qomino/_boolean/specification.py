@@ -171,11 +171,13 @@ class Specification:
 
     def listed(self, inputs: Sequence[int], ones: Collection[Any] | None = None) -> tuple[Columns, Wanted]:
         """Call the function on each of some admitted inputs. Return these as columns, and what is wanted."""
-        algebra, results = Columns(columns_of(inputs, self.width), len(inputs), ones), []
-        for done, bits in enumerate(inputs):
+        algebra = Columns(columns_of(inputs, self.width), len(inputs), ones)
+        distinct, changes = dict.fromkeys(inputs), {}  # An input repeats to meet other results.
+        for done, bits in enumerate(distinct):
             if done % 4096 == 4095:
-                progress(done, len(inputs), "inputs of the function")
-            results.append(self.changes(bits))
+                progress(done, len(distinct), "inputs of the function")
+            changes[bits] = self.changes(bits)
+        results = [changes[bits] for bits in inputs]
         if self.changes(inputs[0]) != results[0]:
             raise UsageError(
                 f"The function returns {shown(results[0])} on {self.words(inputs[0])}, and later something"
@@ -189,7 +191,8 @@ class Specification:
                 ends[qubit] = algebra.choice(is_returned, column, ends[qubit])
         phase = Angle(algebra)
         if self.phase is not None:
-            phase.add_bits(columns_of([ticks_of(self.radians(bits)) for bits in inputs], BITS))
+            ticks = {bits: ticks_of(self.radians(bits)) for bits in distinct}
+            phase.add_bits(columns_of([ticks[bits] for bits in inputs], BITS))
         return algebra, Wanted(algebra.true, ends, phase, TICK)
 
     def refuse_empty(self) -> UsageError:

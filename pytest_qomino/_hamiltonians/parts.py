@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -56,10 +56,15 @@ class Part(NamedTuple):
 def parts_of(program: Program) -> list[Part]:
     """Return the parts of a program of gates, whose angles may still hold one parameter."""
     wire_of = {qubit: wire for wire, qubit in enumerate(program.frame.qubits)}
-    parts = []
+    parts, known = [], dict[Hashable, list[Turn | Gate]]()  # A formula has the same gates over and over.
     for origin, lowered in enumerate(program.block.instructions):
-        wires = tuple([wire_of[qubit] for qubit in lowered.instruction.qubits])
-        for piece in _pieces(lowered.instruction, wires):
+        instruction = lowered.instruction
+        qubits, angles = instruction.qubits, instruction.params
+        is_constant = instruction.is_standard_gate() and all(type(angle) is float for angle in angles)
+        key = (instruction.name, qubits, *angles) if is_constant else origin
+        if (pieces := known.get(key)) is None:
+            pieces = known[key] = list(_pieces(instruction, tuple([wire_of[qubit] for qubit in qubits])))
+        for piece in pieces:
             parts.append(Part(origin, piece))
     return parts
 

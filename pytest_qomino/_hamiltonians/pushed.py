@@ -1,5 +1,6 @@
 """A circuit with its Cliffords pushed out, and what its rotations are rotations about."""
 
+import functools
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -9,7 +10,9 @@ import stim
 from pytest_qomino._core.errors import Unfit
 from pytest_qomino._core.limits import MAX_CARRIED_TERMS, MAX_CARRYING_WORK
 from pytest_qomino._core.progress import progress
-from pytest_qomino._exact.clifford.pauli_form import PauliForm
+from pytest_qomino._exact.clifford.gates import inverse_tableau
+from pytest_qomino._exact.clifford.pauli_form import PauliForm, split_angle
+from pytest_qomino._exact.steps import Gate
 from pytest_qomino._hamiltonians.parts import Part, Series, Turn
 from pytest_qomino._hamiltonians.sums import Pauli, PauliSum, letters_of, rotate
 
@@ -33,8 +36,13 @@ class Pushed:
     def __init__(self, parts: Sequence[Part], num_wires: int) -> None:
         self.num_wires, self.rotations = num_wires, list[Rotation]()
         self._form = form = PauliForm(num_wires, merges=False)
+        cliffords: dict[int, stim.Tableau | None] = {}  # By the identity of a piece, since many repeat.
         for origin, piece in parts:
-            if not isinstance(piece, Turn):
+            if id(piece) not in cliffords:
+                cliffords[id(piece)] = _as_clifford(piece)
+            if (inverse := cliffords[id(piece)]) is not None:
+                form.add_clifford(inverse, piece.wires)
+            elif not isinstance(piece, Turn):
                 form.add_gate(piece, origin)
             elif piece.angle or piece.series:
                 axis = form.string(piece.letters, piece.wires)
@@ -55,6 +63,21 @@ class Pushed:
         letters = letters_of(pauli)
         image, sign = _from_stim(self._form.at_start(self._form.string(letters.values(), letters)))
         return {image: sign}
+
+
+def _as_clifford(piece: Turn | Gate) -> stim.Tableau | None:
+    """Return its inverse, if it is a constant Clifford."""
+    if not isinstance(piece, Turn):
+        return inverse_tableau(piece)
+    turns, rest = split_angle(2 * piece.angle)
+    return None if rest or any(piece.series) else _turns_undone(piece.letters, turns % 4)
+
+
+@functools.cache
+def _turns_undone(letters: str, turns: int) -> stim.Tableau:
+    form = PauliForm(len(letters))
+    form.add_turns(stim.PauliString(letters), turns)
+    return form.inverse
 
 
 def _from_stim(string: stim.PauliString) -> tuple[Pauli, float]:

@@ -216,7 +216,7 @@ class DetectorsAssertion(ParityAssertion, kind=Detectors):
                 raise UsageError(
                     f"{purpose} follows each fault through Clifford gates, but"
                     f" {self.locations.text(path)} {cause}. Write it in small Clifford gates, or check"
-                    " the detectors alone. If a transpiler made it, use optimization_level=1."
+                    " the detectors alone."
                 ) from None
         return self._model
 

@@ -151,6 +151,8 @@ def test_a_routed_code(level):
     device = GenericBackendV2(25, coupling_map=CouplingMap.from_grid(5, 5), seed=1)
     routed = transpile(circuit, device, optimization_level=level, seed_transpiler=0)
     assert check(routed, expected)
+    assert check(routed, at_distance(expected, 1))
+    assert "the distance is" in check(routed, at_distance(expected, 4)).reason
 
 
 @pytest.mark.parametrize("basis", [["rz", "sx", "x", "cz"], ["rz", "sx", "x", "ecr"]])

@@ -7,7 +7,8 @@ from benchmarks.arithmetic import agreement, data, library, slips, speed
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument(
-    "part", choices=["proofs", "tests", "hard", "library", "data", "circuits", "functions", "slips"]
+    "part",
+    choices=["proofs", "tests", "hard", "library", "data", "circuits", "functions", "slips", "held-out"],
 )
 parser.add_argument("--data", type=Path, help="the folder that holds field-multipliers/ and optimised-pairs/")
 parser.add_argument("--count", type=int, help="how many cases or slips")
@@ -23,5 +24,6 @@ if arguments.part == "data" and arguments.data is None:
     "data": lambda: data.run(arguments.data),
     "circuits": lambda: agreement.circuits(range(1000, 1000 + (arguments.count or 10_000))),
     "functions": lambda: agreement.functions(range(1000, 1000 + (arguments.count or 10_000))),
-    "slips": lambda: slips.run(arguments.count or 200),
+    "slips": lambda: slips.run(slips.JOBS, arguments.count or 200),
+    "held-out": lambda: slips.run(slips.HELD_OUT, arguments.count or 100),
 }[arguments.part]()

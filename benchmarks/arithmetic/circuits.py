@@ -141,3 +141,56 @@ def constant_multiplier(n, factor):
         if factor >> j & 1:
             _add(circuit, a[: n - j], b[j:], zero[0], None)
     return circuit
+
+
+def incrementer(n):
+    """Add 1 to `a`, with a ladder of ancillas."""
+    circuit, a, ladder = _circuit(a=n, ladder=n - 1)
+    circuit.cx(a[0], ladder[0])
+    for i in range(1, n - 1):
+        circuit.ccx(ladder[i - 1], a[i], ladder[i])
+    for i in reversed(range(1, n - 1)):
+        circuit.cx(ladder[i], a[i + 1])
+        circuit.ccx(ladder[i - 1], a[i], ladder[i])
+    circuit.cx(ladder[0], a[1])
+    circuit.cx(a[0], ladder[0])
+    circuit.x(a[0])
+    return circuit
+
+
+def adder_without_ancillas(n):
+    """Add `a` to `b`, by the method of Takahashi, Tani and Kunihiro."""
+    circuit, a, b = _circuit(a=n, b=n)
+    for i in range(1, n):
+        circuit.cx(a[i], b[i])
+    for i in reversed(range(1, n - 1)):
+        circuit.cx(a[i], a[i + 1])
+    for i in range(n - 1):
+        circuit.ccx(a[i], b[i], a[i + 1])
+    for i in reversed(range(1, n)):
+        circuit.cx(a[i], b[i])
+        circuit.ccx(a[i - 1], b[i - 1], a[i])
+    for i in range(1, n - 1):
+        circuit.cx(a[i], a[i + 1])
+    for i in range(n):
+        circuit.cx(a[i], b[i])
+    return circuit
+
+
+def equality(n):
+    """Flip `flag` if a = b."""
+    circuit, a, b, flag, ladder = _circuit(a=n, b=n, flag=1, ladder=n)
+    for i in range(n):
+        circuit.cx(a[i], b[i])
+        circuit.x(b[i])
+    circuit.cx(b[0], ladder[0])
+    for i in range(1, n):
+        circuit.ccx(ladder[i - 1], b[i], ladder[i])
+    circuit.cx(ladder[n - 1], flag[0])
+    for i in reversed(range(1, n)):
+        circuit.ccx(ladder[i - 1], b[i], ladder[i])
+    circuit.cx(b[0], ladder[0])
+    for i in range(n):
+        circuit.x(b[i])
+        circuit.cx(a[i], b[i])
+    return circuit

@@ -5,6 +5,8 @@ import random
 import time
 from collections import Counter
 
+from tqdm import tqdm
+
 from benchmarks.arithmetic import circuits
 from benchmarks.locate.runs import FILE, loaded
 from benchmarks.locate.slips import right_lines, slips_in
@@ -23,11 +25,16 @@ JOBS = {
         Computes(lambda a, b: {"b": (a + b) % MODULUS}, where=lambda a, b: a < MODULUS and b < MODULUS),
     ),
 }
+HELD_OUT = {
+    "incrementer": ((BITS,), Computes(lambda a: {"a": (a + 1) % 2**BITS})),
+    "adder_without_ancillas": ((BITS,), ADDS),
+    "equality": ((BITS,), Computes(lambda a, b, flag: {"flag": flag ^ (a == b)})),
+}
 
 
 def _built(source, name):
     with recording(lambda file: "" if file == FILE else None):
-        return getattr(loaded(source), name)(*JOBS[name][0])
+        return getattr(loaded(source), name)(*(JOBS | HELD_OUT)[name][0])
 
 
 def _is_wrong_by_bits(circuit, expected, rng):
@@ -63,22 +70,28 @@ def _is_wrong_by_bits(circuit, expected, rng):
     return False
 
 
-def run(count, seed=0):
+def run(jobs, count, seed=0):
     source, rng, tally, seconds = inspect.getsource(circuits), random.Random(seed), Counter(), []
-    rights = {name: _built(source, name) for name in JOBS}
-    waiting = [(slip, name) for slip in slips_in(source) for name in JOBS]
+    rights = {name: _built(source, name) for name in jobs}
+    first_held_out = inspect.getsourcelines(circuits.incrementer)[1]
+    slips = [slip for slip in slips_in(source) if (slip.line >= first_held_out) == (jobs is HELD_OUT)]
+    waiting = [(slip, name) for slip in slips for name in jobs]
     rng.shuffle(waiting)
+    progress = tqdm(total=count, mininterval=10)
     for slip, name in waiting:
         if len(seconds) + tally["passed"] == count:
             break
+        if "_circuit(" in slip.text:  # Other registers are another job, and may fill the memory.
+            continue
         try:
             circuit = _built(slip.source, name)
         except Exception:  # Python or Qiskit has named the line already.
             continue
         if circuit == rights[name] or circuit.qregs != rights[name].qregs:
             continue
+        progress.update()
         try:
-            verdict = check(circuit, JOBS[name][1])
+            verdict = check(circuit, jobs[name][1])
         except UsageError as error:
             tally["REFUSED"] += 1
             print(name, slip.text, error)
@@ -86,7 +99,7 @@ def run(count, seed=0):
         if verdict.passed:
             tally["passed"] += 1
             tally["passed with a proof"] += verdict.proved
-            tally["MISSED"] += _is_wrong_by_bits(circuit, JOBS[name][1], rng)
+            tally["MISSED"] += _is_wrong_by_bits(circuit, jobs[name][1], rng)
             continue
         start = time.process_time()
         lines = [int(one.place[1:]) for one in verdict.suspects[:3] if one.place]

@@ -158,3 +158,68 @@ def surgery_cx(count):
         circuit.measure(4 * k + 3, 3 * k + 1)
         circuit.measure(4 * k + 1, 3 * k + 2)
     return circuit
+
+
+def bacon_shor_memory(d, rounds):
+    gauges = d * (d - 1)
+    circuit = QuantumCircuit(d * d + 1, 2 * rounds * gauges + d * d)
+    for r in range(rounds):
+        for k in range(gauges):
+            circuit.h(d * d)
+            circuit.cx(d * d, k // (d - 1) + k)
+            circuit.cx(d * d, k // (d - 1) + k + 1)
+            circuit.h(d * d)
+            circuit.measure(d * d, 2 * r * gauges + k)
+            circuit.reset(d * d)
+        for k in range(gauges):
+            circuit.cx(k, d * d)
+            circuit.cx(k + d, d * d)
+            circuit.measure(d * d, (2 * r + 1) * gauges + k)
+            circuit.reset(d * d)
+    for k in range(d * d):
+        circuit.measure(k, 2 * rounds * gauges + k)
+    return circuit
+
+
+def teleported_register(size):
+    circuit = QuantumCircuit(3 * size, 2 * size)
+    for k in range(size):
+        circuit.h(size + k)
+        circuit.cx(size + k, 2 * size + k)
+    for k in range(size):
+        circuit.cx(k, size + k)
+        circuit.h(k)
+        circuit.measure(k, k)
+        circuit.measure(size + k, size + k)
+    for k in range(size):
+        with circuit.if_test(expr.lift(circuit.clbits[size + k])):
+            circuit.x(2 * size + k)
+        with circuit.if_test(expr.lift(circuit.clbits[k])):
+            circuit.z(2 * size + k)
+    return circuit
+
+
+def iceberg_encoder(size):
+    circuit = QuantumCircuit(size + 2)
+    for k in range(size):
+        circuit.cx(k, size)
+    circuit.h(size + 1)
+    for k in range(size + 1):
+        circuit.cx(size + 1, k)
+    return circuit
+
+
+def five_qubit_rounds(blocks):
+    circuit = QuantumCircuit(6 * blocks, 4 * blocks)
+    for block in range(blocks):
+        first = 6 * block
+        for k in range(4):
+            circuit.h(first + 5)
+            circuit.cx(first + 5, first + k)
+            circuit.cz(first + 5, first + (k + 1) % 5)
+            circuit.cz(first + 5, first + (k + 2) % 5)
+            circuit.cx(first + 5, first + (k + 3) % 5)
+            circuit.h(first + 5)
+            circuit.measure(first + 5, 4 * block + k)
+            circuit.reset(first + 5)
+    return circuit

@@ -50,8 +50,8 @@ def measure(family, line, text):
     row = {"is_wrong": not meets(circuit, expected), "outcome": "refused", "rank": 0, "seconds": 0.0}
     try:
         verdict = check(circuit, expected)
-    except UsageError:
-        return row
+    except UsageError as error:
+        return row | {"outcome": "unwritten" if "never writes clbit" in str(error) else "refused"}
     seconds, suspects = cpu_seconds(lambda: verdict.suspects)
     right = {f":{number}" for number in right_lines(SOURCE, slip)}
     rank = next((rank for rank, suspect in enumerate(suspects, 1) if suspect.place in right), 0)
@@ -85,8 +85,11 @@ def main():
     print("|---" * 8 + "|")
     for name in names:
         print_row(name, [row for row in rows if row["family"] == name])
+    print_row("for tuning", [row for row in rows if not SPECIFICATIONS[row["family"]].is_held_out])
     print_row("held out", [row for row in rows if SPECIFICATIONS[row["family"]].is_held_out])
     print_row("all", rows)
+    others = Counter(row["outcome"] for row in rows if not row["is_wrong"])
+    print(f"Of the slips that Stim accepts, which reads a clbit that is never written as 0: {dict(others)}")
     print(f"The longest search for suspects took {max(row['seconds'] for row in rows):.1f} CPU seconds.")
 
 

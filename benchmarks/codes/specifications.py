@@ -79,7 +79,7 @@ def steane():
 def ghz(size):
     data = range(0, 2 * size, 2)
     paulis = [product("X", data), *(product("Z", pair) for pair in itertools.pairwise(data))]
-    return Specification((size,), Stabilizers(paulis), is_held_out=True)
+    return Specification((size,), Stabilizers(paulis))
 
 
 def surgery(count):
@@ -89,7 +89,42 @@ def surgery(count):
         flows += [f"Z{control} -> Z{control}", f"X{target} -> X{target}"]
         flows.append(f"X{control} -> X{control}*X{target} xor rec[{3 * k + 1}]")
         flows.append(f"Z{target} -> Z{control}*Z{target} xor rec[{3 * k}] xor rec[{3 * k + 2}]")
-    return Specification((count,), Flows(*flows, zeros=range(1, 4 * count, 2)), is_held_out=True)
+    return Specification((count,), Flows(*flows, zeros=range(1, 4 * count, 2)))
+
+
+def bacon_shor(d, rounds):
+    gauges, detectors = d * (d - 1), []
+    last = 2 * rounds * gauges
+    for k in range(d - 1):
+        xs = [[2 * r * gauges + row * (d - 1) + k for row in range(d)] for r in range(rounds)]
+        zs = [[(2 * r + 1) * gauges + k * d + column for column in range(d)] for r in range(rounds)]
+        in_turn = [[], *zs, list(range(last + k * d, last + (k + 2) * d))]
+        detectors += [one + other for some in (xs, in_turn) for one, other in itertools.pairwise(some)]
+    expected = Detectors(detectors, observables=[range(last, last + d)], distance=d)
+    return Specification((d, rounds), expected, is_held_out=True)
+
+
+def teleported_register(size):
+    flows = [f"{letter}{k} -> {letter}{2 * size + k}" for k in range(size) for letter in "XZ"]
+    return Specification((size,), Flows(*flows, zeros=range(size, 3 * size)), is_held_out=True)
+
+
+def iceberg(size):
+    flows = [f"1 -> {product(letter, range(size + 2))}" for letter in "XZ"]
+    flows += [f"X{k} -> X{k}*X{size}" for k in range(size)]
+    flows += [f"Z{k} -> Z{k}*Z{size + 1}" for k in range(size)]
+    return Specification((size,), Flows(*flows, zeros=[size, size + 1]), is_held_out=True)
+
+
+def five_qubit(blocks):
+    flows = []
+    for block, k in itertools.product(range(blocks), range(4)):
+        check = "*".join(f"{letter}{6 * block + (k + step) % 5}" for step, letter in enumerate("XZZX"))
+        flows += [f"{check} -> rec[{4 * block + k}]", f"1 -> {check} xor rec[{4 * block + k}]"]
+    for block, letter in itertools.product(range(blocks), "XZ"):
+        logical = product(letter, range(6 * block, 6 * block + 5))
+        flows.append(f"{logical} -> {logical}")
+    return Specification((blocks,), Flows(*flows, zeros=range(5, 6 * blocks, 6)), is_held_out=True)
 
 
 SPECIFICATIONS = {
@@ -100,6 +135,10 @@ SPECIFICATIONS = {
     "cluster_state": cluster(8, 9),
     "steane_round": steane(),
     "ghz_by_measurement": ghz(20),
-    "phase_flip_memory": Specification((7, 4), repetition_detectors(7, 4, is_one=False), is_held_out=True),
+    "phase_flip_memory": Specification((7, 4), repetition_detectors(7, 4, is_one=False)),
     "surgery_cx": surgery(10),
+    "bacon_shor_memory": bacon_shor(5, 3),
+    "teleported_register": teleported_register(16),
+    "iceberg_encoder": iceberg(40),
+    "five_qubit_rounds": five_qubit(8),
 }

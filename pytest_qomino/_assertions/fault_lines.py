@@ -12,15 +12,16 @@ from pytest_qomino._circuits.blocks import Block, Lowered
 from pytest_qomino._circuits.program import IDLING, Program
 from pytest_qomino._core.suspect import Blame
 from pytest_qomino._diagnosis.outline import Outline
+from pytest_qomino._diagnosis.rewiring import Gain, Rewiring
 from pytest_qomino._exact.steps import as_one_sequence, steps_of
 from pytest_qomino._gate_calls.gates import standard_gate
 
 _MOST_WEIGHT = 0.1  # That of a suspect that is no repair.
 _WEIGHT_OF_A_MEETING = 0.8
 _GAIN_POWER = 3
+_MAX_GATES_TRIED = 8_000_000
 _FLIP_FOR_A_SIGN = {"z": "cx", "cz": "ccx"}
 _MEETS = "Run from the input and back from the right output, the circuit nearly meets itself here."
-_GAINS = "Other qubits in this line's gates, or one more gate beside each, mend {:.0%} of the wrong bits."
 _ODD_MEASUREMENT = "An ancilla is usually measured away by an H, a measurement and signs, and this differs."
 
 
@@ -43,10 +44,18 @@ def blames(task: Task, inputs: Sequence[int], program: Program, binding: Binding
         return float(np.max(own, axis=0).mean()) if own else 0.0
 
     lines = sorted(by_place.values(), key=meeting, reverse=True)
-    for line, gain in zip(lines, locator.gains(lines), strict=True):
+    gains = [Gain()] * len(lines)
+    if flips := locator.flips():
+        width = max(map(len, task.specification.fields))
+        rewiring = Rewiring(
+            flips, lines, locator.num_wires, 0, lost={1: 2, 2: 3, 0: 1}, strides=[width, 2 * width]
+        )
+        gains = rewiring.gains(locator.wrong_bits, _MAX_GATES_TRIED)
+    for line, gain in zip(lines, gains, strict=True):
         path = gates[max(line, key=lambda number: meeting([number]))].path
         weight, words = max(
-            (gain**_GAIN_POWER, _GAINS.format(gain)), (_WEIGHT_OF_A_MEETING * meeting(line), _MEETS)
+            (gain.weight**_GAIN_POWER, f"{gain.words} would mend {gain.share:.0%} of the wrong bits."),
+            (_WEIGHT_OF_A_MEETING * meeting(line), _MEETS),
         )
         if weight > 0:
             yield Blame(path, words, round(_MOST_WEIGHT * weight, 9))

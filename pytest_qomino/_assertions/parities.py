@@ -4,10 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from pytest_qomino._assertions.assertion import Assertion
 from pytest_qomino._core.errors import LimitError
+from pytest_qomino._core.suspect import Blame
 from pytest_qomino._devices.experiment import Compiled
 from pytest_qomino._diagnosis.clues import Clue
 from pytest_qomino._diagnosis.locations import Locations
-from pytest_qomino._diagnosis.traces import blames, why_it_fails
+from pytest_qomino._diagnosis.traces import blames, rewired, why_it_fails
 from pytest_qomino._exact.clifford.notation import Flow
 from pytest_qomino._oracles.parities import ParityRule, ShotParity
 from pytest_qomino._oracles.result import Result
@@ -63,12 +64,13 @@ class ParityAssertion(Assertion):
             if self.case.initial is None and not self.case.given:
                 yield from why_it_fails(self.flows[broken[0]], self.locations, self.inputs)
 
-        return Result(
-            "bug",
-            reason,
-            explain=explain,
-            blamed=lambda: blames(self.flows, broken, self.locations, self.plural_noun),
-        )
+        def blamed() -> Iterator[Blame]:
+            hints = list(blames(self.flows, broken, self.locations, self.plural_noun))
+            yield from hints
+            if self.case.initial is None and not self.case.given:
+                yield from rewired(self.flows, self.locations, self.inputs, hints)
+
+        return Result("bug", reason, explain=explain, blamed=blamed)
 
     def compiled(
         self, runner: Runner, indices: Sequence[int], initial: State | None

@@ -1,8 +1,7 @@
 """Two ways to tell where reversible gates go wrong, from a few hundred inputs."""
 
-import itertools
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -17,12 +16,9 @@ from pytest_qomino._exact.steps import GateSequence
 
 _SHARPNESS = 3
 _NOT_ITS_TARGET = 0.7  # The vote for a gate that only reads a wrong wire, as one next to a lost gate does.
-_REACH = 3
-_MAX_STEPS = 8_000_000  # Gates, in all the circuits that are tried.
-_ONE = -1  # A wire that is always 1, for a control that is not there.
 
-Flip = tuple[int, int, int]
-"""An X, a CX or a Toffoli: two controls and the target."""
+Flip = tuple[int, tuple[int, ...]]
+"""An X with this number of controls, on these wires. The last is the target."""
 
 
 def sparse_inputs(specification: Specification, count: int) -> list[int]:
@@ -47,7 +43,7 @@ class Locator:
         self._algebra, wanted = task.specification.listed(inputs)
         self._start: dict[int, Any] = dict(zip(task.input_wires, self._algebra.inputs, strict=True))
         self._end: dict[int, Any] = dict(zip(task.ends, wanted.ends, strict=True))
-        self._steps_left = _MAX_STEPS
+        self.num_wires = 1 + max(*task.checked, *task.ends)
 
     def meetings(self) -> dict[int, np.ndarray]:
         """Return, by the number of each gate, how far each failing input points at it, from 0 to 1.
@@ -85,91 +81,33 @@ class Locator:
                 ]
         return votes
 
-    def gains(self, lines: Sequence[Sequence[int]]) -> list[float]:
-        """Return for each line, given by its gates' numbers, what share of the wrong bits one change mends.
-
-        The lines are taken in order, for as long as the budget lasts.
-        """
+    def flips(self) -> list[Flip] | None:
+        """Return the gates, if each is an X with any number of controls."""
         flips = [flip for move in moves_of(self._sequence) if (flip := _as_flip(move))]
-        if len(flips) != len(self._sequence.gates) or not (base := self._wrong_bits(flips)):
-            return [0.0] * len(lines)
-        gains, width = [], max(map(len, self._task.specification.fields))
-        for line in lines:
-            least = base
-            for changes in _changes(flips, line, max(self._task.checked) + 1, width):
-                if least == 0 or self._steps_left < 0:
-                    break
-                changed = list(flips)
-                for number, new in zip(reversed(line), reversed(changes), strict=True):
-                    changed[number : number + 1] = new
-                least = min(least, self._wrong_bits(changed))
-            gains.append(1 - least / base)
-        return gains
+        return flips if len(flips) == len(self._sequence.gates) else None
 
-    def _wrong_bits(self, flips: Sequence[Flip]) -> int:
-        self._steps_left -= len(flips) + len(self._end)
-        bits: list[Any] = [0] * (1 + max(*self._task.checked, *self._task.ends)) + [self._algebra.true]
+    def wrong_bits(self, flips: Sequence[Flip]) -> int:
+        """Count the bits that these gates leave wrong, on all the inputs."""
+        bits: list[Any] = [0] * self.num_wires
         for wire, column in self._start.items():
             bits[wire] = column
-        for first, second, target in flips:
-            bits[target] ^= bits[first] & bits[second]
-        return sum((bits[wire] ^ self._end.get(wire, 0)).bit_count() for wire in self._task.checked)
+        for num_controls, wires in flips:
+            if num_controls == 1:
+                bits[wires[1]] ^= bits[wires[0]]
+            elif num_controls == 2:
+                bits[wires[2]] ^= bits[wires[0]] & bits[wires[1]]
+            else:
+                bits[wires[-1]] ^= self._algebra.all_of(bits[wire] for wire in wires[:-1])
+        return sum([(bits[wire] ^ self._end.get(wire, 0)).bit_count() for wire in self._task.checked])
 
 
 def _as_flip(move: Move) -> Flip | None:
     permutation = move.matrix.permutation
-    if permutation is None or move.controls or len(permutation.outputs) != 1 or len(move.wires) > 3:
+    if permutation is None or len(permutation.outputs) != 1:
         return None
     ((target, products),) = permutation.outputs
     others = tuple(place for place in range(len(move.wires)) if place != target)
     if set(products) != {(target,), others}:
         return None
-    return _flip([move.wires[place] for place in (*others, target)])
-
-
-def _flip(wires: Sequence[int]) -> Flip:
-    *_, first, second, target = (_ONE, _ONE, *wires)
-    return first, second, target
-
-
-def _changes(
-    flips: Sequence[Flip], line: Sequence[int], num_wires: int, width: int
-) -> Iterator[list[list[Flip]]]:
-    """Yield what could stand for each of a line's gates: with other operands, or beside a gate that was lost.
-
-    Operands are taken from the gates around each one, so they move along with a loop; or from a register
-    of this `width` on either side.
-    """
-    own = [flips[number] for number in line]
-    operands = [column for column in zip(*own, strict=True) if _ONE not in column]
-
-    def around(offsets: Sequence[int]) -> list[tuple[int, ...]]:
-        columns = []
-        for offset, place in itertools.product(offsets, range(3)):
-            columns.append(tuple(flips[(number + offset) % len(flips)][place] for number in line))
-        middle = len(line) // 2  # The ends of a loop have other neighbours.
-        return list({column[middle]: column for column in columns[::-1] if column[middle] != _ONE}.values())
-
-    def gates(columns: Sequence[Sequence[int]]) -> list[list[Flip]]:
-        rows = zip(*columns, strict=True)
-        return [
-            [_flip(row)] if len(set(row)) == len(row) and 0 <= min(row) <= max(row) < num_wires else []
-            for row in rows
-        ]
-
-    yield [[] for _ in line]
-    yield from map(gates, itertools.islice(itertools.permutations(operands), 1, None))
-    near = around(sorted(range(-_REACH, _REACH + 1), key=abs))
-    for place, column in enumerate(operands):
-        shifted = [tuple(wire + step for wire in column) for step in (1, -1, width, -width)]
-        other_rounds = (column[1:] + column[-1:], column[:1] + column[:-1])
-        for other in dict.fromkeys([*near, *shifted, *other_rounds]):
-            if other != column:
-                yield gates([*operands[:place], other, *operands[place + 1 :]])
-    beside = around([0, 1, -1])
-    for size in (2, 3, 1):
-        for controls in itertools.combinations(beside, size - 1):
-            for target in (column for column in beside if column not in controls):
-                added = gates([*controls, target])
-                yield [[old, *new] for old, new in zip(own, added, strict=True)]
-                yield [[*new, old] for old, new in zip(own, added, strict=True)]
+    controls = [*move.controls, *(move.wires[place] for place in reversed(others))]
+    return len(controls), (*controls, move.wires[target])

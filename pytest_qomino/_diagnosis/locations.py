@@ -22,6 +22,7 @@ class Locations:
 
     def __init__(self, program: Program, binding: Binding, *, with_finals: bool) -> None:
         self._program, self._binding, self._with_finals = program, binding, with_finals
+        self.num_wires, self.num_clbits = program.frame.num_qubits, program.frame.num_clbits
 
     @cached_property
     def all(self) -> list[Location]:
@@ -44,6 +45,13 @@ class Locations:
 
     def line_of(self, path: Path) -> str | None:
         return self._outline.at(path).place
+
+    def gate_in(self, path: Path) -> Path:
+        """Return the path of the first instruction under a condition, or else this one."""
+        node = self._outline.at(path)
+        if node.instruction.name == "if_else" and len(node.bodies) == 1 and node.bodies[0].nodes:
+            return node.bodies[0].nodes[0].path
+        return path
 
     def qubit_starting_on(self, wire: int) -> int:
         """Return the user's number for it. A wire that holds no qubit keeps its own."""

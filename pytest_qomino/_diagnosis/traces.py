@@ -5,16 +5,21 @@ import math
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
+from pytest_qomino._codes.breaches import RESET, Breaches, Call, calls_of, kind_named
 from pytest_qomino._codes.faults import Location, Path
 from pytest_qomino._codes.regions import Regions
 from pytest_qomino._core.errors import Unfit
 from pytest_qomino._core.suspect import Blame
 from pytest_qomino._diagnosis.clues import Clue
 from pytest_qomino._diagnosis.locations import Locations
+from pytest_qomino._diagnosis.rewiring import Rewiring
 from pytest_qomino._exact.clifford.notation import Flow, SignedPauli
 from pytest_qomino._exact.steps import Event
 
 _MOST_WEIGHT = 0.1
+_WEIGHT_OF_A_MATCH = 0.3
+_MAX_GATES_TRIED = 2_000_000
+_LOST_GATES = ("H", "X", "Z", "S", "CX", "CZ")
 
 
 def why_it_fails(flow: Flow, locations: Locations, inputs: Collection[int]) -> Iterator[Clue]:
@@ -38,6 +43,35 @@ def why_it_fails(flow: Flow, locations: Locations, inputs: Collection[int]) -> I
         else:
             by_qubit = {locations.qubit_starting_on(wire): letter for wire, letter in before.items()}
             yield Clue("other start", pauli=str(SignedPauli(by_qubit)))
+
+
+def rewired(
+    flows: Sequence[Flow], locations: Locations, inputs: Collection[int], hints: Sequence[Blame]
+) -> Iterator[Blame]:
+    """Weigh each line by how much one change to it mends. Those that the `hints` point at are tried first.
+
+    The wires that are no `inputs` start in 0.
+    """
+    num_wires, num_clbits = locations.num_wires, locations.num_clbits
+    calls, paths = list[Call](), list[Path]()
+    try:
+        for location in locations.all:
+            calls += [call for step in location.steps for call in calls_of(step, num_wires)]
+            paths += [locations.gate_in(location.path)] * (len(calls) - len(paths))
+    except Unfit:
+        return
+    by_line: dict[str | Path, list[int]] = defaultdict(list)
+    for place, path in enumerate(paths):
+        by_line[locations.line_of(path) or path].append(place)
+    weights = {locations.line_of(hint.path) or hint.path: hint.weight for hint in hints}
+    lines = [by_line[line] for line in sorted(by_line, key=lambda line: -weights.get(line, 0))]
+    lost = {kind_named(name): 1 + name.startswith("C") for name in _LOST_GATES} | {RESET: 1}
+    rewiring = Rewiring(calls, lines, num_wires, num_clbits, lost)
+    gains = rewiring.gains(Breaches(flows, inputs, num_wires, num_clbits).count, _MAX_GATES_TRIED)
+    for line, gain in zip(lines, gains, strict=True):
+        if gain.weight:
+            words = f"{gain.words} would mend {gain.share:.0%} of what fails."
+            yield Blame(paths[line[0]], words, _MOST_WEIGHT * gain.weight)
 
 
 def blames(flows: Sequence[Flow], broken: Sequence[int], locations: Locations, noun: str) -> Iterator[Blame]:
@@ -72,7 +106,7 @@ def blames(flows: Sequence[Flow], broken: Sequence[int], locations: Locations, n
             words = f"It bears on {count:,} of the {len(broken):,} {noun} that fail."
             if len(broken) == 1:
                 words = "It bears on the one that fails."
-            yield Blame(path, words, _MOST_WEIGHT * match(paths))
+            yield Blame(path, words, _MOST_WEIGHT * _WEIGHT_OF_A_MATCH * match(paths))
 
 
 def _step_back(location: Location, regions: Regions) -> tuple[int, int]:

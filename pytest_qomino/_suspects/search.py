@@ -8,6 +8,7 @@ import itertools
 import math
 import warnings
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from qiskit import QuantumCircuit
 
@@ -48,9 +49,13 @@ _PART = 1.5
 
 def find_suspects(assertion: Assertion, circuit: QuantumCircuit, failure: Result) -> tuple[Suspect, ...]:
     """Return the suspects, best first. `circuit` is the assertion's, as it was when it failed."""
+    blames: list[Blame] = []
+    with contextlib.suppress(*HIDDEN_ERRORS):
+        blames += failure.blamed()  # Once, since that is a search too.
+    failure = replace(failure, blamed=blames.copy)
     found = [one.suspect for one in search(assertion, circuit, failure)] if failure.tries_edits else []
     with contextlib.suppress(*HIDDEN_ERRORS):
-        found = with_blamed(found, failure.blamed(), circuit)
+        found = with_blamed(found, blames, circuit)
     return tuple(found)
 
 

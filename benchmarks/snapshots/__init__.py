@@ -1,0 +1,1 @@
+"""Snapshots across versions of Qiskit, with a changed gate, and their speed."""

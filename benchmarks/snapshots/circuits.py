@@ -7,6 +7,7 @@ import numpy as np
 from mqt.bench.benchmarks import create_circuit
 from qiskit import QuantumCircuit, transpile
 from qiskit.circuit import Gate, Parameter, library
+from qiskit.circuit.library import data_preparation
 from qiskit.quantum_info import SparsePauliOp
 from qiskit.synthesis import SuzukiTrotter
 from qiskit.transpiler import CouplingMap
@@ -76,7 +77,7 @@ _LIBRARY: dict[str, Callable[[], Gate | QuantumCircuit]] = {
     "UCGate": lambda: library.UCGate([_matrix(2, seed) for seed in range(8)]),
     "UnitaryGate": lambda: library.UnitaryGate(_matrix(8)),
     "StatePreparation": lambda: library.StatePreparation(_vector(32)),
-    "UniformSuperpositionGate": lambda: library.UniformSuperpositionGate(21, 5),
+    "UniformSuperpositionGate": lambda: data_preparation.UniformSuperpositionGate(21, 5),
     "PauliEvolutionGate": lambda: library.PauliEvolutionGate(
         _chain(6), Parameter("t"), synthesis=SuzukiTrotter(2, reps=2)
     ),

@@ -18,6 +18,8 @@ def with_a_fault(circuit: QuantumCircuit, seed: str) -> QuantumCircuit:
     """Return `circuit` with one standard gate dropped, turned further, replaced or reversed."""
     rng, opened = random.Random(seed), _opened(circuit)
     places = [index for index, one in enumerate(opened.data) if one.is_standard_gate() and one.qubits]
+    if not places:  # It is one gate that Qiskit defines in no others, and that is not the identity.
+        return opened.copy_empty_like()
     for _ in range(200):
         wrong, index = opened.copy(), rng.choice(places)
         old = wrong.data[index]
@@ -34,8 +36,6 @@ def with_a_fault(circuit: QuantumCircuit, seed: str) -> QuantumCircuit:
 def _opened(circuit: QuantumCircuit) -> QuantumCircuit:
     if circuit.layout is not None:
         return circuit
-    if not any(getattr(one.operation, "definition", None) or one.is_standard_gate() for one in circuit.data):
-        return transpile(circuit, basis_gates=["u", "cx"], optimization_level=0, qubits_initially_zero=False)
     dag = circuit_to_dag(circuit)
     while nodes := [n for n in dag.op_nodes() if not n.is_standard_gate() and getattr(n.op, "definition", 0)]:
         for node in nodes:

@@ -25,6 +25,8 @@ from pytest_qomino._oracles.result import Result
 from pytest_qomino._questions.agreement import Comparing
 from pytest_qomino._questions.contract import Question
 
+_UNCHANGED = Result("pass", "the circuit has the same instructions as the snapshot.")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Snapshot:
@@ -203,7 +205,9 @@ class SnapshotAssertion(Assertion, kind=Snapshot):
     def _against(self, stored: list[str]) -> Result:
         case, is_unchanged = self.case, self._is_unchanged(stored)
         if is_unchanged and self._symbolic is case.program:
-            return Result("pass", "the circuit has the same instructions as the snapshot.")
+            return _UNCHANGED
+        if is_unchanged and not _has_definitions(case.program):
+            return replace(_UNCHANGED, doubt="the angles were compared as they are written, not at values")
         reference, compared, compared_clbits = self._parsed(stored)
         inputs, outputs = ends_of(reference)
         width, qubits = case.program.num_qubits, case.qubits
@@ -240,6 +244,12 @@ class SnapshotAssertion(Assertion, kind=Snapshot):
             f" {', '.join(grown)}."
         )
         return replace(result, decision="bug", reason=reason, has_suspects=False)
+
+
+def _has_definitions(program: Program) -> bool:
+    """Tell whether it holds an instruction whose gates could change with the values of its parameters."""
+    others = (one.operation for one in program.source.data if not one.is_standard_gate())
+    return any(getattr(operation, "params", None) for operation in others)
 
 
 def _compared(lines: list[str]) -> list[str]:

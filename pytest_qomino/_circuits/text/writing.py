@@ -28,7 +28,7 @@ def lines_of(program: Program) -> list[str]:
 
 def are_the_same(program: Program, other: Program, rounding: float = ROUNDING) -> bool:
     """Tell whether two bound programs have the same instructions in the same order, and the same layout."""
-    if len(program.block.instructions) > len(other.block.instructions) + 1:
+    if abs(len(program.block.instructions) - len(other.block.instructions)) > 1:  # A phase may be one.
         return False
     own, others = _Outline.of(program), _Outline.of(other)
     if own.lines != others.lines:

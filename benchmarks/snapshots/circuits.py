@@ -1,4 +1,4 @@
-"""100 circuits, half from Qiskit's library and half from mqt.bench. Each Qiskit builds them in its own way."""
+"""100 circuits, half from Qiskit's library and half from mqt.bench. Each Qiskit builds them anew."""
 
 import functools
 from collections.abc import Callable
@@ -121,7 +121,10 @@ def _routed(build: Callable[[], QuantumCircuit]) -> QuantumCircuit:
 
 CIRCUITS: dict[str, Callable[[], QuantumCircuit]] = {
     **{name: functools.partial(_of_library, name) for name in _LIBRARY},
-    **{f"{name}, routed": functools.partial(_routed, functools.partial(_of_library, name)) for name in _ROUTED},
+    **{
+        f"{name}, routed": functools.partial(_routed, functools.partial(_of_library, name))
+        for name in _ROUTED
+    },
     **{name: functools.partial(_algorithm, name, width) for name, width in _NARROW.items()},
     **{
         f"{name} {width}, routed": functools.partial(_routed, functools.partial(_algorithm, name, width))

@@ -1,4 +1,4 @@
-"""The time to check a snapshot, beside two ways to pin a circuit by hand: `python -m benchmarks.snapshots.speed`."""
+"""The time of a check, beside two ways to pin a circuit: `python -m benchmarks.snapshots.speed`."""
 
 import functools
 import statistics

@@ -121,7 +121,7 @@ class ChannelAssertion(ProcessAssertion):
 
     def reason_to_pass(self) -> str:
         where = "every input" if self.case.initial is None else "that input"
-        return f"the circuit does what the reference does on {where}"
+        return f"the circuit does what {self.noun} does on {where}"
 
     def by_entries(self, branches: list[Branch]) -> Result:
         inputs, settings, typed = inputs_of(self._actual, self._initial), self.settings, self._expected

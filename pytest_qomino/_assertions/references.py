@@ -5,6 +5,8 @@ import copy
 from dataclasses import replace
 from typing import Any, Self
 
+import numpy as np
+
 from pytest_qomino._assertions.assertion import Assertion
 from pytest_qomino._assertions.channels import ChannelAssertion
 from pytest_qomino._assertions.opaque import OpaqueAssertion
@@ -17,7 +19,7 @@ from pytest_qomino._circuits.qubit_names import without_keys
 from pytest_qomino._circuits.sources import as_circuit, is_circuit, is_gate
 from pytest_qomino._circuits.text.writing import ROUNDING, are_the_same
 from pytest_qomino._circuits.wiring import is_gates, never_measures
-from pytest_qomino._core.errors import UsageError, shown
+from pytest_qomino._core.errors import LimitError, UsageError, shown
 from pytest_qomino._diagnosis.clues import Clue
 from pytest_qomino._diagnosis.target_outputs import TargetOutputs
 from pytest_qomino._equivalence.last_phases import without_last_phases
@@ -26,6 +28,7 @@ from pytest_qomino._oracles.runner import Runner
 from pytest_qomino._questions.agreement import Comparing
 from pytest_qomino._questions.contract import Question
 from pytest_qomino._states.matrices import Operators, read_operators
+from pytest_qomino._states.state import BASIS_VECTORS
 
 _MAX_QUBITS_FOR_TOMOGRAPHY = 8  # Past this, mirror circuits are preferred, though they ignore measurements.
 
@@ -121,7 +124,12 @@ class ReferenceAssertion(SweptAssertion):
     def at_these_values(self) -> Result:
         if self._judge is None:
             return Result("pass", f"the circuit has the same instructions as {self.noun}.")
-        return self._judge.exact()
+        try:
+            return self._judge.exact()
+        except LimitError:
+            if self.case.initial is None or (result := self._as_states() or self._on_every_input()) is None:
+                raise
+            return result
 
     def exact(self) -> Result:
         result = super().exact()
@@ -152,6 +160,31 @@ class ReferenceAssertion(SweptAssertion):
                 return replace(result, decision="fail", reason=reason, advice=Clue("sampled values"))
             return replace(result, reason=reason)
         return replace(result, notes=(*result.notes, *self.sweep_notes))
+
+    def _as_states(self) -> Result | None:
+        """From zeros, wide circuits of gates can be compared as the states that they prepare."""
+        case, program, reference = self.case, self.case.program, self._reference
+        if not isinstance(reference, Program) or not (is_gates(program) and is_gates(reference)):
+            return None
+        is_zeros = all(np.array_equal(party.vector, BASIS_VECTORS[0]) for party in case.input.parties)  # type: ignore[arg-type]
+        if not is_zeros or case.qubits or case.clbits or not _measure_alike(program, reference):
+            return None
+        with contextlib.suppress(UsageError):
+            whole = replace(case, qubits=tuple(range(program.num_qubits)))
+            result = Assertion.kind_of(reference.body)(reference.body, whole).exact()
+            if result.passed:
+                return replace(result, reason=f"the circuit does what {self.noun} does on that input.")
+            if not program.final_measurements:  # Else they may hide the difference.
+                return replace(result, reason=f"the circuit and {self.noun} differ on that input.")
+        return None
+
+    def _on_every_input(self) -> Result | None:
+        """Return a pass, if there is one. Gates cancel at any width, but only for all inputs at once."""
+        with contextlib.suppress(UsageError):
+            result = ReferenceAssertion(self._given, replace(self.case, initial=None)).at_these_values()
+            if result.passed:
+                return replace(result, fidelity=None)
+        return None
 
     def _is_the_same(self, reference: Program) -> bool:
         """Bits that are named out of their order are paired with other bits of the reference."""
@@ -195,3 +228,14 @@ class ReferenceAssertion(SweptAssertion):
                 if (gates := GatesAssertion(form, case)).exact().passed:
                     return gates
         return None
+
+
+def _measure_alike(program: Program, reference: Program) -> bool:
+    """Tell whether both end by measuring the same qubits, and no spare wire, into the same clbits."""
+    sides = (program, reference)
+    if any(not set(side.final_measurements.values()) <= set(side.outputs) for side in sides):
+        return False
+    own, other = (
+        {c: side.outputs.index(wire) for c, wire in side.final_measurements.items()} for side in sides
+    )
+    return own == other and program.written == reference.written

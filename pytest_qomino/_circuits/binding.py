@@ -87,11 +87,14 @@ class Binding:
                 " Upgrade to Qiskit 2.6.3, or work the angle out before you make the gate."
             )
         try:
-            return circuit.assign_parameters(by_parameter)
+            bound = circuit.assign_parameters(by_parameter)
+            if "delay" in bound.count_ops():  # Qiskit refuses a fraction of a dt only once it is read.
+                _ = [one.operation for one in bound.get_instructions("delay")]
+            return bound
         except (ArithmeticError, QiskitError, RuntimeError, TypeError, ValueError) as error:
             raise UsageError(
                 f"{role} cannot take the parameters {shown(values)}: {error}. Give values that keep every"
-                " angle finite and real."
+                " angle finite and real, and every delay in dt whole."
             ) from None
 
     def refuse_unused(self) -> None:

@@ -1,9 +1,10 @@
 """`Equivalent`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pytest_qomino._assertions.references import ReferenceAssertion
 from pytest_qomino._core.arguments import CircuitLike, MatrixLike
+from pytest_qomino._oracles.result import Result
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,3 +34,10 @@ class Equivalent:
 class EquivalentAssertion(ReferenceAssertion, kind=Equivalent):
     def read(self, expected: Equivalent) -> None:
         super().read(expected.reference)
+
+    def exact(self) -> Result:
+        result = super().exact()
+        if result.passed and self.case.device is not None and "shots" in self.idle_settings:
+            note = "No shots were taken: a gate with no definition has no output to expect."
+            return replace(result, notes=(*result.notes, note))
+        return result

@@ -16,7 +16,7 @@ from pytest_qomino._circuits.private import set_layout
 from pytest_qomino._circuits.program import Program, ends_of
 from pytest_qomino._circuits.text.reading import Stored, read_lines
 from pytest_qomino._circuits.text.writing import lines_of, numbered
-from pytest_qomino._core.errors import LimitError, Unfit, UsageError, shown
+from pytest_qomino._core.errors import Unfit, UsageError, shown
 from pytest_qomino._core.message import plural
 from pytest_qomino._core.scope import Scope
 from pytest_qomino._core.snapshots import FLAG, Change, Slot, damaged
@@ -153,17 +153,15 @@ class SnapshotAssertion(Assertion, kind=Snapshot):
             ) from None
         return replace(program, frame=lowering.frame, block=block)
 
+    @property
+    def _way_out(self) -> str:
+        return f"The snapshot is {self._slot.path}. If the change is meant, run pytest with {FLAG}."
+
     def _checked(self, stored: list[str]) -> Result:
-        way_out = f"The snapshot is {self._slot.path}. If the change is meant, run pytest with {FLAG}."
-        try:
-            result = self._against(stored)
-        except LimitError as limit:
-            raise LimitError(
-                f"The circuit differs from its snapshot in its instructions. {limit} {way_out}"
-            ) from None
+        result = self._against(stored)
         if self._comparison is not None:
             self.case = self._comparison.case  # It has the values at which the circuit failed.
-        return result if result.passed else replace(result, notes=(*result.notes, way_out))
+        return result if result.passed else replace(result, notes=(*result.notes, self._way_out))
 
     def _updated(self, stored: list[str] | None) -> Result:
         """A snapshot with the same behaviour and cost stays, so that the diff shows only what matters."""
@@ -221,8 +219,12 @@ class SnapshotAssertion(Assertion, kind=Snapshot):
                 set_layout(reference, [inputs[q] for q in kept], [outputs[q] for q in kept])
         clbits = _paired(case.clbits, compared_clbits, reference.num_clbits)
         case = replace(case, qubits=qubits, clbits=clbits)
-        self._comparison = _Comparison(reference, case).settled()
-        result = self._comparison.exact()
+        try:
+            self._comparison = _Comparison(reference, case).settled()
+            result = self._comparison.exact()
+        except UsageError as error:
+            message = f"The circuit has changed, and cannot be compared. {error} {self._way_out}"
+            raise UsageError(message) from None
         return self._with_costs(result) if result.passed and not is_unchanged else result
 
     def _with_costs(self, result: Result) -> Result:

@@ -132,6 +132,29 @@ def test_initial_and_named_bits_narrow_the_comparison(tmp_path):
     assert check(other, snapshot, qubits=[0], clbits=[0])
 
 
+def test_a_wide_circuit_on_one_input(tmp_path):
+    circuit = QuantumCircuit(40)
+    circuit.h(range(8))
+    circuit.mcx(list(range(8)), 9)
+    circuit.cx(range(9, 39), range(10, 40))
+    snapshot = stored(circuit, tmp_path)
+    borrowing = transpile(circuit, basis_gates=["u", "cx"])
+    assert check(borrowing, snapshot).outcome == "bug"
+    assert check(borrowing, snapshot, initial=0).proved
+    circuit.z([3, 3])
+    assert check(circuit, snapshot, initial="+" * 40)
+    circuit.x(3)
+    assert check(circuit, snapshot, initial=0).outcome == "bug"
+
+
+def test_what_cannot_be_swept_or_matched_is_refused(tmp_path):
+    with pytest.raises(UsageError, match="every delay in dt whole"):
+        stored(build(1, ("delay", THETA, 0)), tmp_path)
+    snapshot = stored(build(1, ("rz", THETA, 0)), tmp_path)
+    with pytest.raises(UsageError, match=r"matched by name.*--qomino-update-snapshots"):
+        check(build(1, ("rz", Parameter("phi"), 0)), snapshot)
+
+
 def test_ancillas_may_come_and_go(tmp_path):
     plain = build(2, ("cz", 0, 1))
     with_ancilla = build(3, ("ccx", 1, 2, 0), ("z", 0), ("ccx", 1, 2, 0))
@@ -153,7 +176,7 @@ def test_what_no_engine_can_compare_passes_only_unchanged(tmp_path):
 
     snapshot = stored(deep(0.3), tmp_path)
     assert check(deep(0.3 + 1e-16), snapshot).proved
-    with pytest.raises(UsageError, match=r"differs from its snapshot.*too large.*--qomino-update-snapshots"):
+    with pytest.raises(UsageError, match=r"has changed.*too large.*--qomino-update-snapshots"):
         check(deep(0.4), snapshot)
 
 

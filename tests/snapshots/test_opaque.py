@@ -119,6 +119,7 @@ def test_transpiled_for_a_device_that_has_the_gate(device):
     routed = transpile(circuit, device, seed_transpiler=1, optimization_level=1, qubits_initially_zero=False)
     verdict = check(routed, Equivalent(circuit), backend=device)
     assert (verdict.outcome, verdict.shots) == ("pass", 0)
+    assert "No shots were taken" in verdict.notes[-1]
     assert check(circuit, Resources(max_gates={"pulse": 2}), backend=device)
     assert not check(routed, Resources(max_gates={"pulse": 1}), backend=device)
     with pytest.raises(UsageError, match="pulse"):

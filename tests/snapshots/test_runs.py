@@ -2,6 +2,7 @@
 
 import json
 import runpy
+import sys
 import unittest
 
 import pytest
@@ -92,6 +93,7 @@ def test_the_life_of_a_snapshot(project, monkeypatch):
     assert project.run().ret == 0
 
 
+@needs_subtests
 def test_names_stay_apart_and_unittest_reads_the_same_files(project):
     updated(project)
     assert len({name.lower() for name in files(project)}) == 10
@@ -102,7 +104,7 @@ def test_names_stay_apart_and_unittest_reads_the_same_files(project):
     module.__file__ = str(project.path / "test_it.py")
     vars(module).update(runpy.run_path(module.__file__, run_name="in_unittest"))
     with pytest.MonkeyPatch.context() as patch, entered(Scope()):
-        patch.setitem(__import__("sys").modules, "in_unittest", module)
+        patch.setitem(sys.modules, "in_unittest", module)
         assert module.TestIt("test_method").run().wasSuccessful()
         patch.setenv("SHIFT", "1")
         assert len(module.TestIt("test_method").run().failures) == 3
@@ -117,24 +119,30 @@ def test_names_of_files():
 
 
 def test_no_partial_run_loses_one(project, monkeypatch):
+    def finds_none_unused(*arguments):
+        result = project.run(UPDATE, *arguments)
+        assert "unused" not in result.output
+        return result.ret
+
     updated(project)
     before = files(project)
     cached = ("-p", "cacheprovider")
     for arguments in ("-k", "ids"), ("test_it.py::TestIt",), ("--collect-only",), ("--setup-only",):
-        assert "unused" not in project.run(UPDATE, *arguments).output
+        assert finds_none_unused(*arguments) == 0
     for stop, arguments in ("skip", ()), ("fail", ("-x", *cached)), ("fail", ("--lf", *cached)):
         monkeypatch.setenv("STOP", stop)
-        assert "unused" not in project.run(UPDATE, *arguments).output
+        assert finds_none_unused(*arguments) == (stop == "fail")
     monkeypatch.setenv("SHIFT", "1")
     assert "2 snapshots not replaced, since the test failed" in project.run(UPDATE, "-x").output
     monkeypatch.setenv("STOP", "interrupt")
     assert project.pytester.runpytest_inprocess(UPDATE, no_reraise_ctrlc=True).ret == 2
     for broken in "pytest.importorskip('absent')", "def (":
         project.write(START + broken)
-        assert "unused" not in project.run(UPDATE).output
+        assert finds_none_unused() in (pytest.ExitCode.NO_TESTS_COLLECTED, pytest.ExitCode.INTERRUPTED)
     assert files(project) == before
 
 
+@needs_subtests
 def test_unused_ones_are_listed_and_removed_when_that_is_sure(project):
     project.write(START + "def test_elsewhere(): snap(1)", "deep/test_gone.py")
     updated(project)

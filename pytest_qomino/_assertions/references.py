@@ -5,8 +5,6 @@ import copy
 from dataclasses import replace
 from typing import Any, Self
 
-import numpy as np
-
 from pytest_qomino._assertions.assertion import Assertion
 from pytest_qomino._assertions.channels import ChannelAssertion
 from pytest_qomino._assertions.opaque import OpaqueAssertion
@@ -28,7 +26,6 @@ from pytest_qomino._oracles.runner import Runner
 from pytest_qomino._questions.agreement import Comparing
 from pytest_qomino._questions.contract import Question
 from pytest_qomino._states.matrices import Operators, read_operators
-from pytest_qomino._states.state import BASIS_VECTORS
 
 _MAX_QUBITS_FOR_TOMOGRAPHY = 8  # Past this, mirror circuits are preferred, though they ignore measurements.
 
@@ -166,7 +163,7 @@ class ReferenceAssertion(SweptAssertion):
         case, program, reference = self.case, self.case.program, self._reference
         if not isinstance(reference, Program) or not (is_gates(program) and is_gates(reference)):
             return None
-        is_zeros = all(np.array_equal(party.vector, BASIS_VECTORS[0]) for party in case.input.parties)  # type: ignore[arg-type]
+        is_zeros = all(one.vector is not None and list(one.vector) == [1, 0] for one in case.input.parties)
         if not is_zeros or case.qubits or case.clbits or not _measure_alike(program, reference):
             return None
         with contextlib.suppress(UsageError):

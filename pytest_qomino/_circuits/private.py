@@ -66,10 +66,14 @@ def drop_layout(circuit: QuantumCircuit) -> None:
 
 def operations_of(expression: ParameterExpression) -> list[tuple[str, list[Any]]]:
     """Return an expression as QPY stores it: each step's method, and what goes on the stack before it."""
-    return [
-        (op_code_to_method(step.op), [operand for operand in (step.lhs, step.rhs) if operand is not None])
-        for step in expression._qpy_replay
-    ]
+    steps = []
+    for step in expression._qpy_replay:
+        method = op_code_to_method(step.op)
+        # Qiskit 2.3 gives `a - sin(b)` a left operand, though that goes on the stack last.
+        if step.lhs is not None and step.rhs is None and method in ("__sub__", "__truediv__", "__pow__"):
+            method = f"__r{method[2:]}"
+        steps.append((method, [operand for operand in (step.lhs, step.rhs) if operand is not None]))
+    return steps
 
 
 def is_inverted(preparation: StatePreparation) -> bool:

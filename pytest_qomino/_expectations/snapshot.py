@@ -182,8 +182,10 @@ class SnapshotAssertion(Assertion, kind=Snapshot):
             elif result.decision == "bug":
                 news = "the behaviour changed"
         lines = [line.strip() for line in self._lines]
-        self._parsed(lines)
-        if not (result := self._against(lines)).passed:
+        # Its expressions are tried at values once, here, so that later they can be compared as text.
+        is_bound = self._symbolic is self.case.program
+        read_back = self._parsed(lines)
+        if not (result := _UNCHANGED if is_bound else self._compared_with(read_back)).passed:
             raise UsageError(
                 "The circuit cannot be stored with its parameters unbound, since a gate's definition changes"
                 f" with their values: {result.reason} Give the values that matter in parameters=."
@@ -206,7 +208,11 @@ class SnapshotAssertion(Assertion, kind=Snapshot):
             return _UNCHANGED
         if is_unchanged and not _has_definitions(case.program):
             return replace(_UNCHANGED, doubt="the angles were compared as they are written, not at values")
-        reference, compared, compared_clbits = self._parsed(stored)
+        result = self._compared_with(self._parsed(stored))
+        return self._with_costs(result) if result.passed and not is_unchanged else result
+
+    def _compared_with(self, stored: Stored) -> Result:
+        case, (reference, compared, compared_clbits) = self.case, stored
         inputs, outputs = ends_of(reference)
         width, qubits = case.program.num_qubits, case.qubits
         if len(inputs) == width:
@@ -221,11 +227,10 @@ class SnapshotAssertion(Assertion, kind=Snapshot):
         case = replace(case, qubits=qubits, clbits=clbits)
         try:
             self._comparison = _Comparison(reference, case).settled()
-            result = self._comparison.exact()
+            return self._comparison.exact()
         except UsageError as error:
             message = f"The circuit has changed, and cannot be compared. {error} {self._way_out}"
             raise UsageError(message) from None
-        return self._with_costs(result) if result.passed and not is_unchanged else result
 
     def _with_costs(self, result: Result) -> Result:
         assert self._comparison is not None

@@ -126,10 +126,10 @@ def test_no_partial_run_loses_one(project, monkeypatch):
 
     updated(project)
     before = files(project)
-    cached = ("-p", "cacheprovider")
+    monkeypatch.setenv("PYTEST_ADDOPTS", "-p no:unraisableexception --tb=no")  # --lf needs the cache.
     for arguments in ("-k", "ids"), ("test_it.py::TestIt",), ("--collect-only",), ("--setup-only",):
         assert finds_none_unused(*arguments) == 0
-    for stop, arguments in ("skip", ()), ("fail", ("-x", *cached)), ("fail", ("--lf", *cached)):
+    for stop, arguments in ("skip", ()), ("fail", ("-x",)), ("fail", ("--lf",)):
         monkeypatch.setenv("STOP", stop)
         assert finds_none_unused(*arguments) == (stop == "fail")
     monkeypatch.setenv("SHIFT", "1")

@@ -9,7 +9,8 @@ import re
 from typing import Any
 
 from qiskit import QuantumCircuit
-from qiskit.circuit import Bit
+from qiskit.circuit import Bit, ControlFlowOp, ControlledGate, Gate
+from qiskit.circuit.library import ZGate, get_standard_gate_name_mapping
 
 _HERE = f"__import__('importlib').import_module('{__name__}')"
 _INVERSES = {"s": "sdg", "t": "tdg", "sx": "sxdg", "cs": "csdg"}
@@ -19,13 +20,16 @@ _OPERANDS = re.compile(r"(control_|target_)?qubits?\d?|qargs|q_controls|q_target
 
 def edited(source: str, mutant: dict[str, Any]) -> str:
     """Raises ``NotImplementedError`` for a change that cannot be written as an edit of this call."""
-    [call] = [
+    calls = [
         node
         for node in ast.walk(ast.parse(source))
         if isinstance(node, ast.Call)
         and [node.end_lineno, node.end_col_offset] == mutant["end"]
         and getattr(node.func, "attr", None) == mutant["change"].partition(":")[0]
     ]
+    if not calls:
+        raise NotImplementedError
+    [call] = calls
     lines = source.encode().splitlines(keepends=True)
     before = b"".join(lines[: call.lineno - 1]) + lines[call.lineno - 1][: call.col_offset]
     after = lines[call.end_lineno - 1][call.end_col_offset :] + b"".join(lines[call.end_lineno :])
@@ -35,6 +39,13 @@ def edited(source: str, mutant: dict[str, Any]) -> str:
 def _rewritten(call: ast.Call, kind: str, words: str) -> str:
     owner, method = ast.unparse(call.func.value), call.func.attr
     if any(isinstance(node, ast.Starred) for node in call.args) or not all(k.arg for k in call.keywords):
+        raise NotImplementedError
+    if method.startswith("apply_operation"):
+        return _rewritten_for_a_dag(call, kind, words)
+    if method == "assign_parameters" and call.args:
+        values, *others = map(ast.unparse, (*call.args, *call.keywords))
+        return f"{owner}.{method}({_HERE}.other_values({values}, {kind!r}), {', '.join(others)})"
+    if not hasattr(QuantumCircuit, method):
         raise NotImplementedError
     names = list(inspect.signature(getattr(QuantumCircuit, method)).parameters)[1:]
     given = dict(zip(names, map(ast.unparse, call.args), strict=False))
@@ -94,6 +105,51 @@ def _rewritten(call: ast.Call, kind: str, words: str) -> str:
     else:
         raise NotImplementedError
     return text()
+
+
+def _rewritten_for_a_dag(call: ast.Call, kind: str, words: str) -> str:
+    if kind == "drop":
+        return "None"
+    if kind not in ("phase", "exchange", "qubit", "clbit", "kin", "negate", "halve", "invert", "control"):
+        raise NotImplementedError
+    arguments = ", ".join(map(ast.unparse, (*call.args, *call.keywords)))
+    dag, method = ast.unparse(call.func.value), call.func.attr
+    return f"{_HERE}.applied({dag}, {method!r}, {kind!r}, {words!r}, {arguments})"
+
+
+def applied(dag: Any, method: str, kind: str, words: str, op: Any, qargs: Any, cargs: Any = ()) -> Any:
+    """A line of a pass may add any instruction. One that has nothing to change is added as it is."""
+    qargs, step = list(qargs), 1 if "higher" in words else -1
+    if op.name in ("barrier", "delay") or isinstance(op, ControlFlowOp):
+        return getattr(dag, method)(op, qargs, cargs)
+    if kind == "exchange":
+        qargs[-2:] = qargs[-2:][::-1]
+    elif kind == "qubit":
+        qargs = [dag.qubits[index] for index in moved(dag.qubits, qargs, step, 0 if "first" in words else -1)]
+    elif kind == "clbit":
+        cargs = [dag.clbits[index] for index in moved(dag.clbits, cargs, step, None)]
+    elif kind in ("negate", "halve") and op.params:
+        op = op.base_class(op.params[0] * (-1 if kind == "negate" else 0.5), *op.params[1:])
+    elif kind == "kin":
+        kin = get_standard_gate_name_mapping()[words.rpartition(" ")[2]]
+        if isinstance(op, Gate) and (op.num_qubits, len(op.params)) == (kin.num_qubits, len(kin.params)):
+            op = kin.base_class(*op.params)
+    elif kind == "invert" and isinstance(op, Gate):
+        op = op.inverse()
+    elif kind == "control" and isinstance(op, ControlledGate):
+        op = op.base_class(*op.params, ctrl_state=op.ctrl_state ^ 1)
+    node = getattr(dag, method)(op, qargs, cargs)
+    if kind == "phase":
+        dag.apply_operation_back(ZGate(), qargs[-1:])
+    return node
+
+
+def other_values(values: Any, kind: str) -> Any:
+    if isinstance(values, dict):
+        return dict(zip(values, other_values(list(values.values()), kind), strict=True))
+    if kind == "reverse-values":
+        return list(values)[::-1]
+    return [-value if kind == "negate-values" else value / 2 for value in values]
 
 
 def listed(bits: Any) -> list[Any]:

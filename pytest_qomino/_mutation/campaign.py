@@ -18,8 +18,8 @@ from pytest_qomino._mutation.redundant_tests import RedundancySearch
 
 _SECONDS_BETWEEN_TICKS = 0.5
 
-_SECONDS_BETWEEN_CONFIRMATIONS = 10
-_WORK_PER_CONFIRMATION = 30  # They come less often where they would take more than this share of the time.
+_SECONDS_BETWEEN_CONFIRMATIONS = 2
+_WORK_PER_CONFIRMATION = 30  # They come less often where they would take over a thirtieth of the time.
 
 
 class _Confirmed(NamedTuple):

@@ -106,7 +106,7 @@ def test_the_message_says_what_transpile_loses(project):
     project.write("""
         def test_it():
             from qiskit import transpile
-            qomino_assert(transpile(bell(), basis_gates=["u", "cx"]), "00")
+            qomino_assert(transpile(bell(), basis_gates=["u", "cz"]), "00")
     """)
     assert "transpile(), decompose() and files lose them" in project.run("--qomino-locate").output
 

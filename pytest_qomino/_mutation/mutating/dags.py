@@ -73,7 +73,7 @@ def _add(call: Call, change: Change) -> list[Edit]:
         old = CircuitInstruction(call.argument("op"), qubits, clbits)
         call.set_argument("qargs", qubits)  # An iterator is used up by now.
         call.set_argument("cargs", clbits)
-    if old.name in IDLING or not change.fits(old):
+    if (old.name in IDLING and change != DROP) or not change.fits(old):
         call.run()
         return []
     new = allowed(change.apply(old, call.subject.qubits, call.subject.clbits), change)

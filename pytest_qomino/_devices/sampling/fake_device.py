@@ -44,7 +44,6 @@ class FakeDevice(Device):
     """Uses the direct sampler where that is quick, else Stim for a Clifford circuit, else the faster one."""
 
     errors: TargetErrors
-    way_out = ""  # Of a circuit that is too large.
 
     def __init__(self, name: str, errors: TargetErrors) -> None:
         super().__init__(name, errors.target, errors)
@@ -73,7 +72,7 @@ class FakeDevice(Device):
         seconds = 0.0
         for sampler, indices in self._shared_out(requests).items():
             if sampler is None:
-                seconds += sum(self._seconds_on_aer(requests[index]) for index in indices)
+                seconds += sum(self.seconds_on_aer(requests[i].compiled, requests[i].shots) for i in indices)
             else:
                 seconds += sampler.seconds(sum(requests[index].shots for index in indices))
         return seconds
@@ -88,10 +87,7 @@ class FakeDevice(Device):
 
     def samplers(self, compiled: Compiled) -> "_Samplers":
         """Return the samplers of `compiled`."""
-        return self._latest.get(compiled, self._new_samplers)
-
-    def _new_samplers(self, compiled: Compiled) -> "_Samplers":
-        return _Samplers(self.as_run(compiled), self.true_errors, self.takes_stand_ins)
+        return self._latest.get(compiled, self)
 
     def sample(
         self, sampler: _Sampler | None, requests: Sequence[Request], seed: int, progress: Progress = unheard
@@ -122,11 +118,9 @@ class FakeDevice(Device):
         misreads = [self.true_errors.final_misreads(qubit, own) for qubit in measured]
         return list(map(self._readouts.of, measured, request.bases, misreads))
 
-    def _seconds_on_aer(self, request: Request) -> float:
-        try:
-            return aer.seconds(self.samplers(request.compiled).compiled, request.shots, True)
-        except TooLarge as error:
-            raise TooLarge(request.compiled, error.why, self.way_out) from None
+    def seconds_on_aer(self, compiled: Compiled, shots: int) -> float:
+        """Return about how long Aer takes, or raise `TooLarge`."""
+        return aer.seconds(self.samplers(compiled).compiled, shots, True)
 
     def _on_aer(self, request: Request, seed: int, progress: Progress) -> Counts:
         request = request._replace(compiled=self.samplers(request.compiled).compiled)
@@ -145,11 +139,11 @@ class _Latest:
         self._size = 0
         self._lock = threading.Lock()
 
-    def get(self, compiled: Compiled, make: Callable[[Compiled], "_Samplers"]) -> "_Samplers":
+    def get(self, compiled: Compiled, device: FakeDevice) -> "_Samplers":
         with self._lock:
             kept = self._kept
             if compiled not in kept:
-                kept[compiled] = make(compiled)
+                kept[compiled] = _Samplers(compiled, device)
                 self._size += kept[compiled].size
             kept[compiled] = kept.pop(compiled)  # The latest comes last.
             while len(kept) > 1 and self._size > _KEPT_INSTRUCTIONS:
@@ -160,12 +154,13 @@ class _Latest:
 class _Samplers:
     """The samplers of one compiled circuit, each made when it is first asked for, and None if it is unfit."""
 
-    def __init__(self, compiled: Compiled, errors: TargetErrors, may_twirl: bool) -> None:
-        self.compiled, self._may_twirl = compiled, may_twirl
+    def __init__(self, stated: Compiled, device: FakeDevice) -> None:
+        self._stated, self._device = stated, device
+        self.compiled = compiled = device.as_run(stated)
         self.size = 100 + len(compiled.circuit.data)
         self._circuit = None
         with contextlib.suppress(operations.CannotSample):
-            self._circuit = operations.read(compiled, errors)
+            self._circuit = operations.read(compiled, device.true_errors)
 
     @functools.cached_property
     def direct(self) -> DirectSampler | None:
@@ -177,7 +172,9 @@ class _Samplers:
 
     @functools.cached_property
     def is_twirled(self) -> bool:
-        if not self._may_twirl or self._circuit is None or self._direct_seconds <= _QUICK_SECONDS:
+        if not self._device.takes_stand_ins or self._circuit is None:
+            return False
+        if self._direct_seconds <= _QUICK_SECONDS:
             return False
         each = self._circuit.operations
         is_narrow = len({qubit for operation in each for qubit in operation.qubits}) <= _NARROW
@@ -200,7 +197,7 @@ class _Samplers:
     @functools.cached_property
     def _aer_seconds(self) -> float:
         try:
-            return aer.seconds(self.compiled, _USUAL_SHOTS, True)
+            return self._device.seconds_on_aer(self._stated, _USUAL_SHOTS)
         except TooLarge:
             return float("inf")
 

@@ -5,7 +5,9 @@ import functools
 from dataclasses import replace
 from typing import TypeVar
 
-from pytest_qomino._devices.device import Device
+from pytest_qomino._circuits.wiring import busy_wires
+from pytest_qomino._core.limits import MAX_LIVE_QUBITS, NARROW_WIRES
+from pytest_qomino._devices.device import Device, TooLarge
 from pytest_qomino._devices.experiment import Compiled
 from pytest_qomino._devices.noise.realistic import RealisticErrors
 from pytest_qomino._devices.noise.stated_errors import HardwareErrors
@@ -24,10 +26,20 @@ class RealisticDevice(FakeDevice):
     errors: HardwareErrors
     seed: int
     takes_stand_ins = False
-    way_out = "noise='realistic' takes an exact simulation, and noise='stated' reaches further. Or: "
 
     def as_run(self, compiled: Compiled) -> Compiled:
         return replace(compiled, circuit=self.compiler.scheduled(compiled, self.errors.couplings), cache={})
+
+    def seconds_on_aer(self, compiled: Compiled, shots: int) -> float:
+        """ZZ entangles all neighbours, so a matrix product state would take minutes for a few shots."""
+        if len(busy_wires(compiled.circuit)) > NARROW_WIRES:
+            raise TooLarge(
+                compiled,
+                f"Realistic noise is simulated exactly, on at most {MAX_LIVE_QUBITS} qubits at once, or"
+                f" {NARROW_WIRES} in all if a loop has a break. This circuit needs more",
+                "Pass noise='stated', which reaches further. Or: ",
+            )
+        return super().seconds_on_aer(compiled, shots)
 
     def notes(self, compiled: Compiled) -> list[str]:
         if "waits_left_out" not in compiled.cache:

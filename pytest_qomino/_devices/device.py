@@ -40,7 +40,7 @@ class TooLarge(LimitError):
         super().__init__(
             f"{why}. {known}. {way_out}Check fewer qubits or a shorter circuit, or use no backend."
         )
-        self.compiled, self.why = compiled, why
+        self.compiled = compiled
 
 
 class Device:
@@ -96,6 +96,10 @@ class Device:
     def is_twirled(self, compiled: Compiled) -> bool:
         """Tell whether its shots are drawn under the Pauli twirl of the stated errors."""
         return False
+
+    def twirled_decay(self, compiled: Compiled) -> float:
+        """Return the sum of the chances of decay that are twirled. A share moves by half that at most."""
+        return 0.0
 
     def submit(
         self,

@@ -1,5 +1,6 @@
 """Realistic noise: its schedule against Qiskit's, its shots against Aer's, and its verdicts."""
 
+import copy
 import math
 import pickle
 import random
@@ -8,7 +9,7 @@ from collections import Counter
 import numpy as np
 import pytest
 from qiskit import QuantumCircuit, transpile
-from qiskit.circuit import CircuitInstruction, Parameter
+from qiskit.circuit import BreakLoopOp, CircuitInstruction, Parameter
 from qiskit.circuit.library import CXGate, RXGate, SXGate
 from qiskit.circuit.random import random_circuit
 from qiskit.primitives import BackendSamplerV2
@@ -155,6 +156,22 @@ def test_a_qubit_waits_for_the_measurement_that_its_gate_depends_on_and_in_each_
     assert waits_of(body) == pytest.approx({1: readout})  # The loop's qubit 1 is the circuit's qubit 0.
 
 
+def test_a_qubit_outside_a_loop_with_a_break_decays_in_each_round():
+    target = copy.deepcopy(MANILA.target)
+    target.add_instruction(BreakLoopOp, name="break_loop")
+    errors = []
+    for first in ("x", "id"):  # It ends in the first round, or mostly in the last.
+        circuit = build(2, ("x", 0), (first, 1), clbits=1)
+        with circuit.for_loop(range(12)):
+            circuit.measure(1, 0)
+            with circuit.if_test((0, 1)):
+                circuit.break_loop()
+        errors.append(
+            check(circuit, "1", qubits=[0], backend=target, noise="realistic", shots=300).device_error
+        )
+    assert errors[0] < 0.1 < 0.15 < errors[1]
+
+
 def test_drift_and_wrong_angles_have_their_sizes():
     target = Target(num_qubits=2)
     target.add_instruction(CXGate(), {(0, 1): InstructionProperties(1e-7, 0.01)})
@@ -230,7 +247,8 @@ def test_a_plain_bug_is_still_one():
 
 def test_a_wide_circuit_takes_no_stand_in():
     wide = {"backend": "fake_fez", "noise": "realistic"}
-    assert not any("Stim" in note for note in check(ghz(30), Expectation("Z" * 30, 1), **wide).notes)
+    with pytest.raises(UsageError, match=r"at most 22 qubits at once.*noise='stated'"):
+        check(ghz(40), ghz(40), **wide)
     local = check(ghz(60), Expectation("I" * 58 + "ZZ", 1), **wide)
     assert local.passed
     assert not any("light cones" in note for note in local.notes)
@@ -328,3 +346,13 @@ def test_a_wide_clifford_circuit_waits_too():
         for limit in (None, 0.9)
     )
     assert counted.device_error > without.device_error + 0.03
+
+
+def test_only_decay_that_is_twirled_blurs_the_error():
+    device, mirror = find_device("fake_boston", "symmetric", counts_waiting=True), ghz(30)
+    mirror.barrier()
+    mirror.delay(5, unit="us")
+    mirror.compose(ghz(30).inverse(), inplace=True)
+    compiled = compiled_for(device, mirror, range(30))
+    in_gates = sum(sum(one.error.decay) for one in compiled.forecast.errors if one.kind != "wait")
+    assert in_gates < device.twirled_decay(compiled) < 0.4 * 2 * compiled.forecast.lopsidedness

@@ -118,12 +118,12 @@ def judge(kind, seed, is_right, changes, width):
     made = []
     try:
         subject, arguments, made = build(**case)
+        if is_right and (subject.is_noisy or subject.way == "devices"):
+            allowed.add("noise")
         if subject.way is None:
             result = outcome_of(qomino.check, subject, arguments)
         elif subject.way == "devices":
             result = _in_both_orders(case)
-            if is_right:
-                allowed.add("noise")
         else:
             (result,) = _in_a_new_process(case, subject.way)
     except Exception:

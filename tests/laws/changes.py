@@ -18,6 +18,8 @@ from tests.laws.subject import Places
 
 MAX_DEVICE_QUBITS = 12
 """Shots of wider circuits cost too much for thousands of cases."""
+MAX_NOISY_QUBITS = 7
+NOISY_DEVICES = ("fake_perth", "fake_cairo", "fake_torino")
 BASES = (["cx", "u"], ["cz", "rz", "sx", "x"], ["ecr", "rz", "sx", "x"])
 
 
@@ -308,6 +310,23 @@ def backend_with_no_noise(subject, rng):
     )
     settings = {"backend": rng.choice(makers)(), "seed": rng.randrange(1000)}
     return replace(subject, arguments=subject.arguments | settings)
+
+
+def _on_a_noisy_device(subject, rng, settings):
+    if subject.places.num_qubits > MAX_NOISY_QUBITS:
+        return None
+    device = {"backend": rng.choice(NOISY_DEVICES), "seed": rng.randrange(1000), "retry_budget": 1000}
+    return replace(subject, arguments=subject.arguments | device | settings, is_noisy=True)
+
+
+@change("realistic noise", group="backend", weight=0.2)
+def realistic_noise(subject, rng):
+    return _on_a_noisy_device(subject, rng, {"noise": "realistic"})
+
+
+@change("waiting counted", group="backend", weight=0.1)
+def waiting_counted(subject, rng):
+    return _on_a_noisy_device(subject, rng, {"max_device_error": 0.5})
 
 
 @change("devices in another order", group="way")

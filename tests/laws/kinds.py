@@ -452,7 +452,7 @@ def block_encoding(rng):
 
 
 _ADD_OR_REWRITE_GATES = {"clean ancilla", "padded with ancillas", "decomposed", "transpiled", "routed"}
-_COMPILE = {"backend with no noise", "devices in another order"}
+_COMPILE = {"backend with no noise", "realistic noise", "waiting counted", "devices in another order"}
 
 
 @kind("Resources", keeps=OF_GATES - _ADD_OR_REWRITE_GATES - _COMPILE | {"final reset"})

@@ -79,6 +79,7 @@ class Subject:
         circuit: A `QuantumCircuit`, until a change gives it another form.
         padded_width: The width to which a change may pad it.
         arguments: Those that changes add to the check, such as `parameters` and `backend`.
+        is_noisy: Whether a right circuit may get `noise`.
         way: How the check is run, if not by a call in this process.
         reads_only_clbits: Whether the expectation says nothing of qubits, so that a layout may be lost.
     """
@@ -88,4 +89,5 @@ class Subject:
     reads_only_clbits: bool
     padded_width: int
     arguments: dict = field(default_factory=dict)
+    is_noisy: bool = False
     way: str | None = None

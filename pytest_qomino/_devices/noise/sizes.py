@@ -18,7 +18,7 @@ MAX_DEVIATIONS = 2.0
 """Drift and angles are drawn from normal distributions, and capped at this many standard deviations."""
 
 # In hertz, by a link's gate: with a fixed coupling for cross-resonance, and with a tunable coupler.
-_USUAL_ZZ = {"cx": -62e3, "ecr": -62e3, "cz": 4e3}
+_USUAL_ZZ = {"cx": -61e3, "ecr": -61e3, "cz": 4e3}
 
 
 def couplings_of(target: Target, measured: Mapping[Link, float]) -> Couplings:

@@ -103,11 +103,23 @@ class CliffordSampler:
                 ), []
         return each, self._lines_of(each)
 
+    @functools.cached_property
+    def twirled_decay(self) -> float:
+        """The sum of the chances of decay that may be twirled, whatever is measured at the end."""
+        return _decay_in([each for each, _ in self._script if each not in self._always_exact])
+
+    @functools.cached_property
+    def _always_exact(self) -> frozenset[Wait]:
+        waits = self._noiseless.exact_waits({})
+        return frozenset() if waits is None else frozenset(waits.settled).union(*waits.groups)
+
     def _new_plan(self, axes: tuple[int | None, ...]) -> _Plan | None:
         waits = self._noiseless.exact_waits(dict(zip(self._circuit.measured, axes, strict=True)))
         if waits is None:
             return None
         exact = frozenset(waits.settled).union(*waits.groups)
+        if not self._always_exact <= exact:
+            return None
         reference = self._reference(frozenset(waits.settled))
         stages, tail = self._stages(exact), self._tail(reference.state.copy(seed=0), axes)
         if stages is None or tail is None:
@@ -295,6 +307,18 @@ class CliffordSampler:
             bits=np.array([bits[qubit] for qubit in measured], bool),
             axes=np.array([chosen[qubit] for qubit in measured], np.intp),
         )
+
+
+def _decay_in(operations: Sequence[Operation]) -> float:
+    total = 0.0
+    for each in operations:
+        if isinstance(each, Conditional):
+            total += _decay_in([*each.if_false, *each.if_true])
+        elif isinstance(each, Wait):
+            total += each.decay
+        elif isinstance(each, GateRun):
+            total += sum(sum(gate.channel.decay) for gate in each.gates)
+    return total
 
 
 def _twirls_too_much(operations: Sequence[Operation], twirled: dict[int, float]) -> bool:

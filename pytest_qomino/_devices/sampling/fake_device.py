@@ -85,6 +85,10 @@ class FakeDevice(Device):
             compiled.cache["is_twirled"] = self.samplers(compiled).is_twirled
         return bool(compiled.cache["is_twirled"])
 
+    def twirled_decay(self, compiled: Compiled) -> float:
+        clifford = self.samplers(compiled).clifford if self.is_twirled(compiled) else None
+        return clifford.twirled_decay if clifford else 0.0
+
     def samplers(self, compiled: Compiled) -> "_Samplers":
         """Return the samplers of `compiled`."""
         return self._latest.get(compiled, self)
@@ -109,7 +113,10 @@ class FakeDevice(Device):
                 shares.setdefault(clifford, []).append(index)
                 continue
             if clifford is not None and samplers.is_slow and clifford.has_too_long_wait(readouts):
-                raise TooLarge(request.compiled, _LONG_WAIT, "Shorten its delays, or leave them out. Or: ")
+                way_out = "Shorten its delays, or leave them out. Or: "
+                if self.compiler.writes_waits:
+                    way_out = "Shorten its waits, or drop max_device_error, which counts them all. Or: "
+                raise TooLarge(request.compiled, _LONG_WAIT, way_out)
             shares.setdefault(samplers.exact, []).append(index)
         return shares
 

@@ -49,7 +49,9 @@ def speed(device: str, width: int) -> Row:
     for size in (2, width):  # The first warms both up.
         request = Request(compiled_for(realistic, ansatz(size, 0), range(size)), (Z_BASIS,) * size, SHOTS)
         ours, _ = cpu_seconds(lambda request=request: realistic.run([request], 0))
-        aer, _ = cpu_seconds(lambda request=request: realistic.sample(None, [request], 0))
+        by_shots, _ = cpu_seconds(lambda request=request: realistic.sample(None, [request], 0))
+        by_density, _ = cpu_seconds(lambda request=request: aers_probabilities(realistic, request))
+    aer = min(by_shots, by_density)
     return {"ours": ours, "Aer": aer, "ratio": aer / ours}
 
 

@@ -1,5 +1,6 @@
 """Say which pass broke the circuit, in what way, and on how few gates."""
 
+import re
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace
@@ -12,7 +13,6 @@ from qiskit.transpiler import PassManager
 from pytest_qomino._check import Check
 from pytest_qomino._circuits.private import append
 from pytest_qomino._core.examples import is_trying_examples
-from pytest_qomino._core.message import plural
 from pytest_qomino._core.scope import Scope
 from pytest_qomino._core.suspect import Search, Suspect
 from pytest_qomino._core.verdict import Verdict
@@ -63,7 +63,10 @@ class Failure:
                 return lines_in_the_pass(inner.suspects, stage, run.before(stage))
             return inner.suspects
 
-        details = [f"{inner.reason[0].upper()}{inner.reason[1:]}", *inner.diagnosis]
+        details = [
+            re.sub(r"^[a-z](?=[a-z]*[ ,])", lambda found: found[0].upper(), inner.reason),
+            *inner.diagnosis,
+        ]
         verdict = replace(
             inner,
             reason=reason,
@@ -119,6 +122,10 @@ class Failure:
                 "The circuit is right before the first of them, and wrong after the last. In between it"
                 " cannot be judged: it is too large, or holds an operation without a definition."
             ]
+        if self._borrows_zeros:
+            return f"{title} takes qubits to start in 0, and is wrong on other inputs.", [
+                "If it may, check with initial=0. To stop Qiskit's own, give qubits_initially_zero=False."
+            ]
         if (reordering := self._check.reordering) is not None:
             hints = [reordering.words(self._check.program)]
             if reordering.clbits and not reordering.ends:
@@ -129,10 +136,6 @@ class Failure:
             return f"{title} leaves the qubits in another order than the layout says.", [
                 *hints,
                 *self._about_results(),
-            ]
-        if self._borrows_zeros:
-            return f"{title} takes qubits to start in 0, and is wrong on other inputs.", [
-                "If it may, check with initial=0. To stop Qiskit's own, give qubits_initially_zero=False."
             ]
         if hints := list(self._about_results()):
             return f"{title} keeps the measured results, but not the state of the qubits.", hints
@@ -167,11 +170,15 @@ class Failure:
         if not shrinker.is_finished:
             self._notes.append(f"Shrinking stopped after {MAX_SECONDS:g} s, so fewer gates may do.")
         small, (run, _, (stage, undecided)) = shrinker.best, self._smallest
-        size = plural(len(small.circuit.data), "instruction")
-        if len(small.circuit.data) > MAX_INSTRUCTIONS:
-            yield f"The smallest circuit that was seen to show it has {size}."
+        size, total = len(small.circuit.data), len(circuit.data)
+        if size > MAX_INSTRUCTIONS:
+            yield f"The smallest circuit that was seen to show it has {size:,} instructions."
             return
-        yield f"It shows on {size}, where the circuit has {len(circuit.data):,}:"
+        yield (
+            f"It still shows with {size} of the {total:,} instructions:"
+            if 0 < size < total
+            else "It shows here:"
+        )
         yield from (f"    {line}" for line in code_of(small))
         if not undecided:
             if (before := run.before(stage)) is not run.start:

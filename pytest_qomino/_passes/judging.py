@@ -37,7 +37,8 @@ def judge_passes(
             return Judged(verdict, settings, wrong)
         verdict = check.verdict(scope)
     reason = _reason_to_pass(run, comparison) if verdict.passed else f"after {_last(run)}, {verdict.reason}"
-    return Judged(replace(verdict, reason=reason), settings, run.end.circuit)
+    notes = (*verdict.notes, *run.end.layouts.notes(check.program.source, comparison.circuit))
+    return Judged(replace(verdict, reason=reason, notes=notes), settings, run.end.circuit)
 
 
 def _last(run: Transpilation) -> str:

@@ -6,7 +6,7 @@ into `layout`.
 """
 
 import copy
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -61,6 +61,15 @@ class Layouts:
                 f"Its layout does not fit its qubits ({type(error).__name__}: {error}). Check what the pass"
                 f" stores as {' and '.join(self.moves)}."
             ) from None
+
+    def notes(self, reading: QuantumCircuit, original: QuantumCircuit) -> Iterator[str]:
+        """Say so if a pass may have been meant to apply the layout, and `reading` goes without it."""
+        if self.is_applied is None:
+            layout, qubits = reading.layout, original.qubits
+            starts = layout.initial_index_layout(filter_ancillas=True) if layout else range(len(qubits))
+            chosen = self.moves["layout"].get_virtual_bits()
+            if list(starts) == list(range(len(qubits))) != [chosen.get(qubit) for qubit in qubits]:
+                yield "No pass has applied the layout that was chosen, so the circuit was read without it."
 
     def _meanings(self, circuit: QuantumCircuit) -> list[Mapping[str, Any]]:
         if self.is_applied or "layout" not in self.moves:

@@ -1,12 +1,13 @@
 """Turn the suspects of a wrong stage into lines of the pass that made it."""
 
 import inspect
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from pytest_qomino._circuits.origins import Mark
 from pytest_qomino._core.suspect import Suspect
-from pytest_qomino._diagnosis.outline import Outline
+from pytest_qomino._diagnosis.outline import Node, Outline
 from pytest_qomino._passes.running import Stage
 
 _WEIGHT_OF_AN_EDIT, _WEIGHT_OF_THE_PASS = 0.3, 0.1
@@ -20,12 +21,21 @@ def lines_in_the_pass(suspects: Sequence[Suspect], stage: Stage, before: Stage) 
     older = {mark for node in Outline(before.circuit).nodes for mark in node.origin.marks}
     outline, by_place = Outline(stage.circuit), dict[str, Suspect]()
     for suspect in suspects:
-        nodes = reversed(outline.at(suspect.path).ancestors)
-        if marks := [mark for node in nodes for mark in node.origin.marks if mark not in older]:
-            by_place.setdefault(marks[0].place, replace(suspect, place=marks[0].place))
+        if (mark := _new_mark(outline.at(suspect.path), older)) is not None:
+            by_place.setdefault(mark.place, replace(suspect, place=mark.place))
     for suspect in _edits(stage):
         by_place.setdefault(str(suspect.place), suspect)
     return tuple(by_place.values()) or tuple(_whole_pass(stage))
+
+
+def _new_mark(node: Node, older: Collection[Mark]) -> Mark | None:
+    """Return the innermost line that made `node` before the pass put it into the circuit.
+
+    Later lines are those of a class of gate, which builds its definition when we ask for it.
+    """
+    last = max((mark.number for mark in node.ancestors[0].origin.marks), default=-1)
+    marks = (mark for holder in reversed(node.ancestors) for mark in holder.origin.marks)
+    return next((mark for mark in marks if mark not in older and mark.number <= last), None)
 
 
 def _edits(stage: Stage) -> Iterator[Suspect]:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from qiskit import QuantumCircuit
 from qiskit.circuit import CircuitInstruction
 
+from pytest_qomino._circuits.gates import STANDARD
 from pytest_qomino._circuits.private import append
 from pytest_qomino._core.progress import progress
 
@@ -30,12 +31,10 @@ class Small(NamedTuple):
 
 
 def is_call(instruction: CircuitInstruction) -> bool:
-    """Tell whether a method of `QuantumCircuit` adds this instruction, given numbers alone."""
-    if instruction.label is not None or instruction.is_parameterized():
-        return False
+    """Tell whether one call with numbers alone adds this instruction."""
     if instruction.is_standard_gate():
-        return bool(instruction.qubits) and hasattr(QuantumCircuit, instruction.name)
-    return instruction.name in _OTHER_CALLS
+        return instruction.label == STANDARD[instruction.name].label and not instruction.is_parameterized()
+    return instruction.name in _OTHER_CALLS and instruction.label is None
 
 
 class Shrinker:

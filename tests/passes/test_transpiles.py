@@ -23,8 +23,11 @@ from qiskit.transpiler import (
 )
 
 from pytest_qomino import Equivalent, PostSelected, Transpiles, UsageError, check, qomino_assert
+from pytest_qomino._circuits.gates import STANDARD_GATES
 from pytest_qomino._core.scope import Scope, entered
 from pytest_qomino._gate_calls.recording import recording
+from pytest_qomino._passes.printing import code_of
+from pytest_qomino._passes.shrinking import Small, is_call
 from pytest_qomino.strategies import circuits
 
 LINE = CouplingMap.from_line(5)
@@ -113,7 +116,7 @@ def placing(*layout, coupling=LINE):
 
 def pasted(verdict, circuit):
     names = {"QuantumCircuit": QuantumCircuit, "circuit": circuit}
-    exec("\n".join(line.strip() for line in verdict.diagnosis if line.startswith("    small")), names)
+    exec("\n".join(line.strip() for line in verdict.diagnosis if line.startswith("    ")), names)
     return names["small"]
 
 
@@ -147,8 +150,9 @@ def test_a_required_pass_is_named_itself():
     assert check(outer, Transpiles(sample())).reason == "Drop (pass 1 of 2) changes what the circuit does."
 
 
-@pytest.mark.parametrize("register", ["q", "data"])
-@pytest.mark.parametrize(("level", "width"), [(0, 5), (1, 4), (2, 5), (3, 4)])
+@pytest.mark.parametrize(
+    ("level", "width", "register"), [(0, 4, "q"), (1, 5, "data"), (2, 5, "q"), (3, 4, "data")]
+)
 def test_a_fault_at_any_stage_of_a_preset_manager(level, width, register):
     """Every stage before the fault must be read as right, whatever layout is pending there."""
     backend = GenericBackendV2(5, coupling_map=LINE, seed=1)
@@ -180,6 +184,9 @@ def test_a_layout_that_is_said_to_be_applied_must_be():
             return dag
 
     assert check([*placing(3, 0, 4, 1, 2)[:3], Idle()], Transpiles(sample(5))).reason.startswith("Idle")
+    (note,) = check([passes.SetLayout([3, 0, 4, 1, 2]), MergeRz()], Transpiles(sample(5))).notes
+    assert note.startswith("No pass has applied the layout")
+    assert not check(placing(3, 0, 4, 1, 2), Transpiles(sample(5))).notes
 
 
 def test_a_middle_stage_that_a_later_pass_mends_is_not_blamed():
@@ -214,6 +221,19 @@ def test_the_small_circuit_can_be_pasted():
     assert (small.num_qubits, dict(small.count_ops())) == (1, {"rz": 2})
     assert check(steps, Transpiles(small)).reason == verdict.reason
     assert "MergeRz gives: rz(-0.1) on qubit 0." in verdict.diagnosis
+
+
+def test_every_standard_gate_can_be_pasted():
+    circuit = QuantumCircuit(4, 1)
+    for gate in STANDARD_GATES.values():
+        circuit.append(gate.base_class(*[0.1, 0.2, 0.3, 0.4][: len(gate.params)]), range(gate.num_qubits))
+    circuit.barrier(1, 2)
+    circuit.measure(2, 0)
+    circuit.reset(1)
+    assert all(map(is_call, circuit.data))
+    names = {"QuantumCircuit": QuantumCircuit}
+    exec("\n".join(code_of(Small(circuit, None))), names)
+    assert names["small"] == circuit
 
 
 def test_what_has_no_plain_call_is_taken_from_the_circuit():

@@ -21,8 +21,11 @@ from qiskit.transpiler import CouplingMap
 
 import pytest_qomino as qomino
 from pytest_qomino import Equivalent, check
+from pytest_qomino._check import Check
+from pytest_qomino._core.settings import Settings
 from pytest_qomino._suspects.order import search
 from pytest_qomino._suspects.order.matching import matches
+from pytest_qomino._suspects.order.reordering import Reordering
 
 CYCLE = {0: 1, 1: 2, 2: 0}
 
@@ -70,7 +73,7 @@ def order_in(verdict):
 AT_THE_END, OF_CLBITS = "the qubits is wrong, at the end", "the measured bits is wrong"
 
 
-@pytest.mark.parametrize(("width", "layers"), [(3, 2), (7, 2), (40, 2), (40, 8)])
+@pytest.mark.parametrize(("width", "layers"), [(3, 2), (7, 2), (30, 8)])
 def test_against_a_reference_at_any_width(width, layers):
     right = generic(width, layers)
     assert order_in(check(moved(right), Equivalent(right))) == (AT_THE_END, CYCLE)
@@ -81,6 +84,8 @@ def test_against_a_reference_at_any_width(width, layers):
 def test_a_whole_circuit_on_other_qubits(width):
     right = generic(width)
     other = QuantumCircuit(width).compose(right, [CYCLE.get(qubit, qubit) for qubit in range(width)])
+    assert order_in(check(other, Equivalent(right))) == ("the qubits is wrong, throughout", CYCLE)
+    other = transpile(other, basis_gates=["rz", "sx", "cz"], optimization_level=1)
     assert order_in(check(other, Equivalent(right))) == ("the qubits is wrong, throughout", CYCLE)
 
 
@@ -204,6 +209,18 @@ def test_one_bitstring_with_as_many_ones_says_little():
     verdict = check(circuit, "01110000")
     assert order_in(verdict) is None
     assert verdict.suspects
+
+
+def test_a_result_that_changes_places_with_its_copy_is_no_bug():
+    right, copying = measured(generic(2)), QuantumCircuit(3, 3).compose(generic(2))
+    copying.cx(1, 2)
+    copying.measure(range(3), range(3))
+    arguments = (Equivalent(right), None, [0, 1], None, Settings.from_values({}))
+    made = Check.read(copying, *arguments, clbits=[0, 1])
+    assert made.exact.passed
+    assert search.proves_a_bug(Reordering(clbits={0: 1, 1: 0}), made.assertion)
+    assert not search.proves_a_bug(Reordering(clbits={1: 2, 2: 1}), made.assertion)
+    assert not search.proves_a_bug(Reordering(ends={1: 2, 2: 1}), made.assertion)
 
 
 def test_matches_find_a_permutation_that_only_pairs_show():

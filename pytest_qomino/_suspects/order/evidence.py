@@ -90,7 +90,7 @@ class Gates:
         runs, turns = self._form.runs[: self._width], self._form.turns
         return np.array(
             [
-                [len(own), sum(run.weight for run in own), *np.abs(turn[0]), abs(np.trace(turn))]
+                [sum(run.weight for run in own), len(own), *np.abs(turn[0]), abs(np.trace(turn))]
                 for own, turn in zip(runs, turns, strict=False)
             ]
         )
@@ -117,11 +117,12 @@ class Evidence:
     Attributes:
         rules_out_any: Whether `by_results` has shown that no order will do.
         is_of_one_bitstring: Whether it has found that just one is expected.
+        has_gates: Whether `by_gates` has found gates on both sides.
     """
 
     def __init__(self, question: object, program: Program, tolerance: float) -> None:
         self._question, self._program, self._tolerance = question, program, tolerance
-        self.rules_out_any = self.is_of_one_bitstring = False
+        self.rules_out_any = self.is_of_one_bitstring = self.has_gates = False
 
     def by_results(self) -> Iterator[Reordering]:
         """Yield the orders in which each bit does what is expected of it. It may raise `LimitError`."""
@@ -166,8 +167,16 @@ class Evidence:
             pairs = zip(wanted.wires, places, strict=True)
             return {read_from[wire]: actual.wires[place] for wire, place in pairs if wire in read_from}
 
+        self.has_gates = True
         yield from at_the_end(ends(range(len(wanted.wires))), program)
-        for places in _paired(wanted, actual, _SAME_GATES):
+        # A transpiler changes the one-qubit gates and the turns, but seldom how strongly two qubits meet.
+        by_strength = matches(
+            wanted.singles[:, :1],
+            actual.singles[:, :1],
+            lambda: (wanted.pairs()[..., :1], actual.pairs()[..., :1]),
+            _SAME_GATES,
+        )
+        for places in itertools.chain(_paired(wanted, actual, _SAME_GATES), by_strength):
             if isinstance(question, SameProcess):
                 yield from throughout(ends(places), program)
             else:

@@ -83,7 +83,8 @@ class Reordering:
         A gate whose change merely helps is innocent, if the order is the cause.
         """
         alone = [one for one in found if one.is_repair and not one.needs_others]
-        measurements = list(self._measurements(circuit))
+        repaired = {one.path for one in alone}
+        measurements = [one for one in self._measurements(circuit) if one.path not in repaired]
         others = [one for one in found if one not in alone]
         if self.is_conclusive:
             others = [one for one in others if one.is_repair and not measurements]

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from pytest_qomino._assertions.assertion import Assertion
 from pytest_qomino._core.errors import LimitError, Unfit
+from pytest_qomino._core.limits import NARROW_WIRES
 from pytest_qomino._questions.bits import MapsBits
 from pytest_qomino._questions.functions import ComputesFunction
 from pytest_qomino._questions.planner import at_most
@@ -23,6 +24,7 @@ _LEAST_CEILING, _CEILING_FACTOR = 300_000, 10
 _FOR_GUESSES = 30_000
 _EDITING, _EDITING_A_GATE = 400, 10
 _MAX_TRIES = 6
+_MAX_INFIDELITY = 0.01  # Past this, two orders might both come near enough.
 
 
 def find_reordering(assertion: Assertion, cost: float) -> Reordering | None:
@@ -40,6 +42,7 @@ def proves_a_bug(reordering: Reordering, assertion: Assertion) -> bool:
     """Tell whether a circuit that is right in that order must be wrong as it is.
 
     It must if a unitary is expected on every input: some input then sets just one of the bits that moved.
+    A result that has changed places with a bit which is not compared proves nothing: that may be its copy.
     """
     question = _question_of(assertion)
     if not isinstance(question, SameProcess) or question.initial is not None or reordering.starts:
@@ -51,9 +54,13 @@ def proves_a_bug(reordering: Reordering, assertion: Assertion) -> bool:
     unmeasured = Process(expected.steps, expected.starts, outputs)
     if not unmeasured.is_isometry or len(expected.starts) != len(outputs):
         return False
-    return bool(
-        reordering.clbits.keys() & actual.finals.keys() or reordering.ends.keys() & set(actual.ends)
-    ) or (not reordering.are_results_right and not reordering.ends.keys().isdisjoint(actual.finals.values()))
+    if question.tolerance.infidelity > _MAX_INFIDELITY:
+        return False
+    if reordering.clbits:
+        return reordering.clbits.keys() <= actual.finals.keys()
+    if not reordering.ends.keys().isdisjoint(actual.ends):
+        return True
+    return not reordering.are_results_right and reordering.ends.keys() <= set(actual.finals.values())
 
 
 class _Search:
@@ -72,7 +79,8 @@ class _Search:
             found = self._first_right(evidence.by_results(), _MAX_TRIES)
         if found is not None or evidence.rules_out_any:
             return found
-        if (found := self._first_right(evidence.by_gates(), _MAX_TRIES)) is not None:
+        found = self._first_right(evidence.by_gates(), _MAX_TRIES)
+        if found is not None or (evidence.has_gates and self._program.num_qubits > NARROW_WIRES):
             return found
         with at_most(self._ceiling):
             found = self._first_right(likely_orders(case), _MAX_TRIES)

@@ -1,6 +1,6 @@
 """Run each optimisation and routing pass of Qiskit through `Transpiles`, on random circuits.
 
-    python -m benchmarks.passes.shipped [--circuits 100] [NAME ...]
+    python -m benchmarks.passes.shipped [--circuits 150] [NAME ...]
 
 `HoareOptimizer` needs z3-solver.
 Where a circuit is gates alone, Qiskit's `Operator` judges it too. The first failure of each kind is printed.
@@ -216,7 +216,7 @@ def judged(name: str, seed: int) -> tuple[str, str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("names", nargs="*", default=[*shipped(), *(n for n in MAKERS if "preset" in n)])
-    parser.add_argument("--circuits", type=int, default=100)
+    parser.add_argument("--circuits", type=int, default=150)
     arguments, total, start = parser.parse_args(), Counter[str](), time.process_time()
     warnings.simplefilter("ignore")
     quick = Scope()

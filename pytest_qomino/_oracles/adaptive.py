@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from pytest_qomino._core.message import bitstring
 from pytest_qomino._diagnosis.clues import Clue
+from pytest_qomino._oracles.claims import Claim, of_outcomes
 from pytest_qomino._oracles.lead import Lead
 from pytest_qomino._oracles.mirror import Mirror, Oracle
 from pytest_qomino._oracles.noise import DECAY_COULD_WIN
@@ -36,6 +37,10 @@ class Adaptive(Oracle):
             usual = forecast.usual_error_free() * math.prod(1 - error for error in forecast.known_misreads)
             self._usual = usual * least_fidelity - _SHORTFALL if self.noise.is_trusted else 0.0
             self._pull = forecast.pull(place for place in range(self.width) if mirror.unrotated >> place & 1)
+
+    def claim(self, runner: Runner) -> Claim:
+        sources = [1 << place for place in range(self.width)]
+        return of_outcomes(self.compiled, {self.mirror.expected: 1.0}, sources, runner.random)
 
     def decide(self, runner: Runner) -> Plan[Result]:
         decision = yield from self._dominance()
@@ -105,7 +110,7 @@ class Adaptive(Oracle):
         return is_low and not self._is_too_rare(has_won=False) and (self.noise.is_trusted or not has_won)
 
     def _is_too_rare(self, has_won: bool) -> bool:
-        """A real device may be having a bad day, so there a winning bitstring is never a bug."""
+        """A real device may be having a bad day, so there a control judges a winning bitstring."""
         can_blame = self.noise.is_trusted or not has_won
         return can_blame and is_below(self.right, self.counts.total(), self._least, self.bug_level)
 

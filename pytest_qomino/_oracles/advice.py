@@ -63,7 +63,7 @@ def _against_noise(result: Result, runner: Runner) -> Iterator[Clue]:
     else:
         yield Clue("forecast", gates=gates, percent=100 * (result.budget or forecast).error_free)
     (experiment, whole), settings = runner.last, runner.settings
-    is_budget_whole = runner.budget == settings.shots + settings.retry_budget < MAX_SHOTS
+    is_budget_whole = runner.whole_budget == settings.shots + settings.retry_budget < MAX_SHOTS
     if result.decision == "inconclusive" and _is_lead_short(result):
         yield Clue("short lead")
     elif result.decision == "inconclusive" and is_budget_whole:

@@ -12,11 +12,13 @@ from pytest_qomino._devices.experiment import Counts
 from pytest_qomino._devices.forecast import Forecast
 from pytest_qomino._diagnosis.clues import Clue
 from pytest_qomino._exact.outcomes import Readout
+from pytest_qomino._oracles.claims import Claim, of_outcomes
 from pytest_qomino._oracles.device_error import largest_difference, total_variation
 from pytest_qomino._oracles.lead import Lead
 from pytest_qomino._oracles.noise import RESOLUTION
 from pytest_qomino._oracles.outcome_rules import OutcomeRule
 from pytest_qomino._oracles.result import DeviceError, Result
+from pytest_qomino._oracles.runner import Runner
 from pytest_qomino._oracles.statistics import BUG_LEVEL, hoeffding_radius, is_below, leads, misfit_chance
 from pytest_qomino._oracles.tolerances import against, covering, relation
 
@@ -54,6 +56,15 @@ class DistributionRule(OutcomeRule):
 
     def error(self, level: float) -> DeviceError:
         return total_variation(self.counts, self._expected, level)
+
+    def claim(self, runner: Runner) -> Claim:
+        compiled, readout = self._compiled, self._readout
+        assert compiled is not None
+        sources = {place: 1 << index for index, place in enumerate(readout.wires)}
+        if compiled.keeps_clbits:  # A clbit that is not kept is always 0.
+            sources |= {place: 1 << len(compiled.measured) + bit for place, bit in readout.clbits.items()}
+        masks = [sources.get(place, 0) for place in range(self.width)]
+        return of_outcomes(compiled, self._expected, masks, runner.random)
 
     def rule(self, level: float, *, is_last: bool) -> Result:
         if self.settings.is_noiseless:
@@ -143,7 +154,7 @@ class DistributionRule(OutcomeRule):
         distance = float(np.abs(seen / kept - self._chances).sum()) / 2 if kept else 1.0
         words = "among the possible outcomes, the distance from the distribution is"
         shape = _Gap(words, distance, _MAX_DISTANCE, kept if len(self.named) > 1 else 0)
-        if self.noise.is_proven:
+        if self.noise.is_proven or self.is_controlled:
             return [shape]
         if self.noise.forecast is not None:
             return [shape, *self._unexplained(shares, self.noise.forecast, is_last)]

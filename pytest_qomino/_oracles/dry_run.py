@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from pytest_qomino._core.scope import Spending
 from pytest_qomino._devices.experiment import Request
 from pytest_qomino._devices.providers.jobs import MAX_CIRCUITS, MAX_JOBS, TOLERATED_WASTE, Job, executions
+from pytest_qomino._oracles.control import NUM_LOOKS
 from pytest_qomino._oracles.result import DeviceError, Result
 from pytest_qomino._oracles.runner import Plan, Runner
 from pytest_qomino._oracles.statistics import retry_batches
@@ -62,10 +63,10 @@ class DryRunner(Runner):
         later = retry_batches(shots, max(0, self.budget - shots), growth)[1:]
         in_step = len(asked) == 1 or len(later) <= 1 or self.settings.max_device_error is None
         is_even = in_step and max(sizes) - min(sizes) <= 1 and not self._is_selecting
-        if is_even and not self.may_probe:  # Each later look is the first one, with more shots.
+        if is_even and not self.may_probe and not self.control_requests:  # Each later look is the first one, with more shots.
             looks = ([one._replace(shots=-(-size // len(asked[0]))) for one in requests] for size in later)
             return sum((_spending(self.device.jobs_for(look)) for look in looks), Spending())
-        if not later:
+        if not later and not self.control_requests:
             return Spending()
         # Probes take two screens, two confirmations whose looks double from 2,048 shots, and two last looks.
         num_looks = len(later)
@@ -73,16 +74,19 @@ class DryRunner(Runner):
             num_looks += 2 + 2 * math.ceil(math.log2(1 + self.budget / 2048)) + 2
         if self.settings.max_device_error is not None:
             num_looks += 1
+        if self.control_requests:
+            num_looks += NUM_LOOKS
         is_alone = len(asked) == 1
         rounding = TOLERATED_WASTE if is_alone and len(sizes) <= MAX_JOBS else _MOST_ROUNDING
-        left = math.ceil(rounding * len(asked) * (self.budget - shots))
-        circuits = max(MAX_CIRCUITS, _MOST_REQUESTS * len(asked), len(requests))
+        left = math.ceil(rounding * len(asked) * (self.whole_budget - shots))
+        most_requests = max(max(_MOST_REQUESTS, self.control_requests) * len(asked), len(requests))
+        circuits = max(MAX_CIRCUITS, most_requests)
         # Twirling may round each circuit up to a fixed size. A request that needs more is then repeated.
         unit = self.device.jobs_for([requests[0]._replace(shots=1)])[0].executed
         circuits += math.ceil(left / unit) if unit > 1 else 0
         jobs = len(self.device.jobs_for([requests[0]._replace(shots=1)] * circuits))
         jobs += 0 if is_even and is_alone else MAX_JOBS - 1
-        padding = num_looks * max(_MOST_REQUESTS * len(asked), len(requests)) * unit
+        padding = num_looks * most_requests * unit
         return Spending(num_looks * jobs, num_looks * circuits, left + padding)
 
 

@@ -8,7 +8,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
+
 from pytest_qomino._devices.experiment import Experiment
+from pytest_qomino._oracles.claims import Claim, Reading, of_sum
 from pytest_qomino._oracles.noise import RESOLUTION, Noise
 from pytest_qomino._oracles.result import DeviceError, Result
 from pytest_qomino._oracles.runner import Plan, Runner
@@ -49,6 +52,15 @@ class MeanRule(Sample):
 
     def schedule(self, runner: Runner) -> list[tuple[int, float]]:
         return runner.schedule(at_least=2 * len(self._groups))
+
+    def claim(self, runner: Runner) -> Claim:
+        readings = []
+        for group in self._groups:
+            measurement = group.measurement(0)
+            readings.append(Reading(measurement.compiled, [term.mask for term in group.terms], measurement.bases))
+        coefficients = np.array([term.coefficient for group in self._groups for term in group.terms])
+        limit = None if self._atol is None else self._atol / self._scale
+        return replace(of_sum(readings, coefficients, self._target), limit=limit)
 
     def missable(self, error: float) -> float:
         return error + 2 * self._scale * self.noise.shift
@@ -92,7 +104,7 @@ class MeanRule(Sample):
         scale, target, atol = self._scale, self._target, self._atol
         # The device shows the value if the mean is nearer to it than to 0, where all noise leads.
         room = max(abs(target) / 2, RESOLUTION * scale) + (atol or 0.0) - abs(self._mean() - target)
-        if self.noise.is_proven:
+        if self.noise.is_proven or self.is_controlled:
             return room, 1.0
         # Undo the known readout errors of each term. The other errors may shrink it, or leave it alone.
         low = high = slack = 0.0

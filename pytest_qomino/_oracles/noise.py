@@ -27,7 +27,7 @@ class Noise:
         min_error_free: The least that q can be; 0 if it is unknown.
         tilt: The most that the tilt can be.
         is_proven: The exact check has passed, so the counts cannot blame the circuit.
-        is_trusted: The bounds hold even against counts that otherwise pass. A real device has bad days.
+        is_trusted: The bounds hold even against counts that otherwise pass. Else a control judges those.
         unsure: How far the shares that we sample may lie from the device's, under a cut cone or the twirl.
         doubt: Why the forecast may excuse too much.
     """
@@ -41,12 +41,12 @@ class Noise:
     doubt: str | None = None
 
     @classmethod
-    def of(cls, forecast: Forecast | None, *, is_proven: bool, is_hardware: bool) -> "Noise":
+    def of(cls, forecast: Forecast | None, *, is_proven: bool, is_trusted: bool) -> "Noise":
         """Return the bounds that follow from a device's stated errors."""
         if forecast is None or is_proven:
             return cls(is_proven=is_proven)
         least, tilt = forecast.min_error_free, forecast.tilt
-        return cls(forecast=forecast, min_error_free=least, tilt=tilt, is_trusted=not is_hardware)
+        return cls(forecast=forecast, min_error_free=least, tilt=tilt, is_trusted=is_trusted)
 
     @classmethod
     def from_counts(cls, counts: Counts, num_named: int, width: int) -> "Noise":

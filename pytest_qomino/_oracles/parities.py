@@ -1,5 +1,6 @@
 """Judge from counts parities that should be even, and the observables of a code after decoding."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -9,6 +10,7 @@ import scipy  # It loads `sparse` on first use, which an exact check never comes
 
 from pytest_qomino._codes.decoding import Decoder
 from pytest_qomino._devices.experiment import Compiled
+from pytest_qomino._oracles.claims import Claim, of_parities
 from pytest_qomino._oracles.lead import Lead
 from pytest_qomino._oracles.result import Decision, DeviceError, Result
 from pytest_qomino._oracles.runner import Runner
@@ -43,6 +45,11 @@ class ParityRule(Sample):
         self._sums = scipy.sparse.csr_array(
             (np.ones(len(rows), np.uint8), (rows, places)), (len(parities), width)
         )
+
+    def claim(self, runner: Runner) -> Claim:
+        assert self._compiled is not None
+        masks = [functools.reduce(int.__xor__, (1 << p for p in one.places), 0) for one in self._parities]
+        return of_parities(self._compiled, masks, [parity.value for parity in self._parities])
 
     def wrong_parities(self) -> tuple[np.ndarray, np.ndarray]:
         """Return a table of outcomes by parity, which is true where that is wrong; and each one's shots."""

@@ -13,6 +13,8 @@ from dataclasses import dataclass, replace
 from pytest_qomino._devices.device import derived_seed
 from pytest_qomino._devices.experiment import Z_BASIS, Compiled, Counts, Experiment, Request, flipped
 from pytest_qomino._diagnosis.clues import Clue
+from pytest_qomino._oracles.claims import Claim, among_kept, of_share
+from pytest_qomino._oracles.control import REQUESTS_FOR_A_READING, reviewed
 from pytest_qomino._oracles.dry_run import DryRunner
 from pytest_qomino._oracles.noise import RESOLUTION, Noise
 from pytest_qomino._oracles.result import Decision, DeviceError, Result
@@ -80,7 +82,7 @@ class Acceptance(Sample):
             return Result("pass" if is_enough else "inconclusive", f"{reason}.")
         error, slack = self.error(level), math.sqrt(self.settings.tolerated_infidelity)
         allowed = _MAX_DISTANCE
-        if not noise.is_proven:
+        if not noise.is_proven and not self.is_controlled:
             stated = 0.0 if noise.forecast is None else 1 - noise.forecast.error_free
             allowed = min(allowed, min(RESOLUTION, max(chance, RESOLUTION / 2) / 2) + stated)
         passes, margin = error.high <= allowed + slack, allowed - error.value
@@ -96,6 +98,17 @@ class Acceptance(Sample):
         elif error.low > allowed + slack and not is_suspect:
             decision = "fail"
         return Result(decision, f"{reason}.", margin)
+
+    def plan(self, runner: Runner) -> Plan[Result]:
+        """Its control takes half of what is kept for controls. That of the kept shots has the rest."""
+        self.is_controlled = runner.needs_controls and self.probability is not None
+        result = self.completed((yield from self.decide_or_fit(runner)), runner.settings.delta)
+        if self.probability is None:
+            return replace(result, error=None, missable=None)
+        if not self.is_controlled:
+            return result
+        claim = of_share(self.compiled, self._bits, self.probability, runner.random)
+        return (yield from reviewed(result, runner, claim, runner.budget // 2))
 
     def doubt(self) -> str | None:
         """Return why the kept shots prove nothing, if so."""
@@ -120,9 +133,10 @@ class _OutOfShots(Exception):
 
 class _KeptShotsRunner(Runner):
     """Draws shots from `parent` until enough are kept. The rules see circuits without stated errors, since
-    those do not describe the kept shots; `noise` has what can still be said."""
+    those do not describe the kept shots; `noise` has what can still be said. A control sees all shots,
+    until the parent has drawn its `last_shot`."""
 
-    def __init__(self, parent: Runner, acceptance: Acceptance, budget: int) -> None:
+    def __init__(self, parent: Runner, acceptance: Acceptance, budget: int, last_shot: int) -> None:
         first = min(parent.settings.shots, budget)
         settings = replace(parent.settings, shots=first, retry_budget=budget - first)
         seed = derived_seed(parent.seed, "selected", parent.shots)
@@ -130,6 +144,7 @@ class _KeptShotsRunner(Runner):
         self.gives_up = parent.gives_up
         self._parent, self._least = parent, acceptance.least_probability()
         self._limit = parent.shots + parent.budget - acceptance.shots
+        self._last_shot = last_shot
         self._drawn, self._kept = acceptance.shots, acceptance.kept
         self._wholes: dict[Compiled, Compiled] = {}
         self._bits: list[int] = []
@@ -138,6 +153,14 @@ class _KeptShotsRunner(Runner):
     @property
     def is_noiseless(self) -> bool:
         return self._parent.is_noiseless
+
+    @property
+    def budget(self) -> int:
+        """The parent has kept shots for the control."""
+        return self.whole_budget
+
+    def for_control(self, claim: Claim, used: int) -> tuple[Claim, int]:
+        return among_kept(claim, self._wholes, self._bits, self.random), self._last_shot - self._parent.shots
 
     def compile(self, experiment: Experiment, *, is_along_z: bool = False) -> Compiled:
         return self.compile_whole(experiment)
@@ -170,6 +193,8 @@ class _KeptShotsRunner(Runner):
         return replace(whole, forecast=None, min_error_free=share, tilt=tilt)
 
     def _job(self, requests: list[Request]) -> list[Counts]:
+        if requests and requests[0].compiled not in self._wholes:  # They are a control's.
+            return self._parent._job(requests)
         found: list[Counts] = [Counter() for _ in requests]
         tries = 0
         while lacking := [i for i, request in enumerate(requests) if found[i].total() < request.shots]:
@@ -222,13 +247,13 @@ def judge_selected(
 
     Its circuits must be `SelectedExperiment`s. Both together keep to one circuit's budget.
     """
+    if runner.needs_controls:
+        runner.control_requests = max(runner.control_requests, REQUESTS_FOR_A_READING)
+    last_shot = runner.shots + runner.whole_budget
     acceptance = Acceptance(runner, experiment, bits, probability, BUG_LEVEL / num_checks)
     if isinstance(runner, DryRunner):
         return runner.selecting(acceptance.decide(runner), judge, _MAX_TRIES)
-    share = runner.carry_out([acceptance.decide_or_fit(runner)])[0]
-    share = acceptance.completed(share, runner.settings.delta)
-    if probability is None:
-        share = replace(share, error=None, missable=None)
+    share = runner.carry_out([acceptance.plan(runner)])[0]
     if share.decision == "bug" or judge is None or (runner.is_proven and not share.passed):
         return share
     rate = acceptance.kept / acceptance.shots
@@ -239,7 +264,7 @@ def judge_selected(
     least = lower_bound(acceptance.kept, acceptance.shots, 0.05)
     if (budget := int(0.8 * least * (runner.budget - acceptance.shots))) < _ENOUGH_KEPT:
         return starved
-    selecting = _KeptShotsRunner(runner, acceptance, budget)
+    selecting = _KeptShotsRunner(runner, acceptance, budget, last_shot)
     try:
         result = judge(selecting)
     except _OutOfShots:
@@ -259,5 +284,5 @@ def judge_selected(
         reason=f"among the {rate:.0%} of shots that were kept, {result.reason}",
         compiled=selecting.whole,
         looks=(*share.looks, *result.looks),
-        missable=result.missable if forecast is None else missable,
+        missable=result.missable if forecast is None or result.is_controlled else missable,
     )

@@ -50,7 +50,7 @@ class Probes:
     def can_blame(self) -> bool:
         """Whether the stated errors bound a rotation. They leave out a real device's coherent errors."""
         forecast = self._compiled.forecast
-        return forecast is not None and forecast.is_bounded and not self._runner.device.is_hardware
+        return forecast is not None and forecast.is_bounded and self._runner.device.is_trusted
 
     def plan(self) -> Plan[Result]:
         """Return "pass" if no rotation was found, "bug" for a certain one, and "fail" for a likely one."""
@@ -90,7 +90,7 @@ class Probes:
         if to_blame:
             base, drift, least_height = 0.1 + 0.25 * (1 - forecast.error_free), forecast.drift, 0.05
         else:
-            base = 0.25 if runner.device.is_hardware else 0.1
+            base = 0.1 if runner.device.is_trusted else 0.25
             drift, least_height = (forecast.drift + 2 * forecast.idle_drift) / 3, 0.4
         return allowed + base + forecast.rotation + math.atan2(drift, max(least_height, height))
 

@@ -29,7 +29,9 @@ class Result:
     """A decision and its evidence. Most attributes are those of `Verdict`.
 
     Attributes:
-        missable: The largest error in the circuit that the counts and the stated errors leave room for.
+        own_error: The part of `error` that the circuit itself meets, where it can be told from the rest.
+        missable: The largest error in the circuit that the counts and the noise leave room for.
+        is_controlled: A control has measured the noise behind `missable`.
         needed_margin: What `margin` must clearly exceed for a pass.
         is_noiseless: The shots met no noise, so none can be blamed.
         advice: What would help against noise, in place of the usual.
@@ -55,7 +57,9 @@ class Result:
     needed_margin: float = 0.0
     looks: tuple[Look, ...] = ()
     error: DeviceError | None = None
+    own_error: float | None = None
     missable: float | None = None
+    is_controlled: bool = False
     budget: ErrorBudget | None = None
     is_noiseless: bool = False
     advice: Clue | None = None

@@ -21,6 +21,7 @@ from pytest_qomino._devices.device import Device, TooLarge, derived_seed
 from pytest_qomino._devices.experiment import Z_BASIS, Basis, Compiled, Counts, Experiment, Request, flipped
 from pytest_qomino._devices.forecast import Forecast
 from pytest_qomino._exact.cones import ANY, AXES
+from pytest_qomino._oracles.claims import Claim
 from pytest_qomino._oracles.noise import NOISELESS, Noise
 from pytest_qomino._oracles.result import Result
 from pytest_qomino._oracles.statistics import retry_batches, spent_levels
@@ -62,6 +63,7 @@ class Runner:
         gives_up: Raise `TooNoisy` rather than run a circuit that errors must destroy.
         patience: Raise `TooLarge` rather than simulate one circuit for more seconds, by an estimate.
         may_probe: Probes may ask for looks that are in no schedule.
+        control_requests: How many a look of a control takes. If any, half of the budget is kept for it.
         shots: Those used so far.
         notes: What the verdict should say of how they were drawn.
         last: The last experiment that was compiled, and the whole result.
@@ -76,6 +78,7 @@ class Runner:
     patience: float = math.inf
     hardware: HardwareAllowance | None = None
     may_probe: bool = False
+    control_requests: int = 0
     shots: int = 0
     notes: dict[str, None] = field(default_factory=dict)
     last: tuple[Experiment, Compiled] | None = None
@@ -88,16 +91,31 @@ class Runner:
 
     @property
     def budget(self) -> int:
+        """The shots that one circuit may take before its control."""
+        return -(-self.whole_budget // 2) if self.control_requests else self.whole_budget
+
+    @property
+    def whole_budget(self) -> int:
         """The shots that one circuit may take in all."""
         shots = self.settings.shots
         return int(max(shots, min(shots + self.settings.retry_budget, self._affordable)))
+
+    @property
+    def needs_controls(self) -> bool:
+        """Whether counts alone decide, on a device whose errors are unknown or only a guide."""
+        is_known = self.device.is_trusted and self.device.errors is not None
+        return not (self.is_proven or self.settings.is_noiseless or is_known)
+
+    def for_control(self, claim: Claim, used: int) -> tuple[Claim, int]:
+        """Return what the control of a circuit that has `used` so many shots judges, and the shots left."""
+        return claim, self.whole_budget - used
 
     @property
     def is_noiseless(self) -> bool:
         """Whether the user says that the shots have no noise, or a simulator has none for these circuits."""
         if self.settings.is_noiseless:
             return True
-        return not self.device.is_hardware and all(
+        return self.device.is_trusted and all(
             forecast is not None and forecast.min_error_free == 1 and not forecast.tilt
             for forecast in self._forecasts
         )
@@ -121,7 +139,7 @@ class Runner:
         """Return what is known of the noise in `compiled`, whose shots are its own or those of `sampled`."""
         if self.settings.is_noiseless:
             return NOISELESS
-        noise = Noise.of(compiled.forecast, is_proven=self.is_proven, is_hardware=self.device.is_hardware)
+        noise = Noise.of(compiled.forecast, is_proven=self.is_proven, is_trusted=self.device.is_trusted)
         unsure = compiled.unsure
         if compiled.forecast is not None and self.device.is_twirled(sampled or compiled):
             unsure = min(1.0, unsure + compiled.forecast.lopsidedness)
@@ -168,9 +186,9 @@ class Runner:
         if self.patience < math.inf:
             for compiled in circuits:
                 self._refuse_slow(compiled)
-        if MAX_SECONDS < (seconds := self._seconds(circuits, self.budget)) < math.inf:
-            self._affordable = self.budget * MAX_SECONDS / seconds
-            self.notes[f"More than {self.budget:,} shots would take too long to simulate."] = None
+        if MAX_SECONDS < (seconds := self._seconds(circuits, self.whole_budget)) < math.inf:
+            self._affordable = self.whole_budget * MAX_SECONDS / seconds
+            self.notes[f"More than {self.whole_budget:,} shots would take too long to simulate."] = None
 
     def _refuse_slow(self, compiled: Compiled) -> None:
         clean = 1.0 if compiled.forecast is None else max(compiled.forecast.error_free, _NO_CHANCE)

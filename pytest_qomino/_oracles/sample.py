@@ -11,6 +11,8 @@ from pytest_qomino._core.settings import MAX_SHOTS, Settings
 from pytest_qomino._core.verdict import Look
 from pytest_qomino._devices.experiment import Compiled, Counts
 from pytest_qomino._diagnosis.clues import Clue
+from pytest_qomino._oracles.claims import Claim
+from pytest_qomino._oracles.control import requests_in_a_look, reviewed
 from pytest_qomino._oracles.noise import NOISELESS, Noise
 from pytest_qomino._oracles.result import Decision, DeviceError, Result
 from pytest_qomino._oracles.runner import Measurement, Plan, Runner
@@ -18,7 +20,10 @@ from pytest_qomino._oracles.tolerances import against, relation
 
 
 class Sample(ABC):
-    """`counts` has outcomes of `width` bits. `shots` are all that the circuit has used, in any basis."""
+    """`counts` has outcomes of `width` bits. `shots` are all that the circuit has used, in any basis.
+
+    With `is_controlled`, a rule asks only that the device shows the result. A control judges the rest.
+    """
 
     stage: str
 
@@ -27,6 +32,7 @@ class Sample(ABC):
         self.counts: Counts = Counter()
         self.looks: list[Look] = []
         self.shots = 0
+        self.is_controlled = False
 
     def draw(self, runner: Runner, shots: int) -> Plan[None]:
         """Add about that many shots."""
@@ -41,6 +47,10 @@ class Sample(ABC):
     @abstractmethod
     def error(self, level: float) -> DeviceError:
         """Return how far they lie from what was expected, with an interval that misses at `level`."""
+
+    def claim(self, runner: Runner) -> Claim | None:
+        """Return what a control should find once the noise is taken out; None if the rule needs none."""
+        return None
 
     @property
     def blur(self) -> float:
@@ -91,6 +101,15 @@ class Sample(ABC):
         return fit
 
     def plan(self, runner: Runner) -> Plan[Result]:
+        """Decide. Where the noise cannot be believed, a control must bear out a pass or a bug."""
+        claim = self.claim(runner) if runner.needs_controls else None
+        if claim is None:
+            return (yield from self._own_plan(runner))
+        self.is_controlled, runner.control_requests = True, requests_in_a_look(claim)
+        result = yield from self._own_plan(runner)
+        return (yield from reviewed(result, runner, *runner.for_control(claim, self.shots)))
+
+    def _own_plan(self, runner: Runner) -> Plan[Result]:
         """Decide. Before a pass, draw the further shots that it takes to settle `max_device_error`."""
         result = yield from self.decide_or_fit(runner)
         limit, level = self.settings.max_device_error, self.settings.delta / len(runner.schedule())

@@ -31,6 +31,11 @@ class Term(NamedTuple):
     coefficient: float
 
     @property
+    def mask(self) -> int:
+        """The bits of an outcome whose parity is its value."""
+        return sum(1 << place for place in self.paulis)
+
+    @property
     def axes(self) -> dict[int, cones.Axes]:
         return {place: cones.AXES[letter] for place, letter in self.paulis.items()}
 
@@ -66,7 +71,7 @@ class Group:
         return Measurement(self.compiled, shots, bases, num_masks=2)
 
     def count(self, counts: Counts) -> None:
-        masks = [(sum(1 << place for place in paulis), coefficient) for paulis, coefficient in self.terms]
+        masks = [(term.mask, term.coefficient) for term in self.terms]
         values = np.array(
             [[-c if (bits & mask).bit_count() & 1 else c for mask, c in masks] for bits in counts]
         )

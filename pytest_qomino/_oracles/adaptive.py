@@ -1,5 +1,6 @@
 """The default oracle on counts: dominance with early stopping, then probes, then the stated errors."""
 
+import itertools
 import math
 from collections.abc import Callable
 from dataclasses import replace
@@ -8,11 +9,11 @@ from pytest_qomino._core.message import bitstring
 from pytest_qomino._diagnosis.clues import Clue
 from pytest_qomino._oracles.claims import Claim, of_outcomes
 from pytest_qomino._oracles.lead import Lead
-from pytest_qomino._oracles.mirror import Mirror, Oracle
+from pytest_qomino._oracles.mirror import Mirror, Oracle, strongest_rival
 from pytest_qomino._oracles.noise import DECAY_COULD_WIN
 from pytest_qomino._oracles.probes import Probes
 from pytest_qomino._oracles.result import Decision, Result
-from pytest_qomino._oracles.runner import Plan, Runner
+from pytest_qomino._oracles.runner import CLEAN_SHOTS, Plan, Runner
 from pytest_qomino._oracles.statistics import is_below, leads, lower_bound, outlasts, trails, upper_bound
 
 _ENOUGH_TO_PROBE = 100  # Shots on the expected bitstring.
@@ -65,7 +66,7 @@ class Adaptive(Oracle):
         return replace(result, notes=probed.notes) if has_won else result
 
     def _dominance(self) -> Plan[Decision]:
-        runner, gamma, schedule = self._runner, self.settings.gamma, self._runner.schedule()
+        runner, gamma, schedule = self._runner, self.settings.gamma, self._schedule()
         decision: Decision = "inconclusive"
         for number, (planned, level) in enumerate(schedule):
             if planned >= (left := runner.budget - self.shots):  # The last look takes the level that remains.
@@ -89,6 +90,18 @@ class Adaptive(Oracle):
             if decision != "inconclusive" or self.shots == runner.budget or is_rotated:
                 break
         return decision
+
+    def _schedule(self) -> list[tuple[int, float]]:
+        """Looks that the stated errors leave too few clean shots pass most of their level on to the last."""
+        schedule, forecast = self._runner.schedule(), self.noise.forecast
+        if forecast is None:
+            return schedule
+        totals = itertools.accumulate(shots for shots, _ in schedule)
+        early = [
+            (shots, level if total * forecast.error_free >= CLEAN_SHOTS else level / 10)
+            for (shots, level), total in zip(schedule[:-1], totals, strict=False)
+        ]
+        return [*early, (schedule[-1][0], self.settings.delta - sum(level for _, level in early))]
 
     def _settle(self, is_open: Callable[[], bool], has_won: bool, reserve: int = 0) -> Plan[None]:
         """A share that looks too low is worth the shots that it takes to be sure."""
@@ -133,7 +146,7 @@ class Adaptive(Oracle):
 
     def _doubt(self) -> str | None:
         """Return why a win is no pass. Where the shots ran out, the share is taken as it came."""
-        if not outlasts(self.right, self.counts[self.rival], self._pull, self._level):
+        if not self._outlasts_decay():
             return DECAY_COULD_WIN
         if (share := self.right / self.counts.total()) < self._usual:
             usual = self._usual + _SHORTFALL
@@ -142,10 +155,25 @@ class Adaptive(Oracle):
             )
         return None
 
+    def _pulls(self) -> list[tuple[int, float]]:
+        """Return the shots of rivals, and the lead over each that decay could give. Misreads shrink a lead."""
+        expected, forecast = self.mirror.expected, self.noise.forecast
+        misreads = forecast.known_misreads if forecast else ()
+        pulls = {expected ^ 1 << place: self._pull * (1 - 2 * one) for place, one in enumerate(misreads)}
+        pulls[strongest_rival(self.counts, {expected, *pulls})] = self._pull
+        return [(self.counts[rival], pull) for rival, pull in pulls.items()]
+
+    def _outlasts_decay(self) -> bool:
+        levels = [level for _, level in self._schedule()]
+        level = levels[-1] if self.shots >= self._runner.budget else min(levels)
+        return all(outlasts(self.right, rival, pull, level) for rival, pull in self._pulls())
+
     def _is_win_in_doubt(self) -> bool:
         """Tell whether more shots could change what `_doubt` says."""
-        right, rival, shots, level = self.right, self.counts[self.rival], self.counts.total(), self._level
+        right, shots, level = self.right, self.counts.total(), self._level
         is_short = upper_bound(right, shots, level) < self._usual or self._is_too_rare(has_won=True)
-        is_decay = upper_bound(right, right + rival, level) <= (1 + self._pull) / 2 or self._pull > 0.98
+        is_decay = self._pull > 0.98 or any(
+            upper_bound(right, right + rival, level) <= (1 + pull) / 2 for rival, pull in self._pulls()
+        )
         is_enough = lower_bound(right, shots, level) >= self._usual
-        return not (is_short or is_decay or (is_enough and outlasts(right, rival, self._pull, level)))
+        return not (is_short or is_decay or (is_enough and self._outlasts_decay()))

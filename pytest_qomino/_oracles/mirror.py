@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from pytest_qomino._core.message import bitstring
 from pytest_qomino._core.settings import Settings
+from pytest_qomino._devices.budget import own_part
 from pytest_qomino._devices.experiment import Counts, Experiment
 from pytest_qomino._oracles.device_error import share_outside
 from pytest_qomino._oracles.result import DeviceError, Result
@@ -46,6 +47,7 @@ class Oracle(Sample):
     def __init__(self, runner: Runner, mirror: Mirror, num_mirrors: int = 1) -> None:
         self.mirror, self.compiled = mirror, runner.compile(mirror.experiment, is_along_z=runner.is_proven)
         super().__init__(runner.settings, runner.noise(self.compiled), self.compiled, len(mirror.qubits))
+        self._errors = runner.device.errors
         self.bug_level, self.bits = BUG_LEVEL / num_mirrors, bitstring(mirror.expected, self.width)
 
     @staticmethod
@@ -81,7 +83,16 @@ class Oracle(Sample):
 
     def completed(self, result: Result, level: float) -> Result:
         result = replace(result, margin=self.margin, expected_bits=self.bits, expected_outcomes=(self.bits,))
-        return super().completed(replace(result, undone=self.mirror.unrotated != 2**self.width - 1), level)
+        undone = self.mirror.unrotated != 2**self.width - 1
+        return super().completed(replace(result, undone=undone, own_error=self._own_error), level)
+
+    def _own_error(self) -> float | None:
+        """Share the error out as the stated errors do, once the shots that are right by chance are taken off."""
+        error, most = self.error(self.settings.delta), 1 - 0.5**self.width
+        if self._errors is None or self.compiled.forecast is None or error.high >= most:
+            return None
+        part = own_part(self.compiled, self._errors)
+        return None if part is None else most * (1 - math.pow(1 - error.value / most, part))
 
 
 def strongest_rival(counts: Counts, named: Container[int]) -> int:

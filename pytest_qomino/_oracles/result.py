@@ -29,7 +29,7 @@ class Result:
     """A decision and its evidence. Most attributes are those of `Verdict`.
 
     Attributes:
-        own_error: The part of `error` that the circuit itself meets, where it can be told from the rest.
+        own_error: Estimates the part of `error` that the circuit itself meets, where that can be told.
         missable: The largest error in the circuit that the counts and the noise leave room for.
         is_controlled: A control has measured the noise behind `missable`.
         needed_margin: What `margin` must clearly exceed for a pass.
@@ -57,7 +57,7 @@ class Result:
     needed_margin: float = 0.0
     looks: tuple[Look, ...] = ()
     error: DeviceError | None = None
-    own_error: float | None = None
+    own_error: Callable[[], float | None] = lambda: None
     missable: float | None = None
     is_controlled: bool = False
     budget: ErrorBudget | None = None

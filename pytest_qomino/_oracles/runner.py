@@ -29,7 +29,7 @@ from pytest_qomino._oracles.statistics import retry_batches, spent_levels
 QUEUED_FIRST_LOOK = 1024
 _SHOTS_TO_GIVE_UP = 512
 _QUICK_SECONDS = 5.0  # For a thousand shots. Past this only light cones are simulated.
-_CLEAN_SHOTS = 16  # About so many shots without an error settle a check.
+CLEAN_SHOTS = 16  # About so many shots without an error settle a check.
 _NO_CHANCE = 1e-30  # About seventy errors in each shot.
 
 T = TypeVar("T")
@@ -192,7 +192,7 @@ class Runner:
 
     def _refuse_slow(self, compiled: Compiled) -> None:
         clean = 1.0 if compiled.forecast is None else max(compiled.forecast.error_free, _NO_CHANCE)
-        shots = max(self.settings.shots, min(self.budget, math.ceil(_CLEAN_SHOTS / clean)))
+        shots = max(self.settings.shots, min(self.budget, math.ceil(CLEAN_SHOTS / clean)))
         if self.patience < (seconds := self._seconds([compiled], shots)) < math.inf:
             raise TooLarge(
                 compiled,

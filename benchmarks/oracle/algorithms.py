@@ -26,7 +26,7 @@ _OPTIONS = {"graphstate": {"seed": 0}, "qwalk": {"depth": 1}}
 
 
 class Truth(NamedTuple):
-    """`expected` builds the expectation from a version of the package. `distance` says how wrong a circuit is."""
+    """`expected` builds the expectation from a version of the package. `distance` is a circuit's error."""
 
     expected: Callable[[ModuleType], Any]
     distance: Callable[[QuantumCircuit], float]
@@ -97,7 +97,9 @@ def _expectation(circuit: QuantumCircuit) -> Truth:
 
 def _of_stabilizers(build: Callable[[ModuleType, list[str]], Any]) -> Callable[..., Truth | None]:
     def truth(circuit: QuantumCircuit) -> Truth | None:
-        signed = [("-" if mean < 0 else "") + label for label, mean in _paulis(circuit) if abs(mean) > 1 - 1e-9]
+        signed = [
+            ("-" if mean < 0 else "") + label for label, mean in _paulis(circuit) if abs(mean) > 1 - 1e-9
+        ]
         if not (signed := signed[: circuit.num_qubits]):
             return None
 
@@ -139,7 +141,9 @@ def _detectors(circuit: QuantumCircuit) -> Truth | None:
     def expected(package: ModuleType) -> Any:
         clbits = [[bit for bit in range(10) if mask >> bit & 1] for mask in masks]
         odd = package.Detectors.odd
-        return package.Detectors([odd(own) if ideal[m] < 0 else own for m, own in zip(masks, clbits, strict=True)])
+        return package.Detectors(
+            [odd(own) if ideal[m] < 0 else own for m, own in zip(masks, clbits, strict=True)]
+        )
 
     return Truth(expected, lambda other: ((1 - ideal * means(other)) / 2)[masks].max(), measures=True)
 
@@ -171,7 +175,9 @@ def _rows(circuit: QuantumCircuit, count: int = 4) -> list[Statevector]:
 def _truth_table(circuit: QuantumCircuit) -> Truth | None:
     """The outputs are the qubits that end in 0 or 1 on each of four inputs."""
     rows = _rows(circuit)
-    outputs = [q for q in range(circuit.num_qubits) if all(max(s.probabilities([q])) > 1 - 1e-9 for s in rows)]
+    outputs = [
+        q for q in range(circuit.num_qubits) if all(max(s.probabilities([q])) > 1 - 1e-9 for s in rows)
+    ]
     if not outputs:
         return None
     table = {row: int(state.probabilities(outputs).argmax()) for row, state in enumerate(rows)}
@@ -195,7 +201,11 @@ def _computes(circuit: QuantumCircuit) -> Truth | None:
     def worst(other: QuantumCircuit) -> float:
         block = np.array([state.data[table] for state in _rows(other)])
         pairs = itertools.combinations_with_replacement(range(4), 2)
-        return 1 - min(abs(block[np.ix_(pair, pair)].sum() / (4 if len(set(pair)) == 1 else 2)) for pair in pairs) ** 2
+        return (
+            1
+            - min(abs(block[np.ix_(pair, pair)].sum() / (4 if len(set(pair)) == 1 else 2)) for pair in pairs)
+            ** 2
+        )
 
     return Truth(expected, worst)
 
@@ -220,7 +230,7 @@ def _channel(circuit: QuantumCircuit) -> Truth:
 
 
 def _post_selected(circuit: QuantumCircuit) -> Truth:
-    """The state of up to three other qubits, or else their distribution, where the last reads its likelier bit."""
+    """Where the last qubit reads its likelier bit: the others' state, or past three their distribution."""
     last = circuit.num_qubits - 1
     bit = int(Statevector(circuit).probabilities([last]).round(9).argmax())
 
@@ -237,7 +247,11 @@ def _post_selected(circuit: QuantumCircuit) -> Truth:
 
     def distance(other: QuantumCircuit) -> float:
         own, own_chance = kept(other)
-        gap = 1 - abs(np.vdot(own, state)) ** 2 if last <= 3 else np.abs(abs(own) ** 2 - abs(state) ** 2).sum() / 2
+        gap = (
+            1 - abs(np.vdot(own, state)) ** 2
+            if last <= 3
+            else np.abs(abs(own) ** 2 - abs(state) ** 2).sum() / 2
+        )
         return max(gap, abs(own_chance - chance))
 
     return Truth(expected, distance)
@@ -252,7 +266,9 @@ def _conserves(circuit: QuantumCircuit) -> Truth | None:
         unitary, pauli = Operator(other).data, SparsePauliOp(label).to_matrix()
         return np.linalg.norm(unitary @ pauli - pauli @ unitary, 2) ** 2 / 4
 
-    labels = [p * width for p in "ZX"] + ["I" * q + p + "I" * (width - 1 - q) for p in "ZX" for q in range(width)]
+    labels = [p * width for p in "ZX"] + [
+        "I" * q + p + "I" * (width - 1 - q) for p in "ZX" for q in range(width)
+    ]
     label = next((label for label in labels if change(circuit, label) < 1e-12), None)
     return label and Truth(lambda package: package.Conserves(label), lambda other: change(other, label))
 
@@ -300,5 +316,7 @@ def with_fault(circuit: QuantumCircuit, truth: Truth, draw: random.Random) -> Qu
 
         for low, high in itertools.pairwise([0, sign, 2 * sign]):
             if truth.distance(faulty(high)) > DISTANCE:
-                return faulty(brentq(lambda angle: truth.distance(faulty(angle)) - DISTANCE, low, high, xtol=0.01))
+                return faulty(
+                    brentq(lambda angle: truth.distance(faulty(angle)) - DISTANCE, low, high, xtol=0.01)
+                )
     return None

@@ -95,12 +95,14 @@ def measure(kind: str, half: str, number: int, is_right: bool, rule: str) -> Row
     row |= {"outcome": verdict.outcome, "shots": backend.shots - before, "seconds": seconds}
     if is_right and rule == "control":
         is_mirrored = kind in MIRRORED
-        row["kept"] = 1 - verdict.device_error if is_mirrored else min(_untouched(c, backend) for c in circuits)
+        row["kept"] = (
+            1 - verdict.device_error if is_mirrored else min(_untouched(c, backend) for c in circuits)
+        )
     return row | {"reason": verdict.reason}
 
 
 def main() -> None:
-    """Judge the right circuits; then, where they keep half of their shots, the wrong ones and the other rules."""
+    """Judge the right circuits; then, where they keep half of their shots, everything else."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--half", choices=HALVES, default="held-out")
     parser.add_argument("--cases", type=int, default=50, help="right ones for each kind")
@@ -111,10 +113,14 @@ def main() -> None:
     parser.add_argument("--results", type=Path, default=RESULTS)
     options = parser.parse_args()
     store = options.results / "controls.jsonl"
-    cases = [{"kind": k, "half": options.half, "number": n} for n in range(options.cases) for k in options.kinds]
+    cases = [
+        {"kind": k, "half": options.half, "number": n} for n in range(options.cases) for k in options.kinds
+    ]
     tasks = [case | {"is_right": True, "rule": "control"} for case in cases]
     right = run_tasks(measure, tasks, store, jobs=options.jobs)
-    print(f"{sum(row['outcome'] == 'bug' for row in right)} of {len(right):,} right circuits were called a bug.")
+    print(
+        f"{sum(row['outcome'] == 'bug' for row in right)} of {len(right):,} right circuits were called a bug."
+    )
     tasks = [
         case | {"is_right": is_right, "rule": rule}
         for case, row in zip(cases, right, strict=True)

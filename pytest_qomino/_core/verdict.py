@@ -12,6 +12,7 @@ from pytest_qomino._core.suspect import SuspectsField, suspect_lines
 Outcome = Literal["pass", "bug", "noise", "undecided"]
 _BAR_WIDTH = 24
 _MAX_RIVALS = 3
+_LATER_STAGES = ("probe", "device error", "control")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,8 +21,8 @@ class Look:
 
     Attributes:
         stage: "dominance" or "probe" for an expected bitstring; else "distribution" or "expectation";
-            "post-selection" for the share of shots that are kept; and
-            "device error" for shots that only `max_device_error` asked for.
+            "post-selection" for the share of shots that are kept; "control" for those that measure the noise;
+            and "device error" for shots that only `max_device_error` asked for.
         shots: The shots that the circuit had used by then.
         margin: How far the counts favour a pass. For "dominance", the expected bitstring's share of the
             shots minus its strongest rival's.
@@ -80,6 +81,10 @@ class Verdict:
             outside the named outcomes; for `Distribution` the total variation distance; and for
             `Expectation` the absolute error of the mean.
         device_error_interval: Its confidence interval, which misses with a chance of about `delta`.
+        own_error: About how much of `device_error` the circuit would have by itself: without the input that
+            is prepared, the inverse that is appended, and the final readout. It is None where a bug may be
+            part of the error, the device states no errors, or noise leaves nothing. So it is too for a kind
+            that expects no state, such as `Distribution` and `Expectation`, to which no inverse is added.
         error_budget: Where the device's errors come from, after "noise" or "undecided". A pass has it with
             `error_budget="always"`. It is None if the device states no errors.
 
@@ -114,6 +119,7 @@ class Verdict:
     notes: tuple[str, ...] = ()
     device_error: float | None = None
     device_error_interval: tuple[float, float] | None = None
+    own_error: float | None = None
     error_budget: ErrorBudget | None = None
 
     @property
@@ -152,6 +158,9 @@ def describe(verdict: Verdict, replay: str | None = None, *, records_lines: bool
         facts.append(
             ("error", f"{verdict.device_error:.3g} on the device (between {low:.3g} and {high:.3g})")
         )
+    if verdict.own_error is not None and verdict.device_error:
+        ours = "its input, our inverse and readout" if verdict.undone else "its input and readout"
+        facts.append(("", f"about {verdict.own_error:.2g} from the circuit itself, without {ours}"))
     if verdict.margin is not None:
         facts.append(("margin", f"{verdict.margin:+.3f}{_needed(verdict)}"))
     if verdict.counts:
@@ -169,7 +178,7 @@ def describe(verdict: Verdict, replay: str | None = None, *, records_lines: bool
 
 
 def _needed(verdict: Verdict) -> str:
-    look = next((k for k in reversed(verdict.looks) if k.stage not in ("probe", "device error")), None)
+    look = next((k for k in reversed(verdict.looks) if k.stage not in _LATER_STAGES), None)
     if look is None or verdict.passed or not look.needed_margin:
         return ""
     if look.margin > look.needed_margin and look.decision != "inconclusive":

@@ -95,6 +95,21 @@ def budget_of(compiled: Compiled, device: Device, program: Program, level: int) 
     )
 
 
+def own_part(compiled: Compiled, errors: StatedErrors) -> float | None:
+    """Return the share of the stated errors that the program and its swaps meet; None if there are none.
+
+    Waits that no delay spells out are taken to be shared like the errors of the gates.
+    """
+    assert compiled.forecast is not None
+    routed, cone = compiled.cone or (compiled.circuit, None)
+    inside = _costs_by([*_in_circuit(routed, cone, errors)], lambda item: item.origin)
+    around = _costs_by([*_around_circuit(routed, compiled.forecast, errors)], lambda item: item.origin)
+    gates, waits = sum(inside.values()), around["circuit"]
+    if not (total := gates + waits + around["final_readout"]):
+        return None
+    return inside["circuit"] * (1 + waits / gates) / total if gates else 0.0
+
+
 def _costs_by(items: Sequence[_Item], key: Callable[[_Item], K]) -> dict[K, float]:
     costs: dict[K, float] = defaultdict(float)
     for item in items:

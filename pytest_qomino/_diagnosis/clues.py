@@ -63,6 +63,7 @@ _WORDS = {
         " prove a bug."
     ),
     "budget": "{budget}",
+    "worse than control": "A bug is likely. To be sure, and to find the gate, let the exact check run.",
     "hopeless": "More shots will not help.",
     "shorter": "Try a shorter circuit.",
     "more shots": "Try more shots (retry_budget={shots}).",

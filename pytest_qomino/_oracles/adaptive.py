@@ -10,7 +10,7 @@ from pytest_qomino._diagnosis.clues import Clue
 from pytest_qomino._oracles.claims import Claim, of_outcomes
 from pytest_qomino._oracles.lead import Lead
 from pytest_qomino._oracles.mirror import Mirror, Oracle, strongest_rival
-from pytest_qomino._oracles.noise import DECAY_COULD_WIN
+from pytest_qomino._oracles.noise import DECAY_COULD_WIN, RESOLUTION
 from pytest_qomino._oracles.probes import Probes
 from pytest_qomino._oracles.result import Decision, Result
 from pytest_qomino._oracles.runner import CLEAN_SHOTS, Plan, Runner
@@ -42,6 +42,10 @@ class Adaptive(Oracle):
     def claim(self, runner: Runner) -> Claim:
         sources = [1 << place for place in range(self.width)]
         return of_outcomes(self.compiled, {self.mirror.expected: 1.0}, sources, runner.random)
+
+    @property
+    def is_clean(self) -> bool:
+        return self.error(self.settings.delta).high <= RESOLUTION / 2
 
     def decide(self, runner: Runner) -> Plan[Result]:
         decision = yield from self._dominance()
@@ -156,7 +160,7 @@ class Adaptive(Oracle):
         return None
 
     def _pulls(self) -> list[tuple[int, float]]:
-        """Return the shots of rivals, and the lead over each that decay could give. Misreads shrink a lead."""
+        """Return each rival's shots, and the lead that decay could give. A bit's misreads shrink that."""
         expected, forecast = self.mirror.expected, self.noise.forecast
         misreads = forecast.known_misreads if forecast else ()
         pulls = {expected ^ 1 << place: self._pull * (1 - 2 * one) for place, one in enumerate(misreads)}

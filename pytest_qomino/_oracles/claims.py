@@ -15,6 +15,7 @@ from pytest_qomino._devices.experiment import Z_BASIS, Basis, Compiled, Counts, 
 
 _MAX_BITS = 10  # Of an outcome. A wider one is hashed to so many.
 _MAX_GIVEN_BITS = 4
+_SMALL_MISS = 0.02
 
 
 class Reading(NamedTuple):
@@ -36,7 +37,7 @@ class Claim:
     """The parities of all `readings`, in a row, should have the means `ideal`.
 
     Attributes:
-        weights: Given how far some means lie from the ideal, returns the weights that sum this to their error.
+        weights: Given how far some means lie from the ideal, returns weights that sum this to their error.
         means: Turns the means of the parities into those that `ideal` is about.
         is_certain: A right circuit gives it in every shot, so that noise can only add to the error.
         unit: What an error of 1 is in the terms of `device_error`.
@@ -67,7 +68,9 @@ def of_outcomes(
         return np.asarray(-(signs @ lacking) / len(hashed))
 
     masks = _span([_sum_of(sources, mask) for mask in bits])
-    return Claim(readings=[Reading(compiled, masks)], ideal=signs @ hashed, weights=weights, is_certain=is_certain)
+    return Claim(
+        readings=[Reading(compiled, masks)], ideal=signs @ hashed, weights=weights, is_certain=is_certain
+    )
 
 
 def of_parities(compiled: Compiled, masks: Sequence[int], values: Sequence[int]) -> Claim:
@@ -99,9 +102,16 @@ def of_share(compiled: Compiled, bits: int, chance: float, random: np.random.Gen
 
 
 def among_kept(
-    claim: Claim, wholes: Mapping[Compiled, Compiled], given: Sequence[int], random: np.random.Generator
+    claim: Claim,
+    wholes: Mapping[Compiled, Compiled],
+    given: Sequence[int],
+    chance: float | None,
+    random: np.random.Generator,
 ) -> Claim:
-    """Claim the same of the shots of the `wholes` whose further wires read the `given` bits."""
+    """Claim the same of the shots of the `wholes` whose further wires read the `given` bits.
+
+    If those should have a `chance`, the error is the larger of that one's miss and the claim's own.
+    """
     wanted = sum(bit << place for place, bit in enumerate(given))
     bits, signs = _telling(wanted, len(given), _MAX_GIVEN_BITS, random)
     readings = []
@@ -112,9 +122,17 @@ def among_kept(
 
     def means(joint: np.ndarray) -> np.ndarray:
         parts = np.split(joint.reshape(-1, len(bits)) @ signs, ends[:-1])  # Each starts with the kept share.
-        return claim.means(np.concatenate([part[1:] / max(part[0], 1e-3) for part in parts]))
+        own = claim.means(np.concatenate([part[1:] / max(part[0], 1e-3) for part in parts]))
+        return np.append(own, 0.0 if chance is None else np.mean([part[0] for part in parts]) / len(bits))
 
-    return replace(claim, readings=readings, means=means)
+    def weights(offsets: np.ndarray) -> np.ndarray:
+        own, miss = claim.weights(offsets[:-1]), offsets[-1]
+        is_share_worse = abs(miss) > max(_SMALL_MISS, own @ offsets[:-1])
+        return np.append(0 * own, np.sign(miss)) if is_share_worse else np.append(own, 0.0)
+
+    return replace(
+        claim, readings=readings, ideal=np.append(claim.ideal, chance or 0.0), weights=weights, means=means
+    )
 
 
 def _telling(bits: int, width: int, most: int, random: np.random.Generator) -> tuple[list[int], np.ndarray]:

@@ -45,31 +45,35 @@ def reviewed(result: Result, runner: Runner, claim: Claim, shots: int) -> Plan[R
 
 
 class _Control:
+    """The looks of one control."""
+
     def __init__(self, runner: Runner, claim: Claim, shots: int) -> None:
-        self._runner, self._claim, self._left = runner, claim, shots
+        self._runner, self._claim = runner, claim
         circuits = dict.fromkeys(reading.compiled for reading in claim.readings)
         self._folders = {one: Folder(one, runner.device.compiler, runner.random) for one in circuits}
         self._blanks = {one: folder.blank() for one, folder in self._folders.items()}
         self._batches: list[Batch] = []
         self._misreads = self._num_read = 0
         self._num_requests = requests_in_a_look(claim)
+        most, first = shots // self._num_requests, max(_MIN_SHOTS, _FIRST_SHOTS // len(claim.readings))
+        self._sizes = [first, most - first] if most >= 2 * first else [most]  # Of the looks still to come.
 
     def review(self, result: Result) -> Plan[Result]:
-        claim = self._claim
-        if self._left < _MIN_SHOTS * self._num_requests:
+        if self._sizes[0] < _MIN_SHOTS:
             needed = 2 * _MIN_SHOTS * self._num_requests + 2 * _FIRST_SHOTS * REQUESTS_FOR_A_READING
             why = "too few shots were left for a control"
             return replace(_doubted(result, why), advice=Clue("more shots", shots=needed))
         looks = list(result.looks)
-        most = self._left // self._num_requests
-        first = max(_MIN_SHOTS, _FIRST_SHOTS // len(claim.readings))
-        for shots in [first, most - first] if most >= 2 * first else [most]:
+        while self._sizes:
+            shots = self._sizes.pop(0)
             try:
                 yield from self._draw(shots)
             except CannotFold as gate:
-                return _doubted(result, f"no control can be run, since the device cannot undo its gate {gate}")
-            found = unexplained(claim, self._batches)
-            decision, line = self._decision(found, is_last=shots != first or most < 2 * first)
+                return _doubted(
+                    result, f"no control can be run, since the device cannot undo its gate {gate}"
+                )
+            found = unexplained(self._claim, self._batches)
+            decision, line = self._decision(found)
             used = looks[-1].shots + shots * self._num_requests
             said = "fail" if decision == "bug" else decision
             looks.append(Look(stage="control", shots=used, margin=line - found.value, decision=said))
@@ -81,7 +85,9 @@ class _Control:
         readings, random = self._claim.readings, self._runner.random
         requests, masks = [], []
         for number in range(NUM_BATCHES):
-            circuits = {one: (self._blanks[one], own.once(), own.thrice()) for one, own in self._folders.items()}
+            circuits = {
+                one: (self._blanks[one], own.once(), own.thrice()) for one, own in self._folders.items()
+            }
             for reading in readings:
                 width = len(reading.compiled.measured)
                 mask = int.from_bytes(random.bytes(width // 8 + 1)) % 2**width
@@ -98,10 +104,11 @@ class _Control:
             self._batches.append(Batch(np.hstack(sums), shots))
 
     def _reach(self, found: Unexplained) -> float:
-        level = self._runner.settings.delta / NUM_LOOKS
+        """Return how far chance may have moved `found` to one side. The last look has most of `delta`."""
+        level = self._runner.settings.delta * (0.2 if self._sizes else 0.8)
         return found.deviation * float(scipy.special.stdtrit(len(self._batches) - 1, 1 - level))
 
-    def _decision(self, found: Unexplained, *, is_last: bool) -> tuple[Decision, float]:
+    def _decision(self, found: Unexplained) -> tuple[Decision, float]:
         """Return it, and the error up to which the circuit may pass."""
         claim, reach, settings = self._claim, self._reach(found), self._runner.settings
         slack = _SLACK_PER_NOISE * max(0.0, found.with_noise - found.value)
@@ -114,9 +121,11 @@ class _Control:
             most = allowed + 2 * RESOLUTION
         else:
             line = most = allowed + claim.limit + slack
-        if found.value <= line and found.value + reach <= most:
+        if found.value <= line and max(0.0, found.value) + reach <= most:
             return "pass", line
-        is_worse = found.value - reach > max(line, allowed + RESOLUTION) or (is_last and found.value > line)
+        is_worse = found.value - reach > max(line, allowed + RESOLUTION) or (
+            not self._sizes and found.value > line
+        )
         return "fail" if is_worse else "inconclusive", line
 
     def _worded(self, result: Result, decision: Decision, found: Unexplained) -> Result:
@@ -124,7 +133,9 @@ class _Control:
         left = f"{unit * max(0.0, found.value):.2g} +/- {unit * reach:.2g}"
         if result.passed and decision == "pass":
             return replace(result, missable=unit * (max(0.0, found.value) + reach), is_controlled=True)
-        is_clear = decision == "fail" and found.value - reach > RESOLUTION and found.kept >= _LEAST_KEPT_TO_BLAME
+        is_clear = (
+            decision == "fail" and found.value - reach > RESOLUTION and found.kept >= _LEAST_KEPT_TO_BLAME
+        )
         if not result.passed:
             if is_clear:
                 return replace(result, reason=f"{result.reason} A control finds the same.")

@@ -1,7 +1,7 @@
 """The error that is left of a claim once its noise, as a control measured it, is taken out.
 
-Say readout scales the mean w of a parity by r, and the gates by g. Then the blank circuit shows r, the circuit
-w r g, and the folded one w r g^3. These three give w, with no model of the device and no simulation.
+Say readout scales the mean w of a parity by r, and the gates by g. Then the blank circuit shows r, the
+circuit w r g, and the folded one w r g^3. These give w, with no model of the device and no simulation.
 """
 
 import math

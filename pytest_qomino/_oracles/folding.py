@@ -122,7 +122,7 @@ class Folder:
         return [gate.replace(qubits=(qubit,)) for gate in self._compiler.native(_ANGLES[pauli])]
 
     def _twirled(self, gates: Sequence[CircuitInstruction]) -> list[CircuitInstruction]:
-        """Add a Z at random before each pulse, carry it through the later gates, and undo it after the last."""
+        """Add a Z at random before each pulse, carry it through later gates, and undo it at the end."""
         if not self._twirls:
             return list(gates)
         last = {qubit: i for i, gate in enumerate(gates) if gate.name not in _WAITS for qubit in gate.qubits}
@@ -154,7 +154,7 @@ class Folder:
     def _early(self, gates: list[CircuitInstruction]) -> list[CircuitInstruction]:
         """Add delays that start each gate as early as it can.
 
-        A device starts gates as late as it can. So only then do qubits wait in the same states on the way back.
+        A device starts gates as late as it can. So this makes the way back mirror the way there.
         """
         target = self._compiler.target
         if not target.dt or "delay" not in target:

@@ -57,7 +57,9 @@ class MeanRule(Sample):
         readings = []
         for group in self._groups:
             measurement = group.measurement(0)
-            readings.append(Reading(measurement.compiled, [term.mask for term in group.terms], measurement.bases))
+            readings.append(
+                Reading(measurement.compiled, [term.mask for term in group.terms], measurement.bases)
+            )
         coefficients = np.array([term.coefficient for group in self._groups for term in group.terms])
         limit = None if self._atol is None else self._atol / self._scale
         return replace(of_sum(readings, coefficients, self._target), limit=limit)

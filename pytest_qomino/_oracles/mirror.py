@@ -87,7 +87,7 @@ class Oracle(Sample):
         return super().completed(replace(result, undone=undone, own_error=self._own_error), level)
 
     def _own_error(self) -> float | None:
-        """Share the error out as the stated errors do, once the shots that are right by chance are taken off."""
+        """Share the error out as the stated errors do, allowing for shots that are right by chance."""
         error, most = self.error(self.settings.delta), 1 - 0.5**self.width
         if self._errors is None or self.compiled.forecast is None or error.high >= most:
             return None

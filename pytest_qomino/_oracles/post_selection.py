@@ -50,6 +50,7 @@ class Acceptance(Sample):
         width = len(experiment.measured)
         super().__init__(runner.settings, runner.noise(self.compiled), self.compiled, width)
         self._bits, self.probability, self._bug_level = bits, probability, bug_level
+        self.is_controlled = runner.needs_controls
 
     @property
     def kept(self) -> int:
@@ -99,16 +100,12 @@ class Acceptance(Sample):
             decision = "fail"
         return Result(decision, f"{reason}.", margin)
 
-    def plan(self, runner: Runner) -> Plan[Result]:
-        """Its control takes half of what is kept for controls. That of the kept shots has the rest."""
-        self.is_controlled = runner.needs_controls and self.probability is not None
-        result = self.completed((yield from self.decide_or_fit(runner)), runner.settings.delta)
-        if self.probability is None:
-            return replace(result, error=None, missable=None)
-        if not self.is_controlled:
+    def controlled(self, runner: Runner, result: Result, shots: int) -> Result:
+        """Let a control of so many shots review `result`, where the share needs one of its own."""
+        if not self.is_controlled or self.probability is None:
             return result
         claim = of_share(self.compiled, self._bits, self.probability, runner.random)
-        return (yield from reviewed(result, runner, claim, runner.budget // 2))
+        return runner.carry_out([reviewed(result, runner, claim, shots)])[0]
 
     def doubt(self) -> str | None:
         """Return why the kept shots prove nothing, if so."""
@@ -144,7 +141,7 @@ class _KeptShotsRunner(Runner):
         self.gives_up = parent.gives_up
         self._parent, self._least = parent, acceptance.least_probability()
         self._limit = parent.shots + parent.budget - acceptance.shots
-        self._last_shot = last_shot
+        self._last_shot, self._probability = last_shot, acceptance.probability
         self._drawn, self._kept = acceptance.shots, acceptance.kept
         self._wholes: dict[Compiled, Compiled] = {}
         self._bits: list[int] = []
@@ -160,7 +157,8 @@ class _KeptShotsRunner(Runner):
         return self.whole_budget
 
     def for_control(self, claim: Claim, used: int) -> tuple[Claim, int]:
-        return among_kept(claim, self._wholes, self._bits, self.random), self._last_shot - self._parent.shots
+        claim = among_kept(claim, self._wholes, self._bits, self._probability, self.random)
+        return claim, self._last_shot - self._parent.shots
 
     def compile(self, experiment: Experiment, *, is_along_z: bool = False) -> Compiled:
         return self.compile_whole(experiment)
@@ -172,6 +170,11 @@ class _KeptShotsRunner(Runner):
         self.whole = self._parent.compile(replace(experiment, measured=(*experiment.measured, *wires)))
         view = replace(self.whole, measured=self.whole.measured[: -len(wires)], forecast=None, cache={})
         self._wholes[view] = self.whole
+        return view
+
+    def with_twirled_gates(self, compiled: Compiled) -> Compiled:
+        view = replace(compiled)
+        self._wholes[view] = super().with_twirled_gates(self._wholes[compiled])
         return view
 
     def is_quick(self, compiled: Compiled) -> bool:
@@ -253,9 +256,12 @@ def judge_selected(
     acceptance = Acceptance(runner, experiment, bits, probability, BUG_LEVEL / num_checks)
     if isinstance(runner, DryRunner):
         return runner.selecting(acceptance.decide(runner), judge, _MAX_TRIES)
-    share = runner.carry_out([acceptance.plan(runner)])[0]
+    share = runner.carry_out([acceptance.decide_or_fit(runner)])[0]
+    share = acceptance.completed(share, runner.settings.delta)
+    if probability is None:
+        share = replace(share, error=None, missable=None)
     if share.decision == "bug" or judge is None or (runner.is_proven and not share.passed):
-        return share
+        return acceptance.controlled(runner, share, last_shot - runner.shots)
     rate = acceptance.kept / acceptance.shots
     too_few = f"only {acceptance.kept:,} of {acceptance.shots:,} shots were kept, too few to judge."
     starved = replace(share, decision="inconclusive", reason=too_few, advice=None)
@@ -269,6 +275,8 @@ def judge_selected(
         result = judge(selecting)
     except _OutOfShots:
         return starved
+    if result.passed and not result.is_controlled:  # A control of the kept shots judges their share too.
+        share = acceptance.controlled(runner, share, last_shot - runner.shots)
     if result.decision != "bug" and not share.passed:
         return share
     missable = None

@@ -162,10 +162,15 @@ class Probes:
         """Return a probe whose rotation exceeds its tolerance, with an error chance of `level`.
 
         It is measured a right angle past the tolerance, where 0 leads exactly if the rotation exceeds that.
+        A twirl takes out a rotation that the device has made, and leaves one that the circuit has.
         """
+        is_in_doubt = not self._runner.device.is_trusted
         shots = 2048 if self._runner.device.has_queue else _MIN_SHOTS
         while probes and (batch := min(shots, self._left() // (4 * len(probes)) * 4)):
-            measurements = [self._measurement(probe, self._axis(probe), batch) for probe in probes]
+            measurements = [
+                self._measurement(probe, self._axis(probe), batch)._replace(twirls_gates=is_in_doubt)
+                for probe in probes
+            ]
             if not all(map(self._runner.can_run, measurements)):
                 break
             for probe, counts in zip(probes, (yield from self._runner.twirled(measurements)), strict=True):

@@ -22,6 +22,7 @@ from pytest_qomino._devices.experiment import Z_BASIS, Basis, Compiled, Counts, 
 from pytest_qomino._devices.forecast import Forecast
 from pytest_qomino._exact.cones import ANY, AXES
 from pytest_qomino._oracles.claims import Claim
+from pytest_qomino._oracles.folding import Folder
 from pytest_qomino._oracles.noise import NOISELESS, Noise
 from pytest_qomino._oracles.result import Result
 from pytest_qomino._oracles.statistics import retry_batches, spent_levels
@@ -52,6 +53,7 @@ class Measurement(NamedTuple):
     bases: tuple[Basis, ...] | None = None
     focus: int | None = None
     num_masks: int = 4
+    twirls_gates: bool = False
 
 
 @dataclass(eq=False)
@@ -229,6 +231,10 @@ class Runner:
             replies = {index: [next(counts) for _ in requests] for index, requests in asked.items()}
         return [results[index] for index in range(len(plans))]
 
+    def with_twirled_gates(self, compiled: Compiled) -> Compiled:
+        """Return a circuit that does the same, but whose coherent errors point in new directions."""
+        return Folder(compiled, self.device.compiler, self.random).once()
+
     def twirled(self, measurements: Sequence[Measurement]) -> Plan[list[Counts]]:
         """Measure under random X masks, in complementary pairs, so that biased readout favours no outcome."""
         requests, origins = [], []
@@ -242,7 +248,8 @@ class Runner:
             masks = self._masks(width, measurement.focus)[: min(measurement.num_masks, 2**width, shots)]
             for position, mask in enumerate(masks):
                 masked = [flipped(basis) if mask >> place & 1 else basis for place, basis in enumerate(bases)]
-                requests.append(Request(compiled, tuple(masked), (shots + position) // len(masks)))
+                sent = self.with_twirled_gates(compiled) if measurement.twirls_gates else compiled
+                requests.append(Request(sent, tuple(masked), (shots + position) // len(masks)))
                 origins.append((index, mask))
         merged: list[Counts] = [Counter() for _ in measurements]
         for (index, mask), counts in zip(origins, (yield requests), strict=True):

@@ -53,6 +53,11 @@ class Sample(ABC):
         return None
 
     @property
+    def is_clean(self) -> bool:
+        """Whether the shots are so nearly right that they hide no error, whatever the noise."""
+        return False
+
+    @property
     def blur(self) -> float:
         """How far `error` may lie from the device's, however many the shots."""
         return self.noise.unsure
@@ -107,6 +112,8 @@ class Sample(ABC):
             return (yield from self._own_plan(runner))
         self.is_controlled, runner.control_requests = True, requests_in_a_look(claim)
         result = yield from self._own_plan(runner)
+        if result.passed and self.is_clean:
+            return result
         return (yield from reviewed(result, runner, *runner.for_control(claim, self.shots)))
 
     def _own_plan(self, runner: Runner) -> Plan[Result]:

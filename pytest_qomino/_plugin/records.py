@@ -38,6 +38,7 @@ def record_of(judged: Judged, replay: str | None) -> Record:
         "device_error": finite(error),
         "device_error_low": finite(low),
         "device_error_high": finite(high),
+        "own_error": finite(verdict.own_error),
         "right_share": 1 - error if error is not None and verdict.counts else None,
         "notes": [str(note) for note in verdict.notes] if verdict.passed else [],
         "error_budget": verdict.error_budget and as_json(verdict.error_budget),

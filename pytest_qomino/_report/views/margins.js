@@ -1,7 +1,7 @@
 // The margin of a check from look to look, against the margin that a pass needs.
 // Only a check that did not pass has this chart, so nothing in it is green.
 
-const LATER_STAGES = { probe: "probes in other bases", "device error": "shots for max_device_error" };
+const LATER_STAGES = { probe: "probes in other bases", "device error": "shots for max_device_error", control: "control" };
 const ENDINGS = { fail: "failed the check", inconclusive: "did not settle it" };
 const [WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM] = [440, 190, 52, 430, 12, 152];
 

@@ -334,6 +334,7 @@ def _verdict(result: Result, exact: Result | None, settings: Settings, backend: 
         diagnosis=tuple(lines_of(result.explain)),
         notes=notes,
         error_budget=result.budget,
+        own_error=result.own_error() if outcome == "pass" or (exact and outcome != "bug") else None,
         device_error=error and error.value,
         device_error_interval=error and (error.low, error.high),
     )
@@ -344,6 +345,7 @@ def _missable(result: Result) -> Iterator[str]:
     if error is not None and result.missable is None:
         yield f"{start} up to {error.high:.2g}, or a larger one that noise offsets: nothing bounds that."
     elif error is not None and result.missable is not None and result.missable < error.span:
-        yield f"{start} up to {result.missable:.2g}, given the stated errors."
+        noise = "the noise that a control measured" if result.is_controlled else "the stated errors"
+        yield f"{start} up to {result.missable:.2g}, given {noise}."
     else:
         yield f"{start} any size: the stated errors are too large to rule one out."

@@ -7,6 +7,7 @@ change nothing. Noise grows with that trip, and a bug does not. `extrapolation.p
 import math
 from collections import Counter
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 import scipy  # It loads `special` on first use, which an exact check never comes to.
@@ -16,9 +17,9 @@ from pytest_qomino._devices.experiment import Z_BASIS, Compiled, Request, flippe
 from pytest_qomino._diagnosis.clues import Clue
 from pytest_qomino._oracles.claims import Claim, Reading
 from pytest_qomino._oracles.extrapolation import Batch, Unexplained, unexplained
-from pytest_qomino._oracles.folding import CannotFold, Folder
+from pytest_qomino._oracles.folding import Folder
 from pytest_qomino._oracles.noise import RESOLUTION
-from pytest_qomino._oracles.result import Decision, Result
+from pytest_qomino._oracles.result import Result
 from pytest_qomino._oracles.runner import Plan, Runner
 
 NUM_LOOKS = 2
@@ -41,7 +42,30 @@ def reviewed(result: Result, runner: Runner, claim: Claim, shots: int) -> Plan[R
     """Return a pass or a bug only if a control of at most `shots` bears it out. It never blames by itself."""
     if result.decision not in ("pass", "bug"):
         return result
-    return (yield from _Control(runner, claim, shots).review(result))
+    control = _Control(runner, claim, shots)
+    if (obstacle := control.obstacle()) is not None:
+        return _doubted(result, obstacle)
+    return control.worded((yield from control.looking(result)))
+
+
+def leaves_room(result: Result, runner: Runner) -> bool:
+    """Tell whether errors that can be trusted still leave room for a large error behind this pass."""
+    if not result.passed or runner.is_proven or result.missable is None or result.error is None:
+        return False
+    return (
+        result.missable >= 1.5 * RESOLUTION * result.error.span and 2 * result.error.value < result.error.span
+    )
+
+
+def second_opinion(result: Result, runner: Runner, claim: Claim, shots: int) -> Plan[Result]:
+    """Take back a pass that rests on trusted errors only if it is clearly worse than its control."""
+    if shots < _FIRST_SHOTS * REQUESTS_FOR_A_READING or runner.is_noiseless:
+        return result
+    control = _Control(runner, claim, shots)
+    if control.obstacle() is not None or not control.is_quick():
+        return result
+    looked = yield from control.looking(result)
+    return control.worded(looked) if control.decision == "pass" or control.is_clearly_worse() else result
 
 
 class _Control:
@@ -50,36 +74,38 @@ class _Control:
     def __init__(self, runner: Runner, claim: Claim, shots: int) -> None:
         self._runner, self._claim = runner, claim
         circuits = dict.fromkeys(reading.compiled for reading in claim.readings)
-        self._folders = {one: Folder(one, runner.device.compiler, runner.random) for one in circuits}
+        self._folders = {one: Folder(one, runner.device, runner.random) for one in circuits}
         self._blanks = {one: folder.blank() for one, folder in self._folders.items()}
         self._batches: list[Batch] = []
+        self._found = Unexplained(0.0, math.inf, 0.0, 0.0)
+        self.decision: Literal["pass", "fail", "inconclusive"] = "inconclusive"
         self._misreads = self._num_read = 0
         self._num_requests = requests_in_a_look(claim)
         most, first = shots // self._num_requests, max(_MIN_SHOTS, _FIRST_SHOTS // len(claim.readings))
         self._sizes = [first, most - first] if most >= 2 * first else [most]  # Of the looks still to come.
 
-    def review(self, result: Result) -> Plan[Result]:
+    def obstacle(self) -> str | None:
+        """Return why it cannot run, if so."""
         if self._sizes[0] < _MIN_SHOTS:
-            needed = 2 * _MIN_SHOTS * self._num_requests + 2 * _FIRST_SHOTS * REQUESTS_FOR_A_READING
-            why = "too few shots were left for a control"
-            return replace(_doubted(result, why), advice=Clue("more shots", shots=needed))
+            return "too few shots were left for a control. Raise retry_budget"
+        gate = next(filter(None, (folder.lasting_gate() for folder in self._folders.values())), None)
+        return gate and f"no control can run, since the device's gates cannot undo its {gate}"
+
+    def is_quick(self) -> bool:
+        """Tell whether its shots can be simulated in good time."""
+        return all(self._runner.is_quick(folder.thrice()) for folder in self._folders.values())
+
+    def looking(self, result: Result) -> Plan[Result]:
+        """Look until the shots decide, or run out. Return `result` with these looks added."""
         looks = list(result.looks)
-        while self._sizes:
+        while self._sizes and self.decision == "inconclusive":
             shots = self._sizes.pop(0)
-            try:
-                yield from self._draw(shots)
-            except CannotFold as gate:
-                return _doubted(
-                    result, f"no control can be run, since the device cannot undo its gate {gate}"
-                )
-            found = unexplained(self._claim, self._batches)
-            decision, line = self._decision(found)
-            used = looks[-1].shots + shots * self._num_requests
-            said = "fail" if decision == "bug" else decision
-            looks.append(Look(stage="control", shots=used, margin=line - found.value, decision=said))
-            if decision != "inconclusive":
-                break
-        return self._worded(replace(result, looks=tuple(looks)), decision, found)
+            yield from self._draw(shots)
+            self._found = unexplained(self._claim, self._batches)
+            line = self._decide()
+            used, margin = looks[-1].shots + shots * self._num_requests, line - self._found.value
+            looks.append(Look(stage="control", shots=used, margin=margin, decision=self.decision))
+        return replace(result, looks=tuple(looks))
 
     def _draw(self, shots: int) -> Plan[None]:
         readings, random = self._claim.readings, self._runner.random
@@ -103,51 +129,60 @@ class _Control:
                 self._num_read += own[0].total() * max(1, len(reading.compiled.measured))
             self._batches.append(Batch(np.hstack(sums), shots))
 
-    def _reach(self, found: Unexplained) -> float:
-        """Return how far chance may have moved `found` to one side. The last look has most of `delta`."""
+    @property
+    def _reach(self) -> float:
+        """How far chance may have moved what was found to one side. The last look has most of `delta`."""
         level = self._runner.settings.delta * (0.2 if self._sizes else 0.8)
-        return found.deviation * float(scipy.special.stdtrit(len(self._batches) - 1, 1 - level))
+        return self._found.deviation * float(scipy.special.stdtrit(len(self._batches) - 1, 1 - level))
 
-    def _decision(self, found: Unexplained) -> tuple[Decision, float]:
-        """Return it, and the error up to which the circuit may pass."""
-        claim, reach, settings = self._claim, self._reach(found), self._runner.settings
-        slack = _SLACK_PER_NOISE * max(0.0, found.with_noise - found.value)
+    @property
+    def _steering_error(self) -> float:
+        """What misreads of the measurements that steer the circuit may leave of its error."""
         steering = max(folder.num_fed_forward() for folder in self._folders.values())
-        allowed = min(RESOLUTION, steering * self._misreads / self._num_read)
-        infidelity = settings.tolerated_infidelity
-        allowed += infidelity if claim.is_certain else math.sqrt(infidelity)
-        if claim.limit is None:
+        return steering * self._misreads / self._num_read
+
+    @property
+    def _tolerated(self) -> float:
+        infidelity = self._runner.settings.tolerated_infidelity
+        return (self._claim.limit or 0.0) + (infidelity if self._claim.is_certain else math.sqrt(infidelity))
+
+    def _decide(self) -> float:
+        """Set `decision`, and return the error up to which the circuit may pass."""
+        found, allowed = self._found, self._tolerated + min(RESOLUTION, self._steering_error)
+        slack = _SLACK_PER_NOISE * max(0.0, found.with_noise - found.value)
+        line = most = allowed + slack
+        if self._claim.limit is None:
             line = allowed + min(RESOLUTION, _SLACK + slack + 2 * found.deviation)
             most = allowed + 2 * RESOLUTION
-        else:
-            line = most = allowed + claim.limit + slack
-        if found.value <= line and max(0.0, found.value) + reach <= most:
-            return "pass", line
-        is_worse = found.value - reach > max(line, allowed + RESOLUTION) or (
-            not self._sizes and found.value > line
-        )
-        return "fail" if is_worse else "inconclusive", line
+        if found.value <= line and max(0.0, found.value) + self._reach <= most:
+            self.decision = "pass"
+        elif found.value - self._reach > (max(line, allowed + RESOLUTION) if self._sizes else line):
+            self.decision = "fail"
+        return line
 
-    def _worded(self, result: Result, decision: Decision, found: Unexplained) -> Result:
-        unit, reach = self._claim.unit, self._reach(found)
-        left = f"{unit * max(0.0, found.value):.2g} +/- {unit * reach:.2g}"
-        if result.passed and decision == "pass":
-            return replace(result, missable=unit * (max(0.0, found.value) + reach), is_controlled=True)
-        is_clear = (
-            decision == "fail" and found.value - reach > RESOLUTION and found.kept >= _LEAST_KEPT_TO_BLAME
-        )
+    def is_clearly_worse(self) -> bool:
+        """Tell whether a large error is left, in a circuit of which the noise leaves enough to be sure."""
+        least = self._found.value - self._reach - self._tolerated - self._steering_error
+        return self.decision == "fail" and least > RESOLUTION and self._found.kept >= _LEAST_KEPT_TO_BLAME
+
+    def worded(self, result: Result) -> Result:
+        """Return a pass or a bug that the control bears out, or else why it does not."""
+        unit, found = self._claim.unit, self._found
+        error, reach = unit * max(0.0, found.value), unit * self._reach
         if not result.passed:
-            if is_clear:
-                return replace(result, reason=f"{result.reason} A control finds the same.")
-            return _doubted(result, "a control shows that the device is noisy enough to be the cause")
-        if decision == "inconclusive" or found.value < reach:
-            why = f"the noise is too strong for a control to rule out an error: it leaves {left} unexplained"
-            return replace(_doubted(result, why), decision="inconclusive")
-        why = (
-            f"a control shows that noise does not explain its error of {unit * found.with_noise:.2g}: without"
-            f" noise {left} is left"
-        )
-        return replace(_doubted(result, why), advice=Clue("worse than control"))
+            if self.is_clearly_worse():
+                return replace(result, reason=f"{result.reason} A control bears that out.")
+            return _doubted(result, "a control does not rule out that the device is worse than it states")
+        if self.decision == "pass":
+            return replace(result, missable=error + reach, is_controlled=True)
+        left = f"{error:.2g} +/- {reach:.2g}"
+        if self.decision == "fail" and found.kept >= _LEAST_KEPT_TO_BLAME:
+            why = (
+                f"it does worse than its control: of its error of {unit * found.with_noise:.2g}, noise leaves"
+            )
+            return replace(_doubted(result, f"{why} {left} unexplained"), advice=Clue("worse than control"))
+        why = f"its control does not show that noise explains its error: {left} is left"
+        return replace(_doubted(result, why), decision=self.decision)
 
 
 def _doubted(result: Result, why: str) -> Result:

@@ -58,9 +58,11 @@ def _without_noise(means: np.ndarray, shots: int) -> tuple[np.ndarray, float]:
     read = np.maximum(means[0], _LEAST_READ)
     once, thrice = means[1], means[2]
     products, squares = once * thrice, once**2 - (1 - once**2) / shots
-    prior, varies = 1 / (shots * _SPREAD**2), (means < 1).any(axis=0)
+    prior, varies = 1 / (shots * _SPREAD**2), (means != 1).any(axis=0)
     usual = (products[varies].sum() + prior) / (max(0.0, squares[varies].sum()) + prior)
     gates = np.sqrt(np.clip((products + prior * usual) / (once**2 + prior), _LEAST_GATES**2, 1))
     # This is once / g where a parity decays to 0. It also takes out what decay has added to one.
     noiseless = (once + (once - thrice) / (gates * (1 + gates))) / read
-    return noiseless, math.sqrt(min(1.0, max(0.0, usual))) * float(read.mean())
+    # Counts that are even show no g at all, so they count as if nothing were kept.
+    shown = products[varies].sum() / (max(0.0, squares[varies].sum()) + 10 * math.sqrt(len(once)) / shots)
+    return noiseless, math.sqrt(min(1.0, max(0.0, shown))) * float(read.mean()) if varies.any() else 1.0

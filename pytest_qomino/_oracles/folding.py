@@ -21,7 +21,7 @@ from pytest_qomino._circuits.classical import resources
 from pytest_qomino._circuits.private import append
 from pytest_qomino._circuits.program import walk
 from pytest_qomino._circuits.wiring import busy_wires
-from pytest_qomino._devices.compiling.compiler import Compiler
+from pytest_qomino._devices.device import Device
 from pytest_qomino._devices.experiment import Compiled
 from pytest_qomino._devices.noise.stated_errors import TargetErrors
 
@@ -34,28 +34,29 @@ _ANGLES = {_X: (math.pi, 0.0, math.pi), _Z: (0.0, 0.0, math.pi), _X + _Z: (math.
 _WAITS = ("barrier", "delay")
 
 
-class CannotFold(Exception):
-    """The device's gates cannot undo the gate that this names."""
-
-
 class Folder:
     """Makes the circuits of the controls of `compiled`."""
 
-    def __init__(self, compiled: Compiled, compiler: Compiler, random: np.random.Generator) -> None:
-        self._compiled, self._compiler, self._random = compiled, compiler, random
-        self._twirls = not compiled.is_as_given and "rz" in compiler.operation_names  # RZ takes no pulse.
+    def __init__(self, compiled: Compiled, device: Device, random: np.random.Generator) -> None:
+        self._compiled, self._compiler, self._random = compiled, device.compiler, random
+        may_be_coherent = not device.is_trusted or compiled.forecast is None or compiled.forecast.rotation > 0
+        has_free_z = "rz" in self._compiler.operation_names  # It takes no pulse.
+        self._twirls = may_be_coherent and has_free_z and not compiled.is_as_given
+        self._thrice: Compiled | None = None
         circuit = compiled.circuit
         self._wire_of = {circuit.qubits[wire]: wire for wire in sorted(busy_wires(circuit))}
 
     def once(self) -> Compiled:
-        """Return the circuit under a new twirl. One that runs as given stays as it is."""
+        """Return the circuit under a new twirl, where one is due. One that runs as given is never twirled."""
         if not self._twirls:
             return self._compiled
         return self._with(self._block(self._compiled.circuit, is_folded=False))
 
     def thrice(self) -> Compiled:
         """Return the folded circuit under a new twirl. Measurements and resets come three times too."""
-        return self._with(self._block(self._compiled.circuit, is_folded=True))
+        if self._twirls or self._thrice is None:
+            self._thrice = self._with(self._block(self._compiled.circuit, is_folded=True))
+        return self._thrice
 
     def blank(self) -> Compiled:
         """Return the measurements alone, so that every bit should read 0."""
@@ -66,6 +67,11 @@ class Folder:
             for clbit in filter(last.__contains__, circuit.clbits):
                 append(blank, CircuitInstruction(Measure(), (circuit.qubits[last[clbit]],), (clbit,)))
         return self._with(blank)
+
+    def lasting_gate(self) -> str | None:
+        """Return the name of a gate that the device's gates cannot undo. Then nothing can be folded."""
+        gates = (one for one, _ in walk(self._compiled.circuit) if _is_gate(one))
+        return next((gate.name for gate in gates if not self._inverse(gate)), None)
 
     def num_fed_forward(self) -> int:
         """Return how many measurements steer the circuit. Folding does not make their misreads likelier."""
@@ -112,7 +118,7 @@ class Folder:
         if gate.params and len(gate.qubits) == 1 and (inverse := gate.operation.inverse()).name == gate.name:
             return [gate.replace(operation=inverse, params=inverse.params)]
         if gate.matrix is None or (paulis := _inverting(gate.matrix.tobytes(), len(gate.qubits))) is None:
-            raise CannotFold(gate.name)
+            return []
         around = [one for pair in zip(paulis, gate.qubits, strict=True) for one in self._pauli(*pair)]
         return [*around, gate, *around]
 
@@ -172,12 +178,16 @@ class Folder:
         return result[:-1]
 
 
+def _is_gate(one: CircuitInstruction) -> bool:
+    return one.is_standard_gate() or one.name in _WAITS or isinstance(one.operation, Gate)
+
+
 def _stages(circuit: QuantumCircuit) -> Iterator[tuple[bool, list[CircuitInstruction]]]:
     """Yield gates and other instructions in turn, in as few stages as can be. The others keep their order."""
     stages: dict[int, list[CircuitInstruction]] = defaultdict(list)  # Those of gates have even numbers.
     reached: dict[Qubit | None, int] = {}
     for one in circuit.data:
-        is_gate = one.is_standard_gate() or one.name in _WAITS or isinstance(one.operation, Gate)
+        is_gate = _is_gate(one)
         held = one.qubits if is_gate else (*one.qubits, None)
         number = max([reached.get(qubit, 0) for qubit in held], default=0)
         number += number % 2 == is_gate

@@ -233,7 +233,7 @@ class Runner:
 
     def with_twirled_gates(self, compiled: Compiled) -> Compiled:
         """Return a circuit that does the same, but whose coherent errors point in new directions."""
-        return Folder(compiled, self.device.compiler, self.random).once()
+        return Folder(compiled, self.device, self.random).once()
 
     def twirled(self, measurements: Sequence[Measurement]) -> Plan[list[Counts]]:
         """Measure under random X masks, in complementary pairs, so that biased readout favours no outcome."""

@@ -12,7 +12,7 @@ from pytest_qomino._core.verdict import Look
 from pytest_qomino._devices.experiment import Compiled, Counts
 from pytest_qomino._diagnosis.clues import Clue
 from pytest_qomino._oracles.claims import Claim
-from pytest_qomino._oracles.control import requests_in_a_look, reviewed
+from pytest_qomino._oracles.control import leaves_room, requests_in_a_look, reviewed, second_opinion
 from pytest_qomino._oracles.noise import NOISELESS, Noise
 from pytest_qomino._oracles.result import Decision, DeviceError, Result
 from pytest_qomino._oracles.runner import Measurement, Plan, Runner
@@ -106,15 +106,17 @@ class Sample(ABC):
         return fit
 
     def plan(self, runner: Runner) -> Plan[Result]:
-        """Decide. Where the noise cannot be believed, a control must bear out a pass or a bug."""
-        claim = self.claim(runner) if runner.needs_controls else None
-        if claim is None:
-            return (yield from self._own_plan(runner))
-        self.is_controlled, runner.control_requests = True, requests_in_a_look(claim)
+        """Decide. A control reviews that where the stated errors cannot be trusted, or do not settle it."""
+        if runner.needs_controls and (claim := self.claim(runner)) is not None:
+            self.is_controlled, runner.control_requests = True, requests_in_a_look(claim)
+            result = yield from self._own_plan(runner)
+            if result.passed and self.is_clean:
+                return result
+            return (yield from reviewed(result, runner, *runner.for_control(claim, self.shots)))
         result = yield from self._own_plan(runner)
-        if result.passed and self.is_clean:
-            return result
-        return (yield from reviewed(result, runner, *runner.for_control(claim, self.shots)))
+        if leaves_room(result, runner) and (claim := self.claim(runner)) is not None:
+            return (yield from second_opinion(result, runner, *runner.for_control(claim, self.shots)))
+        return result
 
     def _own_plan(self, runner: Runner) -> Plan[Result]:
         """Decide. Before a pass, draw the further shots that it takes to settle `max_device_error`."""

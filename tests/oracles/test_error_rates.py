@@ -14,6 +14,7 @@ from scipy.stats import binom
 from pytest_qomino._core.settings import Settings
 from pytest_qomino._devices.experiment import Compiled, Experiment
 from pytest_qomino._devices.forecast import Forecast, Reading
+from pytest_qomino._devices.noise.stated_errors import NoErrors
 from pytest_qomino._exact.outcomes import Readout
 from pytest_qomino._oracles import adaptive, distribution, mean, mirror, most_likely
 from pytest_qomino._oracles.mirror import Mirror
@@ -25,6 +26,12 @@ from pytest_qomino._oracles.statistics import is_below
 ONE_QUBIT = Experiment(circuit=QuantumCircuit(1), measured=(0,))
 
 
+@pytest.fixture(autouse=True)
+def without_controls(monkeypatch):
+    """Each rule keeps its levels by itself. A control could only take passes back."""
+    monkeypatch.setattr("pytest_qomino._oracles.sample.leaves_room", lambda *_: False)
+
+
 def allowed(runs, rate):
     return binom.isf(1e-6, runs, rate)
 
@@ -33,6 +40,8 @@ class Qubit:
     """A device that measures one qubit with a given Bloch vector, whatever the circuit."""
 
     name, is_hardware, has_queue = "qubit", False, False
+
+    is_trusted, errors = True, NoErrors()
 
     def __init__(self, vector, floor=0.0):
         self.vector, self.compiler = np.array(vector), self

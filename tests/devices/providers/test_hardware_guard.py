@@ -75,7 +75,7 @@ class TestHardware:
     def test_a_verdict_takes_few_jobs(self):
         for circuit, expected, exact, outcome, most in [
             (ghz(3), ghz(3), False, "pass", 4),
-            (ghz(3, ("z", 0)), ghz(3), False, "bug", 1),
+            (ghz(3, ("z", 0)), ghz(3), False, "bug", 2),  # The second is its control.
             (ghz(3, ("rz", 0.9, 0)), ghz(3), False, "undecided", 5),
             (drowned(400), "1111", True, "noise", 2),
             (build(2, ("cx", 0, 1)), TruthTable({0: 0, 1: 3, 2: 2, 3: 1}), True, "pass", 1),

@@ -109,7 +109,8 @@ class _Control:
 
     def _draw(self, shots: int) -> Plan[None]:
         readings, random = self._claim.readings, self._runner.random
-        requests, masks = [], []
+        requests: list[Request] = []
+        masks: list[int] = []
         for number in range(NUM_BATCHES):
             circuits = {
                 one: (self._blanks[one], own.once(), own.thrice()) for one, own in self._folders.items()

@@ -38,7 +38,7 @@ def unexplained(claim: Claim, batches: Sequence[Batch]) -> Unexplained:
 
     The other batches choose in which direction each one's error is measured. So chance adds nothing to it.
     """
-    sums, shots = sum(batch.sums for batch in batches), sum(batch.shots for batch in batches)
+    sums, shots = np.sum([batch.sums for batch in batches], axis=0), sum(batch.shots for batch in batches)
     means, kept = _without_noise(sums / shots, shots)
     whole = claim.means(means) - claim.ideal
     parts = np.array([batch.shots / shots for batch in batches])

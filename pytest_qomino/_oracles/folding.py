@@ -76,7 +76,7 @@ class Folder:
     def num_fed_forward(self) -> int:
         """Return how many measurements steer the circuit. Folding does not make their misreads likelier."""
         instructions = [one for one, _ in walk(self._compiled.circuit) if not one.is_standard_gate()]
-        read = set()
+        read: set[object] = set()
         for one in instructions:
             for resource in resources(one.operation):
                 read.update(resource if isinstance(resource, ClassicalRegister) else [resource])

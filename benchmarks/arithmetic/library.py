@@ -78,17 +78,17 @@ def cases():
             build = partial(lambda n, method, geq: method(n, _bound(n), geq), method=method, geq=geq)
             yield f"{method.__name__}, geq={geq}", widest, build, partial(_compares, geq=geq)
     yield "synth_weighted_sum_carry", 64, lambda n: synthesis.synth_weighted_sum_carry(_weighted(n)), _sums
-    for method, widest in ((synthesis.multiplier_cumulative_h18, 16), (synthesis.multiplier_qft_r17, 8)):
+    for method, widest in ((synthesis.multiplier_cumulative_h18, 64), (synthesis.multiplier_qft_r17, 16)):
         yield method.__name__, widest, method, lambda n: _multiplies(n, 2 * n)
         truncated = partial(lambda n, method: method(n, n + 1), method=method)
-        yield f"{method.__name__}, truncated", 8, truncated, lambda n: _multiplies(n, n + 1)
+        yield f"{method.__name__}, truncated", widest, truncated, lambda n: _multiplies(n, n + 1)
     gates = [
         (library.ModularAdderGate, 64, partial(_adds, kind="fixed")),
         (library.HalfAdderGate, 64, partial(_adds, kind="half")),
         (library.FullAdderGate, 64, partial(_adds, kind="full")),
         (lambda n: library.IntegerComparatorGate(n, _bound(n)), 12, partial(_compares, geq=True)),
         (_weighted, 64, _sums),
-        (library.MultiplierGate, 8, lambda n: _multiplies(n, 2 * n)),
+        (library.MultiplierGate, 16, lambda n: _multiplies(n, 2 * n)),
     ]
     for gate, widest, expected in gates:
         for way, build in (("as defined", _holding), ("transpiled", _with_ancillas)):

@@ -11,11 +11,12 @@ from typing import Any
 
 from pytest_qomino._selection.data_files import data_files
 from pytest_qomino._selection.inputs import LITTER, Inputs
+from pytest_qomino._selection.native_variables import variables
 from pytest_qomino._selection.parts import digest
 
-NATIVE_VARIABLES = """TZ LANG LC_* LD_* DYLD_* PYTHONHASHSEED PYTHONWARNINGS PYTHONUTF8 PYTHONIOENCODING
+_USUAL_VARIABLES = """TZ LANG LC_* LD_* DYLD_* PYTHONHASHSEED PYTHONWARNINGS PYTHONUTF8 PYTHONIOENCODING
     PYTHONINTMAXSTRDIGITS QISKIT_* OMP_* MKL_* OPENBLAS_* RAYON_* NPY_* HDF5_* CUDA_* XLA_*""".split()  # noqa: SIM905
-"""Read by the interpreter or by native code, where no read can be seen."""
+"""These count for every test without a search for their names."""
 PASSIVE_PACKAGE = "passive:"
 """Begins the key of a package that changes nothing by being installed, unless something looks for it."""
 RECORDER = "recorder:"
@@ -33,13 +34,14 @@ def run_context(inputs: Inputs, settings: dict[str, Any], watch: tuple[str, ...]
     if sys.flags.dev_mode:
         switches.append("-X dev")
     context = {"python:Python": " ".join([python, *switches])}
-    context |= {RECORDER: "3"} | _packages(inputs) | _hooks(inputs) | data_files(inputs)
+    context |= {RECORDER: "3"} | _packages(inputs) | _hooks(inputs) | variables(inputs)
+    context |= data_files(inputs, repr(settings))
     for name, file in inputs.search.hiding_modules():
         context[f"hiding:{file}"] = name
     for archive in (entry for entry in inputs.search.entries if os.path.isfile(entry)):
         context[f"file:{inputs.search.name(archive)}"] = inputs.value(f"file:{archive}")
     context |= hash_settings(settings, inputs.root)
-    for key in (*(f"env:{name}" for name in NATIVE_VARIABLES), *watch):
+    for key in (*(f"env:{name}" for name in _USUAL_VARIABLES), *watch):
         kind, _, pattern = key.partition(":")
         if kind == "env":
             context[key] = inputs.value(key)

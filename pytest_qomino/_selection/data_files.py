@@ -16,7 +16,8 @@ DATA = "data:"
 MAX_FILES = 20_000
 TOO_MANY = f"{DATA}*"
 
-_MAX_BYTES_READ = 32 << 20
+_MAX_BYTES_READ, _MAX_BYTES_SPLIT = 32 << 20, 64 << 10
+_MAX_LINKS = 4
 _NOT_DATA = matcher(
     """*.py *.pyi *.ipynb *.md *.rst *.log *.lock *.sw? *~ README* LICENSE* LICENCE* NOTICE* CHANGE*
     pyproject.toml setup.cfg pytest.ini pytest.toml tox.ini MANIFEST.in requirements*.txt constraints*.txt
@@ -27,32 +28,57 @@ _TOOLS_FOLDERS = matcher(
     _build htmlcov node_modules releasenotes""".split()  # noqa: SIM905
 )
 _SYSTEM_FOLDERS = frozenset({"/dev", "/proc", "/sys", "/run", "/etc", "/var/log"})
+_SYSTEM_FOLDERS |= {"/bin", "/lib", "/usr/bin", "/usr/lib", "/usr/lib64"}
 # What stands between quotes, slashes and the fields of a format, and so may be a step of a path.
 _STEP = re.compile(r"""["'/\\}*]([\w.+ -]+)(?=["'/\\])""")
+_WORD = re.compile(r"[\w.+-]+")
+_AFTER_SLASH = re.compile(rb"/([\w.+-]{3,})")
 
 
-def data_files(inputs: Inputs) -> dict[str, str]:
+def data_files(inputs: Inputs, settings: str) -> dict[str, str]:
     """Return a value for each file under the rootdir, except source code, prose, packaging and reports.
 
-    A file outside the rootdir counts if the strings of the project's source can spell its path.
+    A file outside the rootdir counts if the project's strings, data and `settings` can spell its path.
     """
     visited = {os.path.realpath(inputs.base_temp)} if inputs.base_temp else set()
     files: list[str] = []
-    steps: set[str] = set()
+    words = inputs.words = set(_WORD.findall(settings))
     for folder, _, names in _walk(inputs.root, visited):
         prefix = "" if folder == inputs.root else f"{inputs.search.name(folder)}/"
         for name in names:
             if name.endswith(".py"):
-                with contextlib.suppress(OSError):
-                    steps.update(_STEP.findall(Path(folder, name).read_text("utf-8", errors="replace")))
+                words.update(_STEP.findall(_read(os.path.join(folder, name)).decode(errors="replace")))
             elif _is_data(inputs, prefix + name):
                 files.append(prefix + name)
+            elif name.endswith((".toml", ".cfg", ".ini")):
+                words |= _words_in(os.path.join(folder, name))
         if len(files) > MAX_FILES:
             return {TOO_MANY: UNKNOWN}
-    outside = map(inputs.search.name, _spelled_files(inputs.root, steps, visited))
-    files += (path for path in outside if _is_data(inputs, path))
+    new = set(files)
+    for _ in range(_MAX_LINKS):  # A file outside may hold the path of another.
+        words.update(*(_words_in(os.path.join(inputs.root, path)) for path in new))
+        outside = map(inputs.search.name, _spelled_files(inputs.root, words, set(visited)))
+        if not (new := {path for path in outside if _is_data(inputs, path)}.difference(files)):
+            break
+        files += new
     values = {DATA + path: _value(inputs, path) for path in files}
     return {key: value for key, value in values.items() if value}
+
+
+def _words_in(path: str) -> set[str]:
+    """In a large or binary file, only what follows a slash can be told from numbers and noise."""
+    content = _read(path)
+    if len(content) > _MAX_BYTES_SPLIT or b"\0" in content:
+        return {word.decode(errors="replace") for word in set(_AFTER_SLASH.findall(content))}
+    text = content.decode(errors="replace")
+    return {*_WORD.findall(text), *_STEP.findall(text.replace("\n", '"'))}
+
+
+def _read(path: str) -> bytes:
+    with contextlib.suppress(OSError):
+        if os.path.isfile(path) and os.path.getsize(path) <= _MAX_BYTES_READ:
+            return Path(path).read_bytes()
+    return b""
 
 
 def _spelled_files(root: str, steps: set[str], visited: set[str]) -> Iterator[str]:

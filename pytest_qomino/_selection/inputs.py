@@ -4,7 +4,8 @@
 ``folder`` a folder's listing, ``import`` where a module is found, ``module`` the file of one that is loaded,
 ``env`` one variable, or all that match a pattern, ``option`` and ``ini`` a setting of pytest's that the
 project read, ``cwd`` the folder in which the run began, and ``package`` the version of one package or of all.
-``version`` is the same for one that only ``__version__`` holds. ``opened`` notes that Python opened a file.
+``version`` is the same for one that only ``__version__`` holds. ``opened`` notes that Python opened a file,
+and ``loaded`` that the process held a file of native code.
 ``installed`` is what was edited by hand in a top-level module of ``site-packages``.
 The kinds in `UNSEEN` have no value that can be known.
 """
@@ -54,6 +55,7 @@ class Inputs:
         settings: The digests of the flags and ini keys that count only for those who read them.
         base_temp: The folder that ``--basetemp`` names, if it is given.
         outputs: The paths of the files that pytest and we write, which are no inputs.
+        words: What may be a name in the project's strings and data, once its data files have been listed.
     """
 
     def __init__(
@@ -62,6 +64,7 @@ class Inputs:
         self.root, self.environment, self.search = str(root), environment, search
         self.settings: dict[str, str] = {}
         self.outputs: set[str] = set()
+        self.words: set[str] = set()
         self.base_temp = ""
         self.packages: dict[str, Package] = {}
         self._working_folder = search.name(os.getcwd())
@@ -85,7 +88,7 @@ class Inputs:
             return self._working_folder
         if kind in ("package", "version"):
             return self._versions(name)
-        if kind == "opened":
+        if kind in ("opened", "loaded"):
             return ""
         try:
             if kind == "import":

@@ -103,16 +103,16 @@ def test_files_that_a_test_makes_for_itself_are_not_inputs(project):
 
 
 VARIABLES = {
-    "getenv": "os.getenv('MODE') is None",
-    "in": "'MODE' not in os.environ",
-    "copy": "'MODE' not in os.environ.copy()",
-    "scan": "not [name for name in os.environ if name.startswith('MOD' + 'E')]",
+    "getenv": "os.getenv('FLAVOUR') is None",
+    "in": "'FLAVOUR' not in os.environ",
+    "copy": "'FLA' + 'VOUR' not in os.environ.copy()",
+    "scan": "not [name for name in os.environ if name.startswith('FLAV')]",
 }
 
 
 @pytest.mark.parametrize("expression", VARIABLES.values(), ids=VARIABLES)
 def test_a_variable_selects_the_tests_that_read_it(breaks, monkeypatch, expression):
-    breaks(one_test(expression), lambda: monkeypatch.setenv("MODE", "b"), {"test_reader"})
+    breaks(one_test(expression), lambda: monkeypatch.setenv("FLAVOUR", "b"), {"test_reader"})
 
 
 def test_a_variable_that_is_read_on_import_selects_every_importer(breaks, monkeypatch):

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import importlib
+import sys
 
 import pytest
 import qiskit.qasm2  # noqa: F401  # pytester unloads what a run imports.
@@ -69,6 +70,95 @@ def test_a_file_outside_the_rootdir_counts_if_the_source_can_spell_it(
     assert project.affected().ran == set()
     (folder / "n.stim").write_text("H 2")
     assert project.affected().failed == {"test_reads"}
+
+
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [("run.yaml", "code: PATH"), ("pyproject.toml", "code='x'\n#PATH"), ("run.bin", "\0PATH")],
+    ids=["text", "settings", "binary"],
+)
+def test_a_file_outside_the_rootdir_counts_if_data_holds_its_path(project, tmp_path_factory, file, text):
+    code = tmp_path_factory.mktemp("codes") / "n.stim"
+    code.write_text("H 1")
+    tests = f"""
+        import pathlib, stim
+        def test_reads():
+            path = pathlib.Path("{file}").read_text()[{text.index("PATH")}:]
+            assert stim.Circuit.from_file(path).num_qubits == 2
+    """
+    project.write({"test_a.py": tests, file: text.replace("PATH", str(code))})
+    project.record()
+    assert project.affected().ran == set()
+    code.write_text("H 2")
+    assert project.affected().failed == {"test_reads"}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It asks the GNU C library.")
+@pytest.mark.parametrize(
+    ("variable", "check"),
+    [
+        ("POSIXLY_CORRECT", "not libc.getenv(b'posixly_correct'.upper())"),
+        ("ZZ_SOLVER", "not libc.getenv(pathlib.Path('name.txt').read_bytes())"),
+    ],
+    ids=["in a library's file", "in data"],
+)
+def test_a_variable_counts_if_native_code_can_know_its_name(project, monkeypatch, variable, check):
+    tests = f"import ctypes, pathlib\nlibc = ctypes.CDLL(None)\ndef test_reads(): assert {check}"
+    project.write({"test_a.py": tests, "name.txt": "ZZ_SOLVER"})
+    project.record()
+    monkeypatch.setenv("ZZ_WINDOW_ID", "1")
+    assert project.affected().ran == set()
+    monkeypatch.setenv(variable, "1")
+    run = project.affected()
+    assert run.failed == {"test_reads"}
+    assert f"environment variable {variable} changed, which native code may read unseen" in run.output
+
+
+STORE = {
+    "site-packages/store/__init__.py": "from store.calls import once, last, Named",
+    "site-packages/store/state.py": "KNOWN = {}",
+    "site-packages/store/calls.py": """
+        from store import state
+        value = None
+        def once(compute):
+            return state.KNOWN.get(0) or state.KNOWN.setdefault(0, compute())
+        def last(compute):
+            global value
+            value = value or compute()
+            return value
+        class Named:
+            known = []
+            def __init__(self, compute):
+                self.known += [] if self.known else [compute()]
+    """,
+    "lib.py": "def size():\n    return 1",
+}
+
+
+@pytest.mark.parametrize(
+    ("header", "call"),
+    [
+        ("import store", "store.once(lib.size)"),
+        ("from store import last as keep", "keep(lib.size)"),
+        ("", "__import__('store').Named(lib.size).known[0]"),
+    ],
+    ids=["another module", "global", "class"],
+)
+def test_what_a_library_keeps_is_inherited(project, breaks, header, call):
+    project.pytester.syspathinsert(project.path / "site-packages")
+    tests = f"import lib\n{header}\ndef test_a(): assert {call}\ndef test_b(): assert {call} == 1"
+    breaks(STORE | {"test_a.py": tests}, ("lib.py", "1", "2"), {"test_b"}, also={"test_a"})
+
+
+def test_edited_code_that_spoils_what_a_library_keeps_has_victims(project, breaks):
+    project.pytester.syspathinsert(project.path / "site-packages")
+    files = {
+        "lib.py": "import store\ndef size():\n    return 1",
+        "test_a.py": "import lib\ndef test_a(): lib.size()",
+        "test_b.py": "def test_b():\n    from store import once\n    assert once(lambda: 2) == 2",
+    }
+    edit = ("lib.py", "return 1", "return store.once(lambda: 1)")
+    breaks(STORE | files, edit, {"test_b"}, also={"test_a"})
 
 
 @pytest.mark.parametrize("is_listed", [True, False], ids=["installed", "dropped in"])

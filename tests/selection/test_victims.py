@@ -65,7 +65,7 @@ def test_the_victim_of_an_edit_runs_and_keeps_failing(project, monkeypatch, kind
         monkeypatch.delenv("SPOILED")
         run = project.affected()
         assert run.failed == {"test_victim"}, run.output
-        assert "test_apart" not in run.ran or kind == "a function"
+        assert "test_apart" not in run.ran or kind in ("a function", "the environment")
 
 
 def test_an_edit_that_spoils_nothing_brings_back_no_test(project):
@@ -84,12 +84,39 @@ def test_the_summary_counts_a_victim_as_kept(project):
     assert "1 failed, 1 passed, 2 deselected" in output
 
 
-@pytest.mark.parametrize("first", [("-k", "spoils"), ("--qomino-budget=1h",)], ids=["filter", "budget"])
-def test_a_victim_that_cannot_run_now_runs_next_time(project, first):
+def test_a_victim_that_cannot_run_now_runs_next_time(project):
     project.write(files("lib.TABLE", "lib.TABLE"))
     project.record()
     project.edit("lib.py", "return 0", "given.clear()")
-    assert project.affected(*first).ran == {"test_spoils"}
+    assert project.affected("-k", "spoils").ran == {"test_spoils"}
+    assert project.affected().failed == {"test_victim"}
+
+
+@pytest.mark.parametrize(
+    ("budget", "ran"),
+    [("7s", {"test_victim", "test_covers"}), ("5s", {"test_victim"}), ("3.5s", {"test_covers"})],
+    ids=["room", "an unchanged test gives way", "no room"],
+)
+def test_a_victim_comes_before_unchanged_tests_in_a_budget(project, budget, ran):
+    tests = """
+        import lib, pytest
+        TABLE = [1]
+        @pytest.mark.takes(1)
+        def test_spoils(): lib.work(TABLE)
+        @pytest.mark.takes(3)
+        def test_victim(): assert TABLE
+        @pytest.mark.takes(2)
+        def test_covers(): lib.other()
+    """
+    project.with_set_costs()
+    project.write({"lib.py": "def work(given):\n    return 0\ndef other():\n    pass", "test_a.py": tests})
+    project.record()
+    project.edit("lib.py", "return 0", "given.clear()")
+    run = project.run("--qomino-select=greedy", f"--qomino-budget={budget}")
+    assert (run.ran, run.failed) == ({"test_spoils", *ran}, ran & {"test_victim"})
+    assert f"kept {len(run.ran)} of 3 tests" in run.output
+    assert ("1 deselected in" in run.output) == (len(ran) == 1)
+    assert ("Warning: edited code changed state" in run.output) == ("test_victim" not in ran)
     assert project.affected().failed == {"test_victim"}
 
 
@@ -213,14 +240,14 @@ def test_a_file_that_edited_code_overwrites_is_shared(breaks, folder):
     breaks({"lib.py": LIB, "n.txt": "1", "test_a.py": tests}, edit, {"test_victim"}, also={"test_spoils"})
 
 
-def test_an_import_that_newly_sets_a_variable_selects_its_readers(project, breaks, monkeypatch):
+def test_an_import_that_newly_sets_a_variable_concerns_every_test(project, breaks, monkeypatch):
     monkeypatch.setenv("MODE", "a")
     tests = {
         "test_a.py": "import os\ndef test_victim(): assert os.environ['MODE'] == 'a'",
         "test_b.py": "import os\ndef test_spoils(): pass",
     }
     edit = ("test_b.py", "import os", "import os; os.environ['MODE'] = 'b'")
-    breaks(tests, edit, {"test_victim"}, also={"test_spoils"})
+    breaks(tests, edit, {"test_victim"}, also={"test_spoils", "test_bystander"})
 
 
 def test_an_edited_test_meets_the_state_that_an_unchanged_one_leaves(breaks):

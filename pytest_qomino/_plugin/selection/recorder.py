@@ -3,6 +3,7 @@
 All the work is done under the observer's guard, so that an error in it changes no test's result.
 """
 
+import functools
 import multiprocessing
 from collections import Counter
 from collections.abc import Callable, Generator, Iterable
@@ -14,7 +15,7 @@ import pytest
 
 from pytest_qomino._plugin import pytest_internals
 from pytest_qomino._plugin.selection.plugin_files import PluginFiles
-from pytest_qomino._selection import PIN_MARKER, parts
+from pytest_qomino._selection import PIN_MARKER, native_variables, parts
 from pytest_qomino._selection.history import stored_id
 from pytest_qomino._selection.recording.dependencies import Dependencies
 from pytest_qomino._selection.recording.fingerprints import ATOMS, identity
@@ -29,6 +30,7 @@ from pytest_qomino._selection.sharing import FIXTURE, PARAMETER, Changes, Sharin
 from pytest_qomino._selection.unmocked import os, sys, time
 
 _CONFIG = "pytest's config"
+_SECONDS_BETWEEN_LISTINGS = 0.5
 Wrapper = Generator[None, Any, Any]
 
 
@@ -105,6 +107,8 @@ class Recorder:
         self._num_takers: Counter[int] = Counter()  # Of each parameter, by its identity.
         self._parameter_names: dict[int, str] = {}
         self._run_part, self._run_size = "", tuple[int, ...]()
+        self._loaded: set[str] = set()
+        self._num_modules, self._listed_at = 0, 0.0
         self._plugin_files = PluginFiles(config, observer.reads)
         observer.watch_path_tests()
         observer.guarded(self._state.variables.add_namespace, config, "config", _CONFIG)
@@ -283,6 +287,7 @@ class Recorder:
         """Return built-in values only, since xdist sends them to the controller."""
         dependencies, item = self._dependencies, test.item
         self._refresh()
+        self._note_libraries(item)
         file = self._file(item)
         record: dict[str, Any] = {
             "id": item.nodeid,
@@ -365,7 +370,6 @@ class Recorder:
 
     def _run(self) -> str:
         """Return the part for hooks, plugins and what libraries read once."""
-        self._note_libraries()
         trace = self._observer.run
         size = (sum(map(len, trace.lines.values())), *map(len, (trace.inputs, trace.modules, trace.names)))
         if size != self._run_size:
@@ -377,11 +381,24 @@ class Recorder:
             self._run_size = size
         return self._run_part
 
-    def _note_libraries(self) -> None:
+    def _note_libraries(self, item: pytest.Item) -> None:
         """Their code is not traced, so an edit to one concerns each test that ends after it was loaded."""
-        observer = self._observer
-        for name in sys.modules.keys() & observer.inputs.search.installed_modules:
+        observer, now = self._observer, time.perf_counter()
+        for name in sys.modules.keys() & self._unloaded_libraries:
+            self._unloaded_libraries.remove(name)
             observer.reads.add(observer.run, f"installed:{name}")
+        # Native code can load more of its kind without an import. Any one record of a file is enough.
+        is_due = now > self._listed_at + _SECONDS_BETWEEN_LISTINGS or item in item.session.items[-1:]
+        if is_due or len(sys.modules) != self._num_modules:
+            self._num_modules, self._listed_at = len(sys.modules), now
+            for path in native_variables.loaded_files() - self._loaded:
+                self._loaded.add(path)
+                name = native_variables.stored_name(path, observer.inputs)
+                observer.reads.add(observer.run, native_variables.LOADED + name)
+
+    @functools.cached_property
+    def _unloaded_libraries(self) -> set[str]:
+        return set(self._observer.inputs.search.installed_modules)
 
     def _usage(self, trace: Trace) -> Usage:
         return self._dependencies.modules.usage(trace)

@@ -10,7 +10,7 @@ from pytest_qomino._core.message import plural
 from pytest_qomino._plugin.selection import REPORT
 from pytest_qomino._plugin.selection.order import likely_failures_first
 from pytest_qomino._selection import PIN_MARKER
-from pytest_qomino._selection.choosing.choice import Choice, choose
+from pytest_qomino._selection.choosing.choice import Choice, add_victims, choose
 from pytest_qomino._selection.choosing.snapshot import REACHED, Snapshot
 from pytest_qomino._selection.choosing.summary import describe
 from pytest_qomino._selection.choosing.victims import Victims
@@ -47,6 +47,7 @@ class Selector:
         self._choice: Choice | None = None
         self._dropped: dict[str, list[pytest.Item]] = {}
         self._num_left_for_later = 0
+        self._has_new_plan = False
         self._is_worker = hasattr(config, "workerinput")
         self._waiting: list[pytest.Item] = []  # The victims that this worker has yet to run.
         self._uncollected: dict[Path, list[str]] = {}
@@ -79,32 +80,46 @@ class Selector:
     def find_victims(self, item: pytest.Item, changes: Changes) -> list[str]:
         """Return the tests that `item` has put at risk, and queue those of them that were deselected."""
         reasons = self._victims.of_test(stored_id(item.nodeid), changes) if changes else {}
-        left_out = sorted(reasons.keys() & self._dropped.keys())
-        if not left_out or self._choice is None:
+        if not reasons or (choice := self._choice) is None:
             return list(reasons)
-        session, choice = item.session, self._choice
-        has_stopped = session.shouldfail or session.shouldstop
-        if self._options.budget is None and not has_stopped and item in session.items:
-            restored = [victim for test in left_out for victim in self._dropped.pop(test)]
-            if self._is_worker:
-                self._waiting = sorted([*self._waiting, *restored], key=self._position)
-            else:
-                start = session.items.index(item) + 1
-                session.items[start:] = sorted([*session.items[start:], *restored], key=self._position)
-            session.testscollected += len(restored)
-            self.restored.update(restored)
-            choice.selected.update(left_out)
-        else:
-            self._num_left_for_later += len(left_out)
+        left_out = sorted(reasons.keys() & self._dropped.keys())
+        for test in reasons.keys() & choice.selected:
+            if not choice.facts[test].reason:
+                choice.facts[test] = choice.facts[test]._replace(risk=REACHED, reason=reasons[test])
+        session = item.session
+        if left_out and not (session.shouldfail or session.shouldstop) and item in session.items:
+            self._restore(choice, left_out, after=item)
         for test in left_out:
             if test in choice.selected:
                 choice.facts[test] = choice.facts[test]._replace(risk=REACHED, reason=reasons[test])
+            else:
+                self._num_left_for_later += 1
         return list(reasons)
+
+    def _restore(self, choice: Choice, victims: list[str], *, after: pytest.Item) -> None:
+        session = after.session
+        start = session.items.index(after) + 1
+        # A worker cannot give back a test, since xdist's controller hands them out.
+        later = {} if self._is_worker else {item: stored_id(item.nodeid) for item in session.items[start:]}
+        add_victims(choice, victims, yet_to_run=later.values())
+        restored = [item for test in victims if test in choice.selected for item in self._dropped.pop(test)]
+        displaced = [item for item, test in later.items() if test not in choice.selected]
+        for item in displaced:
+            self._dropped.setdefault(later.pop(item), []).append(item)
+        if displaced:
+            self._config.hook.pytest_deselected(items=displaced)
+        if self._is_worker:
+            self._waiting = sorted([*self._waiting, *restored], key=self._position)
+        elif restored or displaced:
+            session.items[start:] = sorted([*later, *restored], key=self._position)
+        session.testscollected += len(restored) - len(displaced)
+        self.restored.update(restored)
+        self._has_new_plan |= bool(restored or displaced)
 
     def next_item(self, item: pytest.Item, planned: pytest.Item | None) -> pytest.Item | None:
         """Return the test that runs after `item`, which pytest had `planned` before any was restored."""
         session = item.session
-        if not self.restored or session.shouldfail or session.shouldstop or item not in session.items:
+        if not self._has_new_plan or session.shouldfail or session.shouldstop or item not in session.items:
             return planned
         if self._is_worker:
             return self._waiting[0] if self._waiting else planned
@@ -140,7 +155,7 @@ class Selector:
                     f"Warning: edited code changed state that it shares with {tests} that did not run. "
                     "The next run will select what is left."
                 )
-            if self.restored or self._num_left_for_later:
+            if self._has_new_plan or self._num_left_for_later:
                 self._report(
                     list(dict.fromkeys([*session.items, *sorted(self.restored, key=self._position)]))
                 )

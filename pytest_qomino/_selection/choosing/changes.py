@@ -1,9 +1,10 @@
 """Judge the parts of the history against the project as it is now. Each part is judged once."""
 
 import functools
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from pytest_qomino._selection import parts
+from pytest_qomino._selection import native_variables, parts
 from pytest_qomino._selection.choosing.lookups import Definition, Lookups
 from pytest_qomino._selection.choosing.sources import Sources
 from pytest_qomino._selection.context import COLLECTION, PASSIVE_PACKAGE, RECORDER
@@ -77,6 +78,7 @@ class Changes:
         self._now = Sources(inputs.root)
         self._lookups = Lookups(stored, self._now)
         self._sources = {(p.name, p.version): p for p in stored.values() if p.kind == parts.SOURCE}
+        self._read_natively: dict[str, bool] = {}
         self._summaries: dict[tuple[str, str], dict[str, Any]] = {}
 
     def causes(self, ids: str, test: str = "") -> list[Cause]:
@@ -205,7 +207,11 @@ class Changes:
         changed = [key for key in sorted(old | new) if old.get(key) != new.get(key)]
         settings = [key for key in changed if self._concerns_all(key, old)]
         if not settings:
-            return self._judge_data([key for key in changed if key.startswith(DATA_FILE)], old)
+            for name in _names(changed, native_variables.VARIABLE):
+                if self._may_be_read_natively(name):
+                    text = f"environment variable {name} changed, which native code may read unseen"
+                    return _Verdict(Cause(VARIABLE, text))
+            return self._judge_data(_names(changed, DATA_FILE), old)
         kind, _, name = settings[0].partition(":")
         text = f"{_NOUNS.get(kind, '')} {name} changed".lstrip()
         if kind in ("package", "python"):
@@ -214,18 +220,31 @@ class Changes:
 
     def _concerns_all(self, key: str, old: dict[str, str]) -> bool:
         kind, _, name = key.partition(":")
-        if key.startswith((DATA_FILE, PASSIVE_PACKAGE)):
+        if key.startswith((DATA_FILE, PASSIVE_PACKAGE, native_variables.VARIABLE)):
             return False
         if kind == "package" and key not in old and PASSIVE_PACKAGE + name in self._context:
             return False  # Those who looked for it have a record of that.
         return not self.inputs.is_ignored(f"package:{name}" if kind == "plugins" else key)
 
-    def _judge_data(self, keys: list[str], old: dict[str, str]) -> _Verdict:
+    def _may_be_read_natively(self, name: str) -> bool:
+        if name not in self._read_natively:
+            is_seen = f"env:{name}" in self._input_keys  # Those who read it through Python have a record.
+            if self.inputs.is_ignored(f"env:{name}") or (is_seen and "_" not in name):
+                found = False
+            elif not is_seen and name in self.inputs.words:
+                found = True
+            else:
+                files = sorted(_names(self._input_keys, native_variables.LOADED))
+                found = native_variables.holds_name(files, name, self.inputs.root, whole=is_seen)
+            self._read_natively[name] = found
+        return self._read_natively[name]
+
+    def _judge_data(self, paths: list[str], old: dict[str, str]) -> _Verdict:
         """Native code reads unseen. A file that Python never opened may have been read so by any test."""
-        known = {key.removeprefix(DATA_FILE) for key in old if key.startswith(DATA_FILE)}
+        known = set(_names(old, DATA_FILE))
         unread_kinds = set(map(_folder_and_suffix, known - self._opened))
         definitions = set()
-        for path in (key.removeprefix(DATA_FILE) for key in keys):
+        for path in paths:
             if self.inputs.is_ignored(f"file:{path}"):
                 continue
             # A new file counts beside others of its kind, since native code may list their folder.
@@ -240,9 +259,12 @@ class Changes:
         return _Verdict(None, frozenset(definitions)) if definitions else _SAME
 
     @functools.cached_property
+    def _input_keys(self) -> set[str]:
+        return {part.name for part in self._parts.values() if part.kind == parts.INPUT}
+
+    @functools.cached_property
     def _opened(self) -> set[str]:
-        names = (part.name for part in self._parts.values() if part.kind == parts.INPUT)
-        return {name.removeprefix("opened:") for name in names if name.startswith("opened:")}
+        return set(_names(self._input_keys, "opened:"))
 
     def is_recorded(self, path: str) -> bool:
         """Tell whether a run has imported this file as it is now."""
@@ -265,6 +287,10 @@ def _judge_functions(part: Part, outline: Outline) -> Cause | None:
         return None
     text = f"{keys[0].partition('#')[0]} in {part.name} changed{_and_more(keys)}"
     return Cause(FUNCTION, text, functions=frozenset(f"{part.name}::{key}" for key in keys))
+
+
+def _names(keys: Iterable[str], prefix: str) -> list[str]:
+    return [key.removeprefix(prefix) for key in keys if key.startswith(prefix)]
 
 
 def _folder_and_suffix(path: str) -> tuple[str, str]:

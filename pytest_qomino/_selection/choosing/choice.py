@@ -3,7 +3,7 @@
 import statistics
 from collections import Counter
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from pytest_qomino._selection.choosing.snapshot import EDITED, REACHED, UNCHANGED, Facts, Snapshot
 from pytest_qomino._selection.options import Budget
@@ -91,6 +91,19 @@ def choose(
     if optimiser is not None:
         optimiser.add_from(unchanged)
     return choice
+
+
+def add_victims(choice: Choice, victims: list[str], *, yet_to_run: Iterable[str]) -> None:
+    """Select the victims for which the changed tests leave room. Unchanged tests give way to them."""
+    if choice.budget_seconds is None:
+        choice.selected.update(victims)
+        return
+    needed = {test for test in choice.selected if choice.facts[test].reason or test in choice.pinned}
+    _admit(replace(choice, selected=needed), victims)
+    spare = [test for test in yet_to_run if test not in needed]
+    choice.selected.difference_update(spare)
+    choice.selected.update(needed)
+    _admit(choice, spare)
 
 
 def _fits(choice: Choice, tests: Iterable[str]) -> bool:

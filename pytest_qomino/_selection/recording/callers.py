@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 Place = tuple[str, int]
 """A path in the project and a line in it."""
 
-_RUNNERS = frozenset(
+RUNNERS = frozenset(
     {"_pytest", "pytest", "pluggy", "xdist", "execnet", "coverage", "pytest_cov", "pytest_timeout"}
     | {"pytest_randomly", "pytest_forked", "pytest_rerunfailures", "__channelexec__"}
     | {"stevedore"}  # It reads what the list of packages covers.
@@ -79,7 +79,7 @@ def find_caller(start: FrameType, paths: dict[str, str], *, through_imports: boo
             is_importing = bool(package)
         elif not name.startswith(_HELPERS):
             top = name.partition(".")[0]
-            if top in _RUNNERS or name.startswith(_OWN):
+            if top in RUNNERS or name.startswith(_OWN):
                 if not package:
                     return _RUNNER
                 break

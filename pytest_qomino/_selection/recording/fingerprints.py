@@ -73,11 +73,11 @@ class Fingerprint(NamedTuple):
     objects: frozenset[int] = frozenset()
 
 
-def fingerprint(value: Any) -> Fingerprint:
+def fingerprint(value: Any, *, max_objects: int = _MAX_OBJECTS) -> Fingerprint:
     if type(value) in ATOMS:
         text = value.hex() if type(value) is float else f"{type(value).__name__} {hash(value)} {value == -1}"
         return Fingerprint(frozenset([text]))
-    walker = _Walker()
+    walker = _Walker(max_objects)
     try:
         entries = gc.get_referents(value) if type(value) is CACHE_TYPE else [value]
         if type(value) is CACHE_TYPE and value.cache_parameters()["maxsize"] is None:
@@ -152,9 +152,9 @@ class _Hasher:
 
 
 class _Walker(Pickler):
-    def __init__(self) -> None:
+    def __init__(self, max_objects: int) -> None:
         self.objects: set[int] = set()
-        self._num_objects = 0
+        self._num_left = max_objects
         self._hasher = _Hasher()
         super().__init__(self._hasher, protocol=4)
 
@@ -169,8 +169,8 @@ class _Walker(Pickler):
         """The pickler calls this for all but Python's own containers, numbers and strings."""
         if value is tuple:
             return NotImplemented
-        self._num_objects += 1
-        if self._num_objects > _MAX_OBJECTS:
+        self._num_left -= 1
+        if self._num_left < 0:
             raise _Opaque
         cls = type(value)
         if cls not in _readers:

@@ -54,8 +54,6 @@ class Reads:
         caller = find_caller(frame, self._files)
         if name == "*" and "unittest.mock" in caller.through:
             return  # patch.dict() copies the environment only to put it back.
-        if caller.kind != "runner":
-            self._traces[-1].variables_read.add(name)
         if caller.kind == "project" or (caller.kind == "library" and name == "*" and not caller.is_importing):
             self.add(self._traces[-1], f"env:{name}", caller.place)
         elif caller.kind == "library" and not MACHINE_VARIABLES.match(name):

@@ -4,15 +4,14 @@ The rule is blunt. Whoever changes a shared variable passes on all that it depen
 that did it is known, as for a cache, is that cut down to the function and its callees.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from types import FunctionType
 
-from pytest_qomino._selection.context import NATIVE_VARIABLES
-from pytest_qomino._selection.inputs import matcher
 from pytest_qomino._selection.parts import digest
 from pytest_qomino._selection.recording.calls import with_aliases, with_callees
 from pytest_qomino._selection.recording.fingerprints import Fingerprint, attributes
+from pytest_qomino._selection.recording.libraries import Libraries
 from pytest_qomino._selection.recording.modules import Modules
 from pytest_qomino._selection.recording.observer import Observer
 from pytest_qomino._selection.recording.trace import Trace
@@ -22,8 +21,7 @@ from pytest_qomino._selection.sharing import PROCESS, Changes
 from pytest_qomino._selection.source.outline import CodeBlock
 from pytest_qomino._selection.unmocked import os
 
-_ENVIRONMENT, _FILE = "environment variable ", "the file "
-_READ_NATIVELY = matcher(NATIVE_VARIABLES)
+_FILE = "the file "
 
 
 @dataclass(slots=True, kw_only=True)
@@ -80,10 +78,15 @@ class SharedState:
     def __init__(self, observer: Observer, modules: Modules) -> None:
         self.variables = Variables(observer.places.is_scratch)
         self._observer, self._modules = observer, modules
+        self._libraries = Libraries(self.variables)
         self._legacies: dict[str, _Legacy] = {}
         self._compiled: dict[str, set[CodeBlock]] = {}
         self._environment: dict[str, str | None] = dict(os.environ)
         self._working_folder = _working_folder()
+        observer.imports.on_library = self._on_library
+
+    def _on_library(self, name: str, path: str) -> None:
+        self._libraries.on_import(name, self._modules.outline(path).names)
 
     def changed_by_imports(self) -> dict[str, set[str]]:
         """Return the paths of the modules whose import changed each variable."""
@@ -96,7 +99,7 @@ class SharedState:
         *,
         paths: frozenset[str] | None = None,
         given: Iterable[Variable] = (),
-        behind: Iterable[Usage] = (),
+        behind: Sequence[Usage] = (),
         test: str = "",
         module: str = "",
     ) -> Exchange:
@@ -112,6 +115,9 @@ class SharedState:
             blocks.append(self._modules.outline(module).top)
         new = self.variables.new(usage.modules if paths is None else paths)
         reached = self.variables.named(names, blocks, paths).union(given)
+        if self._libraries.by_name:
+            with_fixtures = names.union(*(other.mentions() for other in behind))
+            reached |= self._libraries.named(with_aliases(with_fixtures, self._modules.aliases))
         changed = self.variables.changed(reached | new)
         changed |= {each: None for each in reached - changed.keys() if each in trace.changed_by_imports}
         if module:  # What it found changed may be the work of whatever imports it.
@@ -119,7 +125,6 @@ class SharedState:
         overwritten = self._overwritten(reached, blocks)
         exchange = Exchange(uses={each.name for each in reached - overwritten if self._has_state(each)})
         exchange.changed = set(changed)
-        exchange.uses.update(_ENVIRONMENT + name for name in trace.variables_read)
         files = (key.removeprefix("file:") for key in trace.inputs if key.startswith("file:"))
         exchange.uses.update(_FILE + path for path in files if not path.endswith(".py"))
         self._inherit(exchange, trace, names)
@@ -154,8 +159,6 @@ class SharedState:
         return variable.seen is not None or variable.name in self._legacies
 
     def _inherit(self, exchange: Exchange, trace: Trace, names: set[str]) -> None:
-        if "*" in trace.variables_read:
-            exchange.uses.update(name for name in self._legacies if name.startswith(_ENVIRONMENT))
         for name in self._legacies.keys() & {PROCESS, *exchange.uses}:
             legacy = self._legacies[name]
             exchange.inherited[_source(name)] = legacy.usage
@@ -213,7 +216,7 @@ class SharedState:
         for name in trace.variables_set:
             if (value := os.environ.get(name)) != self._environment.get(name):
                 self._environment[name] = value
-                changed.add(PROCESS if _READ_NATIVELY.match(name) else _ENVIRONMENT + name)
+                changed.add(PROCESS)  # Native code may read it for any test.
         if trace.changes_folder and (folder := _working_folder()) != self._working_folder:
             self._working_folder = folder
             changed.add(PROCESS)

@@ -25,8 +25,7 @@ class Trace:
         removed: The files that it deleted or renamed.
         output: What went into the files that it wrote, which is known once it has ended.
         fed_by: The same for the files that it read, and that another wrote.
-        variables_read: The environment variables that it read, or that a library read for it.
-        variables_set: Those that it set or removed.
+        variables_set: The environment variables that it set or removed.
         changes_folder: Whether it changed the working folder.
         changed_by_imports: The shared variables that were found changed as an import inside it ended.
     """
@@ -42,7 +41,6 @@ class Trace:
     removed: set[str] = field(default_factory=set)
     output: Usage | None = None
     fed_by: set[Usage] = field(default_factory=set)
-    variables_read: set[str] = field(default_factory=set)
     variables_set: set[str] = field(default_factory=set)
     changes_folder: bool = False
     changed_by_imports: set[Variable] = field(default_factory=set)

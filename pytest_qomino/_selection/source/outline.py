@@ -1,5 +1,6 @@
 """A Python file as selection sees it: its functions, and the rest, which runs on import."""
 
+import functools
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
@@ -46,7 +47,7 @@ class CodeBlock:
         return name in self.names or matches(name, self.patterns)
 
 
-@dataclass(slots=True)
+@dataclass
 class Outline:
     """One version of a file.
 
@@ -77,11 +78,15 @@ class Outline:
     version_lines: set[int] = field(default_factory=set)
     num_warnings: int = 0
 
+    @functools.cached_property
+    def names(self) -> set[str]:
+        """All that the file mentions."""
+        return self.top.names.union(self.aliases, *(block.names for block in self.blocks.values()))
+
     def summary(self) -> dict[str, Any]:
         """Return what must be stored to tell later whether importing the file does the same."""
-        names = self.top.names.union(self.aliases, *(block.names for block in self.blocks.values()))
         digests = {"skeleton": self.skeleton, "headers": self.headers, "docs": self.docs}
-        return digests | {"names": sorted(names), "warnings": self.num_warnings}
+        return digests | {"names": sorted(self.names), "warnings": self.num_warnings}
 
 
 def matches(name: str, patterns: Iterable[str]) -> bool:

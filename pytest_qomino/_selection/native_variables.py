@@ -1,0 +1,85 @@
+"""The environment variables that native code may read, where no read can be seen.
+
+Such code must get the name from somewhere: from its own file, or from the project's source or data.
+"""
+
+import ctypes.util
+import mmap
+import sys
+from collections.abc import Iterable
+
+from pytest_qomino._selection.inputs import MACHINE_VARIABLES, Inputs, matcher
+from pytest_qomino._selection.unmocked import io, os, re
+
+VARIABLE = "variable:"
+"""Begins their keys in a run's context."""
+LOADED = "loaded:"
+"""Begins the key of the input that notes a file of native code. `ANY_FILE` stands for those not known."""
+ANY_FILE = "*"
+
+# The search path is watched module by module, and secrets are for remote services.
+_LEFT_OUT = matcher(
+    """PYTHONPATH PYTHONUNBUFFERED PYTHONDONTWRITEBYTECODE PYTHONPYCACHEPREFIX PYTHONSTARTUP
+    *TOKEN *SECRET* *PASSWORD*""".split()  # noqa: SIM905
+)
+_NUM_DIGITS = 5  # Enough to tell a change, and too few to give a value away.
+_PREFIXES = {"<environment>": sys.prefix, "<python>": sys.base_prefix}
+_EXECUTABLE_FILE = re.compile(rb" r-xp \S+ \S+ \d+ +(/.*)")
+_WORD_SIZE = 8  # A compiler may split a string into pieces of this size.
+
+
+def variables(inputs: Inputs) -> dict[str, str]:
+    return {
+        VARIABLE + name: value[:_NUM_DIGITS]
+        for name, value in inputs.environment.items()
+        if not (MACHINE_VARIABLES.match(name) or _LEFT_OUT.match(name))
+    }
+
+
+def loaded_files() -> set[str]:
+    """Return the files of native code in this process."""
+    try:
+        with io.FileIO("/proc/self/maps") as maps:
+            paths = set(map(os.fsdecode, _EXECUTABLE_FILE.findall(maps.readall())))
+    except OSError:
+        if not hasattr(ctypes.util, "dllist"):  # It came with Python 3.14.
+            return {ANY_FILE}
+        paths = set(ctypes.util.dllist())
+    return paths
+
+
+def stored_name(path: str, inputs: Inputs) -> str:
+    """Return a name for a loaded file that is the same in every checkout and every environment."""
+    for label, folder in (*_PREFIXES.items(), (".", inputs.root)):
+        if path.startswith(folder + os.sep):
+            return label + path.removeprefix(folder)
+    return path
+
+
+def holds_name(files: Iterable[str], variable: str, root: str, *, whole: bool) -> bool:
+    """Tell whether any of these stored files holds the variable's name or, unless `whole`, its start."""
+    pattern = re.compile(re.escape(os.fsencode(variable)) if whole else _start_of(os.fsencode(variable)))
+    for name in files:
+        if name == ANY_FILE:
+            return True
+        label, _, rest = name.partition(os.sep)
+        path = os.path.join(_PREFIXES[label], rest) if label in _PREFIXES else os.path.join(root, name)
+        try:
+            with io.FileIO(path) as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+                if pattern.search(content):
+                    return True
+        except (OSError, ValueError):
+            if label not in _PREFIXES:  # An installed file goes with its package, which selects every test.
+                return True
+    return False
+
+
+def _start_of(name: bytes) -> bytes:
+    """Return an expression for what a program must hold, even if it puts the name together as it runs."""
+    word, underscore, rest = name[:_WORD_SIZE].partition(b"_")
+    word, rest = re.escape(word + underscore), re.escape(rest)
+    if not underscore and len(name) < _WORD_SIZE:  # Such as MODE, which is a part of many other names.
+        return rb"%s(?<![A-Z_]%s)(?![A-Z_])" % (word, word)
+    if len(word) > len("OMP_"):
+        return word
+    return rb"%s(?:%s|[\0%%{])" % (word, rest)

@@ -3,7 +3,6 @@
 Such code must get the name from somewhere: from its own file, or from the project's source or data.
 """
 
-import ctypes.util
 import mmap
 import sys
 from collections.abc import Iterable
@@ -37,15 +36,12 @@ def variables(inputs: Inputs) -> dict[str, str]:
 
 
 def loaded_files() -> set[str]:
-    """Return the files of native code in this process."""
+    """Return the files of native code in this process. Only Linux lists them in a form that can be read."""
     try:
         with io.FileIO("/proc/self/maps") as maps:
-            paths = set(map(os.fsdecode, _EXECUTABLE_FILE.findall(maps.readall())))
+            return set(map(os.fsdecode, _EXECUTABLE_FILE.findall(maps.readall())))
     except OSError:
-        if not hasattr(ctypes.util, "dllist"):  # It came with Python 3.14.
-            return {ANY_FILE}
-        paths = set(ctypes.util.dllist())
-    return paths
+        return {ANY_FILE}
 
 
 def stored_name(path: str, inputs: Inputs) -> str:

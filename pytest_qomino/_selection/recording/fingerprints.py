@@ -24,6 +24,7 @@ identity = object.__hash__
 """Like ``id``, which raises an audit event and so would call our own hook each time."""
 
 _MAX_BYTES, _MAX_OBJECTS = 8 << 20, 10_000
+_NO_BYTES = hashlib.sha1(usedforsecurity=False)
 _CONTAINERS = (list, set, dict, bytearray)
 _METHODS = (types.MethodDescriptorType, types.WrapperDescriptorType, types.ClassMethodDescriptorType)
 _CODE = (type, types.ModuleType, types.CodeType, types.GetSetDescriptorType, types.MemberDescriptorType)
@@ -53,7 +54,7 @@ _SEEN_BY_GC: tuple[type, ...] = (
 )
 _SEEN_BY_GC += (types.MethodType, types.MappingProxyType, types.BuiltinFunctionType, types.SimpleNamespace)
 _SEEN_BY_GC += (type({}.keys()), type({}.values()), type({}.items()))
-_LABELS = frozenset({"pytestmark", "pytest_impl", "__isabstractmethod__"})
+_LABELS = frozenset({"pytestmark", "pytest_impl", "__isabstractmethod__", "__override__", "__final__"})
 _HEAP_TYPE, _IMMUTABLE_TYPE = 1 << 9, 1 << 8
 
 Reader = Callable[[Any], Any]
@@ -73,11 +74,11 @@ class Fingerprint(NamedTuple):
     objects: frozenset[int] = frozenset()
 
 
-def fingerprint(value: Any, *, max_objects: int = _MAX_OBJECTS) -> Fingerprint:
+def fingerprint(value: Any, *, max_objects: int = _MAX_OBJECTS, max_bytes: int = _MAX_BYTES) -> Fingerprint:
     if type(value) in ATOMS:
         text = value.hex() if type(value) is float else f"{type(value).__name__} {hash(value)} {value == -1}"
         return Fingerprint(frozenset([text]))
-    walker = _Walker(max_objects)
+    walker = _Walker(max_objects, max_bytes)
     try:
         entries = gc.get_referents(value) if type(value) is CACHE_TYPE else [value]
         if type(value) is CACHE_TYPE and value.cache_parameters()["maxsize"] is None:
@@ -107,12 +108,18 @@ def is_code(value: Any) -> bool:
         defaults = (*(value.__defaults__ or ()), *(value.__kwdefaults__ or {}).values())
         has_closure = value.__code__.co_freevars not in ((), ("__class__",))
         has_attributes = not _LABELS.issuperset(value.__dict__)
-        return not has_closure and not has_attributes and ATOMS.issuperset(map(type, defaults))
+        return not has_closure and not has_attributes and all(map(_is_constant, defaults))
     if cls is property:
         return is_code(value.fget)
     if cls is staticmethod or cls is classmethod:
         return is_code(value.__func__)
     return issubclass(cls, _CODE)
+
+
+def _is_constant(value: Any) -> bool:
+    if type(value) is types.BuiltinFunctionType:
+        return type(value.__self__) is types.ModuleType
+    return type(value) in ATOMS or type(value) in (object, types.WrapperDescriptorType) or is_code(value)
 
 
 def _is_library_function(value: Any) -> bool:
@@ -141,25 +148,25 @@ class _Opaque(Exception):
 class _Hasher:
     """The file to which the pickler writes."""
 
-    def __init__(self) -> None:
-        self.num_bytes, self.hash = 0, hashlib.sha1(usedforsecurity=False)
+    def __init__(self, max_bytes: int) -> None:
+        self._num_left, self.hash = max_bytes, _NO_BYTES
 
     def write(self, data: Any) -> None:
-        self.num_bytes += memoryview(data).nbytes
-        if self.num_bytes > _MAX_BYTES:
+        self._num_left -= memoryview(data).nbytes
+        if self._num_left < 0:
             raise _Opaque
         self.hash.update(data)
 
 
 class _Walker(Pickler):
-    def __init__(self, max_objects: int) -> None:
+    def __init__(self, max_objects: int, max_bytes: int) -> None:
         self.objects: set[int] = set()
         self._num_left = max_objects
-        self._hasher = _Hasher()
+        self._hasher = _Hasher(max_bytes)
         super().__init__(self._hasher, protocol=4)
 
     def digest(self, value: Any) -> str:
-        self._hasher.hash = hashlib.sha1(usedforsecurity=False)
+        self._hasher.hash = _NO_BYTES.copy()
         self.dump(value)
         self.objects.update(key for key, (_, seen) in self.memo.copy().items() if type(seen) in _CONTAINERS)
         self.clear_memo()
@@ -173,9 +180,11 @@ class _Walker(Pickler):
         if self._num_left < 0:
             raise _Opaque
         cls = type(value)
-        if cls not in _readers:
-            _readers[cls] = _reader(cls)
-        if (read := _readers[cls]) is None or _is_library_function(value):
+        try:
+            read = _readers[cls]
+        except KeyError:
+            read = _readers[cls] = _reader(cls)
+        if read is None or _is_library_function(value):
             has_name = issubclass(cls, type) or cls is types.FunctionType
             return tuple, (value.__name__ if has_name else cls.__name__,)
         if cls is not types.FunctionType:

@@ -1,7 +1,7 @@
 """Note each import that is made, whether or not it is the first of its module, and where it looked."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from importlib.util import resolve_name
 from types import FrameType
 from typing import Any
@@ -27,7 +27,8 @@ class ImportWatcher:
 
     Attributes:
         packages: The top-level names of the project's modules.
-        on_library: Hears the name of any other module that the project imports, and the importer's path.
+        on_library: Hears of any other module that the project imports: its name, the names taken from
+            it, and the importer's path.
     """
 
     def __init__(
@@ -40,7 +41,7 @@ class ImportWatcher:
         paths: dict[str, str],
     ) -> None:
         self.packages: set[str] = set()
-        self.on_library: Callable[[str, str], None] = lambda *_: None
+        self.on_library: Callable[[str, Sequence[str], str], None] = lambda *_: None
         self._reads, self._places, self._inputs = reads, places, inputs
         self._traces, self._files, self._paths = traces, files, paths
         self._noted: set[tuple[object, ...]] = set()
@@ -73,7 +74,7 @@ class ImportWatcher:
         if is_projects and top in _READ_METADATA:
             self._reads.add(trace, "package:*")
         if is_projects and top not in self.packages and top not in sys.stdlib_module_names:
-            self.on_library(name, self._files[asker["__file__"]])
+            self.on_library(name, names or (), self._files[asker["__file__"]])
         is_among_libraries = not is_projects and top not in self.packages
         if is_among_libraries and top in sys.modules:
             return

@@ -85,8 +85,8 @@ class SharedState:
         self._working_folder = _working_folder()
         observer.imports.on_library = self._on_library
 
-    def _on_library(self, name: str, path: str) -> None:
-        self._libraries.on_import(name, self._modules.outline(path).names)
+    def _on_library(self, name: str, taken: Sequence[str], path: str) -> None:
+        self._libraries.on_import(name, taken, self._modules.outline(path).names)
 
     def changed_by_imports(self) -> dict[str, set[str]]:
         """Return the paths of the modules whose import changed each variable."""

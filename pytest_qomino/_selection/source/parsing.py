@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from pytest_qomino._selection.parts import digest
 from pytest_qomino._selection.source import effects, syntax
 from pytest_qomino._selection.source.outline import CodeBlock, Outline
-from pytest_qomino._selection.unmocked import ast, re
+from pytest_qomino._selection.unmocked import ast, gc, re
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+_DEFINITIONS = (ast.Assign, ast.AnnAssign, ast.AugAssign, ast.ClassDef, ast.Import, ast.ImportFrom)
 _DOTTED_NAME = re.compile(r"[A-Za-z_][\w.:]{0,200}")
 _FILE_NAME = re.compile(r"(?:\S{0,200}/)?([\w.+-]{1,100})")
 _SUFFIX_OF_PATTERN = re.compile(r"(?:^[_-]|[*}%])[\w-]{0,100}(\.\w+)$")
@@ -23,12 +24,17 @@ _FIELDS: dict[type, tuple[str, ...]] = {}
 
 def parse(path: str, content: bytes) -> Outline | None:
     """Return the outline of a file, or None if Python cannot parse it."""
+    was_collecting = gc.isenabled()
+    gc.disable()  # A tree's many nodes would set off collections, and it holds no cycle.
     try:
         with warnings.catch_warnings(record=True, action="always") as given:
             tree = ast.parse(content)
         outline = _Reader(path, tree).outline
     except (SyntaxError, ValueError, RecursionError):
         return None
+    finally:
+        if was_collecting:
+            gc.enable()
     outline.num_warnings = len(given)
     return outline
 
@@ -225,7 +231,7 @@ class _Reader:
             block.num_statements += 1
             for line in range(node.lineno, (node.end_lineno or node.lineno) + 1):
                 self.outline.lines[line] = block, mask
-        elif isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign | ast.ClassDef | ast.ImportFrom):
+        elif isinstance(node, _DEFINITIONS):
             for name, mentions in syntax.definitions(node):
                 self.outline.aliases.setdefault(name, set()).update(mentions)
         if isinstance(node, _FUNCTIONS):
@@ -243,6 +249,8 @@ class _Reader:
             block.patterns.add(syntax.ANY_NAME)
         if isinstance(node, ast.ImportFrom):
             block.names.update(alias.name for alias in node.names)
+        elif isinstance(node, ast.Import) and block is not self._top:
+            block.names.update(alias.name.partition(".")[0] for alias in node.names)
         elif isinstance(node, ast.AugAssign):  # It reads what it assigns.
             scope.read.add(syntax.last_name(node.target))
         elif isinstance(node, ast.Global | ast.Nonlocal):

@@ -121,11 +121,11 @@ def bound_names(node: ast.stmt) -> set[str]:
 
 
 def definitions(
-    node: ast.Assign | ast.AnnAssign | ast.AugAssign | ast.ClassDef | ast.ImportFrom,
+    node: ast.Assign | ast.AnnAssign | ast.AugAssign | ast.ClassDef | ast.Import | ast.ImportFrom,
 ) -> Iterator[tuple[str, set[str]]]:
     """Yield each name that a statement binds, with the names that using it may reach."""
-    if isinstance(node, ast.ImportFrom):
-        yield from ((alias.asname, {alias.name}) for alias in node.names if alias.asname)
+    if isinstance(node, ast.Import | ast.ImportFrom):
+        yield from ((alias.asname, {*alias.name.split(".")}) for alias in node.names if alias.asname)
     elif isinstance(node, ast.ClassDef):
         yield node.name, names([*node.bases, *node.keywords, *node.decorator_list])
     elif node.value is not None:

@@ -98,7 +98,7 @@ def _read_package(metadata: Path, version: str) -> Package:
         version=version,
         is_editable=is_in_source_tree or is_linked,
         plugins=digest(b" ".join(plugins))[:8] if plugins else "",
-        top_level={row.partition(b"/")[0].partition(b",")[0] for row in files},
+        top_level={row.partition(b",")[0] for row in {row.partition(b"/")[0] for row in files}},
         record=str(metadata / "RECORD"),
     )
 

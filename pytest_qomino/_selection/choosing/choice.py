@@ -1,6 +1,5 @@
 """Choose the tests to run: those that may have changed, then those that keep the coverage and the catches."""
 
-import statistics
 from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
@@ -57,9 +56,11 @@ def choose(
 
     `linked` does the same for the unchanged tests that share state with a changed one.
     """
+    from statistics import median  # It is slow to load, and a run that only records needs none.
+
     tests = sorted(set(tests))  # Whatever the order of collection, the answer is the same.
     known = snapshot.tests
-    usual_seconds = statistics.median([known[test].seconds for test in tests if test in known] or [0.0])
+    usual_seconds = median([known[test].seconds for test in tests if test in known] or [0.0])
     new = Facts(EDITED, "there is no history" if snapshot.note else "it is new", usual_seconds, {}, [], [])
     facts = {test: known.get(test, new) for test in tests}
     for test, reason in asked_for.items():

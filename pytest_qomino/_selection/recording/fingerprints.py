@@ -3,6 +3,7 @@
 Python's pickler does the walk, since it is fast. Its output is only hashed, and is never loaded.
 """
 
+import datetime
 import functools
 import logging
 import sys
@@ -55,6 +56,7 @@ _SEEN_BY_GC: tuple[type, ...] = (
 _SEEN_BY_GC += (types.MethodType, types.MappingProxyType, types.BuiltinFunctionType, types.SimpleNamespace)
 _SEEN_BY_GC += (type({}.keys()), type({}.values()), type({}.items()))
 _LABELS = frozenset({"pytestmark", "pytest_impl", "__isabstractmethod__", "__override__", "__final__"})
+_TIMES = (datetime.datetime, datetime.date, datetime.timedelta)
 _HEAP_TYPE, _IMMUTABLE_TYPE = 1 << 9, 1 << 8
 
 Reader = Callable[[Any], Any]
@@ -206,6 +208,8 @@ def _reader(cls: type) -> Reader | None:
         return None
     if cls is types.FunctionType:
         return _function_content
+    if cls in _TIMES:
+        return cls.__reduce__
     if cls is CACHE_TYPE:  # A hit changes the order of its entries.
         return lambda cache: tuple(sorted(gc.get_referents(cache), key=identity))
     if issubclass(cls, dict):

@@ -20,6 +20,7 @@ from pytest_qomino._selection.unmocked import gc
 _NOT_WATCHED = RUNNERS | {"numpy", "scipy", "hypothesis", "pytest_qomino", "qtcs", "isingcore"}
 _NUMBERS_FOR_NAMES = frozenset({"instances", "instances_counter"})  # As in Qiskit's "circuit-41".
 _MAX_SMALL_LIBRARY = 30  # Modules.
+_MAX_ENTRIES = 10_000
 # This much of a module's data is looked into after each test.
 _fingerprint = functools.partial(fingerprint, max_objects=50, max_bytes=4096)
 
@@ -86,7 +87,8 @@ class _Content:
         self._module, self._small, self._large = module, slots, list[_Slot]()
 
     def digest(self) -> str:
-        values = {slot: _value(self._module, slot) for slot in self._small}
+        members = attributes(sys.modules.get(self._module))
+        values = {slot: _value(members, slot) for slot in self._small}
         digests = _fingerprint([*values.values()]).digests
         if digests is None:
             self._small, digests = [], frozenset()
@@ -95,7 +97,7 @@ class _Content:
                 found = _fingerprint(kept).digests
                 (self._small if found else self._large).append(slot)
                 digests = found or digests
-        return f"{digests} {[_surface(_value(self._module, slot)) for slot in self._large]}"
+        return f"{digests} {[_surface(_value(members, slot)) for slot in self._large]}"
 
 
 def _is_library(module: str) -> bool:
@@ -129,14 +131,14 @@ def _is_data(value: Any) -> bool:
     return not (is_code(value) or type(value) is FunctionType or hasattr(type(value), "__get__"))
 
 
-def _value(module: str, slot: _Slot) -> Any:
+def _value(members: dict[str, Any], slot: _Slot) -> Any:
     owner, name = slot
-    members = attributes(sys.modules.get(module))
     return (attributes(members.get(owner)) if owner else members).get(name)
 
 
 def _surface(value: Any) -> tuple[int, int]:
-    """Sum up which object this is, and which it and the containers among its attributes hold."""
+    """Sum up which object this is, and what it and the containers among its attributes hold."""
     members = [value, *attributes(value).values()]
     containers = [each for each in members if issubclass(type(each), (dict, list, set))]
-    return identity(value), hash(tuple(map(identity, members + gc.get_referents(*containers))))
+    held = gc.get_referents(*containers)
+    return len(held), hash(tuple(map(identity, members + held[-_MAX_ENTRIES:])))

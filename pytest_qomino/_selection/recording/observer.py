@@ -18,6 +18,7 @@ from pytest_qomino._selection.recording.reads import Reads
 from pytest_qomino._selection.recording.trace import Module, Trace
 from pytest_qomino._selection.recording.tracers import start_tracer
 from pytest_qomino._selection.recording.tracers.base import first_line, nested_code
+from pytest_qomino._selection.search_path import is_library
 from pytest_qomino._selection.source.syntax import LOOKUPS
 from pytest_qomino._selection.unmocked import io, os, threading
 
@@ -132,7 +133,9 @@ class Observer:
         """What was imported before watching began, such as a project's own plugin, counts as a whole."""
         for name, module in list(sys.modules.items()):
             file = vars(module).get("__file__") if type(module) is type(sys) else None
-            if isinstance(file, str) and not name.endswith("main__") and (path := self.places.name(file)):
+            if not isinstance(file, str) or is_library(file) or name.endswith("main__"):
+                continue
+            if path := self.places.name(file):
                 self.reads.add(self.run, f"module:{name}" if path.startswith("..") else f"file:{path}")
 
     def _is_of_interest(self, name: Any, namespace: Any, level: int) -> bool:

@@ -35,13 +35,11 @@ class Places:
 
     def is_scratch(self, path: str) -> bool:
         """`path` is absolute."""
-        if not self._scratch:
-            return False
-        while path not in self._scratch:
-            if (parent := os.path.dirname(path)) == path:
-                return False
-            path = parent
-        return True
+        while self._scratch and path:
+            if path in self._scratch:
+                return True
+            path = path.rpartition(os.sep)[0]
+        return False
 
     def target(self, path: str) -> str:
         """Return the absolute path, after those links on its way that lie in scratch and go with the run."""

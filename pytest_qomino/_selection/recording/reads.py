@@ -51,6 +51,8 @@ class Reads:
     def on_variable(self, given: object, frame: FrameType) -> None:
         if not isinstance(given, str | bytes) or _RUNNER_VARIABLES.match(name := os.fsdecode(given)):
             return
+        if f"env:{name}" in self._run.inputs:  # Every test depends on it already.
+            return
         caller = find_caller(frame, self._files)
         if name == "*" and "unittest.mock" in caller.through:
             return  # patch.dict() copies the environment only to put it back.
@@ -62,8 +64,10 @@ class Reads:
 
     def on_variable_set(self, given: str | bytes, frame: FrameType) -> None:
         name = os.fsdecode(given)
+        if name in self._traces[-1].variables_set or _RUNNER_VARIABLES.match(name):
+            return
         # What a library sets as it loads is the same whoever loads it.
-        if not _RUNNER_VARIABLES.match(name) and not find_caller(frame, self._files).is_importing:
+        if not find_caller(frame, self._files).is_importing:
             self._traces[-1].variables_set.add(name)
 
     def on_metadata(self, name: str | None, frame: FrameType) -> None:
@@ -110,7 +114,9 @@ class Reads:
             given = "."
         if not isinstance(given, str | bytes | os.PathLike | int) or event == "os.symlink":
             return
-        if type(given) is str and event in _ONLY_READ and not self._is_watched(given):
+        flags = arguments[2] if event == "open" else 0
+        only_reads = event in _ONLY_READ or (event == "open" and not flags & (os.O_WRONLY | os.O_RDWR))
+        if type(given) is str and only_reads and not self._is_watched(given):
             return  # As for most, which are installed. This spares a walk up the stack.
         caller = find_caller(frame, self._files)
         if caller.kind == "runner" or (event in ("os.remove", "os.rmdir") and "shutil" in caller.through):
@@ -126,7 +132,6 @@ class Reads:
         if file in ("", ":memory:"):
             return
         trace = self._run if caller.is_importing else self._traces[-1]
-        flags = arguments[2] if event == "open" else 0
         if "tempfile" in caller.through and "shutil" not in caller.through:
             if caller.function == "mktemp":  # It raises no audit event.
                 self._places.add_scratch(file)

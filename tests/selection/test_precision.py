@@ -230,3 +230,9 @@ def test_our_own_output_is_no_input(project):
     assert project.affected(reports[-1]).ran == set()
     project.write({"out/data.txt": ""})
     assert project.affected(reports[-1]).ran == {"test_listing"}
+
+
+def test_pythons_global_generator_ties_no_tests_together(breaks):
+    lib = "import random\ndef pick(choice=random.choice):\n    return choice([1])\ndef size():\n    return 1"
+    tests = "import lib\ndef test_a(): assert lib.pick() == lib.size()\ndef test_b(): lib.pick()"
+    breaks({"lib.py": lib, "test_a.py": tests}, ("lib.py", "return 1", "return 2"), {"test_a"})

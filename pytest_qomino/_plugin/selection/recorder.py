@@ -30,7 +30,7 @@ from pytest_qomino._selection.sharing import FIXTURE, PARAMETER, Changes, Sharin
 from pytest_qomino._selection.unmocked import os, sys, time
 
 _CONFIG = "pytest's config"
-_SECONDS_BETWEEN_LISTINGS = 0.5
+_SECONDS_BETWEEN_LISTINGS = 5
 Wrapper = Generator[None, Any, Any]
 
 

@@ -55,7 +55,7 @@ _SEEN_BY_GC: tuple[type, ...] = (
 )
 _SEEN_BY_GC += (types.MethodType, types.MappingProxyType, types.BuiltinFunctionType, types.SimpleNamespace)
 _SEEN_BY_GC += (type({}.keys()), type({}.values()), type({}.items()))
-_LABELS = frozenset({"pytestmark", "pytest_impl", "__isabstractmethod__", "__override__", "__final__"})
+LABELS = frozenset({"pytestmark", "pytest_impl", "__isabstractmethod__", "__override__", "__final__"})
 _TIMES = (datetime.datetime, datetime.date, datetime.timedelta)
 _HEAP_TYPE, _IMMUTABLE_TYPE = 1 << 9, 1 << 8
 
@@ -109,7 +109,7 @@ def is_code(value: Any) -> bool:
     if cls is types.FunctionType:
         defaults = (*(value.__defaults__ or ()), *(value.__kwdefaults__ or {}).values())
         has_closure = value.__code__.co_freevars not in ((), ("__class__",))
-        has_attributes = not _LABELS.issuperset(value.__dict__)
+        has_attributes = not LABELS.issuperset(value.__dict__)
         return not has_closure and not has_attributes and all(map(_is_constant, defaults))
     if cls is property:
         return is_code(value.fget)
@@ -253,6 +253,9 @@ def _native_content(position: int, value: Any) -> Any:
         return array.shape, array.dtype.str, content, own
     if native.__name__ == "RandomState" and value is sys.modules["numpy.random"].random.__self__:
         return None  # SciPy's distributions hold NumPy's global generator, which is mere chance.
+    if native.__module__ == "_random":  # Python's global generator is chance too.
+        is_global = value is attributes(sys.modules.get("random")).get("_inst")
+        return None if is_global else (native.getstate(value), own)
     if native.__name__ == "ContextVar":
         return value.get(None)
     found: list[Any] = []

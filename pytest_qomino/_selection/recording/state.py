@@ -109,7 +109,8 @@ class SharedState:
         What it leaves may also come from the shared fixtures `behind` it.
         """
         blocks = [*usage.blocks]
-        names = usage.mentions().union(block.name for block in blocks)
+        # Nearly every class has an __init__, so such a method stands only for itself.
+        names = usage.mentions().union(block.name for block in blocks if not block.name.startswith("__"))
         if module:
             names |= self._modules.outline(module).used
             blocks.append(self._modules.outline(module).top)
@@ -127,7 +128,7 @@ class SharedState:
         exchange.changed = set(changed)
         files = (key.removeprefix("file:") for key in trace.inputs if key.startswith("file:"))
         exchange.uses.update(_FILE + path for path in files if not path.endswith(".py"))
-        self._inherit(exchange, trace, names)
+        self._inherit(exchange, trace, names.union(block.name for block in blocks))
         for variable in overwritten:
             self._legacies.pop(variable.name, None)
         settings, configurers = self._changed_settings(trace), self._configurers(usage, module)

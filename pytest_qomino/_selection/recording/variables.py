@@ -12,6 +12,7 @@ from typing import Any
 
 from pytest_qomino._selection.recording.fingerprints import (
     ATOMS,
+    LABELS,
     Fingerprint,
     attributes,
     fingerprint,
@@ -25,7 +26,7 @@ _PYTHONS_OWN = frozenset(
     {"__builtins__", "__spec__", "__loader__", "__warningregistry__", "__slotnames__", "__annotations__"}
     | {"__dataclass_fields__", "__dataclass_params__", "__path__", "_abc_impl", "_value2member_map_"}
     | {"__doc__", "__module__", "__firstlineno__", "__static_attributes__", "__abstractmethods__"}
-    | {"__name__", "__file__", "__package__", "__cached__", "tearDown_exceptions"}
+    | {"__name__", "__file__", "__package__", "__cached__", "tearDown_exceptions", "__slots__"}
 )
 _MAX_PATH_LENGTH = 4096
 _ABSENT = object()
@@ -56,7 +57,8 @@ class Variable:
         """Look again, and return whether it may have changed."""
         value, before = self.read(), self.seen
         is_same_object = identity(value) == self.identity
-        if is_same_object and before is None and not (type(value) is FunctionType and value.__dict__):
+        has_attributes = type(value) is FunctionType and not LABELS.issuperset(value.__dict__)
+        if is_same_object and before is None and not has_attributes:
             return False
         if is_same_object and before is not None and before.digests is None:
             return True
@@ -93,6 +95,7 @@ class Variables:
         self._namespaces: dict[str, list[_Namespace]] = {}  # By path.
         self._by_own_name: dict[str, list[_Namespace]] = {}
         self._by_name: dict[str, list[Variable]] = {}
+        self._by_place: dict[tuple[str, str, str], list[Variable]] = {}  # By path, class and name.
         self._with_content: set[Variable] = set()
 
     def add_namespace(self, owner: object, name: str, path: str) -> None:
@@ -116,9 +119,10 @@ class Variables:
     def named(
         self, names: set[str], blocks: Iterable[CodeBlock], paths: Container[str] | None
     ) -> set[Variable]:
-        """Return those in `paths` that have one of the names, or a name that a block computes."""
+        """Return those in `paths` that have one of the names, or that a block is or may compute."""
         found = {variable for name in self._by_name.keys() & names for variable in self._by_name[name]}
         for block in blocks:
+            found.update(self._by_place.get((block.path, block.owner, block.name), ()))
             lists_all = not block.names.isdisjoint({"vars", "__dict__", "getmembers", "globals"})
             if not (block.patterns or lists_all):
                 continue
@@ -168,6 +172,7 @@ class Variables:
                 label, _reader(namespace, name), namespace.path, name
             )
             self._by_name.setdefault(name, []).append(variable)
+            self._by_place.setdefault((namespace.path, namespace.prefix[:-1], name), []).append(variable)
             if namespace.prefix and str(name).startswith("__") and not is_code(members[name]):
                 # Python calls such a method, though nothing names it.
                 self._by_name.setdefault(namespace.prefix.rstrip("."), []).append(variable)
@@ -183,4 +188,5 @@ def _members(namespace: _Namespace) -> Any:
 
 
 def _reader(namespace: _Namespace, name: str) -> Callable[[], Any]:
-    return lambda: _members(namespace).get(name, _ABSENT)
+    owner, members = namespace.owner, _CLASS_MEMBERS if namespace.prefix else attributes
+    return lambda: _ABSENT if (found := owner()) is None else members(found).get(name, _ABSENT)

@@ -68,7 +68,7 @@ class Libraries:
             names = chain(node.value)
             if names == ["setattr"]:
                 changed = node.value.args[:1]
-            elif names and self._may_be_setting(names, node.value):
+            elif names and names[0] in self._packages and self._may_be_setting(names, node.value):
                 changed = [node.value]
         # The environment is watched variable by variable.
         chains = [names for names in map(chain, changed) if names and "environ" not in names]

@@ -1,13 +1,15 @@
 """Circuits whose pairs of qubits were synthesized anew, in turned frames, against their sources."""
 
+import itertools
 import random
 
 import numpy as np
 import pytest
-from qiskit import QuantumCircuit
+from qiskit import QuantumCircuit, transpile
 from qiskit.circuit.library import CZGate, UnitaryGate
-from qiskit.quantum_info import Operator, random_clifford, random_unitary
+from qiskit.quantum_info import Operator, Pauli, Statevector, random_clifford, random_unitary
 from qiskit.synthesis import TwoQubitBasisDecomposer
+from qiskit.transpiler import CouplingMap
 
 from pytest_qomino import Detectors, UsageError, check
 from pytest_qomino._circuits.binding import Binding
@@ -80,3 +82,46 @@ def test_a_rotation_that_nothing_undoes_is_not_taken_out(seed):
     assert check(turned, Detectors([], observables=[[0]], distance=1)).outcome == "bug"
     with pytest.raises(UsageError, match="is not Clifford"):
         check(turned, Detectors([], observables=[[0]], distance=1), min_fidelity=0.9)
+
+
+def outcomes_of_one_fault(circuit):
+    """Return each outcome that one Pauli after one gate can give, or one flipped result."""
+    steps = [(one, [circuit.find_bit(qubit).index for qubit in one.qubits]) for one in circuit.data]
+    clbits = {on[0]: circuit.find_bit(one.clbits[0]).index for one, on in steps if one.name == "measure"}
+    gates = [(one.operation, on) for one, on in steps if one.name not in ("measure", "barrier")]
+    outcomes, so_far = {1 << clbit for clbit in range(WIDTH)}, Operator(np.eye(2**WIDTH))
+    whole = Operator(circuit.remove_final_measurements(inplace=False).to_instruction())
+    for gate, wires in gates:
+        so_far = so_far.compose(gate, wires)
+        state, rest = Statevector(so_far.data[:, 0]), whole.data @ so_far.data.conj().T
+        for letters in itertools.product("IXYZ", repeat=len(wires)):
+            end = rest @ state.evolve(Pauli("".join(letters)), wires).data
+            for index in np.flatnonzero(abs(end) > 1e-6):
+                outcomes.add(sum((index >> wire & 1) << clbit for wire, clbit in clbits.items()))
+    return outcomes
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_routed_circuit_has_the_distance_that_its_own_gates_give(seed):
+    rng, half = random.Random(seed), QuantumCircuit(WIDTH)
+    for _ in range(3):
+        first, second = rng.sample(range(WIDTH), 2)
+        rng.choice([half.h, half.s, half.sx])(first)
+        rng.choice([half.cx, half.cz, half.iswap])(first, second)
+    circuit = half.copy()
+    circuit.barrier()
+    circuit.compose(half.inverse(), inplace=True)
+    circuit.measure_all()
+    routed = transpile(
+        circuit,
+        coupling_map=CouplingMap.from_line(WIDTH),
+        basis_gates=["cz", "rz", "sx", "x"],
+        optimization_level=3,
+        seed_transpiler=seed,
+    )
+    reached = outcomes_of_one_fault(routed)
+    for outcome in range(1, 2**WIDTH):  # The only one that flips the observable and no detector.
+        ones = [clbit for clbit in range(WIDTH) if outcome >> clbit & 1]
+        detectors = [*itertools.pairwise(ones), *([clbit] for clbit in range(WIDTH) if clbit not in ones)]
+        verdict = check(routed, Detectors(detectors, observables=[ones[:1]], distance=2))
+        assert verdict.outcome == ("bug" if outcome in reached else "pass")

@@ -2,7 +2,7 @@
 
 A fenced block with `title="name"` is written to that file, a plain `python` block is executed, and in a
 `console` block each `$ ` line is run and must print the lines under it. `<!-- needs: cirq -->` skips a page
-where that module is missing.
+where that module is missing. `<!-- copies: folder -->` gives the page that folder of the checkout.
 """
 
 import contextlib
@@ -14,6 +14,7 @@ import os
 import re
 import runpy
 import shlex
+import shutil
 import signal
 import subprocess
 import sys
@@ -23,6 +24,7 @@ from pathlib import Path
 import pytest
 from markdown_it import MarkdownIt
 
+ROOT = Path(__file__).parents[1]
 MAX_SECONDS = 240
 FORKED_COMMANDS = ("pytest", "isingcore", "qtcs")
 
@@ -160,10 +162,15 @@ class Terminal:
 
 
 def run_page(page, folder):
-    for modules in re.findall(r"<!--\s*needs:(.*?)-->", page.read_text(encoding="utf-8")):
+    text = page.read_text(encoding="utf-8")
+    for modules in re.findall(r"<!--\s*needs:(.*?)-->", text):
         if missing := [name for name in modules.split() if not importlib.util.find_spec(name)]:
             pytest.skip(f"needs {', '.join(missing)}")
     terminal = Terminal(folder)
+    for name in re.findall(r"<!--\s*copies:\s*(\S+)\s*-->", text):
+        shutil.copytree(
+            ROOT / name, terminal.folder / name, ignore=shutil.ignore_patterns(".*", "__pycache__")
+        )
     with contextlib.ExitStack() as stack:
         python = None
         for block in (token for token in parsed(page) if token.type == "fence"):

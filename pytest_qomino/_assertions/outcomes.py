@@ -13,6 +13,7 @@ import numpy as np
 
 from pytest_qomino._assertions.assertion import Assertion
 from pytest_qomino._circuits.clbits import read_clbits
+from pytest_qomino._core.bits import gathered
 from pytest_qomino._core.errors import UsageError, shown
 from pytest_qomino._core.limits import NARROW_WIRES
 from pytest_qomino._core.message import bitstring, plural
@@ -52,11 +53,6 @@ def read_outcomes(keys: Iterable[Any], role: str) -> tuple[list[int], int | None
     if not outcomes or len(set(outcomes)) < len(outcomes):
         raise UsageError(f"{role} names {shown(keys)}. Give at least one outcome, and each only once.")
     return outcomes, width
-
-
-def reversed_bits(outcome: int, width: int) -> int:
-    """Return an outcome read from the other end."""
-    return int(bitstring(outcome, width)[::-1], 2)
 
 
 class OutcomeAssertion(Assertion):
@@ -148,5 +144,5 @@ def marginal_counts(given: object, clbits: object) -> dict[str, int]:
     chosen = read_clbits(clbits, range(width or sys.maxsize), None)
     marginal: Counter[str] = Counter()
     for outcome, count in counts.items():
-        marginal["".join(str(outcome >> clbit & 1) for clbit in reversed(chosen))] += count
+        marginal[bitstring(gathered(outcome, chosen), len(chosen))] += count
     return dict(marginal)

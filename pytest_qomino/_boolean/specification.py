@@ -13,6 +13,7 @@ from pytest_qomino._boolean.functions.algebra import Algebra, Function
 from pytest_qomino._boolean.functions.angles import BITS, TICK, Angle, ticks_of
 from pytest_qomino._boolean.functions.columns import Columns, columns_of
 from pytest_qomino._boolean.tracing.traced import value_of
+from pytest_qomino._core.bits import scattered
 from pytest_qomino._core.errors import UsageError, shown
 from pytest_qomino._core.message import plural
 from pytest_qomino._core.progress import progress
@@ -146,14 +147,14 @@ class Specification:
 
     def start(self, bits: int) -> int:
         """Return the basis state of an input, with a bit for each qubit."""
-        return _spread(bits, self.input_qubits)
+        return scattered(bits, self.input_qubits)
 
     def output(self, bits: int) -> int:
         """Return the basis state at the end, likewise."""
         state = self.start(bits)
         for name, value in self.changes(bits).items():
             qubits = self.register(name)
-            state = state & ~_spread(-1, qubits) | _spread(value, qubits)
+            state = state & ~scattered(-1, qubits) | scattered(value, qubits)
         return state
 
     def register(self, name: Any) -> Qubits:
@@ -219,7 +220,3 @@ class Specification:
                 f" {plural(width, 'qubit')}. Reduce it with % 2**{width}, or leave it out with where=."
             )
         return int(value)
-
-
-def _spread(value: int, qubits: Sequence[int]) -> int:
-    return sum((value >> place & 1) << qubit for place, qubit in enumerate(qubits))

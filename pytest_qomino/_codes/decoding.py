@@ -6,7 +6,7 @@ from collections import defaultdict
 import numpy as np
 
 from pytest_qomino._codes.faults import FaultModel, NoFaultModel
-from pytest_qomino._codes.regions import members
+from pytest_qomino._core.bits import ones_of
 
 _FAULT_RATE = 1e-3  # Of each instruction. Only the ratios of the edges' weights depend on it, and little.
 _UNFORESEEN = 1e-12  # A device has errors that the circuit as written lacks. They must be matched too.
@@ -32,7 +32,7 @@ class _Graph:
             (fault,) = model.faults_with([min(heavy)])
             count = (min(heavy) & guards).bit_count()
             raise NoFaultModel(fault.path, f"has a fault that flips {count} detectors at once")
-        self._columns = list(members(guards))
+        self._columns = list(ones_of(guards))
         node_of = {detector: node for node, detector in enumerate(self._columns)}
         edges: dict[int, list[float]] = defaultdict(lambda: [0.0, 0.0])  # Without the observable, and with.
         for detector in self._columns:
@@ -42,7 +42,7 @@ class _Graph:
                 edges[symptom & guards][bool(symptom & observable)] += _FAULT_RATE * rate
         self._matching = pymatching.Matching()
         for edge, (plain, flipping) in edges.items():
-            nodes = [node_of[detector] for detector in members(edge)]
+            nodes = [node_of[detector] for detector in ones_of(edge)]
             add = self._matching.add_edge if len(nodes) == 2 else self._matching.add_boundary_edge
             weight = math.log1p(1 / max(plain, flipping))
             add(*nodes, fault_ids={0} if flipping > plain else set(), weight=weight)

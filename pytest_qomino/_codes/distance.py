@@ -13,7 +13,7 @@ from typing import NamedTuple
 import stim
 
 from pytest_qomino._codes.faults import FaultModel
-from pytest_qomino._codes.regions import members
+from pytest_qomino._core.bits import ones_of
 from pytest_qomino._core.errors import OverBudget, Unfit
 from pytest_qomino._core.limits import MAX_DISTANCE_STEPS
 from pytest_qomino._core.progress import progress
@@ -98,7 +98,7 @@ def _shortest_cycle(symptoms: Iterable[int], observable: int) -> list[int]:
     lines = []
     for symptom in symptoms:
         if (detectors := symptom & ~observable).bit_count() <= 2:
-            targets = [f"D{index}" for index in members(detectors)]
+            targets = [f"D{index}" for index in ones_of(detectors)]
             if symptom & observable:
                 targets.append("L0")
             lines.append(f"error(0.1) {' '.join(targets)}")
@@ -121,10 +121,10 @@ class _Search:
 
     def __init__(self, symptoms: Collection[int], observable: int, max_steps: float) -> None:
         # Number the detectors anew: then the lowest one that is flipped has the fewest symptoms to try.
-        counts = Counter(index for symptom in symptoms for index in members(symptom & ~observable))
+        counts = Counter(index for symptom in symptoms for index in ones_of(symptom & ~observable))
         bit_of = {index: 2 << rank for rank, index in enumerate(sorted(counts, key=counts.__getitem__))}
         bit_of[observable.bit_length() - 1] = 1
-        self._given = {sum(bit_of[index] for index in members(symptom)): symptom for symptom in symptoms}
+        self._given = {sum(bit_of[index] for index in ones_of(symptom)): symptom for symptom in symptoms}
         self._heaviest = max(((symptom >> 1).bit_count() for symptom in self._given), default=0)
         self._steps, self._max_steps = 0, max_steps
 
@@ -134,14 +134,14 @@ class _Search:
         self._left = set(self._given)
         self._in_vain: set[tuple[int, int]] = set()  # Many sets have the same sum.
         for symptom in self._left:
-            for index in members(symptom >> 1):
+            for index in ones_of(symptom >> 1):
                 self._flipping[2 << index].add(symptom)
         for first in sorted(symptom for symptom in self._given if symptom & 1):
             progress(self._steps, MAX_DISTANCE_STEPS, "steps that the search for a distance may take")
             if (rest := self._completed(first ^ 1, size - 1)) is not None:
                 return [self._given[symptom] for symptom in (first, *rest)]
             self._left.remove(first)  # Every set that holds it has now been tried.
-            for index in members(first >> 1):
+            for index in ones_of(first >> 1):
                 self._flipping[2 << index].remove(first)
         return []
 

@@ -7,10 +7,11 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from pytest_qomino._circuits.program import IDLING
-from pytest_qomino._codes.regions import Regions, members
+from pytest_qomino._codes.regions import Regions
+from pytest_qomino._core.bits import ones_of
 from pytest_qomino._core.errors import Unfit
 from pytest_qomino._core.limits import MAX_FAULT_QUBITS
-from pytest_qomino._exact.clifford.notation import Flow
+from pytest_qomino._exact.clifford.notation import Flow, letters_on
 from pytest_qomino._exact.steps import Event, Gate
 
 Path = tuple[int, ...]
@@ -115,7 +116,7 @@ class FaultModel:
         reached = waiting = observable
         while waiting:
             neighbours = 0
-            for index in members(waiting):
+            for index in ones_of(waiting):
                 neighbours |= self._neighbours.get(index, 0)
             waiting = neighbours & self.detectors & ~reached
             reached |= waiting
@@ -129,8 +130,7 @@ class FaultModel:
             products = site.symptoms
             for symptom in wanted.intersection(products):
                 for choice in (index for index, product in enumerate(products) if product == symptom):
-                    letters = {wire: "IXZY"[choice >> 2 * place & 3] for place, wire in enumerate(site.wires)}
-                    paulis = {wire: letter for wire, letter in letters.items() if letter != "I"}
+                    paulis = letters_on(choice, site.wires)
                     if symptom not in best or len(paulis) < len(best[symptom][1].paulis):
                         best[symptom] = order, Fault(site.path, site.moment, paulis)
         return [fault for _, fault in sorted(best.values(), key=lambda pair: pair[0])]
@@ -145,7 +145,7 @@ class FaultModel:
     def _neighbours(self) -> dict[int, int]:
         neighbours: dict[int, int] = defaultdict(int)
         for symptom in self.elementary:
-            for index in members(symptom):
+            for index in ones_of(symptom):
                 neighbours[index] |= symptom
         return neighbours
 

@@ -5,7 +5,7 @@ A *mask* is an integer with one bit for each parity.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import stim
@@ -112,11 +112,3 @@ class Regions:
             rows = np.block([[x2x, x2z], [z2x, z2z]])
             self._known[id(inverse)] = inverse, [np.flatnonzero(row).tolist() for row in rows]
         return self._known[id(inverse)][1]
-
-
-def members(mask: int) -> Iterator[int]:
-    """Yield the index of each bit that is set, the lowest first."""
-    while mask:
-        lowest = mask & -mask
-        yield lowest.bit_length() - 1
-        mask ^= lowest

@@ -13,7 +13,7 @@ from pytest_qomino._core.suspect import Blame
 from pytest_qomino._diagnosis.clues import Clue
 from pytest_qomino._diagnosis.locations import Locations
 from pytest_qomino._diagnosis.rewiring import Rewiring
-from pytest_qomino._exact.clifford.notation import Flow, SignedPauli
+from pytest_qomino._exact.clifford.notation import LETTERS, Flow, SignedPauli
 from pytest_qomino._exact.steps import Event
 
 _MOST_WEIGHT = 0.1
@@ -32,7 +32,7 @@ def why_it_fails(flow: Flow, locations: Locations, inputs: Collection[int]) -> I
                     yield Clue("not commuting", gate=locations.text(location.path))
                     return
         wires = sorted(wire for wire in {*regions.xs, *regions.zs} if regions.on([wire]))
-        letters = {wire: "IXZY"[regions.xs[wire] + 2 * regions.zs[wire]] for wire in wires}
+        letters = {wire: LETTERS[regions.xs[wire] + 2 * regions.zs[wire]] for wire in wires}
         before = {wire: letter for wire, letter in letters.items() if wire in inputs}
         if random := [wire for wire in wires if wire not in inputs and letters[wire] != "Z"]:
             yield Clue(

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from pytest_qomino._core.bits import scattered
 from pytest_qomino._core.errors import Unfit
 from pytest_qomino._core.limits import MAX_COMPARED_MATRIX_QUBITS
 from pytest_qomino._core.message import bitstring
@@ -141,6 +142,7 @@ def _about_clbits(actual: Process, comparison: Comparison, root: np.ndarray | No
     for chance in sorted(comparison.chances(root), key=lambda one: -abs(one.expected - one.actual))[:3]:
         if abs(chance.expected - chance.actual) > 1e-6:
             packed = chance.clbits | chance.finals << len(actual.clbits)
-            value = sum((packed >> place & 1) << clbit for place, clbit in enumerate(clbits))
-            rows.append((format(value, f"0{max(clbits) + 1}b"), chance.expected, chance.actual))
+            rows.append(
+                (bitstring(scattered(packed, clbits), max(clbits) + 1), chance.expected, chance.actual)
+            )
     return [Clue("clbits", rows=rows) if rows else Clue("clbits agree")]

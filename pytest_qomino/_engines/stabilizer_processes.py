@@ -18,13 +18,13 @@ from pytest_qomino._engines._stabilizers import (
     on_bell_pairs,
 )
 from pytest_qomino._exact.clifford.histories import Work
-from pytest_qomino._exact.clifford.notation import Flow
+from pytest_qomino._exact.clifford.notation import Flow, letters_of
 from pytest_qomino._exact.clifford.pauli_form import PauliForm
 from pytest_qomino._exact.clifford.stripping import Edge, strip_start
 from pytest_qomino._exact.deferred import deferred
 from pytest_qomino._exact.dense import Dense
 from pytest_qomino._exact.stabilizer import Stabilizer
-from pytest_qomino._exact.telling import Mixture, letters_of, telling_strings
+from pytest_qomino._exact.telling import Mixture, telling_strings
 from pytest_qomino._questions.agreement import FINEST_INFIDELITY, Agreement, Witness
 from pytest_qomino._questions.contract import Answer, Engine
 from pytest_qomino._questions.processes import Channel, Process, SameProcess, inputs_of

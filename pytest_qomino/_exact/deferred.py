@@ -12,6 +12,7 @@ import numpy as np
 
 from pytest_qomino._circuits.classical import Memory, chosen_block
 from pytest_qomino._circuits.gates import CX
+from pytest_qomino._core.bits import scattered
 from pytest_qomino._core.errors import Unfit
 from pytest_qomino._exact.dense import matrix_of
 from pytest_qomino._exact.steps import Event, Gate, GateSequence, Step, as_one_sequence, steps_of
@@ -65,7 +66,7 @@ def _controlled(branch: Event, record_of: Mapping[int, int]) -> Gate:
     size = 2 ** len(branch.wires)
     matrix = np.eye(size << len(read), dtype=complex)
     for value in range(2 ** len(read)):
-        memory = Memory(sum((value >> place & 1) << clbit for place, clbit in enumerate(read)))
+        memory = Memory(scattered(value, read))
         index = chosen_block(branch.operation, memory, branch.clbit_of)
         if index is None:
             continue

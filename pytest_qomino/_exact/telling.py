@@ -1,6 +1,6 @@
 """The few Pauli strings whose means tell two nearly stabilizer mixtures apart, if anything does.
 
-A string is an integer here, with two bits for each *place*: X is 1, Z is 2 and Y is 3. So XOR multiplies.
+A string is an integer here, as `clifford/notation.py` describes.
 In each state, all strings outside some group have the mean 0. Within it, a subgroup has a certain value. If
 that is the same in all states, one string stands for its whole coset, and there are few cosets.
 """
@@ -8,8 +8,10 @@ that is the same in all states, one string stands for its whole coset, and there
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from pytest_qomino._core.bits import null_space
 from pytest_qomino._core.errors import Unfit
 from pytest_qomino._exact.clifford.histories import TOO_MANY_GATES, Signature
+from pytest_qomino._exact.clifford.notation import letters_on
 from pytest_qomino._exact.simulator import Simulator
 from pytest_qomino._exact.stabilizer import Stabilizer, clbits_in
 
@@ -22,22 +24,9 @@ class Mixture(NamedTuple):
     states: Sequence[Simulator]
     wires: Sequence[int]
 
-    def on_wires(self, string: int) -> dict[int, str]:
-        return {self.wires[place]: letter for place, letter in letters_of(string).items()}
-
     def mean(self, string: int) -> float:
-        paulis = self.on_wires(string)
+        paulis = letters_on(string, self.wires)
         return sum(state.pauli_mean(paulis) for state in self.states)
-
-
-def letters_of(string: int) -> dict[int, str]:
-    """Return the letters by place."""
-    letters = {}
-    while string:
-        place = (string.bit_length() - 1) // 2
-        letters[place] = "IXZY"[string >> 2 * place]
-        string &= (1 << 2 * place) - 1
-    return letters
 
 
 def telling_strings(mixtures: Sequence[Mixture], num_qubits: int) -> Iterator[int]:
@@ -52,16 +41,16 @@ def telling_strings(mixtures: Sequence[Mixture], num_qubits: int) -> Iterator[in
     uncertain = [0] * len(singles)
     for side in sides:
         signatures = _signatures(side, singles)
-        with_a_mean += _null_space(singles, [signature.random for signature in signatures])
+        with_a_mean += null_space(singles, [signature.random for signature in signatures])
         uncertain = _side_by_side(uncertain, [signature.random for signature in signatures])
         uncertain = _side_by_side(uncertain, [signature.active for signature in signatures])
     yield from dict.fromkeys(with_a_mean)
-    certain = _null_space(singles, uncertain)
+    certain = list(null_space(singles, uncertain))
     disagreements = []
     for string in certain:
         signs = [side.mean(string) < 0 for side in sides]
         disagreements.append(sum((sign != signs[0]) << index for index, sign in enumerate(signs)))
-    alike = _null_space(certain, disagreements)
+    alike = list(null_space(certain, disagreements))
     yield from alike
     others = _independent(with_a_mean, of=alike)
     if len(others) > _MAX_RANK:
@@ -76,7 +65,7 @@ def _signatures(side: Mixture, singles: Sequence[int]) -> list[Signature]:
     (state,) = side.states
     if not isinstance(state, Stabilizer):  # Then any string may have any mean.
         return [Signature(random=0, active=single) for single in singles]
-    strings = [side.on_wires(single) for single in singles]
+    strings = [letters_on(single, side.wires) for single in singles]
     paulis = [state.string(string) for string in strings]
     for pauli in paulis:
         state.histories.catch_up(pauli)
@@ -89,20 +78,6 @@ def _signatures(side: Mixture, singles: Sequence[int]) -> list[Signature]:
 def _side_by_side(low: Sequence[int], high: Sequence[int]) -> list[int]:
     shift = max(low, default=0).bit_length()
     return [own | other << shift for own, other in zip(low, high, strict=True)]
-
-
-def _null_space(strings: Sequence[int], images: Sequence[int]) -> list[int]:
-    """Return a basis of the products of `strings` whose `images` add up to 0."""
-    pivots: dict[int, tuple[int, int]] = {}
-    basis = []
-    for string, image in zip(strings, images, strict=True):
-        while image and (pivot := pivots.get(image.bit_length())):
-            string, image = string ^ pivot[0], image ^ pivot[1]
-        if image:
-            pivots[image.bit_length()] = string, image
-        else:
-            basis.append(string)
-    return basis
 
 
 def _independent(strings: Iterable[int], of: Sequence[int]) -> list[int]:

@@ -9,13 +9,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pytest_qomino._assertions.assertion import Assertion
-from pytest_qomino._assertions.outcomes import reversed_bits
 from pytest_qomino._assertions.selected_case import SelectedCase
 from pytest_qomino._assertions.tolerance import entry_name, phased_table, within_atol, wrong_global_phase
 from pytest_qomino._circuits.program import read_program
 from pytest_qomino._circuits.sources import as_circuit, is_circuit, is_gate
 from pytest_qomino._circuits.wiring import never_measures
 from pytest_qomino._core.arguments import CircuitLike, MatrixLike, QubitsLike
+from pytest_qomino._core.bits import reversed_bits
 from pytest_qomino._core.errors import UsageError, shown
 from pytest_qomino._core.message import bitstring, plural
 from pytest_qomino._diagnosis.clues import Clue

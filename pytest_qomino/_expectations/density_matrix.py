@@ -6,8 +6,8 @@ import numpy as np
 from qiskit.quantum_info import DensityMatrix
 
 from pytest_qomino._assertions.assertion import Assertion
-from pytest_qomino._assertions.outcomes import reversed_bits
 from pytest_qomino._assertions.tolerance import entry_name, gap_result
+from pytest_qomino._core.bits import reversed_bits
 from pytest_qomino._core.errors import LimitError, UsageError
 from pytest_qomino._core.limits import MAX_DENSITY_QUBITS
 from pytest_qomino._core.message import bitstring

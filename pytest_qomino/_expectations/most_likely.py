@@ -3,7 +3,8 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 
-from pytest_qomino._assertions.outcomes import OutcomeAssertion, read_outcomes, reversed_bits
+from pytest_qomino._assertions.outcomes import OutcomeAssertion, read_outcomes
+from pytest_qomino._core.bits import reversed_bits
 from pytest_qomino._core.errors import LimitError, UsageError
 from pytest_qomino._core.message import bitstring
 from pytest_qomino._core.settings import Settings

@@ -9,7 +9,8 @@ import stim
 from qiskit.quantum_info import Pauli, PauliList
 
 from pytest_qomino._assertions.parities import ParityAssertion
-from pytest_qomino._codes.regions import Regions, members
+from pytest_qomino._codes.regions import Regions
+from pytest_qomino._core.bits import ones_of
 from pytest_qomino._core.errors import UsageError, shown
 from pytest_qomino._core.message import plural
 from pytest_qomino._exact.clifford.notation import Flow, SignedPauli, parse_sparse
@@ -110,7 +111,7 @@ class StabilizersAssertion(ParityAssertion, kind=Stabilizers):
     def _refuse_anticommuting(self) -> None:
         regions = Regions(self.flows)
         for index, flow in enumerate(self.flows):
-            for other in members(regions.flipped_by(flow.after.items())):
+            for other in ones_of(regions.flipped_by(flow.after.items())):
                 raise UsageError(
                     f"Stabilizers names {_text(self._paulis[index])} and {_text(self._paulis[other])}, which"
                     " anticommute, so no state has both. Check their letters: qubit 0 is the rightmost."

@@ -13,6 +13,7 @@ import numpy as np
 
 from pytest_qomino._assertions.assertion import Assertion
 from pytest_qomino._core.arguments import QubitsLike
+from pytest_qomino._core.bits import scattered
 from pytest_qomino._core.errors import LimitError, UsageError, shown
 from pytest_qomino._core.limits import MAX_ROWS
 from pytest_qomino._core.message import bitstring, plural
@@ -156,8 +157,7 @@ class TruthTableAssertion(Assertion, kind=TruthTable):
         return judge_inputs(runner, case.oracle, len(values), mirror)
 
     def _initial(self, value: int) -> State:
-        index = sum((value >> place & 1) << qubit for place, qubit in enumerate(self._inputs))
-        return State.basis(index, self.case.program.num_qubits)
+        return State.basis(scattered(value, self._inputs), self.case.program.num_qubits)
 
     def _wrong_row(self, value: int) -> Clue:
         wanted = self._rows[value]

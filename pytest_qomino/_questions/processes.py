@@ -9,6 +9,7 @@ import numpy as np
 
 from pytest_qomino._circuits.gates import STANDARD
 from pytest_qomino._circuits.program import Program
+from pytest_qomino._core.bits import gathered
 from pytest_qomino._exact.comparison import Action
 from pytest_qomino._exact.dense import Dense, column_wires, gate_cost, refuse_too_large
 from pytest_qomino._exact.entries import table_of
@@ -103,8 +104,7 @@ class Process:
         """Read that off the branches."""
         groups = defaultdict(list)
         for state, memory, _ in branches:
-            bits = sum((memory.clbits >> clbit & 1) << place for place, clbit in enumerate(self.clbits))
-            groups[bits].append(state)
+            groups[gathered(memory.clbits, self.clbits)].append(state)
         wires = [*column_wires(inputs), *self.ends, *self.finals.values()]
         shape = (2 ** len(self.finals), 2 ** len(self.ends), inputs.shape[1], -1)
         return {bits: table_of(states, wires).reshape(shape) for bits, states in groups.items()}

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from pytest_qomino._circuits.program import Program
 from pytest_qomino._circuits.qubit_names import keys_in_name_order
+from pytest_qomino._core.bits import ones_of
 from pytest_qomino._core.errors import UsageError, shown
 from pytest_qomino._core.message import plural
 from pytest_qomino._exact.outcomes import Readout
@@ -259,7 +260,7 @@ class Described:
     def _clbits_of_integers(self, ones: int) -> list[int]:
         """An integer does not show whether it counts the registers that are never written."""
         registers, declared = self._written_registers, self.program.declared_clbits
-        places = [place for place in range(ones.bit_length()) if ones >> place & 1]
+        places = list(ones_of(ones))
         if ones >> len(declared) or not {declared[place] for place in places} <= set(registers):
             return registers
         if ones >> len(registers):

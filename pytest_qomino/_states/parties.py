@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from pytest_qomino._core.bits import gathered
 from pytest_qomino._states.state import Party
 
 # The paper splits where 1 - Tr(rho^2) <= 1e-10, and that impurity is twice the infidelity of the product.
@@ -42,8 +43,7 @@ def _split_off(vector: np.ndarray, block: tuple[int, ...], pivot: int) -> tuple[
     rest = [place for place in range(width) if place not in block]
     axes = [width - 1 - place for place in (*reversed(block), *reversed(rest))]
     table = vector.reshape((2,) * width).transpose(axes).reshape(2 ** len(block), -1)
-    column = sum((pivot >> place & 1) << index for index, place in enumerate(rest))
-    guess = table[:, column]
+    guess = table[:, gathered(pivot, rest)]
     state = _unit(table @ (table.conj().T @ guess))
     return state, 1 - float(np.linalg.norm(state.conj() @ table)) ** 2
 

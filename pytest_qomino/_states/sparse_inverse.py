@@ -17,6 +17,7 @@ from qiskit.circuit.library import UGate
 
 from pytest_qomino._circuits.gates import PAULIS
 from pytest_qomino._circuits.lowering import lower
+from pytest_qomino._core.bits import ones_of
 
 
 def sparse_inverse(amplitudes: Mapping[int, complex], width: int) -> QuantumCircuit:
@@ -29,7 +30,7 @@ def sparse_inverse(amplitudes: Mapping[int, complex], width: int) -> QuantumCirc
         mask = sum(1 << control for control in controls)
         second, more = _single_out([term for term in terms if term != first and not (term ^ first) & mask])
         controls += more
-        differing = [place for place in _places(first ^ second) if place != target]
+        differing = [place for place in ones_of(first ^ second) if place != target]
         if len(terms) == 2:  # With no other term to keep apart, a chain will do, which routes better.
             moves = list(itertools.pairwise([target, *differing]))[::-1]
         else:
@@ -43,14 +44,10 @@ def sparse_inverse(amplitudes: Mapping[int, complex], width: int) -> QuantumCirc
         pair = np.array([terms.pop(low), terms.pop(low | 1 << target)])
         terms[low] = _merge(circuit, pair, target, {control: low >> control & 1 for control in controls})
     ((last, amplitude),) = terms.items()
-    for place in _places(last):
+    for place in ones_of(last):
         circuit.x(place)
     circuit.global_phase -= cmath.phase(amplitude)
     return lower(circuit)
-
-
-def _places(bits: int) -> list[int]:
-    return [place for place in range(bits.bit_length()) if bits >> place & 1]
 
 
 def _single_out(terms: list[int]) -> tuple[int, list[int]]:
@@ -60,7 +57,7 @@ def _single_out(terms: list[int]) -> tuple[int, list[int]]:
         varying = functools.reduce(operator.or_, (term ^ terms[0] for term in terms))
         halves = (
             ([term for term in terms if term >> place & 1 == bit], place)
-            for place in _places(varying)
+            for place in ones_of(varying)
             for bit in (1, 0)
         )
         terms, place = min(halves, key=lambda half: len(half[0]))

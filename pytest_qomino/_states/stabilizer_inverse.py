@@ -9,6 +9,8 @@ from qiskit.circuit import CircuitInstruction
 
 from pytest_qomino._circuits.gates import STANDARD_GATES
 from pytest_qomino._circuits.private import append
+from pytest_qomino._core.bits import null_space
+from pytest_qomino._exact.clifford.notation import letters_on
 
 # For each qubit, which generators anticommute with X on it, and which with Z, as bit masks. A Pauli string
 # stabilizes the state, up to sign, exactly when the masks of its letters cancel.
@@ -114,18 +116,10 @@ def _outwards(order: list[int], neighbours: dict[int, set[int]]) -> Iterator[int
 
 
 def _first_dependency(masks: _Masks, order: list[int]) -> dict[int, str]:
-    """Eliminate over GF(2), taking qubits in `order`, until some masks cancel."""
-    pivots: dict[int, tuple[int, int]] = {}
-    for column, mask in enumerate(mask for qubit in order for mask in masks[qubit]):
-        recipe = 1 << column
-        while mask.bit_length() in pivots:
-            other_mask, other_recipe = pivots[mask.bit_length()]
-            mask, recipe = mask ^ other_mask, recipe ^ other_recipe
-        if not mask:
-            letters = {qubit: " XZY"[recipe >> 2 * index & 3] for index, qubit in enumerate(order)}
-            return {qubit: letter for qubit, letter in letters.items() if letter != " "}
-        pivots[mask.bit_length()] = (mask, recipe)
-    raise AssertionError("Every stabilizer state has a stabilizer.")
+    """Take qubits in `order`, until some of their masks cancel."""
+    columns = [mask for qubit in order for mask in masks[qubit]]
+    pauli = next(null_space((1 << place for place in range(len(columns))), columns))
+    return letters_on(pauli, order)
 
 
 def _conjugate(masks: _Masks, name: str, qubits: tuple[int, ...]) -> None:

@@ -8,6 +8,7 @@ from qiskit.circuit.classical import expr, types
 
 from pytest_qomino._circuits.classical import Memory, chosen_block, evaluate, resources
 from pytest_qomino._core.errors import Unfit, UsageError
+from pytest_qomino._exact.clifford.notation import letters_on
 from pytest_qomino._exact.clifford.pauli_form import PauliForm
 from pytest_qomino._exact.steps import Event, only_gates, steps_of
 
@@ -84,11 +85,11 @@ def _corrections(event: Event) -> list[Correction]:
         otherwise, changes = _linear([0 if index is None else blocks[index] for index in chosen])
         parts = [(Parity(frozenset([bit])), change) for bit, change in zip(bits, changes, strict=True)]
     parts.append((Parity(constant=1), otherwise))
-    return [Correction(parity, _letters(code, event.wires)) for parity, code in parts if code]
+    return [Correction(parity, letters_on(code, event.wires)) for parity, code in parts if code]
 
 
 def _pauli_of(block: Any) -> int:
-    """Return the Pauli string that a block is, as two bits for each qubit: X is 1, Z is 2 and Y is 3."""
+    """Return the Pauli string that a block is, as an integer."""
     form = PauliForm(block.num_qubits)
     for gate in only_gates(steps_of(block)).gates:
         form.add_gate(gate)
@@ -99,11 +100,6 @@ def _pauli_of(block: Any) -> int:
     except ValueError:
         raise Unfit from None
     return sum((0, 1, 3, 2)[pauli[place]] << 2 * place for place in pauli.pauli_indices())
-
-
-def _letters(code: int, wires: Sequence[int]) -> dict[int, str]:
-    letters = {wire: "IXZY"[code >> 2 * place & 3] for place, wire in enumerate(wires)}
-    return {wire: letter for wire, letter in letters.items() if letter != "I"}
 
 
 def _parity_of(node: expr.Expr, clbit_of: Mapping[Clbit, int]) -> Parity:

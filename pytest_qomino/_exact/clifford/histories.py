@@ -23,6 +23,7 @@ from pytest_qomino._core.errors import OverBudget, Unfit
 from pytest_qomino._core.limits import MAX_ACTIVE_QUBITS
 from pytest_qomino._exact.clifford.amplitudes import Amplitudes
 from pytest_qomino._exact.clifford.conditions import Bit
+from pytest_qomino._exact.clifford.notation import LETTERS
 from pytest_qomino._exact.clifford.pauli_form import (
     QUARTER_TURN,
     PauliForm,
@@ -153,7 +154,7 @@ class Histories:
         parity = self._sign(axis) ^ self.parity_of(bits)
         flipped = sum(1 << qubit for qubit in axis.pauli_indices("XY") if qubit not in labels)
         letters = self._active_letters(axis) | dict.fromkeys(_labels_in(parity & self._weighted), "Z")
-        active = sum("IXZY".index(letter) << 2 * labels.index(label) for label, letter in letters.items())
+        active = sum(LETTERS.index(letter) << 2 * labels.index(label) for label, letter in letters.items())
         return Signature(self._coins_in(parity) << len(axis) | flipped, active)
 
     def caught_up(self, pauli: stim.PauliString) -> Self:

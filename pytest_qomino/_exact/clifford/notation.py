@@ -1,9 +1,13 @@
-"""Pauli strings and flows, and their text in Stim's sparse notation."""
+"""Pauli strings and flows, and their text in Stim's sparse notation.
+
+As an integer, a string has two bits for each place: X is 1, Z is 2 and Y is 3. So XOR multiplies.
+"""
 
 import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+LETTERS = "IXZY"
 _FACTOR = re.compile(r"([IXYZ])([0-9]{1,9})")
 _RECORD = re.compile(r"([+-]?)rec\[(-?[0-9]{1,9})\]")
 
@@ -45,6 +49,21 @@ class Flow(NamedTuple):
             [clbits[clbit] for clbit in self.clbits],
             self.is_negative,
         )
+
+
+def letters_of(pauli: int) -> dict[int, str]:
+    """Return the letter at each place that has one, in rising order."""
+    letters = {}
+    while pauli:
+        place = ((pauli & -pauli).bit_length() - 1) // 2
+        letters[place] = LETTERS[pauli >> 2 * place & 3]
+        pauli &= ~(3 << 2 * place)
+    return letters
+
+
+def letters_on(pauli: int, wires: Sequence[int]) -> dict[int, str]:
+    """Return the letters by wire, with place i on `wires[i]`."""
+    return {wires[place]: letter for place, letter in letters_of(pauli).items()}
 
 
 def parse_sparse(text: str) -> SignedPauli:

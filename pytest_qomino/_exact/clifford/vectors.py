@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import stim
 
+from pytest_qomino._core.bits import ones_of
 from pytest_qomino._core.errors import Unfit
 from pytest_qomino._exact.clifford.gates import CliffordPart, Part, RotationPart
 
@@ -63,6 +64,6 @@ def _undoing_rotations(vector: np.ndarray, width: int) -> Iterator[RotationPart]
         for letter, angles in (("Z", azimuths), ("Y", polars)):
             for subset in range(len(angles)):
                 signs = np.where(np.bitwise_count(np.arange(len(angles)) & subset) % 2, -1, 1)
-                higher = [wire + 1 + place for place in range(width) if subset >> place & 1]
+                higher = [wire + 1 + place for place in ones_of(subset)]
                 letters = letter.ljust(1 + len(higher), "Z")
                 yield RotationPart(letters, (wire, *higher), -float(np.mean(signs * angles)))

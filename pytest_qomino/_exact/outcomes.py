@@ -1,5 +1,6 @@
 """The exact probabilities of a circuit's outcomes."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from pytest_qomino._exact.mixture import Branch
 from pytest_qomino._exact.simulator import NEGLIGIBLE, Simulator
 
 _LISTED_CHANCE = 0.01  # Once there is a rival, only outcomes this likely are worth looking for.
+_QUIET_STEPS = 256  # A short search is one of many, and whoever runs them tells how far they are.
 _NUM_RIVALS = 4  # Of each statevector.
 
 
@@ -118,7 +120,8 @@ def _search_steps(max_steps: float) -> Iterator[int]:
     for step in range(MAX_SEARCH_STEPS):
         if step > max_steps:
             raise OverBudget("listing its outcomes takes too long")
-        progress(step, MAX_SEARCH_STEPS, "steps that a search for outcomes may take")
+        if step >= _QUIET_STEPS:
+            progress(step, MAX_SEARCH_STEPS, "steps that a search for outcomes may take")
         yield step
     raise Unfit(f"listing its outcomes takes over {MAX_SEARCH_STEPS:,} steps")
 
@@ -157,7 +160,7 @@ def _search(
 ) -> dict[int, float]:
     """Fix the wires' bits one by one, and leave each prefix that is neither named nor likely."""
     order = list(readout.wires.items())
-    masks = [readout.from_wires(2**depth - 1) for depth in range(len(order) + 1)]
+    masks = list(itertools.accumulate((1 << place for place in readout.wires), initial=0))
     prefixes = {(depth, outcome & mask) for outcome in wanted for depth, mask in enumerate(masks)}
     found: dict[int, float] = {}
     stack = [(1.0, 0, 0, states)]

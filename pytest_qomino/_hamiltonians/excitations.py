@@ -5,11 +5,11 @@ states, however wide and deep it is. The smallest amplitudes are dropped, and co
 """
 
 import heapq
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from pytest_qomino._exact.sparse import SparseGate
 from pytest_qomino._exact.steps import Gate
 from pytest_qomino._hamiltonians.placement import Placement
 from pytest_qomino._hamiltonians.sums import PauliSum, letters_of, moved, two_norm
@@ -29,18 +29,8 @@ class _FewAmplitudes:
         self.dropped = self.work = 0.0
 
     def through(self, gate: Gate) -> None:
-        patterns = [0]  # The bits of each row of the matrix.
-        for wire in gate.wires:
-            patterns += [pattern | 1 << wire for pattern in patterns]
-        columns = {
-            own: [(own ^ other, entry) for other, entry in zip(patterns, column, strict=True) if entry]
-            for own, column in zip(patterns, gate.matrix.T.tolist(), strict=True)
-        }
-        made: dict[int, complex] = defaultdict(complex)
-        for bits, amplitude in self.amplitudes.items():
-            for flipped, entry in columns[bits & patterns[-1]]:
-                made[bits ^ flipped] += entry * amplitude
-        self.work += _AMPLITUDE_COST * (len(patterns) ** 2 + len(self.amplitudes) + len(made))
+        made = SparseGate(gate).applied_to(self.amplitudes)
+        self.work += _AMPLITUDE_COST * (gate.matrix.size + len(self.amplitudes) + len(made))
         small = [bits for bits, amplitude in made.items() if abs(amplitude) < _CUTOFF]
         if len(made) - len(small) > _MAX_AMPLITUDES:
             small = sorted(made, key=lambda bits: abs(made[bits]))[: len(made) - _MAX_AMPLITUDES // 2]

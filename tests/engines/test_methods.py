@@ -146,3 +146,15 @@ def test_many_resets_are_decided_on_few_qubits_as_on_many(width):
         circuit.cx(width, qubit)
         circuit.reset(width)
     assert check(circuit, Expectation("I" * (width - 1) + "ZZ", 0))
+
+
+def test_a_stray_hadamard_in_wide_reversible_logic_is_followed_by_its_few_amplitudes():
+    draw, circuit = random.Random(0), QuantumCircuit(80)
+    circuit.h(0)
+    circuit.cx(0, range(1, 40))
+    for _ in range(200):
+        circuit.ccx(*draw.sample(range(80), 3))
+        circuit.cx(*draw.sample(range(80), 2))
+    verdict = check(circuit, TruthTable({0: 0}))
+    assert (verdict.outcome, verdict.method) == ("bug", "sparse statevector")
+    assert verdict.fidelity == pytest.approx(0.5)

@@ -9,6 +9,7 @@ from pytest_qomino._circuits.lowering import lower
 from pytest_qomino._core.errors import Unfit
 from pytest_qomino._exact.dense import Dense
 from pytest_qomino._exact.mps import MatrixProduct
+from pytest_qomino._exact.sparse import Sparse
 from pytest_qomino._exact.stabilizer import Stabilizer
 from pytest_qomino._exact.steps import as_one_sequence, steps_of
 from tests.twins.circuits import build
@@ -26,14 +27,14 @@ def awkward_circuit(seed):
 
 
 @pytest.mark.parametrize("seed", range(6))
-@pytest.mark.parametrize("kind", ["dense", "mps"])
+@pytest.mark.parametrize("kind", ["dense", "mps", "sparse"])
 def test_amplitudes_and_means(kind, seed):
     circuit, start, end = (
         awkward_circuit(seed),
         random_statevector(8, seed=seed),
         random_statevector(64, seed=seed),
     )
-    state = MatrixProduct(range(6)) if kind == "mps" else Dense()
+    state = {"dense": Dense(), "mps": MatrixProduct(range(6)), "sparse": Sparse()}[kind]
     state.prepare(start.data, [0, 1, 2])
     state.run(gates_of(circuit))
     twin = Statevector.from_label("000").tensor(start).evolve(circuit)

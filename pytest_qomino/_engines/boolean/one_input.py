@@ -13,12 +13,12 @@ from pytest_qomino._questions.runs import Run
 from pytest_qomino._questions.states import Means, Probabilities
 from pytest_qomino._states.state import Placed, State
 
-_GATE_COST = 30
+_STEP_COST = 80
 _MAX_LOSS = 1e-9
 
 
 class OneBasisState(Engine[Probabilities | Means], answers=(Probabilities, Means)):
-    """It takes only circuits with Toffolis, which the other engines for wide circuits find hard."""
+    """It takes only circuits with Toffolis. Unlike a list of amplitudes, it follows the Fourier basis."""
 
     def cost(self, question: Probabilities | Means) -> float | None:
         run = question.run
@@ -29,7 +29,8 @@ class OneBasisState(Engine[Probabilities | Means], answers=(Probabilities, Means
         sequence = as_one_sequence(run.steps)
         if sequence is None or all(len(gate.controls + gate.wires) < 3 for gate in sequence.gates):
             return None
-        return _GATE_COST * question.num_gates
+        passes = len(question.axes) + question.count_passes(has_amplitudes=False)
+        return _STEP_COST * (question.num_gates + passes)
 
     def answer(self, question: Probabilities | Means, budget: float) -> Answer[Any]:
         from pytest_qomino._boolean.circuits.machine import Machine

@@ -1,6 +1,7 @@
 """Prove that a circuit computes a function: input by input, by polynomials, or by decision diagrams."""
 
 import contextlib
+import random
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -18,6 +19,7 @@ _CALL_COST = 3
 _ROWS_IN_A_MICROSECOND = 20_000
 _MAX_LISTED_WORK = 2**36  # Gates times inputs.
 _LEAST_NODES = 2**20
+_TRIAL_INPUTS = 1024
 
 
 class EveryInput(Engine[ComputesFunction], answers=(ComputesFunction,)):
@@ -36,8 +38,10 @@ class EveryInput(Engine[ComputesFunction], answers=(ComputesFunction,)):
         inputs = list(filter(specification.admits, range(2**specification.width)))
         if not inputs:
             raise specification.refuse_empty()
-        algebra, wanted = specification.listed(inputs)
         with _noting_obstacles(question):
+            if len(inputs) > 16 * _TRIAL_INPUTS:  # Decline before the function has been called on them all.
+                compare(question.task, *specification.listed(random.Random(0).sample(inputs, _TRIAL_INPUTS)))
+            algebra, wanted = specification.listed(inputs)
             comparison = compare(question.task, algebra, wanted)
         if comparison.fault is None and algebra.num_results:
             raise Unfit  # Each input met just one result of each measurement.

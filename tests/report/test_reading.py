@@ -44,6 +44,8 @@ def test_a_check_that_failed_after_a_good_margin_says_why_and_shows_no_green(pro
     report = opened(project, browser, source)
     assert report["checks"][0]["details"]["looks"][0]["decision"] == "pass"
     assert "Counts, after the expected state was undone" in browser.texts("h3")
+    assert 0 < report["checks"][0]["own_error"] < report["checks"][0]["device_error"]
+    assert "of that, the circuit's own" in browser.texts("dt")
     assert "max_device_error came after it, and failed the check" in browser.texts(".remark")[0]
     colours = browser.evaluate("[...document.querySelectorAll('.look')].map(n => getComputedStyle(n).fill)")
     assert (

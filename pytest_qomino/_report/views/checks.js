@@ -55,6 +55,7 @@ function checkBody(check) {
     ["fidelity without noise", check.fidelity !== null && fidelityText(check.fidelity)],
     ["margin", check.margin !== null && signed(check.margin)],
     ["device error", check.device_error !== null && errorText(check)],
+    ["of that, the circuit's own", check.device_error > 0 && typeof check.own_error === "number" && `about ${short(check.own_error)}`],
     ["seed", check.shots && String(check.seed)],
     ["oracle", check.shots && details?.oracle],
     ["jobs", check.job_ids?.join(", ")],

@@ -57,20 +57,31 @@ def of_outcomes(
     compiled: Compiled, chances: Mapping[int, float], sources: Sequence[int], random: np.random.Generator
 ) -> Claim:
     """Claim a distribution. Bit i of its outcomes is the parity `sources[i]`. The error is the distance."""
-    bits = _hashed([1 << place for place in range(len(sources))], _MAX_BITS, random)
-    hashed = np.zeros(2 ** len(bits))
-    for outcome, chance in chances.items():
-        hashed[sum(((outcome & mask).bit_count() & 1) << place for place, mask in enumerate(bits))] += chance
-    signs, is_certain = _signs(len(bits)), len(chances) == 1
+    masks, signs, hashed = _spectrum(chances, sources, random)
+    is_certain = len(chances) == 1
 
     def weights(offsets: np.ndarray) -> np.ndarray:
         lacking = (hashed > 0) & (is_certain | (signs @ offsets < 0))
         return np.asarray(-(signs @ lacking) / len(hashed))
 
-    masks = _span([_sum_of(sources, mask) for mask in bits])
     return Claim(
         readings=[Reading(compiled, masks)], ideal=signs @ hashed, weights=weights, is_certain=is_certain
     )
+
+
+def of_leaders(
+    compiled: Compiled, named: Sequence[int], sources: Sequence[int], random: np.random.Generator
+) -> Claim:
+    """Claim that the `named` outcomes are the likeliest. The error is a rival's lead over the weakest."""
+    masks, signs, hashed = _spectrum(dict.fromkeys(named, 1.0), sources, random)
+
+    def weights(means: np.ndarray) -> np.ndarray:
+        shares = signs @ means
+        weakest = np.where(hashed > 0, shares, np.inf).argmin()
+        rival = np.where(hashed > 0, -np.inf, shares).argmax()
+        return np.asarray((signs[rival] - signs[weakest]) / len(hashed))
+
+    return Claim(readings=[Reading(compiled, masks)], ideal=np.zeros(len(masks)), weights=weights)
 
 
 def of_parities(compiled: Compiled, masks: Sequence[int], values: Sequence[int]) -> Claim:
@@ -133,6 +144,17 @@ def among_kept(
     return replace(
         claim, readings=readings, ideal=np.append(claim.ideal, chance or 0.0), weights=weights, means=means
     )
+
+
+def _spectrum(
+    chances: Mapping[int, float], sources: Sequence[int], random: np.random.Generator
+) -> tuple[list[int], np.ndarray, np.ndarray]:
+    """Return all parities of the hashed outcomes, each one's value for each such outcome, and its chance."""
+    bits = _hashed([1 << place for place in range(len(sources))], _MAX_BITS, random)
+    hashed = np.zeros(2 ** len(bits))
+    for outcome, chance in chances.items():
+        hashed[sum(((outcome & mask).bit_count() & 1) << place for place, mask in enumerate(bits))] += chance
+    return _span([_sum_of(sources, mask) for mask in bits]), _signs(len(bits)), hashed
 
 
 def _telling(bits: int, width: int, most: int, random: np.random.Generator) -> tuple[list[int], np.ndarray]:

@@ -58,13 +58,8 @@ class DistributionRule(OutcomeRule):
         return total_variation(self.counts, self._expected, level)
 
     def claim(self, runner: Runner) -> Claim:
-        compiled, readout = self._compiled, self._readout
-        assert compiled is not None
-        sources = {place: 1 << index for index, place in enumerate(readout.wires)}
-        if compiled.keeps_clbits:  # A clbit that is not kept is always 0.
-            sources |= {place: 1 << len(compiled.measured) + bit for place, bit in readout.clbits.items()}
-        masks = [sources.get(place, 0) for place in range(self.width)]
-        return of_outcomes(compiled, self._expected, masks, runner.random)
+        assert self._compiled is not None
+        return of_outcomes(self._compiled, self._expected, self._sources(self._compiled), runner.random)
 
     def rule(self, level: float, *, is_last: bool) -> Result:
         if self.settings.is_noiseless:

@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 
+from pytest_qomino._oracles.claims import Claim, of_leaders
 from pytest_qomino._oracles.device_error import share_outside
 from pytest_qomino._oracles.lead import Lead
 from pytest_qomino._oracles.noise import DECAY_COULD_WIN
@@ -21,6 +22,13 @@ class MostLikelyRule(OutcomeRule):
 
     def error(self, level: float) -> DeviceError:
         return share_outside(self.counts, self.named, level)
+
+    def claim(self, runner: Runner) -> Claim | None:
+        """Where the errors can be trusted, the rule has already allowed for their decay."""
+        if not runner.needs_controls:
+            return None
+        assert self._compiled is not None
+        return of_leaders(self._compiled, self.named, self._sources(self._compiled), runner.random)
 
     def judge(self, runner: Runner, level: float, *, is_last: bool) -> Result:
         result = super().judge(runner, level, is_last=is_last)

@@ -67,6 +67,14 @@ class OutcomeRule(Sample):
         outcomes = tuple(map(self._text, dict.fromkeys(listed)))
         return super().completed(replace(result, expected_outcomes=outcomes), level)
 
+    def _sources(self, compiled: Compiled) -> list[int]:
+        """Return, for each bit of an outcome, the mask of the bit of a shot that it comes from."""
+        readout = self._readout
+        sources = {place: 1 << index for index, place in enumerate(readout.wires)}
+        if compiled.keeps_clbits:  # A clbit that is not kept is always 0.
+            sources |= {place: 1 << len(compiled.measured) + bit for place, bit in readout.clbits.items()}
+        return [sources.get(place, 0) for place in range(self.width)]
+
     @property
     def _rival(self) -> int:
         return strongest_rival(self.counts, self._named_set)

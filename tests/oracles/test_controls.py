@@ -16,6 +16,7 @@ from pytest_qomino import (
     Detectors,
     Distribution,
     Expectation,
+    MostLikely,
     PostSelected,
     Stabilizers,
     TruthTable,
@@ -146,6 +147,14 @@ def test_a_ruined_device_blames_no_right_circuit():
     verdict = on_hardware(ghz(2), ghz(2), RealBackend(AerSimulator(noise_model=model)))
     assert verdict.outcome == "undecided"
     assert "worse than it states" in verdict.reason
+
+
+def test_the_likeliest_outcome_is_the_one_that_leads_without_noise(bad_day):
+    right = on_hardware(leaking(0), MostLikely("00", "11"), bad_day, qubits=[0, 1])
+    assert (right.outcome, "control" in stages(right)) == ("pass", True)
+    wrong = on_hardware(leaking(math.pi), MostLikely("00", "11"), bad_day, qubits=[0, 1])
+    assert wrong.outcome == "bug"
+    assert "A control bears that out" in wrong.reason
 
 
 def test_a_proof_and_the_papers_oracle_run_no_control(bad_day):

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from mqt.bench.benchmarks import create_circuit, get_available_benchmark_names
 from qiskit import QuantumCircuit, transpile
-from qiskit.quantum_info import Choi, Kraus, Operator, SparsePauliOp, Statevector
+from qiskit.quantum_info import Choi, DensityMatrix, Kraus, Operator, SparsePauliOp, Statevector
 from qiskit_aer import AerSimulator
 from scipy.linalg import hadamard, logm
 from scipy.optimize import brentq
@@ -65,6 +65,40 @@ def _distribution(circuit: QuantumCircuit) -> Truth:
         lambda package: package.Distribution(possible),
         lambda other: np.abs(Statevector(other).probabilities() - chances).sum() / 2,
     )
+
+
+def _most_likely(circuit: QuantumCircuit) -> Truth | None:
+    """Up to four outcomes that lead all others by `DISTANCE`. The error is a rival's lead."""
+    chances = Statevector(circuit).probabilities()
+    order = np.argsort(-chances.round(9), kind="stable")
+    count = next((n for n in range(1, 5) if chances[order[n - 1]] - chances[order[n]] >= DISTANCE), None)
+    if count is None:
+        return None
+
+    def lead(other: QuantumCircuit) -> float:
+        own = Statevector(other).probabilities()
+        return own[order[count:]].max() - own[order[:count]].min()
+
+    return Truth(lambda package: package.MostLikely(*map(int, order[:count])), lead)
+
+
+def _density_matrix(circuit: QuantumCircuit) -> Truth:
+    """The state of qubit 0. The error is the largest distance along X, Y or Z."""
+
+    def reduced(other: QuantumCircuit) -> DensityMatrix:
+        rows = Statevector(other).data.reshape(-1, 2)
+        return DensityMatrix(rows.T @ rows.conj())
+
+    def distance(other: QuantumCircuit) -> float:
+        gap = reduced(other).data - target.data
+        return max(abs(gap[0, 0]), abs(gap[0, 1].real), abs(gap[0, 1].imag))
+
+    def infidelity(other: QuantumCircuit) -> float:
+        return 1 - np.vdot(target.data, reduced(other).data).real
+
+    target = reduced(circuit)
+    is_pure = target.purity().real > 1 - 1e-9  # It is then judged as a state.
+    return Truth(lambda _: target, infidelity if is_pure else distance, {"qubits": [0]})
 
 
 def _paulis(circuit: QuantumCircuit) -> list[tuple[str, float]]:
@@ -257,6 +291,25 @@ def _post_selected(circuit: QuantumCircuit) -> Truth:
     return Truth(expected, distance)
 
 
+def _block_encoding(circuit: QuantumCircuit) -> Truth | None:
+    """The first two columns, with the last qubit as the ancilla. The error is that of `PostSelected`."""
+    if (width := circuit.num_qubits) > 4:
+        return None
+
+    def block(other: QuantumCircuit) -> np.ndarray:
+        return Operator(other).data[: 2 ** (width - 1), :2]
+
+    def distance(other: QuantumCircuit) -> float:
+        pairs = zip(ideal.T, block(other).T, strict=True)
+        chances = [(np.vdot(a, a).real, np.vdot(b, b).real, abs(np.vdot(a, b)) ** 2) for a, b in pairs]
+        return max(max(abs(p - q), 1 - both / max(p * q, 1e-12)) for p, q, both in chances)
+
+    ideal = block(circuit)
+    if np.linalg.norm(ideal, axis=0).min() < 0.5:
+        return None
+    return Truth(lambda package: package.BlockEncoding(ideal, ancillas=[width - 1]), distance)
+
+
 def _conserves(circuit: QuantumCircuit) -> Truth | None:
     """The first Z or X, on one qubit or on all, that commutes with the circuit."""
     if (width := circuit.num_qubits) > 6:
@@ -281,9 +334,12 @@ KINDS: dict[str, Callable[[QuantumCircuit], Truth | None]] = {
     "TruthTable": _truth_table,
     "Computes": _computes,
     "Distribution": _distribution,
+    "MostLikely": _most_likely,
     "Expectation": _expectation,
+    "DensityMatrix": _density_matrix,
     "channel": _channel,
     "PostSelected": _post_selected,
+    "BlockEncoding": _block_encoding,
     "Stabilizers": _of_stabilizers(lambda package, labels: package.Stabilizers(labels)),
     "Flows": _of_stabilizers(_flows),
     "Detectors": _detectors,

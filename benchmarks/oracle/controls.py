@@ -1,7 +1,9 @@
 """Counts alone on mock hardware that is worse than it says: `python -m benchmarks.oracle.controls`."""
 
 import argparse
+import contextlib
 import functools
+import gc
 import importlib
 import io
 import math
@@ -21,9 +23,11 @@ import pytest_qomino
 from benchmarks._runner import RESULTS, Row, cpu_seconds, run_tasks
 from benchmarks.devices.mock_hardware import mock_hardware
 from benchmarks.oracle.algorithms import HALVES, KINDS, Truth, source, truth_of, with_fault
+from pytest_qomino._devices import finding
 from pytest_qomino._devices.compiling.compiler import Compiler
 from pytest_qomino._devices.experiment import Compiled
 from pytest_qomino._devices.noise.schedule import CROSSTALK, Schedule
+from pytest_qomino._oracles import control, sample
 
 RELEASE = "d0e02e5"
 DEVICES = ("fake_fez", "fake_torino", "fake_marrakesh", "fake_boston", "fake_sherbrooke", "fake_cairo")
@@ -33,7 +37,12 @@ RULES = {
     "paper": ("state", "Unitary", "Equivalent", "TruthTable", "Computes"),
     "release": ("state", "Unitary", "TruthTable", "Distribution", "Expectation"),
 }
+DEAR = ("Unitary", "Equivalent", "Evolves", "channel")
+"""They run a dozen circuits or more, so they get a third of the cases."""
+ONE_CIRCUIT = ("state", "Distribution", "MostLikely", "Expectation", "Detectors")
+
 _mock = functools.cache(mock_hardware)
+_device_of = functools.cache(finding._from_backend)  # It would otherwise read the target for each check.
 
 
 @functools.cache
@@ -57,6 +66,11 @@ def _untouched(compiled: Compiled, backend: Any) -> float:
     angles = [one.params[0] for one in timed.data if one.label == CROSSTALK]
     share = errors.forecast(timed, compiled.measured, lambda _: ()).error_free
     return share * math.prod((5 + 3 * math.cos(angle)) / 8 for angle in angles)
+
+
+def _reviewed_unless_passed(result: Any, *arguments: Any) -> Any:
+    """A control never makes a bug of a pass, so a count of false bugs can do without that one."""
+    return result if result.passed else (yield from control.reviewed(result, *arguments))
 
 
 def _judged(circuit: QuantumCircuit, truth: Truth, backend: Any, rule: str, seed: int) -> Any:
@@ -90,8 +104,13 @@ def measure(kind: str, half: str, number: int, is_right: bool, rule: str) -> Row
             circuits.append(compiled)
         return compiled
 
-    with mock.patch.object(Compiler, "compile", watched):
+    with contextlib.ExitStack() as patches:
+        patches.enter_context(mock.patch.object(Compiler, "compile", watched))
+        patches.enter_context(mock.patch.object(finding, "_from_backend", _device_of))
+        if rule == "blame":
+            patches.enter_context(mock.patch.object(sample, "reviewed", _reviewed_unless_passed))
         seconds, verdict = cpu_seconds(lambda: _judged(circuit, truth, backend, rule, number))
+    gc.freeze()  # The kept devices hold millions of objects.
     row |= {"outcome": verdict.outcome, "shots": backend.shots - before, "seconds": seconds}
     if is_right and rule == "control":
         is_mirrored = kind in MIRRORED
@@ -105,30 +124,40 @@ def main() -> None:
     """Judge the right circuits; then, where they keep half of their shots, everything else."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--half", choices=HALVES, default="held-out")
-    parser.add_argument("--cases", type=int, default=50, help="right ones for each kind")
+    parser.add_argument("--cases", type=int, default=30, help="right ones for each kind")
+    parser.add_argument(
+        "--more-right", type=int, default=0, help="for each kind of one circuit, to count bugs"
+    )
     parser.add_argument("--kinds", nargs="+", choices=KINDS, default=list(KINDS))
     parser.add_argument("--rules", nargs="+", choices=RULES, default=list(RULES))
-    parser.add_argument("--right-only", action="store_true")
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--results", type=Path, default=RESULTS)
     options = parser.parse_args()
     store = options.results / "controls.jsonl"
     cases = [
-        {"kind": k, "half": options.half, "number": n} for n in range(options.cases) for k in options.kinds
+        {"kind": kind, "half": options.half, "number": number}
+        for number in range(options.cases)
+        for kind in options.kinds
+        if kind not in DEAR or number % 3 == 0
     ]
     tasks = [case | {"is_right": True, "rule": "control"} for case in cases]
     right = run_tasks(measure, tasks, store, jobs=options.jobs)
-    print(
-        f"{sum(row['outcome'] == 'bug' for row in right)} of {len(right):,} right circuits were called a bug."
-    )
     tasks = [
         case | {"is_right": is_right, "rule": rule}
         for case, row in zip(cases, right, strict=True)
         for rule in options.rules
-        for is_right in (True, False)[: 2 - options.right_only]
+        for is_right in (True, False)
         if row["kept"] >= 0.5 and case["kind"] in RULES[rule]
     ]
     print(report(pd.DataFrame(run_tasks(measure, tasks, store, jobs=options.jobs))))
+    tasks = [
+        {"kind": kind, "half": options.half, "number": number, "is_right": True, "rule": "blame"}
+        for number in range(options.cases, options.cases + options.more_right)
+        for kind in ONE_CIRCUIT
+    ]
+    right += run_tasks(measure, tasks, store, jobs=options.jobs)
+    bugs = sum(row["outcome"] == "bug" for row in right)
+    print(f"{bugs} of {len(right):,} right circuits were called a bug, at any level of noise.")
 
 
 def report(rows: pd.DataFrame) -> str:

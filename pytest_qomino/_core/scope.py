@@ -6,7 +6,6 @@ The plugin installs a scope for each test. This module is how the two meet witho
 import contextlib
 import functools
 import os
-import secrets
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -214,4 +213,4 @@ def allow_hardware(*, max_shots: int) -> Iterator[None]:
 
 @functools.cache
 def _process_seed() -> int:
-    return secrets.randbelow(2**32)
+    return int.from_bytes(os.urandom(4))

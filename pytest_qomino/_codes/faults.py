@@ -130,7 +130,7 @@ class FaultModel:
             products = site.symptoms
             for symptom in wanted.intersection(products):
                 for choice in (index for index, product in enumerate(products) if product == symptom):
-                    paulis = letters_on(choice, site.wires)
+                    paulis = {} if site.moment == "result" else letters_on(choice, site.wires)
                     if symptom not in best or len(paulis) < len(best[symptom][1].paulis):
                         best[symptom] = order, Fault(site.path, site.moment, paulis)
         return [fault for _, fault in sorted(best.values(), key=lambda pair: pair[0])]

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from pytest_qomino._boolean.comparing import Task
 from pytest_qomino._boolean.faults import Fault, WrongOutput, WrongPhase
-from pytest_qomino._circuits.blocks import Lowered
-from pytest_qomino._circuits.program import IDLING, Program
+from pytest_qomino._circuits.blocks import Lowered, is_lowered_gate
+from pytest_qomino._circuits.program import Program
 from pytest_qomino._core.message import qubits_text
 from pytest_qomino._exact.steps import Event
 
@@ -101,6 +101,5 @@ def _gates_of(program: Program) -> list[Lowered]:
     return [
         one
         for one in program.block.instructions
-        if one.instruction.name in ("mcx", "unitary")
-        or (one.instruction.is_standard_gate() and one.instruction.name not in (*IDLING, "global_phase"))
+        if is_lowered_gate(one.instruction) and one.instruction.name != "global_phase"
     ]

@@ -19,7 +19,7 @@ from pytest_qomino._assertions.case import Case
 from pytest_qomino._circuits.binding import Binding
 from pytest_qomino._circuits.blocks import Block, Lowered
 from pytest_qomino._circuits.gates import STANDARD
-from pytest_qomino._circuits.operations import is_opaque
+from pytest_qomino._circuits.operations import declare_like, is_opaque
 from pytest_qomino._circuits.private import set_layout
 from pytest_qomino._circuits.program import IDLING, Program, read_program
 from pytest_qomino._circuits.text.writing import SAME_SHARE
@@ -209,8 +209,7 @@ def _cut(program: Program, identities: _Identities) -> QuantumCircuit | None:
     holes = {index: [Qubit() for _ in range(gate.num_qubits)] for gate, _, index in sorted(places)}
     added = [qubit for hole in holes.values() for qubit in hole]
     wider = QuantumCircuit([*frame.qubits, *added], list(frame.clbits), *frame.cregs, metadata=frame.metadata)
-    for variable in frame.iter_vars():
-        wider.add_uninitialized_var(variable)
+    declare_like(wider, frame)
     cut = []
     for index, lowered in enumerate(instructions):
         if index in holes:

@@ -7,6 +7,7 @@ from functools import cached_property
 from qiskit.quantum_info import SparsePauliOp
 
 from pytest_qomino._assertions.assertion import Assertion
+from pytest_qomino._circuits.blocks import is_lowered_gate
 from pytest_qomino._circuits.program import IDLING, Program
 from pytest_qomino._core.errors import LimitError, UsageError
 from pytest_qomino._core.message import plural
@@ -131,7 +132,7 @@ class PauliSumAssertion(Assertion):
 def _first_event(program: Program) -> tuple[int, ...] | None:
     """Return the path of the first instruction that is neither a gate nor a final measurement."""
     for index, (instruction, path, *_) in enumerate(program.block.instructions):
-        is_gate = instruction.is_standard_gate() or instruction.name in ("unitary", "mcx", *IDLING)
+        is_gate = is_lowered_gate(instruction) or instruction.name in IDLING
         if not is_gate and index not in program.final_instructions:
             return path
     return None

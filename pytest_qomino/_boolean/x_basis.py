@@ -8,12 +8,9 @@ import math
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from pytest_qomino._boolean.comparing import Task
+from pytest_qomino._circuits.gates import HADAMARD
 from pytest_qomino._exact.steps import Gate, GateSequence
-
-_HADAMARD = np.array([[1, 1], [1, -1]], dtype=complex) / 2**0.5
 
 
 def flags_of(task: Task) -> list[str]:
@@ -61,6 +58,6 @@ def in_x_basis(task: Task, flag: str) -> Task:
         return unaffected(lambda *own: old.where is None or bool(old.where(*own)), values)
 
     (qubit,) = arguments[flag]
-    before, after = (GateSequence([Gate(_HADAMARD, (wires[qubit],))]) for wires in (task.starts, task.ends))
+    before, after = (GateSequence([Gate(HADAMARD, (wires[qubit],))]) for wires in (task.starts, task.ends))
     new = replace(old, arguments=arguments, function=function, phase=phase, where=old.where and where)
     return replace(task, steps=[before, *task.steps, after], specification=new)

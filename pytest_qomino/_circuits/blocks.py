@@ -88,6 +88,16 @@ def blocks_of(instruction: CircuitInstruction) -> Sequence[QuantumCircuit]:
     return getattr(instruction.operation, "blocks", ()) if instruction.is_control_flow() else ()
 
 
+def is_lowered_gate(instruction: CircuitInstruction) -> bool:
+    """Tell a gate from the other instructions that lowering leaves."""
+    return instruction.is_standard_gate() or instruction.name in ("unitary", "mcx")
+
+
+def num_rounds(instruction: CircuitInstruction) -> int:
+    """Return how often its blocks count: once, unless it is a `for` loop."""
+    return len(instruction.operation.params[0]) if instruction.name == "for_loop" else 1
+
+
 def joined(blocks: Sequence[Block]) -> Block:
     """Return `blocks` one after the other."""
     return Block([one for block in blocks for one in block.instructions], sum(b.phase for b in blocks))

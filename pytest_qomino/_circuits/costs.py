@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from qiskit import QuantumCircuit
-from qiskit.circuit import CircuitInstruction, Gate
+from qiskit.circuit import Gate
 from qiskit.transpiler import Target
 from qiskit.transpiler.passes import Unroll3qOrMore
 
-from pytest_qomino._circuits.blocks import JUMPS, blocks_of
+from pytest_qomino._circuits.blocks import JUMPS, blocks_of, num_rounds
 from pytest_qomino._circuits.operations import is_opaque
 from pytest_qomino._circuits.program import IDLING
 
@@ -35,10 +35,6 @@ def count_gates(circuit: QuantumCircuit, least_qubits: int) -> int:
     )
 
 
-def _rounds(instruction: CircuitInstruction) -> int:
-    return len(instruction.operation.params[0]) if instruction.name == "for_loop" else 1
-
-
 def counted(circuit: QuantumCircuit, times: int = 1) -> Iterator[tuple[Any, int]]:
     """Yield each instruction but control flow, with the rounds of the for loops around it."""
     for instruction in circuit.data:
@@ -46,7 +42,7 @@ def counted(circuit: QuantumCircuit, times: int = 1) -> Iterator[tuple[Any, int]
             yield instruction, times
             continue
         for block in blocks_of(instruction):
-            yield from counted(block, times * _rounds(instruction))
+            yield from counted(block, times * num_rounds(instruction))
 
 
 def names_in(circuit: QuantumCircuit) -> Counter[str]:
@@ -66,7 +62,7 @@ def depth_of(circuit: QuantumCircuit, least_qubits: int) -> int:
             bits = instruction.qubits + instruction.clbits
             own = int(len(instruction.qubits) >= least_qubits)
             if blocks := blocks_of(instruction):
-                own = _rounds(instruction) * max(depth_of(block, least_qubits) for block in blocks)
+                own = num_rounds(instruction) * max(depth_of(block, least_qubits) for block in blocks)
             elif least_qubits > 1 and instruction.name in JUMPS:
                 own = 0
             depth = own + max([reached.get(bit, 0) for bit in bits])

@@ -6,6 +6,8 @@ from typing import Any
 from qiskit import QuantumCircuit
 from qiskit.circuit import AnnotatedOperation, Gate
 
+from pytest_qomino._circuits.operations import circuit_of
+
 
 def defined(name: str, angles: Iterable[Any], body: QuantumCircuit) -> Gate:
     """Return a gate that does `body`. Its `angles` must hold every parameter of that."""
@@ -16,12 +18,12 @@ def defined(name: str, angles: Iterable[Any], body: QuantumCircuit) -> Gate:
 
 def annotated(gate: Any, modifier: Any) -> Any:
     """Return `gate` under one of Qiskit's modifiers. Qiskit cannot bind such an operation's parameters."""
-    body = _alone(gate)
+    body = circuit_of(gate)
     if not body.num_parameters:
         return AnnotatedOperation(gate, modifier)
 
     def define(values: Sequence[Any]) -> QuantumCircuit:
-        return _alone(AnnotatedOperation(body.assign_parameters(values)[0].operation, modifier))
+        return circuit_of(AnnotatedOperation(body.assign_parameters(values)[0].operation, modifier))
 
     width = body.num_qubits + getattr(modifier, "num_ctrl_qubits", 0)
     return DefinedLate(f"modified_{gate.name}", width, list(body.parameters), define)
@@ -43,9 +45,3 @@ class DefinedLate(Gate):
     @definition.setter
     def definition(self, _: None) -> None:
         """Qiskit's constructor clears it."""
-
-
-def _alone(gate: Any) -> QuantumCircuit:
-    body = QuantumCircuit(gate.num_qubits)
-    body.append(gate, body.qubits, copy=False)
-    return body

@@ -11,6 +11,7 @@ from qiskit.circuit import ControlModifier, InverseModifier, PowerModifier
 from qiskit.circuit.library import MCPhaseGate, UnitaryGate
 from qiskit.quantum_info import Operator
 
+from pytest_qomino._circuits.blocks import is_lowered_gate
 from pytest_qomino._circuits.operations import finite
 from pytest_qomino._circuits.private import append
 from pytest_qomino._circuits.size import refuse_past_limit
@@ -24,12 +25,7 @@ _MAX_CONTROLLED_MATRIX_QUBITS = 8
 def modified(gates: QuantumCircuit, modifier: Any) -> QuantumCircuit:
     """Return a lowered circuit under one modifier. The result is not lowered."""
     for instruction in gates.data:
-        if not instruction.is_standard_gate() and instruction.name not in (
-            "unitary",
-            "mcx",
-            "barrier",
-            "delay",
-        ):
+        if not is_lowered_gate(instruction) and instruction.name not in ("barrier", "delay"):
             raise UsageError(
                 f"An annotated operation holds {instruction.name!r}, which has no inverse, power or control."
                 " Annotate gates alone."

@@ -98,6 +98,21 @@ def module_of(operation: object) -> str:
     return f"{getattr(operation, 'base_class', type(operation)).__module__}."
 
 
+def circuit_of(operation: Any) -> QuantumCircuit:
+    """Return the circuit that holds just this operation, not a copy of it."""
+    circuit = QuantumCircuit(operation.num_qubits, getattr(operation, "num_clbits", 0))
+    circuit.append(operation, circuit.qubits, circuit.clbits, copy=False)
+    return circuit
+
+
+def declare_like(new: QuantumCircuit, old: QuantumCircuit) -> None:
+    """Give `new` the variables, with no values, and the stretches that `old` declares."""
+    for variable in old.iter_declared_vars():
+        new.add_uninitialized_var(variable)
+    for stretch in old.iter_declared_stretches():
+        new.add_stretch(stretch)
+
+
 def ambiguous(operation: Operation, base: type) -> UsageError:
     """Return the refusal of an operation that Qiskit's own tools would read in different ways."""
     return UsageError(

@@ -11,7 +11,6 @@ import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.circuit import (
     AnnotatedOperation,
-    CircuitInstruction,
     Operation,
     Parameter,
     ParameterExpression,
@@ -23,7 +22,7 @@ from pytest_qomino._circuits.binding import name_of
 from pytest_qomino._circuits.blocks import blocks_of
 from pytest_qomino._circuits.lowering import lower
 from pytest_qomino._circuits.misbinding import is_misbound
-from pytest_qomino._circuits.operations import is_opaque
+from pytest_qomino._circuits.operations import circuit_of, is_opaque
 from pytest_qomino._circuits.wiring import gates_only
 from pytest_qomino._core.errors import LimitError
 from pytest_qomino._core.limits import MAX_OWN_GATE_QUBITS
@@ -95,9 +94,7 @@ def _angles_within(operation: Any) -> Iterator[ParameterExpression | QuantumCirc
         return
     yield from own
     if operation.num_qubits and operation.name != "delay":
-        alone = QuantumCircuit(operation.num_qubits, operation.num_clbits)
-        alone.append(CircuitInstruction(operation, alone.qubits, alone.clbits))
-        yield alone
+        yield circuit_of(copy.deepcopy(operation))
 
 
 def _refuse_unless_simulated(alone: QuantumCircuit, name: str, start: Mapping[Parameter, complex]) -> None:

@@ -10,6 +10,7 @@ from qiskit.dagcircuit import DAGCircuit
 from qiskit.quantum_info import Pauli
 
 from pytest_qomino._circuits.frameworks import converted, is_foreign_circuit, is_foreign_gate
+from pytest_qomino._circuits.operations import circuit_of
 from pytest_qomino._circuits.qasm import is_qasm, load_qasm
 from pytest_qomino._circuits.qpy import is_qpy, load_qpy
 from pytest_qomino._circuits.size import refuse_too_wide
@@ -38,8 +39,7 @@ def as_circuit(given: Any, role: str) -> QuantumCircuit:
     elif is_foreign_circuit(given) or is_foreign_gate(given):
         given = converted(given, role)
     elif is_gate(given):
-        operation, given = given, QuantumCircuit(given.num_qubits, getattr(given, "num_clbits", 0))
-        given.append(operation, given.qubits, given.clbits, copy=False)
+        given = circuit_of(given)
     if not isinstance(given, QuantumCircuit):
         hint = " Call it, and pass what it returns." if callable(given) else ""
         if type(given).__name__.endswith(("Result", "DataBin")):

@@ -6,10 +6,10 @@ import rustworkx
 from qiskit import QuantumCircuit, QuantumRegister
 from qiskit.circuit import Barrier, CircuitInstruction, Clbit
 
+from pytest_qomino._circuits.blocks import is_lowered_gate
+from pytest_qomino._circuits.operations import declare_like
 from pytest_qomino._circuits.private import append
 from pytest_qomino._circuits.program import IDLING, Program, walk
-
-_OTHER_GATES = ("unitary", "mcx")
 
 
 def links_of(circuit: QuantumCircuit) -> set[tuple[int, int]]:
@@ -46,10 +46,7 @@ def on_wires(
     bits = list(circuit.clbits if clbits is None else clbits)
     part = QuantumCircuit(QuantumRegister(len(wires), "q"), bits, *registers)
     part.global_phase = circuit.global_phase
-    for variable in circuit.iter_declared_vars():
-        part.add_uninitialized_var(variable)
-    for stretch in circuit.iter_declared_stretches():
-        part.add_stretch(stretch)
+    declare_like(part, circuit)
     new = {circuit.qubits[wire]: qubit for wire, qubit in zip(wires, part.qubits, strict=True)}
     for instruction in circuit.data:
         qubits = [new[qubit] for qubit in instruction.qubits if qubit in new]
@@ -68,7 +65,7 @@ def gates_only(circuit: QuantumCircuit) -> QuantumCircuit | None:
     for instruction in circuit.data:
         if instruction.name in IDLING or (instruction.name == "reset" and instruction.qubits[0] not in used):
             continue
-        if not (instruction.is_standard_gate() or instruction.name in _OTHER_GATES):
+        if not is_lowered_gate(instruction):
             return None
         used.update(instruction.qubits)
         append(gates, instruction)
@@ -84,10 +81,7 @@ def connected_parts(circuit: QuantumCircuit) -> Iterator[tuple[list[int], Quantu
 
 def is_gates(program: Program) -> bool:
     """Tell whether `program` is gates alone, before its final measurements."""
-    return all(
-        one.instruction.is_standard_gate() or one.instruction.name in (*_OTHER_GATES, *IDLING)
-        for one in program.body_block.instructions
-    )
+    return all(is_lowered_gate(one) or one.name in IDLING for one, *_ in program.body_block.instructions)
 
 
 def never_measures(program: Program) -> bool:

@@ -14,18 +14,16 @@ from dataclasses import dataclass, field
 import numpy as np
 import stim
 
-from pytest_qomino._circuits.gates import PAULIS
+from pytest_qomino._circuits.gates import IDENTITY, PAULIS, exchanged
 from pytest_qomino._circuits.tableaus import exact_matrix
 from pytest_qomino._codes.faults import Location
 from pytest_qomino._exact.clifford.gates import ROUNDING, inverse_tableau
 from pytest_qomino._exact.steps import Event, Gate
 
-_IDENTITY = np.eye(2, dtype=complex)
 _AXES = np.array([PAULIS[letter] for letter in "XYZ"])
 _GENERATORS = np.array(
-    [np.kron(*pair) for axis in _AXES[::2] for pair in ((_IDENTITY, axis), (axis, _IDENTITY))]
+    [np.kron(*pair) for axis in _AXES[::2] for pair in ((IDENTITY, axis), (axis, IDENTITY))]
 )
-_OTHER_WAY = np.ix_([0, 2, 1, 3], [0, 2, 1, 3])
 
 
 def without_frames(locations: Sequence[Location]) -> list[Location]:
@@ -50,8 +48,8 @@ class _Pair:
 
     def add(self, place: int, gate: Gate) -> None:
         self.gates.append((place, gate))
-        matrix = gate.matrix if len(gate.wires) == 2 else np.kron(_IDENTITY, gate.matrix)
-        self.product = (matrix if gate.wires[0] == self.wires[0] else matrix[_OTHER_WAY]) @ self.product
+        matrix = gate.matrix if len(gate.wires) == 2 else np.kron(IDENTITY, gate.matrix)
+        self.product = (matrix if gate.wires[0] == self.wires[0] else exchanged(matrix)) @ self.product
 
 
 class _Walk:
@@ -141,7 +139,7 @@ def _frames_after(entries: bytes) -> tuple[np.ndarray, ...] | None:
     """
     matrix, frames = np.frombuffer(entries, dtype=complex).reshape(4, 4), []
     images = (matrix @ _GENERATORS @ matrix.conj().T).reshape(4, 2, 2, 2, 2)
-    basis = np.array([_IDENTITY, *_AXES])
+    basis = np.array([IDENTITY, *_AXES])
     weights = np.einsum("gabcd,ica,jdb->gij", images, basis, basis).real / 4
     for by_axis in (weights[:, :, 1:], weights.swapaxes(1, 2)[:, :, 1:]):
         axes = by_axis.reshape(-1, 3)

@@ -7,13 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 from qiskit import QuantumCircuit
 
-from pytest_qomino._circuits.gates import STANDARD_GATES
+from pytest_qomino._circuits.gates import IDENTITY, STANDARD_GATES, exchanged, matrix_key
 from pytest_qomino._circuits.lowering import lower
-from pytest_qomino._equivalence.rotations import SWAPPED, kron
+from pytest_qomino._equivalence.rotations import kron
 from pytest_qomino._exact.steps import Gate, only_gates, steps_of
 
-_IDENTITY = np.eye(2, dtype=complex)
-_OTHER_WAY = np.ix_(SWAPPED, SWAPPED)
+_DECIMALS = 14
 
 
 @dataclass(eq=False, slots=True)
@@ -57,11 +56,11 @@ def fuse(gates: Sequence[Gate], *, splits_toffolis: bool = True) -> list[Stretch
         else:
             low, high = wires
             if low in turns or high in turns:
-                matrix = matrix.dot(kron(turns.pop(high, _IDENTITY), turns.pop(low, _IDENTITY)))
+                matrix = matrix.dot(kron(turns.pop(high, IDENTITY), turns.pop(low, IDENTITY)))
             before = leads.pop(high, []), leads.pop(low, [])
             stretch = last.get(low)
             if stretch is not None and stretch is last.get(high):
-                matrix = matrix if stretch.wires[0] == high else matrix[_OTHER_WAY]
+                matrix = matrix if stretch.wires[0] == high else exchanged(matrix)
                 stretch.matrix = matrix.dot(stretch.matrix)
                 stretch.gates += [*before[0], *before[1], index]
             else:
@@ -75,16 +74,12 @@ def fuse(gates: Sequence[Gate], *, splits_toffolis: bool = True) -> list[Stretch
 def _small_gates(gates: Sequence[Gate]) -> Iterator[tuple[int, Gate]]:
     """Yield each gate with its index, and a Toffoli or the like as a transpiler takes it apart."""
     for index, gate in enumerate(gates):
-        parts = _definitions().get(_key(gate.matrix)) if 2 < len(gate.wires) < 5 else None
+        parts = _definitions().get(matrix_key(gate.matrix, _DECIMALS)) if 2 < len(gate.wires) < 5 else None
         if parts is None or gate.controls:
             yield index, gate
         else:
             for matrix, places, _ in parts:
                 yield index, Gate(matrix, tuple([gate.wires[place] for place in places]))
-
-
-def _key(matrix: np.ndarray) -> bytes:
-    return (np.round(matrix.astype(complex), 14) + 0.0).tobytes()
 
 
 @functools.cache
@@ -93,7 +88,7 @@ def _definitions() -> dict[bytes, list[Gate]]:
     definitions = {}
     for standard in STANDARD_GATES.values():
         if standard.num_qubits > 2:
-            definitions[_key(standard.to_matrix())] = _gates_of(standard.definition)
+            definitions[matrix_key(standard.to_matrix(), _DECIMALS)] = _gates_of(standard.definition)
     return definitions
 
 
@@ -102,4 +97,4 @@ def _gates_of(definition: QuantumCircuit) -> list[Gate]:
     while wide := {instruction.name for instruction in circuit.data if len(instruction.qubits) > 2}:
         circuit = circuit.decompose(list(wide))
     sequence = only_gates(steps_of(circuit))
-    return [Gate(sequence.factor * _IDENTITY, (0,)), *sequence.gates]
+    return [Gate(sequence.factor * IDENTITY, (0,)), *sequence.gates]

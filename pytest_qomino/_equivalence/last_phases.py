@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-import numpy as np
 from qiskit.circuit import Qubit
 
+from pytest_qomino._circuits.gates import is_diagonal
 from pytest_qomino._circuits.program import Program
 
 
@@ -16,13 +16,9 @@ def without_last_phases(program: Program, measured_wires: Iterable[int]) -> Prog
     for index in reversed(range(len(program.block.instructions))):
         one = program.block.instructions[index].instruction
         is_last = all(qubit in measured and following.get(qubit) == "measure" for qubit in one.qubits)
-        if one.qubits and is_last and _is_diagonal(one.matrix):
+        if one.qubits and is_last and one.matrix is not None and is_diagonal(one.matrix):
             dropped.append((index,))
         following |= dict.fromkeys(one.qubits, one.name)
     if not dropped or program.is_transpiled:
         return None
     return program.edited(dict.fromkeys(dropped, ()))
-
-
-def _is_diagonal(matrix: np.ndarray | None) -> bool:
-    return matrix is not None and np.count_nonzero(matrix) == np.count_nonzero(matrix.diagonal())

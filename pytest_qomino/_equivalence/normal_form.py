@@ -13,10 +13,10 @@ from functools import reduce
 
 import numpy as np
 
+from pytest_qomino._circuits.gates import SWAPPED, exchanged
 from pytest_qomino._equivalence.fusion import Stretch, fuse
 from pytest_qomino._equivalence.rotations import (
     ONE,
-    SWAPPED,
     Axis,
     Parts,
     Quaternion,
@@ -253,4 +253,4 @@ def _matrices(rotations: Sequence[Node]) -> np.ndarray:
 
 def _matrix_on(node: Node, labels: tuple[int, int]) -> np.ndarray:
     matrix = _matrices([node])[0] if node.angle else node.matrix
-    return matrix if node.wires == labels else matrix[SWAPPED][:, SWAPPED]
+    return matrix if node.wires == labels else exchanged(matrix)

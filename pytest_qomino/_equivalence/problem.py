@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pytest_qomino._circuits.gates import SWAP
+from pytest_qomino._circuits.gates import IDENTITY, SWAP
 from pytest_qomino._core.errors import Unfit
 from pytest_qomino._equivalence.blocks import DenseBlock
 from pytest_qomino._equivalence.normal_form import NormalForm
@@ -84,9 +84,9 @@ class Problem:
 
     def walk(self) -> Walk:
         """Return a walk that has consumed no node."""
-        identity, (actual, expected) = np.eye(2, dtype=complex), self.forms
+        actual, expected = self.forms
         starts = [
-            _single(identity, label, label, is_zero=label in self.ancillas) for label in range(self.width)
+            _single(IDENTITY, label, label, is_zero=label in self.ancillas) for label in range(self.width)
         ]
         ends = [
             _single(actual.turns[row].conj().T, row, column, is_zero=False)

@@ -9,14 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pytest_qomino._circuits.gates import PAULI_BASIS, PAULI_PAIRS
+from pytest_qomino._circuits.gates import PAULI_BASIS, PAULI_PAIRS, SWAPPED
 
 Quaternion = tuple[float, float, float, float]
 Axis = tuple[float, float, float]
 
 ONE: Quaternion = (1.0, 0.0, 0.0, 0.0)
-SWAPPED = [0, 2, 1, 3]
-"""The rows of a matrix on two wires, after a swap."""
 
 _UNITS = PAULI_BASIS * np.array([1, -1j, -1j, -1j])[:, None, None]
 _PAULI_PAIRS = PAULI_PAIRS.reshape(16, 16)

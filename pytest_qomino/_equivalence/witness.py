@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import numpy as np
 
+from pytest_qomino._circuits.gates import IDENTITY
 from pytest_qomino._core.errors import Unfit
 from pytest_qomino._equivalence.clusters import Clusters
 from pytest_qomino._equivalence.core import separated
@@ -96,7 +97,7 @@ def basis_inputs(wires: Sequence[int]) -> Iterator[dict[int, np.ndarray]]:
 
 def firing_inputs(gates: Sequence[Gate], wires: Sequence[int]) -> Iterator[dict[int, np.ndarray]]:
     """Yield, for each of the first gates with controls, an input that is likely to set them all."""
-    turns, found = dict.fromkeys(wires, np.eye(2, dtype=complex)), 0
+    turns, found = dict.fromkeys(wires, IDENTITY), 0
     for matrix, targets, controls in gates:
         if controls and (found := found + 1) <= _MAX_FIRING_INPUTS:
             yield random_input(wires) | {wire: turns[wire][1].conj() for wire in controls if wire in turns}

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pytest_qomino._circuits.gates import PAULI_BASIS, PAULI_PAIRS
+from pytest_qomino._circuits.gates import PAULI_BASIS, PAULI_PAIRS, is_diagonal
 from pytest_qomino._exact.dense import matrix_of
 from pytest_qomino._exact.past import clbit_wire, walk_back
 from pytest_qomino._exact.steps import Event, Gate, GateSequence, Step
@@ -95,7 +95,7 @@ class ConeBlock:
         )
         if gate.controls:
             return is_along_z and not after[0]
-        return is_along_z and np.count_nonzero(gate.matrix) == np.count_nonzero(gate.matrix.diagonal())
+        return is_along_z and is_diagonal(gate.matrix)
 
 
 class Link(NamedTuple):

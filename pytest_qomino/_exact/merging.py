@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 
 import numpy as np
 
+from pytest_qomino._circuits.gates import IDENTITY
 from pytest_qomino._exact.steps import Gate, GateSequence
 
-_IDENTITY = np.eye(2, dtype=complex)
 _LOOK_AHEAD = 200  # Gates, for one group.
 
 # Which entry of each 2 x 2 factor goes into each entry of a Kronecker product. `np.kron` is far slower.
@@ -45,7 +45,7 @@ class _Pairs:
 
     def _add_pair(self, matrix: np.ndarray, low: int, high: int) -> None:
         if low in self._waiting or high in self._waiting:
-            on_low, on_high = self._waiting.pop(low, _IDENTITY), self._waiting.pop(high, _IDENTITY)
+            on_low, on_high = self._waiting.pop(low, IDENTITY), self._waiting.pop(high, IDENTITY)
             matrix = matrix.dot(on_high.take(_HIGH_ENTRIES) * on_low.take(_LOW_ENTRIES))
         index = self._last_pair.get(low)
         if index is None or index != self._last_pair.get(high):

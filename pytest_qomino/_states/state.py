@@ -8,6 +8,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 from qiskit import QuantumCircuit
 
+from pytest_qomino._circuits.gates import matrix_key
 from pytest_qomino._exact.dense import Dense
 from pytest_qomino._exact.simulator import BASIS_VECTORS, Simulator
 from pytest_qomino._exact.steps import GateSequence, only_gates, steps_of
@@ -98,7 +99,7 @@ class State:
         for party in self.parties:
             arrays = [gate.matrix for gate in party.gates.gates] if party.vector is None else [party.vector]
             digest.update(repr(party.places).encode())
-            digest.update(b"".join((np.round(array, 8) + 0j).tobytes() for array in arrays))
+            digest.update(b"".join(matrix_key(array, 8) for array in arrays))
         return digest.hexdigest()
 
 

@@ -15,7 +15,7 @@ import numpy as np
 from qiskit.circuit import CircuitInstruction
 from qiskit.circuit import Gate as QiskitGate
 
-from pytest_qomino._circuits.gates import STANDARD_GATES
+from pytest_qomino._circuits.gates import STANDARD_GATES, matrix_key
 from pytest_qomino._diagnosis.outline import Node
 from pytest_qomino._exact.dense import matrix_of
 from pytest_qomino._exact.steps import Gate, GateSequence
@@ -81,7 +81,7 @@ def _library(width: int) -> tuple[list[tuple[QiskitGate, tuple[int, ...]]], np.n
         for gate in [kind(angle) for angle in _ANGLES] if example.params else [example]:
             for order in itertools.permutations(range(width)):
                 matrix = matrix_of(GateSequence([Gate(gate.to_matrix(), order)]), range(width))
-                if (key := (np.round(matrix, 9) + 0j).tobytes()) not in seen:
+                if (key := matrix_key(matrix, 9)) not in seen:
                     seen.add(key)
                     gates.append((gate, order))
                     rows.append(matrix.T.ravel())

@@ -4,10 +4,9 @@ import itertools
 from collections import Counter
 from collections.abc import Collection, Hashable, Iterator, Sequence
 
-import numpy as np
 from qiskit.circuit import CircuitInstruction
 
-from pytest_qomino._circuits.gates import PAULIS
+from pytest_qomino._circuits.gates import PAULIS, exchanged, matrix_key
 from pytest_qomino._diagnosis.outline import Node
 from pytest_qomino._exact.steps import Gate
 from pytest_qomino._suspects.angles import angles_of, have_one_angle, line_scaled
@@ -15,7 +14,7 @@ from pytest_qomino._suspects.budget import Budget
 from pytest_qomino._suspects.edits import Candidate, Edits
 from pytest_qomino._suspects.lines import Line, line_additions, line_slips
 from pytest_qomino._suspects.loops import loop_slips
-from pytest_qomino._suspects.reference import SWAPPED, GateLists, named
+from pytest_qomino._suspects.reference import GateLists, named
 
 _COMPARING = 50  # The work of making one edit and comparing it.
 _STRAY = 0.1  # The share of gates that may differ, as those do whose angles round the other way.
@@ -83,7 +82,7 @@ def _key_at(instruction: CircuitInstruction, node: Node) -> Hashable:
 
 def _key(gate: Gate) -> Hashable:
     """Return the same for cp on qubits 0, 1 as for cp on qubits 1, 0."""
-    matrix, wires = np.round(gate.matrix, 4) + 0j, gate.wires
+    matrix, wires, controls = gate
     if len(wires) == 2 and wires[0] > wires[1]:
-        wires, matrix = wires[::-1], matrix[SWAPPED]
-    return frozenset(gate.controls), wires, matrix.tobytes()
+        wires, matrix = wires[::-1], exchanged(matrix)
+    return frozenset(controls), wires, matrix_key(matrix, 4)

@@ -8,12 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from qiskit.circuit import CircuitInstruction
-from qiskit.circuit import Gate as QiskitGate
 from qiskit.circuit.library import MCXGate, UGate
 from qiskit.synthesis import OneQubitEulerDecomposer
 
 from pytest_qomino._circuits.blocks import Lowered
-from pytest_qomino._circuits.gates import STANDARD
+from pytest_qomino._circuits.gates import STANDARD_GATES, exchanged, matrix_key
 from pytest_qomino._circuits.origins import matching
 from pytest_qomino._circuits.program import IDLING, Program
 from pytest_qomino._diagnosis.outline import Node, Outline
@@ -22,7 +21,6 @@ from pytest_qomino._exact.steps import Gate
 from pytest_qomino._suspects.angles import neat
 from pytest_qomino._suspects.edits import DROP, Candidate, Edit, adding, on_wires
 
-SWAPPED = np.ix_([0, 2, 1, 3], [0, 2, 1, 3])
 _MIN_SHARED = 0.5
 _MAX_DIFFERENCES = 300  # Pairing them takes quadratic time.
 _NEAR = 8
@@ -71,7 +69,7 @@ def _in_order(gate: Gate) -> Gate:
 
 
 def _is_symmetric(gate: Gate) -> bool:
-    return len(gate.wires) == 2 and np.array_equal(gate.matrix, gate.matrix[SWAPPED])
+    return len(gate.wires) == 2 and np.array_equal(gate.matrix, exchanged(gate.matrix))
 
 
 def differences(lists: GateLists) -> list[Candidate]:
@@ -129,9 +127,7 @@ def _wires(gate: Gate) -> tuple[int, ...]:
 def _partners(actual: Sequence[Gate], expected: Sequence[Gate]) -> dict[int, int]:
     """Return the actual gate for each expected one that pairs off with it on every one of its wires."""
     on_wire: dict[int, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
-    keys = [
-        [(_wires(g), (np.round(g.matrix, 9) + 0j).tobytes()) for g in gates] for gates in (actual, expected)
-    ]
+    keys = [[(_wires(g), matrix_key(g.matrix, 9)) for g in gates] for gates in (actual, expected)]
     votes: dict[tuple[int, int], int] = defaultdict(int)
     for side, gates in enumerate((actual, expected)):
         for index, gate in enumerate(gates):
@@ -173,5 +169,4 @@ def named(matrix: np.ndarray, likeliest: str) -> Any:
 
 @functools.cache
 def _standard(size: int) -> list[Any]:
-    gates = STANDARD.values()
-    return [g for g in gates if isinstance(g, QiskitGate) and 2**g.num_qubits == size and len(g.params) <= 1]
+    return [gate for gate in STANDARD_GATES.values() if 2**gate.num_qubits == size and len(gate.params) <= 1]

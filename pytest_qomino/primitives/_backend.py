@@ -8,12 +8,12 @@ from typing import Any, Unpack
 
 import numpy as np
 from qiskit import QuantumCircuit
-from qiskit.circuit.library import get_standard_gate_name_mapping
 from qiskit.providers import BackendV2, JobV1, Options
 from qiskit.result import Result
 from qiskit.result.models import ExperimentResult, ExperimentResultData
 from qiskit.transpiler import CouplingMap, Target
 
+from pytest_qomino._circuits.gates import STANDARD
 from pytest_qomino._core.arguments import DeviceArguments
 from pytest_qomino._core.errors import UsageError, is_whole, shown, suggestion
 from pytest_qomino._devices.device import Device
@@ -160,8 +160,7 @@ class Backend(BackendV2):
 
 def _target_of(device: Device) -> Target:
     if device is noiseless_device():
-        standard = get_standard_gate_name_mapping()
-        return open_target(name for name, gate in standard.items() if gate.num_qubits)
+        return open_target(name for name, gate in STANDARD.items() if gate.num_qubits)
     return copy.deepcopy(device.compiler.target_for_transpile)
 
 

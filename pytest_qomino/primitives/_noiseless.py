@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
+from pytest_qomino._circuits.gates import HADAMARD
 from pytest_qomino._core.limits import NARROW_WIRES
 from pytest_qomino._core.settings import IDEAL
 from pytest_qomino._devices.experiment import Counts
@@ -23,7 +24,7 @@ from pytest_qomino.primitives._templates import Bound
 
 _COST_OF_A_SAMPLER = 50_000  # In microseconds, for a wide and shallow circuit.
 _ZEROS = Placed(State(0, ()), ())
-_TO_Z = {"X": np.array([[1, 1], [1, -1]], complex) / 2**0.5, "Y": np.array([[1, -1j], [1, 1j]]) / 2**0.5}
+_TO_Z = {"X": HADAMARD, "Y": np.array([[1, -1j], [1, 1j]]) / 2**0.5}
 
 
 @functools.cache

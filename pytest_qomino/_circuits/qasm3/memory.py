@@ -10,6 +10,7 @@ from qiskit import QuantumCircuit
 from qiskit.circuit import CircuitInstruction, ClassicalRegister, Clbit, Measure, Qubit, Store
 from qiskit.circuit.classical import expr, types
 
+from pytest_qomino._circuits.operations import declare_like
 from pytest_qomino._circuits.origins import LateTrail, note_lines, set_trail, trail_of
 from pytest_qomino._circuits.private import append
 from pytest_qomino._circuits.program import LOCAL_BITS
@@ -203,10 +204,7 @@ class Memory:
         old, moved = self.circuit, set(last)
         clbits = [clbit for clbit in old.clbits if clbit not in moved] + last
         new = QuantumCircuit(old.qubits, clbits, *old.qregs, *old.cregs, global_phase=old.global_phase)
-        for var in old.iter_declared_vars():
-            new.add_uninitialized_var(var)
-        for stretch in old.iter_declared_stretches():
-            new.add_stretch(stretch)
+        declare_like(new, old)
         for one in old.data:
             append(new, CircuitInstruction(one.operation, one.qubits, one.clbits))
         return new

@@ -13,6 +13,7 @@ from qiskit.transpiler import PassManager, StagedPassManager, Target, generate_p
 from qiskit.transpiler.passes import BasisTranslator, Optimize1qGatesDecomposition
 
 from pytest_qomino._circuits.gates import STANDARD_GATES
+from pytest_qomino._circuits.operations import declare_like
 from pytest_qomino._circuits.private import append
 from pytest_qomino._circuits.program import count_two_qubit_gates, walk
 from pytest_qomino._circuits.stretches import with_stretches
@@ -250,10 +251,7 @@ class Compiler:
     ) -> Compiled:
         own = circuit.clbits[: experiment.circuit.num_clbits]
         body = QuantumCircuit(list(circuit.qubits), *circuit.qregs, list(own), *experiment.circuit.cregs)
-        for variable in circuit.iter_declared_vars():
-            body.add_uninitialized_var(variable)
-        for stretch in circuit.iter_declared_stretches():
-            body.add_stretch(stretch)
+        declare_like(body, circuit)
         place_of = {clbit: place for place, clbit in enumerate(circuit.clbits[len(own) :])}
         measured = [0] * len(place_of)
         finished: set[Qubit] = set()

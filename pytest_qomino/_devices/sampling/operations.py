@@ -10,6 +10,7 @@ from qiskit import QuantumCircuit
 from qiskit.circuit import Bit, IfElseOp, WhileLoopOp
 from qiskit.circuit.classical import expr
 
+from pytest_qomino._circuits.gates import IDENTITY
 from pytest_qomino._devices.experiment import Compiled
 from pytest_qomino._devices.noise.stated_errors import Channel, TargetErrors
 from pytest_qomino._devices.sampling.bitwise import bitwise
@@ -17,7 +18,6 @@ from pytest_qomino._exact.past import clbit_wire, walk_back
 
 MAX_DECAY = 2.0  # The most decay in a block. More would make its matrix hard to invert.
 _MAX_UNROLLED = 200_000
-_IDENTITY = np.eye(2, dtype=complex)
 _LOGIC = {"LOGIC_AND": np.logical_and, "LOGIC_OR": np.logical_or, "BIT_XOR": np.logical_xor}
 
 
@@ -34,7 +34,7 @@ class NoisyGate(NamedTuple):
 
     @property
     def is_wait(self) -> bool:
-        return self.matrix is _IDENTITY
+        return self.matrix is IDENTITY
 
 
 @dataclass(eq=False)
@@ -143,7 +143,7 @@ def _items(circuit: QuantumCircuit, index: Mapping[Bit, int], errors: TargetErro
             for _ in rounds:
                 yield from _items(body, index, errors)
         elif qubits:
-            matrix = _IDENTITY if name == "delay" else errors.matrix(instruction, qubits)
+            matrix = IDENTITY if name == "delay" else errors.matrix(instruction, qubits)
             if matrix is None or len(qubits) > 2:
                 raise CannotSample(name)
             gate = NoisyGate(matrix, qubits, errors.channel(instruction, qubits))
@@ -158,7 +158,7 @@ def _in_pieces(gate: NoisyGate) -> Iterator[NoisyGate]:
         left = max(1 - lost, 1e-12)
         count = 1 + int(-math.log(left))
         piece = Channel(0.0, (1 - left ** (1 / count),), (kept ** (1 / count),))
-        yield from [NoisyGate(_IDENTITY, (qubit,), piece)] * count
+        yield from [NoisyGate(IDENTITY, (qubit,), piece)] * count
 
 
 def _branch(operation: IfElseOp | WhileLoopOp, index: Mapping[Bit, int], errors: TargetErrors) -> Conditional:

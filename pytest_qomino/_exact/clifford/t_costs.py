@@ -11,7 +11,7 @@ from typing import NamedTuple
 from qiskit import QuantumCircuit
 from qiskit.circuit import CircuitInstruction
 
-from pytest_qomino._circuits.blocks import blocks_of
+from pytest_qomino._circuits.blocks import blocks_of, is_lowered_gate, num_rounds
 from pytest_qomino._circuits.lowering import lower
 from pytest_qomino._circuits.program import IDLING
 from pytest_qomino._core.errors import Unfit
@@ -67,7 +67,7 @@ def t_costs(circuit: QuantumCircuit) -> TCosts:
         name, qubits = instruction.name, instruction.qubits
         if name in IDLING or not qubits:
             continue
-        if not (instruction.is_standard_gate() or name in ("unitary", "mcx")):
+        if not is_lowered_gate(instruction):
             chain([*qubits, *instruction.clbits], _add_blocks(instruction, costs))
             continue
         if name == "unitary":
@@ -96,7 +96,7 @@ def t_costs(circuit: QuantumCircuit) -> TCosts:
 
 def _add_blocks(instruction: CircuitInstruction, costs: TCosts) -> int:
     """Add what control flow holds to `costs`, and return the T depth of its deepest block."""
-    rounds = len(instruction.operation.params[0]) if instruction.name == "for_loop" else 1
+    rounds = num_rounds(instruction)
     depth = 0
     for block in blocks_of(instruction):
         inner = t_costs(block)

@@ -1,7 +1,6 @@
 """Compare what a pass has left with the circuit that went in, by an ordinary check."""
 
-import contextlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,7 +11,7 @@ from pytest_qomino._check import Check
 from pytest_qomino._circuits.binding import Binding, name_of
 from pytest_qomino._circuits.program import read_program
 from pytest_qomino._circuits.sources import as_circuit
-from pytest_qomino._core.errors import LimitError, UsageError
+from pytest_qomino._core.errors import UsageError
 from pytest_qomino._core.settings import IDEAL, Settings
 from pytest_qomino._expectations.equivalent import Equivalent
 from pytest_qomino._passes.layouts import with_layout, without_layout
@@ -46,7 +45,7 @@ class Comparison:
         """Read the arguments of the check. To a pass, a transpiled circuit is one on the device's qubits."""
         circuit = without_layout(as_circuit(given, _ROLE))
         binding = Binding(parameters, circuit, fills=True)
-        program = read_program(circuit, binding, _ROLE)
+        program = read_program(circuit, binding, _ROLE, keeps_opaque=True)
         program.refuse_two_meanings(_ROLE)
         if initial is not None:
             parties = read_initial(initial, program, binding).parties
@@ -80,7 +79,7 @@ class Comparison:
         """Return the check of `stage`, with its `exact` result known. Or raise `UsageError`."""
         failed = []
         for reading in stage.layouts.readings(stage.circuit, self.circuit):
-            if (check := self._decided(reading)).exact.passed:
+            if (check := self._equivalence(reading)).exact.passed:
                 return check
             failed.append(check)
         return min(failed, key=lambda check: check.exact.decision == "bug")
@@ -92,32 +91,8 @@ class Comparison:
         except UsageError:
             return None
 
-    def _decided(self, actual: QuantumCircuit) -> Check:
-        try:
-            check = self._equivalence(actual, self.initial)
-            check.exact  # noqa: B018
-        except LimitError:
-            for other in self._wider_checks(actual):
-                return other
-            raise
-        return check
-
-    def _wider_checks(self, actual: QuantumCircuit) -> Iterator[Check]:
-        """Yield checks that decide one input, where it is too wide for a statevector."""
-        if self.initial is None:
-            return
-        with contextlib.suppress(UsageError):
-            if (on_every_input := self._equivalence(actual, None)).exact.passed:
-                yield on_every_input
-        has_clbits = actual.num_clbits or self.circuit.num_clbits
-        if self.is_from_zeros and self.qubits is None and not has_clbits:
-            with contextlib.suppress(UsageError):
-                state = Check.read(actual, self.circuit, None, None, self.values, self.settings)
-                state.exact  # noqa: B018
-                yield state
-
-    def _equivalence(self, actual: QuantumCircuit, initial: Any) -> Check:
-        reference, qubits = self.circuit, self.qubits
+    def _equivalence(self, actual: QuantumCircuit) -> Check:
+        reference, qubits, initial = self.circuit, self.qubits, self.initial
         if self.clbits is not None and qubits is None:
             qubits = [reference.num_qubits]  # A check must compare some qubit, so both get an idle one.
             if initial is not None and not self.is_from_zeros:
@@ -128,7 +103,7 @@ class Comparison:
 
     def _with_idle_zero(self, initial: Any) -> Any:
         binding, width = Binding(self.values, fills=True), self.circuit.num_qubits
-        state = read_initial(initial, read_program(self.circuit, binding, _ROLE), binding)
+        state = read_initial(initial, read_program(self.circuit, binding, _ROLE, keeps_opaque=True), binding)
         parties = {one.places: one.circuit if one.vector is None else one.vector for one in state.parties}
         return {**parties, (width,): "0"}
 

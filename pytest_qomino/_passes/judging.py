@@ -30,6 +30,8 @@ def judge_passes(
     with watched(scope.say):
         try:
             check = comparison.check(run.end)
+            if check.exact.passed:
+                run.end.layouts.refuse_doubt(run.end.circuit, check.program.source, comparison.circuit)
         except UsageError as error:
             raise type(error)(f"The circuit after {_last(run)} cannot be judged. {error}") from None
         if check.exact.decision == "bug":
@@ -37,8 +39,7 @@ def judge_passes(
             return Judged(verdict, settings, wrong)
         verdict = check.verdict(scope)
     reason = _reason_to_pass(run, comparison) if verdict.passed else f"after {_last(run)}, {verdict.reason}"
-    notes = (*verdict.notes, *run.end.layouts.notes(check.program.source, comparison.circuit))
-    return Judged(replace(verdict, reason=reason, notes=notes), settings, run.end.circuit)
+    return Judged(replace(verdict, reason=reason), settings, run.end.circuit)
 
 
 def _last(run: Transpilation) -> str:

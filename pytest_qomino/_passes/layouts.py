@@ -6,7 +6,7 @@ into `layout`.
 """
 
 import copy
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -17,7 +17,9 @@ from qiskit.passmanager import PropertySet
 from qiskit.transpiler import AnalysisPass, TranspileLayout
 from qiskit.transpiler.passes import ApplyLayout
 
+from pytest_qomino._circuits.operations import module_of
 from pytest_qomino._circuits.private import drop_layout, set_layout
+from pytest_qomino._circuits.program import ends_of
 from pytest_qomino._core.errors import UsageError
 
 _MOVES = ("layout", "final_layout", "virtual_permutation_layout")
@@ -46,7 +48,7 @@ class Layouts:
             is_applied = False
         elif is_applied or isinstance(task, ApplyLayout) or "final_layout" in moves:
             is_applied = True
-        elif not isinstance(task, AnalysisPass):
+        elif not isinstance(task, AnalysisPass) and not module_of(task).startswith("qiskit."):
             is_applied = None
         return Layouts(moves, {name: copy.copy(properties[name]) for name in _OF_THE_INPUT}, is_applied)
 
@@ -62,14 +64,17 @@ class Layouts:
                 f" stores as {' and '.join(self.moves)}."
             ) from None
 
-    def notes(self, reading: QuantumCircuit, original: QuantumCircuit) -> Iterator[str]:
-        """Say so if a pass may have been meant to apply the layout, and `reading` goes without it."""
-        if self.is_applied is None:
-            layout, qubits = reading.layout, original.qubits
-            starts = layout.initial_index_layout(filter_ancillas=True) if layout else range(len(qubits))
-            chosen = self.moves["layout"].get_virtual_bits()
-            if list(starts) == list(range(len(qubits))) != [chosen.get(qubit) for qubit in qubits]:
-                yield "No pass has applied the layout that was chosen, so the circuit was read without it."
+    def refuse_doubt(self, circuit: QuantumCircuit, right: QuantumCircuit, original: QuantumCircuit) -> None:
+        """Raise if a pass may have been meant to apply the layout, and the `right` reading lacks it."""
+        if len(self._meanings(circuit)) == 1:
+            return
+        chosen = tuple(map(self.moves["layout"].get_virtual_bits().get, original.qubits))
+        wires = tuple(range(original.num_qubits))
+        if ends_of(right)[0][: len(wires)] == wires != chosen:
+            raise UsageError(
+                "It is right only if the layout that was chosen is still to be applied. If one of your passes"
+                " should have applied it, that pass is wrong. Else add ApplyLayout."
+            )
 
     def _meanings(self, circuit: QuantumCircuit) -> list[Mapping[str, Any]]:
         if self.is_applied or "layout" not in self.moves:
@@ -79,7 +84,7 @@ class Layouts:
             return [waiting]
         if not set(circuit.qubits) <= set(layout.get_virtual_bits()):
             return [self.moves]
-        return [self.moves, waiting]  # A register called "q" equals the physical one.
+        return [self.moves, waiting]  # A pass may apply it on the qubits that the circuit has.
 
     def _read(
         self, circuit: QuantumCircuit, original: QuantumCircuit, moves: Mapping[str, Any]

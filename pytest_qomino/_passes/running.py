@@ -14,10 +14,15 @@ from qiskit.dagcircuit import DAGCircuit
 from qiskit.passmanager import BaseController, GenericPass
 from qiskit.transpiler import PassManager
 
+from pytest_qomino._circuits.binding import Binding
+from pytest_qomino._circuits.program import read_program
 from pytest_qomino._circuits.sources import is_circuit
+from pytest_qomino._circuits.text.writing import lines_of
 from pytest_qomino._core.errors import UsageError, shown
 from pytest_qomino._gate_calls.dag_recording import DagEdit, dag_edits
-from pytest_qomino._passes.layouts import Layouts
+from pytest_qomino._passes.layouts import Layouts, without_layout
+
+_PLAIN = ("measure", "reset", "barrier", "delay")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -47,7 +52,19 @@ class Stage:
             self.layouts == other.layouts
             and (mine.qubits, mine.clbits) == (theirs.qubits, theirs.clbits)
             and (mine.global_phase, mine.data) == (theirs.global_phase, theirs.data)
+            and self._meaning == other._meaning
         )
+
+    @cached_property
+    def _meaning(self) -> list[str] | None:
+        """What Qiskit's `==` may overlook: the matrix or the attributes of a gate of the user's own."""
+        if all(one.is_standard_gate() or one.name in _PLAIN for one in self.circuit.data):
+            return None
+        try:
+            circuit = without_layout(self.circuit)
+            return lines_of(read_program(circuit, Binding(fills=True), "The circuit", keeps_opaque=True))
+        except UsageError:
+            return None
 
 
 @dataclass(frozen=True, eq=False)

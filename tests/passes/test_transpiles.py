@@ -184,9 +184,55 @@ def test_a_layout_that_is_said_to_be_applied_must_be():
             return dag
 
     assert check([*placing(3, 0, 4, 1, 2)[:3], Idle()], Transpiles(sample(5))).reason.startswith("Idle")
-    (note,) = check([passes.SetLayout([3, 0, 4, 1, 2]), MergeRz()], Transpiles(sample(5))).notes
-    assert note.startswith("No pass has applied the layout")
-    assert not check(placing(3, 0, 4, 1, 2), Transpiles(sample(5))).notes
+    assert check([passes.SetLayout([3, 0, 4, 1]), MergeRz()], Transpiles(sample(4)))  # It is too narrow yet.
+
+
+@pytest.mark.parametrize("named", [{}, {"clbits": [0]}])
+def test_a_pass_that_may_have_applied_the_layout_gets_no_benefit_of_the_doubt(named):
+    class Apply(TransformationPass):
+        def __init__(self, wires):
+            super().__init__()
+            self.wires = wires
+
+        def run(self, dag):
+            return circuit_to_dag(QuantumCircuit(5, 1).compose(dag_to_circuit(dag), self.wires))
+
+    circuit, wires = QuantumCircuit(5, 1).compose(sample(5)), [3, 0, 4, 1, 2]
+    circuit.measure(0, 0)
+    assert check([passes.SetLayout(wires), Apply(wires)], Transpiles(circuit), **named)
+    with pytest.raises(UsageError, match=r"after Apply.*is still to be applied"):
+        check([passes.SetLayout(wires), Apply(range(5))], Transpiles(circuit), **named)
+    assert check([passes.SetLayout(wires), passes.InverseCancellation()], Transpiles(circuit), **named)
+    assert check(passes.SabreLayout(LINE, skip_routing=True, seed=1), Transpiles(circuit), **named)
+
+
+def test_a_change_that_qiskits_equality_overlooks_has_its_culprit():
+    class Turn(Gate):
+        def __init__(self, angle):
+            super().__init__("turn", 1, [])
+            self.angle = angle
+
+        def __array__(self, dtype=None, copy=None):
+            return RZGate(self.angle).to_matrix()
+
+    class Retune(TransformationPass):
+        def run(self, dag):
+            for node in dag.named_nodes("turn"):
+                dag.substitute_node(node, Turn(1.0))
+            return dag
+
+    circuit = sample()
+    circuit.append(Turn(0.1), [0])
+    verdict = check([passes.InverseCancellation(), Retune()], Transpiles(circuit))
+    assert verdict.reason == "Retune (pass 2 of 2) changes what the circuit does."
+
+
+def test_an_input_with_a_gate_that_has_no_definition():
+    circuit = sample()
+    circuit.append(Gate("pulse", 1, [0.1]), [1])
+    assert check(MergeRz(), Transpiles(circuit)).proved
+    assert check(MergeRz(-1), Transpiles(circuit)).reason == "MergeRz changes what the circuit does."
+    assert check(Drop("pulse"), Transpiles(circuit)).outcome == "undecided"
 
 
 def test_a_middle_stage_that_a_later_pass_mends_is_not_blamed():

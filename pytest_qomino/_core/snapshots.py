@@ -96,6 +96,7 @@ class Shelf:
         settled: Files that this process has updated already. A rerun is checked against them.
         subtest: What sets the current subtest apart. Each counts its own snapshots, so none shifts another's.
         changes: The files that this run has decided on. None keeps one as it is.
+        spared: For each that is kept, the lines of the circuit that could have replaced it.
     """
 
     test_file: Path
@@ -105,6 +106,7 @@ class Shelf:
     subtest: str = ""
     used: set[Path] = field(default_factory=set)
     changes: dict[Path, Change | None] = field(default_factory=dict)
+    spared: dict[Path, Sequence[str]] = field(default_factory=dict)
     _counts: Counter[str] = field(default_factory=Counter)
 
     def slot(self, name: str | None) -> "Slot":
@@ -151,9 +153,19 @@ class Slot(NamedTuple):
         contents = read_file(self.path)
         return None if contents is None else contents.lines
 
-    def decide(self, change: Change | None) -> None:
+    @property
+    def spared(self) -> Sequence[str] | None:
+        """The lines that an earlier check of this update saw no need to store."""
+        return self.shelf.spared.get(self.path)
+
+    def keep(self, lines: Sequence[str]) -> None:
+        """Leave the file as it is, unless a later check of this name needs `lines` in its place."""
+        self.shelf.changes[self.path], self.shelf.spared[self.path] = None, lines
+
+    def replace(self, change: Change) -> None:
         """Have `change` stored when the test ends."""
         self.shelf.changes[self.path] = change
+        self.shelf.spared.pop(self.path, None)
 
 
 _SHELVES: dict[int, Shelf] = {}

@@ -3,6 +3,7 @@
 import copy
 import math
 import numbers
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -105,6 +106,9 @@ class SnapshotAssertion(Assertion, kind=Snapshot):
                 f"The snapshot {self._slot.path} is missing. If the circuit is right, store it: run pytest"
                 f" with {FLAG}, and commit the file."
             )
+        elif (spared := self._slot.spared) is not None and self._needs(spared, stored):
+            self._slot.replace(Change(spared, "the behaviour changed"))
+            return self.settled()
         else:
             self._result = self._checked(stored)
         return self
@@ -170,12 +174,9 @@ class SnapshotAssertion(Assertion, kind=Snapshot):
             if not self._is_unchanged(stored):
                 self._parsed(stored)  # A damaged file is not replaced.
             self._max_growth, news = None, "the behaviour may have changed"
-            try:
-                result = self._against(stored)
-            except UsageError:
-                result = Result("inconclusive", "")
+            result = self._tried(stored)
             if result.passed and not result.cost_change and _compared(stored) == _compared(self._lines):
-                self._slot.decide(None)
+                self._slot.keep(self._lines)
                 return result
             if result.passed:
                 news = "; ".join(filter(None, ["same behaviour", result.cost_change]))
@@ -190,8 +191,18 @@ class SnapshotAssertion(Assertion, kind=Snapshot):
                 "The circuit cannot be stored with its parameters unbound, since a gate's definition changes"
                 f" with their values: {result.reason} Give the values that matter in parameters=."
             )
-        self._slot.decide(Change(self._lines, news))
+        self._slot.replace(Change(self._lines, news))
         return replace(result, reason="the circuit is stored as the snapshot.")
+
+    def _needs(self, spared: Sequence[str], stored: list[str]) -> bool:
+        """An earlier check of this name may have had an input on which the change does not show."""
+        return not self._tried(stored).passed and self._tried([line.strip() for line in spared]).passed
+
+    def _tried(self, stored: list[str]) -> Result:
+        try:
+            return self._against(stored)
+        except UsageError:
+            return Result("inconclusive", "")
 
     def _is_unchanged(self, stored: list[str]) -> bool:
         return stored == [line.strip() for line in self._lines]
@@ -203,7 +214,7 @@ class SnapshotAssertion(Assertion, kind=Snapshot):
             raise damaged(self._slot.path, str(cause)) from None
 
     def _against(self, stored: list[str]) -> Result:
-        case, is_unchanged = self.case, self._is_unchanged(stored)
+        case, is_unchanged, self._comparison = self.case, self._is_unchanged(stored), None
         if is_unchanged and self._symbolic is case.program:
             return _UNCHANGED
         if is_unchanged and not _has_definitions(case.program):
@@ -227,10 +238,14 @@ class SnapshotAssertion(Assertion, kind=Snapshot):
         case = replace(case, qubits=qubits, clbits=clbits)
         try:
             self._comparison = _Comparison(reference, case).settled()
-            return self._comparison.exact()
+            result = self._comparison.exact()
         except UsageError as error:
             message = f"The circuit has changed, and cannot be compared. {error} {self._way_out}"
             raise UsageError(message) from None
+        new = sorted(clbit for clbit in case.program.written if clbit >= reference.num_clbits)
+        if result.passed and new and clbits is None and self._comparison.reference_program.written:
+            return _new_results(new)
+        return result
 
     def _with_costs(self, result: Result) -> Result:
         assert self._comparison is not None
@@ -278,6 +293,15 @@ def _other_width(width: int, stored: int) -> Result:
     reason = (
         f"the circuit has {plural(width, 'qubit')} to compare, and the snapshot {stored}. If some are new"
         " ancillas, name the others in qubits=[...]."
+    )
+    return Result("bug", reason, has_suspects=False)
+
+
+def _new_results(clbits: list[int]) -> Result:
+    """`Equivalent` takes them for scratch space. But they lengthen each key of the counts."""
+    reason = (
+        f"the circuit writes the clbits {shown(clbits)}, which the snapshot lacks. If they are scratch space,"
+        " name the others in clbits=[...]."
     )
     return Result("bug", reason, has_suspects=False)
 

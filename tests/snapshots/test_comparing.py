@@ -166,6 +166,16 @@ def test_ancillas_may_come_and_go(tmp_path):
     assert check(QuantumCircuit(2), snapshot).outcome == "bug"
 
 
+def test_results_in_new_clbits_are_a_change(tmp_path):
+    circuit = build(2, ("h", 0), ("measure", [0, 1], [0, 1]), clbits=2)
+    snapshot = stored(circuit, tmp_path)
+    circuit.measure_all()
+    verdict = check(circuit, snapshot)
+    assert verdict.outcome == "bug"
+    assert verdict.reason.startswith("the circuit writes the clbits [2, 3], which the snapshot lacks")
+    assert check(circuit, snapshot, clbits=[0, 1]).proved
+
+
 def test_what_no_engine_can_compare_passes_only_unchanged(tmp_path):
     def deep(angle):
         layer = [("ry", angle, qubit) for qubit in range(30)]

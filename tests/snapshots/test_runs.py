@@ -248,6 +248,19 @@ def test_one_name_twice():
     assert sorted(files(project)) == ["test_named.any.snap", "test_one_name_twice.one.snap"]
 
 
+def test_an_update_mends_every_check_of_one_name(project):
+    source = """
+def test_it():
+    circuit = QuantumCircuit(2)
+    circuit.GATE(0, 1)
+    for initial in "00", "01":
+        qomino_assert(circuit, Snapshot(name="gate"), initial=initial)
+"""
+    updated(project, source.replace("GATE", "cx"))
+    assert "gate.snap: the behaviour changed" in updated(project, source.replace("GATE", "cz")).output
+    assert b"cz 0 1" in files(project)["test_it.gate.snap"]
+
+
 def test_a_file_that_cannot_be_written_fails_its_test(project):
     source = """
 def test_it():

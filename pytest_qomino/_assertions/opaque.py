@@ -19,7 +19,7 @@ from pytest_qomino._assertions.case import Case
 from pytest_qomino._circuits.binding import Binding
 from pytest_qomino._circuits.blocks import Block, Lowered
 from pytest_qomino._circuits.gates import STANDARD
-from pytest_qomino._circuits.operations import declare_like, is_opaque
+from pytest_qomino._circuits.operations import declare_like, is_opaque, opaque_name
 from pytest_qomino._circuits.private import set_layout
 from pytest_qomino._circuits.program import IDLING, Program, read_program
 from pytest_qomino._circuits.text.writing import SAME_SHARE
@@ -62,7 +62,8 @@ class _Identities:
     def of(self, lowered: Lowered) -> _Identity:
         instruction = lowered.instruction
         angles = tuple(self._rounded[float(angle)] for angle in instruction.params)
-        return _Identity(instruction.name, len(instruction.qubits), angles)
+        name = opaque_name(instruction.operation) if _is_opaque(lowered) else instruction.name
+        return _Identity(name, len(instruction.qubits), angles)
 
     def opaque_in(self, program: Program) -> Counter[_Identity]:
         return Counter(self.of(one) for _, one in program.block.located() if _is_opaque(one))
@@ -186,7 +187,14 @@ def _past_shared(
 
 
 def _without_opaque(program: Program) -> QuantumCircuit:
-    rest = [lowered for lowered in program.block.instructions if not _is_opaque(lowered)]
+    """Each leaves identities behind, so that a measurement before it does not become a final one."""
+    rest = []
+    for lowered in program.block.instructions:
+        if _is_opaque(lowered):
+            idle = (CircuitInstruction(STANDARD["id"], [qubit]) for qubit in lowered.instruction.qubits)
+            rest += [lowered._replace(instruction=instruction) for instruction in idle]
+        else:
+            rest.append(lowered)
     return Block(rest, program.block.phase).circuit(program.frame)
 
 

@@ -144,6 +144,7 @@ class Lowering:
         elif self._keeps_opaque and operations.is_opaque(operation):
             angles = [self._angle(angle, operation.name) for angle in operation.params]
             self.opaque.append(gate := Gate(operation.name, operation.num_qubits, angles))
+            vars(gate).update(operations.own_attributes(operation))
             plain = [gate]
         else:
             if may_have_two_meanings(operation):

@@ -3,6 +3,7 @@
 import contextlib
 import numbers
 import re
+import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -62,6 +63,7 @@ _TAKEN_NAMES = frozenset({*STANDARD_CLASSES, *_BUILT_IN.values(), "unitary", "mc
 _IBM_CLASSES = {"MidCircuitMeasure": "measure", "MidCircuitReset": "reset", "MeasureReset": "measure_reset"}
 _IBM_NAME = re.compile(r"(measure_reset)\w*|(measure|reset)_\w+")
 _IBM_VARIANT = re.compile(r"(measure|reset)_\w+")
+_OF_EVERY_GATE = frozenset(vars(Gate("any", 1, [])))
 _LARGEST = 1e100  # Sums of angles must stay finite too.
 
 
@@ -219,7 +221,7 @@ def is_identity_rotation(operation: Operation) -> bool:
 
 
 def is_opaque(operation: Any) -> bool:
-    """Tell a gate that is no more than its name, its width and its angles, such as a device's own pulse."""
+    """Tell a gate that has angles, but neither a definition nor a matrix, such as a device's own pulse."""
     if not isinstance(operation, Gate) or operation.name in _TAKEN_NAMES:
         return False
     kind: Any = operation.base_class
@@ -231,6 +233,17 @@ def is_opaque(operation: Any) -> bool:
         and operation.definition is None
         and all(isinstance(angle, (numbers.Real, ParameterExpression)) for angle in operation.params)
     )
+
+
+def own_attributes(gate: Gate) -> dict[str, Any]:
+    """Return what a gate's class has added to those of every `Gate`."""
+    return {name: value for name, value in sorted(vars(gate).items()) if name not in _OF_EVERY_GATE}
+
+
+def opaque_name(gate: Gate) -> str:
+    """Return what tells a gate with no definition from others of its angles, as in "pulse amplitude=0.3"."""
+    with np.printoptions(threshold=sys.maxsize, floatmode="unique"):
+        return " ".join([gate.name, *(f"{name}={value!r}" for name, value in own_attributes(gate).items())])
 
 
 def unknown_operation(operation: Any) -> UsageError:

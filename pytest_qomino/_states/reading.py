@@ -67,6 +67,8 @@ def read_state(given: object, role: str, width: int, binding: Binding) -> State:
     hint = ""
     if is_gate(given) or isinstance(given, Operator):
         hint = " To compare with what it does to every input, wrap it: Unitary(...)."
+    elif isinstance(given, type):
+        hint = f" For a kind of expectation, give an instance: {given.__name__}(...)."
     elif hasattr(given, "to_statevector"):
         hint = " A density matrix can only be the whole of expected. Of a pure one, give to_statevector()."
     raise UsageError(f"{role} is {shown(given)}, which is not a state. {_FORMS}{hint}")

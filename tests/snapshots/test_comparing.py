@@ -49,6 +49,11 @@ def test_bad_arguments(arguments):
         Snapshot(**arguments)
 
 
+def test_forgotten_brackets():
+    with pytest.raises(UsageError, match=r"give an instance: Snapshot\("):
+        check(ghz(2), Snapshot)
+
+
 def test_a_wide_circuit_passes_routed_either_way(tmp_path):
     circuit = efficient_su2(40, reps=1, entanglement="circular")
     circuit.assign_parameters([0.1 + index for index in range(160)], inplace=True)

@@ -2,6 +2,7 @@
 
 import random
 
+import numpy as np
 import pytest
 from qiskit import QuantumCircuit, transpile
 from qiskit.circuit import Gate, Parameter
@@ -17,6 +18,16 @@ THETA = Parameter("theta")
 
 def pulse(*qubits, angle=None, name="pulse"):
     return "append", Gate(name, len(qubits), [] if angle is None else [angle]), qubits
+
+
+class Tuned(Gate):
+    def __init__(self, amplitude):
+        super().__init__("pulse", 1, [])
+        self.amplitude = amplitude
+
+
+def tuned(amplitude):
+    return "append", Tuned(amplitude), [0]
 
 
 H, X, Z, T, CX = ("h", 0), ("x", 0), ("z", 0), ("t", 0), ("cx", 0, 1)
@@ -41,6 +52,14 @@ CASES = {
     "another name": ([pulse(0)], [pulse(0, name="other")], "undecided"),
     "another angle": ([pulse(0, angle=0.1)], [pulse(0, angle=0.1 + 1e-12)], "undecided"),
     "a tiny angle": ([pulse(0, angle=1e-12)], [pulse(0, angle=2e-12)], "undecided"),
+    "its own attributes": ([H, Z, H, tuned(0.3)], [X, tuned(0.3)], "pass"),
+    "other attributes": ([tuned(0.3)], [tuned(0.9)], "undecided"),
+    "another array": ([tuned(np.eye(1, 2000, 900))], [tuned(np.eye(1, 2000, 901))], "undecided"),
+    "other qubits reach it, once measured": (
+        [("swap", 0, 1), ("measure", [0, 1], [1, 0]), pulse(0), pulse(1)],
+        [MEASURE, pulse(0), pulse(1)],
+        "bug",
+    ),
     "twice": ([pulse(0), pulse(0)], [], "undecided"),
     "unbound": ([H, H, pulse(0, angle=2 * THETA)], [pulse(0, angle=2 * THETA)], "pass"),
     "unbound, another": ([pulse(0, angle=THETA.abs())], [pulse(0, angle=THETA)], "undecided"),

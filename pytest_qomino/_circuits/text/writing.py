@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from qiskit.circuit import ParameterExpression
 
 from pytest_qomino._circuits.blocks import JUMPS, Block, Lowered
-from pytest_qomino._circuits.operations import is_opaque
+from pytest_qomino._circuits.operations import is_opaque, opaque_name
 from pytest_qomino._circuits.program import Program
 from pytest_qomino._circuits.qubit_names import QUBIT_NAMES, keys_in_name_order
 from pytest_qomino._circuits.text.angles import angle_text
@@ -92,7 +92,8 @@ class _Writer:
         operation, head = instruction.operation, instruction.name
         wires = [self._wires[qubit] for qubit in instruction.qubits]
         if is_opaque(operation):
-            head = f"opaque({', '.join([repr(str(head)), *map(self._opaque_angle, operation.params)])})"
+            terms = [repr(opaque_name(operation)), *map(self._opaque_angle, operation.params)]
+            head = f"opaque({', '.join(terms)})"
         elif head == "measure":
             wires.append(f"-> {self._clbits[instruction.clbits[0]]}")
         elif head == "unitary":

@@ -49,8 +49,9 @@ def test_the_main_jobs_run_and_the_others_name_their_package(slim):
         test_it="""
         import pytest
         from builders import plus
-        from pytest_qomino import UsageError, check
+        from pytest_qomino import Computes, UsageError, check
         from qiskit.providers.fake_provider import GenericBackendV2
+        from qiskit.synthesis import adder_ripple_c04
 
         def test_right(qomino_assert):
             qomino_assert(plus(), "+")
@@ -80,6 +81,8 @@ def test_the_main_jobs_run_and_the_others_name_their_package(slim):
             ]:
                 with pytest.raises(UsageError, match=package):
                     check(circuit, "+", **settings)
+            with pytest.raises(UsageError, match=r"oxidd.*\\[proofs"):
+                check(adder_ripple_c04(32, kind="fixed"), Computes(lambda a, b: {"b": (a + b) % 2**32}))
             with pytest.raises(ModuleNotFoundError, match=r"hypothesis.*\\[strategies"):
                 import pytest_qomino.strategies
             with pytest.raises(qtcs.UsageError, match=r"moocore.*\\[selection"):

@@ -8,7 +8,6 @@ from typing import Self, SupportsFloat, SupportsIndex
 
 from qiskit import QuantumCircuit
 
-from isingcore.internal.packages import naming_packages
 from pytest_qomino._assertions.assertion import Assertion
 from pytest_qomino._assertions.fault_lines import blames
 from pytest_qomino._assertions.fault_words import dirty_wires, fault_text, gate_texts, listed
@@ -134,7 +133,6 @@ class ComputesAssertion(Assertion, kind=Computes):
     def question(self) -> ComputesFunction:
         return ComputesFunction(self._task, needs_proof=self.settings.exact is True)
 
-    @naming_packages()
     def exact(self) -> Result:
         fault = self._first_fault  # The search for suspects edits the circuit, mostly in vain.
         if fault is not None and not ask(RightOnSome(self._task, self._telling_inputs(fault))).value:

@@ -145,3 +145,20 @@ def test_the_focus_ring_of_a_row_lies_inside_the_list(project, browser):
 def test_joiners_and_wide_spaces_are_shown_but_not_what_hides_or_turns_text(typed, is_shown):
     escaped = f"test_it.py::test_it[{typed.encode('unicode_escape').decode()}]"
     assert as_typed(escaped) == (f"test_it.py::test_it[{typed}]" if is_shown else escaped)
+
+
+def test_a_snapshot_shows_its_change_in_cost(project, browser):
+    source = """
+        from pytest_qomino import Snapshot
+
+        def test_a_right(): right()
+        def test_b_pinned():
+            circuit = bell()
+            circuit.cx([0] * {}, 1)
+            qomino_assert(circuit, Snapshot())
+    """
+    project.write(source.format(2))
+    project.run("--qomino-update-snapshots")
+    opened(project, browser, source.format(40))
+    assert browser.texts(".name")[0] == "test_it.py::test_b_pinned"
+    assert "Same behaviour; two-qubit gates 3 to 41" in browser.texts("body")[0]

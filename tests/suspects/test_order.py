@@ -89,6 +89,13 @@ def test_a_whole_circuit_on_other_qubits(width):
     assert order_in(check(other, Equivalent(right))) == ("the qubits is wrong, throughout", CYCLE)
 
 
+@pytest.mark.parametrize("width", [6, 30])
+def test_inputs_in_another_order(width):
+    right = generic(width)
+    other = moved(QuantumCircuit(width), {found: wanted for wanted, found in CYCLE.items()}).compose(right)
+    assert order_in(check(other, Equivalent(right))) == ("the qubits is wrong, at the start", CYCLE)
+
+
 def test_measurements_are_blamed_and_no_rotation():
     right = generic(5)
     verdict = check(measured(right, CYCLE), Equivalent(measured(right)))

@@ -27,7 +27,7 @@ from pytest_qomino._questions.runs import Run
 from pytest_qomino._questions.states import Means, Probabilities, StateIs
 from pytest_qomino._states.state import Party, Placed, State
 from pytest_qomino._suspects.order.matching import matches
-from pytest_qomino._suspects.order.reordering import Reordering, at_the_end, throughout
+from pytest_qomino._suspects.order.reordering import Reordering, as_moves, at_the_end, throughout
 
 _MAX_ROWS = 24
 _SAME_GATES = 1e-3
@@ -82,6 +82,7 @@ class Gates:
     def __init__(self, steps: Sequence[Step], starts: Sequence[int]) -> None:
         spares = sorted(touched_wires(steps).difference(starts))
         self._form, self._width = NormalForm(only_gates(steps), [*starts, *spares]), len(starts)
+        self.starts = starts
         ends = {label: wire for wire, label in self._form.label_on.items()}
         self.wires = [ends[label] for label in range(len(starts))]
 
@@ -177,10 +178,12 @@ class Evidence:
             _SAME_GATES,
         )
         for places in itertools.chain(_paired(wanted, actual, _SAME_GATES), by_strength):
-            if isinstance(question, SameProcess):
-                yield from throughout(ends(places), program)
-            else:
+            if not isinstance(question, SameProcess):
                 yield from at_the_end(ends(places), program)
+            elif as_moves(ends(places)):
+                yield from throughout(ends(places), program)
+            elif starts := as_moves(_by_wire(places, actual.starts)):
+                yield Reordering(starts=starts)
 
     def _at_the_end(self, wanted: Side, actual: Side) -> Iterator[Reordering]:
         """One bitstring is a reordering of any other with as many ones, so that says little."""

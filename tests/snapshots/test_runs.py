@@ -261,6 +261,13 @@ def test_it():
     assert b"cz 0 1" in files(project)["test_it.gate.snap"]
 
 
+def test_a_known_bug_does_not_replace_the_right_circuit(project):
+    updated(project, "def test_it(): snap(1)")
+    before = files(project)
+    assert "1 snapshot not replaced" in updated(project, "@pytest.mark.xfail\ndef test_it(): snap(2)").output
+    assert files(project) == before
+
+
 def test_a_file_that_cannot_be_written_fails_its_test(project):
     source = """
 def test_it():

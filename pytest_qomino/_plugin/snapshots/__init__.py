@@ -81,7 +81,8 @@ class Snapshots:
     def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, Any]:
         report = yield
         self._num_subtests += self._is_in_body
-        self._has_failed |= report.failed or (report.skipped and hasattr(report, "wasxfail"))
+        # Under xfail the code is known to be wrong, and only the update makes its check pass.
+        self._has_failed |= report.failed or hasattr(report, "wasxfail")
         if not report.passed:
             self._is_whole[item.nodeid] = False
         if report.when == "teardown":

@@ -128,7 +128,9 @@ class Ledger:
             ],
             "{} stored:": [self._shown(path) for path, news in stored if not news],
             "{} replaced:": [f"{self._shown(path)}: {news}" for path, news in stored if news],
-            "{} not replaced, since the test failed:": list(map(self._shown, sorted(self.facts["withheld"]))),
+            "{} not replaced, since the test failed or is expected to:": [
+                self._shown(path) for path in sorted(self.facts["withheld"])
+            ],
             "{} unused, and removed:": list(map(self._shown, self._removed)),
             f"{{}} unused. A whole, passing run with {FLAG} removes such files:": [
                 self._shown(path) for path in self._unused

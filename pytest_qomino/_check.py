@@ -169,7 +169,7 @@ class Check:
         if notes:
             result = replace(result, notes=(*notes, *result.notes))
         if result.decision == "bug" and "exact" not in idle and case.program.two_meanings is not None:
-            result = replace(result, notes=(*result.notes, case.program.two_meanings.note))
+            result = result.with_notes(case.program.two_meanings.note)
         is_located = (
             exact is not None and exact.decision == "bug" and exact.has_suspects and "exact" not in idle
         )

@@ -1,6 +1,6 @@
 """A program with the other arguments of its check, as a run to ask about or as an experiment on a device."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -9,7 +9,7 @@ from qiskit import QuantumCircuit
 from pytest_qomino._circuits.binding import Binding
 from pytest_qomino._circuits.program import Program
 from pytest_qomino._circuits.wiring import links_of
-from pytest_qomino._core.errors import LimitError
+from pytest_qomino._core.errors import LimitError, UsageError
 from pytest_qomino._core.message import plural
 from pytest_qomino._core.settings import Settings
 from pytest_qomino._devices.device import Device
@@ -144,3 +144,9 @@ class Case:
     @cached_property
     def _links(self) -> list[tuple[int, int]]:
         return sorted(links_of(self.program.body))
+
+
+def refuse_two_roles(qubits: Iterable[int] | None, others: Iterable[int], argument: str) -> None:
+    """Raise if one of the described `qubits` is among the `others`, which the user named in `argument`."""
+    if both := set(qubits or ()).intersection(others):
+        raise UsageError(f"qubit {min(both)} is in both qubits= and {argument}. Name it in one of them.")

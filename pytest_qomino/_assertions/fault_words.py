@@ -6,7 +6,7 @@ from pytest_qomino._boolean.comparing import Task
 from pytest_qomino._boolean.faults import Fault, WrongOutput, WrongPhase
 from pytest_qomino._circuits.blocks import Lowered, is_lowered_gate
 from pytest_qomino._circuits.program import Program
-from pytest_qomino._core.message import qubits_text
+from pytest_qomino._core.message import first_few, qubits_text
 from pytest_qomino._exact.steps import Event
 
 _MAX_NAMED = 3
@@ -55,9 +55,7 @@ def gate_texts(gates: Sequence[int], program: Program) -> list[str]:
 
 def listed(texts: Sequence[str]) -> str:
     """Return the first few, and how many more there are."""
-    if len(texts) > _MAX_NAMED:
-        return f"{', '.join(texts[:_MAX_NAMED])} and {len(texts) - _MAX_NAMED:,} more"
-    return " and ".join(texts)
+    return first_few(texts, _MAX_NAMED) if len(texts) > _MAX_NAMED else " and ".join(texts)
 
 
 def _wrong_parts(fault: WrongOutput, task: Task) -> Iterator[str]:

@@ -1,6 +1,5 @@
 """What `Distribution` and `MostLikely` share: reading outcomes, and getting a circuit's own."""
 
-import math
 import numbers
 import re
 import sys
@@ -14,7 +13,7 @@ import numpy as np
 from pytest_qomino._assertions.assertion import Assertion
 from pytest_qomino._circuits.clbits import read_clbits
 from pytest_qomino._core.bits import gathered
-from pytest_qomino._core.errors import UsageError, shown
+from pytest_qomino._core.errors import UsageError, is_real, shown
 from pytest_qomino._core.limits import NARROW_WIRES
 from pytest_qomino._core.message import bitstring, plural
 from pytest_qomino._core.settings import Settings
@@ -125,8 +124,7 @@ def read_counts(given: Any) -> tuple[Counts, int | None]:
         given = given.get_counts()
     outcomes, width = read_outcomes(given, "The dict of counts")
     for key, count in given.items():
-        is_number = isinstance(count, numbers.Real) and not isinstance(count, bool) and math.isfinite(count)
-        if not is_number or count < 0 or count != int(count):
+        if not is_real(count) or count < 0 or count != int(count):
             raise UsageError(
                 f"The count of {key!r} is {shown(count)}. Give whole numbers of shots: shares do not say how "
                 "much evidence there is."

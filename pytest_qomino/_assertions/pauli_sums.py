@@ -7,11 +7,12 @@ from functools import cached_property
 from qiskit.quantum_info import SparsePauliOp
 
 from pytest_qomino._assertions.assertion import Assertion
+from pytest_qomino._assertions.case import refuse_two_roles
 from pytest_qomino._circuits.blocks import is_lowered_gate
 from pytest_qomino._circuits.program import IDLING, Program
 from pytest_qomino._core.errors import LimitError, UsageError
-from pytest_qomino._core.message import plural
-from pytest_qomino._diagnosis.gate_words import node_text
+from pytest_qomino._core.message import first_few, plural
+from pytest_qomino._diagnosis.gate_words import line_and_node_text, node_text
 from pytest_qomino._diagnosis.outline import Outline
 from pytest_qomino._exact.steps import GateSequence, only_gates
 from pytest_qomino._hamiltonians.placement import Placement
@@ -43,10 +44,7 @@ class PauliSumAssertion(Assertion):
                 " circuit's gates. Add a Pauli term."
             )
         self.ancillas = program.qubits(clean_ancillas, "clean_ancillas")
-        if both := sorted(set(self.ancillas).intersection(self.case.qubits or ())):
-            raise UsageError(
-                f"qubit {both[0]} is in both qubits= and clean_ancillas. Name it in one of them."
-            )
+        refuse_two_roles(self.case.qubits, self.ancillas, "clean_ancillas")
         self.qubits = [qubit for qubit in range(program.num_qubits) if qubit not in self.ancillas]
         self.qubits += self.ancillas
 
@@ -93,12 +91,7 @@ class PauliSumAssertion(Assertion):
     def gates_text(self, paths: Iterable[Sequence[int]]) -> str:
         """Return the first few of these instructions in words, with their lines where those are known."""
         nodes = list(dict.fromkeys(map(self.outline.at, paths)))
-        texts = []
-        for node in nodes[:_MAX_NAMED_GATES]:
-            texts.append(f"{node.place}: {node_text(node)}" if node.place else node_text(node))
-        if len(nodes) > len(texts):
-            texts.append(f"and {len(nodes) - len(texts):,} more")
-        return "; ".join(texts)
+        return first_few(nodes, _MAX_NAMED_GATES, line_and_node_text, separator="; ")
 
     def string_text(self, pauli: Pauli) -> str:
         """Return "X0*Z2 (ZIX)" for a string on the starting wires. Wide circuits get no label."""

@@ -12,9 +12,9 @@ from pytest_qomino._assertions.sweep import SweptAssertion
 from pytest_qomino._assertions.unitaries import GatesAssertion
 from pytest_qomino._circuits.binding import Binding
 from pytest_qomino._circuits.operations import unknown_operation
-from pytest_qomino._circuits.program import Program, read_program
+from pytest_qomino._circuits.program import Program
 from pytest_qomino._circuits.qubit_names import without_keys
-from pytest_qomino._circuits.sources import as_circuit, is_circuit, is_gate
+from pytest_qomino._circuits.sources import is_circuit, is_gate, read_reference
 from pytest_qomino._circuits.text.writing import ROUNDING, are_the_same
 from pytest_qomino._circuits.wiring import is_gates, never_measures
 from pytest_qomino._core.errors import LimitError, UsageError, shown
@@ -48,9 +48,8 @@ class ReferenceAssertion(SweptAssertion):
         self._strays: list[str] = []
         self._reference: Program | Operators
         if is_circuit(given) or is_gate(given) or isinstance(given, str):
-            given = as_circuit(given, role)
-            self._reference = read_program(given, case.binding, role, keeps_opaque=True)
-            self._reference.refuse_two_meanings(role)
+            self._reference = read_reference(given, case.binding, role, keeps_opaque=True)
+            given = self._reference.source
             self.references = [given]
             actual, wanted = self.values, case.binding.unbound(given)
             only_actual, only_expected = (
@@ -134,7 +133,7 @@ class ReferenceAssertion(SweptAssertion):
             return replace(result, explain=lambda: [*result.explain(), Clue("stray", names=self._strays)])
         if result.passed and self.settings.global_phase == "check" and "global_phase" in self.idle_settings:
             note = "The reference has no global phase, so none was checked."
-            return replace(result, notes=(*result.notes, note))
+            return result.with_notes(note)
         return result
 
     def question(self) -> Question[Any]:
@@ -156,7 +155,7 @@ class ReferenceAssertion(SweptAssertion):
                 reason += " Counts cannot show that for all values."
                 return replace(result, decision="fail", reason=reason, advice=Clue("sampled values"))
             return replace(result, reason=reason)
-        return replace(result, notes=(*result.notes, *self.sweep_notes))
+        return result.with_notes(*self.sweep_notes)
 
     def _as_states(self) -> Result | None:
         """From zeros, wide circuits of gates can be compared as the states that they prepare."""

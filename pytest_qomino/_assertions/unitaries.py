@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from qiskit import QuantumCircuit
 
+from pytest_qomino._assertions.case import refuse_two_roles
 from pytest_qomino._assertions.processes import ProcessAssertion
 from pytest_qomino._assertions.tolerance import phased_table, within_atol
 from pytest_qomino._circuits.binding import Binding
-from pytest_qomino._circuits.program import Program, read_program
-from pytest_qomino._circuits.sources import as_circuit, is_circuit, is_gate
+from pytest_qomino._circuits.program import Program
+from pytest_qomino._circuits.sources import is_circuit, is_gate, read_reference
 from pytest_qomino._circuits.wiring import busy_wires, gates_only, is_gates, on_wires
 from pytest_qomino._core.errors import LimitError, UsageError
 from pytest_qomino._core.limits import NARROW_WIRES
@@ -71,10 +72,7 @@ class GatesAssertion(ProcessAssertion):
         self._acted_on = case.qubits or self.inputs
         if case.clbits is not None:
             self._acted_on = sorted(program.qubits_ending_on(case.described.measured_wires))
-        if both := sorted(set(self._ancillas) & set(self._acted_on)):
-            raise UsageError(
-                f"qubit {both[0]} is in both qubits= and clean_ancillas. Name it in one of them."
-            )
+        refuse_two_roles(self._acted_on, ancillas, "clean_ancillas")
         self._given = given.source if isinstance(given, Program) else given
         self._operator = _operator(given, case.binding)
         if (width := self._operator.num_qubits) != len(self._acted_on):
@@ -217,8 +215,7 @@ class GatesAssertion(ProcessAssertion):
 
 def _operator(given: object, binding: Binding) -> _Operator:
     if is_circuit(given) or is_gate(given) or isinstance(given, str):
-        given = read_program(as_circuit(given, _ROLE), binding, _ROLE)
-        given.refuse_two_meanings(_ROLE)
+        given = read_reference(given, binding, _ROLE)
     if isinstance(given, Program):
         is_in_place = not given.is_transpiled and not given.final_measurements and is_gates(given)
         steps = steps_of_program(given) if is_in_place else steps_of(_on_its_own_qubits(given))

@@ -219,10 +219,7 @@ def read_program(
     source: QuantumCircuit, binding: Binding, role: str, *, keeps_opaque: bool = False
 ) -> Program:
     """Bind and lower `source`."""
-    if source.num_input_vars:
-        names = [variable.name for variable in source.iter_input_vars()]
-        raise UsageError(f"{role} has the input variables {names}. Give them values with add_var() instead.")
-    refuse_too_large(source)
+    refuse_unreadable(source, role)
     bound = binding.bind(source, role)
     lowering = Lowering(bound, keeps_opaque=keeps_opaque)
     block = lowering.whole(bound)
@@ -230,6 +227,14 @@ def read_program(
     return Program(
         source, lowering.frame, block, inputs, outputs, tuple(lowering.doubtful), tuple(lowering.opaque)
     )
+
+
+def refuse_unreadable(source: QuantumCircuit, role: str) -> None:
+    """Raise for what is plain before lowering starts."""
+    if source.num_input_vars:
+        names = [variable.name for variable in source.iter_input_vars()]
+        raise UsageError(f"{role} has the input variables {names}. Give them values with add_var() instead.")
+    refuse_too_large(source)
 
 
 def ends_of(circuit: QuantumCircuit) -> tuple[tuple[int, ...], tuple[int, ...]]:

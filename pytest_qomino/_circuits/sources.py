@@ -9,8 +9,10 @@ from qiskit.converters import dag_to_circuit
 from qiskit.dagcircuit import DAGCircuit
 from qiskit.quantum_info import Pauli
 
+from pytest_qomino._circuits.binding import Binding
 from pytest_qomino._circuits.frameworks import converted, is_foreign_circuit, is_foreign_gate
 from pytest_qomino._circuits.operations import circuit_of
+from pytest_qomino._circuits.program import Program, read_program
 from pytest_qomino._circuits.qasm import is_qasm, load_qasm
 from pytest_qomino._circuits.qpy import is_qpy, load_qpy
 from pytest_qomino._circuits.size import refuse_too_wide
@@ -54,3 +56,10 @@ def as_circuit(given: Any, role: str) -> QuantumCircuit:
         )
     refuse_too_wide(given.num_qubits, role)
     return given
+
+
+def read_reference(given: object, binding: Binding, role: str, *, keeps_opaque: bool = False) -> Program:
+    """Return a circuit in any form that serves as an expectation, and so must have one meaning."""
+    program = read_program(as_circuit(given, role), binding, role, keeps_opaque=keeps_opaque)
+    program.refuse_two_meanings(role)
+    return program

@@ -1,9 +1,11 @@
 """The errors that are not verdicts."""
 
 import difflib
+import math
 import numbers
 import reprlib
 from collections.abc import Iterable
+from typing import TypeGuard
 
 
 class UsageError(ValueError):
@@ -35,6 +37,11 @@ class OverBudget(Unfit):
 def is_whole(value: object, least: float = 0) -> bool:
     """Tell whether `value` is an integer of any type but `bool`, and at least `least`."""
     return isinstance(value, numbers.Integral) and not isinstance(value, bool) and int(value) >= least
+
+
+def is_real(value: object) -> TypeGuard[float]:
+    """Tell whether `value` is a finite real number of any type but `bool`."""
+    return isinstance(value, numbers.Real) and not isinstance(value, bool) and math.isfinite(value)
 
 
 def shown(value: object) -> str:

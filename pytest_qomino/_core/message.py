@@ -1,7 +1,10 @@
 """Numbers, bits, qubits and tables as text."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+T = TypeVar("T")
 
 
 def plural(count: int, noun: str) -> str:
@@ -9,10 +12,17 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def qubits_text(qubits: tuple[int, ...] | list[int]) -> str:
+def first_few(items: Sequence[T], most: int, text: Callable[[T], str] = str, separator: str = ", ") -> str:
+    """Return "a, b and 3 more", or with another `separator` "a; b; and 3 more"."""
+    listed = separator.join(map(text, items[:most]))
+    if len(items) <= most:
+        return listed
+    return f"{listed}{' ' if separator == ', ' else separator}and {len(items) - most:,} more"
+
+
+def qubits_text(qubits: Sequence[int]) -> str:
     """Return "qubit 1" or "qubits 1, 2", cut short if there are many."""
-    listed = ", ".join(map(str, qubits[:12])) + (f" and {len(qubits) - 12} more" if len(qubits) > 12 else "")
-    return f"qubit{'' if len(qubits) == 1 else 's'} {listed}"
+    return f"qubit{'' if len(qubits) == 1 else 's'} {first_few(qubits, 12)}"
 
 
 def fidelity_text(fidelity: float) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pytest_qomino._circuits.binding import Binding
 from pytest_qomino._circuits.program import IDLING, Program
 from pytest_qomino._diagnosis.clues import Clue
-from pytest_qomino._diagnosis.gate_words import node_text
+from pytest_qomino._diagnosis.gate_words import line_and_node_text
 from pytest_qomino._diagnosis.outline import Outline
 
 _MAX_NAMED = 3
@@ -20,5 +20,4 @@ def last_gates(kind: str, wires: Sequence[int], program: Program, binding: Bindi
         gates = (node for node in reversed(outline.nodes) if wire in node.wires)
         last = next((node for node in gates if node.instruction.name not in (*IDLING, "measure")), None)
         if last is not None:
-            gate = f"{last.place}: {node_text(last)}" if last.place else node_text(last)
-            yield Clue(kind, qubit=program.qubits_ending_on([wire])[0], gate=gate)
+            yield Clue(kind, qubit=program.qubits_ending_on([wire])[0], gate=line_and_node_text(last))

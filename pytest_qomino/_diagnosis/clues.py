@@ -4,7 +4,7 @@ import string
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from pytest_qomino._core.message import fidelity_text, plural, qubits_text
+from pytest_qomino._core.message import fidelity_text, first_few, plural, qubits_text
 
 _WORDS = {
     "wrong parties": "Wrong: {wrong:parties}.",
@@ -161,10 +161,8 @@ class _Formatter(string.Formatter):
 
 
 def _parties(wrong: list[tuple[list[int], float]]) -> str:
-    named = [f"{qubits_text(qubits)} (fidelity {fidelity_text(value)})" for qubits, value in wrong[:6]]
-    if len(wrong) > len(named):
-        named.append(f"and {len(wrong) - len(named)} more")
-    return "; ".join(named)
+    named = [f"{qubits_text(qubits)} (fidelity {fidelity_text(value)})" for qubits, value in wrong]
+    return first_few(named, 6, separator="; ")
 
 
 def _amplitude(value: complex) -> str:

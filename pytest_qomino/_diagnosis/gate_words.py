@@ -72,6 +72,11 @@ def node_text(node: Node) -> str:
     return f"in {_holders(node)}, {text}" if node.body.parent else text
 
 
+def line_and_node_text(node: Node) -> str:
+    """Return that after its line of source, if that is known."""
+    return f"{node.place}: {node_text(node)}" if node.place else node_text(node)
+
+
 def _holders(node: Node) -> str:
     """A sub-circuit that is used more than once is named with the index of this use."""
     names = []

@@ -1,8 +1,6 @@
 """`BlockEncoding`."""
 
 import cmath
-import math
-import numbers
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -11,12 +9,11 @@ import numpy as np
 from pytest_qomino._assertions.assertion import Assertion
 from pytest_qomino._assertions.selected_case import SelectedCase
 from pytest_qomino._assertions.tolerance import entry_name, phased_table, within_atol, wrong_global_phase
-from pytest_qomino._circuits.program import read_program
-from pytest_qomino._circuits.sources import as_circuit, is_circuit, is_gate
+from pytest_qomino._circuits.sources import is_circuit, is_gate, read_reference
 from pytest_qomino._circuits.wiring import never_measures
 from pytest_qomino._core.arguments import CircuitLike, MatrixLike, QubitsLike
 from pytest_qomino._core.bits import reversed_bits
-from pytest_qomino._core.errors import UsageError, shown
+from pytest_qomino._core.errors import UsageError, is_real, shown
 from pytest_qomino._core.message import bitstring, plural
 from pytest_qomino._diagnosis.clues import Clue
 from pytest_qomino._exact.dense import column_wires
@@ -60,9 +57,10 @@ class BlockEncoding:
     alpha: float = 1
 
     def __post_init__(self) -> None:
-        alpha = self.alpha
-        if isinstance(alpha, bool) or not isinstance(alpha, numbers.Real) or not 0 < alpha < math.inf:
-            raise UsageError(f"BlockEncoding got alpha={shown(alpha)}. Give a finite real number above 0.")
+        if not is_real(self.alpha) or self.alpha <= 0:
+            raise UsageError(
+                f"BlockEncoding got alpha={shown(self.alpha)}. Give a finite real number above 0."
+            )
 
 
 class BlockEncodingAssertion(Assertion, kind=BlockEncoding):
@@ -103,8 +101,7 @@ class BlockEncodingAssertion(Assertion, kind=BlockEncoding):
     def _read_matrix(self, given: object) -> np.ndarray:
         if is_circuit(given) or is_gate(given):
             role = "The circuit in BlockEncoding"
-            program = read_program(as_circuit(given, role), self.case.binding, role)
-            program.refuse_two_meanings(role)
+            program = read_reference(given, self.case.binding, role)
             if not never_measures(program) or program.is_transpiled:
                 raise UsageError(f"{role} measures, resets, branches or has a layout. Give its matrix.")
             given = program.body
@@ -174,7 +171,7 @@ class BlockEncodingAssertion(Assertion, kind=BlockEncoding):
         if not result.passed or all(is_seen):
             return result
         note = f"On {is_seen.count(False)} inputs few shots are kept, so only their share was judged."
-        return replace(result, notes=(*result.notes, note))
+        return result.with_notes(note)
 
     def _on_input(self, runner: Runner, vector: np.ndarray, num_checks: int) -> tuple[Result, bool]:
         program, image = self.case.program, self._block @ vector

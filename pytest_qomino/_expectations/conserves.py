@@ -219,7 +219,7 @@ class ConservesAssertion(SweptAssertion, PauliSumAssertion, kind=Conserves):
         )
         if (num_left := len(self.sums) - sum(map(len, groups))) > 0:
             note = f"The device did not run {plural(num_left, 'observable')}, which no one basis measures."
-            result = replace(result, notes=(*result.notes, note))
+            result = result.with_notes(note)
         if result.passed and not runner.is_proven:
             reason = f"{count} inputs keep their value, but that does not show it for every input."
             return replace(result, decision="fail", reason=reason, advice=Clue("sampled inputs"))

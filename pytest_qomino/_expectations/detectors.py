@@ -1,6 +1,5 @@
 """`Detectors`."""
 
-import numbers
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeAlias
@@ -14,8 +13,8 @@ from pytest_qomino._codes.decoding import Decoder
 from pytest_qomino._codes.distance import Unseen
 from pytest_qomino._codes.faults import Fault, FaultModel, NoFaultModel, NotClifford
 from pytest_qomino._codes.frames import without_frames
-from pytest_qomino._core.errors import LimitError, UsageError, is_whole, shown
-from pytest_qomino._core.message import plural
+from pytest_qomino._core.errors import LimitError, UsageError, is_real, is_whole, shown
+from pytest_qomino._core.message import first_few, plural
 from pytest_qomino._core.suspect import Blame
 from pytest_qomino._diagnosis.clues import Clue
 from pytest_qomino._exact.clifford.notation import Flow
@@ -86,7 +85,7 @@ class Detectors:
             raise UsageError("Detectors got an observable with no clbit. Name those that hold the result.")
         if distance is not None and not is_whole(distance, 1):
             raise UsageError(f"Detectors got distance={shown(distance)}. Give a whole number from 1.")
-        if max_logical_error is not None and not _is_share(max_logical_error):
+        if max_logical_error is not None and not (is_real(max_logical_error) and 0 < max_logical_error < 1):
             raise UsageError(
                 f"Detectors got max_logical_error={shown(max_logical_error)}. Give a number between 0 and 1,"
                 " both excluded."
@@ -144,9 +143,7 @@ class DetectorsAssertion(ParityAssertion, kind=Detectors):
 
     def name(self, index: int) -> str:
         clbits = self.flows[index].clbits
-        listed = ", ".join(map(str, clbits[:_MAX_CLBITS_SHOWN]))
-        if len(clbits) > _MAX_CLBITS_SHOWN:
-            listed += f" and {len(clbits) - _MAX_CLBITS_SHOWN} more"
+        listed = first_few(clbits, _MAX_CLBITS_SHOWN)
         listed = f"clbit {listed}" if len(clbits) == 1 else f"clbits {listed}"
         if index < self._num_detectors:
             return f"detector {index} ({listed})"
@@ -252,10 +249,6 @@ class DetectorsAssertion(ParityAssertion, kind=Detectors):
                     f"The circuit never writes clbit {min(unwritten)}, so {self.name(index)} checks less than"
                     " it says. Measure into that clbit, or name another."
                 )
-
-
-def _is_share(value: object) -> bool:
-    return isinstance(value, numbers.Real) and 0 < float(value) < 1
 
 
 def _read_all(given: object, argument: str) -> tuple[Parity, ...]:

@@ -13,7 +13,7 @@ from pytest_qomino._assertions.outcomes import OutcomeAssertion, read_outcomes
 from pytest_qomino._assertions.tolerance import gap_result
 from pytest_qomino._circuits.binding import Binding
 from pytest_qomino._circuits.program import read_program
-from pytest_qomino._circuits.sources import as_circuit, is_circuit
+from pytest_qomino._circuits.sources import as_circuit, is_circuit, read_reference
 from pytest_qomino._core.arguments import DistributionLike
 from pytest_qomino._core.errors import LimitError, UsageError, shown
 from pytest_qomino._core.message import bitstring
@@ -71,8 +71,7 @@ def _normalised(typed: Chances) -> Chances:
 def _of_reference(given: object, case: Case) -> tuple[Chances, int]:
     """Return the outcomes of a reference circuit, read as those of the circuit under test are."""
     role = "The circuit in Distribution"
-    program = read_program(as_circuit(given, role), case.binding, role)
-    program.refuse_two_meanings(role)
+    program = read_reference(given, case.binding, role)
     is_alike = program.num_qubits == case.program.num_qubits
     reference = replace(case.plain, program=program, initial=None, qubits=None, clbits=None)
     is_wider = reference.described.outcome(None).width > case.described.width

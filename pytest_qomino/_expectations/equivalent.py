@@ -1,6 +1,6 @@
 """`Equivalent`."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from pytest_qomino._assertions.references import ReferenceAssertion
 from pytest_qomino._core.arguments import CircuitLike, MatrixLike
@@ -39,5 +39,5 @@ class EquivalentAssertion(ReferenceAssertion, kind=Equivalent):
         result = super().exact()
         if result.passed and self.case.device is not None and "shots" in self.idle_settings:
             note = "No shots were taken: a gate with no definition has no output to expect."
-            return replace(result, notes=(*result.notes, note))
+            return result.with_notes(note)
         return result

@@ -2,7 +2,6 @@
 
 import functools
 import math
-import numbers
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, cast
@@ -14,9 +13,10 @@ from pytest_qomino._assertions.pauli_sums import PauliSumAssertion
 from pytest_qomino._assertions.tolerance import agreement_result
 from pytest_qomino._assertions.unitaries import GatesAssertion
 from pytest_qomino._circuits.binding import name_of
-from pytest_qomino._circuits.timed import with_symbolic_time
+from pytest_qomino._circuits.program import Program
+from pytest_qomino._circuits.symbolic import with_symbols
 from pytest_qomino._core.arguments import ObservableLike, QubitsLike, TimeLike
-from pytest_qomino._core.errors import LimitError, Unfit, UsageError, is_whole, shown
+from pytest_qomino._core.errors import LimitError, Unfit, UsageError, is_real, is_whole, shown
 from pytest_qomino._core.limits import MAX_COMPARED_MATRIX_QUBITS, MAX_EVOLUTION_SECONDS
 from pytest_qomino._core.message import plural
 from pytest_qomino._core.suspect import Blame
@@ -82,7 +82,7 @@ class Evolves:
             object.__setattr__(self, "time", time := time.numeric())
         if isinstance(time, ParameterExpression):
             _rate_of(time)
-        elif isinstance(time, bool) or not isinstance(time, numbers.Real) or not math.isfinite(time):
+        elif not is_real(time):
             raise UsageError(
                 f"Evolves got the time {shown(time)}. Give the circuit's Parameter, or a finite real number."
             )
@@ -128,9 +128,19 @@ class EvolvesAssertion(PauliSumAssertion, kind=Evolves):
     def place(self) -> None:
         super().place()
         self._exponent = scaled(self.sums[0], self._factor)
-        self._program = self.case.program
-        if self._time_name is not None:
-            self._program = with_symbolic_time(self.case.program, self.case.binding, self._time_name)
+        self._program = self.case.program if self._time_name is None else self._with_symbolic_time()
+
+    def _with_symbolic_time(self) -> Program:
+        others = {name: value for name, value in self.case.binding.values.items() if name != self._time_name}
+        try:
+            return with_symbols(self.case.program, others)
+        except LimitError:
+            raise
+        except UsageError as error:  # It has been lowered once already, so the symbol is the cause.
+            raise UsageError(
+                f"To find its order, every gate must have a definition while {self._time_name!r} has no"
+                f" value. Use such gates, or give Evolves a number as the time. ({error})"
+            ) from None
 
     def question(self) -> HasOrder | IsExponential:
         if self._time_name is None:
@@ -179,7 +189,7 @@ class EvolvesAssertion(PauliSumAssertion, kind=Evolves):
             reason = (
                 f"the circuit is not the identity at {self._time_name} = 0, so it is exp(-iHt) to no order."
             )
-            origins = functools.cache(lambda: self._wrong_constants())
+            origins = functools.cache(self._wrong_constants)
             return Result(
                 "bug",
                 reason,
@@ -340,7 +350,7 @@ class EvolvesAssertion(PauliSumAssertion, kind=Evolves):
                 return result
             value = {**case.binding.unbound(case.program.source), **case.binding.values}[self._time_name]
             note = f"The device ran it with {self._time_name} = {value:.10g}. Choose that with parameters=."
-            return replace(result, notes=(*result.notes, note))
+            return result.with_notes(note)
         if self._time_name is not None or len(self.acted_on) > MAX_COMPARED_MATRIX_QUBITS:
             raise LimitError(
                 "Counts alone cannot show an order, nor the evolution of over"

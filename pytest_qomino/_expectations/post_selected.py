@@ -1,16 +1,16 @@
 """`PostSelected`."""
 
 import math
-import numbers
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 from pytest_qomino._assertions.assertion import Assertion
+from pytest_qomino._assertions.case import refuse_two_roles
 from pytest_qomino._assertions.selected_case import SelectedCase
 from pytest_qomino._circuits.program import IDLING, Program
 from pytest_qomino._core.arguments import ExpectedLike
-from pytest_qomino._core.errors import UsageError, is_whole, shown
+from pytest_qomino._core.errors import UsageError, is_real, is_whole, shown
 from pytest_qomino._core.message import bitstring, plural, qubits_text
 from pytest_qomino._exact.outcomes import Readout
 from pytest_qomino._oracles.post_selection import judge_selected
@@ -52,9 +52,7 @@ class PostSelected:
                 f"PostSelected got given={shown(self.given)}. Give bits by qubit, as in {{2: '0'}}."
             )
         chance = self.probability
-        if chance is not None and (
-            isinstance(chance, bool) or not isinstance(chance, numbers.Real) or not 0 < chance <= 1 + 1e-9
-        ):
+        if chance is not None and not (is_real(chance) and 0 < chance <= 1 + 1e-9):
             raise UsageError(
                 f"PostSelected got probability={shown(chance)}. Give a real number above 0 and at most 1. To"
                 " say that some bits never come, expect a Distribution of those qubits."
@@ -82,8 +80,7 @@ class PostSelectedAssertion(Assertion, kind=PostSelected):
         self._probability = expected.probability and min(1.0, float(expected.probability))
         self._given = _given(expected.given, self.case.program)
         self._inner: Assertion | None = None
-        if both := sorted(self._given.keys() & set(self.case.qubits or ())):
-            raise UsageError(f"qubit {both[0]} is in both qubits= and given. Name it in one of them.")
+        refuse_two_roles(self.case.qubits, self._given, "given")
         if len(self._given) == self.case.program.num_qubits:
             raise UsageError(
                 "given names every qubit, so none is left for expected. For the probability of an outcome,"

@@ -1,23 +1,19 @@
 """`Snapshot`."""
 
 import copy
-import math
-import numbers
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from pytest_qomino._assertions.assertion import ABOUT_SHOTS, Assertion
 from pytest_qomino._assertions.references import ReferenceAssertion
-from pytest_qomino._circuits.binding import name_of
 from pytest_qomino._circuits.costs import count_gates, depth_of, unrolled
-from pytest_qomino._circuits.lowering import Lowering
-from pytest_qomino._circuits.operations import unknown_operation
 from pytest_qomino._circuits.private import set_layout
 from pytest_qomino._circuits.program import Program, ends_of
+from pytest_qomino._circuits.symbolic import with_symbols
 from pytest_qomino._circuits.text.reading import Stored, read_lines
 from pytest_qomino._circuits.text.writing import lines_of, numbered
-from pytest_qomino._core.errors import Unfit, UsageError, shown
+from pytest_qomino._core.errors import Unfit, UsageError, is_real, shown
 from pytest_qomino._core.message import plural
 from pytest_qomino._core.scope import Scope
 from pytest_qomino._core.snapshots import FLAG, Change, Slot, damaged
@@ -56,9 +52,8 @@ class Snapshot:
     def __post_init__(self) -> None:
         if self.name is not None and not (isinstance(self.name, str) and self.name):
             raise UsageError(f"Snapshot got name={shown(self.name)}. Give text, or leave it out.")
-        growth: Any = self.max_growth
-        is_number = isinstance(growth, numbers.Real) and not isinstance(growth, bool)
-        if growth is not None and not (is_number and 0 <= float(growth) < math.inf):
+        growth = self.max_growth
+        if growth is not None and not (is_real(growth) and growth >= 0):
             raise UsageError(f"Snapshot got max_growth={shown(growth)}. Give a share from 0, as in 0.1.")
 
 
@@ -136,26 +131,15 @@ class SnapshotAssertion(Assertion, kind=Snapshot):
     def _with_symbols(self) -> Program:
         """Return the program with only those parameters bound that were given values."""
         program, binding = self.case.program, self.case.binding
-        source = program.source
-        if not (unbound := binding.unbound(source)):
+        if not (unbound := binding.unbound(program.source)):
             return program
-        given = {
-            one: binding.values[name_of(one)] for one in source.parameters if name_of(one) in binding.values
-        }
-        circuit = source.assign_parameters(given) if given else source
-        lowering = Lowering(circuit, keeps_symbols=True, keeps_opaque=True)
         try:
-            block = lowering.whole(circuit)
-            known = {gate.name for gate in program.opaque}
-            for gate in lowering.opaque:
-                if gate.name not in known:  # It gets its definition only with its values.
-                    raise unknown_operation(gate)
+            return with_symbols(program, binding.values)
         except UsageError as error:
             raise UsageError(
                 f"The circuit cannot be stored with its parameters unbound. Give their values, as in"
                 f" parameters={{{next(iter(unbound))!r}: 0.5}}. ({error})"
             ) from None
-        return replace(program, frame=lowering.frame, block=block)
 
     @property
     def _way_out(self) -> str:
@@ -165,7 +149,7 @@ class SnapshotAssertion(Assertion, kind=Snapshot):
         result = self._against(stored)
         if self._comparison is not None:
             self.case = self._comparison.case  # It has the values at which the circuit failed.
-        return result if result.passed else replace(result, notes=(*result.notes, self._way_out))
+        return result if result.passed else result.with_notes(self._way_out)
 
     def _updated(self, stored: list[str] | None) -> Result:
         """A snapshot with the same behaviour and cost stays, so that the diff shows only what matters."""

@@ -13,7 +13,7 @@ from pytest_qomino._codes.regions import Regions
 from pytest_qomino._core.bits import ones_of
 from pytest_qomino._core.errors import UsageError, shown
 from pytest_qomino._core.message import plural
-from pytest_qomino._exact.clifford.notation import Flow, SignedPauli, parse_sparse
+from pytest_qomino._exact.clifford.notation import Flow, SignedPauli, by_axes, parse_sparse
 from pytest_qomino._oracles.result import Result
 from pytest_qomino._oracles.runner import Runner
 from pytest_qomino._oracles.several import LabelledResult, judge_trials
@@ -100,7 +100,7 @@ class StabilizersAssertion(ParityAssertion, kind=Stabilizers):
         return self.failure(broken, found)
 
     def noisy(self, runner: Runner) -> Result:
-        groups = _measured_together(self.flows)
+        groups = [indices for _, indices in by_axes(enumerate(flow.after for flow in self.flows))]
 
         def trial(index: int, num_circuits: int) -> LabelledResult:
             result = self.on_device(runner, groups[index], self.case.initial, num_circuits)
@@ -128,20 +128,6 @@ def _text(pauli: SignedPauli) -> str:
         return str(pauli)
     label = "".join(pauli.letters.get(qubit, "I") for qubit in reversed(range(pauli.width)))
     return f"-{label}" if pauli.is_negative else label
-
-
-def _measured_together(flows: Sequence[Flow]) -> list[list[int]]:
-    """Return the indices in groups that agree on the letter of each wire."""
-    groups: list[tuple[dict[int, str], list[int]]] = []
-    for index, flow in enumerate(flows):
-        for axes, group in groups:
-            if all(axes.get(wire, letter) == letter for wire, letter in flow.after.items()):
-                axes.update(flow.after)
-                group.append(index)
-                break
-        else:
-            groups.append((dict(flow.after), [index]))
-    return [group for _, group in groups]
 
 
 def _read_all(given: Sequence[object]) -> list[SignedPauli]:

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from pytest_qomino._core.message import plural
+from pytest_qomino._core.message import first_few, plural
 from pytest_qomino._mutation.mutants import STATUSES, Mutant, Result, score
 
 FORMAT_VERSION = 1
@@ -160,6 +160,4 @@ def _unmutated_notes(paths: Sequence[str]) -> Iterator[str]:
 def _left_out_notes(left_out: Mapping[str, str]) -> Iterator[str]:
     for why, text in _WHY_LEFT_OUT.items():
         if tests := sorted(test for test in left_out if left_out[test] == why):
-            more = f" and {len(tests) - _MAX_TESTS_NAMED:,} more" if len(tests) > _MAX_TESTS_NAMED else ""
-            names = ", ".join(tests[:_MAX_TESTS_NAMED])
-            yield f"Left out {plural(len(tests), 'test')} that {text}: {names}{more}."
+            yield f"Left out {plural(len(tests), 'test')} that {text}: {first_few(tests, _MAX_TESTS_NAMED)}."

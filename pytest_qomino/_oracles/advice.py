@@ -23,10 +23,10 @@ def with_budget(result: Result, runner: Runner, program: Program) -> Result:
     try:
         budget = budget_of(result.compiled, runner.device, program, runner.settings.optimization_level)
     except Exception as error:
-        return replace(result, notes=(*result.notes, f"No error budget could be made. {error}"))
+        return result.with_notes(f"No error budget could be made. {error}")
     if result.passed and not budget:
         note = "The device states no errors for this circuit, so it has no error budget."
-        return replace(result, notes=(*result.notes, note))
+        return result.with_notes(note)
     return replace(result, budget=budget)
 
 

@@ -76,6 +76,10 @@ class Result:
     def passed(self) -> bool:
         return self.decision == "pass"
 
+    def with_notes(self, *notes: str) -> "Result":
+        """Return this result with these notes after its own."""
+        return replace(self, notes=(*self.notes, *notes))
+
     def resting_on(self, *answers: Answer[Any]) -> "Result":
         """Return this result as one that these answers decided, the first above all."""
         doubt = next((answer.doubt for answer in answers if answer.doubt), "")

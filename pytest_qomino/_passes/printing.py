@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from qiskit import QuantumCircuit
 from qiskit.circuit import CircuitInstruction
 
+from pytest_qomino._core.message import first_few
 from pytest_qomino._diagnosis.gate_words import gate_text
 from pytest_qomino._diagnosis.outline import Body, Node, Outline
 from pytest_qomino._passes.shrinking import Small, is_call
@@ -51,10 +52,7 @@ def gates_text(circuit: QuantumCircuit) -> str:
 
 
 def _listed(body: Body) -> str:
-    texts = [_text(node) for node in body.nodes[:_MAX_LISTED]]
-    if len(body.nodes) > _MAX_LISTED:
-        texts.append(f"and {len(body.nodes) - _MAX_LISTED:,} more")
-    return "; ".join(texts) or "no gates"
+    return first_few(body.nodes, _MAX_LISTED, _text, separator="; ") or "no gates"
 
 
 def _text(node: Node) -> str:

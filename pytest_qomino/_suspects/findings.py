@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from pytest_qomino._core.message import first_few
 from pytest_qomino._core.suspect import Suspect
 from pytest_qomino._diagnosis.gate_words import angle_text, gate_text, name_text, node_text
 from pytest_qomino._diagnosis.outline import Node
@@ -112,10 +113,7 @@ class Findings:
             if candidate.edits:
                 words = f"{_words(candidate)} it is as in the reference."
             self._add(candidate, words, _MERE / math.sqrt(len(candidates)))
-        indices = sorted({node.path[0] for node in left_over})
-        listed = ", ".join(map(str, indices[:_MAX_LISTED]))
-        if len(indices) > _MAX_LISTED:
-            listed += f" and {len(indices) - _MAX_LISTED:,} more"
+        listed = first_few(sorted({node.path[0] for node in left_over}), _MAX_LISTED)
         words = f"It does not cancel against the reference. The two differ within instructions {listed}."
         for node in left_over[: 3 * MAX_SUSPECTS]:
             self._add(Candidate({}, node, 0), words, _MERE / 2 / len(left_over))

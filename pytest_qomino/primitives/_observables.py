@@ -1,6 +1,6 @@
 """Observables as sums of shared Pauli strings, and their means and variances from counts."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -11,11 +11,10 @@ from qiskit.quantum_info import SparseObservable
 from pytest_qomino._core.errors import LimitError
 from pytest_qomino._core.limits import MAX_PAULI_TERMS
 from pytest_qomino._devices.experiment import Counts, rows_of
+from pytest_qomino._exact.clifford.notation import by_axes
 
 _ENTRIES_AT_A_TIME = 2**22
 _PAULI_LETTERS = frozenset("XYZ")
-
-PauliString = Mapping[int, str]
 
 
 class Group(NamedTuple):
@@ -56,14 +55,7 @@ class Sums:
     @cached_property
     def groups(self) -> list[Group]:
         """Few choices of axes. Each measures all the wires, so that one sampler serves them all."""
-        groups: list[Group] = []
-        for index in sorted(range(len(self.strings)), key=lambda index: -len(self.strings[index])):
-            string = self.strings[index]
-            group = next((group for group in groups if _agree(string, group.axes)), None)
-            if group is None:
-                groups.append(group := Group({}, []))
-            group.axes.update(string)
-            group.strings.append(index)
+        groups = by_axes(sorted(enumerate(self.strings), key=lambda pair: -len(pair[1])))
         return [Group({wire: axes.get(wire, "Z") for wire in self.wires}, own) for axes, own in groups]
 
     @cached_property
@@ -119,10 +111,6 @@ def part_from(counts: Counts, group: Group, sums: Sums) -> Part:
     else:
         variances = np.maximum(0.0, squares - totals**2 / shots) / (shots - 1) / shots
     return Part(observables, first + totals / shots, variances)
-
-
-def _agree(string: PauliString, axes: Mapping[int, str]) -> bool:
-    return all(axes.get(wire, letter) == letter for wire, letter in string.items())
 
 
 def _pauli_terms(observable: SparseObservable) -> list[tuple[str, list[int], complex]]:

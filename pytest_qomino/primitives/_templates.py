@@ -5,7 +5,6 @@ A template is found by all that a circuit holds, never by its identity, since it
 
 import functools
 import math
-import threading
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -19,10 +18,11 @@ from pytest_qomino._circuits.binding import Binding
 from pytest_qomino._circuits.blocks import blocks_of
 from pytest_qomino._circuits.lowering import Lowering
 from pytest_qomino._circuits.private import is_from_transpiler
-from pytest_qomino._circuits.program import Program, walk
-from pytest_qomino._circuits.size import refuse_too_large, refuse_too_wide
+from pytest_qomino._circuits.program import Program, refuse_unreadable, walk
+from pytest_qomino._circuits.size import refuse_too_wide
 from pytest_qomino._circuits.wiring import busy_wires
 from pytest_qomino._core.errors import LimitError, UsageError, shown
+from pytest_qomino._core.latest import Latest
 from pytest_qomino._devices.compiling.as_given import has_timed_box
 from pytest_qomino._devices.device import Device
 from pytest_qomino._devices.experiment import Compiled, Experiment
@@ -173,29 +173,7 @@ def bound_circuits(circuit: QuantumCircuit, values: np.ndarray, *, is_sampled: b
     return [template.bound(row) for row in rows]
 
 
-class _Latest:
-    """The templates that were used last."""
-
-    def __init__(self) -> None:
-        self._templates: dict[Hashable, Template] = {}
-        self._size = 0
-        self._lock = threading.Lock()
-
-    def take(self, key: Hashable) -> Template | None:
-        with self._lock:
-            if (template := self._templates.pop(key, None)) is not None:
-                self._templates[key] = template  # The latest comes last.
-            return template
-
-    def add(self, key: Hashable, template: Template) -> None:
-        with self._lock:
-            if self._templates.setdefault(key, template) is template:
-                self._size += template.size
-            while len(self._templates) > 1 and self._size > _KEPT_INSTRUCTIONS:
-                self._size -= self._templates.pop(next(iter(self._templates))).size
-
-
-_latest = _Latest()
+_latest = Latest[Template](_KEPT_INSTRUCTIONS)
 
 
 def _template_of(circuit: QuantumCircuit, is_sampled: bool) -> Template:
@@ -212,20 +190,12 @@ def _template_of(circuit: QuantumCircuit, is_sampled: bool) -> Template:
     registers = tuple((register.name, *register) for register in frame.cregs)
     bits = (tuple(circuit.qubits), tuple(circuit.clbits), registers)
     key = (is_sampled, placing, bits, parameters, contents)
-    if (template := _latest.take(key)) is None:
-        template = Template(program or _lowered(circuit, kind), parameters)
-        _latest.add(key, template)
-    return template
+    return _latest.get(key, lambda: Template(program or _lowered(circuit, kind), parameters))
 
 
 def _lowered(circuit: QuantumCircuit, kind: type[Program]) -> Program:
     """The program has no global phase, which no measurement sees, so that need not be bound."""
-    if circuit.num_input_vars:
-        names = [variable.name for variable in circuit.iter_input_vars()]
-        raise UsageError(
-            f"The circuit has the input variables {names}. Give them values with add_var() instead."
-        )
-    refuse_too_large(circuit)
+    refuse_unreadable(circuit, "The circuit")
     lowering = Lowering(circuit, keeps_symbols=True)
     block, wires = lowering.whole(circuit)._replace(phase=0.0), tuple(range(circuit.num_qubits))
     return kind(circuit, lowering.frame, block, wires, wires, ())

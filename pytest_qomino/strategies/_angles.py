@@ -1,13 +1,12 @@
 """Angles."""
 
 import math
-import numbers
 from fractions import Fraction
 from math import pi
 
 from hypothesis import strategies as st
 
-from pytest_qomino._core.errors import UsageError, shown
+from pytest_qomino._core.errors import UsageError, is_real, shown
 
 # In the order in which they shrink.
 _ROUND = (
@@ -59,6 +58,6 @@ def angles(*, min_value: float = -4 * pi, max_value: float = 4 * pi) -> st.Searc
 
 
 def _finite(name: str, value: object) -> float:
-    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not math.isfinite(value):
+    if not is_real(value):
         raise UsageError(f"{name}={shown(value)} is not allowed. Give a finite angle in radians.")
     return float(value)

@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import itertools
-import threading
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
@@ -11,6 +10,7 @@ import numpy as np
 
 from pytest_qomino._circuits.wiring import on_wires
 from pytest_qomino._core.errors import UsageError
+from pytest_qomino._core.latest import Latest
 from pytest_qomino._devices.device import Device, Progress, TooLarge, derived_seed, unheard
 from pytest_qomino._devices.experiment import Compiled, Counts, Request, counts_of
 from pytest_qomino._devices.noise.properties import Calibration
@@ -53,7 +53,7 @@ class FakeDevice(Device):
         """Draw shots under these errors from now on, whatever the device states."""
         self.true_errors = errors
         self._readouts = FinalReadouts(errors, self.compiler.native)
-        self._latest = _Latest()
+        self._latest = Latest[_Samplers](_KEPT_INSTRUCTIONS)
         self.model = aer.DeviceModel(errors)
 
     def as_run(self, compiled: Compiled) -> Compiled:
@@ -91,7 +91,7 @@ class FakeDevice(Device):
 
     def samplers(self, compiled: Compiled) -> "_Samplers":
         """Return the samplers of `compiled`."""
-        return self._latest.get(compiled, self)
+        return self._latest.get(compiled, lambda: _Samplers(compiled, self))
 
     def sample(
         self, sampler: _Sampler | None, requests: Sequence[Request], seed: int, progress: Progress = unheard
@@ -136,26 +136,6 @@ class FakeDevice(Device):
         order = aer.neighbourly_order(relaxing)
         model = self.model.for_circuit(circuit, order)
         return aer.run_on_aer(model, on_wires(relaxing, order), request, seed, progress)
-
-
-class _Latest:
-    """The samplers that were used last."""
-
-    def __init__(self) -> None:
-        self._kept: dict[Compiled, _Samplers] = {}
-        self._size = 0
-        self._lock = threading.Lock()
-
-    def get(self, compiled: Compiled, device: FakeDevice) -> "_Samplers":
-        with self._lock:
-            kept = self._kept
-            if compiled not in kept:
-                kept[compiled] = _Samplers(compiled, device)
-                self._size += kept[compiled].size
-            kept[compiled] = kept.pop(compiled)  # The latest comes last.
-            while len(kept) > 1 and self._size > _KEPT_INSTRUCTIONS:
-                self._size -= kept.pop(next(iter(kept))).size
-            return kept[compiled]
 
 
 class _Samplers:

@@ -4,7 +4,7 @@ As an integer, a string has two bits for each place: X is 1, Z is 2 and Y is 3. 
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 LETTERS = "IXZY"
@@ -64,6 +64,20 @@ def letters_of(pauli: int) -> dict[int, str]:
 def letters_on(pauli: int, wires: Sequence[int]) -> dict[int, str]:
     """Return the letters by wire, with place i on `wires[i]`."""
     return {wires[place]: letter for place, letter in letters_of(pauli).items()}
+
+
+def by_axes(strings: Iterable[tuple[int, Mapping[int, str]]]) -> list[tuple[dict[int, str], list[int]]]:
+    """Group numbered strings that agree on the letter of each wire. Return the letters and the numbers."""
+    groups: list[tuple[dict[int, str], list[int]]] = []
+    for number, string in strings:
+        for axes, numbers in groups:
+            if all(axes.get(wire, letter) == letter for wire, letter in string.items()):
+                axes.update(string)
+                numbers.append(number)
+                break
+        else:
+            groups.append((dict(string), [number]))
+    return groups
 
 
 def parse_sparse(text: str) -> SignedPauli:

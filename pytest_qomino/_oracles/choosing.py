@@ -1,5 +1,6 @@
 """Choose the oracle, and judge the mirror circuits of one check by it."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -69,8 +70,9 @@ def with_largest_error(worst: Result, results: Sequence[Result], low: float) -> 
     if errors := [one.error for one in results if one.error]:
         value, high = max(error.value for error in errors), max(error.high for error in errors)
         worst = replace(worst, error=DeviceError(value, low, high))
-    missable = max((one.missable for one in results if one.missable is not None), default=None)
-    return replace(worst, missable=missable)
+    judged = [one for one in results if one.error] or results
+    loosest = max(judged, key=lambda one: math.inf if one.missable is None else one.missable)
+    return replace(worst, missable=loosest.missable, is_controlled=loosest.is_controlled)
 
 
 def all_notes(results: Sequence[Result]) -> tuple[str, ...]:

@@ -21,8 +21,9 @@ from pytest_qomino._oracles.folding import Folder
 from pytest_qomino._oracles.noise import RESOLUTION
 from pytest_qomino._oracles.result import Result
 from pytest_qomino._oracles.runner import Plan, Runner
+from pytest_qomino._oracles.survival import SURVIVAL_SHOTS, least_survival, waiting_ones
 
-NUM_LOOKS = 2
+NUM_LOOKS = 3  # One for decay, and two of folded circuits.
 NUM_BATCHES = 4  # In each look. Each has a twirl and a readout mask of its own.
 NUM_CIRCUITS = 3  # In each batch and for each reading: blank, once and thrice.
 REQUESTS_FOR_A_READING = NUM_BATCHES * NUM_CIRCUITS
@@ -31,6 +32,11 @@ _MIN_SHOTS = 4  # Of one request.
 _SLACK = 0.04  # The error that always passes.
 _SLACK_PER_NOISE = 0.25  # Noise is not quite exponential, so this share of what it took may be left too.
 _LEAST_KEPT_TO_BLAME = 0.5
+_LEAST_SURVIVAL = 0.5
+# A qubit that is needed for more of its stated T1 has its decay measured first. Up to there, half of its 1s
+# survive a T1 that is 8 times too short, or for a bug 70 times.
+_SAFE_SHARE_OF_T1 = {"pass": 0.085, "bug": 0.01}
+_TOO_FEW_SHOTS = "too few shots were left for a control. Raise retry_budget"
 
 
 def requests_in_a_look(claim: Claim) -> int:
@@ -38,11 +44,32 @@ def requests_in_a_look(claim: Claim) -> int:
     return REQUESTS_FOR_A_READING * len(claim.readings)
 
 
-def reviewed(result: Result, runner: Runner, claim: Claim, shots: int) -> Plan[Result]:
-    """Return a pass or a bug only if a control of at most `shots` bears it out. It never blames by itself."""
+def reviewed(
+    result: Result, runner: Runner, claim: Claim, shots: int, *, is_clean: bool = False
+) -> Plan[Result]:
+    """Return a pass or a bug only if a control of at most `shots` bears it out. It never blames by itself.
+
+    A pass that `is_clean` needs only to be shown not to come from decay.
+    """
     if result.decision not in ("pass", "bug"):
         return result
-    control = _Control(runner, claim, shots)
+    circuits, survival = dict.fromkeys(reading.compiled for reading in claim.readings), 1.0
+    if (waiting := waiting_ones(circuits, runner.device, _SAFE_SHARE_OF_T1[result.decision])) is not None:
+        if (shots := shots - SURVIVAL_SHOTS) < 0:
+            return _doubted(result, _TOO_FEW_SHOTS)
+        survival, qubit = yield from least_survival(runner, waiting)
+        margin, used = survival - _LEAST_SURVIVAL, result.looks[-1].shots + SURVIVAL_SHOTS
+        look = Look(stage="control", shots=used, margin=margin, decision="pass" if margin > 0 else "fail")
+        result = replace(result, looks=(*result.looks, look))
+        if margin <= 0:
+            return _doubted(
+                result,
+                f"decay could give that: in a control, the device's qubit {qubit} kept a 1 for as long as"
+                f" this circuit needs it in only {survival:.0%} of shots",
+            )
+    if result.passed and is_clean:
+        return result
+    control = _Control(runner, claim, shots, survival)
     if (obstacle := control.obstacle()) is not None:
         return _doubted(result, obstacle)
     return control.worded((yield from control.looking(result)))
@@ -69,10 +96,10 @@ def second_opinion(result: Result, runner: Runner, claim: Claim, shots: int) -> 
 
 
 class _Control:
-    """The looks of one control."""
+    """The looks of one control. Decay may have shrunk an error by the factor `survival`."""
 
-    def __init__(self, runner: Runner, claim: Claim, shots: int) -> None:
-        self._runner, self._claim = runner, claim
+    def __init__(self, runner: Runner, claim: Claim, shots: int, survival: float = 1.0) -> None:
+        self._runner, self._claim, self._survival = runner, claim, survival
         circuits = dict.fromkeys(reading.compiled for reading in claim.readings)
         self._folders = {one: Folder(one, runner.device, runner.random) for one in circuits}
         self._blanks = {one: folder.blank() for one, folder in self._folders.items()}
@@ -87,7 +114,7 @@ class _Control:
     def obstacle(self) -> str | None:
         """Return why it cannot run, if so."""
         if self._sizes[0] < _MIN_SHOTS:
-            return "too few shots were left for a control. Raise retry_budget"
+            return _TOO_FEW_SHOTS
         gate = next(filter(None, (folder.lasting_gate() for folder in self._folders.values())), None)
         return gate and f"no control can run, since the device's gates cannot undo its {gate}"
 
@@ -137,6 +164,12 @@ class _Control:
         return self._found.deviation * float(scipy.special.stdtrit(len(self._batches) - 1, 1 - level))
 
     @property
+    def _missable(self) -> float:
+        """Batches that all agree have no spread, and still miss an error too rare to have come in them."""
+        unseen = -math.log(self._runner.settings.delta) / sum(batch.shots for batch in self._batches)
+        return (max(0.0, self._found.value, self._found.at_most) + max(self._reach, unseen)) / self._survival
+
+    @property
     def _steering_error(self) -> float:
         """What misreads of the measurements that steer the circuit may leave of its error."""
         steering = max(folder.num_fed_forward() for folder in self._folders.values())
@@ -175,7 +208,7 @@ class _Control:
                 return replace(result, reason=f"{result.reason} A control bears that out.")
             return _doubted(result, "a control does not rule out that the device is worse than it states")
         if self.decision == "pass":
-            return replace(result, missable=error + reach, is_controlled=True)
+            return replace(result, missable=unit * self._missable, is_controlled=True)
         left = f"{error:.2g} +/- {reach:.2g}"
         if self.decision == "fail" and found.kept >= _LEAST_KEPT_TO_BLAME:
             why = (

@@ -25,12 +25,16 @@ class Batch(NamedTuple):
 
 
 class Unexplained(NamedTuple):
-    """The error without noise, its standard error, and the error as it came. `kept` is the usual r g."""
+    """The error without noise, its standard error, and the error as it came. `kept` is the usual r g.
+
+    Where shots choose the direction of an error, `value` errs on the low side, and `at_most` on the high.
+    """
 
     value: float
     deviation: float
     with_noise: float
     kept: float
+    at_most: float = math.inf
 
 
 def unexplained(claim: Claim, batches: Sequence[Batch]) -> Unexplained:
@@ -50,7 +54,8 @@ def unexplained(claim: Claim, batches: Sequence[Batch]) -> Unexplained:
     value = float(parts @ errors)
     variance = np.mean((np.array(errors) - value) ** 2 * parts / (1 - parts))
     seen = claim.means(sums[1] / shots) - claim.ideal
-    return Unexplained(value, math.sqrt(variance), float(claim.weights(seen) @ seen), kept)
+    with_noise, at_most = (float(claim.weights(offsets) @ offsets) for offsets in (seen, whole))
+    return Unexplained(value, math.sqrt(variance), with_noise, kept, at_most)
 
 
 def _without_noise(means: np.ndarray, shots: int) -> tuple[np.ndarray, float]:

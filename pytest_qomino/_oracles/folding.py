@@ -15,6 +15,7 @@ import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.circuit import Barrier, CircuitInstruction, ClassicalRegister, Delay, Gate, Measure, Qubit
 from qiskit.circuit.library import RZGate
+from qiskit.transpiler import Target
 
 from pytest_qomino._circuits.blocks import blocks_of
 from pytest_qomino._circuits.classical import resources
@@ -32,6 +33,7 @@ _X, _Z = 1, 2
 _MATRICES = np.array([[[1, 0], [0, 1]], [[0, 1], [1, 0]], [[1, 0], [0, -1]], [[0, -1], [1, 0]]])
 _ANGLES = {_X: (math.pi, 0.0, math.pi), _Z: (0.0, 0.0, math.pi), _X + _Z: (math.pi, 0.0, 0.0)}
 _WAITS = ("barrier", "delay")
+_NO_TIME = 1e-13  # Seconds. Sums of the same durations in another order differ by less.
 
 
 class Folder:
@@ -42,6 +44,7 @@ class Folder:
         may_be_coherent = not device.is_trusted or compiled.forecast is None or compiled.forecast.rotation > 0
         has_free_z = "rz" in self._compiler.operation_names  # It takes no pulse.
         self._twirls = may_be_coherent and has_free_z and not compiled.is_as_given
+        self._decays_in_waits = not device.is_trusted  # On a simulator, only a delay is a wait.
         self._thrice: Compiled | None = None
         circuit = compiled.circuit
         self._wire_of = {circuit.qubits[wire]: wire for wire in sorted(busy_wires(circuit))}
@@ -163,19 +166,27 @@ class Folder:
         A device starts gates as late as it can. So this makes the way back mirror the way there.
         """
         target = self._compiler.target
-        if not target.dt or "delay" not in target:
+        if not self._decays_in_waits or "delay" not in target:
             return gates
-        clock, durations = dict.fromkeys(self._wire_of, 0), TargetErrors(target)
+        clock, durations = dict.fromkeys(self._wire_of, 0.0), TargetErrors(target)
         result = []
         for gate in [*gates, *self._barrier(list(clock))]:
             qubits = [qubit for qubit in gate.qubits if qubit in clock]
-            start = max([clock[qubit] for qubit in qubits], default=0)
-            waiting = (qubit for qubit in qubits if clock[qubit] < start)
-            result += [CircuitInstruction(Delay(start - clock[qubit]), (qubit,)) for qubit in waiting]
+            start = max([clock[qubit] for qubit in qubits], default=0.0)
+            waiting = (qubit for qubit in qubits if start - clock[qubit] > _NO_TIME)
+            result += [CircuitInstruction(delay_of(start - clock[q], target), (q,)) for q in waiting]
             result.append(gate)
             wires = tuple([self._wire_of[qubit] for qubit in qubits])
-            clock.update(dict.fromkeys(qubits, start + round(durations.seconds(gate, wires) / target.dt)))
+            clock.update(dict.fromkeys(qubits, start + durations.seconds(gate, wires)))
         return result[:-1]
+
+
+def delay_of(seconds: float, target: Target) -> Delay:
+    """Return a delay of about that length, after which a pulse or a measurement may start."""
+    if not target.dt:
+        return Delay(seconds, "s")
+    step = math.lcm(target.pulse_alignment or 1, target.acquire_alignment or 1)
+    return Delay(step * round(seconds / target.dt / step))
 
 
 def _is_gate(one: CircuitInstruction) -> bool:

@@ -54,7 +54,7 @@ class Sample(ABC):
 
     @property
     def is_clean(self) -> bool:
-        """Whether the shots are so nearly right that they hide no error, whatever the noise."""
+        """Whether the shots are so nearly right that only decay could hide an error in them."""
         return False
 
     @property
@@ -110,9 +110,8 @@ class Sample(ABC):
         if runner.needs_controls and (claim := self.claim(runner)) is not None:
             self.is_controlled, runner.control_requests = True, requests_in_a_look(claim)
             result = yield from self._own_plan(runner)
-            if result.passed and self.is_clean:
-                return result
-            return (yield from reviewed(result, runner, *runner.for_control(claim, self.shots)))
+            claim, left = runner.for_control(claim, self.shots)
+            return (yield from reviewed(result, runner, claim, left, is_clean=self.is_clean))
         result = yield from self._own_plan(runner)
         if leaves_room(result, runner) and (claim := self.claim(runner)) is not None:
             return (yield from second_opinion(result, runner, *runner.for_control(claim, self.shots)))

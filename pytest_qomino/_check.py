@@ -19,7 +19,7 @@ from pytest_qomino._core.examples import is_trying_examples
 from pytest_qomino._core.progress import watched
 from pytest_qomino._core.scope import Judged, Scope, Spending
 from pytest_qomino._core.settings import IDEAL, Settings
-from pytest_qomino._core.suspect import Search, Suspect
+from pytest_qomino._core.suspect import LateSearch, Suspect
 from pytest_qomino._core.verdict import Outcome, Verdict
 from pytest_qomino._devices.device import Device, derived_seed
 from pytest_qomino._devices.finding import find_device
@@ -179,7 +179,7 @@ class Check:
         verdict = _verdict(result, exact, settings, IDEAL if device is None else device.name, shots)
         if is_located:
             circuit = case.program.source.copy()  # The test may go on to change it.
-            return replace(verdict, suspects=Search(lambda: self._suspects(circuit, result)))
+            return replace(verdict, suspects=LateSearch(lambda: self._suspects(circuit, result)))
         return verdict
 
     @property

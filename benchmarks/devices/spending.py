@@ -12,11 +12,11 @@ from pytest_qomino import Verdict, check
 from pytest_qomino._core.scope import Judged
 from pytest_qomino._core.settings import Settings
 from pytest_qomino._devices.forecast import Qubits
-from pytest_qomino._devices.noise.stated_errors import Channel, TargetErrors
+from pytest_qomino._devices.noise.stated_errors import InstructionNoise, TargetErrors
 from pytest_qomino._devices.sampling.fake_device import FakeDevice, named_fake
 from pytest_qomino._plugin.records import record_of
 from pytest_qomino._plugin.several_devices import COMPARING_SHOTS
-from pytest_qomino._report.comparison import Comparison
+from pytest_qomino._report.comparison import DeviceComparison
 
 DEVICES = ["fake_fez", "fake_torino", "fake_marrakesh", "fake_sherbrooke", "fake_cairo", "fake_brisbane"]
 TRUE_SHOTS = 20_000
@@ -32,10 +32,10 @@ class Without(TargetErrors):
     def readout(self, qubit: int) -> tuple[float, float]:
         return (0.0, 0.0) if self._kind == "readout" else super().readout(qubit)
 
-    def channel(self, instruction: Any, qubits: Qubits) -> Channel:
+    def channel(self, instruction: Any, qubits: Qubits) -> InstructionNoise:
         gates = "two_qubit_gates" if len(qubits) > 1 else "one_qubit_gates"
         if self._kind == {"delay": "idling", "measure": "readout"}.get(instruction.name, gates):
-            return Channel(0.0, (0.0,) * len(qubits), (1.0,) * len(qubits))
+            return InstructionNoise(0.0, (0.0,) * len(qubits), (1.0,) * len(qubits))
         return super().channel(instruction, qubits)
 
 
@@ -66,7 +66,7 @@ def _expected(circuit: QuantumCircuit) -> QuantumCircuit:
 def measure(seed: int) -> Row:
     """Name a best of three devices and a top item; then measure both anew, with twenty times the shots."""
     circuit = generated(draw := random.Random(seed))
-    devices, comparison = draw.sample(DEVICES, 3), Comparison()
+    devices, comparison = draw.sample(DEVICES, 3), DeviceComparison()
     for device in devices:
         verdict = check(
             circuit, _expected(circuit), backend=device, shots=COMPARING_SHOTS, error_budget="always"

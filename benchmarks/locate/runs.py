@@ -8,7 +8,7 @@ import types
 from benchmarks.locate.applying import failed_repairs, findings_kept
 from pytest_qomino import UsageError, check
 from pytest_qomino._gate_calls.recording import recording
-from pytest_qomino._suspects.ranking import Ranking, blames_of
+from pytest_qomino._suspects.ranking import Ranking, votes_of
 
 FILE = "<faulty>"
 
@@ -42,7 +42,7 @@ def ranked(cases, right, file=FILE):
             start = time.process_time()
             suspects = verdict.suspects
             seconds.append(time.process_time() - start)
-        ranking.add(str(number), blames_of(suspects))
+        ranking.add(str(number), votes_of(suspects))
         alone.append(_rank([suspect.place for suspect in suspects], right))
         repairs += sum(suspect.is_repair for suspect in suspects)
         failures += failed_repairs(kept[0], expected, settings)

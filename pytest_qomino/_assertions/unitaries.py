@@ -37,7 +37,7 @@ from pytest_qomino._questions.agreement import Tolerance, Witness, Written
 from pytest_qomino._questions.planner import ask
 from pytest_qomino._questions.processes import Process, SameProcess, inputs_of
 from pytest_qomino._states.described import Described
-from pytest_qomino._states.matrices import nearest_isometry, read_matrix
+from pytest_qomino._states.matrices import checked_isometry, read_matrix
 from pytest_qomino._states.reading import state_of_label
 from pytest_qomino._states.state import Party, Placed, State
 
@@ -229,7 +229,7 @@ def _operator(given: object, binding: Binding) -> _Operator:
             " use Equivalent."
         )
     num_qubits = size.bit_length() - 1
-    gate = Gate(nearest_isometry(matrix, "Unitary"), tuple(range(num_qubits)))
+    gate = Gate(checked_isometry(matrix, "Unitary"), tuple(range(num_qubits)))
     return _Operator(GateSequence([gate]), num_qubits, typed=matrix)
 
 

@@ -70,7 +70,7 @@ class Task:
         return {wire: qubit for wire, qubit in wires.items() if qubit not in self.specification.garbage}
 
 
-class Comparison(NamedTuple):
+class FunctionComparison(NamedTuple):
     """The `fault`, if there is one. Else the most `angle` by which the circuit differs, and its own `phase`.
 
     That is the one that all inputs share. It is None if it is not checked, or depends on measurements.
@@ -81,7 +81,9 @@ class Comparison(NamedTuple):
     phase: float | None = None
 
 
-def compare(task: Task, algebra: Algebra, wanted: Wanted, listener: Listener | None = None) -> Comparison:
+def compare(
+    task: Task, algebra: Algebra, wanted: Wanted, listener: Listener | None = None
+) -> FunctionComparison:
     """Return how the circuit compares on the inputs of `wanted.domain`, or raise `Unfit`."""
     try:
         return _Comparer(task, algebra, wanted, TIGHT).compared(task.allowed, listener)
@@ -107,15 +109,15 @@ class _Comparer:
         self._checked = task.checked
         self._machine = self._started(algebra.inputs)
 
-    def compared(self, most_angle: float, listener: Listener | None) -> Comparison:
+    def compared(self, most_angle: float, listener: Listener | None) -> FunctionComparison:
         task, machine, algebra = self._task, self._machine, self._algebra
         run(machine, task.steps, listener)
         machine.drop_angles(self._checked)
         loss, chances = machine.loss, _Chances(machine)
         wrong = self._in_any(itertools.chain(self._scattered(machine), self._wrong_wires()))
         if wrong != algebra.false:
-            return Comparison(self._wrong_output(self._simplest(wrong), chances, loss))
-        found = Comparison(None, machine.loss) if task.specification.garbage else self._by_phases()
+            return FunctionComparison(self._wrong_output(self._simplest(wrong), chances, loss))
+        found = FunctionComparison(None, machine.loss) if task.specification.garbage else self._by_phases()
         if found.fault is None and found.angle > most_angle:
             raise TooClose(found.angle)
         return found
@@ -210,7 +212,7 @@ class _Comparer:
         above = arithmetic.is_less(arithmetic.constant(ticks), difference)
         return (above | arithmetic.is_less(difference, arithmetic.constant(-ticks))) & self._wanted.domain
 
-    def _by_phases(self) -> Comparison:
+    def _by_phases(self) -> FunctionComparison:
         algebra, domain, allowed = self._algebra, self._wanted.domain, self._task.allowed
         base = self._simplest(domain)
         difference, leaks = self._against(base)
@@ -220,7 +222,7 @@ class _Comparer:
                     raise Unfit(
                         "a measurement tells inputs apart, and the tolerance is too wide to judge that"
                     )
-                return Comparison(Leak(self._simplest(leak), base.bits, position))
+                return FunctionComparison(Leak(self._simplest(leak), base.bits, position))
         loss, arithmetic = self._machine.loss + self._wanted.error, Arithmetic(algebra)
         (least, at_least), (most, at_most) = (
             arithmetic.least(difference, domain),
@@ -230,13 +232,17 @@ class _Comparer:
         angle = (most - least) * TICK / 2
         if min(angle, math.pi - angle) - loss <= allowed and max(most, -least) * TICK / 2 - loss <= allowed:
             phase = None if self._machine.records else radians_of(self._own_ticks + (most + least) // 2)
-            return Comparison(None, angle + loss, phase)
+            return FunctionComparison(None, angle + loss, phase)
         if (wrong := self._beyond(difference, 2 * (allowed + loss))) != algebra.false:
             point = self._simplest(wrong)
-            return Comparison(WrongPhase(point, base.bits, radians_of(algebra.values(difference, point))))
+            return FunctionComparison(
+                WrongPhase(point, base.bits, radians_of(algebra.values(difference, point)))
+            )
         if algebra.num_results:  # The two extremes may come with other results.
             raise TooClose(angle + loss)
-        return Comparison(WrongPhase(self._simplest(at_most), self._simplest(at_least).bits, 2 * angle))
+        return FunctionComparison(
+            WrongPhase(self._simplest(at_most), self._simplest(at_least).bits, 2 * angle)
+        )
 
 
 class _Chances:

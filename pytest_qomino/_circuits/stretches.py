@@ -20,7 +20,7 @@ _PREFIX = "qomino stretch "
 _OPERATORS = {expr.Binary.Op.ADD: "add", expr.Binary.Op.SUB: "sub", expr.Binary.Op.MUL: "mul"}
 
 
-class Mark(NamedTuple):
+class StretchMark(NamedTuple):
     """A duration as nested lists, the names of its stretches, and how many fixed delays stand in for it."""
 
     duration: Any
@@ -33,15 +33,15 @@ def marked(duration: Any, least: list[Instruction], name_of: Callable[[Any], str
     names = sorted(set(map(name_of, _stretches_in(duration))))
     if not names:
         return least
-    mark = Mark(duration=_written(duration, name_of), names=names, num_delays=len(least))
+    mark = StretchMark(duration=_written(duration, name_of), names=names, num_delays=len(least))
     return [Barrier(1, label=_PREFIX + json.dumps(mark)), *least]
 
 
-def mark_of(instruction: CircuitInstruction) -> Mark | None:
+def mark_of(instruction: CircuitInstruction) -> StretchMark | None:
     """Return what a lowered instruction says, if it is a mark."""
     if instruction.name != "barrier" or not (instruction.label or "").startswith(_PREFIX):
         return None
-    return Mark(*json.loads(instruction.label.removeprefix(_PREFIX)))
+    return StretchMark(*json.loads(instruction.label.removeprefix(_PREFIX)))
 
 
 def with_stretches(circuit: QuantumCircuit) -> QuantumCircuit:

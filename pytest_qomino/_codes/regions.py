@@ -11,7 +11,7 @@ import numpy as np
 import stim
 
 from pytest_qomino._core.errors import Unfit
-from pytest_qomino._exact.clifford.conditions import Assignment, Bit, feed_forward
+from pytest_qomino._exact.clifford.conditions import Bit, ParityStore, feed_forward
 from pytest_qomino._exact.clifford.gates import CliffordPart, RotationPart, parts_of
 from pytest_qomino._exact.clifford.notation import Flow
 from pytest_qomino._exact.clifford.pauli_form import split_angle
@@ -72,7 +72,7 @@ class Regions:
         action = feed_forward(step)
         if action is None:
             raise Unfit
-        if isinstance(action, Assignment):
+        if isinstance(action, ParityStore):
             readers = [(action.parity, self.bits.pop(action.target, 0))]
         else:
             readers = [(parity, self.flipped_by(paulis.items())) for parity, paulis in action]

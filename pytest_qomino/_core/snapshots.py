@@ -36,14 +36,14 @@ def file_word(text: str) -> str:
     return f"{readable}-{_digest(text)}".lstrip("-")
 
 
-class Contents(NamedTuple):
+class SnapshotFile(NamedTuple):
     """The name of the test that stored a file, and the `lines` of its circuit, which are not indented."""
 
     test: str
     lines: list[str]
 
 
-def read_file(path: Path) -> Contents | None:
+def read_file(path: Path) -> SnapshotFile | None:
     """Return None if there is no such file. Line ends, indentation and empty lines are of no account."""
     try:
         text = path.read_text(encoding="utf-8-sig")
@@ -66,7 +66,7 @@ def read_file(path: Path) -> Contents | None:
     if lines[-1] != _checksum(lines[:-1]):
         raise damaged(path, "it was cut short or edited, so that its checksum does not fit")
     try:
-        return Contents(str(ast.literal_eval(lines[1].removeprefix("test "))), lines[2:-1])
+        return SnapshotFile(str(ast.literal_eval(lines[1].removeprefix("test "))), lines[2:-1])
     except (SyntaxError, ValueError):
         raise damaged(path, "its second line names no test") from None
 
@@ -79,7 +79,7 @@ def damaged(path: Path, cause: str) -> UsageError:
     )
 
 
-class Change(NamedTuple):
+class Update(NamedTuple):
     """What is to be stored. `news` says how it differs from the file, and is empty if there is none."""
 
     lines: Sequence[str]
@@ -105,7 +105,7 @@ class Shelf:
     settled: Collection[Path] = ()
     subtest: str = ""
     used: set[Path] = field(default_factory=set)
-    changes: dict[Path, Change | None] = field(default_factory=dict)
+    changes: dict[Path, Update | None] = field(default_factory=dict)
     spared: dict[Path, Sequence[str]] = field(default_factory=dict)
     _counts: Counter[str] = field(default_factory=Counter)
 
@@ -127,7 +127,7 @@ class Shelf:
         self.used.add(path)
         return Slot(self, path)
 
-    def text_of(self, change: Change) -> str:
+    def text_of(self, change: Update) -> str:
         """Return the whole file."""
         lines = [f"qomino snapshot {FORMAT_VERSION}", f"test {self.test!r}", *change.lines]
         return "\n".join([*lines, _checksum([line.strip() for line in lines]), ""])
@@ -162,7 +162,7 @@ class Slot(NamedTuple):
         """Leave the file as it is, unless a later check of this name needs `lines` in its place."""
         self.shelf.changes[self.path], self.shelf.spared[self.path] = None, lines
 
-    def replace(self, change: Change) -> None:
+    def replace(self, change: Update) -> None:
         """Have `change` stored when the test ends."""
         self.shelf.changes[self.path] = change
         self.shelf.spared.pop(self.path, None)

@@ -66,7 +66,7 @@ def suspect_lines(suspects: Sequence[Suspect], records_lines: bool) -> Iterator[
         yield _LINES_LOST if records_lines else _LINES_NOT_RECORDED
 
 
-class Search:
+class LateSearch:
     """A search for suspects that runs once, when they are first asked for."""
 
     def __init__(self, find: Callable[[], tuple[Suspect, ...]]) -> None:
@@ -83,11 +83,11 @@ class Search:
 
 
 class SuspectsField:
-    """A field of a dataclass that takes suspects or a `Search`, and gives suspects."""
+    """A field of a dataclass that takes suspects or a `LateSearch`, and gives suspects."""
 
     def __get__(self, owner: object, kind: Any = None) -> tuple[Suspect, ...]:
         value = () if owner is None else vars(owner).get("suspects", ())
-        return value() if isinstance(value, Search) else value
+        return value() if isinstance(value, LateSearch) else value
 
-    def __set__(self, owner: object, value: tuple[Suspect, ...] | Search) -> None:
+    def __set__(self, owner: object, value: tuple[Suspect, ...] | LateSearch) -> None:
         vars(owner)["suspects"] = value

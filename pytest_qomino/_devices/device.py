@@ -29,7 +29,7 @@ def unheard(shots: int) -> None:
     """Ignore progress."""
 
 
-class TooLarge(LimitError):
+class TooCostly(LimitError):
     """Shots of `compiled` cannot be simulated, or not in good time. The message says what is known anyway."""
 
     def __init__(self, compiled: Compiled, why: str, way_out: str = "") -> None:
@@ -77,7 +77,7 @@ class Device:
     def estimate(self, requests: Sequence[Request]) -> float:
         """Return about how many seconds of this machine `requests` take, or 0 if that is not known.
 
-        It depends on the requests alone, not on any clock. Raise `TooLarge` if they cannot be simulated.
+        It depends on the requests alone, not on any clock. Raise `TooCostly` if they cannot be simulated.
         """
         return 0.0
 
@@ -112,7 +112,7 @@ class Device:
         if (seconds := self.estimate(requests)) > MAX_SECONDS:
             shots = sum(request.shots for request in requests)
             fitting = int(shots * MAX_SECONDS / seconds / 2)
-            raise TooLarge(
+            raise TooCostly(
                 max(requests, key=lambda request: request.shots).compiled,
                 f"{shots:,} shots of this circuit on {self.name} would take about {seconds / 60:,.0f} "
                 f"minutes to simulate; the limit for one look is {MAX_SECONDS // 60}",

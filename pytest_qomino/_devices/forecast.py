@@ -49,7 +49,7 @@ class Noisy(NamedTuple):
     is_repeat: bool = False
 
 
-class Reading(NamedTuple):
+class ReadoutErrors(NamedTuple):
     """The errors in measuring one qubit at the end.
 
     Attributes:
@@ -73,7 +73,7 @@ class Forecast:
     """
 
     errors: Sequence[Noisy]
-    readings: Sequence[Reading]
+    readings: Sequence[ReadoutErrors]
     safety: float
     usual: float = 1.0
     is_bounded: bool = True

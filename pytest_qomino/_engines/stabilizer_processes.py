@@ -24,7 +24,7 @@ from pytest_qomino._exact.clifford.stripping import Edge, strip_start
 from pytest_qomino._exact.deferred import deferred
 from pytest_qomino._exact.dense import Dense
 from pytest_qomino._exact.stabilizer import Stabilizer
-from pytest_qomino._exact.telling import Mixture, telling_strings
+from pytest_qomino._exact.telling import PlacedMixture, telling_strings
 from pytest_qomino._questions.agreement import FINEST_INFIDELITY, Agreement, Witness
 from pytest_qomino._questions.contract import Answer, Engine
 from pytest_qomino._questions.processes import Channel, Process, SameProcess, inputs_of
@@ -127,14 +127,14 @@ def _simple_labels(width: int, places: Sequence[int]) -> Iterator[str]:
             yield (letter + "0" * place).rjust(width, "0")
 
 
-def _output(side: Process | Channel, question: SameProcess, work: Work | None) -> Mixture:
+def _output(side: Process | Channel, question: SameProcess, work: Work | None) -> PlacedMixture:
     """Return the state of the inputs' partners, the ends, the finals and the clbits, in that order."""
     if isinstance(side, Channel):
         inputs = inputs_of(question.actual, question.initial)
         columns = side.action(inputs)[0].reshape(2 ** len(side.ends) * inputs.shape[1], -1)
         wires = range(question.num_inputs + len(side.ends))
         vectors = columns.T / np.sqrt(inputs.shape[1])
-        return Mixture(Dense.fewest([Dense.from_vector(vector, wires) for vector in vectors]), wires)
+        return PlacedMixture(Dense.fewest([Dense.from_vector(vector, wires) for vector in vectors]), wires)
     partners: dict[int, int] = {}
     if question.initial is None:
         states, partners = on_bell_pairs(side, work)
@@ -142,7 +142,7 @@ def _output(side: Process | Channel, question: SameProcess, work: Work | None) -
         start = Stabilizer(1 + max(side.wires), work)
         branches = Run(Placed(question.initial, side.starts), side.steps).branches(start, side.clbits)
         states = exposing(branches, side.clbits)
-    return Mixture(
+    return PlacedMixture(
         states, [*partners.values(), *side.ends, *side.finals.values(), *[~clbit for clbit in side.clbits]]
     )
 
@@ -163,17 +163,19 @@ def _pauli_form(process: Process, work: Work) -> tuple[PauliForm, Edge]:
     return form, Edge([*process.ends, *measured], set(measured))
 
 
-def _output_of_form(form: PauliForm, starts: Sequence[int], end: Edge, work: Work) -> Mixture:
+def _output_of_form(form: PauliForm, starts: Sequence[int], end: Edge, work: Work) -> PlacedMixture:
     width = len(form.inverse)
     state, partners = bell_pairs(starts, width, work)
     form.widen(width + len(starts))
     for rotation in form.rotations:
         state.histories.form.add_rotation(rotation.pauli, rotation.angle)
     state.histories.form.add_clifford(form.inverse, range(len(form.inverse)))
-    return Mixture([state], [*partners.values(), *end.wires])
+    return PlacedMixture([state], [*partners.values(), *end.wires])
 
 
-def _by_means(question: SameProcess, actual: Mixture, expected: Mixture, work: Work | None) -> Agreement:
+def _by_means(
+    question: SameProcess, actual: PlacedMixture, expected: PlacedMixture, work: Work | None
+) -> Agreement:
     """The differences of the means add up to a bound on the infidelity, on any input."""
     tolerance, total = question.tolerance, 0.0
     if tolerance.checks_phase:

@@ -39,7 +39,7 @@ MAX_NODE_WIRES = 6
 
 
 @dataclass(eq=False, slots=True)
-class Run:
+class CommutingRun:
     """Nodes that commute on a wire, by their other wire. With no `axis` it holds just one."""
 
     axis: Axis | None
@@ -64,7 +64,7 @@ class Node:
     matrix: np.ndarray = field(default_factory=lambda: np.empty(0))
     whole: Stretch | None = None
     turns: Sequence[np.ndarray] = ()
-    runs: Sequence[Run] = ()
+    runs: Sequence[CommutingRun] = ()
     index: int = -1
     depth: int = 0
 
@@ -92,7 +92,7 @@ class NormalForm:
 
     def __init__(self, sequence: GateSequence, wires: Sequence[int]) -> None:
         self.label_on = {wire: label for label, wire in enumerate(wires)}
-        self.runs: list[list[Run]] = [[] for _ in wires]
+        self.runs: list[list[CommutingRun]] = [[] for _ in wires]
         self.tails: list[list[int]] = [[] for _ in wires]
         self.phase, self.loss = sequence.phase, 0.0
         self._turns: list[Quaternion] = [ONE] * len(wires)
@@ -173,7 +173,7 @@ class NormalForm:
         del self._nodes[node]
         return node
 
-    def _join(self, node: Node, label: int, partner: int, axis: Axis) -> Run:
+    def _join(self, node: Node, label: int, partner: int, axis: Axis) -> CommutingRun:
         """Put `node` into the last run of `label` if their axes agree, and else into a new one."""
         runs = self.runs[label]
         if runs and (known := runs[-1].axis) is not None and partner not in runs[-1].nodes:
@@ -188,7 +188,7 @@ class NormalForm:
                 run.weight += node.strength
                 run.nodes[partner] = node
                 return run
-        runs.append(Run(axis, {partner: node}, node.strength))
+        runs.append(CommutingRun(axis, {partner: node}, node.strength))
         return runs[-1]
 
     def _add_wide(self, stretch: Stretch) -> None:
@@ -215,7 +215,7 @@ class NormalForm:
     def _new_lone_node(self, labels: tuple[int, ...], gates: list[int]) -> Node:
         node = self._new_node(labels, gates)
         partners = [labels[1], *[labels[0]] * (len(labels) - 1)]
-        node.runs = [Run(None, {partner: node}) for partner in partners]
+        node.runs = [CommutingRun(None, {partner: node}) for partner in partners]
         for label, run in zip(labels, node.runs, strict=True):
             self.runs[label].append(run)
         return node

@@ -12,7 +12,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from pytest_qomino._equivalence.blocks import CIRCUIT, REFERENCE, DenseBlock, applied, distinct, merged, split
-from pytest_qomino._equivalence.normal_form import Node, NormalForm, Run
+from pytest_qomino._equivalence.normal_form import CommutingRun, Node, NormalForm
 
 START, END = 0, 1
 """The two ends."""
@@ -47,7 +47,7 @@ class Remainder:
             node for node in self.form.nodes if not self.is_left[node.index] and self._ends[node.index] == end
         ]
 
-    def run_at(self, end: int, wire: int) -> Run | None:
+    def run_at(self, end: int, wire: int) -> CommutingRun | None:
         """Return the outermost run on `wire` that is not used up."""
         if self._places[START][wire] > self._places[END][wire]:
             return None

@@ -32,7 +32,7 @@ class Worst(NamedTuple):
     fidelity: float
 
 
-class Chance(NamedTuple):
+class BothChances(NamedTuple):
     """The probability, on both sides, of these mid-circuit `clbits` and these `finals`."""
 
     clbits: int
@@ -97,12 +97,12 @@ class Comparison:
                 return best
         return self._search(best, tolerance)
 
-    def chances(self, root: np.ndarray | None) -> Iterator[Chance]:
+    def chances(self, root: np.ndarray | None) -> Iterator[BothChances]:
         """Yield the results whose probabilities differ most, for each value of the mid-circuit clbits."""
         for clbits, pair in self._pairs.items():
             actual, expected = ((np.abs(_on(side, root)) ** 2).sum(axis=(1, 2)) for side in pair)
             for finals in np.argsort(-np.abs(actual - expected), kind="stable")[:3].tolist():
-                yield Chance(clbits, finals, float(expected[finals]), float(actual[finals]))
+                yield BothChances(clbits, finals, float(expected[finals]), float(actual[finals]))
 
     def choi_gap(self) -> Gap:
         """Return the largest difference in the Choi matrices, which have a block for each value of clbits."""

@@ -11,9 +11,9 @@ from pytest_qomino._circuits.classical import Memory
 from pytest_qomino._core.errors import Unfit
 from pytest_qomino._exact.clifford.amplitudes import DUST
 from pytest_qomino._exact.clifford.conditions import (
-    Assignment,
     Bit,
-    Parity,
+    BitSum,
+    ParityStore,
     feed_forward,
     value_of,
     with_value,
@@ -79,7 +79,7 @@ class Stabilizer(Simulator):
                 histories.flip(histories.form.string("X", event.wires), result)
             return True
         action = feed_forward(event)
-        if isinstance(action, Assignment):
+        if isinstance(action, ParityStore):
             histories.bits[action.target] = self._value(action.parity, memory)
         elif action is not None:
             for parity, paulis in action:
@@ -127,7 +127,7 @@ class Stabilizer(Simulator):
         self._make_room(letters)
         return self.histories.form.string(letters.values(), letters)
 
-    def _value(self, parity: Parity, memory: Memory) -> int:
+    def _value(self, parity: BitSum, memory: Memory) -> int:
         value, held = parity.constant, self.histories.bits
         for bit in parity.bits:
             value ^= held[bit] if bit in held else value_of(bit, memory)

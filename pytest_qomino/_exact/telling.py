@@ -18,7 +18,7 @@ from pytest_qomino._exact.stabilizer import Stabilizer, clbits_in
 _MAX_RANK = 12  # Two to this power are the cosets.
 
 
-class Mixture(NamedTuple):
+class PlacedMixture(NamedTuple):
     """States, and the wire of each place."""
 
     states: Sequence[Simulator]
@@ -29,14 +29,14 @@ class Mixture(NamedTuple):
         return sum(state.pauli_mean(paulis) for state in self.states)
 
 
-def telling_strings(mixtures: Sequence[Mixture], num_qubits: int) -> Iterator[int]:
+def telling_strings(mixtures: Sequence[PlacedMixture], num_qubits: int) -> Iterator[int]:
     """Yield strings such that mixtures with the same means on them are the same. Raise `Unfit` for too many.
 
     The places from `num_qubits` on are bits, of which only Z counts.
     """
     num_places = len(mixtures[0].wires)
     singles = [1 << bit for bit in range(2 * num_places) if bit % 2 or bit < 2 * num_qubits]
-    sides = [Mixture([state], mixture.wires) for mixture in mixtures for state in mixture.states]
+    sides = [PlacedMixture([state], mixture.wires) for mixture in mixtures for state in mixture.states]
     with_a_mean: list[int] = []
     uncertain = [0] * len(singles)
     for side in sides:
@@ -61,7 +61,7 @@ def telling_strings(mixtures: Sequence[Mixture], num_qubits: int) -> Iterator[in
     yield from products[1:]
 
 
-def _signatures(side: Mixture, singles: Sequence[int]) -> list[Signature]:
+def _signatures(side: PlacedMixture, singles: Sequence[int]) -> list[Signature]:
     (state,) = side.states
     if not isinstance(state, Stabilizer):  # Then any string may have any mean.
         return [Signature(random=0, active=single) for single in singles]

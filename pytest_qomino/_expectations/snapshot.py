@@ -16,7 +16,7 @@ from pytest_qomino._circuits.text.writing import lines_of, numbered
 from pytest_qomino._core.errors import Unfit, UsageError, is_real, shown
 from pytest_qomino._core.message import plural
 from pytest_qomino._core.scope import Scope
-from pytest_qomino._core.snapshots import FLAG, Change, Slot, damaged
+from pytest_qomino._core.snapshots import FLAG, Slot, Update, damaged
 from pytest_qomino._diagnosis.target_outputs import TargetOutputs
 from pytest_qomino._oracles.result import Result
 from pytest_qomino._questions.agreement import Comparing
@@ -102,7 +102,7 @@ class SnapshotAssertion(Assertion, kind=Snapshot):
                 f" with {FLAG}, and commit the file."
             )
         elif (spared := self._slot.spared) is not None and self._needs(spared, stored):
-            self._slot.replace(Change(spared, "the behaviour changed"))
+            self._slot.replace(Update(spared, "the behaviour changed"))
             return self.settled()
         else:
             self._result = self._checked(stored)
@@ -175,7 +175,7 @@ class SnapshotAssertion(Assertion, kind=Snapshot):
                 "The circuit cannot be stored with its parameters unbound, since a gate's definition changes"
                 f" with their values: {result.reason} Give the values that matter in parameters=."
             )
-        self._slot.replace(Change(self._lines, news))
+        self._slot.replace(Update(self._lines, news))
         return replace(result, reason="the circuit is stored as the snapshot.")
 
     def _needs(self, spared: Sequence[str], stored: list[str]) -> bool:

@@ -28,7 +28,7 @@ class Site(NamedTuple):
 
 
 @dataclass
-class Call:
+class HeardCall:
     """A call that has not run yet. A listener calls `run`, and may look or change on either side of it.
 
     Attributes:
@@ -73,7 +73,7 @@ class Call:
 
 
 @dataclass
-class CircuitCall(Call):
+class CircuitCall(HeardCall):
     """A call of a method of `QuantumCircuit`. `start` and `stop` are the stretch of `block` that it added."""
 
     start: int = 0

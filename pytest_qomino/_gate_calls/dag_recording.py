@@ -12,7 +12,7 @@ from qiskit.dagcircuit import DAGCircuit, DAGOpNode
 
 from pytest_qomino._circuits.origins import Mark, Origin
 from pytest_qomino._gate_calls import dag_lines
-from pytest_qomino._gate_calls.call import Call
+from pytest_qomino._gate_calls.call import HeardCall
 from pytest_qomino._gate_calls.dag_lines import has_lines, lines_of
 from pytest_qomino._gate_calls.listening import DAG_EDITS, listening
 from pytest_qomino._gate_calls.qiskit_internals import node_id
@@ -52,8 +52,8 @@ def dag_edits() -> Iterator[list[DagEdit]]:
 
 
 @contextlib.contextmanager
-def recording_dags(is_own: Callable[[str], bool], mark_of: Callable[[Call], Mark]) -> Iterator[None]:
-    def heard(call: Call) -> None:
+def recording_dags(is_own: Callable[[str], bool], mark_of: Callable[[HeardCall], Mark]) -> Iterator[None]:
+    def heard(call: HeardCall) -> None:
         __tracebackhide__ = True
         _edit(call, mark_of(call))
 
@@ -70,7 +70,7 @@ def recording_dags(is_own: Callable[[str], bool], mark_of: Callable[[Call], Mark
             dag_lines.forget_all()
 
 
-def _edit(call: Call, mark: Mark) -> None:
+def _edit(call: HeardCall, mark: Mark) -> None:
     __tracebackhide__ = True
     dag, removed = call.subject, _named_nodes(call)
     is_sweeping = call.method.startswith("dag.remove_") and call.method not in _OF_ONE_NODE
@@ -102,7 +102,7 @@ def _edit(call: Call, mark: Mark) -> None:
         log.append(DagEdit(mark, call.method.removeprefix("dag."), dag, removed, [node for node, _ in added]))
 
 
-def _named_nodes(call: Call) -> list[DAGOpNode]:
+def _named_nodes(call: HeardCall) -> list[DAGOpNode]:
     """Return the nodes that the call names for removal, as they are before it. Qiskit refuses any other."""
     given = []
     if call.method in _OF_ONE_NODE:
@@ -119,7 +119,7 @@ def _last_nodes(dag: DAGCircuit) -> list[DAGOpNode]:
     return [node for end in dag.output_map.values() for node in dag.op_predecessors(end)]
 
 
-def _composed(call: Call, dag: DAGCircuit, ends: set[int]) -> list[tuple[DAGOpNode, list[Origin]]]:
+def _composed(call: HeardCall, dag: DAGCircuit, ends: set[int]) -> list[tuple[DAGOpNode, list[Origin]]]:
     """Return the nodes after `ends`, with their origins in the other DAG. The rest is not walked."""
     earlier: dict[int, list[int]] = {}
     waiting = _last_nodes(dag)
@@ -139,14 +139,14 @@ def _composed(call: Call, dag: DAGCircuit, ends: set[int]) -> list[tuple[DAGOpNo
     return [(node, (sources[node.name, node.qargs] or [[]]).pop()) for node in nodes]
 
 
-def _copy(call: Call) -> None:
+def _copy(call: HeardCall) -> None:
     __tracebackhide__ = True
     call.run()
     if has_lines(call.subject):
         dag_lines.carry_to_successor(call.subject, call.result)
 
 
-def _run_pass(call: Call) -> None:
+def _run_pass(call: HeardCall) -> None:
     """Carry lines to the new DAG that a pass returns, unless the pass has moved qubits."""
     __tracebackhide__ = True
     old = call.argument("passmanager_ir")

@@ -18,7 +18,7 @@ from qiskit.primitives.containers.estimator_pub import EstimatorPub
 from qiskit.primitives.containers.sampler_pub import SamplerPub
 
 from pytest_qomino._circuits.private import APPEND_METHOD
-from pytest_qomino._gate_calls.call import Call, CircuitCall, Site
+from pytest_qomino._gate_calls.call import CircuitCall, HeardCall, Site
 from pytest_qomino._gate_calls.qiskit_internals import APPEND_NODE_METHOD
 
 # fmt: off
@@ -66,7 +66,7 @@ def listening(
 
     The calls that Qiskit makes in turn are part of that one call. `is_own` is asked once for each file.
     `methods` may name others of `QuantumCircuit`, such as ``inverse``: all of a new circuit counts as added.
-    Those come as a `CircuitCall`. The method of another class has a prefix, and comes as a plain `Call`.
+    Those come as a `CircuitCall`. The method of another class has a prefix, and comes as a plain `HeardCall`.
     The listener that came last is the first to get a call.
     """
     listener = _Listener(on_call, functools.cache(is_own), frozenset(methods))
@@ -111,7 +111,7 @@ def _stand_in(name: str, original: Any) -> Any:
 
 
 def _wrapped(name: str, original: Callable[..., Any]) -> Callable[..., Any]:
-    kind = Call if "." in name else CircuitCall
+    kind = HeardCall if "." in name else CircuitCall
 
     @functools.wraps(original)
     def method(self: object, /, *args: Any, **kwargs: Any) -> Any:

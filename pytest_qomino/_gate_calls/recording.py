@@ -22,7 +22,7 @@ from pytest_qomino._circuits.origins import (
     trail_of,
 )
 from pytest_qomino._circuits.private import built_definition
-from pytest_qomino._gate_calls.call import Call, CircuitCall
+from pytest_qomino._gate_calls.call import CircuitCall, HeardCall
 from pytest_qomino._gate_calls.dag_recording import recording_dags
 from pytest_qomino._gate_calls.listening import ADDING, listening
 from pytest_qomino._gate_calls.values import values_given
@@ -42,7 +42,7 @@ def recording(name_of: Callable[[str], str | None]) -> Iterator[None]:
     def is_own(file: str) -> bool:
         return name_of(file) is not None
 
-    def mark_of(call: Call) -> Mark:
+    def mark_of(call: HeardCall) -> Mark:
         return Mark(f"{name_of(call.site.file)}:{call.site.line}", next(_numbers))
 
     def heard(call: CircuitCall) -> None:

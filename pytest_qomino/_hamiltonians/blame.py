@@ -12,7 +12,7 @@ from pytest_qomino._circuits.blocks import Lowered
 from pytest_qomino._exact.clifford.pauli_form import QUARTER_TURN, split_angle
 from pytest_qomino._exact.steps import Gate
 from pytest_qomino._hamiltonians.carrying import Carried, Transfer, plain_gates
-from pytest_qomino._hamiltonians.parts import NO_GATES, Part, Turn
+from pytest_qomino._hamiltonians.parts import NO_GATES, Part, PauliTurn
 from pytest_qomino._hamiltonians.placement import Placement
 from pytest_qomino._hamiltonians.sums import Pauli, PauliSum, letters_of, moved, wires_of
 
@@ -56,7 +56,7 @@ def wrong_constants(parts: Sequence[Part], placement: Placement, *, is_timed: bo
     """
     gates, is_moving = [], []
     for _, piece in parts:
-        if not isinstance(piece, Turn):
+        if not isinstance(piece, PauliTurn):
             gates.append(piece)
             is_moving.append(False)
         elif is_timed:
@@ -108,7 +108,7 @@ def gates_before(parts: Sequence[Part], origin: int) -> list[int]:
     index = next(index for index, part in enumerate(parts) if part.origin == origin)
     wires, found = set(parts[index].piece.wires), list[int]()
     for other, piece in reversed(parts[max(0, index - _MAX_BLOCK) : index]):
-        is_moving = isinstance(piece, Turn) and (any(piece.series) or split_angle(2 * piece.angle)[1])
+        is_moving = isinstance(piece, PauliTurn) and (any(piece.series) or split_angle(2 * piece.angle)[1])
         if not is_moving and not wires.isdisjoint(piece.wires):
             wires.update(piece.wires)
             found.append(other)
@@ -121,7 +121,7 @@ def rotations_near(parts: Sequence[Part], pauli: Pauli) -> list[int]:
     alike: dict[int, bool] = {}
     for origin, piece in parts:
         wires_by_origin[origin].update(piece.wires)
-        if isinstance(piece, Turn):
+        if isinstance(piece, PauliTurn):
             alike[origin] = alike.get(origin, False) or not set(piece.letters).isdisjoint(letters.values())
     near = [origin for origin in alike if not wires_by_origin[origin].isdisjoint(letters)][:_MAX_BLOCK]
     return sorted(near, key=lambda origin: (not alike[origin], len(wires_by_origin[origin] ^ letters.keys())))

@@ -32,7 +32,7 @@ Series = tuple[float, ...]
 """The coefficients of t, t^2 and so on, up to `MAX_ORDER`."""
 
 
-class Turn(NamedTuple):
+class PauliTurn(NamedTuple):
     """exp(-i P (`angle` + `series`)), where P has these `letters` on these `wires`."""
 
     letters: str
@@ -50,13 +50,13 @@ class Part(NamedTuple):
     """A piece of the instruction with the index `origin`."""
 
     origin: int
-    piece: Turn | Gate
+    piece: PauliTurn | Gate
 
 
 def parts_of(program: Program) -> list[Part]:
     """Return the parts of a program of gates, whose angles may still hold one parameter."""
     wire_of = {qubit: wire for wire, qubit in enumerate(program.frame.qubits)}
-    parts, known = [], dict[Hashable, list[Turn | Gate]]()  # A formula has the same gates over and over.
+    parts, known = [], dict[Hashable, list[PauliTurn | Gate]]()  # A formula has the same gates over and over.
     for origin, lowered in enumerate(program.block.instructions):
         instruction = lowered.instruction
         qubits, angles = instruction.qubits, instruction.params
@@ -69,7 +69,7 @@ def parts_of(program: Program) -> list[Part]:
     return parts
 
 
-def _pieces(instruction: CircuitInstruction, wires: tuple[int, ...]) -> Iterator[Turn | Gate]:
+def _pieces(instruction: CircuitInstruction, wires: tuple[int, ...]) -> Iterator[PauliTurn | Gate]:
     name = instruction.name
     if name in NO_GATES:
         return
@@ -89,9 +89,9 @@ def _pieces(instruction: CircuitInstruction, wires: tuple[int, ...]) -> Iterator
             )
 
 
-def _turn(letters: str, wires: tuple[int, ...], angle: float | ParameterExpression) -> Turn:
+def _turn(letters: str, wires: tuple[int, ...], angle: float | ParameterExpression) -> PauliTurn:
     if not isinstance(angle, ParameterExpression) or not angle.parameters:
-        return Turn(letters, wires, float(angle) / 2)
+        return PauliTurn(letters, wires, float(angle) / 2)
     (time,) = angle.parameters
     constant, *series = (coefficient / 2 for coefficient in taylor_series(angle, time))
-    return Turn(letters, wires, constant, tuple(series))
+    return PauliTurn(letters, wires, constant, tuple(series))

@@ -13,7 +13,7 @@ from pytest_qomino._core.progress import progress
 from pytest_qomino._exact.clifford.gates import inverse_tableau
 from pytest_qomino._exact.clifford.pauli_form import PauliForm, split_angle
 from pytest_qomino._exact.steps import Gate
-from pytest_qomino._hamiltonians.parts import Part, Series, Turn
+from pytest_qomino._hamiltonians.parts import Part, PauliTurn, Series
 from pytest_qomino._hamiltonians.sums import Pauli, PauliSum, letters_of, rotate
 
 _DIGITS = str.maketrans("_XZY", "0123")
@@ -21,7 +21,7 @@ _CUTOFF = 1e-10  # In a sum whose squares add up to 1.
 _LOOK_COST, _CHANGE_COST = 0.05, 1.5  # Microseconds.
 
 
-class Rotation(NamedTuple):
+class PushedRotation(NamedTuple):
     """exp(-i `pauli` `angle`), or with a `series` for its angle. `origin` is its instruction's index."""
 
     pauli: Pauli
@@ -34,7 +34,7 @@ class Pushed:
     """The `rotations` in order, and then one Clifford, which does not depend on the time."""
 
     def __init__(self, parts: Sequence[Part], num_wires: int) -> None:
-        self.num_wires, self.rotations = num_wires, list[Rotation]()
+        self.num_wires, self.rotations = num_wires, list[PushedRotation]()
         self._form = form = PauliForm(num_wires, merges=False)
         cliffords: dict[int, stim.Tableau | None] = {}  # By the identity of a piece, since many repeat.
         for origin, piece in parts:
@@ -42,19 +42,19 @@ class Pushed:
                 cliffords[id(piece)] = _as_clifford(piece)
             if (inverse := cliffords[id(piece)]) is not None:
                 form.add_clifford(inverse, piece.wires)
-            elif not isinstance(piece, Turn):
+            elif not isinstance(piece, PauliTurn):
                 form.add_gate(piece, origin)
             elif piece.angle or piece.series:
                 axis = form.string(piece.letters, piece.wires)
                 if any(piece.series):
                     pauli, sign = _from_stim(form.at_start(axis))
                     series = tuple([sign * coefficient for coefficient in piece.series])
-                    self.rotations.append(Rotation(pauli, 0.0, series, origin))
+                    self.rotations.append(PushedRotation(pauli, 0.0, series, origin))
                 form.add_rotation(axis, 2 * piece.angle, origin)
             if form.rotations:
                 for constant in form.rotations:
                     self.rotations.append(
-                        Rotation(_from_stim(constant.pauli)[0], constant.angle / 2, (), origin)
+                        PushedRotation(_from_stim(constant.pauli)[0], constant.angle / 2, (), origin)
                     )
                 form.rotations.clear()
 
@@ -65,9 +65,9 @@ class Pushed:
         return {image: sign}
 
 
-def _as_clifford(piece: Turn | Gate) -> stim.Tableau | None:
+def _as_clifford(piece: PauliTurn | Gate) -> stim.Tableau | None:
     """Return its inverse, if it is a constant Clifford."""
-    if not isinstance(piece, Turn):
+    if not isinstance(piece, PauliTurn):
         return inverse_tableau(piece)
     turns, rest = split_angle(2 * piece.angle)
     return None if rest or any(piece.series) else _turns_undone(piece.letters, turns % 4)
@@ -116,7 +116,7 @@ class CarriedBack:
         self._terms[number << self._shift | pauli] = 1.0
         return number, 1.0
 
-    def undo(self, rotation: Rotation) -> None:
+    def undo(self, rotation: PushedRotation) -> None:
         """Go back through a constant rotation."""
         terms, wire_bits = self._terms, (1 << self._shift) - 1
         num_before = len(terms)

@@ -16,7 +16,7 @@ import numpy as np
 from pytest_qomino._core.errors import Unfit
 from pytest_qomino._hamiltonians.conservation import Bounds
 from pytest_qomino._hamiltonians.placement import Placement
-from pytest_qomino._hamiltonians.pushed import Generated, Pushed, Rotation
+from pytest_qomino._hamiltonians.pushed import Generated, Pushed, PushedRotation
 from pytest_qomino._hamiltonians.series import Commutators
 from pytest_qomino._hamiltonians.sums import (
     IDENTITY,
@@ -97,7 +97,7 @@ def _least_gap(gaps: PauliSum, exponent: PauliSum) -> float:
     return math.asin(math.sqrt(sine_squared)) - rest
 
 
-def _totals(rotations: Sequence[Rotation]) -> PauliSum:
+def _totals(rotations: Sequence[PushedRotation]) -> PauliSum:
     totals: PauliSum = defaultdict(float)
     for rotation in rotations:
         totals[rotation.pauli] += rotation.angle
@@ -105,7 +105,7 @@ def _totals(rotations: Sequence[Rotation]) -> PauliSum:
 
 
 def _trotter_error(
-    rotations: Sequence[Rotation], totals: PauliSum, enough: float, *, order_of_norm: int
+    rotations: Sequence[PushedRotation], totals: PauliSum, enough: float, *, order_of_norm: int
 ) -> float:
     """Bound the angle between the rotations and exp(-i `totals`). Go deeper until the bound is `enough`.
 
@@ -140,7 +140,7 @@ def _step_error(step: Step, share: np.ndarray, commutators: Commutators, order_o
 
 
 def _likely_splits(
-    rotations: Sequence[Rotation], totals: PauliSum, commutators: Commutators
+    rotations: Sequence[PushedRotation], totals: PauliSum, commutators: Commutators
 ) -> list[list[Step]]:
     """Return the rotations in as many equal steps as can be; and in half as many, for a symmetric formula."""
     paulis = list(commutators.rows)
@@ -158,7 +158,7 @@ def _likely_splits(
 
 
 def _split(
-    rotations: Sequence[Rotation], totals: PauliSum, clashes: dict[Pauli, list[Pauli]], num_steps: int
+    rotations: Sequence[PushedRotation], totals: PauliSum, clashes: dict[Pauli, list[Pauli]], num_steps: int
 ) -> list[Step] | None:
     """Give each step an equal share of each string's angle; None if that would reorder two that clash.
 

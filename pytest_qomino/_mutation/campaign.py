@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 from pytest_qomino._mutation.jobs import Run
 from pytest_qomino._mutation.judging import MutantJudge
-from pytest_qomino._mutation.memory import Memory, Recalled, combined
-from pytest_qomino._mutation.mutants import Mutant, Result
+from pytest_qomino._mutation.memory import MutantMemory, Recalled, combined
+from pytest_qomino._mutation.mutants import Mutant, MutantResult
 from pytest_qomino._mutation.redundant_tests import RedundancySearch
 
 _SECONDS_BETWEEN_TICKS = 0.5
@@ -25,10 +25,10 @@ _WORK_PER_CONFIRMATION = 30  # They come less often where they would take over a
 class _Confirmed(NamedTuple):
     """The tests of these catches have run again without a mutant. Those that failed are left out."""
 
-    catches: list[tuple[Mutant, Result]]
+    catches: list[tuple[Mutant, MutantResult]]
 
 
-_Answer = tuple[Mutant, Result | None] | _Confirmed
+_Answer = tuple[Mutant, MutantResult | None] | _Confirmed
 _Task = Callable[[Run], Iterator[_Answer]]
 
 
@@ -43,13 +43,13 @@ class Campaign:
         num_recalled: How many of them came from the history.
     """
 
-    def __init__(self, tests: dict[Mutant, list[str]], judge: MutantJudge, memory: Memory) -> None:
+    def __init__(self, tests: dict[Mutant, list[str]], judge: MutantJudge, memory: MutantMemory) -> None:
         """`tests` has, for each mutant, all the tests that can notice it."""
-        self.results: dict[Mutant, Result | None] = {}
+        self.results: dict[Mutant, MutantResult | None] = {}
         self._tests, self._judge, self._memory = tests, judge, memory
         self._known: dict[Mutant, Recalled] = {}
         self._earlier_left_out: dict[str, str] = {}
-        self._unconfirmed: list[tuple[Mutant, Result]] = []
+        self._unconfirmed: list[tuple[Mutant, MutantResult]] = []
         self._confirm_at = time.monotonic() + _SECONDS_BETWEEN_CONFIRMATIONS
         self._num_left_out = 0
         for mutant in tests:
@@ -141,7 +141,7 @@ class Campaign:
                 self._forget_revoked()
             on_tick()
 
-    def _note(self, mutant: Mutant, result: Result | None) -> None:
+    def _note(self, mutant: Mutant, result: MutantResult | None) -> None:
         known = self._known[mutant]
         if result and result.killed_by:
             self._unconfirmed.append((mutant, result))
@@ -149,7 +149,7 @@ class Campaign:
             self._memory.remember(mutant, known.untried, result, self._judge.left_out)
         self.results[mutant] = combined([self.results.get(mutant, known.result), result])
 
-    def _store(self, catches: list[tuple[Mutant, Result]]) -> None:
+    def _store(self, catches: list[tuple[Mutant, MutantResult]]) -> None:
         confirmed = {id(result) for _, result in catches}
         self._unconfirmed = [catch for catch in self._unconfirmed if id(catch[1]) not in confirmed]
         for mutant, result in catches:
@@ -161,7 +161,7 @@ class Campaign:
             self.results.pop(mutant, None)
         self._unconfirmed = []
 
-    def _is_revoked(self, result: Result | None) -> bool:
+    def _is_revoked(self, result: MutantResult | None) -> bool:
         return result is not None and any(test in self._judge.left_out for test in result.killed_by)
 
     def _forget_revoked(self) -> None:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from pytest_qomino._gate_calls.call import Site
 from pytest_qomino._mutation.jobs import Job, Outcome, Run
-from pytest_qomino._mutation.mutants import Mutant, Result
+from pytest_qomino._mutation.mutants import Mutant, MutantResult
 from pytest_qomino._mutation.survivors import Examiner
 
 _CONTROL_RUNS = 3
@@ -64,15 +64,15 @@ class MutantJudge:
         quick = sorted(test for test in untried if self.seconds[test] <= limit)
         return self._likeliest_first(mutant, quick)[:_NUM_FIRST_TRIES]
 
-    def catch(self, mutant: Mutant, tests: list[str], run: Run) -> Result | None:
+    def catch(self, mutant: Mutant, tests: list[str], run: Run) -> MutantResult | None:
         """Return the result if one of `tests` fails with the mutant, and is believed."""
         result, _ = self._try(mutant, tests, run)
         return result if result.status == "killed" else None
 
-    def judge(self, mutant: Mutant, tests: Sequence[str], run: Run) -> Result | None:
+    def judge(self, mutant: Mutant, tests: Sequence[str], run: Run) -> MutantResult | None:
         """Try `tests`, which are all that can notice the mutant. Return None if none of them can be used."""
         if mutant.is_idle:
-            return Result("equivalent", note="The gate is the same either way round.")
+            return MutantResult("equivalent", note="The gate is the same either way round.")
         quick = self._likeliest_first(mutant, [test for test in tests if test not in self._need_order])
         result, is_idle = self._try(mutant, quick, run)
         ordered = self._need_order.intersection(tests).difference(self.left_out)
@@ -89,15 +89,15 @@ class MutantJudge:
         if result.status != "survived" or result.note:
             return result
         if is_idle and _may_rest_on_the_inputs(mutant):
-            return Result("survived", note=_why_hidden(mutant))
+            return MutantResult("survived", note=_why_hidden(mutant))
         if is_idle:
-            return Result("equivalent", note="The changed gate does what the gate did.")
+            return MutantResult("equivalent", note="The changed gate does what the gate did.")
         usable = [test for test in quick if test not in self.left_out]
         return self._examine(mutant, usable, changed_in, run, keeps_order=bool(ordered))
 
     def _examine(
         self, mutant: Mutant, tests: list[str], changed_in: set[str], run: Run, *, keeps_order: bool
-    ) -> Result:
+    ) -> MutantResult:
         """One test mostly shows a difference. All are needed only if the mutant may prove equivalent."""
         if keeps_order:
             batches = [tests]
@@ -109,7 +109,9 @@ class MutantJudge:
             batches = [telling[:1], rest] if len(tests) > 1 else [tests]
         result = self._examiner.examine(mutant, batches, run, keeps_order=keeps_order)
         if result.status == "equivalent" and mutant.from_caller == "gate":
-            return Result("survived", note=_why_hidden(mutant) if len(batches[-1]) == len(tests) else "")
+            return MutantResult(
+                "survived", note=_why_hidden(mutant) if len(batches[-1]) == len(tests) else ""
+            )
         return result
 
     def confirm(self, catches: Mapping[str, Mutant], run: Run) -> None:
@@ -130,8 +132,8 @@ class MutantJudge:
             if test not in passed:
                 self._is_believed(catches[test], [test], "caught", run)
 
-    def _try(self, mutant: Mutant, tests: list[str], run: Run, note: str = "") -> tuple[Result, bool]:
-        result, is_idle = Result("survived", note=note), True
+    def _try(self, mutant: Mutant, tests: list[str], run: Run, note: str = "") -> tuple[MutantResult, bool]:
+        result, is_idle = MutantResult("survived", note=note), True
         while tests := [test for test in tests if test not in self.left_out]:
             ran = run(Job(mutant, tests))
             is_idle &= ran.is_idle
@@ -244,9 +246,9 @@ def _control(job: Job, num_runs: int, run: Run) -> _Standing:
     return "flaky" if any(outcome in _NO_CATCH for outcome in first) else "fails"
 
 
-def _result(test: str, outcome: Outcome, message: str) -> Result:
+def _result(test: str, outcome: Outcome, message: str) -> MutantResult:
     if outcome in ("caught", "timeout"):
-        return Result("killed" if outcome == "caught" else "timeout", (test,), message)
+        return MutantResult("killed" if outcome == "caught" else "timeout", (test,), message)
     if outcome == "unsteady":
-        return Result("survived", note=f"{test} caught it once, but not when it ran again.")
-    return Result("invalid", note=f"{_WHY_INVALID[outcome]}. {message}".strip())
+        return MutantResult("survived", note=f"{test} caught it once, but not when it ran again.")
+    return MutantResult("invalid", note=f"{_WHY_INVALID[outcome]}. {message}".strip())

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from pytest_qomino._mutation.mutants import CAUGHT, STATUSES, Mutant, Result
+from pytest_qomino._mutation.mutants import CAUGHT, STATUSES, Mutant, MutantResult
 from pytest_qomino._selection.findings import Finding
 from pytest_qomino._selection.history import Contents
 from pytest_qomino._selection.parts import Part, PartMaker, digest
@@ -19,12 +19,12 @@ _WEIGHTIEST_FIRST = (*CAUGHT, "invalid", "survived", "equivalent")
 class Recalled(NamedTuple):
     """What is known of a mutant, and the tests that are still to be tried on it."""
 
-    result: Result | None
+    result: MutantResult | None
     untried: list[str]
     left_out: dict[str, str]
 
 
-class Memory:
+class MutantMemory:
     """A finding holds while nothing has changed on which its tests depend. Findings of shards add up."""
 
     def __init__(self, stored: Contents, has_changed: Callable[[str], bool]) -> None:
@@ -55,7 +55,7 @@ class Memory:
                 if finding.status in STATUSES:
                     killed_by = tuple(finding.killers)
                     results.append(
-                        Result(finding.status, killed_by, details["note"], _usable(details["evidence"]))
+                        MutantResult(finding.status, killed_by, details["note"], _usable(details["evidence"]))
                     )
         result = combined(results)
         if result and result.killed_by:
@@ -64,7 +64,7 @@ class Memory:
         return Recalled(result, list(untried.values()), left_out)
 
     def remember(
-        self, mutant: Mutant, tests: Sequence[str], result: Result | None, left_out: Mapping[str, str]
+        self, mutant: Mutant, tests: Sequence[str], result: MutantResult | None, left_out: Mapping[str, str]
     ) -> None:
         """Note what trying `tests` gave."""
         tests = result.killed_by if result and result.killed_by else tests
@@ -116,7 +116,7 @@ def _usable(evidence: dict[str, Any] | None) -> dict[str, Any] | None:
     return evidence | {"check": None} if evidence and not evidence.get("circuit") else evidence
 
 
-def combined(results: Iterable[Result | None]) -> Result | None:
+def combined(results: Iterable[MutantResult | None]) -> MutantResult | None:
     """Return what holds for all the tests, given what holds for some of them at a time."""
     ranked = sorted(
         filter(None, results), key=lambda each: (_WEIGHTIEST_FIRST.index(each.status), each.killed_by)

@@ -17,7 +17,7 @@ from pytest_qomino._gate_calls.listening import name_in_source
 from pytest_qomino._mutation import mutating
 from pytest_qomino._mutation.callers import Callers, FromCaller
 from pytest_qomino._mutation.project import Project
-from pytest_qomino._mutation.sites import Usage
+from pytest_qomino._mutation.sites import SiteUsage
 from pytest_qomino._selection.mutants import Statement
 from pytest_qomino._selection.parts import digest
 from pytest_qomino._selection.source.parsing import parse
@@ -56,7 +56,7 @@ class Mutant:
 
 
 @dataclass(frozen=True)
-class Result:
+class MutantResult:
     """What became of a mutant. `evidence` is a survivor's input and check, as JSON values."""
 
     status: Status
@@ -88,7 +88,7 @@ class SourceFile:
             t.start[0] for t in tokens if t.type == tokenize.COMMENT and _EXEMPTION.search(t.string)
         }
 
-    def mutants(self, site: Site, usage: Usage) -> Iterator[Mutant]:
+    def mutants(self, site: Site, usage: SiteUsage) -> Iterator[Mutant]:
         if self._outline is None or not self._exempt.isdisjoint(range(site.line, site.end[0] + 1)):
             return
         statement = Statement.at(self._outline, site.line)
@@ -112,7 +112,7 @@ class SourceFile:
             )
 
 
-def list_mutants(project: Project, sites: dict[Site, Usage]) -> tuple[list[Mutant], dict[str, str]]:
+def list_mutants(project: Project, sites: dict[Site, SiteUsage]) -> tuple[list[Mutant], dict[str, str]]:
     """Return the mutants in the order of the source, and the text of each file that has any."""
     files: dict[str, SourceFile | None] = {}
     mutants: list[Mutant] = []

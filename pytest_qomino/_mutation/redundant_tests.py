@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
 from pytest_qomino._mutation.jobs import Run
 from pytest_qomino._mutation.judging import MutantJudge
-from pytest_qomino._mutation.mutants import Mutant, Result
+from pytest_qomino._mutation.mutants import Mutant, MutantResult
 
 
 class RedundancySearch:
@@ -17,7 +17,7 @@ class RedundancySearch:
 
     def __init__(
         self,
-        results: Mapping[Mutant, Result | None],
+        results: Mapping[Mutant, MutantResult | None],
         tests: Mapping[Mutant, Sequence[str]],
         covering: Collection[str],
         judge: MutantJudge,
@@ -31,7 +31,7 @@ class RedundancySearch:
                 self._caught[test].append(mutant)
         self._kept = {*covering, *self._caught}
 
-    def tasks(self) -> list[Callable[[Run], Iterator[tuple[Mutant, Result]]]]:
+    def tasks(self) -> list[Callable[[Run], Iterator[tuple[Mutant, MutantResult]]]]:
         """Start with the tests that cost most for what they catch."""
 
         def worth(test: str) -> tuple[bool, float, str]:
@@ -39,7 +39,7 @@ class RedundancySearch:
 
         return [functools.partial(self._replace_test, test) for test in sorted(self._caught, key=worth)]
 
-    def _replace_test(self, test: str, run: Run) -> Iterator[tuple[Mutant, Result]]:
+    def _replace_test(self, test: str, run: Run) -> Iterator[tuple[Mutant, MutantResult]]:
         others = {
             mutant: self._judge.stand_ins(mutant, test, self._kept.intersection(self._tests[mutant]))
             for mutant in list(self._caught[test])

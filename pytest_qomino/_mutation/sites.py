@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from pytest_qomino._gate_calls.call import Call, Site
+from pytest_qomino._gate_calls.call import HeardCall, Site
 from pytest_qomino._gate_calls.changes import Change
 from pytest_qomino._mutation import mutating
 from pytest_qomino._mutation.mutating import Effect
@@ -12,7 +12,7 @@ _MAX_REMEMBERED = 100_000
 
 
 @dataclass
-class Usage:
+class SiteUsage:
     """What is known of one site. `tests` are those during which it ran."""
 
     method: str
@@ -29,12 +29,12 @@ class SiteFinder:
 
     def __init__(self) -> None:
         self._seen: set[tuple[Site, Any]] = set()
-        self._new: dict[Site, Usage] = {}
+        self._new: dict[Site, SiteUsage] = {}
 
-    def on_call(self, call: Call) -> None:
+    def on_call(self, call: HeardCall) -> None:
         __tracebackhide__ = True
         call.run()
-        usage = self._new.get(call.site) or self._new.setdefault(call.site, Usage(call.method))
+        usage = self._new.get(call.site) or self._new.setdefault(call.site, SiteUsage(call.method))
         try:
             if (key := (call.site, mutating.signature(call))) not in self._seen:
                 usage.add(mutating.effects(call))
@@ -52,9 +52,9 @@ class SiteFinder:
         ]
 
 
-def add_taken(sites: dict[Site, Usage], taken: list[Any], test: str | None) -> None:
+def add_taken(sites: dict[Site, SiteUsage], taken: list[Any], test: str | None) -> None:
     """Add what `SiteFinder.take` returned."""
     for (file, line, column, end), method, effects in taken:
-        usage = sites.setdefault(Site(file, line, column, tuple(end)), Usage(method))
+        usage = sites.setdefault(Site(file, line, column, tuple(end)), SiteUsage(method))
         usage.add({Change(*change): Effect(effect) for *change, effect in effects})
         usage.tests.update([test] if test else [])

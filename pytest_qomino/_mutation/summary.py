@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from pytest_qomino._core.message import first_few, plural
-from pytest_qomino._mutation.mutants import STATUSES, Mutant, Result, score
+from pytest_qomino._mutation.mutants import STATUSES, Mutant, MutantResult, score
 
 FORMAT_VERSION = 1
 _MAX_SURVIVORS_LISTED = 60
@@ -23,7 +23,7 @@ Report = dict[str, Any]
 
 
 def describe(
-    results: Mapping[Mutant, Result],
+    results: Mapping[Mutant, MutantResult],
     sources: Mapping[str, str],
     left_out: Mapping[str, str],
     unmutated: Sequence[str] = (),
@@ -96,7 +96,7 @@ def survivors_by_line(report: Report) -> Iterator[tuple[str, int, str, str]]:
         yield path, line, f"{plural(len(survivors), 'mutant')} survived", "\n".join(details)
 
 
-def _entry(mutant: Mutant, result: Result) -> Report:
+def _entry(mutant: Mutant, result: MutantResult) -> Report:
     return {
         "id": mutant.id,
         "path": mutant.statement.path,

@@ -9,7 +9,7 @@ from pytest_qomino._core.scope import Scope, entered
 from pytest_qomino._gate_calls.listening import PUBS
 from pytest_qomino._mutation import comparing, evidence
 from pytest_qomino._mutation.jobs import Job, JobResult, Run
-from pytest_qomino._mutation.mutants import Mutant, Result
+from pytest_qomino._mutation.mutants import Mutant, MutantResult
 from pytest_qomino._mutation.watching import decode, is_same
 
 _MAX_PAIRS_TRIED, _MAX_PAIRS_SHOWN = 20, 3
@@ -40,12 +40,14 @@ class Examiner:
         self._originals: dict[tuple[object, ...], JobResult] = {}
         self._lock = threading.Lock()
 
-    def examine(self, mutant: Mutant, batches: Sequence[list[str]], run: Run, *, keeps_order: bool) -> Result:
+    def examine(
+        self, mutant: Mutant, batches: Sequence[list[str]], run: Run, *, keeps_order: bool
+    ) -> MutantResult:
         """Look for a difference in each batch of tests in turn. To show that there is none takes the last.
 
         With `keeps_order`, a test cannot run without those before it.
         """
-        survivor = Result("survived")
+        survivor = MutantResult("survived")
         for batch in batches:
             job = Job(mutant, batch, is_watched=True)
             mutated = run(job)
@@ -68,10 +70,10 @@ class Examiner:
             if len(batch) > 1 and not keeps_order:
                 job = job._replace(tests=[test])
                 mutated = run(job)
-            return Result("survived", evidence=self._evidence(job, mutated, run))
+            return MutantResult("survived", evidence=self._evidence(job, mutated, run))
         # Circuits that are the same to the last byte may mean that the mutant was not reached.
         is_reached = mutated.is_reached and len(mutated.outcomes) == len(batches[-1])
-        return Result("equivalent", note="Every circuit does what it did.") if is_reached else survivor
+        return MutantResult("equivalent", note="Every circuit does what it did.") if is_reached else survivor
 
     def _evidence(self, job: Job, mutated: JobResult, run: Run) -> dict[str, Any] | None:
         """A circuit that differs between two runs without the mutant says nothing about the mutant."""

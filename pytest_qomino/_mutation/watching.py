@@ -21,7 +21,7 @@ from qiskit.dagcircuit import DAGCircuit
 from qiskit.quantum_info import Operator
 
 from pytest_qomino._circuits.sources import as_circuit
-from pytest_qomino._gate_calls.call import Call
+from pytest_qomino._gate_calls.call import HeardCall
 from pytest_qomino._gate_calls.listening import ADDING, DAG_EDITS
 from pytest_qomino._mutation import comparing
 
@@ -97,7 +97,7 @@ class CircuitWatch:
         self._entry = _Entry()
         self._saw_all = True
 
-    def on_call(self, call: Call) -> None:
+    def on_call(self, call: HeardCall) -> None:
         __tracebackhide__ = True
         if self._entry.frame is None:
             self._enter()

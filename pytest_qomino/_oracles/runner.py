@@ -17,7 +17,7 @@ from pytest_qomino._core.progress import progress
 from pytest_qomino._core.scope import HardwareAllowance
 from pytest_qomino._core.settings import Settings
 from pytest_qomino._devices.cones import RoutedCones
-from pytest_qomino._devices.device import Device, TooLarge, derived_seed
+from pytest_qomino._devices.device import Device, TooCostly, derived_seed
 from pytest_qomino._devices.experiment import Z_BASIS, Basis, Compiled, Counts, Experiment, Request, flipped
 from pytest_qomino._devices.forecast import Forecast
 from pytest_qomino._exact.cones import ANY, AXES
@@ -63,7 +63,7 @@ class Runner:
     Attributes:
         is_proven: The exact check has passed, so that only the device is in question.
         gives_up: Raise `TooNoisy` rather than run a circuit that errors must destroy.
-        patience: Raise `TooLarge` rather than simulate one circuit for more seconds, by an estimate.
+        patience: Raise `TooCostly` rather than simulate one circuit for more seconds, by an estimate.
         may_probe: Probes may ask for looks that are in no schedule.
         control_requests: How many a look of a control takes. If any, half of the budget is kept for it.
         shots: Those used so far.
@@ -196,7 +196,7 @@ class Runner:
         clean = 1.0 if compiled.forecast is None else max(compiled.forecast.error_free, _NO_CHANCE)
         shots = max(self.settings.shots, min(self.budget, math.ceil(CLEAN_SHOTS / clean)))
         if self.patience < (seconds := self._seconds([compiled], shots)) < math.inf:
-            raise TooLarge(
+            raise TooCostly(
                 compiled,
                 f"The {shots:,} shots that each input needs would take {seconds:,.0f} seconds or more to"
                 f" simulate, and the limit is {self.patience:g}",
@@ -213,7 +213,7 @@ class Runner:
         try:
             requests = [Request(one, bases or (Z_BASIS,) * len(one.measured), each) for one in circuits]
             return self.device.estimate(requests)
-        except TooLarge:
+        except TooCostly:
             return math.inf
 
     def carry_out(self, plans: Sequence[Plan[T]]) -> list[T]:

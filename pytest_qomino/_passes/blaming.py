@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from pytest_qomino._core.progress import progress
-from pytest_qomino._passes.comparing import Comparison
+from pytest_qomino._passes.comparing import PassComparison
 from pytest_qomino._passes.running import Stage, Transpilation
 
 _MAX_ONE_BY_ONE = 16
@@ -20,7 +20,7 @@ class Culprit(NamedTuple):
         return [stage.name for stage in (*self.undecided, self.stage)]
 
 
-def find_culprit(run: Transpilation, comparison: Comparison) -> Culprit:
+def find_culprit(run: Transpilation, comparison: PassComparison) -> Culprit:
     """Return the first pass after which the circuit stays wrong.
 
     The search goes back from the end, since one pass may leave work that a later one finishes.

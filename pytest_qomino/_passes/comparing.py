@@ -22,7 +22,7 @@ _ROLE = "The circuit in Transpiles"
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Comparison:
+class PassComparison:
     """What the passes must keep of `circuit`.
 
     Attributes:
@@ -41,7 +41,7 @@ class Comparison:
     @classmethod
     def read(
         cls, given: object, initial: Any, qubits: Any, clbits: Any, parameters: Any, settings: Settings
-    ) -> "Comparison":
+    ) -> "PassComparison":
         """Read the arguments of the check. To a pass, a transpiled circuit is one on the device's qubits."""
         circuit = without_layout(as_circuit(given, _ROLE))
         binding = Binding(parameters, circuit, fills=True)
@@ -70,7 +70,7 @@ class Comparison:
         """Whether it means the same for a circuit on other bits."""
         return self.qubits is None and self.clbits is None and (self.initial is None or self.is_from_zeros)
 
-    def of(self, circuit: QuantumCircuit) -> "Comparison":
+    def of(self, circuit: QuantumCircuit) -> "PassComparison":
         """Return the same about another input of the passes."""
         names = set(map(name_of, circuit.parameters))
         return replace(self, circuit=circuit, values={k: v for k, v in self.values.items() if k in names})

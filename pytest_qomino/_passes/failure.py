@@ -14,10 +14,10 @@ from pytest_qomino._check import Check
 from pytest_qomino._circuits.private import append
 from pytest_qomino._core.examples import is_trying_examples
 from pytest_qomino._core.scope import Scope
-from pytest_qomino._core.suspect import Search, Suspect
+from pytest_qomino._core.suspect import LateSearch, Suspect
 from pytest_qomino._core.verdict import Verdict
 from pytest_qomino._passes.blaming import Culprit, find_culprit
-from pytest_qomino._passes.comparing import Comparison
+from pytest_qomino._passes.comparing import PassComparison
 from pytest_qomino._passes.lines import lines_in_the_pass
 from pytest_qomino._passes.printing import MAX_INSTRUCTIONS, code_of, gates_text
 from pytest_qomino._passes.running import Transpilation, spare, transpiled
@@ -31,7 +31,7 @@ class _Seen(NamedTuple):
     """A run whose end is wrong."""
 
     run: Transpilation
-    comparison: Comparison
+    comparison: PassComparison
     culprit: Culprit
 
 
@@ -39,7 +39,7 @@ class Failure:
     """`end` is the failed check of what `manager` gave in `run`."""
 
     def __init__(
-        self, manager: PassManager, run: Transpilation, comparison: Comparison, end: Check, scope: Scope
+        self, manager: PassManager, run: Transpilation, comparison: PassComparison, end: Check, scope: Scope
     ) -> None:
         self._manager, self._end, self._scope = manager, end, scope
         self._first = self._smallest = _Seen(run, comparison, find_culprit(run, comparison))
@@ -73,7 +73,7 @@ class Failure:
             fidelity=self._end.exact.fidelity,
             diagnosis=(*hints, *example, *(line for line in details if line not in hints)),
             notes=(*self._notes, *inner.notes),
-            suspects=Search(suspects),
+            suspects=LateSearch(suspects),
         )
         return verdict, check.program.source
 

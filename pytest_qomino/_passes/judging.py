@@ -7,7 +7,7 @@ from pytest_qomino._core.errors import UsageError
 from pytest_qomino._core.progress import watched
 from pytest_qomino._core.scope import Judged, Scope
 from pytest_qomino._core.settings import Settings
-from pytest_qomino._passes.comparing import Comparison
+from pytest_qomino._passes.comparing import PassComparison
 from pytest_qomino._passes.failure import Failure
 from pytest_qomino._passes.running import Transpilation, read_passes, transpiled
 
@@ -25,7 +25,7 @@ def judge_passes(
 ) -> Judged:
     """Stand in for `judge`, with passes as the `circuit`. Run them once, and judge what they give."""
     manager = read_passes(circuit)
-    comparison = Comparison.read(expected.circuit, initial, qubits, clbits, parameters, settings)
+    comparison = PassComparison.read(expected.circuit, initial, qubits, clbits, parameters, settings)
     run = transpiled(manager, comparison.circuit)
     with watched(scope.say):
         try:
@@ -46,7 +46,7 @@ def _last(run: Transpilation) -> str:
     return run.title(run.changes[-1]) if run.changes[1:] else "the passes"
 
 
-def _reason_to_pass(run: Transpilation, comparison: Comparison) -> str:
+def _reason_to_pass(run: Transpilation, comparison: PassComparison) -> str:
     if not run.passes:
         return "no pass ran, so the circuit is as it was."
     who = f"{run.passes[0].name} keeps" if len(run.passes) == 1 else f"the {len(run.passes)} passes keep"

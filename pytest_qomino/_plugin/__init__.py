@@ -103,9 +103,9 @@ def pytest_configure(config: pytest.Config) -> None:
 
         config.pluginmanager.register(Defuser(), "qomino-github")
     if config.getoption("qomino_locate"):
-        from pytest_qomino._plugin.locate import Locator
+        from pytest_qomino._plugin.locate import LocatePlugin
 
-        config.pluginmanager.register(Locator(config, scope), "qomino-locate")
+        config.pluginmanager.register(LocatePlugin(config, scope), "qomino-locate")
     if config.getoption("qomino_report") and not hasattr(config, "workerinput"):
         from pytest_qomino._plugin.reporter import Reporter
 

@@ -18,7 +18,7 @@ from pytest_qomino._gate_calls.recording import recording
 from pytest_qomino._plugin.github import Annotation, annotate
 from pytest_qomino._plugin.report_keys import ReportKey, add_to_report
 from pytest_qomino._plugin.tracebacks import verdicts_in
-from pytest_qomino._suspects.ranking import Blame, Ranking, blames_of
+from pytest_qomino._suspects.ranking import Ranking, Vote, votes_of
 
 _MAX_LINES = 5
 _MAX_REPORTED = 50
@@ -29,8 +29,8 @@ _NOT_THE_PROJECT = (
 )
 
 
-class Locator:
-    """The suspects travel on each report as `qomino_blames`, which xdist sends to the controller."""
+class LocatePlugin:
+    """The suspects travel on each report as `qomino_votes`, which xdist sends to the controller."""
 
     def __init__(self, config: pytest.Config, scope: Scope) -> None:
         self._config, self._ranking = config, Ranking()
@@ -53,12 +53,12 @@ class Locator:
         report = yield
         if report.failed and call.excinfo:
             bugs = [verdict for verdict in verdicts_in(call.excinfo.value) if verdict.outcome == "bug"]
-            report.qomino_blames = [[list(blame) for blame in blames_of(bug.suspects)] for bug in bugs]
+            report.qomino_votes = [[list(vote) for vote in votes_of(bug.suspects)] for bug in bugs]
         return report
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        for blames in getattr(report, "qomino_blames", ()):
-            self._ranking.add(report.nodeid, [Blame(*blame) for blame in blames])
+        for votes in getattr(report, "qomino_votes", ()):
+            self._ranking.add(report.nodeid, [Vote(*vote) for vote in votes])
 
     @pytest.hookimpl(trylast=True)
     def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:

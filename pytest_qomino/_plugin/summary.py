@@ -7,7 +7,7 @@ from typing import Any
 
 from pytest_qomino._core.message import plural
 from pytest_qomino._plugin.records import Record, is_expected_failure
-from pytest_qomino._report.comparison import Comparison, lines_of
+from pytest_qomino._report.comparison import DeviceComparison, lines_of
 
 _MAX_LISTED = 20
 _FAINT_SHARE = 0.1
@@ -25,7 +25,7 @@ class Summary:
         self._not_passed: list[Record] = []
         self._budgets: list[tuple[str, str]] = []
         self.failed_tests: set[str] = set()
-        self.comparison = Comparison()
+        self.comparison = DeviceComparison()
 
     def add(self, report: Any) -> None:
         """Count the checks of `report` in."""

@@ -9,7 +9,7 @@ from pytest_qomino._exact.steps import count_gates
 from pytest_qomino._questions.contract import Question
 
 if TYPE_CHECKING:  # Every check loads the questions, and few need these.
-    from pytest_qomino._boolean.comparing import Comparison, Task
+    from pytest_qomino._boolean.comparing import FunctionComparison, Task
 
 
 class Computation(NamedTuple):
@@ -21,14 +21,14 @@ class Computation(NamedTuple):
         obstacles: Why there is no proof, as clauses.
     """
 
-    comparison: "Comparison"
+    comparison: "FunctionComparison"
     num_tried: int | None = None
     unfired: tuple[int, ...] = ()
     obstacles: tuple[str, ...] = ()
 
 
 @dataclass
-class Findings:
+class Learnt:
     """What the engines that declined have learnt, for those that come after.
 
     Attributes:
@@ -57,8 +57,8 @@ class ComputesFunction(Question[Computation]):
     stays_classical: bool = False
 
     @cached_property
-    def findings(self) -> Findings:
-        return Findings()
+    def findings(self) -> Learnt:
+        return Learnt()
 
     @property
     def num_gates(self) -> int:

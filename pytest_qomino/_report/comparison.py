@@ -13,7 +13,7 @@ _ERROR = ("device_error", "device_error_low", "device_error_high")
 _MAX_ROWS = 30
 
 
-class Comparison:
+class DeviceComparison:
     """Gathers the records of checks, into one table for each list of devices."""
 
     def __init__(self) -> None:

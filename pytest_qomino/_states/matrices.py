@@ -62,7 +62,7 @@ def read_matrix(
     return matrix
 
 
-def nearest_isometry(matrix: np.ndarray, kind: str) -> np.ndarray:
+def checked_isometry(matrix: np.ndarray, kind: str) -> np.ndarray:
     """Return the nearest matrix with orthonormal columns, so that 0.707 works; refuse one that is far."""
     probe = _probe(matrix.shape[1])
     error = float(np.linalg.norm((matrix @ probe).conj().T @ matrix - probe.T) / np.linalg.norm(probe))
@@ -112,7 +112,7 @@ def read_operators(given: object) -> Operators:
                 f"The matrix has the shape {rows} by {columns}, and an isometry has no more columns than"
                 " rows. Give its transpose, with a column for each input."
             )
-        return Operators(nearest_isometry(typed[:, :, 0], "Equivalent")[:, :, None], typed, is_channel=False)
+        return Operators(checked_isometry(typed[:, :, 0], "Equivalent")[:, :, None], typed, is_channel=False)
     stacked = typed.transpose(0, 2, 1).reshape(-1, columns)
     kept = np.linalg.eigvalsh(stacked.conj().T @ stacked)
     if np.abs(kept - 1).max() > 0.02:
@@ -121,7 +121,7 @@ def read_operators(given: object) -> Operators:
             " Give all its Kraus operators, and a Choi matrix as Qiskit scales it. For one outcome, use"
             " BlockEncoding."
         )
-    kraus = nearest_isometry(stacked, "Equivalent").reshape(rows, -1, columns).transpose(0, 2, 1)
+    kraus = checked_isometry(stacked, "Equivalent").reshape(rows, -1, columns).transpose(0, 2, 1)
     return Operators(kraus, typed, is_channel=True)
 
 

@@ -10,7 +10,7 @@ _RIVALS = 3
 _UNKNOWN = 0.15  # The weight of a fault that the search does not know. Weak suspects leave it most of a vote.
 
 
-class Blame(NamedTuple):
+class Vote(NamedTuple):
     """One check's case against one line. The shares of a check add up to at most 1."""
 
     place: str
@@ -29,39 +29,39 @@ class RankedLine(NamedTuple):
     example: str
 
 
-def blames_of(suspects: Sequence[Suspect]) -> list[Blame]:
+def votes_of(suspects: Sequence[Suspect]) -> list[Vote]:
     """Split one check's vote among its suspects, so that a check that leaves doubt says less of each."""
     total = _UNKNOWN + sum(suspect.weight for suspect in suspects)
-    blames = []
+    votes = []
     for one in suspects:
         if one.place is not None and one.weight:
             repairs_alone = one.is_repair and not one.needs_others
-            blames.append(Blame(one.place, one.weight / total, repairs_alone, f"{one.gate}. {one.change}"))
-    return blames
+            votes.append(Vote(one.place, one.weight / total, repairs_alone, f"{one.gate}. {one.change}"))
+    return votes
 
 
 class Ranking:
     def __init__(self) -> None:
         self.num_checks = 0
-        self._blames: dict[str, list[tuple[str, Blame]]] = defaultdict(list)
+        self._votes: dict[str, list[tuple[str, Vote]]] = defaultdict(list)
         self._checks: dict[str, set[int]] = defaultdict(set)
 
-    def add(self, test: str, blames: Sequence[Blame]) -> None:
+    def add(self, test: str, votes: Sequence[Vote]) -> None:
         """Count one failed check in."""
         self.num_checks += 1
-        for blame in blames:
-            self._blames[blame.place].append((test, blame))
-            self._checks[blame.place].add(self.num_checks)
+        for vote in votes:
+            self._votes[vote.place].append((test, vote))
+            self._checks[vote.place].add(self.num_checks)
 
     def best(self) -> list[RankedLine]:
         """Return the lines, the most suspect first. The order of the checks plays no part."""
-        votes = {place: round(sum(blame.share for _, blame in own), 9) for place, own in self._blames.items()}
-        places = sorted(votes, key=lambda place: (-votes[place], place))
+        totals = {place: round(sum(vote.share for _, vote in own), 9) for place, own in self._votes.items()}
+        places = sorted(totals, key=lambda place: (-totals[place], place))
         lines = []
         for place in self._with_room_for_other_faults(places):
-            own = self._blames[place]
+            own = self._votes[place]
             test, strongest = min(own, key=lambda pair: (not pair[1].is_repair, -pair[1].share, pair[0]))
-            num_repaired = sum(blame.is_repair for _, blame in own)
+            num_repaired = sum(vote.is_repair for _, vote in own)
             lines.append(RankedLine(place, len(own), num_repaired, test, example=strongest.words))
         return lines
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from pytest_qomino.primitives._sending import Draw, Sender
-from pytest_qomino.primitives._templates import Bound
+from pytest_qomino.primitives._templates import BoundTemplate
 
 
-def sample_clbits(sender: Sender, jobs: Sequence[tuple[Bound, int]]) -> list[np.ndarray]:
+def sample_clbits(sender: Sender, jobs: Sequence[tuple[BoundTemplate, int]]) -> list[np.ndarray]:
     """Return a table of shots by clbit for each circuit and its number of shots."""
     draws = [
         Draw(bound, dict.fromkeys(bound.template.program.final_measurements.values(), "Z"), shots)

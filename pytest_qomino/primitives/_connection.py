@@ -42,7 +42,7 @@ P = TypeVar("P", bound=_Primitive)
 
 
 @dataclass(eq=False)
-class Ledger:
+class TurnLedger:
     """What one primitive keeps for one turn.
 
     Attributes:
@@ -69,7 +69,7 @@ class Connection:
     def __init__(self, kind: str, given: Mapping[str, Any], day: int | None = None) -> None:
         self._kind, self._day = kind, day
         self._given = _parsed(kind, given)
-        self._own = Ledger()
+        self._own = TurnLedger()
         turns = current_scope().turns()
         self._first_turn = turns[-1] if turns else None
         self._is_shared = False
@@ -92,7 +92,7 @@ class Connection:
         """Serve as a fixture: keep nothing from one test to the next, and show each only its own calls."""
         self._is_shared, self._first_turn = True, None
 
-    def ledgers(self) -> list[Ledger]:
+    def ledgers(self) -> list[TurnLedger]:
         """Return the ledgers that a test sees. The one to write in comes last."""
         turns = current_scope().turns() if self._is_shared else []
         return [self._ledger_in(turn) for turn in turns] or [self._own]
@@ -144,9 +144,9 @@ class Connection:
             return derived_seed(seed, self._kind, number)  # Run alone, this test would have made it itself.
         return derived_seed(seed, self._kind, turn.name, number)
 
-    def _ledger_in(self, turn: Turn) -> Ledger:
+    def _ledger_in(self, turn: Turn) -> TurnLedger:
         if self not in turn.kept:
-            turn.kept[self] = Ledger()
+            turn.kept[self] = TurnLedger()
         return turn.kept[self]
 
     def _device(self, settings: Settings) -> Device:

@@ -26,9 +26,9 @@ from pytest_qomino.primitives._connection import Connection, Seed
 from pytest_qomino.primitives._jobs import FinishedJob
 from pytest_qomino.primitives._layouts import laid_out_if_it_fits
 from pytest_qomino.primitives._noiseless import exact_means
-from pytest_qomino.primitives._observables import Group, Sums, part_from
+from pytest_qomino.primitives._observables import StringGroup, Sums, part_from
 from pytest_qomino.primitives._sending import Draw, Sender
-from pytest_qomino.primitives._templates import Bound, bound_circuits, values_of
+from pytest_qomino.primitives._templates import BoundTemplate, bound_circuits, values_of
 
 _PRECISION_ON_A_DEVICE = 1 / 64  # 4,096 shots, as in Qiskit's BackendEstimatorV2 and in IBM's Estimator.
 
@@ -124,7 +124,7 @@ class Estimator(BaseEstimatorV2):
 class _Point:
     """One set of values, and the observables that go with it. `places` has the result's index of each."""
 
-    bound: Bound
+    bound: BoundTemplate
     sums: Sums
     places: list[int]
     shots: int
@@ -139,7 +139,7 @@ class _Point:
         if self.sums.strings:
             self.means = self.sums.totals(exact_means(self.bound, self.sums.strings))
 
-    def groups(self, sender: Sender) -> list[Group]:
+    def groups(self, sender: Sender) -> list[StringGroup]:
         if not self.sums.strings or sender.can_sample_whole(self.bound, self.sums.wires):
             return self.sums.groups
         return self.sums.lone_groups
@@ -156,7 +156,7 @@ class _PubWork:
         circuit = laid_out_if_it_fits(self._circuit, sender.device.compiler.target)
         self.points = list(self._points(bound_circuits(circuit, self._values, is_sampled=False)))
 
-    def _points(self, circuits: Sequence[Bound]) -> Iterator[_Point]:
+    def _points(self, circuits: Sequence[BoundTemplate]) -> Iterator[_Point]:
         pub = self._pub
         observables = pub.observables.sparse_observables_array().ravel()
         which_values = np.arange(len(circuits)).reshape(pub.parameter_values.shape)
@@ -223,7 +223,7 @@ def _sample(points: Sequence[_Point], sender: Sender) -> None:
         point.total_shots += point.shots
 
 
-def _estimate(groups: Sequence[tuple[_Point, Group]], sender: Sender) -> None:
+def _estimate(groups: Sequence[tuple[_Point, StringGroup]], sender: Sender) -> None:
     """The user's own Estimator gets one choice of axes in each pub, so that the cap knows what it spends."""
     draws, owners = [], []
     for point, group in groups:

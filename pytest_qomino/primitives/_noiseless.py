@@ -20,7 +20,7 @@ from pytest_qomino._questions.planner import ask
 from pytest_qomino._questions.runs import Run
 from pytest_qomino._questions.states import Amplitudes, Means
 from pytest_qomino._states.state import Placed, State
-from pytest_qomino.primitives._templates import Bound
+from pytest_qomino.primitives._templates import BoundTemplate
 
 _COST_OF_A_SAMPLER = 50_000  # In microseconds, for a wide and shallow circuit.
 _ZEROS = Placed(State(0, ()), ())
@@ -34,21 +34,21 @@ def noiseless_device() -> FakeDevice:
     return FakeDevice(IDEAL, TargetErrors(open_target(gates)))
 
 
-def exact_means(bound: Bound, strings: Sequence[Mapping[int, str]]) -> list[float]:
+def exact_means(bound: BoundTemplate, strings: Sequence[Mapping[int, str]]) -> list[float]:
     """Return the mean of each Pauli string."""
     # Light cones need the program. They gain nothing on a narrow circuit.
     program = bound.program if len(bound.template.wires) > NARROW_WIRES else None
     return ask(Means(Run(_ZEROS, bound.steps, program), strings)).value
 
 
-def suits_a_statevector(bound: Bound, wires: Iterable[int]) -> bool:
+def suits_a_statevector(bound: BoundTemplate, wires: Iterable[int]) -> bool:
     """Tell whether that is quicker than to compile the circuit and draw from the noiseless device."""
     width = len(bound.template.wires.union(wires))
     cost = len(bound.template.program.body.data) * gate_cost(width)
     return width <= NARROW_WIRES or cost <= _COST_OF_A_SAMPLER
 
 
-def statevectors(bound: Bound, wires: Sequence[int]) -> Sequence[Simulator]:
+def statevectors(bound: BoundTemplate, wires: Sequence[int]) -> Sequence[Simulator]:
     """Return the states whose mixture the circuit leaves, or raise `LimitError` if they are too large."""
     return ask(Amplitudes(Run(_ZEROS, bound.steps), wires)).value.states
 

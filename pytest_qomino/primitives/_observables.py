@@ -17,7 +17,7 @@ _ENTRIES_AT_A_TIME = 2**22
 _PAULI_LETTERS = frozenset("XYZ")
 
 
-class Group(NamedTuple):
+class StringGroup(NamedTuple):
     """The `strings`, by index, that one choice of `axes` measures together."""
 
     axes: dict[int, str]
@@ -53,22 +53,22 @@ class Sums:
         return tuple(sorted(set().union(*self.strings)))
 
     @cached_property
-    def groups(self) -> list[Group]:
+    def groups(self) -> list[StringGroup]:
         """Few choices of axes. Each measures all the wires, so that one sampler serves them all."""
         groups = by_axes(sorted(enumerate(self.strings), key=lambda pair: -len(pair[1])))
-        return [Group({wire: axes.get(wire, "Z") for wire in self.wires}, own) for axes, own in groups]
+        return [StringGroup({wire: axes.get(wire, "Z") for wire in self.wires}, own) for axes, own in groups]
 
     @cached_property
-    def lone_groups(self) -> list[Group]:
+    def lone_groups(self) -> list[StringGroup]:
         """Each string by itself, so that its light cone is all that must be simulated."""
-        return [Group(dict(string), [index]) for index, string in enumerate(self.strings)]
+        return [StringGroup(dict(string), [index]) for index, string in enumerate(self.strings)]
 
     def totals(self, means: Sequence[float]) -> np.ndarray:
         """Return each observable's mean, from that of each string."""
         parts = self.coefficients * np.array(means, float)[self.columns]
         return self.constants + np.bincount(self.rows, parts, len(self.constants))
 
-    def share_of(self, group: Group) -> tuple[np.ndarray, np.ndarray]:
+    def share_of(self, group: StringGroup) -> tuple[np.ndarray, np.ndarray]:
         """Return the observables that have some of its strings, and their coefficients of each."""
         place_of = np.full(len(self.strings), -1)
         place_of[group.strings] = range(len(group.strings))
@@ -80,7 +80,7 @@ class Sums:
 
 
 @dataclass(frozen=True)
-class Part:
+class GroupMeans:
     """What one group adds to the means of some `observables`, and to the variances of those means."""
 
     observables: np.ndarray
@@ -88,7 +88,7 @@ class Part:
     variances: np.ndarray
 
 
-def part_from(counts: Counts, group: Group, sums: Sums) -> Part:
+def part_from(counts: Counts, group: StringGroup, sums: Sums) -> GroupMeans:
     """Add up each observable's terms shot by shot, so that its variance holds their covariances too."""
     observables, coefficients = sums.share_of(group)
     supports = np.array([[wire in sums.strings[i] for i in group.strings] for wire in group.axes], np.float32)
@@ -110,7 +110,7 @@ def part_from(counts: Counts, group: Group, sums: Sums) -> Part:
         variances = np.abs(coefficients).sum(axis=1) ** 2
     else:
         variances = np.maximum(0.0, squares - totals**2 / shots) / (shots - 1) / shots
-    return Part(observables, first + totals / shots, variances)
+    return GroupMeans(observables, first + totals / shots, variances)
 
 
 def _pauli_terms(observable: SparseObservable) -> list[tuple[str, list[int], complex]]:

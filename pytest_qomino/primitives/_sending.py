@@ -16,7 +16,7 @@ from pytest_qomino._core.progress import progress
 from pytest_qomino._core.scope import Scope, Spending
 from pytest_qomino._core.settings import MAX_SHOTS, Settings
 from pytest_qomino._devices.cones import RoutedCones
-from pytest_qomino._devices.device import Device, TooLarge, derived_seed
+from pytest_qomino._devices.device import Device, TooCostly, derived_seed
 from pytest_qomino._devices.estimators import EstimatorDevice
 from pytest_qomino._devices.experiment import AXES, Compiled, Counts, Request, table_of
 from pytest_qomino._devices.providers.estimates import Estimate
@@ -31,7 +31,7 @@ from pytest_qomino.primitives._noiseless import (
     statevectors,
     suits_a_statevector,
 )
-from pytest_qomino.primitives._templates import Bound
+from pytest_qomino.primitives._templates import BoundTemplate
 
 T = TypeVar("T")
 
@@ -49,7 +49,7 @@ class Draw(NamedTuple):
     own Estimator takes `terms` in place of the axes: Pauli strings on those wires, with their coefficients.
     """
 
-    bound: Bound
+    bound: BoundTemplate
     axes: Mapping[int, str]
     shots: int
     terms: Sequence[tuple[Mapping[int, str], float]] = ()
@@ -77,7 +77,7 @@ class Sender:
     on_rehearsal: Callable[[], None]
 
     def __post_init__(self) -> None:
-        self._notes: dict[Bound, dict[str, None]] = {}
+        self._notes: dict[BoundTemplate, dict[str, None]] = {}
 
     @property
     def is_noiseless(self) -> bool:
@@ -88,12 +88,12 @@ class Sender:
         """Whether the device is the user's own Estimator, which gives `estimates` and nothing else."""
         return isinstance(self.device, EstimatorDevice)
 
-    def notes(self, circuits: Sequence[Bound]) -> dict[str, list[str]]:
+    def notes(self, circuits: Sequence[BoundTemplate]) -> dict[str, list[str]]:
         """Return what a result's metadata should say of how the shots of these circuits were drawn."""
         notes = dict.fromkeys(note for bound in circuits for note in self._notes.get(bound, ()))
         return {"notes": list(notes)} if notes else {}
 
-    def can_sample_whole(self, bound: Bound, wires: tuple[int, ...]) -> bool:
+    def can_sample_whole(self, bound: BoundTemplate, wires: tuple[int, ...]) -> bool:
         """Tell whether these wires can be measured together in good time."""
         if len(bound.template.wires.union(wires)) <= NARROW_WIRES:
             return True
@@ -138,7 +138,7 @@ class Sender:
         """It says, as it does for a check, when light cones take the place of a whole circuit."""
         return Runner(self.device, self.settings, seed=0)
 
-    def _compiled(self, bound: Bound, wires: tuple[int, ...]) -> Compiled:
+    def _compiled(self, bound: BoundTemplate, wires: tuple[int, ...]) -> Compiled:
         return bound.compiled(self.device, self.settings.optimization_level, wires)
 
     @property
@@ -212,7 +212,7 @@ class Sender:
     def _on_device(self, draws: list[Draw], seed: int, hear: Callable[[int], None]) -> list[Counts]:
         requests = [self._request(draw) for draw in draws]
         if (seconds := self.device.estimate(requests)) > MAX_SECONDS:
-            raise TooLarge(
+            raise TooCostly(
                 requests[0].compiled,
                 f"{sum(draw.shots for draw in draws):,} shots of this circuit on {self.device.name} would"
                 f" take about {seconds / 60:,.0f} minutes to simulate; the limit is {MAX_SECONDS // 60}",

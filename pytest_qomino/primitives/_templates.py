@@ -59,13 +59,13 @@ class Template:
         self._formulas = set(_formulas_in(self.program.body)) if parameters else set()
         self.compiled = functools.lru_cache(_KEPT_COMPILATIONS)(self._compiled)
 
-    def bound(self, values: np.ndarray) -> "Bound":
+    def bound(self, values: np.ndarray) -> "BoundTemplate":
         """Return the circuit with one value for each of the parameters."""
         if not self._place_of:
             return self._constant
         if self._formulas:
             self._refuse_unreal_angles(dict(zip(self._place_of, values.tolist(), strict=True)))
-        return Bound(self, values)
+        return BoundTemplate(self, values)
 
     def assigned(self, circuit: QuantumCircuit, values: np.ndarray) -> QuantumCircuit:
         """Bind the program, or what it was compiled to. Either may have lost some of the parameters."""
@@ -74,9 +74,9 @@ class Template:
         return circuit.assign_parameters(values[[self._place_of[one] for one in circuit.parameters]].tolist())
 
     @functools.cached_property
-    def _constant(self) -> "Bound":
+    def _constant(self) -> "BoundTemplate":
         """It is always the same object, so that a device finds the sampler that it has made for it."""
-        return Bound(self, np.zeros(0))
+        return BoundTemplate(self, np.zeros(0))
 
     def _compiled(self, device: Device, level: int, wires: tuple[int, ...]) -> Compiled:
         experiment = Experiment.around(self.program, None, None, wires, keeps_clbits=self.keeps_clbits)
@@ -97,7 +97,7 @@ class Template:
 
 
 @dataclass(frozen=True, eq=False)
-class Bound:
+class BoundTemplate:
     """A template with one set of values."""
 
     template: Template
@@ -159,7 +159,7 @@ def values_of(circuit: QuantumCircuit, bindings: BindingsArray) -> np.ndarray:
     return values
 
 
-def bound_circuits(circuit: QuantumCircuit, values: np.ndarray, *, is_sampled: bool) -> list[Bound]:
+def bound_circuits(circuit: QuantumCircuit, values: np.ndarray, *, is_sampled: bool) -> list[BoundTemplate]:
     """Return `circuit` with each set of `values`, in the order of `values.flat`."""
     rows = values.reshape(math.prod(values.shape[:-1]), values.shape[-1])
     try:

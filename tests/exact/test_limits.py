@@ -10,7 +10,7 @@ from qiskit_aer.primitives import SamplerV2 as AerSampler
 
 from pytest_qomino import UsageError, check
 from pytest_qomino._devices.advice import better_fake
-from pytest_qomino._devices.device import TooLarge
+from pytest_qomino._devices.device import TooCostly
 from pytest_qomino._devices.experiment import Z_BASIS, Experiment, Request
 from pytest_qomino._devices.finding import find_device
 from tests.twins.circuits import build, chain, depolarising, drowned, ghz
@@ -34,7 +34,7 @@ def test_too_much_work_is_refused_before_any_is_done(backend, width, why):
     device, heard = find_device(backend, "symmetric"), []
     request = request_for(device, quantum_volume(width, 10, seed=1), 10**5)
     with pytest.raises(
-        TooLarge, match=f"{why}.*After routing it has .* gates.*% of shots meet none"
+        TooCostly, match=f"{why}.*After routing it has .* gates.*% of shots meet none"
     ) as refusal:
         device.submit([request], 0, None, heard.append)
     assert (heard, refusal.value.compiled) == ([], request.compiled)

@@ -13,8 +13,8 @@ from pytest_qomino._gate_calls.changes import Change
 from pytest_qomino._mutation.campaign import Campaign
 from pytest_qomino._mutation.jobs import JobResult
 from pytest_qomino._mutation.judging import MutantJudge
-from pytest_qomino._mutation.memory import Memory
-from pytest_qomino._mutation.mutants import Mutant, Result
+from pytest_qomino._mutation.memory import MutantMemory
+from pytest_qomino._mutation.mutants import Mutant, MutantResult
 from pytest_qomino._plugin.mutation.outcomes import of_failure
 from pytest_qomino._selection.history import Contents
 from pytest_qomino._selection.mutants import Statement
@@ -35,7 +35,7 @@ def judged(tests, num_mutants=1, seconds=1, covering=(), memory=None):
     statement, sites = Statement("lib.py", "f", "", 1), [Site("", n, 0, (0, 0)) for n in range(num_mutants)]
     mutants = [Mutant(str(site), site, "h", Change("drop"), statement, False, frozenset()) for site in sites]
     judge = MutantJudge({test: seconds * (len(tests) - position) for position, test in enumerate(tests)})
-    memory = memory or Memory(Contents(), lambda _: True)
+    memory = memory or MutantMemory(Contents(), lambda _: True)
     campaign = Campaign({mutant: list(tests) for mutant in mutants}, judge, memory)
     campaign.run([run], lambda: None, lambda: covering)
     results = [campaign.results[mutant] for mutant in mutants]
@@ -95,7 +95,7 @@ def test_catches_are_taken_back_if_a_mutant_has_broken_their_test_for_good():
 def test_an_interrupted_run_stores_no_catch_of_a_broken_test(monkeypatch, seconds_between, expected):
     monkeypatch.setattr("pytest_qomino._mutation.campaign._SECONDS_BETWEEN_CONFIRMATIONS", seconds_between)
     monkeypatch.setattr("pytest_qomino._mutation.campaign._WORK_PER_CONFIRMATION", 0)
-    leftovers, memory, stored = [], Memory(Contents(), lambda _: False), Contents()
+    leftovers, memory, stored = [], MutantMemory(Contents(), lambda _: False), Contents()
 
     def untidy(number, _):
         time.sleep(0.002)  # The other thread notes what is done.
@@ -133,11 +133,11 @@ def test_an_edited_test_loses_its_catch_though_another_still_holds_the_mutant():
     site, statement = Site("", 1, 0, (0, 0)), Statement("lib.py", "f", "", 1)
     mutant = Mutant("id", site, "h", Change("drop"), statement, False, frozenset())
     stored = Contents(tests={"same": SimpleNamespace(parts="part")})
-    memory = Memory(stored, lambda _: False)
+    memory = MutantMemory(stored, lambda _: False)
     for test in ("edited", "same"):
-        memory.remember(mutant, [test], Result("killed", (test,)), {})
+        memory.remember(mutant, [test], MutantResult("killed", (test,)), {})
     memory.save(stored.update)
-    memory, saved = Memory(stored, lambda parts: not parts), []
+    memory, saved = MutantMemory(stored, lambda parts: not parts), []
     assert memory.recall(mutant, ["edited", "same"]).result.killed_by == ("same",)
     memory.save(saved.append)
     assert [stored.mutants[key].killers for key in saved[0].dropped_mutants] == [["edited"]]
@@ -178,22 +178,22 @@ def test_only_qiskits_own_errors_are_refusals(work, outcome):
 def test_a_result_that_was_reached_without_a_sandbox_is_not_trusted(stored_as, is_trusted):
     site, statement = Site("", 1, 0, (0, 0)), Statement("lib.py", "f", "", 1)
     mutant, stored = Mutant("id", site, "h", Change("drop"), statement, False, frozenset()), Contents()
-    memory = Memory(Contents(), lambda _: False)
-    memory.remember(mutant, ["a"], Result("killed", ("a",)), {})
+    memory = MutantMemory(Contents(), lambda _: False)
+    memory.remember(mutant, ["a"], MutantResult("killed", ("a",)), {})
     memory.save(stored.update)
     details = json.dumps({"note": "", "evidence": None, "left_out": {}} | stored_as)
     stored.mutants = {key: finding._replace(details=details) for key, finding in stored.mutants.items()}
-    known = Memory(stored, lambda _: False).recall(mutant, ["a"])
+    known = MutantMemory(stored, lambda _: False).recall(mutant, ["a"])
     assert known.untried == ([] if is_trusted else ["a"])
 
 
-@pytest.mark.parametrize("second", [Result("survived"), Result("killed", ("b",))])
+@pytest.mark.parametrize("second", [MutantResult("survived"), MutantResult("killed", ("b",))])
 def test_shards_that_ran_different_tests_add_up(second):
     site, statement = Site("", 1, 0, (0, 0)), Statement("lib.py", "f", "", 1)
     mutant, merged = Mutant("id", site, "h", Change("drop"), statement, False, frozenset()), Contents()
-    for test, result in {"a": Result("survived"), "b": second}.items():
-        shard = Memory(Contents(), lambda _: False)
+    for test, result in {"a": MutantResult("survived"), "b": second}.items():
+        shard = MutantMemory(Contents(), lambda _: False)
         shard.remember(mutant, [test], result, {})
         shard.save(merged.update)
-    known = Memory(merged, lambda _: False).recall(mutant, ["a", "b", "new"])
+    known = MutantMemory(merged, lambda _: False).recall(mutant, ["a", "b", "new"])
     assert (known.result, known.untried) == (second, [] if second.killed_by else ["new"])

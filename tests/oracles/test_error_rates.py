@@ -13,7 +13,7 @@ from scipy.stats import binom
 
 from pytest_qomino._core.settings import Settings
 from pytest_qomino._devices.experiment import Compiled, Experiment
-from pytest_qomino._devices.forecast import Forecast, Reading
+from pytest_qomino._devices.forecast import Forecast, ReadoutErrors
 from pytest_qomino._devices.noise.stated_errors import NoErrors
 from pytest_qomino._exact.outcomes import Readout
 from pytest_qomino._oracles import adaptive, distribution, mean, mirror, most_likely
@@ -45,7 +45,7 @@ class Qubit:
 
     def __init__(self, vector, floor=0.0):
         self.vector, self.compiler = np.array(vector), self
-        forecast = Forecast([], [Reading(0, (0, 0), [[], []])], safety=1.0)
+        forecast = Forecast([], [ReadoutErrors(0, (0, 0), [[], []])], safety=1.0)
         vars(forecast).update(min_error_free=floor)
         self.compiled = Compiled(
             circuit=None, measured=(0,), keeps_clbits=False, num_two_qubit_gates=0, forecast=forecast

@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 
-from pytest_qomino._report.comparison import Comparison, lines_of
+from pytest_qomino._report.comparison import DeviceComparison, lines_of
 
 BOTH = "--qomino-backend=fake_manila, Fake_Perth"
 
@@ -154,7 +154,7 @@ def test_a_call_takes_one_device_and_a_typo_stops_the_run(project):
 
 def table_of(*cells):
     """Each cell is a test, a device, an outcome, and an error that is known to within 0.01."""
-    comparison = Comparison()
+    comparison = DeviceComparison()
     for test, device, outcome, error in cells:
         record = {
             "outcome": "pass" if outcome == "failed" else outcome,

@@ -4,7 +4,7 @@ import json
 
 from pytest_qomino._gate_calls.call import Site
 from pytest_qomino._gate_calls.changes import Change
-from pytest_qomino._mutation.mutants import Mutant, Result
+from pytest_qomino._mutation.mutants import Mutant, MutantResult
 from pytest_qomino._mutation.summary import describe
 from pytest_qomino._report.page import render_page
 from pytest_qomino._report.warnings import warnings_of
@@ -21,8 +21,8 @@ def test_the_source_is_shown_as_text_with_its_survivors(project, browser):
 
     evidence = {"test": "test_it", "circuit": "build()", "input": "+", "check": "qomino_assert(build(), '0')"}
     results = {
-        mutant(2, "h"): Result("survived", evidence=evidence),
-        mutant(3, "x"): Result("killed", ("test_it",)),
+        mutant(2, "h"): MutantResult("survived", evidence=evidence),
+        mutant(3, "x"): MutantResult("killed", ("test_it",)),
     }
     project.write("def test_it(): pass")
     project.run("--qomino-report=report.json")

@@ -21,7 +21,7 @@ from pytest_qomino._suspects import singles
 from pytest_qomino._suspects.budget import Budget, Spent
 from pytest_qomino._suspects.judge import ExactCheck
 from pytest_qomino._suspects.model import UNKNOWN, Model
-from pytest_qomino._suspects.ranking import Blame, Ranking
+from pytest_qomino._suspects.ranking import Ranking, Vote
 from tests.twins.circuits import build
 
 
@@ -77,8 +77,8 @@ def test_the_model_gives_the_fidelity_of_the_exact_check(circuit, expected, init
 def test_one_fault_does_not_crowd_out_another():
     ranking = Ranking()
     for _ in range(20):
-        ranking.add("first", [Blame(f"a.py:{line}", 0.2 / line, True, "") for line in range(1, 7)])
-    ranking.add("second", [Blame("b.py:1", 0.1, True, "")])
+        ranking.add("first", [Vote(f"a.py:{line}", 0.2 / line, True, "") for line in range(1, 7)])
+    ranking.add("second", [Vote("b.py:1", 0.1, True, "")])
     assert [line.place for line in ranking.best()][:5] == ["a.py:1", "a.py:2", "a.py:3", "b.py:1", "a.py:4"]
 
 

@@ -16,9 +16,9 @@ from pytest_qomino._boolean.circuits.moves import Move
 from pytest_qomino._boolean.circuits.transitions import (
     CLASSICAL,
     MAX_COMBINATIONS,
+    CaseStates,
     Combination,
     Entangled,
-    States,
     transition,
 )
 from pytest_qomino._boolean.functions.algebra import Algebra, Function
@@ -40,7 +40,7 @@ class Cluster:
     """Wires that hold one of `states`. On each input just one of `conditions` holds, and says which."""
 
     wires: tuple[int, ...]
-    states: States
+    states: CaseStates
     conditions: list[Function]
     angle: Angle | None = None
 
@@ -274,7 +274,7 @@ class Machine:
             radians = radians_of(offset + steps * step + (least + most) // 2)
             vectors.append((poles[pole] + np.exp(1j * radians) * poles[1 - pole]) / 2**0.5)
         self.loss += error * math.sqrt(2 * len(cases))
-        cluster.states, cluster.conditions = States.of(np.array(vectors)), list(cases.values())
+        cluster.states, cluster.conditions = CaseStates.of(np.array(vectors)), list(cases.values())
         cluster.angle = None
         return True
 

@@ -26,7 +26,7 @@ class Entangled(Unfit):
         super().__init__("on basis inputs, its qubits do not stay nearly classical")
 
 
-class States(NamedTuple):
+class CaseStates(NamedTuple):
     """A statevector of `width` wires for each case, as complex `entries`. The first wire is the highest bit.
 
     With `has_angle` it is one qubit, and has two orthogonal vectors. In each case it is that case's vector
@@ -38,7 +38,7 @@ class States(NamedTuple):
     has_angle: bool = False
 
     @classmethod
-    def of(cls, vectors: np.ndarray, *, has_angle: bool = False) -> "States":
+    def of(cls, vectors: np.ndarray, *, has_angle: bool = False) -> "CaseStates":
         tidy = np.round(np.asarray(vectors, dtype=complex) * _GRID) / _GRID + 0.0
         return cls(tidy.tobytes(), vectors.shape[1].bit_length() - 1, has_angle)
 
@@ -47,7 +47,7 @@ class States(NamedTuple):
         return np.frombuffer(self.entries, dtype=complex).reshape(-1, 2**self.width)
 
 
-CLASSICAL = States.of(np.eye(2))
+CLASSICAL = CaseStates.of(np.eye(2))
 
 Combination = tuple[int, ...]
 """Which of the matrices applies, and then the case of each of the states."""
@@ -67,7 +67,7 @@ class Factor(NamedTuple):
     """
 
     places: tuple[int, ...]
-    states: States
+    states: CaseStates
     cases: tuple[tuple[int, ...], ...]
     angle_from: int | None = None
     turns: Ticks = ()
@@ -94,7 +94,7 @@ class _Part(NamedTuple):
 def transition(
     matrices: tuple[bytes | None, ...],
     places: tuple[int, ...],
-    states: tuple[States, ...],
+    states: tuple[CaseStates, ...],
     combinations: tuple[Combination, ...],
     tolerance: float,
 ) -> Transition | None:
@@ -130,7 +130,7 @@ def transition(
             followed = [k for k in range(len(angled)) if (by_half == by_half[:, :1] ^ halves[:, k]).all()]
             if part.vectors.shape != (2, 2) or not followed:
                 return None
-            own = States.of(part.vectors, has_angle=True)
+            own = CaseStates.of(part.vectors, has_angle=True)
             factor = Factor(
                 part.places, own, _cases(part), angled[followed[0]], _by_ticks(turns[followed[0]])
             )
@@ -141,7 +141,7 @@ def transition(
 
 
 def _applied(
-    matrices: Sequence[bytes | None], places: Sequence[int], states: Sequence[States], rows: np.ndarray
+    matrices: Sequence[bytes | None], places: Sequence[int], states: Sequence[CaseStates], rows: np.ndarray
 ) -> np.ndarray:
     """Return the whole statevector of each row, after its matrix."""
     width = sum(one.width for one in states)
@@ -239,10 +239,14 @@ def _plain_factor(part: _Part, tolerance: float) -> tuple[Factor, np.ndarray, fl
         )
         modelled = np.exp(1j * TICK * np.column_stack([ticks, ticks + turns])) / 2**0.5
         if np.abs(amplitudes - modelled).max() <= tolerance + TICK:
-            states, cases = States.of(poles, has_angle=True), (tuple(range(len(part.cases))), ())
+            states, cases = CaseStates.of(poles, has_angle=True), (tuple(range(len(part.cases))), ())
             factor = Factor(part.places, states, cases, turns=_by_ticks(turns[part.cases]))
             return factor, ticks[part.cases], float(np.linalg.norm(amplitudes - modelled))
-    return Factor(part.places, States.of(vectors), _cases(part)), np.zeros(len(part.cases), dtype=int), 0.0
+    return (
+        Factor(part.places, CaseStates.of(vectors), _cases(part)),
+        np.zeros(len(part.cases), dtype=int),
+        0.0,
+    )
 
 
 def _poles(vectors: np.ndarray) -> np.ndarray:

@@ -13,7 +13,7 @@ from qiskit.circuit import Qubit
 from qiskit.circuit.classical import expr
 
 from pytest_qomino._circuits.qasm3 import durations, operators
-from pytest_qomino._circuits.qasm3.memory import Memory, Pick, Variable, picked
+from pytest_qomino._circuits.qasm3.memory import Pick, ProgramMemory, Variable, picked
 from pytest_qomino._circuits.qasm3.refusals import Ambiguous, Invalid, Lacking
 from pytest_qomino._circuits.qasm3.values import (
     BOOL,
@@ -59,7 +59,7 @@ class Evaluator(ABC):
         routines: The definition of each subroutine, and the declaration of each extern.
     """
 
-    def __init__(self, memory: Memory, is_version_2: bool) -> None:
+    def __init__(self, memory: ProgramMemory, is_version_2: bool) -> None:
         self.memory = memory
         self.is_version_2 = is_version_2
         self.names: ChainMap[str, Any] = ChainMap()

@@ -58,7 +58,7 @@ class _Loop:
     flag: Any = None
 
 
-class Flow(Statements):
+class ProgramReader(Statements):
     """Reads a whole program."""
 
     _loop: _Loop | None = None

@@ -23,7 +23,7 @@ from pytest_qomino._circuits.made_gates import defined
 from pytest_qomino._circuits.qasm3 import gates
 from pytest_qomino._circuits.qasm3.expressions import Evaluator
 from pytest_qomino._circuits.qasm3.gates import GateKind
-from pytest_qomino._circuits.qasm3.memory import Memory, Variable
+from pytest_qomino._circuits.qasm3.memory import ProgramMemory, Variable
 from pytest_qomino._circuits.qasm3.phases import Convention
 from pytest_qomino._circuits.qasm3.refusals import Ambiguous, Invalid, Lacking
 from pytest_qomino._circuits.qasm3.values import FLOAT, known
@@ -33,7 +33,11 @@ class GateCalls(Evaluator):
     """Knows the gates in scope."""
 
     def __init__(
-        self, memory: Memory, is_version_2: bool, offered: Mapping[str, GateKind], convention: Convention
+        self,
+        memory: ProgramMemory,
+        is_version_2: bool,
+        offered: Mapping[str, GateKind],
+        convention: Convention,
     ) -> None:
         """The program may use the `offered` gates, or define its own under their names."""
         super().__init__(memory, is_version_2)
@@ -62,7 +66,7 @@ class GateCalls(Evaluator):
 
         @cache
         def make(*angles: Any) -> Gate:
-            inner = Memory(set(), self.memory.source, num_qubits=len(node.qubits))
+            inner = ProgramMemory(set(), self.memory.source, num_qubits=len(node.qubits))
             outer_memory, outer_gates = self.memory, self._gates
             self.memory, self._gates = inner, earlier_gates
             try:

@@ -44,7 +44,7 @@ class Variable:
     is_constant: bool = False
 
 
-class Memory:
+class ProgramMemory:
     """One reading of a program.
 
     A variable is taken to be known until it is given a live value, or is written in a block that may not

@@ -8,8 +8,8 @@ from qiskit import QuantumCircuit
 from pytest_qomino._circuits.binding import DECLARED_INPUTS
 from pytest_qomino._circuits.private import mark_as_physical
 from pytest_qomino._circuits.qasm3 import gates
-from pytest_qomino._circuits.qasm3.flow import Flow, Jump
-from pytest_qomino._circuits.qasm3.memory import Memory, StartOver
+from pytest_qomino._circuits.qasm3.flow import Jump, ProgramReader
+from pytest_qomino._circuits.qasm3.memory import ProgramMemory, StartOver
 from pytest_qomino._circuits.qasm3.phases import Convention, convention_of
 from pytest_qomino._circuits.qasm3.syntax import parse
 
@@ -25,7 +25,7 @@ def read(text: str, source: str, is_version_2: bool) -> QuantumCircuit:
         convention = convention_of(text, has_library)
     live: set[int] = set()
     while True:
-        flow = Flow(Memory(live, source), is_version_2, offered, convention)
+        flow = ProgramReader(ProgramMemory(live, source), is_version_2, offered, convention)
         try:
             with contextlib.suppress(Jump):
                 flow.run(statements)

@@ -1,7 +1,7 @@
 """The three reasons for which a program is not read."""
 
 
-class Refusal(Exception):
+class ProgramRefusal(Exception):
     """The innermost statement sets `line`."""
 
     def __init__(self, message: str, line: int | None = None) -> None:
@@ -9,13 +9,13 @@ class Refusal(Exception):
         self.line = line
 
 
-class Invalid(Refusal):
+class Invalid(ProgramRefusal):
     """The program breaks a rule of the language."""
 
 
-class Lacking(Refusal):
+class Lacking(ProgramRefusal):
     """The program uses a feature that we cannot read. The message names the feature."""
 
 
-class Ambiguous(Refusal):
+class Ambiguous(ProgramRefusal):
     """Tools disagree on what the program means. The message ends with a way to say it plainly."""

@@ -20,9 +20,9 @@ from pytest_qomino._circuits.qasm3 import durations, gates, operators
 from pytest_qomino._circuits.qasm3.expressions import as_tuple
 from pytest_qomino._circuits.qasm3.gate_calls import GateCalls
 from pytest_qomino._circuits.qasm3.gates import GateKind
-from pytest_qomino._circuits.qasm3.memory import Memory, Variable, picked
+from pytest_qomino._circuits.qasm3.memory import ProgramMemory, Variable, picked
 from pytest_qomino._circuits.qasm3.phases import Convention
-from pytest_qomino._circuits.qasm3.refusals import Invalid, Lacking, Refusal
+from pytest_qomino._circuits.qasm3.refusals import Invalid, Lacking, ProgramRefusal
 from pytest_qomino._circuits.qasm3.values import BOOL, Type, cast
 from pytest_qomino._core.errors import UsageError
 
@@ -36,7 +36,11 @@ class Statements(GateCalls):
     """Declarations, measurements and assignments. `Flow` adds the statements that hold others."""
 
     def __init__(
-        self, memory: Memory, is_version_2: bool, offered: Mapping[str, GateKind], convention: Convention
+        self,
+        memory: ProgramMemory,
+        is_version_2: bool,
+        offered: Mapping[str, GateKind],
+        convention: Convention,
     ) -> None:
         super().__init__(memory, is_version_2, offered, convention)
         self.inputs: list[Parameter] = []
@@ -48,7 +52,7 @@ class Statements(GateCalls):
                 self.count(1)
                 self.memory.line = node.span.start_line
                 self.step(node)
-        except Refusal as refusal:
+        except ProgramRefusal as refusal:
             refusal.line = refusal.line or self.memory.line
             raise
         except UsageError:

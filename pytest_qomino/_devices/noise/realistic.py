@@ -14,10 +14,10 @@ from qiskit.transpiler import InstructionProperties
 from pytest_qomino._devices.forecast import Qubits
 from pytest_qomino._devices.noise.schedule import CROSSTALK
 from pytest_qomino._devices.noise.sizes import COHERENT_SHARE, DRIFT, MAX_DEVIATIONS
-from pytest_qomino._devices.noise.stated_errors import Channel, TargetErrors
+from pytest_qomino._devices.noise.stated_errors import InstructionNoise, TargetErrors
 from pytest_qomino._devices.targets import DEAD_LINK_ERROR
 
-_QUIET = Channel(pauli=0.0, decay=(0.0, 0.0), coherence=(1.0, 1.0))
+_QUIET = InstructionNoise(pauli=0.0, decay=(0.0, 0.0), coherence=(1.0, 1.0))
 _HALF_TURN_SPREAD = math.pi / 2  # The standard deviation of the phases of X.
 
 
@@ -43,7 +43,7 @@ class RealisticErrors(TargetErrors):
         t1, t2 = t1 / self._factor("T1", (qubit,)), t2 / self._factor("T2", (qubit,))
         return t1, min(t2, 2 * t1)
 
-    def channel(self, instruction: CircuitInstruction, qubits: Qubits) -> Channel:
+    def channel(self, instruction: CircuitInstruction, qubits: Qubits) -> InstructionNoise:
         return _QUIET if instruction.label == CROSSTALK else super().channel(instruction, qubits)
 
     def matrix(self, instruction: CircuitInstruction, qubits: Qubits) -> np.ndarray | None:

@@ -19,7 +19,7 @@ from pytest_qomino._circuits.operations import device_name
 from pytest_qomino._circuits.program import IDLING, walk
 from pytest_qomino._core.errors import shown
 from pytest_qomino._devices.experiment import AXES, Basis, basis_towards, flipped
-from pytest_qomino._devices.forecast import Error, Forecast, Kind, Noisy, Qubits, Reading
+from pytest_qomino._devices.forecast import Error, Forecast, Kind, Noisy, Qubits, ReadoutErrors
 from pytest_qomino._devices.noise.loop_rounds import usual_rounds
 from pytest_qomino._devices.noise.schedule import READ, Couplings, Schedule
 from pytest_qomino._devices.noise.sizes import COHERENT_SHARE, MAX_DEVIATIONS, couplings_of
@@ -33,7 +33,7 @@ _COVERED_REPEATS = 5  # Up to so many wrong angles in a row, `safety` covers wha
 _BASES = (*(basis for axis in "ZXY" for basis in (AXES[axis], flipped(AXES[axis]))), basis_towards(1.0, 1.0))
 
 
-class Channel(NamedTuple):
+class InstructionNoise(NamedTuple):
     """Aer's model of one instruction's noise: a Pauli error, then each qubit's relaxation.
 
     Attributes:
@@ -55,7 +55,7 @@ class StatedErrors(ABC):
     is_bounded = True
 
     def __init__(self) -> None:
-        self._readings: dict[int, Reading] = {}
+        self._readings: dict[int, ReadoutErrors] = {}
 
     @abstractmethod
     def of(self, instruction: CircuitInstruction, qubits: Qubits) -> Error:
@@ -97,7 +97,7 @@ class StatedErrors(ABC):
         for qubit in set(measured) - self._readings.keys():
             last = self.before_readout(qubit)
             bases = [[*(self.of(gate, (qubit,)) for gate in native(basis)), last] for basis in _BASES]
-            self._readings[qubit] = Reading(qubit, self.readout(qubit), bases)
+            self._readings[qubit] = ReadoutErrors(qubit, self.readout(qubit), bases)
         errors = list(self._errors_in(circuit, tuple(range(circuit.num_qubits))))
         if waits := self.waiting(circuit) if waits is None else waits:
             used = {qubit for noisy in errors for qubit in noisy.qubits}.union(measured)
@@ -153,8 +153,8 @@ class TargetErrors(StatedErrors):
         super().__init__()
         self.target, self._calibrated, self._zz = target, calibrated, zz or {}
         self._readout = dict(calibrated or {})
-        self._channels: dict[tuple[str, Qubits], Channel] = {}
-        self._errors: dict[Channel, Error] = {}
+        self._channels: dict[tuple[str, Qubits], InstructionNoise] = {}
+        self._errors: dict[InstructionNoise, Error] = {}
 
     def of_real_device(self) -> "HardwareErrors":
         """Return the same figures as those of a real device, which need not keep to them."""
@@ -174,7 +174,7 @@ class TargetErrors(StatedErrors):
     def of(self, instruction: CircuitInstruction, qubits: Qubits) -> Error:
         return self._summary(self.channel(instruction, qubits))
 
-    def channel(self, instruction: CircuitInstruction, qubits: Qubits) -> Channel:
+    def channel(self, instruction: CircuitInstruction, qubits: Qubits) -> InstructionNoise:
         """Return the noise that follows an instruction."""
         name = device_name(instruction)
         if name not in self.target:
@@ -194,7 +194,7 @@ class TargetErrors(StatedErrors):
             self._channels[name, qubits] = channel
         return self._channels[name, qubits]
 
-    def _summary(self, channel: Channel) -> Error:
+    def _summary(self, channel: InstructionNoise) -> Error:
         if channel not in self._errors:
             pauli, decay, coherence = channel
             pairs = list(zip(decay, coherence, strict=True))
@@ -207,13 +207,13 @@ class TargetErrors(StatedErrors):
             self._errors[channel] = Error(fidelity, decay, shrink, drift, skew=sum(decay) / 4)
         return self._errors[channel]
 
-    def _relaxation(self, seconds: float, qubits: Qubits) -> Channel:
+    def _relaxation(self, seconds: float, qubits: Qubits) -> InstructionNoise:
         decay, coherence = [], []
         for qubit in qubits:
             t1, t2 = self.lifetimes(qubit)
             decay.append(-math.expm1(-seconds / t1))
             coherence.append(math.exp(-seconds / t2))
-        return Channel(pauli=0.0, decay=tuple(decay), coherence=tuple(coherence))
+        return InstructionNoise(pauli=0.0, decay=tuple(decay), coherence=tuple(coherence))
 
     def lifetimes(self, qubit: int) -> tuple[float, float]:
         """Return T1 and T2 in seconds. One that is not stated is infinite."""

@@ -19,7 +19,7 @@ from pytest_qomino._circuits.program import IDLING, walk
 from pytest_qomino._circuits.wiring import busy_wires, links_of
 from pytest_qomino._core.errors import Unfit, UsageError
 from pytest_qomino._core.limits import MAX_AER_QUBITS, MAX_BOND, MAX_NOISY_BOND, NARROW_WIRES
-from pytest_qomino._devices.device import Device, Progress, TooLarge, derived_seed, unheard
+from pytest_qomino._devices.device import Device, Progress, TooCostly, derived_seed, unheard
 from pytest_qomino._devices.experiment import Compiled, Counts, Request
 from pytest_qomino._devices.failures import refusing
 from pytest_qomino._devices.forecast import Qubits
@@ -109,7 +109,7 @@ def run_on_aer(
 
 
 def seconds(compiled: Compiled, shots: int, is_noisy: bool) -> float:
-    """Return about how long Aer takes for `shots`, or raise `TooLarge` if it cannot run `compiled`."""
+    """Return about how long Aer takes for `shots`, or raise `TooCostly` if it cannot run `compiled`."""
     method = _method(compiled, is_noisy)
     return method.seconds_a_run * min(shots, method.most_runs)
 
@@ -166,7 +166,7 @@ def _name_and_size(compiled: Compiled, wires: list[int], is_noisy: bool) -> tupl
             return "matrix_product_state", 100 * len(wires) + 10 * min(bond, 32) ** 3
     if len(wires) <= MAX_AER_QUBITS:
         return "statevector", 2 ** len(wires)
-    raise TooLarge(
+    raise TooCostly(
         compiled,
         f"Shots of this {len(wires)}-qubit circuit cannot be simulated: it is too wide for a statevector, "
         f"and {cause}",

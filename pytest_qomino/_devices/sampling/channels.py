@@ -10,18 +10,18 @@ from qiskit.circuit import CircuitInstruction
 
 from pytest_qomino._circuits.gates import PAULI_BASIS, PAULI_PAIRS
 from pytest_qomino._devices.experiment import Basis
-from pytest_qomino._devices.noise.stated_errors import Channel, TargetErrors
+from pytest_qomino._devices.noise.stated_errors import InstructionNoise, TargetErrors
 
 _PAULIS = {2: PAULI_BASIS, 4: PAULI_PAIRS}
 
 
-def transfers(matrix: np.ndarray, channel: Channel) -> np.ndarray:
+def transfers(matrix: np.ndarray, channel: InstructionNoise) -> np.ndarray:
     """Return the transfer matrices of a gate without its noise, and with it."""
     return _transfers(matrix.tobytes(), channel)
 
 
 @functools.lru_cache(maxsize=4096)
-def _transfers(raw: bytes, channel: Channel) -> np.ndarray:
+def _transfers(raw: bytes, channel: InstructionNoise) -> np.ndarray:
     size = 2 ** len(channel.decay)
     matrix, paulis = np.frombuffer(raw, complex).reshape(size, size), _PAULIS[size]
     images = (matrix @ paulis @ matrix.conj().T).reshape(size**2, -1)
@@ -30,7 +30,7 @@ def _transfers(raw: bytes, channel: Channel) -> np.ndarray:
 
 
 @functools.lru_cache(maxsize=4096)
-def _noise(channel: Channel) -> np.ndarray:
+def _noise(channel: InstructionNoise) -> np.ndarray:
     noise: np.ndarray = np.ones((1, 1))
     for lost, kept in zip(channel.decay, channel.coherence, strict=True):
         own = np.diag([1, kept, kept, 1 - lost])

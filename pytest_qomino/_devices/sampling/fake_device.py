@@ -11,7 +11,7 @@ import numpy as np
 from pytest_qomino._circuits.wiring import on_wires
 from pytest_qomino._core.errors import UsageError
 from pytest_qomino._core.latest import Latest
-from pytest_qomino._devices.device import Device, Progress, TooLarge, derived_seed, unheard
+from pytest_qomino._devices.device import Device, Progress, TooCostly, derived_seed, unheard
 from pytest_qomino._devices.experiment import Compiled, Counts, Request, counts_of
 from pytest_qomino._devices.noise.properties import Calibration
 from pytest_qomino._devices.noise.stated_errors import TargetErrors
@@ -116,7 +116,7 @@ class FakeDevice(Device):
                 way_out = "Shorten its delays, or leave them out. Or: "
                 if self.compiler.writes_waits:
                     way_out = "Shorten its waits, or drop max_device_error, which counts them all. Or: "
-                raise TooLarge(request.compiled, _LONG_WAIT, way_out)
+                raise TooCostly(request.compiled, _LONG_WAIT, way_out)
             shares.setdefault(samplers.exact, []).append(index)
         return shares
 
@@ -126,7 +126,7 @@ class FakeDevice(Device):
         return list(map(self._readouts.of, measured, request.bases, misreads))
 
     def seconds_on_aer(self, compiled: Compiled, shots: int) -> float:
-        """Return about how long Aer takes, or raise `TooLarge`."""
+        """Return about how long Aer takes, or raise `TooCostly`."""
         return aer.seconds(self.samplers(compiled).compiled, shots, True)
 
     def _on_aer(self, request: Request, seed: int, progress: Progress) -> Counts:
@@ -185,7 +185,7 @@ class _Samplers:
     def _aer_seconds(self) -> float:
         try:
             return self._device.seconds_on_aer(self._stated, _USUAL_SHOTS)
-        except TooLarge:
+        except TooCostly:
             return float("inf")
 
     @functools.cached_property

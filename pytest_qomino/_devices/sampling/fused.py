@@ -12,11 +12,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from pytest_qomino._devices.noise.stated_errors import Channel
+from pytest_qomino._devices.noise.stated_errors import InstructionNoise
 from pytest_qomino._devices.sampling.operations import NoisyGate
 
 _DEPOLARISING, _DEPHASING, _DECAY = range(3)
-_IDENTITY, _QUIET = np.eye(2), Channel(0.0, (0.0,), (1.0,))
+_IDENTITY, _QUIET = np.eye(2), InstructionNoise(0.0, (0.0,), (1.0,))
 _ROWS_IN_ONE_THREAD = 256  # OpenBLAS starts threads for a larger product, which costs more than it saves.
 
 
@@ -134,12 +134,12 @@ _SIGNS = np.where(np.bitwise_count(np.arange(16) & np.arange(16)[:, None]) & 1, 
 
 
 @functools.lru_cache(maxsize=8192)
-def _hazard(channel: Channel) -> float:
+def _hazard(channel: InstructionNoise) -> float:
     return sum(event[3] for event in _events(channel, 1, 2))
 
 
 @functools.lru_cache(maxsize=8192)
-def _events(channel: Channel, first: int, second: int) -> list[tuple[int, int, int, float, float]]:
+def _events(channel: InstructionNoise, first: int, second: int) -> list[tuple[int, int, int, float, float]]:
     """Return for each way to be hit: its kind, two bits, its hazard, and what is left of the second's 1."""
     events = [(_DEPOLARISING, first, second, channel.pauli, 1.0)]
     for bit, other, lost, kept in zip(

@@ -12,7 +12,7 @@ from qiskit.circuit.classical import expr
 
 from pytest_qomino._circuits.gates import IDENTITY
 from pytest_qomino._devices.experiment import Compiled
-from pytest_qomino._devices.noise.stated_errors import Channel, TargetErrors
+from pytest_qomino._devices.noise.stated_errors import InstructionNoise, TargetErrors
 from pytest_qomino._devices.sampling.bitwise import bitwise
 from pytest_qomino._exact.past import clbit_wire, walk_back
 
@@ -30,7 +30,7 @@ class NoisyGate(NamedTuple):
 
     matrix: np.ndarray
     qubits: tuple[int, ...]
-    channel: Channel
+    channel: InstructionNoise
 
     @property
     def is_wait(self) -> bool:
@@ -153,11 +153,11 @@ def _items(circuit: QuantumCircuit, index: Mapping[Bit, int], errors: TargetErro
 def _in_pieces(gate: NoisyGate) -> Iterator[NoisyGate]:
     """Yield the gate without its relaxation, and then that in pieces of at most T1."""
     pauli, decay, coherence = gate.channel
-    yield gate._replace(channel=Channel(pauli, (0.0,) * len(decay), (1.0,) * len(decay)))
+    yield gate._replace(channel=InstructionNoise(pauli, (0.0,) * len(decay), (1.0,) * len(decay)))
     for qubit, lost, kept in zip(gate.qubits, decay, coherence, strict=True):
         left = max(1 - lost, 1e-12)
         count = 1 + int(-math.log(left))
-        piece = Channel(0.0, (1 - left ** (1 / count),), (kept ** (1 / count),))
+        piece = InstructionNoise(0.0, (1 - left ** (1 / count),), (kept ** (1 / count),))
         yield from [NoisyGate(IDENTITY, (qubit,), piece)] * count
 
 

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from pytest_qomino._circuits.wiring import busy_wires
 from pytest_qomino._core.limits import MAX_LIVE_QUBITS, NARROW_WIRES
-from pytest_qomino._devices.device import Device, TooLarge
+from pytest_qomino._devices.device import Device, TooCostly
 from pytest_qomino._devices.experiment import Compiled
 from pytest_qomino._devices.noise.realistic import RealisticErrors
 from pytest_qomino._devices.noise.stated_errors import HardwareErrors
@@ -33,7 +33,7 @@ class RealisticDevice(FakeDevice):
     def seconds_on_aer(self, compiled: Compiled, shots: int) -> float:
         """ZZ entangles all neighbours, so a matrix product state would take minutes for a few shots."""
         if len(busy_wires(compiled.circuit)) > NARROW_WIRES:
-            raise TooLarge(
+            raise TooCostly(
                 compiled,
                 f"Realistic noise is simulated exactly, on at most {MAX_LIVE_QUBITS} qubits at once, or"
                 f" {NARROW_WIRES} in all if a loop has a break. This circuit needs more",

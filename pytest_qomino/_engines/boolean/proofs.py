@@ -12,7 +12,7 @@ from pytest_qomino._questions.contract import Answer, Engine
 from pytest_qomino._questions.functions import Computation, ComputesFunction
 
 if TYPE_CHECKING:
-    from pytest_qomino._boolean.comparing import Comparison
+    from pytest_qomino._boolean.comparing import FunctionComparison
 
 GATE_COST = 10
 _CALL_COST = 3
@@ -97,7 +97,7 @@ class ByDiagrams(Engine[ComputesFunction], answers=(ComputesFunction,)):
             raise Unfit(causes[0])
 
 
-def proved(question: ComputesFunction, comparison: "Comparison", method: str) -> Answer[Computation]:
+def proved(question: ComputesFunction, comparison: "FunctionComparison", method: str) -> Answer[Computation]:
     """Return the answer of a comparison on all inputs. What is forgiven is not proved."""
     doubt = ""
     if comparison.fault is None and comparison.angle > question.task.allowed:

@@ -22,7 +22,7 @@ from pytest_qomino._questions.states import Probabilities
 from pytest_qomino._states.state import Placed, State
 
 if TYPE_CHECKING:
-    from pytest_qomino._boolean.comparing import Comparison, Task
+    from pytest_qomino._boolean.comparing import FunctionComparison, Task
 
 _AFTER_THE_OTHERS = 1e8
 _POOL, _SINGLE_INPUTS = 2048, 6
@@ -62,7 +62,7 @@ class SingleInputs(Engine[ComputesFunction], answers=(ComputesFunction,)):
         return None if question.stays_classical else _AFTER_THE_OTHERS
 
     def answer(self, question: ComputesFunction, budget: float) -> Answer[Computation]:
-        from pytest_qomino._boolean.comparing import Comparison
+        from pytest_qomino._boolean.comparing import FunctionComparison
         from pytest_qomino._boolean.faults import WrongOutput
         from pytest_qomino._boolean.functions.algebra import Point
         from pytest_qomino._boolean.orders import by_dependence
@@ -92,7 +92,7 @@ class SingleInputs(Engine[ComputesFunction], answers=(ComputesFunction,)):
                 answer = ask(Probabilities(Run(start, steps), readout, [outcome]), _COST_OF_AN_INPUT)
                 if _angle(chance := answer.value[outcome]) > task.allowed + task.forgivable:
                     fault = WrongOutput(Point(bits), expected, {}, chance)
-                    return Answer(Computation(Comparison(fault)), answer.method)
+                    return Answer(Computation(FunctionComparison(fault)), answer.method)
         raise Unfit
 
 
@@ -104,9 +104,9 @@ def _angle(chance: float) -> float:
     return math.acos(math.sqrt(min(1.0, chance)))
 
 
-def _compared(task: "Task", inputs: list[int], table: np.ndarray) -> "Comparison":
+def _compared(task: "Task", inputs: list[int], table: np.ndarray) -> "FunctionComparison":
     """Judge amplitudes by input, by the value of the checked wires, and by all that is not looked at."""
-    from pytest_qomino._boolean.comparing import Comparison, TooClose
+    from pytest_qomino._boolean.comparing import FunctionComparison, TooClose
     from pytest_qomino._boolean.faults import Leak, WrongOutput, WrongPhase
     from pytest_qomino._boolean.functions.algebra import Point
 
@@ -122,22 +122,22 @@ def _compared(task: "Task", inputs: list[int], table: np.ndarray) -> "Comparison
             for place, wire in enumerate(wires):
                 one = chances.reshape(-1, 2, 2**place)[:, 1].sum()
                 got[wire] = round(one) if min(one, 1 - one) < 1e-9 else None
-            return Comparison(WrongOutput(Point(bits), expected, got, float(chances[outcome])))
+            return FunctionComparison(WrongOutput(Point(bits), expected, got, float(chances[outcome])))
         phase = np.exp(-1j * specification.radians(bits))
         rights[row], residue[row] = table[row, outcome] * phase, table[row] * phase
         residue[row, outcome] = 0
     strays = residue.reshape(len(inputs), -1)
     if specification.garbage:
-        return Comparison(None, _angle(1 - float((np.abs(strays) ** 2).sum(axis=1).max())))
+        return FunctionComparison(None, _angle(1 - float((np.abs(strays) ** 2).sum(axis=1).max())))
     overlaps = rights @ rights[0].conj()
     for bits, overlap, right in zip(inputs, overlaps, rights, strict=True):
         if _angle(float(np.linalg.norm(right + rights[0]) / 2) ** 2) > task.allowed:
             if _angle((1 + abs(overlap)) / 2) > task.allowed:
-                return Comparison(Leak(Point(bits), inputs[0], None))
-            return Comparison(WrongPhase(Point(bits), inputs[0], float(np.angle(overlap))))
+                return FunctionComparison(Leak(Point(bits), inputs[0], None))
+            return FunctionComparison(WrongPhase(Point(bits), inputs[0], float(np.angle(overlap))))
     errors = np.angle(overlaps)
     if (spread := float(errors.max() - errors.min())) / 2 > task.allowed and spread < math.pi:
-        return Comparison(WrongPhase(Point(inputs[errors.argmax()]), inputs[errors.argmin()], spread))
+        return FunctionComparison(WrongPhase(Point(inputs[errors.argmax()]), inputs[errors.argmin()], spread))
     middle = rights[0] * np.exp(0.5j * (errors.max() + errors.min()))
     angle = float(np.linalg.norm(rights - middle, axis=1).max() + np.linalg.norm(strays))
     if angle > task.allowed:
@@ -145,4 +145,4 @@ def _compared(task: "Task", inputs: list[int], table: np.ndarray) -> "Comparison
     if angle > task.allowed + task.forgivable:
         raise TooClose(angle)
     phase = float(np.angle(middle[0])) if len(middle) == 1 else None
-    return Comparison(None, angle, phase)
+    return FunctionComparison(None, angle, phase)

@@ -10,7 +10,7 @@ from pytest_qomino._questions.contract import Answer, Engine
 from pytest_qomino._questions.functions import Computation, ComputesFunction, RightOnSome
 
 if TYPE_CHECKING:
-    from pytest_qomino._boolean.comparing import Comparison, Task
+    from pytest_qomino._boolean.comparing import FunctionComparison, Task
 
 _METHOD = "tested inputs"
 _QUICK_GATE_COST = 5
@@ -83,7 +83,7 @@ class _Tests:
         self.tried: set[int] = set()
         self.has_random_results = False
         self._has_fired: dict[int, bool] = {}
-        self._comparisons: list[Comparison] = []
+        self._comparisons: list[FunctionComparison] = []
 
     def run(self, inputs: list[int]) -> None:
         from pytest_qomino._boolean.comparing import compare
@@ -98,11 +98,11 @@ class _Tests:
             self.tried.update(inputs)
 
     @property
-    def fault(self) -> "Comparison | None":
+    def fault(self) -> "FunctionComparison | None":
         return next((one for one in self._comparisons if one.fault is not None), None)
 
     @property
-    def worst(self) -> "Comparison":
+    def worst(self) -> "FunctionComparison":
         return max(self._comparisons, key=lambda one: one.angle)
 
     @property
@@ -110,7 +110,7 @@ class _Tests:
         return {gate for gate, has_fired in self._has_fired.items() if not has_fired}
 
 
-def _shrunk(question: ComputesFunction, found: "Comparison") -> "Comparison":
+def _shrunk(question: ComputesFunction, found: "FunctionComparison") -> "FunctionComparison":
     """Return the fault on ever simpler inputs, for as long as there is one."""
     from pytest_qomino._boolean.comparing import compare
     from pytest_qomino._boolean.sampling import simpler

@@ -10,7 +10,7 @@ _NEARLY = 1 - 1e-9
 DUST = 1e-22  # Of the weight: what rounding leaves of a result that cannot come.
 
 
-class Amplitudes(NamedTuple):
+class ActiveAmplitudes(NamedTuple):
     """A tensor that is not normalised, with a label for each axis. A Pauli string is letters by label."""
 
     tensor: np.ndarray = np.ones((), dtype=complex)
@@ -20,13 +20,13 @@ class Amplitudes(NamedTuple):
     def weight(self) -> float:
         return _weight_of(self.tensor) if self.labels else abs(complex(self.tensor)) ** 2
 
-    def with_axis(self, label: int, vector: Sequence[complex]) -> "Amplitudes":
-        return Amplitudes(np.multiply.outer(np.array(vector), self.tensor), (label, *self.labels))
+    def with_axis(self, label: int, vector: Sequence[complex]) -> "ActiveAmplitudes":
+        return ActiveAmplitudes(np.multiply.outer(np.array(vector), self.tensor), (label, *self.labels))
 
-    def renamed(self, old: int, new: int) -> "Amplitudes":
+    def renamed(self, old: int, new: int) -> "ActiveAmplitudes":
         return self._replace(labels=tuple(new if label == old else label for label in self.labels))
 
-    def rotated(self, letters: Mapping[int, str], angle: float) -> "Amplitudes":
+    def rotated(self, letters: Mapping[int, str], angle: float) -> "ActiveAmplitudes":
         """Return the tensor after exp(-i `angle` P / 2)."""
         turned = math.cos(angle / 2) * self.tensor - 1j * math.sin(angle / 2) * self._times(letters)
         return self._replace(tensor=turned)
@@ -35,11 +35,11 @@ class Amplitudes(NamedTuple):
         """Return the weight of the part in which the string has `value`, which is 1 or -1."""
         return _weight_of(self.tensor + value * self._times(letters)) / 4
 
-    def where_parity(self, labels: Sequence[int], parity: int) -> "Amplitudes":
+    def where_parity(self, labels: Sequence[int], parity: int) -> "ActiveAmplitudes":
         """Return the part in which these axes have that parity. The first is then of no use, and goes."""
         kept = (self.tensor + (-1) ** parity * self._times(dict.fromkeys(labels, "Z"))) / 2
         rest = tuple(label for label in self.labels if label != labels[0])
-        return Amplitudes(np.asarray(kept.sum(axis=self.labels.index(labels[0]))), rest)
+        return ActiveAmplitudes(np.asarray(kept.sum(axis=self.labels.index(labels[0]))), rest)
 
     def certain(self, label: int) -> tuple[str, int] | None:
         """Return a letter whose value on that axis is certain, and that value; None if there is none."""

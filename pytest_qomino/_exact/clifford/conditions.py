@@ -19,7 +19,7 @@ _NEGATIONS = (expr.Unary.Op.BIT_NOT, expr.Unary.Op.LOGIC_NOT)
 _MAX_TABLE_BITS = 10  # Any condition on so few bits is tried on all their values.
 
 
-class Parity(NamedTuple):
+class BitSum(NamedTuple):
     """The sum of `bits` and `constant`, modulo 2."""
 
     bits: frozenset[Bit] = frozenset()
@@ -29,22 +29,22 @@ class Parity(NamedTuple):
 class Correction(NamedTuple):
     """Pauli gates, as letters by wire, that act where `parity` is 1."""
 
-    parity: Parity
+    parity: BitSum
     paulis: Mapping[int, str]
 
 
-class Assignment(NamedTuple):
+class ParityStore(NamedTuple):
     target: Bit
-    parity: Parity
+    parity: BitSum
 
 
-def feed_forward(event: Event) -> list[Correction] | Assignment | None:
+def feed_forward(event: Event) -> list[Correction] | ParityStore | None:
     """Return what an `if`, a `switch` or a store does, or None if parities cannot say it."""
     operation = event.operation
     try:
         if operation.name == "store":
             (target,) = _bits_in(_one_bit(operation.lvalue), event.clbit_of, limit=1)
-            return Assignment(target, _parity_of(operation.rvalue, event.clbit_of))
+            return ParityStore(target, _parity_of(operation.rvalue, event.clbit_of))
         if operation.name in ("if_else", "switch_case"):
             return _corrections(event)
     except Unfit:
@@ -83,8 +83,8 @@ def _corrections(event: Event) -> list[Correction]:
         bits = _bits_in(expr.lift(operation.target), event.clbit_of)
         chosen = (chosen_block(operation, memory, event.clbit_of) for memory in _all_values(bits))
         otherwise, changes = _linear([0 if index is None else blocks[index] for index in chosen])
-        parts = [(Parity(frozenset([bit])), change) for bit, change in zip(bits, changes, strict=True)]
-    parts.append((Parity(constant=1), otherwise))
+        parts = [(BitSum(frozenset([bit])), change) for bit, change in zip(bits, changes, strict=True)]
+    parts.append((BitSum(constant=1), otherwise))
     return [Correction(parity, letters_on(code, event.wires)) for parity, code in parts if code]
 
 
@@ -102,7 +102,7 @@ def _pauli_of(block: Any) -> int:
     return sum((0, 1, 3, 2)[pauli[place]] << 2 * place for place in pauli.pauli_indices())
 
 
-def _parity_of(node: expr.Expr, clbit_of: Mapping[Clbit, int]) -> Parity:
+def _parity_of(node: expr.Expr, clbit_of: Mapping[Clbit, int]) -> BitSum:
     """Sum the terms of a chain of XORs. It may be too deep for recursion."""
     bits: set[Bit] = set()
     constant, waiting = 0, [node]
@@ -122,7 +122,7 @@ def _parity_of(node: expr.Expr, clbit_of: Mapping[Clbit, int]) -> Parity:
             at_zeros, changes = _linear(table)
             bits ^= {bit for bit, change in zip(own, changes, strict=True) if change}
             constant ^= at_zeros
-    return Parity(frozenset(bits), constant)
+    return BitSum(frozenset(bits), constant)
 
 
 def _terms_of(node: expr.Expr) -> tuple[list[expr.Expr], int] | None:

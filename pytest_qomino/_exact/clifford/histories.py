@@ -21,7 +21,7 @@ import stim
 
 from pytest_qomino._core.errors import OverBudget, Unfit
 from pytest_qomino._core.limits import MAX_ACTIVE_QUBITS
-from pytest_qomino._exact.clifford.amplitudes import Amplitudes
+from pytest_qomino._exact.clifford.amplitudes import ActiveAmplitudes
 from pytest_qomino._exact.clifford.conditions import Bit
 from pytest_qomino._exact.clifford.notation import LETTERS
 from pytest_qomino._exact.clifford.pauli_form import (
@@ -70,7 +70,9 @@ class Histories:
         self.factor = 1.0  # Of the weight.
         self._xs: dict[int, int] = {}  # The parity under which each qubit gets an X beneath.
         self._zs: dict[int, int] = {}  # The same for Z, which only active qubits feel.
-        self._amplitudes = Amplitudes()  # An active qubit's axis has its number, and variable v's has -v.
+        self._amplitudes = (
+            ActiveAmplitudes()
+        )  # An active qubit's axis has its number, and variable v's has -v.
         self._weighted = 0
         self._num_variables = 0
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from types import ModuleType
 from typing import Any
 
-from pytest_qomino._gate_calls.call import Call
+from pytest_qomino._gate_calls.call import HeardCall
 from pytest_qomino._gate_calls.changes import Change
 from pytest_qomino._mutation.mutating import circuits, dags, values
 from pytest_qomino._mutation.mutating.instructions import Edit, Effect
@@ -17,7 +17,7 @@ _MODULE_OF: dict[str, ModuleType] = {
 METHODS = frozenset(_MODULE_OF)
 
 
-def effects(call: Call) -> dict[Change, Effect]:
+def effects(call: HeardCall) -> dict[Change, Effect]:
     """Return the changes that fit a call that has run."""
     found: dict[Change, Effect] = {}
     for change, effect in _MODULE_OF[call.method].effects(call):
@@ -25,7 +25,7 @@ def effects(call: Call) -> dict[Change, Effect]:
     return found
 
 
-def signature(call: Call) -> Any:
+def signature(call: HeardCall) -> Any:
     """Return what is the same for two calls only if their `effects` are."""
     return _MODULE_OF[call.method].signature(call)
 
@@ -41,6 +41,6 @@ def chosen(found: Mapping[Change, Effect]) -> list[Change]:
     return [change for change in first.values() if change.kind != "kin" or has_one_kin]
 
 
-def run_changed(call: Call, change: Change) -> list[Edit] | None:
+def run_changed(call: HeardCall, change: Change) -> list[Edit] | None:
     """Run the call with the change. Return the edits, or None if they cannot be told by themselves."""
     return _MODULE_OF[call.method].run_changed(call, change)

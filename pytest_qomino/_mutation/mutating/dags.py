@@ -7,7 +7,7 @@ from typing import Any
 from qiskit.circuit import CircuitInstruction
 from qiskit.dagcircuit import DAGOpNode
 
-from pytest_qomino._gate_calls.call import Call
+from pytest_qomino._gate_calls.call import HeardCall
 from pytest_qomino._gate_calls.changes import Change
 from pytest_qomino._gate_calls.listening import DAG_EDITS
 from pytest_qomino._gate_calls.qiskit_internals import APPEND_NODE_METHOD, instruction_of
@@ -30,14 +30,14 @@ _OF_THE_GATE = ("kin", "negate", "halve", "invert", "control")  # A replacement 
 _JOINING = {"dag.compose": ("other", "qubits"), "dag.substitute_node_with_dag": ("input_dag", "wires")}
 
 
-def signature(call: Call) -> Any:
+def signature(call: HeardCall) -> Any:
     if call.method in _ADDING or call.method in _REPLACING:
         node = call.result
         return call.subject.num_qubits(), call.subject.num_clbits(), node.name, node.qargs, node.cargs
     return _can_be_reversed(call)
 
 
-def effects(call: Call) -> Iterator[tuple[Change, Effect]]:
+def effects(call: HeardCall) -> Iterator[tuple[Change, Effect]]:
     if call.method in _ADDING:
         if call.result.name not in IDLING:
             yield from effects_on(instruction_of(call.result), call.subject)
@@ -50,7 +50,7 @@ def effects(call: Call) -> Iterator[tuple[Change, Effect]]:
         yield REVERSE, Effect.SOME
 
 
-def run_changed(call: Call, change: Change) -> list[Edit] | None:
+def run_changed(call: HeardCall, change: Change) -> list[Edit] | None:
     if call.method in _ADDING:
         return _add(call, change)
     if change == DROP:
@@ -65,7 +65,7 @@ def run_changed(call: Call, change: Change) -> list[Edit] | None:
     return None
 
 
-def _add(call: Call, change: Change) -> list[Edit]:
+def _add(call: HeardCall, change: Change) -> list[Edit]:
     if call.method == _APPEND_NODE:
         old = instruction_of(call.argument("node"))
     else:
@@ -83,7 +83,7 @@ def _add(call: Call, change: Change) -> list[Edit]:
     return [(old, new)]
 
 
-def _add_one(call: Call, instruction: CircuitInstruction) -> DAGOpNode:
+def _add_one(call: HeardCall, instruction: CircuitInstruction) -> DAGOpNode:
     if call.method == _APPEND_NODE:
         call.set_argument("node", DAGOpNode.from_instruction(instruction))
     else:
@@ -98,7 +98,7 @@ def _or_none(bits: Any) -> Any:
     return () if bits is None else bits
 
 
-def _replace(call: Call, change: Change) -> list[Edit]:
+def _replace(call: HeardCall, change: Change) -> list[Edit]:
     operation, dag = call.argument("op"), call.subject
     old = CircuitInstruction(
         operation, dag.qubits[: operation.num_qubits], dag.clbits[: operation.num_clbits]
@@ -111,7 +111,7 @@ def _replace(call: Call, change: Change) -> list[Edit]:
     return [(old, new)]
 
 
-def _result_without(call: Call) -> Any:
+def _result_without(call: HeardCall) -> Any:
     """Return what the caller can go on with, though nothing was done."""
     match call.method:
         case "dag.substitute_node":
@@ -123,14 +123,14 @@ def _result_without(call: Call) -> Any:
     return None
 
 
-def _can_be_reversed(call: Call) -> bool:
+def _can_be_reversed(call: HeardCall) -> bool:
     if call.method not in _JOINING:
         return False
     other = call.argument(_JOINING[call.method][0])
     return other.num_qubits() > 1 and (call.method == "dag.compose" or not other.num_clbits())
 
 
-def _reverse(call: Call) -> None:
+def _reverse(call: HeardCall) -> None:
     dag_name, bits_name = _JOINING[call.method]
     other, bits = call.argument(dag_name), call.argument(bits_name)
     if bits is None:

@@ -9,7 +9,7 @@ from qiskit.primitives import BindingsArray
 from qiskit.primitives.containers.estimator_pub import EstimatorPub
 from qiskit.primitives.containers.sampler_pub import SamplerPub
 
-from pytest_qomino._gate_calls.call import Call, CircuitCall
+from pytest_qomino._gate_calls.call import CircuitCall, HeardCall
 from pytest_qomino._gate_calls.changes import Change
 from pytest_qomino._gate_calls.listening import PUBS
 from pytest_qomino._gate_calls.slips import OF_VALUES
@@ -19,7 +19,7 @@ from pytest_qomino._mutation.mutating.instructions import Edit, Effect
 METHODS = PUBS | {"assign_parameters"}
 
 
-def signature(call: Call) -> int:
+def signature(call: HeardCall) -> int:
     """Return the number of values, or 2 for any more. An iterator that the call used up may have had many."""
     if call.method in PUBS:
         return min(2, call.result.circuit.num_parameters)
@@ -29,7 +29,7 @@ def signature(call: Call) -> int:
     return min(2, len(given)) if isinstance(given, Sized) else 2
 
 
-def effects(call: Call) -> Iterator[tuple[Change, Effect]]:
+def effects(call: HeardCall) -> Iterator[tuple[Change, Effect]]:
     """As for one angle, a test that notices half of the values will notice twice them."""
     for change in OF_VALUES:
         least = 2 if change.kind == "reverse-values" else 1
@@ -37,7 +37,7 @@ def effects(call: Call) -> Iterator[tuple[Change, Effect]]:
             yield change, Effect.SOME
 
 
-def run_changed(call: Call, change: Change) -> list[Edit] | None:
+def run_changed(call: HeardCall, change: Change) -> list[Edit] | None:
     """Return no edits if the values stay as they were."""
     if call.method in PUBS:
         return _in_pub(call, change)
@@ -50,7 +50,7 @@ def run_changed(call: Call, change: Change) -> list[Edit] | None:
     return [] if is_same else None
 
 
-def _in_pub(call: Call, change: Change) -> list[Edit] | None:
+def _in_pub(call: HeardCall, change: Change) -> list[Edit] | None:
     call.run()
     pub = call.result
     parameters = tuple(pub.circuit.parameters)

@@ -11,7 +11,7 @@ import pytest
 
 from pytest_qomino._core.installed import is_installed
 from pytest_qomino._gate_calls.call import Site
-from pytest_qomino._mutation.sites import SiteFinder, Usage, add_taken
+from pytest_qomino._mutation.sites import SiteFinder, SiteUsage, add_taken
 from pytest_qomino._selection.history import stored_id
 
 
@@ -63,7 +63,7 @@ class FirstRun:
     """
 
     def __init__(self) -> None:
-        self.sites: dict[Site, Usage] = {}
+        self.sites: dict[Site, SiteUsage] = {}
         self.failed: set[str] = set()
         self.late_imports: dict[str, None] = {}
         self.startup_seconds = 0.0

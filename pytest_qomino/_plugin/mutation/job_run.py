@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from pytest_qomino._core.scope import current_scope
-from pytest_qomino._gate_calls.call import Call, Site
+from pytest_qomino._gate_calls.call import HeardCall, Site
 from pytest_qomino._gate_calls.changes import Change
 from pytest_qomino._gate_calls.listening import listening
 from pytest_qomino._mutation import comparing, holding, mutating, watching
@@ -127,7 +127,7 @@ class JobRun:
             self._endings.append(("excused", ""))
         return report
 
-    def _on_call(self, call: Call) -> None:
+    def _on_call(self, call: HeardCall) -> None:
         __tracebackhide__ = True
         if call.site._replace(file=self._site.file) != self._site:
             return call.run()

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import pytest
 
-from pytest_qomino._mutation.memory import Memory
+from pytest_qomino._mutation.memory import MutantMemory
 from pytest_qomino._mutation.mutants import Mutant
 from pytest_qomino._mutation.project import Project
 from pytest_qomino._plugin.selection.sessions import Leader
@@ -25,7 +25,7 @@ class Store:
         self._path, self._project, self._error = recording.options.history, project, ""
         self._changes = recording.changes
         self._contents = recording.recorded()
-        self.memory = Memory(self._contents or history.Contents(), functools.cache(self._has_changed))
+        self.memory = MutantMemory(self._contents or history.Contents(), functools.cache(self._has_changed))
         self._reach: Reach | None = None
 
     def tests_that_can_notice(self, mutant: Mutant, tests: Mapping[str, float]) -> list[str]:

@@ -27,7 +27,7 @@ _OTHER_CAUSES = {
 }
 
 
-class Finding(TypedDict):
+class Reruns(TypedDict):
     """A test's reruns, in built-in types for xdist. `seed` is the first under which it failed."""
 
     test: str
@@ -100,7 +100,7 @@ class Reseed(Seeds):
         self._doctest_globals: dict[pytest.Item, dict[str, Any]] = {}
         self._not_passed: set[str] = set()
         self._failures: list[str] | None = None  # Of the rerun in progress.
-        self._findings: list[Finding] = []
+        self._findings: list[Reruns] = []
         self._num_rerun = 0
         self._is_complete = self._has_lost_worker = False
         add_to_report(config, ReportKey("reseeding", lambda _: self._described()))
@@ -190,14 +190,14 @@ class Reseed(Seeds):
 
     def _finding(
         self, item: pytest.Item, failed: list[tuple[Reseeding, str]], last: pytest.Item | None
-    ) -> Finding:
+    ) -> Reruns:
         first, reason = failed[0]
         cause: Literal["seed", "always", "unsteady"] = "seed"
         if len(failed) == self._num_seeds and self._run(item, None, last):
             cause = "always"
         elif not self._run(item, Reseeding(first.seed), last):
             cause = "unsteady"
-        return Finding(
+        return Reruns(
             test=item.nodeid,
             num_failed=len(failed),
             cause=cause,
@@ -244,6 +244,6 @@ class Reseed(Seeds):
             write(f"  {_OTHER_CAUSES.get(finding['cause']) or 'Replay: ' + finding['replay']}")
 
 
-def _seeds_in_words(finding: Finding) -> str:
+def _seeds_in_words(finding: Reruns) -> str:
     changes = [f"{new} in place of {old}" for old, new in finding["replaced"]]
     return f"With the seed {' and '.join(changes) or finding['seed']}"

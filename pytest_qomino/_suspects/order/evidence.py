@@ -33,7 +33,7 @@ _MAX_ROWS = 24
 _SAME_GATES = 1e-3
 
 
-class Bits:
+class PauliMeans:
     """The means of Paulis on single `wires` and on pairs of them, at the end of a run."""
 
     def __init__(self, run: Run, wires: Sequence[int], letters: str) -> None:
@@ -76,7 +76,7 @@ class Outcomes:
         return table[..., None]
 
 
-class Gates:
+class GatesMet:
     """The same for the qubits of a circuit, by the gates that they meet. Swaps only move a qubit."""
 
     def __init__(self, steps: Sequence[Step], starts: Sequence[int]) -> None:
@@ -105,7 +105,7 @@ class Gates:
         return table[: self._width, : self._width]
 
 
-Side = Bits | Outcomes | Gates
+Side = PauliMeans | Outcomes | GatesMet
 
 
 def _paired(wanted: Side, actual: Side, tolerance: float) -> Iterator[list[int]]:
@@ -131,7 +131,7 @@ class Evidence:
         if isinstance(question, StateIs):
             wires = question.expected.wires
             yield from self._at_the_end(
-                Bits(Run(question.expected, []), wires, "XYZ"), Bits(question.run, wires, "XYZ")
+                PauliMeans(Run(question.expected, []), wires, "XYZ"), PauliMeans(question.run, wires, "XYZ")
             )
         elif isinstance(question, Probabilities):
             yield from self._of_outcomes(question)
@@ -153,13 +153,13 @@ class Evidence:
         question, program = self._question, self._program
         if isinstance(question, SameProcess) and isinstance(question.expected, Process):
             own, other = question.actual, question.expected
-            actual = Gates(own.steps, [*own.starts, *own.ancillas])
-            wanted = Gates(other.steps, [*other.starts, *other.ancillas])
+            actual = GatesMet(own.steps, [*own.starts, *own.ancillas])
+            wanted = GatesMet(other.steps, [*other.starts, *other.ancillas])
             read_from = dict(zip(_ends_of(other), _ends_of(own), strict=True))
         elif isinstance(question, StateIs) and question.expected.state.is_given_as_gates:
             qubits = sorted(program.qubits_ending_on(question.expected.wires))
-            actual = Gates(question.run.all_steps, [program.inputs[qubit] for qubit in qubits])
-            wanted = Gates(question.expected.gates, question.expected.wires)
+            actual = GatesMet(question.run.all_steps, [program.inputs[qubit] for qubit in qubits])
+            wanted = GatesMet(question.expected.gates, question.expected.wires)
             read_from = {wire: wire for wire in question.expected.wires}
         else:
             return
@@ -198,7 +198,7 @@ class Evidence:
 
     def _of_outcomes(self, question: Probabilities) -> Iterator[Reordering]:
         named, wires = question.named, _wires_of(question.readout)
-        actual: Side = Bits(question.run, wires, "Z")
+        actual: Side = PauliMeans(question.run, wires, "Z")
         if not isinstance(named, Chances):
             return
         if question.readout.clbits:
@@ -214,9 +214,11 @@ class Evidence:
         ends, letters = _ends_of(own), "Z" if own.finals else "XYZ"
         spares = sorted(own.wires.difference(ends, program.outputs))
 
-        def sides(state: State) -> tuple[Bits, Bits]:
-            wanted = Bits(Run(Placed(state, expected.starts), expected.steps), _ends_of(expected), letters)
-            return wanted, Bits(Run(Placed(state, own.starts), own.steps), [*ends, *spares], letters)
+        def sides(state: State) -> tuple[PauliMeans, PauliMeans]:
+            wanted = PauliMeans(
+                Run(Placed(state, expected.starts), expected.steps), _ends_of(expected), letters
+            )
+            return wanted, PauliMeans(Run(Placed(state, own.starts), own.steps), [*ends, *spares], letters)
 
         if own.clbits:
             state = question.initial or _product(width, lambda place: place)

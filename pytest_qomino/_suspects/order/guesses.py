@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from pytest_qomino._assertions.case import Case
 from pytest_qomino._exact.steps import as_one_sequence
-from pytest_qomino._suspects.order.evidence import Gates
+from pytest_qomino._suspects.order.evidence import GatesMet
 from pytest_qomino._suspects.order.reordering import Reordering, as_moves, at_the_end, throughout
 
 _MAX_WIRES_FOR_ALL = 4
@@ -27,7 +27,9 @@ def likely_orders(case: Case) -> Iterator[Reordering]:
     if len(in_turn) == len(wires):
         yield from at_the_end(dict(zip(wires, in_turn, strict=True)), program)
     if as_one_sequence(case.steps) is not None and len(wires) == program.num_qubits:
-        yield from at_the_end(dict(zip(wires, Gates(case.steps, program.inputs).wires, strict=True)), program)
+        yield from at_the_end(
+            dict(zip(wires, GatesMet(case.steps, program.inputs).wires, strict=True)), program
+        )
 
 
 def other_orders(case: Case) -> Iterator[Reordering]:

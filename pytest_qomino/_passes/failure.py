@@ -126,7 +126,9 @@ class Failure:
             return f"{title} takes qubits to start in 0, and is wrong on other inputs.", [
                 "If it may, check with initial=0. To stop Qiskit's own, give qubits_initially_zero=False."
             ]
-        if (reordering := self._check.reordering) is not None:
+        reordering, keeps_layouts = self._check.reordering, stage.layouts == run.before(stage).layouts
+        # A lone cx the wrong way round is a whole circuit on other qubits too, and no layout is at fault.
+        if reordering is not None and reordering.is_conclusive and not (reordering.starts and keeps_layouts):
             hints = [reordering.words(self._check.program)]
             if reordering.clbits and not reordering.ends:
                 return f"{title} puts the measured bits in another order.", hints

@@ -356,6 +356,14 @@ def test_a_router_that_forgets_its_permutation(is_measured):
     assert verdict.reason == "ForgetfulSwap leaves the qubits in another order than the layout says."
 
 
+def test_a_gate_on_the_wrong_qubits_is_no_fault_of_the_layout():
+    mirror, circuit = Edit(QuantumCircuit.reverse_bits), QuantumCircuit(2)
+    circuit.cx(0, 1)
+    assert check(mirror, Transpiles(circuit)).reason == "Edit changes what the circuit does."
+    circuit.x(0)
+    assert check(mirror, Transpiles(circuit), initial=0).reason == "Edit changes what the circuit does."
+
+
 def test_qubits_that_a_pass_adds_or_drops():
     circuit = sample()
     circuit.add_register(QuantumRegister(1, "idle"))

@@ -114,6 +114,7 @@ def _loop(event: Event, running: list[Branch], rounds: Iterator[int]) -> list[Br
     operation, body = event.operation, steps_of(event.operation.blocks[0], event.wires, event.clbits)
     is_while = operation.name == "while_loop"
     finished: list[Branch] = []
+    entering = sum(branch.state.weight() for branch in running)  # It is over 1 for several inputs at once.
     for count, _ in enumerate(range(MAX_LOOP_ROUNDS + 1) if is_while else operation.params[0]):
         if is_while:
             running = settled(running, bits_read(event))
@@ -126,8 +127,9 @@ def _loop(event: Event, running: list[Branch], rounds: Iterator[int]) -> list[Br
         if count == MAX_LOOP_ROUNDS:
             # Not a mere limit, which would send the circuit on to a device, where it might never end.
             raise UsageError(
-                f"A loop still runs, with probability {left:.3g}, after {MAX_LOOP_ROUNDS:,} rounds. Check "
-                "that its body can change its condition, or bound it with a for loop and a break."
+                f"A loop still runs, with probability {left / entering:.3g}, after {MAX_LOOP_ROUNDS:,}"
+                " rounds. Check that its body can change its condition, or bound it with a for loop and a"
+                " break."
             )
         if next(rounds) == MAX_ROUNDS_IN_ALL:
             raise UsageError(f"The loops take over {MAX_ROUNDS_IN_ALL:,} rounds in all. Test fewer rounds.")

@@ -10,7 +10,7 @@ from qiskit.circuit.library import CXGate, HGate
 from qiskit.quantum_info import DensityMatrix, StabilizerState, Statevector, random_clifford
 from qiskit_aer.noise import NoiseModel
 
-from pytest_qomino import UsageError, check, qomino_assert
+from pytest_qomino import Equivalent, UsageError, check, qomino_assert
 from tests.twins.circuits import BELL, HALF, build, ghz, teleportation
 from tests.twins.fakes import fake_backend
 
@@ -212,6 +212,7 @@ BAD_INPUTS = [
     (build(1, ("ry", Parameter("t"), 0)), "0", {"parameters": {"t": 0, "tt": 0}}, "Did you mean 't'"),
     (build(1, ("ry", float("nan"), 0)), "0", {}, "angle nan"),
     (ENDLESS, "1", {"backend": NoiseModel()}, "A loop still runs, with probability 1"),
+    (ENDLESS, Equivalent(ENDLESS.compose(build(1, ("z", 0)))), {}, "still runs, with probability 0.5,"),
     (OPAQUE, "0", {}, "'oracle' has neither"),
     (ghz, "0", {}, "Call it"),
     (QuantumCircuit(), "0", {}, "the circuit has 0"),

@@ -153,7 +153,8 @@ def test_an_edited_test_loses_its_catch_though_another_still_holds_the_mutant():
     ],
 )
 def test_noise_is_no_catch(checks, outcome):
-    assert of_failure(AssertionError(), [{"outcome": each} for each in checks])[0] == outcome
+    records = [{"outcome": each, "shots": 64, "backend": "ideal"} for each in checks]
+    assert of_failure(AssertionError(), records)[0] == outcome
 
 
 @pytest.mark.parametrize(

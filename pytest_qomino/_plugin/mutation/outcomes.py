@@ -8,6 +8,7 @@ from typing import Any
 
 import pytest
 
+from pytest_qomino._core.settings import IDEAL
 from pytest_qomino._mutation.jobs import Outcome
 
 _MAX_MESSAGE_LENGTH = 300
@@ -19,8 +20,8 @@ _OF_THE_SANDBOX = frozenset({errno.EROFS, errno.EXDEV, errno.EOVERFLOW})
 
 def of_failure(error: BaseException | None, checks: Iterable[Mapping[str, Any]] = ()) -> tuple[Outcome, str]:
     """`checks` are the records of the test's checks so far."""
-    outcomes = {check["outcome"] for check in checks}
-    if outcomes & {"noise", "undecided"} and "bug" not in outcomes:
+    failed = [check for check in checks if check["outcome"] != "pass"]
+    if failed and all(map(_may_be_chance, failed)):
         return "excused", ""
     if error is None:
         return "caught", ""
@@ -31,6 +32,11 @@ def of_failure(error: BaseException | None, checks: Iterable[Mapping[str, Any]] 
     noticed = [leaf for leaf in leaves if not _is_refusal(leaf)]
     text = traceback.format_exception_only((noticed or leaves)[0])[0].strip()
     return "caught" if noticed else "raised", text.partition("\n")[0][:_MAX_MESSAGE_LENGTH]
+
+
+def _may_be_chance(check: Mapping[str, Any]) -> bool:
+    """An exact check that cannot tell, as of a changed gate with no definition, fails its test every time."""
+    return check["outcome"] != "bug" and (check["shots"] > 0 or check["backend"] != IDEAL)
 
 
 def _leaves(error: BaseException) -> list[BaseException]:

@@ -1,4 +1,4 @@
-"""Deep, correct circuits that decay towards zeros, from counts alone: `python -m benchmarks.oracle.decay`."""
+"""Deep circuits that decay towards zeros, from counts alone: `python -m benchmarks.oracle.decay`."""
 
 import argparse
 import itertools
@@ -6,6 +6,7 @@ import random
 
 import pandas as pd
 from qiskit import QuantumCircuit
+from qiskit.quantum_info import Statevector
 
 from benchmarks._runner import RESULTS, Row, run_tasks
 from benchmarks.oracle.cases import DEVICES
@@ -39,17 +40,21 @@ def deep_circuit(start: str, filler: str, seed: int) -> tuple[QuantumCircuit, Qu
 
 
 def measure(start: str, filler: str, seed: int, device: str, readout: str) -> Row:
-    """Judge one circuit."""
-    verdict = check(
-        *deep_circuit(start, filler, seed), backend=device, readout=readout, exact=False, seed=seed
-    )
-    return {"outcome": verdict.outcome, "has_lost": (verdict.margin or 0) < 0}
+    """Judge one circuit against its state; and against zeros, if its fidelity with them is at most a half."""
+    circuit, state = deep_circuit(start, filler, seed)
+    settings = {"backend": device, "readout": readout, "exact": False, "seed": seed}
+    verdict = check(circuit, state, **settings)
+    row = {"outcome": verdict.outcome, "has_lost": (verdict.margin or 0) < 0}
+    if Statevector(state).probabilities()[0] <= 0.5:
+        wrong = check(circuit, "0" * circuit.num_qubits, **settings)
+        row |= {"as_zeros": wrong.outcome, "zeros_lead": (wrong.margin or 0) > 0}
+    return row
 
 
 def main() -> None:
-    """Print the outcomes. None should be "bug"."""
+    """Print the outcomes. No right circuit should be a "bug", and no wrong one should pass."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=13)
+    parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--jobs", type=int, default=1)
     options = parser.parse_args()
     names = ("start", "filler", "seed", "device", "readout")
@@ -60,6 +65,11 @@ def main() -> None:
     print(
         f"A rival led in {rows['has_lost'].sum():,} of {len(rows):,}; {(rows['outcome'] == 'bug').sum()} were"
         " called a bug."
+    )
+    wrong = rows.dropna(subset="as_zeros")
+    print(
+        f"Expected to be zeros, which led in {wrong['zeros_lead'].sum():,} of {len(wrong):,},"
+        f" {(wrong['as_zeros'] == 'pass').sum()} passed."
     )
 
 

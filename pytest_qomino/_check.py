@@ -255,9 +255,7 @@ class Check:
         return Result("bug", reason, method="cancellation", tries_edits=False)
 
     def _borrowed_zeros(self) -> "BorrowedZeros | None":
-        from pytest_qomino._suspects.borrowed_zeros import (
-            BorrowedZeros,
-        )  # A run that passes need not load it.
+        from pytest_qomino._suspects.borrowed_zeros import BorrowedZeros  # Only a failure loads it.
 
         return BorrowedZeros.find(self.expected, self.assertion.case)
 

@@ -58,10 +58,8 @@ class BruteForce(BaseIsingSolver):
             minima = energies.min(axis=1) + outer_energies[block]
             row = int(minima.argmin())
             if minima[row] < lowest:
-                lowest, best = (
-                    minima[row],
-                    np.concatenate([inner[energies[row].argmin()], outer[start + row]]),
-                )
+                lowest = minima[row]
+                best = np.concatenate([inner[energies[row].argmin()], outer[start + row]])
             self.report_progress(start / len(outer))
         return [best] * num_runs
 

@@ -22,7 +22,7 @@ from pytest_qomino._oracles.choosing import judge_inputs
 from pytest_qomino._oracles.result import Result
 from pytest_qomino._oracles.runner import Runner
 from pytest_qomino._oracles.several import LabelledResult, judge_trials
-from pytest_qomino._oracles.tomography import chances_along, judge_distribution, letters_of, turn_to
+from pytest_qomino._oracles.tomography import chances_along, judge_distribution, turn_to, word_of
 from pytest_qomino._questions.agreement import Tolerance, Witness, Written
 from pytest_qomino._questions.processes import Channel, Process, SameProcess, inputs_of, late_measurements
 from pytest_qomino._states.matrices import Operators
@@ -80,10 +80,8 @@ class ChannelAssertion(ProcessAssertion):
         kept = [
             qubit for qubit in ends if ends[qubit] not in measured or reference.outputs[qubit] not in recorded
         ]
-        actual_ends, expected_ends = (
-            [ends[qubit] for qubit in kept],
-            [reference.outputs[qubit] for qubit in kept],
-        )
+        actual_ends = [ends[qubit] for qubit in kept]
+        expected_ends = [reference.outputs[qubit] for qubit in kept]
         own = self.case.described.paired_clbits(reference)
         finals = [
             clbit
@@ -200,7 +198,7 @@ class ChannelAssertion(ProcessAssertion):
         """Products of 0, 1, + and r span all density matrices, and X, Y and Z all observables."""
         case, actual, late = self.case, self._actual, self._late_measurements
         num_inputs, num_ends = len(self.inputs) if case.initial is None else 0, len(actual.ends)
-        wires = [*actual.ends, *actual.finals.values()]
+        wires = actual.output_wires
         readout = Readout(dict(enumerate(wires)), dict(enumerate(actual.clbits, len(wires))))
         touched = [*wires, *sorted(set(late.values()).difference(wires))] or [case.program.outputs[0]]
         if len(wires) > MAX_COUNTED_QUBITS:
@@ -210,10 +208,8 @@ class ChannelAssertion(ProcessAssertion):
             )
 
         def trial(index: int, num_checks: int) -> LabelledResult:
-            axes, label = (
-                letters_of(index, "ZXY", num_ends),
-                letters_of(index // 3**num_ends, "01+r", num_inputs),
-            )
+            axes = word_of(index, "ZXY", num_ends)
+            label = word_of(index // 3**num_ends, "01+r", num_inputs)
             initial, name = case.initial, "on that input"
             if initial is None:
                 initial, name = state_of_label(self.padded(label)), f"on the input |{self.padded(label)}>"

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 from pytest_qomino._boolean.comparing import Task
 from pytest_qomino._boolean.faults import Fault, WrongOutput, WrongPhase
-from pytest_qomino._circuits.blocks import Lowered, is_lowered_gate
 from pytest_qomino._circuits.program import Program
 from pytest_qomino._core.message import first_few, qubits_text
 from pytest_qomino._exact.steps import Event
@@ -45,9 +44,8 @@ def dirty_wires(fault: Fault, task: Task) -> list[int]:
 
 def gate_texts(gates: Sequence[int], program: Program) -> list[str]:
     """Return where and what these gates are, by their numbers among those outside control flow."""
-    lowered = _gates_of(program)
     texts = []
-    for one in (lowered[gate] for gate in gates):
+    for one in (program.lowered_gates[gate] for gate in gates):
         wires = [program.frame.find_bit(qubit).index for qubit in one.instruction.qubits]
         texts.append(f"instruction {one.path[0]} ({one.instruction.name} on {qubits_text(wires)})")
     return texts
@@ -92,12 +90,3 @@ def _event_text(position: object, task: Task, program: Program) -> str:
     if event.clbits:
         return f"the measurement into clbit {event.clbits[0]}"
     return f"a reset of qubit {program.qubits_ending_on(event.wires)[0]}"
-
-
-def _gates_of(program: Program) -> list[Lowered]:
-    """Return the instructions outside control flow that are gates among its steps."""
-    return [
-        one
-        for one in program.block.instructions
-        if is_lowered_gate(one.instruction) and one.instruction.name != "global_phase"
-    ]

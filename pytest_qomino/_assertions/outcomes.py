@@ -21,7 +21,6 @@ from pytest_qomino._devices.experiment import Counts
 from pytest_qomino._diagnosis.target_outputs import TargetOutputs, target_of_outcomes
 from pytest_qomino._exact.chances import Chances, as_outcomes
 from pytest_qomino._exact.outcomes import Readout
-from pytest_qomino._exact.past import clbit_wire
 from pytest_qomino._oracles.outcome_rules import OutcomeRule
 from pytest_qomino._oracles.result import Result
 from pytest_qomino._oracles.runner import Runner
@@ -85,11 +84,8 @@ class OutcomeAssertion(Assertion):
         named, readout = self._named, self._readout
         if readout.width > NARROW_WIRES:
             return None
-        wires = readout.wires | {place: clbit_wire(clbit) for place, clbit in readout.clbits.items()}
         chances = named if isinstance(named, Mapping) else dict.fromkeys(named, 1 / len(named))
-        return target_of_outcomes(
-            self.case.input.as_vector(), [wires[place] for place in sorted(wires)], chances
-        )
+        return target_of_outcomes(self.case.input.as_vector(), readout.all_wires, chances)
 
     def noisy(self, runner: Runner) -> Result:
         case, readout = self.case, self._readout

@@ -14,9 +14,10 @@ from pytest_qomino._core.errors import LimitError, UsageError
 from pytest_qomino._core.message import first_few, plural
 from pytest_qomino._diagnosis.gate_words import line_and_node_text, node_text
 from pytest_qomino._diagnosis.outline import Outline
+from pytest_qomino._exact.clifford.notation import letters_of
 from pytest_qomino._exact.steps import GateSequence, only_gates
 from pytest_qomino._hamiltonians.placement import Placement
-from pytest_qomino._hamiltonians.sums import Pauli, PauliSum, letters_of, moved, sum_of, wires_of
+from pytest_qomino._hamiltonians.sums import Pauli, PauliSum, moved, sum_of, wires_of
 
 _MAX_LABEL_QUBITS = 12
 _MAX_NAMED_GATES = 3
@@ -64,10 +65,8 @@ class PauliSumAssertion(Assertion):
         place_of = {qubit: place for place, qubit in enumerate(self.qubits)}
         places = {index: place_of[qubit] for index, qubit in qubit_of.items()}
         self.sums: list[PauliSum] = [moved(one, places) for one in self._given_sums]
-        starts, num_inputs = (
-            [program.inputs[qubit] for qubit in self.qubits],
-            len(self.qubits) - len(self.ancillas),
-        )
+        starts = [program.inputs[qubit] for qubit in self.qubits]
+        num_inputs = len(self.qubits) - len(self.ancillas)
         zeros = sorted(set(range(program.frame.num_qubits)).difference(starts[:num_inputs]))
         self.placement = Placement(starts, [ends[qubit] for qubit in self.qubits], num_inputs, zeros)
 

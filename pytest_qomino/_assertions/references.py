@@ -52,10 +52,8 @@ class ReferenceAssertion(SweptAssertion):
             given = self._reference.source
             self.references = [given]
             actual, wanted = self.values, case.binding.unbound(given)
-            only_actual, only_expected = (
-                sorted(actual.keys() - wanted.keys()),
-                sorted(wanted.keys() - actual.keys()),
-            )
+            only_actual = sorted(actual.keys() - wanted.keys())
+            only_expected = sorted(wanted.keys() - actual.keys())
             if only_actual and only_expected:  # One may be another under a new name, as after an export.
                 raise UsageError(
                     f"The circuit has the parameters {shown(only_actual)}, and {self.noun} "
@@ -88,8 +86,8 @@ class ReferenceAssertion(SweptAssertion):
             if has_opaque:
                 self._judge = OpaqueAssertion((reference, ReferenceAssertion), self.case)
                 return
-        for gate in program.opaque:
-            raise unknown_operation(gate)
+        if program.opaque:
+            raise unknown_operation(program.opaque[0])
         self._place_engines()
 
     def _place_engines(self) -> None:

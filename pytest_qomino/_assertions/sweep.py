@@ -76,7 +76,8 @@ class Sweep:
 
     def refuse_unresolved(self) -> None:
         """Raise if some angle could not be turned without losing another one in rounding."""
-        for name in self._unresolved:
+        if self._unresolved:
+            name = self._unresolved[0]
             raise LimitError(
                 f"The parameter {name!r} turns one angle so much faster than another that floats cannot show"
                 f" both over all its values. Give the value that matters, as in parameters={{{name!r}: 0.5}}."

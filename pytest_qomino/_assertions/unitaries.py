@@ -24,13 +24,7 @@ from pytest_qomino._equivalence.routing import unrouted
 from pytest_qomino._exact.dense import Dense, column_wires
 from pytest_qomino._exact.entries import least_fidelity
 from pytest_qomino._exact.mixture import Branch
-from pytest_qomino._exact.steps import (
-    Gate,
-    GateSequence,
-    only_gates,
-    steps_of,
-    steps_of_program,
-)
+from pytest_qomino._exact.steps import Gate, GateSequence, only_gates, steps_of, steps_of_program
 from pytest_qomino._oracles.result import Result
 from pytest_qomino._oracles.runner import Runner
 from pytest_qomino._questions.agreement import Tolerance, Witness, Written

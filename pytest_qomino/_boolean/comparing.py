@@ -224,10 +224,8 @@ class _Comparer:
                     )
                 return FunctionComparison(Leak(self._simplest(leak), base.bits, position))
         loss, arithmetic = self._machine.loss + self._wanted.error, Arithmetic(algebra)
-        (least, at_least), (most, at_most) = (
-            arithmetic.least(difference, domain),
-            arithmetic.largest(difference, domain),
-        )
+        (least, at_least) = arithmetic.least(difference, domain)
+        (most, at_most) = arithmetic.largest(difference, domain)
         # On an even superposition of two inputs, the output is turned by half the difference of their errors.
         angle = (most - least) * TICK / 2
         if min(angle, math.pi - angle) - loss <= allowed and max(most, -least) * TICK / 2 - loss <= allowed:

@@ -9,14 +9,7 @@ from pytest_qomino._boolean.functions.algebra import Algebra, Function, Point, T
 from pytest_qomino._boolean.functions.angles import TICK, TURN, Angle
 from pytest_qomino._boolean.functions.words import Arithmetic, OutOfSteps, Word, extended
 from pytest_qomino._boolean.specification import Specification, Wanted
-from pytest_qomino._boolean.tracing.traced import (
-    Path,
-    TracedInt,
-    Untraceable,
-    is_live,
-    sum_of,
-    value_of,
-)
+from pytest_qomino._boolean.tracing.traced import Path, TracedInt, Untraceable, is_live, sum_of, value_of
 from pytest_qomino._boolean.tracing.vetting import objection_to
 from pytest_qomino._core.errors import Unfit
 from pytest_qomino._core.limits import MAX_TRACED_PATHS

@@ -99,7 +99,8 @@ class Binding:
 
     def refuse_unused(self) -> None:
         """Raise if a value was given for a parameter that no circuit has."""
-        for name in sorted(set(self._values) - self.seen):
+        if unused := set(self._values) - self.seen:
+            name = min(unused)
             raise UsageError(
                 f"parameters= names {name!r}, which no circuit in this check has."
                 f"{suggestion(name, self.seen)} Correct the name or leave it out."

@@ -107,10 +107,8 @@ class Lowering:
         self._count(len(circuit.data) or 1)
         for index, instruction in enumerate(circuit.data):
             if depth:
-                qubits, clbits = (
-                    [outer[q] for q in instruction.qubits],
-                    [outer[c] for c in instruction.clbits],
-                )
+                qubits = [outer[q] for q in instruction.qubits]
+                clbits = [outer[c] for c in instruction.clbits]
                 instruction = instruction.replace(qubits=qubits, clbits=clbits)
             origin = path if is_made_up else (*path, index)
             if instruction.is_standard_gate():
@@ -124,11 +122,9 @@ class Lowering:
         return Block(lowered, phase)
 
     def _expanded(self, head: Lowered, scope: _Scope) -> Block:
-        operation, qubits, clbits = (
-            head.instruction.operation,
-            head.instruction.qubits,
-            head.instruction.clbits,
-        )
+        operation = head.instruction.operation
+        qubits = head.instruction.qubits
+        clbits = head.instruction.clbits
         kind = operations.built_in_class(operation)
         if isinstance(operation, ControlFlowOp) and kind is not None:
             return self._control_flow(head, kind, scope)
@@ -195,9 +191,8 @@ class Lowering:
             has_stretch = any(stretches.mark_of(one.instruction) for _, one in inner.located())
             if not has_stretch and self.frame.layout is None:
                 return inner
-            qubits = (
-                head.instruction.qubits
-            )  # A stretch reaches to its edges, and a device starts all at once.
+            # A stretch reaches to its edges, and a device starts all at once.
+            qubits = head.instruction.qubits
             edge = Block([head._replace(instruction=CircuitInstruction(Barrier(len(qubits)), qubits))])
             return joined([edge, inner, edge])
         if kind is ForLoopOp:

@@ -29,12 +29,7 @@ from qiskit.circuit import (
     WhileLoopOp,
 )
 from qiskit.circuit.classical import expr
-from qiskit.circuit.library import (
-    MCXGate,
-    PermutationGate,
-    UnitaryGate,
-    WeightedSumGate,
-)
+from qiskit.circuit.library import MCXGate, PermutationGate, UnitaryGate, WeightedSumGate
 from qiskit.quantum_info import Clifford
 from qiskit.synthesis import synth_permutation_basic
 from qiskit.transpiler import Target

@@ -17,7 +17,7 @@ from qiskit import QuantumCircuit
 from qiskit.circuit import CircuitInstruction, Clbit, Qubit, Register
 
 from pytest_qomino._circuits.binding import Binding
-from pytest_qomino._circuits.blocks import Block, Lowered, blocks_of, joined, with_blocks
+from pytest_qomino._circuits.blocks import Block, Lowered, blocks_of, is_lowered_gate, joined, with_blocks
 from pytest_qomino._circuits.clbits import read_clbits
 from pytest_qomino._circuits.lowering import Lowering
 from pytest_qomino._circuits.private import is_from_transpiler
@@ -76,6 +76,16 @@ class Program:
             elif not measured or instruction.name != "delay" or instruction.qubits[0] not in measured:
                 instructions.append(instruction)
         return instructions
+
+    @cached_property
+    def lowered_gates(self) -> list[Lowered]:
+        """The gates outside control flow, but for global phases. A simulator's steps have one for each."""
+        instructions = self.block.instructions
+        return [
+            one
+            for one in instructions
+            if is_lowered_gate(one.instruction) and one.instruction.name != "global_phase"
+        ]
 
     @cached_property
     def final_measurements(self) -> dict[int, int]:
@@ -214,6 +224,10 @@ class Program:
         """Return the user's number for each wire at the end; a wire that holds no qubit keeps its own."""
         return [self.outputs.index(wire) if wire in self.outputs else wire for wire in wires]
 
+    def qubits_starting_on(self, wires: Iterable[int]) -> list[int]:
+        """Return the same for the start."""
+        return [self.inputs.index(wire) if wire in self.inputs else wire for wire in wires]
+
 
 def read_program(
     source: QuantumCircuit, binding: Binding, role: str, *, keeps_opaque: bool = False
@@ -305,14 +319,10 @@ def _contents(circuit: QuantumCircuit) -> Iterator[tuple[Any, ...]]:
     for instruction, wires in walk(circuit):
         # An instruction's own `params` leave out a matrix.
         values = (instruction if instruction.is_standard_gate() else instruction.operation).params
-        rounded = [
-            (
-                (np.round(value, 9) + 0.0).tolist()
-                if isinstance(value, np.ndarray)
-                else round(float(value), 9) + 0.0
-                if isinstance(value, numbers.Real)
-                else None
-            )
-            for value in values
-        ]
-        yield instruction.name, wires, rounded
+        yield instruction.name, wires, [_rounded(value) for value in values]
+
+
+def _rounded(value: object) -> object:
+    if isinstance(value, np.ndarray):
+        return (np.round(value, 9) + 0.0).tolist()
+    return round(float(value), 9) + 0.0 if isinstance(value, numbers.Real) else None

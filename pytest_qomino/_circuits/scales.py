@@ -9,13 +9,7 @@ from typing import Any, cast
 
 import numpy as np
 from qiskit import QuantumCircuit
-from qiskit.circuit import (
-    AnnotatedOperation,
-    Operation,
-    Parameter,
-    ParameterExpression,
-    PowerModifier,
-)
+from qiskit.circuit import AnnotatedOperation, Operation, Parameter, ParameterExpression, PowerModifier
 from qiskit.quantum_info import Statevector
 
 from pytest_qomino._circuits.binding import name_of

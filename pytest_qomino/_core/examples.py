@@ -11,6 +11,9 @@ def is_in_an_example() -> bool:
 
 def is_trying_examples() -> bool:
     """Tell whether Hypothesis is looking for a failing example, or shrinking one. It shows only the last."""
-    if not is_in_an_example():
-        return False
-    return not getattr(sys.modules["hypothesis.control"].current_build_context(), "is_final", True)
+    return not getattr(current_example(), "is_final", True)
+
+
+def current_example() -> object:
+    """Return what stands for the example that is running, or None. Each example has another."""
+    return sys.modules["hypothesis.control"].current_build_context() if is_in_an_example() else None

@@ -4,10 +4,11 @@ The calls of primitives are numbered and recorded by turn, so that no test depen
 """
 
 import itertools
-import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
+
+from pytest_qomino._core.examples import current_example
 
 
 @dataclass(eq=False)
@@ -43,9 +44,7 @@ class Turn:
 
     def with_example(self) -> list["Turn"]:
         """Return this turn, and that of its latest example. Each example starts from the same seed."""
-        control = sys.modules.get("hypothesis.control")
-        if control is not None and control.currently_in_test_context():
-            context = control.current_build_context()
-            if self._example is None or self._example[0] is not context:
-                self._example = context, Turn(f"{self.name} example", outer=self)
+        example = current_example()
+        if example is not None and (self._example is None or self._example[0] is not example):
+            self._example = example, Turn(f"{self.name} example", outer=self)
         return [self] if self._example is None else [self, self._example[1]]

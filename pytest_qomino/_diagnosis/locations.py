@@ -14,7 +14,7 @@ from pytest_qomino._diagnosis.gate_words import node_text
 from pytest_qomino._diagnosis.outline import Outline, opened
 from pytest_qomino._exact.clifford.conditions import feed_forward
 from pytest_qomino._exact.clifford.gates import inverse_tableau
-from pytest_qomino._exact.steps import Event, Gate, GateSequence, steps_of
+from pytest_qomino._exact.steps import Event, Gate, items_of, steps_of
 
 
 class Locations:
@@ -28,9 +28,7 @@ class Locations:
     def all(self) -> list[Location]:
         """In order, and with each round of a `for` loop."""
         lowered = list(_unrolled(self._program.block if self._with_finals else self._program.body_block))
-        steps: list[Gate | Event] = []
-        for step in steps_of(Block(lowered).circuit(self._program.frame)):
-            steps += step.gates if isinstance(step, GateSequence) else [step]
+        steps = items_of(steps_of(Block(lowered).circuit(self._program.frame)))
         locations = []
         for path, group in itertools.groupby(zip(lowered, steps, strict=True), lambda pair: _path(pair[0])):
             own = [step for _, step in group]
@@ -55,8 +53,7 @@ class Locations:
 
     def qubit_starting_on(self, wire: int) -> int:
         """Return the user's number for it. A wire that holds no qubit keeps its own."""
-        inputs = self._program.inputs
-        return inputs.index(wire) if wire in inputs else wire
+        return self._program.qubits_starting_on([wire])[0]
 
     def first_that_is_not_clifford(self) -> str | None:
         """Return it in words. Control flow counts, unless it is Pauli gates on parities."""

@@ -128,10 +128,8 @@ def opened(operation: Any) -> tuple[Any, list[Any]] | None:
     if isinstance(operation, AnnotatedOperation):
         base, modifiers = operation.base_op, operation.modifiers
     elif type(operation) is ControlledGate:
-        base, modifiers = (
-            operation.base_gate,
-            [ControlModifier(operation.num_ctrl_qubits, operation.ctrl_state)],
-        )
+        base = operation.base_gate
+        modifiers = [ControlModifier(operation.num_ctrl_qubits, operation.ctrl_state)]
     else:
         kind = getattr(operation, "base_class", type(operation))
         is_own = kind in (Gate, Instruction) or not module_of(operation).startswith("qiskit.")
@@ -154,8 +152,11 @@ def name_of(operation: Operation) -> str:
 def _block(node: Node, block: QuantumCircuit, number: int) -> Body:
     instruction, around = node.instruction, node.body
     kind = _BLOCK_NAMES.get(instruction.name, instruction.name)
-    name = "else" if (kind, number) == ("if", 1) else f"case {number}" if kind == "switch_case" else kind
-    name = f"the {name} block at {node.index}"
+    if kind == "switch_case":
+        kind = f"case {number}"
+    elif kind == "if" and number == 1:
+        kind = "else"
+    name = f"the {kind} block at {node.index}"
     if (tuple(block.qubits), tuple(block.clbits)) == (instruction.qubits, instruction.clbits):
         return Body(block, node, name, around.wire_of, around.clbits)
     return Body(block, node, name, dict(zip(block.qubits, node.wires, strict=True)), block.clbits)

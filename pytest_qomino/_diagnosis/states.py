@@ -201,7 +201,9 @@ class Mismatch:
         groups = [{first.wires[place] for place in party.places} for party in parties]
         wires = {wire for group in groups if group & set(self._wires) for wire in group} - set(self._wires)
         ancillas = sorted(outputs.index(wire) for wire in wires if wire in outputs)
-        return Clue("entangled", qubits=ancillas, verb="are" if ancillas[1:] else "is") if ancillas else None
+        if not ancillas:
+            return None
+        return Clue("entangled", qubits=ancillas, verb="is" if len(ancillas) == 1 else "are")
 
     def _reversed(self, with_input_reversed: Callable[[Placed], float] | None) -> Clue | None:
         backwards = Placed(self._given.state, self._wires[::-1])

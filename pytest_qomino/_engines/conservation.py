@@ -9,13 +9,14 @@ import numpy as np
 
 from pytest_qomino._core.errors import LimitError, OverBudget, Unfit
 from pytest_qomino._core.limits import MAX_CARRIED_TERMS, MAX_CARRYING_WORK, MAX_COMPARED_MATRIX_QUBITS
+from pytest_qomino._exact.clifford.notation import letters_of
 from pytest_qomino._exact.steps import touched_wires
 from pytest_qomino._hamiltonians.carrying import Carried, Transfer, fused_transfers
 from pytest_qomino._hamiltonians.conservation import Bounds, commutator_bounds, working_zeros
 from pytest_qomino._hamiltonians.eigenstates import common_axes, heaviest_axes, label_of, mean_of
 from pytest_qomino._hamiltonians.excitations import least_change
 from pytest_qomino._hamiltonians.letters import least_commutator
-from pytest_qomino._hamiltonians.sums import letters_of, moved, one_norm, operator_of, wires_of
+from pytest_qomino._hamiltonians.sums import moved, one_norm, operator_of, wires_of
 from pytest_qomino._questions.contract import Answer, Engine
 from pytest_qomino._questions.hamiltonians import Broken, Commutes, Conserved
 from pytest_qomino._questions.planner import ask

@@ -102,5 +102,5 @@ def _deferred_questions(question: SameProcess, expected: Process) -> Iterator[Sa
 
 
 def _unmeasured(process: Process, gates: Deferred, records: list[int]) -> Process:
-    ends = [*process.ends, *process.finals.values(), *records]
+    ends = [*process.output_wires, *records]
     return Process([gates.gates], process.starts, ends, ancillas=(*process.ancillas, *records))

@@ -7,9 +7,9 @@ from pytest_qomino._circuits.program import has_store
 from pytest_qomino._core.errors import OverBudget, Unfit
 from pytest_qomino._core.limits import MAX_WIDE_CONES, NARROW_WIRES
 from pytest_qomino._core.progress import progress
-from pytest_qomino._exact.cones import AXES, Cones, items_of, narrowed
+from pytest_qomino._exact.cones import AXES, Cones, narrowed
 from pytest_qomino._exact.dense import gate_cost
-from pytest_qomino._exact.steps import touched_wires
+from pytest_qomino._exact.steps import items_of, touched_wires
 from pytest_qomino._questions.contract import Answer, Engine
 from pytest_qomino._questions.planner import ask
 from pytest_qomino._questions.runs import AboutTheEnd, Run

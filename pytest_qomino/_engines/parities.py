@@ -53,10 +53,8 @@ class Parities(Engine[SameProcess], answers=(SameProcess,)):
         for letters in ("0", "+", "1", "r", "+0"):
             label = (letters * width)[:width]
             with contextlib.suppress(LimitError):
-                expected, actual = (
-                    _means(question.expected, label, budget),
-                    _means(question.actual, label, budget),
-                )
+                expected = _means(question.expected, label, budget)
+                actual = _means(question.actual, label, budget)
                 for name, wanted, got in zip(names, expected.value, actual.value, strict=False):
                     at_most = most_fidelity(wanted, got)
                     if not question.tolerance.accepts(at_most):

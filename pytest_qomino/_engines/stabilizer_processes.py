@@ -23,6 +23,7 @@ from pytest_qomino._exact.clifford.pauli_form import PauliForm
 from pytest_qomino._exact.clifford.stripping import Edge, strip_start
 from pytest_qomino._exact.deferred import deferred
 from pytest_qomino._exact.dense import Dense
+from pytest_qomino._exact.past import clbit_wire
 from pytest_qomino._exact.stabilizer import Stabilizer
 from pytest_qomino._exact.telling import PlacedMixture, telling_strings
 from pytest_qomino._questions.agreement import FINEST_INFIDELITY, Agreement, Witness
@@ -142,9 +143,7 @@ def _output(side: Process | Channel, question: SameProcess, work: Work | None) -
         start = Stabilizer(1 + max(side.wires), work)
         branches = Run(Placed(question.initial, side.starts), side.steps).branches(start, side.clbits)
         states = exposing(branches, side.clbits)
-    return PlacedMixture(
-        states, [*partners.values(), *side.ends, *side.finals.values(), *[~clbit for clbit in side.clbits]]
-    )
+    return PlacedMixture(states, [*partners.values(), *side.output_wires, *map(clbit_wire, side.clbits)])
 
 
 def _pauli_form(process: Process, work: Work) -> tuple[PauliForm, Edge]:
@@ -200,7 +199,7 @@ def _about_flow(question: SameProcess, string: int, expected_mean: float, actual
     process, num_inputs = question.actual, question.num_inputs
     starts, ends = list(process.starts), list(process.ends)
     if (program := process.program) is not None:
-        starts, ends = [program.inputs.index(wire) for wire in starts], program.qubits_ending_on(ends)
+        starts, ends = program.qubits_starting_on(starts), program.qubits_ending_on(ends)
     clbits, first_bit = [*process.finals, *process.clbits], num_inputs + len(ends)
     letters = sorted(letters_of(string).items())
     before = {starts[place]: letter for place, letter in letters if place < num_inputs}

@@ -125,9 +125,7 @@ def _split_at(
         return None
     rest = rest.reshape(1 << (len(rows) - 1), -1)
     turn = turn.reshape(2, inputs)
-    if (
-        loss > _ROUNDING
-    ):  # The Frobenius norm would overstate it, and the rest is no longer quite an isometry.
+    if loss > _ROUNDING:  # The Frobenius norm would overstate it, and the rest is no longer an isometry.
         rest = nearest_isometry(rest)[0]
         whole = tensor.transpose(1, 0, 2, 4, 3, 5).reshape(block.matrix.shape)
         if (loss := float(np.linalg.svd(whole - kron(turn, rest), compute_uv=False)[0])) > tolerance:

@@ -107,10 +107,12 @@ def _wires_of_rows(starts: Sequence[DenseBlock], ancillas: set[int]) -> dict[int
         for row, column in zip(rows, _padded(rows, columns), strict=True)
     }
     unused = iter([label for label in sorted(ancillas) if facing[label] is not None])
-    return {
-        row: column if column is not None else row if row in ancillas else next(unused)
-        for row, column in facing.items()
-    }
+    wires = {}
+    for row, column in facing.items():
+        if column is None:
+            column = row if row in ancillas else next(unused)
+        wires[row] = column
+    return wires
 
 
 def _gates_of(nodes: Iterable[Node], place: Sequence[int] | dict[int, int]) -> list[Gate]:

@@ -7,7 +7,7 @@ goes by the block's matrix, so it holds however the block was decomposed.
 """
 
 import itertools
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -144,12 +144,6 @@ def _before(block: ConeBlock, after: tuple[Axes, ...]) -> tuple[Axes, ...]:
     if first.operation.name == "measure":
         return ANY, ()
     return (ANY,) * len(after)
-
-
-def items_of(steps: Sequence[Step]) -> Iterator[Gate | Event]:
-    """Yield the gates and events of `steps`."""
-    for step in steps:
-        yield from step.gates if isinstance(step, GateSequence) else [step]
 
 
 def narrowed(links: Sequence[Link], ends: Collection[int], spare: int) -> tuple[list[Step], dict[int, int]]:

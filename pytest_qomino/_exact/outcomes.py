@@ -7,11 +7,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pytest_qomino._core.bits import scattered
 from pytest_qomino._core.errors import LimitError, OverBudget, Unfit
 from pytest_qomino._core.limits import MAX_OUTCOMES, MAX_SEARCH_STEPS
 from pytest_qomino._core.progress import progress
 from pytest_qomino._exact.chances import Chances, as_outcomes
 from pytest_qomino._exact.mixture import Branch
+from pytest_qomino._exact.past import clbit_wire
 from pytest_qomino._exact.simulator import NEGLIGIBLE, Simulator
 
 _LISTED_CHANCE = 0.01  # Once there is a rival, only outcomes this likely are worth looking for.
@@ -30,6 +32,12 @@ class Readout:
     def width(self) -> int:
         return len(self.wires) + len(self.clbits)
 
+    @property
+    def all_wires(self) -> list[int]:
+        """The wire of each place in turn, with a `clbit_wire` for a clbit."""
+        wires = self.wires | {place: clbit_wire(clbit) for place, clbit in self.clbits.items()}
+        return [wires[place] for place in range(self.width)]
+
     @classmethod
     def of_wires(cls, wires: Sequence[int]) -> "Readout":
         """Return the readout of these wires alone, the first rightmost."""
@@ -41,7 +49,7 @@ class Readout:
 
     def from_wires(self, bits: int) -> int:
         """Return the part of an outcome that the wires give; bit i of `bits` is the i-th of them."""
-        return sum((bits >> index & 1) << place for index, place in enumerate(self.wires))
+        return scattered(bits, self.wires)
 
 
 def probabilities(

@@ -154,6 +154,12 @@ def only_gates(steps: Sequence[Step]) -> GateSequence:
     return sequence
 
 
+def items_of(steps: Sequence[Step]) -> Iterator[Gate | Event]:
+    """Yield the gates and events of `steps`."""
+    for step in steps:
+        yield from step.gates if isinstance(step, GateSequence) else [step]
+
+
 def touched_wires(steps: Sequence[Step]) -> set[int]:
     """Return the wires on which `steps` act."""
     wires: set[int] = set()

@@ -13,7 +13,6 @@ from pytest_qomino._assertions.observables import read_observable
 from pytest_qomino._assertions.pauli_sums import PauliSumAssertion
 from pytest_qomino._assertions.sweep import SweptAssertion
 from pytest_qomino._circuits.binding import Binding
-from pytest_qomino._circuits.blocks import Lowered
 from pytest_qomino._circuits.program import Program
 from pytest_qomino._core.arguments import ObservableLike, QubitsLike
 from pytest_qomino._core.errors import LimitError, OverBudget, Unfit, UsageError
@@ -23,7 +22,6 @@ from pytest_qomino._diagnosis.clues import Clue
 from pytest_qomino._exact.steps import GateSequence
 from pytest_qomino._hamiltonians.blame import breaking_gates, likely_preparations
 from pytest_qomino._hamiltonians.eigenstates import SameValues, common_axes, label_of, measured_together
-from pytest_qomino._hamiltonians.parts import NO_GATES
 from pytest_qomino._hamiltonians.sums import PauliSum, moved, pauli_on, smallest_coefficient
 from pytest_qomino._oracles.conserved import KeptValueRule
 from pytest_qomino._oracles.result import Result
@@ -169,14 +167,10 @@ class ConservesAssertion(SweptAssertion, PauliSumAssertion, kind=Conserves):
                     " could hide. Those are conserved. Give the small terms as an observable of their own."
                 )
 
-    def _lowered_gates(self) -> list[Lowered]:
-        """Return the instruction of each of `gates`."""
-        return [one for one in self.case.program.block.instructions if one.instruction.name not in NO_GATES]
-
     def _breaking_paths(self, observable: Conserved) -> list[tuple[int, ...]]:
         if self.is_routed:
             return []
-        lowered, terms = self._lowered_gates(), moved(observable.terms, self.placement.starts)
+        lowered, terms = self.case.program.lowered_gates, moved(observable.terms, self.placement.starts)
         try:
             indices = breaking_gates(self.gates.gates, terms, observable.allowed / 100)
         except Unfit:
@@ -188,7 +182,7 @@ class ConservesAssertion(SweptAssertion, PauliSumAssertion, kind=Conserves):
             yield Clue("stops conserving", gate=self.gates_text(paths[:1]))
         elif self.is_routed:
             yield Clue("routed")
-        question, lowered = self.question(), self._lowered_gates()
+        question, lowered = self.question(), self.case.program.lowered_gates
         for preparation in likely_preparations(self.case.program.block.instructions, question.gates.gates):
             rest = [gate for index, gate in enumerate(question.gates.gates) if index not in preparation]
             without = replace(question, gates=GateSequence(rest), seeks_bugs=False)

@@ -18,7 +18,7 @@ from pytest_qomino._oracles.choosing import judge_inputs
 from pytest_qomino._oracles.result import Result
 from pytest_qomino._oracles.runner import Runner
 from pytest_qomino._oracles.several import LabelledResult, judge_trials
-from pytest_qomino._oracles.tomography import chances_along, judge_distribution, letters_of, turn_to
+from pytest_qomino._oracles.tomography import chances_along, judge_distribution, turn_to, word_of
 from pytest_qomino._questions.states import ReducedState
 from pytest_qomino._states.reading import NORM_TOLERANCE
 from pytest_qomino._states.state import Placed, State
@@ -61,7 +61,7 @@ class DensityMatrixAssertion(Assertion, kind=DensityMatrix):
             return judge_inputs(runner, case.oracle, 1, lambda _: mirror)
 
         def trial(index: int, num_checks: int) -> LabelledResult:
-            axes = letters_of(index, "ZXY", width)
+            axes = word_of(index, "ZXY", width)
             experiment = case.around(case.preparation(case.initial), turn_to(axes), self._wires)
             chances, readout = chances_along(self._factor, axes), Readout.of_wires(self._wires)
             result = judge_distribution(runner, experiment, readout, chances.tolist(), num_checks)

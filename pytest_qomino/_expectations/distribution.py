@@ -184,11 +184,9 @@ class DistributionAssertion(OutcomeAssertion, kind=Distribution):
         if self.settings.atol is not None:
             typed = self._typed.of(actual.outcomes)
             place = int(np.abs(actual.probabilities - typed).argmax())
-            worst, expected, got = (
-                int(actual.outcomes[place]),
-                typed.item(place),
-                actual.probabilities.item(place),
-            )
+            worst = int(actual.outcomes[place])
+            expected = typed.item(place)
+            got = actual.probabilities.item(place)
             name = f"the probability of {bitstring(worst, self._readout.width)}"
             gap = Gap(abs(got - expected), worst, expected, got)
             return gap_result(gap, self.settings, name, fidelity=fidelity, explain=self._explain)

@@ -111,7 +111,8 @@ class StabilizersAssertion(ParityAssertion, kind=Stabilizers):
     def _refuse_anticommuting(self) -> None:
         regions = Regions(self.flows)
         for index, flow in enumerate(self.flows):
-            for other in ones_of(regions.flipped_by(flow.after.items())):
+            if flipped := regions.flipped_by(flow.after.items()):
+                other = next(ones_of(flipped))
                 raise UsageError(
                     f"Stabilizers names {_text(self._paulis[index])} and {_text(self._paulis[other])}, which"
                     " anticommute, so no state has both. Check their letters: qubit 0 is the rightmost."

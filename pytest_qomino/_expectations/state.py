@@ -97,10 +97,8 @@ class StateAssertion(Assertion, kind=object):
         return as_one_sequence(Placed(state, self._expected.wires).gates) if state.has_gates else None
 
     def _by_amplitudes(self, mixture: Mixture) -> Result:
-        table, typed = (
-            phased_table(mixture.states, self._expected.wires, self.settings),
-            self._state.as_typed(),
-        )
+        table = phased_table(mixture.states, self._expected.wires, self.settings)
+        typed = self._state.as_typed()
         return within_atol(
             table,
             typed,

@@ -191,6 +191,5 @@ def _followed(function: Any, parameter: str, after: Callable[[Any, Any], None]) 
 
 def _redirected(*args: Any, **kwargs: Any) -> Any:
     __tracebackhide__ = True
-    return globals()["_qomino_redirect"](
-        *args, **kwargs
-    )  # In the globals of the function that got this code.
+    # In the globals of the function that got this code.
+    return globals()["_qomino_redirect"](*args, **kwargs)

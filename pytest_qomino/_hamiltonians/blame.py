@@ -9,12 +9,13 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from pytest_qomino._circuits.blocks import Lowered
+from pytest_qomino._exact.clifford.notation import letters_of
 from pytest_qomino._exact.clifford.pauli_form import QUARTER_TURN, split_angle
 from pytest_qomino._exact.steps import Gate
 from pytest_qomino._hamiltonians.carrying import Carried, Transfer, plain_gates
 from pytest_qomino._hamiltonians.parts import NO_GATES, Part, PauliTurn
 from pytest_qomino._hamiltonians.placement import Placement
-from pytest_qomino._hamiltonians.sums import Pauli, PauliSum, letters_of, moved, wires_of
+from pytest_qomino._hamiltonians.sums import Pauli, PauliSum, moved, wires_of
 
 _MAX_NEW_TERMS = 1000
 _MAX_BLOCK = 24

@@ -13,8 +13,9 @@ from pytest_qomino._circuits.gates import PAULIS
 from pytest_qomino._core.errors import Unfit
 from pytest_qomino._core.limits import MAX_CARRIED_GATE_QUBITS, MAX_CARRIED_TERMS
 from pytest_qomino._equivalence.fusion import fuse
+from pytest_qomino._exact.clifford.notation import LETTERS
 from pytest_qomino._exact.steps import Gate, without_controls
-from pytest_qomino._hamiltonians.sums import LETTERS, Pauli, PauliSum, bits_on, one_norm, rotate, two_norm
+from pytest_qomino._hamiltonians.sums import Pauli, PauliSum, bits_on, one_norm, rotate, two_norm
 
 _ROUNDED_ZERO = 2e-15  # In a product of unitary matrices.
 _GATE_COST, _LOOK_COST, _CHANGE_COST = 30, 0.05, 0.5  # Microseconds: for a gate, each term, each new term.

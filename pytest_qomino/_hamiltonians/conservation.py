@@ -11,14 +11,7 @@ from typing import NamedTuple
 
 from pytest_qomino._core.progress import progress
 from pytest_qomino._hamiltonians.carrying import Carried, Transfer
-from pytest_qomino._hamiltonians.sums import (
-    bits_on,
-    difference,
-    on_zeros,
-    one_norm,
-    pauli_on,
-    two_norm,
-)
+from pytest_qomino._hamiltonians.sums import bits_on, difference, on_zeros, one_norm, pauli_on, two_norm
 
 HOPELESS = 1.5
 """With this share of `two_norm` dropped, no bound is left: scrambled sums are the root of 2 apart."""

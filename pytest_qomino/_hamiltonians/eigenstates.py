@@ -3,7 +3,8 @@
 import math
 from collections.abc import Mapping, Sequence
 
-from pytest_qomino._hamiltonians.sums import PauliSum, letters_of, smallest_coefficient
+from pytest_qomino._exact.clifford.notation import letters_of
+from pytest_qomino._hamiltonians.sums import PauliSum, smallest_coefficient
 
 _LETTERS_OF_STATES = {"X": "+-", "Y": "rl", "Z": "01"}
 

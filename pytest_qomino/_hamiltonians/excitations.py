@@ -9,10 +9,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from pytest_qomino._exact.clifford.notation import letters_of
 from pytest_qomino._exact.sparse import SparseGate
 from pytest_qomino._exact.steps import Gate
 from pytest_qomino._hamiltonians.placement import Placement
-from pytest_qomino._hamiltonians.sums import PauliSum, letters_of, moved, two_norm
+from pytest_qomino._hamiltonians.sums import PauliSum, moved, two_norm
 
 _MAX_AMPLITUDES = 8192
 _CUTOFF = 1e-12

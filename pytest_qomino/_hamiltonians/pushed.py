@@ -11,10 +11,11 @@ from pytest_qomino._core.errors import Unfit
 from pytest_qomino._core.limits import MAX_CARRIED_TERMS, MAX_CARRYING_WORK
 from pytest_qomino._core.progress import progress
 from pytest_qomino._exact.clifford.gates import inverse_tableau
+from pytest_qomino._exact.clifford.notation import letters_of
 from pytest_qomino._exact.clifford.pauli_form import PauliForm, split_angle
 from pytest_qomino._exact.steps import Gate
 from pytest_qomino._hamiltonians.parts import Part, PauliTurn, Series
-from pytest_qomino._hamiltonians.sums import Pauli, PauliSum, letters_of, rotate
+from pytest_qomino._hamiltonians.sums import Pauli, PauliSum, rotate
 
 _DIGITS = str.maketrans("_XZY", "0123")
 _CUTOFF = 1e-10  # In a sum whose squares add up to 1.

@@ -12,11 +12,11 @@ import numpy as np
 from qiskit.quantum_info import SparsePauliOp
 
 from pytest_qomino._core.limits import MAX_QUBITS
+from pytest_qomino._exact.clifford.notation import LETTERS, letters_of
 
 Pauli = int
 PauliSum = dict[Pauli, float]
 
-LETTERS = "IXZY"
 IDENTITY: Pauli = 0
 NOISE = 1e-14
 """A coefficient that is this small beside the largest is what rounding leaves of 0."""
@@ -27,16 +27,6 @@ _X_BITS = int("01" * 2 * MAX_QUBITS, 2)
 def pauli_on(letters: Iterable[str], wires: Iterable[int]) -> Pauli:
     """Return the string with these letters on these wires."""
     return sum(LETTERS.index(letter) << 2 * wire for letter, wire in zip(letters, wires, strict=True))
-
-
-def letters_of(pauli: Pauli) -> dict[int, str]:
-    """Return the letter on each wire that has one, in rising order."""
-    letters = {}
-    while pauli:
-        wire = ((pauli & -pauli).bit_length() - 1) // 2
-        letters[wire] = LETTERS[pauli >> 2 * wire & 3]
-        pauli &= ~(3 << 2 * wire)
-    return letters
 
 
 def bits_on(wires: Iterable[int]) -> int:

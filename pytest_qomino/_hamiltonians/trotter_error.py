@@ -132,10 +132,8 @@ def _step_error(step: Step, share: np.ndarray, commutators: Commutators, order_o
     values, sizes = commutators.expand(step)
     values[: len(share), 0] -= share
     integrals = 1 / np.arange(1, commutators.depth + 2)
-    known, rests = (
-        np.cumsum(np.linalg.norm(values, order_of_norm, axis=0) * integrals),
-        sizes.sum(axis=0) * integrals,
-    )
+    known = np.cumsum(np.linalg.norm(values, order_of_norm, axis=0) * integrals)
+    rests = sizes.sum(axis=0) * integrals
     return float(np.min(known[:-1] + rests[1:]))
 
 

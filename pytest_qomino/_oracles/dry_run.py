@@ -63,9 +63,8 @@ class DryRunner(Runner):
         later = retry_batches(shots, max(0, self.budget - shots), growth)[1:]
         in_step = len(asked) == 1 or len(later) <= 1 or self.settings.max_device_error is None
         is_even = in_step and max(sizes) - min(sizes) <= 1 and not self._is_selecting
-        if (
-            is_even and not self.may_probe and not self.control_requests
-        ):  # Each later look is the first one, with more shots.
+        if is_even and not self.may_probe and not self.control_requests:
+            # Each later look is the first one, with more shots.
             looks = ([one._replace(shots=-(-size // len(asked[0]))) for one in requests] for size in later)
             return sum((_spending(self.device.jobs_for(look)) for look in looks), Spending())
         if not later and not self.control_requests:

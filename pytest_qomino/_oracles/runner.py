@@ -239,11 +239,9 @@ class Runner:
         """Measure under random X masks, in complementary pairs, so that biased readout favours no outcome."""
         requests, origins = [], []
         for index, measurement in enumerate(measurements):
-            compiled, shots, width = (
-                measurement.compiled,
-                measurement.shots,
-                len(measurement.compiled.measured),
-            )
+            compiled = measurement.compiled
+            shots = measurement.shots
+            width = len(measurement.compiled.measured)
             bases = measurement.bases or (Z_BASIS,) * width
             masks = self._masks(width, measurement.focus)[: min(measurement.num_masks, 2**width, shots)]
             for position, mask in enumerate(masks):

@@ -16,7 +16,7 @@ _TURNS = {"X": HGate(), "Y": SXGate()}
 _IMPOSSIBLE = 1e-12
 
 
-def letters_of(index: int, alphabet: str, width: int) -> str:
+def word_of(index: int, alphabet: str, width: int) -> str:
     """Return the word with that number. Its rightmost letter is the lowest digit, and that of place 0."""
     return "".join(alphabet[index // len(alphabet) ** place % len(alphabet)] for place in range(width))[::-1]
 

@@ -81,6 +81,11 @@ class Process:
     def num_gates(self) -> int:
         return count_gates(self.steps)
 
+    @property
+    def output_wires(self) -> list[int]:
+        """The `ends`, and then the wires of the `finals`."""
+        return [*self.ends, *self.finals.values()]
+
     @cached_property
     def is_isometry(self) -> bool:
         """Whether it is gates alone, and discards no wire that they or the input reach."""
@@ -105,7 +110,7 @@ class Process:
         groups = defaultdict(list)
         for state, memory, _ in branches:
             groups[gathered(memory.clbits, self.clbits)].append(state)
-        wires = [*column_wires(inputs), *self.ends, *self.finals.values()]
+        wires = [*column_wires(inputs), *self.output_wires]
         shape = (2 ** len(self.finals), 2 ** len(self.ends), inputs.shape[1], -1)
         return {bits: table_of(states, wires).reshape(shape) for bits, states in groups.items()}
 

@@ -263,10 +263,8 @@ class Model:
         condition = instruction.operation.condition if instruction.name == "if_else" else None
         if not isinstance(condition, tuple):
             raise Unfit("it has a loop, a switch or an expression")
-        bits, value = (
-            [condition[0]] if isinstance(condition[0], Clbit) else list(condition[0]),
-            int(condition[1]),
-        )
+        bits = [condition[0]] if isinstance(condition[0], Clbit) else list(condition[0])
+        value = int(condition[1])
         if not all(bit in self._bit_wires for bit in bits) or value >> len(bits):
             raise Unfit("its condition is a constant")
         if len(bits) > 1 and len(instruction.operation.blocks) > 1:

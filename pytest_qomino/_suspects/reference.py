@@ -11,10 +11,9 @@ from qiskit.circuit import CircuitInstruction
 from qiskit.circuit.library import MCXGate, UGate
 from qiskit.synthesis import OneQubitEulerDecomposer
 
-from pytest_qomino._circuits.blocks import Lowered
 from pytest_qomino._circuits.gates import STANDARD_GATES, exchanged, matrix_key
 from pytest_qomino._circuits.origins import matching
-from pytest_qomino._circuits.program import IDLING, Program
+from pytest_qomino._circuits.program import Program
 from pytest_qomino._diagnosis.outline import Node, Outline
 from pytest_qomino._equivalence.cancellation import Cancellation
 from pytest_qomino._exact.steps import Gate
@@ -41,7 +40,7 @@ class GateLists(NamedTuple):
 
 def gate_lists(cancellation: Cancellation, program: Program, outline: Outline) -> GateLists | None:
     """Return both lists of gates, on the program's wires; None if the circuit has no gate."""
-    circuit, reference, lowered = cancellation.circuit, cancellation.reference, _gates_in(program)
+    circuit, reference, lowered = cancellation.circuit, cancellation.reference, program.lowered_gates
     if not lowered:
         return None
     nodes = [outline.at(one.path) for one in lowered]
@@ -51,15 +50,6 @@ def gate_lists(cancellation: Cancellation, program: Program, outline: Outline) -
     ]
     expected = reference.sequence.moved(dict(zip(reference.starts, circuit.starts, strict=True))).gates
     return GateLists([*map(_in_order, cancellation.own_gates)], nodes, is_plain, [*map(_in_order, expected)])
-
-
-def _gates_in(program: Program) -> list[Lowered]:
-    """Return the instruction behind each of the `own_gates` of its cancellation."""
-    return [
-        one
-        for one in program.block.instructions
-        if one.instruction.qubits and one.instruction.name not in (*IDLING, "measure", "reset")
-    ]
 
 
 def _in_order(gate: Gate) -> Gate:
@@ -114,7 +104,7 @@ def differences(lists: GateLists) -> list[Candidate]:
 
 def left_over(cancellation: Cancellation, program: Program, outline: Outline) -> list[Node]:
     """Return the instructions that do not cancel against the reference, however it is built."""
-    lowered = _gates_in(program)
+    lowered = program.lowered_gates
     return list(
         dict.fromkeys(outline.at(lowered[index].path) for index in cancellation.in_full.circuit_gates)
     )

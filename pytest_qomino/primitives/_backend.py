@@ -122,8 +122,10 @@ class Backend(BackendV2):
 
     def set_options(self, **fields: Any) -> None:
         """Change the defaults of `run`."""
-        for name in fields.keys() - set(self.options):
-            raise AttributeError(f"{name!r} is not an option. The options are: {', '.join(self.options)}.")
+        if unknown := fields.keys() - set(self.options):
+            raise AttributeError(
+                f"{min(unknown)!r} is not an option. The options are: {', '.join(self.options)}."
+            )
         self.options.update_options(**fields)
 
     def run(self, run_input: QuantumCircuit | Iterable[QuantumCircuit], **options: Any) -> JobV1:

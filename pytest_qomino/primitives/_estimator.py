@@ -8,13 +8,7 @@ from dataclasses import dataclass, field
 from typing import Unpack, cast
 
 import numpy as np
-from qiskit.primitives import (
-    BaseEstimatorV2,
-    DataBin,
-    EstimatorPubLike,
-    PrimitiveResult,
-    PubResult,
-)
+from qiskit.primitives import BaseEstimatorV2, DataBin, EstimatorPubLike, PrimitiveResult, PubResult
 from qiskit.primitives.containers.estimator_pub import EstimatorPub
 
 from pytest_qomino._core.arguments import DeviceArguments

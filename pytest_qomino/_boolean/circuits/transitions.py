@@ -233,10 +233,8 @@ def _plain_factor(part: _Part, tolerance: float) -> tuple[Factor, np.ndarray, fl
     if len(part.places) == 1 and len(vectors) > _MAX_CASES_OF_A_QUBIT:
         poles = _poles(vectors)
         amplitudes = vectors @ poles.conj().T
-        ticks, turns = (
-            _ticks(np.angle(amplitudes[:, 0])),
-            _ticks(np.angle(amplitudes[:, 1] * amplitudes[:, 0].conj())),
-        )
+        ticks = _ticks(np.angle(amplitudes[:, 0]))
+        turns = _ticks(np.angle(amplitudes[:, 1] * amplitudes[:, 0].conj()))
         modelled = np.exp(1j * TICK * np.column_stack([ticks, ticks + turns])) / 2**0.5
         if np.abs(amplitudes - modelled).max() <= tolerance + TICK:
             states, cases = CaseStates.of(poles, has_angle=True), (tuple(range(len(part.cases))), ())

@@ -109,9 +109,8 @@ class _Conversion:
             body = self.body([operation.base], operation.target_wires)
             wires = [*operation.control_wires, *operation.target_wires]
             result.append(shared.controlled(body, operation.control_values), [index_of[w] for w in wires])
-        elif (
-            not operation.has_matrix and operation.has_decomposition
-        ):  # It may measure, or use further wires.
+        elif not operation.has_matrix and operation.has_decomposition:
+            # It may measure, or use further wires.
             self.add_all(result, operation.decomposition(), index_of)
         else:
             result.append(self._other(operation), on)

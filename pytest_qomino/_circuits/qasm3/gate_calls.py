@@ -9,13 +9,7 @@ from functools import cache
 from typing import Any
 
 from openqasm3 import ast
-from qiskit.circuit import (
-    ControlModifier,
-    Gate,
-    InverseModifier,
-    ParameterExpression,
-    PowerModifier,
-)
+from qiskit.circuit import ControlModifier, Gate, InverseModifier, ParameterExpression, PowerModifier
 from qiskit.circuit.library import GlobalPhaseGate
 
 from pytest_qomino._circuits.gate_names import usable_name

@@ -6,13 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from openqasm3 import ast
-from qiskit.circuit import (
-    Barrier,
-    Parameter,
-    QuantumRegister,
-    Qubit,
-    Reset,
-)
+from qiskit.circuit import Barrier, Parameter, QuantumRegister, Qubit, Reset
 from qiskit.circuit.library import UnitaryGate
 from qiskit.exceptions import QiskitError
 

@@ -24,12 +24,7 @@ from pytest_qomino._core.limits import MAX_ACTIVE_QUBITS
 from pytest_qomino._exact.clifford.amplitudes import ActiveAmplitudes
 from pytest_qomino._exact.clifford.conditions import Bit
 from pytest_qomino._exact.clifford.notation import LETTERS
-from pytest_qomino._exact.clifford.pauli_form import (
-    QUARTER_TURN,
-    PauliForm,
-    Rotation,
-    before_turns,
-)
+from pytest_qomino._exact.clifford.pauli_form import QUARTER_TURN, PauliForm, Rotation, before_turns
 
 TOO_MANY_GATES = "too many of its gates are not Clifford"
 _MAX_WORK = 5e6  # Microseconds.

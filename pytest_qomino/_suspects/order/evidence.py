@@ -155,7 +155,7 @@ class Evidence:
             own, other = question.actual, question.expected
             actual = GatesMet(own.steps, [*own.starts, *own.ancillas])
             wanted = GatesMet(other.steps, [*other.starts, *other.ancillas])
-            read_from = dict(zip(_ends_of(other), _ends_of(own), strict=True))
+            read_from = dict(zip(other.output_wires, own.output_wires, strict=True))
         elif isinstance(question, StateIs) and question.expected.state.is_given_as_gates:
             qubits = sorted(program.qubits_ending_on(question.expected.wires))
             actual = GatesMet(question.run.all_steps, [program.inputs[qubit] for qubit in qubits])
@@ -197,7 +197,7 @@ class Evidence:
         self.rules_out_any = not fits
 
     def _of_outcomes(self, question: Probabilities) -> Iterator[Reordering]:
-        named, wires = question.named, _wires_of(question.readout)
+        named, wires = question.named, question.readout.all_wires
         actual: Side = PauliMeans(question.run, wires, "Z")
         if not isinstance(named, Chances):
             return
@@ -211,12 +211,12 @@ class Evidence:
         One that gives all the same state ends alike, in some order, wherever the qubits start.
         """
         own, program, width = question.actual, self._program, len(expected.starts)
-        ends, letters = _ends_of(own), "Z" if own.finals else "XYZ"
+        ends, letters = own.output_wires, "Z" if own.finals else "XYZ"
         spares = sorted(own.wires.difference(ends, program.outputs))
 
         def sides(state: State) -> tuple[PauliMeans, PauliMeans]:
             wanted = PauliMeans(
-                Run(Placed(state, expected.starts), expected.steps), _ends_of(expected), letters
+                Run(Placed(state, expected.starts), expected.steps), expected.output_wires, letters
             )
             return wanted, PauliMeans(Run(Placed(state, own.starts), own.steps), [*ends, *spares], letters)
 
@@ -237,7 +237,7 @@ class Evidence:
 
     def _of_rows(self, rows: Sequence[tuple[Run, int]], readout: Readout) -> Iterator[Reordering]:
         """Each output bit has a column of values, over some basis inputs."""
-        wires, columns = _wires_of(readout), []
+        wires, columns = readout.all_wires, []
         for run, wanted in rows:
             chances = ask(Probabilities(run, readout, [wanted], smallest_rival=0.5)).value
             got = max(chances, key=chances.__getitem__)
@@ -265,15 +265,6 @@ def _product(width: int, seed_of: Callable[[int], int]) -> State:
         tilt, turn = draw.uniform(0.2, 1.37), draw.uniform(0, math.tau)
         parties.append(Party((place,), np.array([math.cos(tilt), math.sin(tilt) * np.exp(1j * turn)])))
     return State(width, tuple(parties))
-
-
-def _ends_of(process: Process) -> list[int]:
-    return [*process.ends, *process.finals.values()]
-
-
-def _wires_of(readout: Readout) -> list[int]:
-    wires = readout.wires | {place: clbit_wire(clbit) for place, clbit in readout.clbits.items()}
-    return [wires[place] for place in range(readout.width)]
 
 
 def _by_wire(places: Sequence[int], wires: Sequence[int]) -> Mapping[int, int]:

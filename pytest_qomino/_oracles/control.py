@@ -164,10 +164,15 @@ class _Control:
         return self._found.deviation * float(scipy.special.stdtrit(len(self._batches) - 1, 1 - level))
 
     @property
+    def _is_sharp(self) -> bool:
+        """Whether most of a large error would show, however thinly it is spread."""
+        return self._claim.limit is not None or self._found.shown(2 * RESOLUTION) > RESOLUTION
+
+    @property
     def _missable(self) -> float:
         """Batches that all agree have no spread, and still miss an error too rare to have come in them."""
         unseen = -math.log(self._runner.settings.delta) / sum(batch.shots for batch in self._batches)
-        return (max(0.0, self._found.value, self._found.at_most) + max(self._reach, unseen)) / self._survival
+        return self._found.behind(max(0.0, self._found.value) + max(self._reach, unseen)) / self._survival
 
     @property
     def _steering_error(self) -> float:
@@ -187,8 +192,8 @@ class _Control:
         line = most = allowed + slack
         if self._claim.limit is None:
             line = allowed + min(RESOLUTION, _SLACK + slack + 2 * found.deviation)
-            most = allowed + 2 * RESOLUTION
-        if found.value <= line and max(0.0, found.value) + self._reach <= most:
+            most = allowed + found.shown(2 * RESOLUTION)
+        if self._is_sharp and found.value <= line and max(0.0, found.value) + self._reach <= most:
             self.decision = "pass"
         elif found.value - self._reach > (max(line, allowed + RESOLUTION) if self._sizes else line):
             self.decision = "fail"
@@ -216,6 +221,8 @@ class _Control:
             )
             return replace(_doubted(result, f"{why} {left} unexplained"), advice=Clue("worse than control"))
         why = f"its control does not show that noise explains its error: {left} is left"
+        if self.decision == "inconclusive" and not self._is_sharp:
+            why = "the shots of its control scatter too widely to rule out a large error"
         return replace(_doubted(result, why), decision=self.decision)
 
 

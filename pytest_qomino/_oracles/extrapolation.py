@@ -27,14 +27,26 @@ class Batch(NamedTuple):
 class Unexplained(NamedTuple):
     """The error without noise, its standard error, and the error as it came. `kept` is the usual r g.
 
-    Where shots choose the direction of an error, `value` errs on the low side, and `at_most` on the high.
+    `scatter` is the error that chance alone gives the shots which choose the direction of `value`.
     """
 
     value: float
     deviation: float
     with_noise: float
     kept: float
-    at_most: float = math.inf
+    scatter: float = 0.0
+
+    def shown(self, error: float) -> float:
+        """Return the least that a true `error` adds to `value`, on average.
+
+        At worst it is spread over outcomes as chance is. Then many of them are measured the wrong way round.
+        """
+        return error * math.erf(error / self.scatter / math.sqrt(math.pi)) if self.scatter > 0 else error
+
+    def behind(self, value: float) -> float:
+        """Return the largest true error that shows as no more than `value`."""
+        errors = np.linspace(0, 2, 2001)
+        return float(np.interp(value, [self.shown(error) for error in errors], errors))
 
 
 def unexplained(claim: Claim, batches: Sequence[Batch]) -> Unexplained:
@@ -46,16 +58,17 @@ def unexplained(claim: Claim, batches: Sequence[Batch]) -> Unexplained:
     means, kept = _without_noise(sums / shots, shots)
     whole = claim.means(means) - claim.ideal
     parts = np.array([batch.shots / shots for batch in batches])
-    errors = []
+    errors, scatters = [], []
     for batch, part in zip(batches, parts, strict=True):
         left = shots - batch.shots
         others = claim.means(_without_noise((sums - batch.sums) / left, left)[0]) - claim.ideal
         errors.append(claim.weights(others) @ (others + (whole - others) / part))
+        scatters.append(claim.weights(whole - others) @ (whole - others) / math.sqrt(part))
     value = float(parts @ errors)
     variance = np.mean((np.array(errors) - value) ** 2 * parts / (1 - parts))
     seen = claim.means(sums[1] / shots) - claim.ideal
-    with_noise, at_most = (float(claim.weights(offsets) @ offsets) for offsets in (seen, whole))
-    return Unexplained(value, math.sqrt(variance), with_noise, kept, at_most)
+    with_noise = float(claim.weights(seen) @ seen)
+    return Unexplained(value, math.sqrt(variance), with_noise, kept, float(parts @ scatters))
 
 
 def _without_noise(means: np.ndarray, shots: int) -> tuple[np.ndarray, float]:
@@ -64,10 +77,12 @@ def _without_noise(means: np.ndarray, shots: int) -> tuple[np.ndarray, float]:
     once, thrice = means[1], means[2]
     products, squares = once * thrice, once**2 - (1 - once**2) / shots
     prior, varies = 1 / (shots * _SPREAD**2), (means != 1).any(axis=0)
-    usual = (products[varies].sum() + prior) / (max(0.0, squares[varies].sum()) + prior)
+    by_chance = math.sqrt(len(once)) / shots  # What these sums hold where no parity has a mean.
+    steady = max(prior, 10 * by_chance - squares[varies].sum())
+    usual = (products[varies].sum() + steady) / (max(0.0, squares[varies].sum()) + steady)
     gates = np.sqrt(np.clip((products + prior * usual) / (once**2 + prior), _LEAST_GATES**2, 1))
     # This is once / g where a parity decays to 0. It also takes out what decay has added to one.
     noiseless = (once + (once - thrice) / (gates * (1 + gates))) / read
     # Counts that are even show no g at all, so they count as if nothing were kept.
-    shown = products[varies].sum() / (max(0.0, squares[varies].sum()) + 10 * math.sqrt(len(once)) / shots)
+    shown = products[varies].sum() / (max(0.0, squares[varies].sum()) + 10 * by_chance)
     return noiseless, math.sqrt(min(1.0, max(0.0, shown))) * float(read.mean()) if varies.any() else 1.0

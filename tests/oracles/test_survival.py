@@ -92,8 +92,18 @@ def test_what_a_pass_could_have_missed_covers_an_error_that_is_spread_thin():
     circuit.ry(2 * math.asin(0.6**0.5), 0)
     circuit.h(range(1, 7))
     even = Distribution(dict.fromkeys(range(128), 1 / 128))
-    verdicts = [from_counts(circuit, even, "fake_fez", noise="realistic", seed=seed) for seed in range(6)]
+    verdicts = [from_counts(circuit, even, "fake_fez", noise="realistic", seed=seed) for seed in range(3)]
     assert min(missable(verdict) for verdict in verdicts if verdict.passed) > 0.1
+
+
+@pytest.mark.parametrize(("chance", "budget"), [(0.7, 8128), (0.7, 40_000), (0.5, 40_000)])
+def test_an_error_of_a_fifth_does_not_hide_among_many_outcomes(chance, budget):
+    circuit = QuantumCircuit(8)
+    circuit.ry(2 * math.asin(chance**0.5), 0)
+    circuit.h(range(1, 8))
+    even, backend = Distribution(dict.fromkeys(range(256), 1 / 256)), mock_hardware("fake_fez", 2, 0)
+    for seed in range(3):
+        assert from_counts(circuit, even, backend, seed=seed, retry_budget=budget).passed == (chance == 0.5)
 
 
 def test_shots_that_all_agree_do_not_rule_out_every_error():

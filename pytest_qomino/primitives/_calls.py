@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 from qiskit import QuantumCircuit
-from qiskit.primitives import ObservablesArray
+from qiskit.primitives.containers.observables_array import ObservablesArray
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

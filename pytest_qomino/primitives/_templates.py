@@ -12,7 +12,7 @@ import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.circuit import Barrier, CircuitInstruction, Delay, Measure, Parameter, ParameterExpression, Reset
 from qiskit.exceptions import QiskitError
-from qiskit.primitives import BindingsArray
+from qiskit.primitives.containers.bindings_array import BindingsArray
 
 from pytest_qomino._circuits.binding import Binding
 from pytest_qomino._circuits.blocks import blocks_of

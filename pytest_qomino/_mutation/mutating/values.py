@@ -5,7 +5,7 @@ from typing import cast
 
 import numpy as np
 from qiskit.circuit import ParameterVector
-from qiskit.primitives import BindingsArray
+from qiskit.primitives.containers.bindings_array import BindingsArray
 from qiskit.primitives.containers.estimator_pub import EstimatorPub
 from qiskit.primitives.containers.sampler_pub import SamplerPub
 

@@ -193,6 +193,19 @@ class Forecast:
         return min(1.0, max([peak, *ends]))
 
     @cached_property
+    def joint_pull(self) -> float:
+        """The same as `pull`, for a tie with a rival that differs on many qubits, all of which wait.
+
+        One decay on any of them scatters a shot of that rival, so it thins out faster than a single 1.
+        """
+        survivals: dict[int, float] = {}
+        for error, qubits, kind, _ in self.errors:
+            for qubit, decay in zip(qubits, error.decay if kind == "wait" else (), strict=False):
+                survivals[qubit] = survivals.get(qubit, 1.0) * (1 - decay)
+        expected, rival = 2 - min(survivals.values(), default=1.0), math.prod(survivals.values())
+        return (expected - rival) / (expected + rival)
+
+    @cached_property
     def _gates(self) -> float:
         return _worst([noisy.error for noisy in self.errors])
 

@@ -37,7 +37,9 @@ class Adaptive(Oracle):
         if (forecast := self.noise.forecast) is not None:
             usual = forecast.usual_error_free() * math.prod(1 - error for error in forecast.known_misreads)
             self._usual = usual * least_fidelity - _SHORTFALL if self.noise.is_trusted else 0.0
-            self._pull = forecast.pull(place for place in range(self.width) if mirror.unrotated >> place & 1)
+            self._pull = self.noise.pull(
+                place for place in range(self.width) if mirror.unrotated >> place & 1
+            )
 
     def claim(self, runner: Runner) -> Claim:
         sources = [1 << place for place in range(self.width)]

@@ -49,7 +49,7 @@ class MostLikelyRule(OutcomeRule):
         reason = lead.shortfall(weakest_bits, rival_bits, gamma, has_lost=False)
         # How far the rival's lead passes what errors can give it. Score a shot 1 for it, 0 against, else 1/2.
         excess = -margin - noise.shift - noise.min_error_free * math.sin(noise.tilt)
-        pull = 0.0 if noise.forecast is None else noise.forecast.pull(range(len(noise.forecast.readings)))
+        pull = noise.pull(range(len(noise.forecast.readings) if noise.forecast else 0))
         if leads(counts[weakest], counts[rival], shots, gamma=gamma, level=level):
             if outlasts(counts[weakest], counts[rival], pull, level):
                 winners = " and ".join(map(self._text, self.named[:4]))

@@ -6,6 +6,7 @@ also tilt the state in those shots by a bounded angle.
 """
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from pytest_qomino._devices.experiment import Counts
@@ -67,6 +68,12 @@ class Noise:
     def shift(self) -> float:
         """The most by which noise can change the share of any set of outcomes."""
         return 1 - self.min_error_free * (1 - math.sin(self.tilt))
+
+    def pull(self, unrotated: Iterable[int]) -> float:
+        """Return the lead that decay could give. Where a control runs, that sees a scattered rival."""
+        if self.forecast is None:
+            return 0.0
+        return max(self.forecast.pull(unrotated), self.forecast.joint_pull if self.is_trusted else 0.0)
 
     def amnesia(self) -> str | None:
         """Return why agreement with a distribution or a mean would prove nothing, if so."""

@@ -172,3 +172,11 @@ def test_random_circuits_pass_and_those_wrong_by_a_fifth_do_not(kind):
     for backend in ("fake_auckland", *(MODELS[name](0.002) for name in models)):
         assert outcome(*random_check(kind, 0, "test"), backend) == "pass"
         assert outcome(*random_check(kind, 0.2, "test"), backend) != "pass"
+
+
+@pytest.mark.parametrize("expected", ["0000", MostLikely("0000")])
+def test_a_tie_whose_rival_decays_into_many_bitstrings_is_no_win(expected):
+    tie, zeros = ghz(4), build(4)
+    for circuit, outcome in ((tie, "undecided"), (zeros, "pass")):
+        circuit.delay(40, unit="us")
+        assert check(circuit, expected, backend="fake_cairo", exact=False).outcome == outcome

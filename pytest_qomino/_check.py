@@ -4,8 +4,9 @@ import math
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from qiskit import QuantumCircuit
 from qiskit.primitives import BitArray
 
 from pytest_qomino._assertions.assertion import Assertion
@@ -94,19 +95,19 @@ class Check:
     """A program and what it should do. `expected` is that as the user gave it."""
 
     assertion: Assertion
-    expected: Any
+    expected: object
 
     @classmethod
     def read(
         cls,
-        circuit: Any,
-        expected: Any,
-        initial: Any,
-        qubits: Any,
-        parameters: Any,
+        circuit: object,
+        expected: object,
+        initial: object,
+        qubits: object,
+        parameters: object,
         settings: Settings,
         *,
-        clbits: Any = None,
+        clbits: object = None,
     ) -> "Check":
         """Read the arguments of a check."""
         source = as_circuit(circuit, "The circuit")
@@ -186,7 +187,7 @@ class Check:
     def _has_atol(self) -> bool:
         return self.assertion.settings.atol is not None and "atol" not in self.assertion.idle_settings
 
-    def _suspects(self, circuit: Any, failure: Result) -> tuple[Suspect, ...]:
+    def _suspects(self, circuit: QuantumCircuit, failure: Result) -> tuple[Suspect, ...]:
         from pytest_qomino._suspects.search import find_suspects  # A run that passes need not load it.
 
         found = find_suspects(self.assertion, circuit, failure)

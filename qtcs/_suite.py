@@ -134,7 +134,7 @@ def suite_of(records: Records) -> Suite:
         raise UsageError(f"{records.path}: {error}") from None
 
 
-def _listed(name: str, values: Any) -> list[Any]:
+def _listed(name: str, values: object) -> list[Any]:
     if isinstance(values, str | bytes | set | frozenset) or not isinstance(values, Iterable):
         raise UsageError(f"{name} must be a list with one entry for each test, not {type(values).__name__}.")
     return values.tolist() if isinstance(values, np.ndarray) and values.ndim == 1 else list(values)
@@ -151,7 +151,7 @@ def _distinct(ids: Iterable[Hashable]) -> tuple[Any, ...]:
     return tuple(listed)
 
 
-def _aligned(name: str, values: Any, ids: tuple[Any, ...], default: Any = None) -> list[Any]:
+def _aligned(name: str, values: object, ids: tuple[Any, ...], default: object = None) -> list[Any]:
     """Return one of `values` for each test, in the order of `ids`."""
     if isinstance(values, Mapping):
         known = set(ids)
@@ -186,11 +186,11 @@ def _checked_costs(costs: list[Any], ids: tuple[Any, ...]) -> Floats:
     return result
 
 
-def _is_matrix(rows: Any) -> bool:
+def _is_matrix(rows: object) -> bool:
     return hasattr(rows, "tocsr") or (isinstance(rows, np.ndarray) and rows.ndim == 2 and rows.dtype == bool)
 
 
-def _fault_rows(faults: Any, ids: tuple[Any, ...]) -> Any:
+def _fault_rows(faults: object, ids: tuple[Any, ...]) -> Any:
     if _is_matrix(faults):
         return faults
     rows = _aligned("faults", {} if faults is None else faults, ids, default=())

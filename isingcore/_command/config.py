@@ -91,7 +91,7 @@ def read_config(path: Path) -> Config:
         raise UsageError(f"{path}: {error}") from None
 
 
-def build_config(tree: Any, folder: Path, file: Path | None = None) -> Config:
+def build_config(tree: object, folder: Path, file: Path | None = None) -> Config:
     top = _section("the top level", tree, "format_version", "benchmark", "problem", "solvers", "results")
     if str(top.get("format_version", FORMAT_VERSION)) != str(FORMAT_VERSION):
         raise UsageError(
@@ -131,12 +131,12 @@ def build_config(tree: Any, folder: Path, file: Path | None = None) -> Config:
     )
 
 
-def checked_run_params(params: Any) -> dict[str, int]:
+def checked_run_params(params: object) -> dict[str, int]:
     given = _section("run_params", params, *RUN_PARAMS)
     return {key: whole_number(key, value, least=RUN_PARAMS[key]) for key, value in given.items()}
 
 
-def _solver(entry: Any) -> SolverConfig:
+def _solver(entry: object) -> SolverConfig:
     solver = _section(
         "solvers", {"name": entry} if isinstance(entry, str) else entry, "name", "params", "run_params"
     )
@@ -147,7 +147,7 @@ def _solver(entry: Any) -> SolverConfig:
     )
 
 
-def _section(name: str, value: Any, *keys: str) -> dict[str, Any]:
+def _section(name: str, value: object, *keys: str) -> dict[str, Any]:
     """Return a mapping. With `keys`, other keys are refused, and null is the same as absent."""
     if value is None:
         return {}
@@ -159,7 +159,7 @@ def _section(name: str, value: Any, *keys: str) -> dict[str, Any]:
     return {str(key): item for key, item in value.items() if item is not None or not keys}
 
 
-def _text(name: str, value: Any) -> str:
+def _text(name: str, value: object) -> str:
     if value is None or value == "":
         raise UsageError(f"{name} is missing. Add it.")
     if isinstance(value, Mapping | list | bool):
@@ -167,11 +167,11 @@ def _text(name: str, value: Any) -> str:
     return str(value)
 
 
-def _texts(name: str, value: Any) -> list[str]:
+def _texts(name: str, value: object) -> list[str]:
     return list(dict.fromkeys(_text(name, item) for item in (value if isinstance(value, list) else [value])))
 
 
-def _path(name: str, value: Any, folder: Path) -> Path | None:
+def _path(name: str, value: object, folder: Path) -> Path | None:
     if value is None:
         return None
     text = _text(name, value)

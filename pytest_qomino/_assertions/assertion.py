@@ -119,7 +119,7 @@ class Assertion(ABC):
         raise NotImplementedError
 
     @classmethod
-    def on_counts(cls, expected: Any, counts: Any, settings: Settings) -> Result:
+    def on_counts(cls, expected: Any, counts: object, settings: Settings) -> Result:
         """Check counts that the user gave in place of a circuit."""
         raise UsageError(
             f"Counts can be checked against Distribution(...), MostLikely(...) or Expectation(...), not "

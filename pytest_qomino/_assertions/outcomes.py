@@ -93,7 +93,7 @@ class OutcomeAssertion(Assertion):
         return self.rule(self._named, readout, runner.settings).on_device(runner, compiled)
 
     @classmethod
-    def on_counts(cls, expected: Any, counts: Any, settings: Settings) -> Result:
+    def on_counts(cls, expected: Any, counts: object, settings: Settings) -> Result:
         (counts, width), (named, stated) = read_counts(counts), cls.outcomes(expected)
         needed = max(1, *(outcome.bit_length() for outcome in (*counts, *named)))
         width = width or stated or needed

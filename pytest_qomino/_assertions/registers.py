@@ -34,7 +34,7 @@ class Registers:
     def names(self) -> list[str]:
         return list(self._given)
 
-    def taken(self, name: Any, verb: str = "takes") -> _Qubits:
+    def taken(self, name: str, verb: str = "takes") -> _Qubits:
         """Return the qubits of an argument."""
         if name not in self._given:
             raise UsageError(
@@ -52,7 +52,7 @@ class Registers:
         self._used[name] = qubits
         return qubits
 
-    def returned(self, name: Any) -> _Qubits:
+    def returned(self, name: str) -> _Qubits:
         """Return the qubits of a register in the function's result."""
         qubits = self.taken(name, "returns")
         _refuse_shared(

@@ -124,7 +124,7 @@ def _unescaped(name: str) -> str:
     return re.sub(r"^_(\w+)_(\d+)_$", r"\1[\2]", name)
 
 
-def _free_parameters(circuit: QuantumCircuit) -> list[Any]:
+def _free_parameters(circuit: QuantumCircuit) -> list[Parameter]:
     """Older versions of Qiskit list the counters of for loops among a circuit's parameters."""
     if not circuit.has_control_flow_op():
         return list(circuit.parameters)
@@ -132,7 +132,7 @@ def _free_parameters(circuit: QuantumCircuit) -> list[Any]:
     return [parameter for parameter in circuit.parameters if parameter not in counters]
 
 
-def _loop_counters(circuit: QuantumCircuit) -> Iterable[Any]:
+def _loop_counters(circuit: QuantumCircuit) -> Iterable[object]:
     for instruction in circuit.data:
         if instruction.is_control_flow() and isinstance(instruction.operation, ForLoopOp):
             yield instruction.operation.params[1]

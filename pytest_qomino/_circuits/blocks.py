@@ -1,7 +1,7 @@
 """Lowered instructions, which know where they came from, and the blocks of control flow that hold them."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from qiskit import QuantumCircuit
 from qiskit.circuit import (
@@ -35,7 +35,7 @@ class Lowered(NamedTuple):
 
     instruction: CircuitInstruction
     path: tuple[int, ...]
-    parents: tuple[tuple[Any, int], ...] = ()
+    parents: tuple[tuple[Operation, int], ...] = ()
     blocks: tuple["Block", ...] = ()
 
 

@@ -62,10 +62,10 @@ def _with_bit(number: int, place: int, bit: int) -> int:
     return cleared | (bit << place)
 
 
-def evaluate(node: Any, memory: Memory, clbit_of: Mapping[Clbit, int]) -> Any:
+def evaluate(node: object, memory: Memory, clbit_of: Mapping[Clbit, int]) -> Any:
     """Return the value of a condition, a switch's target or an expression."""
 
-    def value(inner: Any) -> Any:
+    def value(inner: object) -> Any:
         return evaluate(inner, memory, clbit_of)
 
     if isinstance(node, tuple):
@@ -111,7 +111,7 @@ def store(target: Any, new: Any, memory: Memory, clbit_of: Mapping[Clbit, int]) 
     return memory
 
 
-def chosen_block(operation: Any, memory: Memory, clbit_of: Mapping[Any, int]) -> int | None:
+def chosen_block(operation: Any, memory: Memory, clbit_of: Mapping[Clbit, int]) -> int | None:
     """Return the index of the block that an if or a switch runs, if any."""
     if isinstance(operation, IfElseOp):
         if evaluate(operation.condition, memory, clbit_of):
@@ -169,7 +169,7 @@ def moved(node: Any, new: Callable[[Any], Any]) -> Any:
 def least_duration(node: expr.Expr) -> dict[str, float]:
     """Return the length of a delay with every stretch at 0, as a part in dt and a part in seconds."""
 
-    def length(node: Any) -> Any:  # The real part counts dt, and the imaginary part seconds.
+    def length(node: object) -> Any:  # The real part counts dt, and the imaginary part seconds.
         if isinstance(node, expr.Stretch):
             return 0j
         if isinstance(node, expr.Value) and isinstance(node.value, Duration):
@@ -194,7 +194,7 @@ def _place(node: expr.Index, place: int) -> int:
     return place
 
 
-def _name(op: Any) -> str:
+def _name(op: object) -> str:
     return str(op).rpartition(".")[2]
 
 

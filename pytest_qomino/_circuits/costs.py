@@ -2,10 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
 
 from qiskit import QuantumCircuit
-from qiskit.circuit import Gate
+from qiskit.circuit import CircuitInstruction, Gate
 from qiskit.transpiler import Target
 from qiskit.transpiler.passes import Unroll3qOrMore
 
@@ -35,7 +34,7 @@ def count_gates(circuit: QuantumCircuit, least_qubits: int) -> int:
     )
 
 
-def counted(circuit: QuantumCircuit, times: int = 1) -> Iterator[tuple[Any, int]]:
+def counted(circuit: QuantumCircuit, times: int = 1) -> Iterator[tuple[CircuitInstruction, int]]:
     """Yield each instruction but control flow, with the rounds of the for loops around it."""
     for instruction in circuit.data:
         if not instruction.is_control_flow():

@@ -1,12 +1,11 @@
 """A `PauliEvolutionGate` has two meanings: its matrix is an exponential, its definition a product formula."""
 
-from typing import Any
-
 import numpy as np
 from qiskit.circuit.library import PauliEvolutionGate
+from qiskit.quantum_info import SparseObservable, SparsePauliOp
 
 
-def operators_of(gate: PauliEvolutionGate) -> list[Any]:
+def operators_of(gate: PauliEvolutionGate) -> list[SparsePauliOp | SparseObservable]:
     """Return the operators whose sum `gate` evolves by."""
     return gate.operator if isinstance(gate.operator, list) else [gate.operator]
 

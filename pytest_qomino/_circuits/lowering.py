@@ -17,12 +17,14 @@ from qiskit.circuit import (
     BoxOp,
     CircuitInstruction,
     ClassicalRegister,
+    Clbit,
     ControlFlowOp,
     ControlModifier,
     Delay,
     ForLoopOp,
     Gate,
     Instruction,
+    Operation,
     Parameter,
     ParameterExpression,
     Store,
@@ -57,7 +59,7 @@ class _Scope(NamedTuple):
 
     outer: Mapping[Any, Any]
     path: tuple[int, ...] = ()
-    parents: tuple[tuple[Any, int], ...] = ()
+    parents: tuple[tuple[Operation, int], ...] = ()
     is_made_up: bool = False
     depth: int = 0
 
@@ -79,7 +81,7 @@ class Lowering:
         self._keeps_symbols, self._keeps_opaque = keeps_symbols, keeps_opaque
         self.opaque: list[Gate] = []
         self.frame = circuit.copy_empty_like(vars_mode="drop")
-        self.doubtful: list[Any] = []
+        self.doubtful: list[Operation] = []
         self._variables: dict[tuple[expr.Var, int], expr.Var] = {}
         self._stretch_names: set[str] = set()
         self._size = 0
@@ -161,7 +163,7 @@ class Lowering:
             ]
         )
 
-    def _angle(self, angle: Any, name: str) -> Any:
+    def _angle(self, angle: object, name: str) -> float | ParameterExpression:
         if self._keeps_symbols and isinstance(angle, ParameterExpression):
             return angle
         return finite(angle, f"A {name!r} gate has the angle")
@@ -247,7 +249,7 @@ class Lowering:
                 )
         return body
 
-    def _moved(self, node: Any, scope: _Scope) -> Any:
+    def _moved(self, node: object, scope: _Scope) -> Any:
         def outer(resource: Any) -> Any:
             if isinstance(resource, ClassicalRegister):
                 return self._register([outer(clbit) for clbit in resource])
@@ -260,7 +262,7 @@ class Lowering:
 
         return classical.moved(node, outer)
 
-    def _register(self, clbits: list[Any]) -> ClassicalRegister:
+    def _register(self, clbits: list[Clbit]) -> ClassicalRegister:
         for register in self.frame.cregs:
             if list(register) == clbits:
                 return register

@@ -4,19 +4,20 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from qiskit import QuantumCircuit
-from qiskit.circuit import AnnotatedOperation, Gate
+from qiskit.circuit import AnnotatedOperation, Gate, Operation
+from qiskit.circuit.annotated_operation import Modifier
 
 from pytest_qomino._circuits.operations import circuit_of
 
 
-def defined(name: str, angles: Iterable[Any], body: QuantumCircuit) -> Gate:
+def defined(name: str, angles: Iterable[object], body: QuantumCircuit) -> Gate:
     """Return a gate that does `body`. Its `angles` must hold every parameter of that."""
     gate = Gate(name, body.num_qubits, list(angles))
     gate.definition = body
     return gate
 
 
-def annotated(gate: Any, modifier: Any) -> Any:
+def annotated(gate: Operation, modifier: Modifier) -> Operation:
     """Return `gate` under one of Qiskit's modifiers. Qiskit cannot bind such an operation's parameters."""
     body = circuit_of(gate)
     if not body.num_parameters:

@@ -3,11 +3,12 @@
 Qiskit's own synthesis goes by names, so it would control a user's gate called "h" as H.
 """
 
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 from qiskit import QuantumCircuit
-from qiskit.circuit import ControlModifier, InverseModifier, PowerModifier
+from qiskit.circuit import ControlModifier, InverseModifier, PowerModifier, Qubit
+from qiskit.circuit.annotated_operation import Modifier
 from qiskit.circuit.library import MCPhaseGate, UnitaryGate
 from qiskit.quantum_info import Operator
 
@@ -22,7 +23,7 @@ _FEW_GATES = 10_000
 _MAX_CONTROLLED_MATRIX_QUBITS = 8
 
 
-def modified(gates: QuantumCircuit, modifier: Any) -> QuantumCircuit:
+def modified(gates: QuantumCircuit, modifier: Modifier) -> QuantumCircuit:
     """Return a lowered circuit under one modifier. The result is not lowered."""
     for instruction in gates.data:
         if not is_lowered_gate(instruction) and instruction.name not in ("barrier", "delay"):
@@ -64,7 +65,7 @@ def _controlled(gates: QuantumCircuit, count: int, state: int) -> QuantumCircuit
     controls = result.qubits[:count]
     opened = [qubit for place, qubit in enumerate(controls) if not state >> place & 1]
 
-    def add(part: QuantumCircuit, qubits: list[Any]) -> float:
+    def add(part: QuantumCircuit, qubits: list[Qubit]) -> float:
         phase = float(part.global_phase)
         for instruction in part.data:
             gate, on = instruction.operation, [qubits[part.find_bit(q).index] for q in instruction.qubits]

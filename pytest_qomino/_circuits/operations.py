@@ -95,7 +95,7 @@ def module_of(operation: object) -> str:
     return f"{getattr(operation, 'base_class', type(operation)).__module__}."
 
 
-def circuit_of(operation: Any) -> QuantumCircuit:
+def circuit_of(operation: Operation) -> QuantumCircuit:
     """Return the circuit that holds just this operation, not a copy of it."""
     circuit = QuantumCircuit(operation.num_qubits, getattr(operation, "num_clbits", 0))
     circuit.append(operation, circuit.qubits, circuit.clbits, copy=False)
@@ -215,7 +215,7 @@ def is_identity_rotation(operation: Operation) -> bool:
     return is_rotation and isinstance(operation, Gate) and set(operation.pauli().to_label()) == {"I"}  # type: ignore[attr-defined]
 
 
-def is_opaque(operation: Any) -> bool:
+def is_opaque(operation: Operation) -> bool:
     """Tell a gate that has angles, but neither a definition nor a matrix, such as a device's own pulse."""
     if not isinstance(operation, Gate) or operation.name in _TAKEN_NAMES:
         return False
@@ -241,7 +241,7 @@ def opaque_name(gate: Gate) -> str:
         return " ".join([gate.name, *(f"{name}={value!r}" for name, value in own_attributes(gate).items())])
 
 
-def unknown_operation(operation: Any) -> UsageError:
+def unknown_operation(operation: Operation) -> UsageError:
     """Return the refusal of an operation that does not say what it does."""
     advice = "Give it a definition, or leave it out of the circuit under test."
     if module_of(operation).startswith("qiskit_aer.") or operation.name == "kraus":

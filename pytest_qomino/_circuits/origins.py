@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, Self
 
 from qiskit import QuantumCircuit
-from qiskit.circuit import CircuitInstruction, Parameter
+from qiskit.circuit import CircuitInstruction, Parameter, Qubit
 
 from pytest_qomino._circuits.blocks import blocks_of
 
@@ -108,7 +108,7 @@ def note_origins(circuit: QuantumCircuit, origins: Sequence[Origin]) -> None:
 def signatures(circuit: QuantumCircuit, instructions: Iterable[CircuitInstruction]) -> Iterator[Signature]:
     """Yield the name, qubits and angles of each instruction, and after control flow those in its blocks."""
 
-    def inside(some: Iterable[CircuitInstruction], index_of: Callable[[Any], int]) -> Iterator[Signature]:
+    def inside(some: Iterable[CircuitInstruction], index_of: Callable[[Qubit], int]) -> Iterator[Signature]:
         for instruction in some:
             qubits, blocks = tuple(map(index_of, instruction.qubits)), blocks_of(instruction)
             # A `with` block learns its qubits last.

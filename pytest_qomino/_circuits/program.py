@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 from qiskit import QuantumCircuit
-from qiskit.circuit import CircuitInstruction, Clbit, Qubit, Register
+from qiskit.circuit import CircuitInstruction, Clbit, Gate, Operation, Qubit, Register
 
 from pytest_qomino._circuits.binding import Binding
 from pytest_qomino._circuits.blocks import Block, Lowered, blocks_of, is_lowered_gate, joined, with_blocks
@@ -49,8 +49,8 @@ class Program:
     block: Block
     inputs: tuple[int, ...]
     outputs: tuple[int, ...]
-    doubtful: tuple[Any, ...]
-    opaque: tuple[Any, ...] = ()
+    doubtful: tuple[Operation, ...]
+    opaque: tuple[Gate, ...] = ()
 
     @cached_property
     def body(self) -> QuantumCircuit:
@@ -95,7 +95,7 @@ class Program:
     @cached_property
     def written(self) -> frozenset[int]:
         """Every clbit that may be written, in mid-circuit too."""
-        clbits: list[Any] = []
+        clbits: list[object] = []
         for _, (instruction, *_) in self.block.located() if self.frame.num_clbits else ():
             if instruction.name == "measure":
                 clbits += instruction.clbits
@@ -130,7 +130,7 @@ class Program:
     def _last_measurements(self, passed_over: Sequence[str]) -> dict[int, CircuitInstruction]:
         """Return, by index, the measurements after which their bits meet only what is `passed_over`."""
         final = {}
-        busy: set[Any] = set()
+        busy: set[Qubit | Clbit] = set()
         for index in reversed(range(len(self.block.instructions) if self.frame.num_clbits else 0)):
             instruction = self.block.instructions[index].instruction
             bits = {*instruction.qubits, *instruction.clbits}
@@ -260,7 +260,7 @@ def ends_of(circuit: QuantumCircuit) -> tuple[tuple[int, ...], tuple[int, ...]]:
 
 def walk(
     circuit: QuantumCircuit, wires: tuple[int, ...] | None = None
-) -> Iterator[tuple[Any, tuple[int, ...]]]:
+) -> Iterator[tuple[CircuitInstruction, tuple[int, ...]]]:
     """Yield each instruction with its wires, and after a control-flow instruction those in its blocks."""
     wire_of = dict(zip(circuit.qubits, wires or range(circuit.num_qubits), strict=True))
     for instruction in circuit.data:
@@ -315,7 +315,7 @@ def _replacement(old: Lowered, new: CircuitInstruction, frame: QuantumCircuit) -
     )
 
 
-def _contents(circuit: QuantumCircuit) -> Iterator[tuple[Any, ...]]:
+def _contents(circuit: QuantumCircuit) -> Iterator[tuple[object, ...]]:
     for instruction, wires in walk(circuit):
         # An instruction's own `params` leave out a matrix.
         values = (instruction if instruction.is_standard_gate() else instruction.operation).params

@@ -42,7 +42,7 @@ def refuse_too_large(circuit: QuantumCircuit) -> None:
     _size(circuit, {})
 
 
-def _size(circuit: QuantumCircuit, known: dict[Any, tuple[int, Any]]) -> int:
+def _size(circuit: QuantumCircuit, known: dict[object, tuple[int, Operation]]) -> int:
     size = refuse_past_limit(len(circuit.data))
     for operation in [one.operation for one in circuit.data if not one.is_standard_gate()]:
         with reading(operation):
@@ -53,7 +53,7 @@ def _size(circuit: QuantumCircuit, known: dict[Any, tuple[int, Any]]) -> int:
     return max(size, 1)
 
 
-def _size_of(operation: Any, known: dict[Any, tuple[int, Any]]) -> int:
+def _size_of(operation: Any, known: dict[object, tuple[int, Operation]]) -> int:
     if isinstance(operation, ControlFlowOp):
         size = sum(_size(block, known) for block in operation.blocks)
         if isinstance(operation, ForLoopOp):
@@ -93,7 +93,7 @@ def _is_lazy(operation: Operation) -> bool:
     )
 
 
-def _key(operation: Any) -> Any:
+def _key(operation: Any) -> object:
     """Lazy gates that differ in nothing but their angles are taken to be of one size."""
     if not _is_lazy(operation) or built_definition(operation) is not None:
         return id(operation)

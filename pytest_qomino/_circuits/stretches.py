@@ -28,7 +28,9 @@ class StretchMark(NamedTuple):
     num_delays: int
 
 
-def marked(duration: Any, least: list[Instruction], name_of: Callable[[Any], str]) -> list[Instruction]:
+def marked(
+    duration: object, least: list[Instruction], name_of: Callable[[expr.Stretch], str]
+) -> list[Instruction]:
     """Return `least`, the fixed delays of a `duration`, behind a mark if that has a stretch."""
     names = sorted(set(map(name_of, _stretches_in(duration))))
     if not names:
@@ -61,7 +63,9 @@ def with_stretches(circuit: QuantumCircuit) -> QuantumCircuit:
     return _restored(circuit, stretches, is_block=False)
 
 
-def _restored(circuit: QuantumCircuit, stretches: dict[str, Any], *, is_block: bool) -> QuantumCircuit:
+def _restored(
+    circuit: QuantumCircuit, stretches: dict[str, expr.Stretch], *, is_block: bool
+) -> QuantumCircuit:
     result = circuit.copy_empty_like()
     for name in _names_in(circuit):
         if is_block:
@@ -97,12 +101,12 @@ def _names_in(circuit: QuantumCircuit) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def _stretches_in(duration: Any) -> Iterator[Any]:
+def _stretches_in(duration: object) -> Iterator[expr.Stretch]:
     if isinstance(duration, expr.Expr):
         yield from (one for one in expr.iter_identifiers(duration) if isinstance(one, expr.Stretch))
 
 
-def _written(node: Any, name_of: Callable[[Any], str]) -> Any:
+def _written(node: Any, name_of: Callable[[expr.Stretch], str]) -> Any:
     if isinstance(node, expr.Stretch):
         return ["stretch", name_of(node)]
     if node.type.kind is not types.Duration:
@@ -115,7 +119,7 @@ def _written(node: Any, name_of: Callable[[Any], str]) -> Any:
     return [operator, _written(node.left, name_of), _written(node.right, name_of)]
 
 
-def _read(written: Any, stretches: dict[str, Any]) -> Any:
+def _read(written: object, stretches: dict[str, expr.Stretch]) -> Any:
     if not isinstance(written, list):
         return written
     kind, *parts = written

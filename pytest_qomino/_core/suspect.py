@@ -85,7 +85,7 @@ class LateSearch:
 class SuspectsField:
     """A field of a dataclass that takes suspects or a `LateSearch`, and gives suspects."""
 
-    def __get__(self, owner: object, kind: Any = None) -> tuple[Suspect, ...]:
+    def __get__(self, owner: object, kind: object = None) -> tuple[Suspect, ...]:
         value = () if owner is None else vars(owner).get("suspects", ())
         return value() if isinstance(value, LateSearch) else value
 

@@ -9,6 +9,7 @@ from qiskit import QuantumCircuit
 from qiskit.circuit import (
     AnnotatedOperation,
     CircuitInstruction,
+    Clbit,
     ControlledGate,
     ControlModifier,
     Gate,
@@ -40,7 +41,7 @@ class Body:
     parent: "Node | None"
     name: str
     wire_of: dict[Qubit, int]
-    clbits: Sequence[Any]
+    clbits: Sequence[Clbit]
     modifiers: Sequence[Any] = ()
     nodes: "list[Node]" = field(default_factory=list)
     num_uses: int = 1

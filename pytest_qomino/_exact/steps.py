@@ -71,7 +71,7 @@ class Event(NamedTuple):
     operation: Any
     wires: tuple[int, ...]
     clbits: tuple[int, ...]
-    clbit_of: dict[Any, int]
+    clbit_of: dict[Clbit, int]
 
 
 Step = GateSequence | Event

@@ -159,7 +159,7 @@ class DistributionAssertion(OutcomeAssertion, kind=Distribution):
             self._named = _normalised(self._typed)
 
     @classmethod
-    def on_counts(cls, expected: Distribution, counts: Any, settings: Settings) -> Result:
+    def on_counts(cls, expected: Distribution, counts: object, settings: Settings) -> Result:
         if is_circuit(given := expected.probabilities):
             role, binding = "The circuit in Distribution", Binding()
             case = Case(

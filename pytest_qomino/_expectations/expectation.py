@@ -3,7 +3,6 @@
 import math
 import numbers
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
 
 import numpy as np
 
@@ -116,7 +115,7 @@ class ExpectationAssertion(Assertion, kind=Expectation):
         return runner.carry_out([rule.plan(runner)])[0]
 
     @classmethod
-    def on_counts(cls, expected: Expectation, counts: Any, settings: Settings) -> Result:
+    def on_counts(cls, expected: Expectation, counts: object, settings: Settings) -> Result:
         (goal, width), (counts, stated) = _goal_of(expected), read_counts(counts)
         if any(letter != "Z" for paulis, _ in goal.terms for letter in paulis.values()):
             raise UsageError(

@@ -235,7 +235,7 @@ def encode(circuit: QuantumCircuit) -> str:
     return base64.b64encode(stream.getvalue()).decode()
 
 
-def described(value: Any, known: dict[Hashable, str]) -> dict[str, Any]:
+def described(value: object, known: dict[Hashable, str]) -> dict[str, Any]:
     """Return a circuit as JSON values. One that cannot be read has no `qpy`. `known` spares repeated work."""
     try:
         circuit = as_circuit(value, "The circuit")

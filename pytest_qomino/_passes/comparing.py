@@ -101,7 +101,7 @@ class PassComparison:
         expected = Equivalent(reference)
         return Check.read(actual, expected, initial, qubits, self.values, self.settings, clbits=self.clbits)
 
-    def _with_idle_zero(self, initial: Any) -> Any:
+    def _with_idle_zero(self, initial: object) -> Any:
         binding, width = Binding(self.values, fills=True), self.circuit.num_qubits
         state = read_initial(initial, read_program(self.circuit, binding, _ROLE, keeps_opaque=True), binding)
         parties = {one.places: one.circuit if one.vector is None else one.vector for one in state.parties}

@@ -95,7 +95,7 @@ class Transpilation:
         return f"{stage.name} (pass {stage.number} of {len(self.passes)})"
 
 
-def read_passes(given: Any) -> PassManager:
+def read_passes(given: object) -> PassManager:
     """Return a pass, a flow controller, a manager or a list of those as one manager."""
     manager = given if isinstance(given, PassManager) else PassManager(list(_tasks(given)))
     if not manager.to_flow_controller().tasks:
@@ -103,7 +103,7 @@ def read_passes(given: Any) -> PassManager:
     return manager
 
 
-def _tasks(given: Any) -> Iterator[Any]:
+def _tasks(given: object) -> Iterator[Any]:
     if isinstance(given, (list, tuple)):
         for item in given:
             yield from _tasks(item)

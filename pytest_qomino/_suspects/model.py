@@ -10,7 +10,7 @@ import copy
 import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple, Self, cast
+from typing import NamedTuple, Self, cast
 
 import numpy as np
 from qiskit import QuantumCircuit
@@ -99,7 +99,7 @@ class Model:
         self.size = self._columns << len(self._axes)
         self._op_work = 3 + 0.007 * self.size
         self._indices: dict[tuple[tuple[int, ...], Controls], np.ndarray] = {}
-        self._lowered: dict[Any, tuple[Any, GateSequence]] = {}
+        self._lowered: dict[int, tuple[Operation, GateSequence]] = {}
         self._start = self._spread(target.inputs, program.inputs)
         spares = tuple((wire, 0) for wire in self.wires if wire not in (*program.outputs, *target.wires))
         self._read = self.index(tuple(target.wires), spares).reshape(

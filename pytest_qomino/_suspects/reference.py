@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from qiskit.circuit import CircuitInstruction
+from qiskit.circuit import Gate as QiskitGate
 from qiskit.circuit.library import MCXGate, UGate
 from qiskit.synthesis import OneQubitEulerDecomposer
 
@@ -140,7 +141,7 @@ def _instruction(gate: Gate, node: Node) -> tuple[CircuitInstruction, ...]:
     return on_wires(operation, wires, node)
 
 
-def named(matrix: np.ndarray, likeliest: str) -> Any:
+def named(matrix: np.ndarray, likeliest: str) -> QiskitGate | None:
     """Return the standard gate with this matrix, or None."""
     for example in sorted(_standard(len(matrix)), key=lambda one: (one.name != likeliest, len(one.params))):
         gate = example

@@ -75,7 +75,7 @@ def _parse(path: Path, gzipped: bool) -> Any:
         raise UsageError(f"{path} is not readable JSON: {error}. Save it as UTF-8 JSON.") from None
 
 
-def _list(path: Path, place: str, value: Any) -> list[Any]:
+def _list(path: Path, place: str, value: object) -> list[Any]:
     if not isinstance(value, list):
         raise UsageError(f"{path}: {place} is {_shown(value)}. Give a list.")
     return value
@@ -124,6 +124,6 @@ def _faults(path: Path, data: dict[str, Any], ids: list[Any]) -> list[list[Any]]
     return faults
 
 
-def _shown(value: Any) -> str:
+def _shown(value: object) -> str:
     text = json.dumps(value)
     return text if len(text) <= 40 else text[:37] + "..."

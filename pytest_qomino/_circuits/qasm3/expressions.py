@@ -72,7 +72,7 @@ class Evaluator(ABC):
         self._may_store = True
 
     @abstractmethod
-    def run_routine(self, routine: Any, arguments: list[Any]) -> Any:
+    def run_routine(self, routine: ast.SubroutineDefinition, arguments: list[Any]) -> Any:
         """Add a subroutine's instructions, and return its value."""
 
     def count(self, steps: int) -> None:
@@ -99,7 +99,7 @@ class Evaluator(ABC):
             if not isinstance(meaning, Variable) or meaning.is_constant
         }
 
-    def value(self, node: Any) -> Any:
+    def value(self, node: ast.QASMNode) -> Any:
         match node:
             case ast.IntegerLiteral() | ast.FloatLiteral() | ast.BooleanLiteral():
                 return float(node.value) if self.is_version_2 and self._is_real else node.value
@@ -142,20 +142,20 @@ class Evaluator(ABC):
                 raise Lacking("durationof, whose value only a device knows")
         raise Lacking(f"the expression {type(node).__name__}")
 
-    def whole(self, node: Any, role: str) -> int:
+    def whole(self, node: ast.Expression, role: str) -> int:
         return whole(self.value_for(INT, node), role)
 
-    def size(self, node: Any) -> int:
+    def size(self, node: ast.Expression) -> int:
         if (size := self.whole(node, "a size")) < 0:
             raise Invalid(f"the size {size} is negative")
         if size >= MAX_SIZE:
             raise LimitError(f"The program has the size {size:,}. Keep each under a million.")
         return size
 
-    def angle(self, node: Any, role: str = "a gate's angle") -> Any:
+    def angle(self, node: ast.Expression, role: str = "a gate's angle") -> Any:
         return real(self.value_for(FLOAT, node), role)
 
-    def value_for(self, kind: Type, node: Any) -> Any:
+    def value_for(self, kind: Type, node: ast.QASMNode) -> Any:
         """Return a value that is bound for the type `kind`. Where that is real, 1/2 has two meanings."""
         was_real = self._is_real
         self._is_real = kind.kind in ("float", "angle", "complex")
@@ -164,7 +164,7 @@ class Evaluator(ABC):
         finally:
             self._is_real = was_real
 
-    def value_in_place(self, node: Any) -> Any:
+    def value_in_place(self, node: ast.QASMNode) -> Any:
         """Return a value that adds no store to the circuit, since it is worked out again, or not at all."""
         before, self._may_store = self._may_store, False
         try:
@@ -172,7 +172,7 @@ class Evaluator(ABC):
         finally:
             self._may_store = before
 
-    def qubits(self, node: Any) -> Any:
+    def qubits(self, node: ast.QASMNode) -> Any:
         """Return a qubit, or a tuple of them."""
         match node:  # Nearly every operand has this form, which needs no evaluation.
             case ast.IndexedIdentifier(indices=[[ast.IntegerLiteral(value=index)]]):
@@ -183,7 +183,7 @@ class Evaluator(ABC):
             raise Invalid("a qubit or a register of qubits is needed")
         return value
 
-    def type_of(self, node: Any) -> Type:
+    def type_of(self, node: ast.ClassicalType) -> Type:
         if isinstance(node, ast.ArrayType):
             base, shape = self.type_of(node.base_type), tuple(map(self.size, node.dimensions))
             refuse_past_limit(math.prod(shape))
@@ -193,7 +193,7 @@ class Evaluator(ABC):
             raise Lacking("a classical type of no bits")
         return BOOL if isinstance(node, ast.BitType) and size is None else Type(_KINDS[type(node)], size)
 
-    def place(self, node: Any) -> tuple[Any, list[Pick]]:
+    def place(self, node: ast.QASMNode) -> tuple[Any, list[Pick]]:
         """Return what an operand names as a whole, and the picks that lead to its part."""
         if isinstance(node, ast.Identifier) and (node.name not in CONSTANTS or node.name in self.names):
             return self._named(node.name), []
@@ -214,7 +214,7 @@ class Evaluator(ABC):
                 picks.append(self._pick(one, _length(part)))
         return base, picks
 
-    def span(self, node: Any, length: int | None = None) -> range:
+    def span(self, node: ast.RangeDefinition, length: int | None = None) -> range:
         """Return a range, which holds both its ends. An index into `length` items may leave them out."""
         start = None if node.start is None else self.whole(node.start, "an end of a range")
         end = None if node.end is None else self.whole(node.end, "an end of a range")
@@ -229,7 +229,7 @@ class Evaluator(ABC):
             raise Invalid("the range of a loop needs a start and an end")
         return range(start, end + (1 if step > 0 else -1), step)
 
-    def _pick(self, node: Any, length: int) -> Pick:
+    def _pick(self, node: ast.QASMNode, length: int) -> Pick:
         if isinstance(node, ast.RangeDefinition):
             if not (places := list(self.span(node, length))):
                 raise Invalid("a slice is empty; to count down, give it the step -1, as in [2:-1:0]")
@@ -275,7 +275,7 @@ class Evaluator(ABC):
         finally:
             self._is_real = before
 
-    def _binary(self, node: Any) -> Any:
+    def _binary(self, node: ast.BinaryExpression) -> Any:
         symbol, left = node.op.name, self.value(node.lhs)
         if symbol in ("&&", "||"):
             return self._logical(symbol, truth(left), node.rhs)
@@ -302,7 +302,7 @@ class Evaluator(ABC):
                 )
         return result
 
-    def _logical(self, symbol: str, left: Any, right_node: Any) -> Any:
+    def _logical(self, symbol: str, left: Any, right_node: ast.Expression) -> Any:
         """The right operand is worked out only if the left one leaves the result open."""
         if not is_live(left):
             is_decided = left if symbol == "||" else not left

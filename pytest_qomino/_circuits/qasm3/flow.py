@@ -65,7 +65,7 @@ class ProgramReader(Statements):
     _result: Variable | None = None
     _return_depth = 0
 
-    def step(self, node: Any) -> None:
+    def step(self, node: ast.Statement) -> None:
         match node:
             case ast.BranchingStatement():
                 self._branch(node)
@@ -94,7 +94,7 @@ class ProgramReader(Statements):
             case _:
                 super().step(node)
 
-    def run_routine(self, routine: Any, arguments: list[Any]) -> Any:
+    def run_routine(self, routine: ast.SubroutineDefinition, arguments: list[Any]) -> Any:
         name = routine.name.name
         if len(arguments) != len(routine.arguments):
             raise Invalid(f"{name!r} takes {len(routine.arguments)} arguments, not {len(arguments)}")
@@ -158,7 +158,7 @@ class ProgramReader(Statements):
         with self.memory.block(builder, is_first) as entered, contextlib.suppress(_Break, _Continue):
             yield entered
 
-    def _box(self, node: Any) -> None:
+    def _box(self, node: ast.Box) -> None:
         """A box only tells a compiler how to schedule. It is kept on physical qubits, and round a stretch."""
         circuit = self.memory.circuit
         is_physical = self.has_physical_qubits or not circuit.num_qubits
@@ -177,7 +177,7 @@ class ProgramReader(Statements):
         with self._block(circuit.box(**timing)):
             self._inside(node.body)
 
-    def _branch(self, node: Any) -> None:
+    def _branch(self, node: ast.BranchingStatement) -> None:
         condition = truth(self.value(node.condition))
         if not is_live(condition):
             self._inside(node.if_block if condition else node.else_block)
@@ -188,7 +188,7 @@ class ProgramReader(Statements):
             with self._block(otherwise, is_first=False):
                 self._inside(node.else_block)
 
-    def _switch(self, node: Any) -> None:
+    def _switch(self, node: ast.SwitchStatement) -> None:
         target = settled(self.value(node.target))
         cases = [([self.whole(one, "a case") for one in labels], body) for labels, body in node.cases]
         if not is_live(target):
@@ -213,7 +213,7 @@ class ProgramReader(Statements):
                     with self._block(case(*labels), is_first=False):
                         self._inside(body.statements)
 
-    def _for(self, node: Any) -> None:
+    def _for(self, node: ast.ForInLoop) -> None:
         circuit = self.memory.circuit
         values = self._values(node.set_declaration, self.type_of(node.type))
         num_rounds = len(values[: MAX_INSTRUCTIONS + 1])  # A longer range may be too long for len().
@@ -234,7 +234,7 @@ class ProgramReader(Statements):
         else:
             self._unroll_with_jumps(node, values)
 
-    def _unroll_with_jumps(self, node: Any, values: Sequence[Any]) -> None:
+    def _unroll_with_jumps(self, node: ast.ForInLoop, values: Sequence[Any]) -> None:
         """A break needs a loop of one round around all rounds to leave, and a continue one around each."""
         circuit = self.memory.circuit
         flag = None
@@ -251,7 +251,7 @@ class ProgramReader(Statements):
                     circuit.break_loop()
                     self.memory.note()
 
-    def _values(self, node: Any, kind: Type) -> Sequence[Any]:
+    def _values(self, node: ast.QASMNode, kind: Type) -> Sequence[Any]:
         if isinstance(node, ast.RangeDefinition):
             return self.span(node)
         if isinstance(node, ast.DiscreteSet):
@@ -268,14 +268,14 @@ class ProgramReader(Statements):
             raise Lacking("a loop over a set that is known only at run time")
         return values
 
-    def _round(self, node: Any, value: Any) -> None:
+    def _round(self, node: ast.ForInLoop, value: Any) -> None:
         self.count(1)
         counter = self.variable(node.identifier.name, node.identifier, node.type)
         self.memory.declare(counter, value, is_global=False)
         with self.scope(self.names.new_child({counter.name: counter})):
             self._inside(node.block)
 
-    def _while(self, node: Any) -> None:
+    def _while(self, node: ast.WhileLoop) -> None:
         calls = self.num_calls
         condition = truth(self.value_in_place(node.while_condition))
         if id(node) not in self.memory.live:
@@ -298,7 +298,9 @@ class ProgramReader(Statements):
             self._inside(node.block)
 
     @contextlib.contextmanager
-    def _looping(self, node: Any, is_live: bool, flag: Any = None) -> Iterator[None]:
+    def _looping(
+        self, node: ast.ForInLoop | ast.WhileLoop, is_live: bool, flag: Any = None
+    ) -> Iterator[None]:
         before, self._loop = self._loop, _Loop(node, self.memory.depth, is_live, flag)
         try:
             yield
@@ -334,7 +336,7 @@ def _simplest(node: expr.Expr) -> Any:
     return node
 
 
-def _nodes(node: Any) -> Iterator[Any]:
+def _nodes(node: object) -> Iterator[ast.QASMNode]:
     if isinstance(node, ast.QASMNode):
         yield node
         node = list(vars(node).values())
@@ -347,7 +349,7 @@ def _holds(nodes: Sequence[Any], *kinds: Any) -> bool:
     return any(isinstance(node, kinds) for node in _nodes(nodes))
 
 
-def _repeats_itself(loop: Any) -> bool:
+def _repeats_itself(loop: ast.ForInLoop) -> bool:
     """Tell whether every round is the same instructions, so that one stands for all."""
     changing = (ast.ClassicalAssignment, ast.FunctionCall, ast.ReturnStatement, ast.EndStatement)
     return not any(

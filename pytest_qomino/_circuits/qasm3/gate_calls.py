@@ -9,7 +9,14 @@ from functools import cache
 from typing import Any
 
 from openqasm3 import ast
-from qiskit.circuit import ControlModifier, Gate, InverseModifier, ParameterExpression, PowerModifier
+from qiskit.circuit import (
+    ControlModifier,
+    Gate,
+    InverseModifier,
+    Operation,
+    ParameterExpression,
+    PowerModifier,
+)
 from qiskit.circuit.library import GlobalPhaseGate
 
 from pytest_qomino._circuits.gate_names import usable_name
@@ -49,7 +56,7 @@ class GateCalls(Evaluator):
             raise Invalid(f"{name!r} is already defined")
         self._gates[name] = kind
 
-    def gate_kind(self, node: Any) -> GateKind:
+    def gate_kind(self, node: ast.QuantumGateDefinition) -> GateKind:
         """Its body is read for each set of angles, and sees only what was defined before it."""
         constants = {
             name: meaning
@@ -82,7 +89,7 @@ class GateCalls(Evaluator):
 
         return GateKind(make, len(node.arguments), len(node.qubits))
 
-    def call_gate(self, node: Any) -> None:
+    def call_gate(self, node: ast.QuantumGate) -> None:
         name = node.name.name
         kind = self._gates.get(name) or self._offered.get(name)
         if kind is None:
@@ -126,10 +133,10 @@ class GateCalls(Evaluator):
                 " specification's, include stdgates.inc and write gphase(0); once"
             )
 
-    def _power(self, modifier: Any) -> float:
+    def _power(self, modifier: ast.QuantumGateModifier) -> float:
         return float(known(self.angle(modifier.argument, "a gate's power"), "a gate's power"))
 
-    def _modified(self, gate: Any, modifiers: Sequence[Any]) -> Any:
+    def _modified(self, gate: Operation, modifiers: Sequence[ast.QuantumGateModifier]) -> Operation:
         for one in reversed(modifiers):
             name = one.modifier.name
             if name == "inv":
@@ -142,7 +149,7 @@ class GateCalls(Evaluator):
             gate = gates.modified(gate, modifier)
         return gate
 
-    def _apply(self, gate: Any, node: Any) -> int:
+    def _apply(self, gate: Operation, node: ast.QuantumGate | ast.QuantumPhase) -> int:
         """Add the gate, once for each place in its registers. Return how often that is."""
         if node.modifiers:
             gate = self._modified(gate, node.modifiers)
@@ -161,7 +168,7 @@ class GateCalls(Evaluator):
             self.memory.add_gate(gate, [one[place] if isinstance(one, tuple) else one for one in operands])
         return length
 
-    def call_gphase(self, node: Any) -> None:
+    def call_gphase(self, node: ast.QuantumPhase) -> None:
         angle = self.angle(node.argument)
         if not node.modifiers:
             self.memory.circuit.global_phase += angle

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from qiskit import QuantumCircuit
 from qiskit.circuit import ControlModifier, Gate, InverseModifier
+from qiskit.circuit.annotated_operation import Modifier
 from qiskit.circuit.library import C3XGate, U2Gate, U3Gate, UGate, XXPlusYYGate
 
 from pytest_qomino._circuits.gates import STANDARD
@@ -28,7 +29,7 @@ class GateKind(NamedTuple):
     extra_phase: Callable[..., Any] | None = None
 
 
-def modified(gate: Any, modifier: Any) -> Any:
+def modified(gate: Any, modifier: Modifier) -> Any:
     """Return `gate` under a modifier. Qiskit's own methods go by names, so they get standard gates alone."""
     is_standard = (
         gate.name in STANDARD and getattr(gate, "base_class", None) is STANDARD[gate.name].base_class

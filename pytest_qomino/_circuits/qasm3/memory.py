@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from qiskit import QuantumCircuit
-from qiskit.circuit import CircuitInstruction, ClassicalRegister, Clbit, Measure, Qubit, Store
+from qiskit.circuit import CircuitInstruction, ClassicalRegister, Clbit, Measure, Operation, Qubit, Store
 from qiskit.circuit.classical import expr, types
 
 from pytest_qomino._circuits.operations import declare_like
@@ -73,11 +73,11 @@ class ProgramMemory:
         self.live.add(id(node))
         return StartOver()
 
-    def add(self, operation: Any, qubits: Sequence[Qubit] = (), clbits: Sequence[Clbit] = ()) -> None:
+    def add(self, operation: Operation, qubits: Sequence[Qubit] = (), clbits: Sequence[Clbit] = ()) -> None:
         self.circuit.append(operation, qubits, clbits, copy=False)
         self.note()
 
-    def add_gate(self, gate: Any, qubits: Sequence[Qubit]) -> None:
+    def add_gate(self, gate: Operation, qubits: Sequence[Qubit]) -> None:
         """Add a gate on as many qubits as it takes. Only in a block does that need Qiskit's slow way."""
         if self.depth or len(set(qubits)) < len(qubits):
             self.add(gate, qubits)

@@ -56,7 +56,7 @@ class Statements(GateCalls):
         finally:
             self.memory.line = outer_line
 
-    def step(self, node: Any) -> None:
+    def step(self, node: ast.Statement) -> None:
         match node:
             case ast.QuantumGate() if node.name.name in self.routines and not node.modifiers:
                 # The specification's examples call a subroutine as they would a gate.
@@ -111,7 +111,7 @@ class Statements(GateCalls):
             case _:
                 raise Lacking(f"the statement {type(node).__name__}")
 
-    def variable(self, name: str, origin: Any, type_node: Any) -> Variable:
+    def variable(self, name: str, origin: ast.QASMNode, type_node: ast.ClassicalType) -> Variable:
         """Return a variable that has no place yet."""
         return Variable(
             name,
@@ -145,7 +145,7 @@ class Statements(GateCalls):
         else:
             self.memory.write(variable, picks, self.value_for(variable.type, source))
 
-    def _delay(self, node: Any) -> None:
+    def _delay(self, node: ast.DelayInstruction) -> None:
         delay = durations.delay(self.value(node.duration))
         qubits = self._all_of(node.qubits)
         if len(qubits) > 1:  # They start to wait together.
@@ -153,7 +153,7 @@ class Statements(GateCalls):
         for qubit in qubits:
             self.memory.add(delay, [qubit])
 
-    def _target(self, node: Any) -> tuple[Variable, list[Any]]:
+    def _target(self, node: ast.QASMNode) -> tuple[Variable, list[Any]]:
         variable, picks = self.place(node)
         if not isinstance(variable, Variable):
             raise Invalid("only a classical variable can be given a value")
@@ -164,7 +164,7 @@ class Statements(GateCalls):
         named = [qubit for operand in operands for qubit in as_tuple(self.qubits(operand))]
         return list(dict.fromkeys(named if operands else self.memory.circuit.qubits))
 
-    def _declare_qubits(self, node: Any) -> None:
+    def _declare_qubits(self, node: ast.QubitDeclaration) -> None:
         if self.has_physical_qubits:
             raise Lacking("physical qubits beside declared ones")
         if node.size is None:
@@ -176,7 +176,7 @@ class Statements(GateCalls):
             self.bind(node.qubit.name, tuple(register))
             self.memory.circuit.add_register(register)
 
-    def _declare_input_or_output(self, node: Any) -> None:
+    def _declare_input_or_output(self, node: ast.IODeclaration) -> None:
         name = node.identifier.name
         if node.io_identifier.name == "output":
             self.bind(name, self.new(name, node, None))
@@ -187,7 +187,7 @@ class Statements(GateCalls):
         else:
             raise Lacking(f"the input {name!r}, which is neither a float nor an angle")
 
-    def _alias(self, name: str, node: Any) -> Any:
+    def _alias(self, name: str, node: ast.Expression) -> Any:
         def bits(part: Any) -> Any:
             if isinstance(part, ast.Concatenation):
                 return as_tuple(bits(part.lhs)) + as_tuple(bits(part.rhs))
@@ -225,5 +225,5 @@ class Statements(GateCalls):
             raise Lacking(f"the pragma {command!r}")
 
 
-def _is_measurement(node: Any) -> bool:
+def _is_measurement(node: object) -> bool:
     return isinstance(node, ast.QuantumMeasurement)

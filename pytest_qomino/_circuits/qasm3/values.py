@@ -106,20 +106,20 @@ class InputAngle:
         return middle + 2 * ((self.unwrapped - middle) / 2).tan().arctan()
 
 
-def is_live(value: Any) -> bool:
+def is_live(value: object) -> bool:
     """Tell whether `value` depends on a measurement."""
     return isinstance(value, Word) and isinstance(value.value, expr.Expr)
 
 
-def is_boolean(value: Any) -> bool:
+def is_boolean(value: object) -> bool:
     return isinstance(value, bool) or (isinstance(value, Word) and value.type == BOOL)
 
 
-def is_angle(value: Any) -> bool:
+def is_angle(value: object) -> bool:
     return isinstance(value, InputAngle) or (isinstance(value, Word) and value.type.kind == "angle")
 
 
-def is_integer(value: Any) -> bool:
+def is_integer(value: object) -> bool:
     return isinstance(value, int) or (isinstance(value, Word) and value.type.kind != "angle")
 
 

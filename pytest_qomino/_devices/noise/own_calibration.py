@@ -103,7 +103,7 @@ def _checked(properties: Any) -> dict[str, Any]:
     }
 
 
-def _list_in(holder: Any, key: str, what: str) -> list[Any]:
+def _list_in(holder: object, key: str, what: str) -> list[Any]:
     if not isinstance(holder, dict) or not isinstance(found := holder.get(key), list):
         raise _Unusable(f"{what} has no list {key!r}, as IBM's properties do. {_HOW_TO_SAVE}")
     return found
@@ -123,7 +123,7 @@ def _checked_gate(gate: Any, num_qubits: int) -> dict[str, Any]:
     return {"gate": name, "qubits": on, "parameters": entries}
 
 
-def _checked_entries(entries: Any, place: str) -> list[dict[str, Any]]:
+def _checked_entries(entries: object, place: str) -> list[dict[str, Any]]:
     """Return the entries that we use. One whose value is null counts as left out."""
     if not isinstance(entries, list) or not all(
         isinstance(entry, dict) and isinstance(entry.get("name"), str) and "value" in entry

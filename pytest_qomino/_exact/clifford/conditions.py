@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from qiskit import QuantumCircuit
 from qiskit.circuit import ClassicalRegister, Clbit
 from qiskit.circuit.classical import expr, types
 
@@ -88,7 +89,7 @@ def _corrections(event: Event) -> list[Correction]:
     return [Correction(parity, letters_on(code, event.wires)) for parity, code in parts if code]
 
 
-def _pauli_of(block: Any) -> int:
+def _pauli_of(block: QuantumCircuit) -> int:
     """Return the Pauli string that a block is, as an integer."""
     form = PauliForm(block.num_qubits)
     for gate in only_gates(steps_of(block)).gates:
@@ -176,7 +177,7 @@ def _bits_in(node: expr.Expr, clbit_of: Mapping[Clbit, int], limit: int = _MAX_T
     return bits
 
 
-def _bits_of(named: Iterable[Any], clbit_of: Mapping[Any, int]) -> list[Bit]:
+def _bits_of(named: Iterable[Any], clbit_of: Mapping[Clbit, int]) -> list[Bit]:
     bits: list[Bit] = []
     for one in named:
         if isinstance(one, ClassicalRegister):

@@ -140,7 +140,7 @@ class ChannelAssertion(ProcessAssertion):
     def hints(self, witness: Witness) -> Iterator[Clue]:
         reference_measures = isinstance(self._reference, Program) and bool(self._reference.final_measurements)
         circuit_measures = bool(self.case.program.final_measurements)
-        if reference_measures and not circuit_measures:
+        if reference_measures and not self.case.program.written:
             yield Clue("only one measures", which="reference")
         elif circuit_measures and not reference_measures and self._is_isometry:
             yield Clue("only one measures", which="circuit")

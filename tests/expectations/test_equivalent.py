@@ -144,6 +144,9 @@ def test_measurements_count_and_phases_before_them_do_not():
     measured = ghz(2, ("measure_all",))
     assert check(ghz(2, ("t", 0), ("cz", 0, 1), ("measure_all",)), Equivalent(measured))
     assert "only the reference ends in measurements" in str(check(ghz(2), Equivalent(measured)))
+    assert "ends in measurements" not in str(
+        check(ghz(2, ("measure_all",), ("h", [0, 1])), Equivalent(measured))
+    )
     assert "only the circuit ends in measurements" in str(check(measured, Equivalent(ghz(2))))
     swapped = build(2, ("swap", 0, 1), ("measure", [0, 1], [0, 1]), clbits=2)
     assert check(build(2, ("measure", [0, 1], [1, 0]), clbits=2), Equivalent(swapped))

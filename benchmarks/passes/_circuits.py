@@ -46,8 +46,10 @@ def random_circuit(rng: Random, makers: Sequence[Maker], num_qubits: int, num_ga
     return circuit
 
 
-def distance(output: QuantumCircuit, circuit: QuantumCircuit) -> float:
+def distance(output: QuantumCircuit, circuit: QuantumCircuit, *, from_zeros: bool = False) -> float:
     """Return the largest difference between their `Operator`s, through the layout and up to a phase."""
     actual, expected = Operator.from_circuit(output).data, Operator(circuit).data
+    if from_zeros:
+        actual, expected = actual[:, 0], expected[:, 0]
     overlap = np.vdot(expected, actual)
     return float(np.abs(actual - expected * np.exp(1j * np.angle(overlap))).max())

@@ -26,7 +26,7 @@ from qiskit.transpiler.passes.routing.commuting_2q_gate_routing import FindCommu
 from tqdm import tqdm
 
 from benchmarks.passes._circuits import DIFFERENT, SAME, STANDARD, angle, distance, random_circuit, standard
-from pytest_qomino import Transpiles, UsageError, check
+from pytest_qomino import Transpiles, UsageError, Verdict, check
 from pytest_qomino._core.scope import Scope, entered
 
 WIDTH = 4
@@ -68,6 +68,15 @@ def mixed(names: list[str]) -> Draw:
     return draw
 
 
+def measured(draw: Draw) -> Draw:
+    def draw_again(rng: Random) -> QuantumCircuit:
+        while not (circuit := draw(rng)).num_clbits:
+            pass
+        return circuit
+
+    return draw_again
+
+
 def with_swaps(rng: Random) -> QuantumCircuit:
     return mixed([*NARROW, *["swap"] * 20])(rng)
 
@@ -105,11 +114,17 @@ def laid_out(rng: Random, *routers: Any) -> list[Any]:
     return [*placing, passes.EnlargeWithAncilla(), passes.ApplyLayout(), *routers]
 
 
-def layout_transformation(rng: Random) -> Any:
+def partly_measured(rng: Random) -> QuantumCircuit:
+    circuit = QuantumCircuit(WIDTH, 2).compose(gates(list(STANDARD))(rng), inplace=False)
+    circuit.measure(rng.sample(range(WIDTH), 2), [0, 1])
+    return circuit
+
+
+def there_and_back(rng: Random) -> Any:
     start, end = (
         Layout.from_intlist(rng.sample(range(WIDTH), WIDTH), *QuantumCircuit(WIDTH).qregs) for _ in "ab"
     )
-    return passes.LayoutTransformation(LINE, start, end, seed=0)
+    return [passes.LayoutTransformation(LINE, *ends, seed=0) for ends in ((start, end), (end, start))]
 
 
 def target() -> Target:
@@ -138,7 +153,6 @@ MAKERS: dict[str, Callable[[Random], Any]] = {
     "CollectCliffords": lambda rng: passes.CollectCliffords(do_commutative_analysis=rng.random() < 0.5),
     "CollectLinearFunctions": lambda rng: passes.CollectLinearFunctions(rng.random() < 0.5),
     "CommutativeInverseCancellation": lambda rng: passes.CommutativeInverseCancellation(rng.random() < 0.5),
-    "LightCone": lambda _: passes.LightCone("Z", [0]),
     "Optimize1qGatesDecomposition": lambda _: passes.Optimize1qGatesDecomposition(BASIS),
     "Optimize1qGatesSimpleCommutation": lambda _: passes.Optimize1qGatesSimpleCommutation(BASIS, True),
     "OptimizeAnnotated": lambda _: passes.OptimizeAnnotated(basis_gates=["u", "cx"]),
@@ -152,21 +166,22 @@ MAKERS: dict[str, Callable[[Random], Any]] = {
         FindCommutingPauliEvolutions(),
         passes.Commuting2qGateRouter(passes.SwapStrategy.from_line(range(WIDTH))),
     ],
-    "LayoutTransformation": layout_transformation,
+    "LayoutTransformation": there_and_back,
     **{f"preset, level {level}": preset(level) for level in range(4)},
 }
 DRAWS: dict[str, Draw] = {
     "CollectCliffords": mixed([*CLIFFORD, "t"]),
     "CollectLinearFunctions": mixed(["cx", "cx", "swap", "z", "x", "t"]),
     "ElidePermutations": with_swaps,
-    "LightCone": gates(list(STANDARD)),
+    "LightCone": partly_measured,
     "LitinskiTransformation": mixed([*CLIFFORD, "t", "tdg", "rz"]),
     "Optimize1qGates": mixed(["u1", "u2", "u3", "u", "p", "cx"]),
     "Optimize1qGatesSimpleCommutation": mixed([*BASIS, "p", "rx"]),
     "OptimizeAnnotated": annotated,
     "OptimizeCliffordT": mixed([*CLIFFORD, "t", "t", "t", "tdg", "tdg"]),
     "OptimizeCliffords": mixed(CLIFFORD),
-    "OptimizeSwapBeforeMeasure": with_swaps,
+    "OptimizeSwapBeforeMeasure": measured(with_swaps),
+    "RemoveFinalReset": measured(ANY),
     "Split2QUnitaries": with_unitaries,
     "TemplateOptimization": gates(["x", "cx", "ccx"]),
     "Commuting2qGateRouter": commuting_terms,
@@ -175,6 +190,9 @@ DRAWS: dict[str, Draw] = {
     ),
     "StarPreRouting": mixed(["cx", "cx", "cz", "cp", "h", "ry"]),
 }
+# These promise less than the same action on every input.
+FROM_ZEROS = ("HoareOptimizer", "RemoveResetInZeroState")
+OF_RESULTS = ("LightCone", "OptimizeSwapBeforeMeasure", "RemoveFinalReset")
 
 
 def shipped() -> list[str]:
@@ -195,19 +213,29 @@ def case(name: str, seed: int) -> tuple[PassManager, QuantumCircuit]:
     return made if isinstance(made, PassManager) else PassManager(made), DRAWS.get(name, ANY)(rng)
 
 
+def verdict_on(name: str, seed: int) -> Verdict:
+    manager, circuit = case(name, seed)
+    return check(
+        manager,
+        Transpiles(circuit),
+        initial=0 if name in FROM_ZEROS else None,
+        clbits=range(circuit.num_clbits) if name in OF_RESULTS else None,
+    )
+
+
 def judged(name: str, seed: int) -> tuple[str, str]:
     """Return the outcome with its reason, and what `Operator` says of it."""
-    manager, circuit = case(name, seed)
     try:
-        verdict = check(manager, Transpiles(circuit))
+        verdict = verdict_on(name, seed)
     except UsageError as error:
         return f"refused: {error}", ""
     except (QiskitError, TypeError, IndexError) as error:
         return f"raised: {type(error).__name__} {str(error)[:40]}", ""
     outcome = "pass" if verdict.passed else f"{verdict.outcome}: {verdict.reason}"
+    manager, circuit = case(name, seed)
     if circuit.num_clbits or verdict.outcome == "undecided":
         return outcome, ""
-    gap = distance(case(name, seed)[0].run(circuit), circuit)
+    gap = distance(manager.run(circuit), circuit, from_zeros=name in FROM_ZEROS)
     if SAME < gap < DIFFERENT:
         return outcome, ""
     return outcome, "agrees" if verdict.passed == (gap <= SAME) else "DISAGREES"
@@ -227,13 +255,15 @@ def main() -> None:
         counts = Counter(
             word for outcome, twin in results for word in (outcome.partition(":")[0], twin) if word
         )
+        raised = {seed for seed, (outcome, _) in enumerate(results) if outcome.startswith("raised")}
+        cases = (case(name, seed) for seed in range(arguments.circuits) if seed not in raised)
+        counts["edited"] = sum(manager.run(circuit) != circuit for manager, circuit in cases)
         total += counts
         tqdm.write(f"{name}: {dict(counts)}")
         firsts = {result: seed for seed, result in reversed(list(enumerate(results)))}
         for (outcome, twin), seed in firsts.items():
             if outcome.startswith("bug"):
-                manager, circuit = case(name, seed)
-                lines = [line for line in check(manager, Transpiles(circuit)).diagnosis if "small" in line]
+                lines = [line for line in verdict_on(name, seed).diagnosis if "small" in line]
                 outcome = f"{outcome} {'; '.join(map(str.strip, lines))}"
             if outcome != "pass" or twin == "DISAGREES":
                 tqdm.write(f"    seed {seed}{twin and f' (Operator {twin})'}: {outcome}")

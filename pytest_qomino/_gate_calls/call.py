@@ -60,12 +60,12 @@ class HeardCall:
 
     def argument(self, name: str) -> Any:
         """Return an argument by the name of Qiskit's parameter, however it was passed."""
-        position, default = _parameters(self._original)[name]
+        position, default = parameters_of(self._original)[name]
         return self.args[position] if position < len(self.args) else self.kwargs.get(name, default)
 
     def set_argument(self, name: str, value: object) -> None:
         """Change an argument, before `run`."""
-        position, _ = _parameters(self._original)[name]
+        position, _ = parameters_of(self._original)[name]
         if position < len(self.args):
             self.args = (*self.args[:position], value, *self.args[position + 1 :])
         else:
@@ -125,6 +125,7 @@ _EXTENDING_A_COPY = frozenset({"compose", "__and__", "measure_all", "measure_act
 
 
 @functools.cache
-def _parameters(method: Callable[..., Any]) -> dict[str, tuple[int, Any]]:
+def parameters_of(method: Callable[..., Any]) -> dict[str, tuple[int, Any]]:
+    """Return the position and the default of each, without `self`."""
     _, *parameters = inspect.signature(method).parameters.values()
     return {each.name: (position, each.default) for position, each in enumerate(parameters)}

@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import inspect
 import itertools
 import sys
 from collections.abc import Callable, Collection, Iterator
@@ -18,7 +17,7 @@ from qiskit.primitives.containers.estimator_pub import EstimatorPub
 from qiskit.primitives.containers.sampler_pub import SamplerPub
 
 from pytest_qomino._circuits.private import APPEND_METHOD
-from pytest_qomino._gate_calls.call import CircuitCall, HeardCall, Site
+from pytest_qomino._gate_calls.call import CircuitCall, HeardCall, Site, parameters_of
 from pytest_qomino._gate_calls.qiskit_internals import APPEND_NODE_METHOD
 
 # fmt: off
@@ -89,7 +88,7 @@ def name_in_source(method: str) -> str:
 
 
 def parameter_names(method: str) -> list[str]:
-    return list(inspect.signature(getattr(*_place(method))).parameters)[1:]
+    return list(parameters_of(getattr(*_place(method))))
 
 
 def _place(name: str) -> tuple[type, str]:

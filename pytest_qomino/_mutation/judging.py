@@ -46,6 +46,7 @@ class MutantJudge:
         self._standings: dict[tuple[str, ...], tuple[int, _Standing]] = {}
         self._steady: set[str] = set()
         self._catches: Counter[tuple[Site, str]] = Counter()
+        self._last_catcher: dict[str, str] = {}
         self._preferred: set[str] = set()
         self._tried: dict[Mutant, set[str]] = defaultdict(set)
         self._changed_in: dict[Mutant, set[str]] = defaultdict(set)
@@ -148,6 +149,8 @@ class MutantJudge:
                     if result.killed_by:
                         self._catches[mutant.site, tests[position]] += 1
                         self._preferred.add(tests[position])
+                        if self.seconds[tests[position]] < _QUICK_SECONDS:
+                            self._last_catcher[mutant.site.file] = tests[position]
                         return result, False
             tests = tests[len(ran.outcomes) :]
         return result, is_idle
@@ -185,11 +188,16 @@ class MutantJudge:
         return [test for test in tests[: tests.index(last) + 1] if test not in self.left_out]
 
     def _likeliest_first(self, mutant: Mutant, tests: list[str]) -> list[str]:
-        """Start with the preferred tests, and the cheapest case of each function. Then go by file."""
+        """Start with the preferred tests, and the cheapest case of each function. Then go by file.
+
+        The last quick catcher in the mutant's file goes first. It has caught what the tests before it missed,
+        and each new catcher costs trial runs.
+        """
         catches = self._catches
 
         def promise(test: str) -> tuple[object, ...]:
             return (
+                test != self._last_catcher.get(mutant.site.file),
                 -catches[mutant.site, test],
                 test not in self._preferred,
                 test not in mutant.direct_tests,

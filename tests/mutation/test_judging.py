@@ -129,6 +129,11 @@ def test_a_later_catcher_is_tried_on_the_mutants_of_a_test_that_it_could_spare()
     assert judged(tests, 2, seconds=0.01)[0] == [("killed", "broad", "narrow"), ("killed", "broad")]
 
 
+def test_a_test_that_caught_what_others_missed_goes_first():
+    tests = {"broad": catching(0, 1, 2), "narrow": catching(0, 2)}
+    assert judged(tests, 3, seconds=0.01)[0][1:] == [("killed", "broad"), ("killed", "broad")]
+
+
 def test_an_edited_test_loses_its_catch_though_another_still_holds_the_mutant():
     site, statement = Site("", 1, 0, (0, 0)), Statement("lib.py", "f", "", 1)
     mutant = Mutant("id", site, "h", Change("drop"), statement, False, frozenset())

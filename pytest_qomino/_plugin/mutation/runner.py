@@ -3,25 +3,26 @@
 import contextlib
 import gc
 import importlib
-import inspect
 import json
 import os
 import sys
 import warnings
-from collections.abc import Generator
+from collections.abc import Generator, Iterable
 from pathlib import Path
 from typing import Any, NoReturn
 
 import numpy.testing  # noqa: F401 - in NumPy 2.0 its import starts a program, which the guard would refuse.
 import pytest
 from qiskit import QuantumCircuit
-from qiskit.dagcircuit import DAGCircuit
+from qiskit.circuit import Instruction, InstructionSet
+from qiskit.dagcircuit import DAGCircuit, DAGOpNode
+from qiskit.passmanager.base_tasks import Task
 from qiskit.quantum_info import Operator, Statevector
 from qiskit.transpiler import PassManager
 
 from pytest_qomino._api import check
 from pytest_qomino._core.scope import entered
-from pytest_qomino._gate_calls.listening import listening
+from pytest_qomino._gate_calls.listening import DAG_EDITS, listening, parameter_names
 from pytest_qomino._mutation import comparing, mutating, watching
 from pytest_qomino._mutation.project import Project
 from pytest_qomino._mutation.sites import SiteFinder
@@ -188,7 +189,11 @@ def _warm_up(config: pytest.Config) -> None:
     circuit = QuantumCircuit(2)
     circuit.h(0)
     circuit.mcp(1, [0], 1)
-    inspect.signature(DAGCircuit.compose)
+    for method in DAG_EDITS:  # To read a native signature, Python goes through all of `sys.modules`.
+        with contextlib.suppress(AttributeError, TypeError, ValueError):
+            parameter_names(method)
+    if stevedore := sys.modules.get("stevedore"):  # It lists Qiskit's plugins. This group loads none.
+        stevedore.ExtensionManager("pytest_qomino.empty")
     for _ in range(_WARM_UP_ROUNDS):  # Python adapts code to its use after a few runs, and so writes to it.
         Operator((PassManager().run(circuit).inverse() & circuit).to_gate())
         Statevector(circuit).sample_counts(1)
@@ -200,6 +205,17 @@ def _warm_up(config: pytest.Config) -> None:
             _import(f"pytest_qomino._plugin.{name}" for name in ("report_keys", "summary", "tracebacks"))
             replay_command(config, config.rootpath, [], {})
             str(check(circuit, "00", initial="01"))
+    _warm_up_abstract_classes()
+
+
+def _warm_up_abstract_classes() -> None:
+    """The first time that a class proves not to be of one, each subclass of that one is asked."""
+    for kind in (list, type(None), QuantumCircuit, InstructionSet, DAGCircuit, DAGOpNode):
+        issubclass(kind, (Task, Instruction))
+    tasks: list[type] = [Task]
+    for task in tasks:
+        tasks += type.__subclasses__(task)
+        issubclass(task, Iterable)
 
 
 def _exit() -> NoReturn:

@@ -71,7 +71,7 @@ def _words_in(path: str) -> set[str]:
     if len(content) > _MAX_BYTES_SPLIT or b"\0" in content:
         return {word.decode(errors="replace") for word in set(_AFTER_SLASH.findall(content))}
     text = content.decode(errors="replace")
-    return {*_WORD.findall(text), *_STEP.findall(text.replace("\n", '"'))}
+    return {*_WORD.findall(text), *_STEP.findall("/".join([*text.splitlines(), ""]))}
 
 
 def _read(path: str) -> bytes:
@@ -87,16 +87,18 @@ def _spelled_files(root: str, steps: set[str], visited: set[str]) -> Iterator[st
     variables = sorted(name for name in steps.intersection(os.environ) if not MACHINE_VARIABLES.match(name))
     given = [os.path.abspath(os.environ[name]) for name in variables if os.sep in os.environ[name]]
     yield from filter(os.path.isfile, given)
-    # As in f"{name}.h5". Where all sorts of files lie, only a whole name counts.
+    # As in f"{name}.h5". Where all sorts of files lie, only a whole name with a suffix counts.
     endings = tuple(
         step for step in steps if step.startswith((".", "_", "-")) and os.path.splitext(f"a{step}")[1][1:]
     )
     for start in (*common, *given):
         for folder, folders, names in _walk(start, visited):
             folders[:] = [name for name in folders if name in steps]
-            for name in names:
-                if ("." in name and name in steps) or (folder not in common and name.endswith(endings)):
-                    yield os.path.join(folder, name)
+            if folder in common:
+                found = [name for name in names if "." in name and name in steps]
+            else:
+                found = [name for name in names if name in steps or name.endswith(endings)]
+            yield from (os.path.join(folder, name) for name in found)
 
 
 def _walk(start: str, visited: set[str]) -> Iterator[tuple[str, list[str], list[str]]]:

@@ -24,6 +24,7 @@ _LEFT_OUT = matcher(
 _NUM_DIGITS = 5  # Enough to tell a change, and too few to give a value away.
 _PREFIXES = {"<environment>": sys.prefix, "<python>": sys.base_prefix}
 _EXECUTABLE_FILE = re.compile(rb" r-xp \S+ \S+ \d+ +(/.*)")
+_SIZE_OF_LIBRARIES = re.compile(rb"VmLib:\s*(\d+)")
 _WORD_SIZE = 8  # A compiler may split a string into pieces of this size.
 
 
@@ -44,6 +45,16 @@ def loaded_files() -> set[str]:
         return {ANY_FILE}
 
 
+def loaded_size() -> int | None:
+    """Return the size of those files, which is much quicker to read than their list."""
+    try:
+        with io.FileIO("/proc/self/status") as status:
+            found = _SIZE_OF_LIBRARIES.search(status.readall())
+    except OSError:
+        return None
+    return int(found[1]) if found else None
+
+
 def stored_name(path: str, inputs: Inputs) -> str:
     """Return a name for a loaded file that is the same in every checkout and every environment."""
     for label, folder in (*_PREFIXES.items(), (".", inputs.root)):
@@ -54,7 +65,8 @@ def stored_name(path: str, inputs: Inputs) -> str:
 
 def holds_name(files: Iterable[str], variable: str, root: str, *, whole: bool) -> bool:
     """Tell whether any of these stored files holds the variable's name or, unless `whole`, its start."""
-    pattern = re.compile(re.escape(os.fsencode(variable)) if whole else _start_of(os.fsencode(variable)))
+    word = os.fsencode(variable)
+    pattern = re.compile(_alone(word) if whole else _start_of(word))
     for name in files:
         if name == ANY_FILE:
             return True
@@ -70,12 +82,18 @@ def holds_name(files: Iterable[str], variable: str, root: str, *, whole: bool) -
     return False
 
 
+def _alone(name: bytes) -> bytes:
+    """Return an expression for the name. A short one, such as MODE, is a part of many others."""
+    word = re.escape(name)
+    return word if b"_" in name or len(name) >= _WORD_SIZE else rb"%s(?<![A-Z_]%s)(?![A-Z_])" % (word, word)
+
+
 def _start_of(name: bytes) -> bytes:
     """Return an expression for what a program must hold, even if it puts the name together as it runs."""
     word, underscore, rest = name[:_WORD_SIZE].partition(b"_")
     word, rest = re.escape(word + underscore), re.escape(rest)
-    if not underscore and len(name) < _WORD_SIZE:  # Such as MODE, which is a part of many other names.
-        return rb"%s(?<![A-Z_]%s)(?![A-Z_])" % (word, word)
+    if not underscore and len(name) < _WORD_SIZE:
+        return _alone(name)
     if len(word) > len("OMP_"):
         return word
     return rb"%s(?:%s|[\0%%{])" % (word, rest)

@@ -116,13 +116,13 @@ def test_a_variable_selects_the_tests_that_read_it(breaks, monkeypatch, expressi
 
 
 def test_a_variable_that_is_read_on_import_selects_every_importer(breaks, monkeypatch):
-    monkeypatch.setenv("MODE", "a")
+    monkeypatch.setenv("FLAVOUR", "a")
     files = {
-        "lib.py": "from os import environ\nMODE = environ['MODE']",
-        "test_a.py": "import lib\ndef test_a(): assert lib.MODE == 'a'",
-        "test_b.py": "import lib\ndef test_b(): assert lib.MODE == 'a'",
+        "lib.py": "from os import environ\nFLAVOUR = environ['FLAVOUR']",
+        "test_a.py": "import lib\ndef test_a(): assert lib.FLAVOUR == 'a'",
+        "test_b.py": "import lib\ndef test_b(): assert lib.FLAVOUR == 'a'",
     }
-    breaks(files, lambda: monkeypatch.setenv("MODE", "b"), {"test_a", "test_b"})
+    breaks(files, lambda: monkeypatch.setenv("FLAVOUR", "b"), {"test_a", "test_b"})
 
 
 def test_a_variable_that_a_library_reads_once_counts_for_later_tests(project, monkeypatch):

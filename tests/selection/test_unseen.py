@@ -1,6 +1,7 @@
 """What cannot be seen selects more, and what concerns no test selects nothing."""
 
 import base64
+import functools
 import hashlib
 import importlib
 import sys
@@ -73,12 +74,18 @@ def test_a_file_outside_the_rootdir_counts_if_the_source_can_spell_it(
 
 
 @pytest.mark.parametrize(
-    ("file", "text"),
-    [("run.yaml", "code: PATH"), ("pyproject.toml", "code='x'\n#PATH"), ("run.bin", "\0PATH")],
-    ids=["text", "settings", "binary"],
+    ("file", "text", "name"),
+    [
+        ("run.yaml", "code: PATH", "my code.stim"),
+        ("pyproject.toml", "code='x'\n#PATH", "surface"),
+        ("run.bin", "\0PATH", "n.stim"),
+    ],
+    ids=["text, with a space", "settings, with no suffix", "binary"],
 )
-def test_a_file_outside_the_rootdir_counts_if_data_holds_its_path(project, tmp_path_factory, file, text):
-    code = tmp_path_factory.mktemp("codes") / "n.stim"
+def test_a_file_outside_the_rootdir_counts_if_data_holds_its_path(
+    project, tmp_path_factory, file, text, name
+):
+    code = tmp_path_factory.mktemp("codes") / name
     code.write_text("H 1")
     tests = f"""
         import pathlib, stim
@@ -112,6 +119,17 @@ def test_a_variable_counts_if_native_code_can_know_its_name(project, monkeypatch
     run = project.affected()
     assert run.failed == {"test_reads"}
     assert f"environment variable {variable} changed, which native code may read unseen" in run.output
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It asks the GNU C library.")
+def test_a_variable_that_python_reads_too_selects_the_tests_that_name_it(breaks, monkeypatch):
+    tests = """
+        import ctypes, os
+        def test_python(): os.getenv("ZZ_MODE")
+        def test_native(): assert not ctypes.CDLL(None).getenv(b"ZZ_MODE")
+    """
+    edit = functools.partial(monkeypatch.setenv, "ZZ_MODE", "1")
+    breaks({"test_a.py": tests}, edit, {"test_native"}, also={"test_python"})
 
 
 STORE = {
@@ -150,15 +168,46 @@ def test_what_a_library_keeps_is_inherited(project, breaks, header, call):
     breaks(STORE | {"test_a.py": tests}, ("lib.py", "1", "2"), {"test_b"}, also={"test_a"})
 
 
-def test_edited_code_that_spoils_what_a_library_keeps_has_victims(project, breaks):
+@pytest.mark.parametrize("given", ["lib.size", "lambda: lib.size()"])
+def test_a_function_that_is_handed_on_and_not_called_counts(project, breaks, given):
     project.pytester.syspathinsert(project.path / "site-packages")
     files = {
+        "site-packages/hidden.py": "KNOWN = {}",
+        "site-packages/store.py": """
+            def once(compute):
+                from hidden import KNOWN
+                return KNOWN.get(0) or KNOWN.setdefault(0, compute())
+        """,
+        "lib.py": "def size():\n    return inner()\ndef inner():\n    return 1",
+        "test_a.py": f"""
+            import lib, store
+            def test_a(): assert store.once({given})
+            def test_b(): assert store.once({given}) == 1
+            def test_local(size=0): str(size)
+        """,
+    }
+    breaks(files, ("lib.py", "1", "2"), {"test_b"}, also={"test_a"})
+
+
+HIDING_PLACES = {
+    "global": "KNOWN = []\ndef add(): KNOWN.append(0); return len(KNOWN)",
+    "default": "def add(known=[]): known.append(0); return len(known)",
+    "closure": "add = (lambda known: lambda: known.append(0) or len(known))([])",
+    "new attribute": "class A: pass\ndef add(): A.n = getattr(A, 'n', 0) + 1; return A.n",
+    "cache": "import functools\nf = functools.cache(lambda n: n)\ndef add(): return f(f.cache_info()[1] + 1)",
+}
+
+
+@pytest.mark.parametrize("library", HIDING_PLACES.values(), ids=HIDING_PLACES)
+def test_edited_code_that_spoils_what_a_library_keeps_has_victims(project, breaks, library):
+    project.pytester.syspathinsert(project.path / "site-packages")
+    files = {
+        "site-packages/store.py": library,
         "lib.py": "import store\ndef size():\n    return 1",
         "test_a.py": "import lib\ndef test_a(): lib.size()",
-        "test_b.py": "def test_b():\n    from store import once\n    assert once(lambda: 2) == 2",
+        "test_b.py": "def test_b():\n    from store import add\n    assert add() == 1",
     }
-    edit = ("lib.py", "return 1", "return store.once(lambda: 1)")
-    breaks(STORE | files, edit, {"test_b"}, also={"test_a"})
+    breaks(files, ("lib.py", "return 1", "return store.add()"), {"test_b"}, also={"test_a"})
 
 
 @pytest.mark.parametrize("is_listed", [True, False], ids=["installed", "dropped in"])

@@ -3,6 +3,9 @@
 import pytest
 import qiskit  # noqa: F401  # pytester unloads what a run imports.
 
+from pytest_qomino._selection.choosing.choice import Choice, add_victims
+from pytest_qomino._selection.choosing.snapshot import UNCHANGED, Facts
+
 LIB = """
 import decimal, functools, logging, os, sys
 from qiskit import QuantumCircuit
@@ -118,6 +121,13 @@ def test_a_victim_comes_before_unchanged_tests_in_a_budget(project, budget, ran)
     assert ("1 deselected in" in run.output) == (len(ran) == 1)
     assert ("Warning: edited code changed state" in run.output) == ("test_victim" not in ran)
     assert project.affected().failed == {"test_victim"}
+
+
+def test_an_unchanged_test_that_has_run_leaves_no_room_for_a_victim():
+    facts = {name: Facts(UNCHANGED, "", 2, {}, [], []) for name in ("ran", "victim")}
+    choice = Choice(facts=facts, faults={}, mutants={}, selected={"ran"}, pinned=set(), budget_seconds=3)
+    add_victims(choice, ["victim"], yet_to_run=[])
+    assert choice.selected == {"ran"}
 
 
 @pytest.mark.parametrize("kind", ["a fixture", "a constant"])

@@ -30,7 +30,6 @@ from pytest_qomino._selection.sharing import FIXTURE, PARAMETER, Changes, Sharin
 from pytest_qomino._selection.unmocked import os, sys, time
 
 _CONFIG = "pytest's config"
-_SECONDS_BETWEEN_LISTINGS = 5
 Wrapper = Generator[None, Any, Any]
 
 
@@ -108,7 +107,7 @@ class Recorder:
         self._parameter_names: dict[int, str] = {}
         self._run_part, self._run_size = "", tuple[int, ...]()
         self._loaded: set[str] = set()
-        self._num_modules, self._listed_at = 0, 0.0
+        self._loaded_size: int | None = None
         self._plugin_files = PluginFiles(config, observer.reads)
         observer.watch_path_tests()
         observer.guarded(self._state.variables.add_namespace, config, "config", _CONFIG)
@@ -287,7 +286,7 @@ class Recorder:
         """Return built-in values only, since xdist sends them to the controller."""
         dependencies, item = self._dependencies, test.item
         self._refresh()
-        self._note_libraries(item)
+        self._note_libraries()
         file = self._file(item)
         record: dict[str, Any] = {
             "id": item.nodeid,
@@ -381,16 +380,14 @@ class Recorder:
             self._run_size = size
         return self._run_part
 
-    def _note_libraries(self, item: pytest.Item) -> None:
+    def _note_libraries(self) -> None:
         """Their code is not traced, so an edit to one concerns each test that ends after it was loaded."""
-        observer, now = self._observer, time.perf_counter()
+        observer = self._observer
         for name in sys.modules.keys() & self._unloaded_libraries:
             self._unloaded_libraries.remove(name)
             observer.reads.add(observer.run, f"installed:{name}")
-        # Native code can load more of its kind without an import. Any one record of a file is enough.
-        is_due = now > self._listed_at + _SECONDS_BETWEEN_LISTINGS or item in item.session.items[-1:]
-        if is_due or len(sys.modules) != self._num_modules:
-            self._num_modules, self._listed_at = len(sys.modules), now
+        if (size := native_variables.loaded_size()) is None or size != self._loaded_size:
+            self._loaded_size = size
             for path in native_variables.loaded_files() - self._loaded:
                 self._loaded.add(path)
                 name = native_variables.stored_name(path, observer.inputs)

@@ -20,7 +20,7 @@ _HARMLESS_FLAGS = re.compile(
     |collectonly|setup(only|plan|show)|cacheclear|cacheshow|markers|show_?fixtures.*|trace|usepdb.*|debug
     |traceconfig|basetemp|rootdir|inifilename|override_ini|doctestreport|doctest_continue_on_failure
     |log_(cli_|file_)(date_)?format|log_file|log_file_mode|randomly_seed|hypothesis_show_statistics
-    |qomino_(?!allow_hardware|max_hardware_shots).*
+    |qomino_(?!allow_hardware|max_hardware_shots|dry_run|update_snapshots).*
     """,
     re.VERBOSE,
 )

@@ -207,11 +207,7 @@ class Changes:
         changed = [key for key in sorted(old | new) if old.get(key) != new.get(key)]
         settings = [key for key in changed if self._concerns_all(key, old)]
         if not settings:
-            for name in _names(changed, native_variables.VARIABLE):
-                if self._may_be_read_natively(name):
-                    text = f"environment variable {name} changed, which native code may read unseen"
-                    return _Verdict(Cause(VARIABLE, text))
-            return self._judge_data(_names(changed, DATA_FILE), old)
+            return self._judge_unseen(changed, old)
         kind, _, name = settings[0].partition(":")
         text = f"{_NOUNS.get(kind, '')} {name} changed".lstrip()
         if kind in ("package", "python"):
@@ -229,9 +225,7 @@ class Changes:
     def _may_be_read_natively(self, name: str) -> bool:
         if name not in self._read_natively:
             is_seen = f"env:{name}" in self._input_keys  # Those who read it through Python have a record.
-            if self.inputs.is_ignored(f"env:{name}") or (is_seen and "_" not in name):
-                found = False
-            elif not is_seen and name in self.inputs.words:
+            if not is_seen and name in self.inputs.words:
                 found = True
             else:
                 files = sorted(_names(self._input_keys, native_variables.LOADED))
@@ -239,12 +233,20 @@ class Changes:
             self._read_natively[name] = found
         return self._read_natively[name]
 
-    def _judge_data(self, paths: list[str], old: dict[str, str]) -> _Verdict:
-        """Native code reads unseen. A file that Python never opened may have been read so by any test."""
+    def _judge_unseen(self, changed: list[str], old: dict[str, str]) -> _Verdict:
+        """Any test may have read natively what Python never read. Of the rest, it reads what it names."""
         known = set(_names(old, DATA_FILE))
         unread_kinds = set(map(_folder_and_suffix, known - self._opened))
         definitions = set()
-        for path in paths:
+        for name in _names(changed, native_variables.VARIABLE):
+            if self.inputs.is_ignored(f"env:{name}"):
+                continue
+            text = f"environment variable {name}"
+            if self._may_be_read_natively(name):
+                return _Verdict(Cause(VARIABLE, f"{text} changed, which native code may read unseen"))
+            if name in self.inputs.words:
+                definitions.add(Definition(name, "", name, f"{text}, which it names, changed"))
+        for path in _names(changed, DATA_FILE):
             if self.inputs.is_ignored(f"file:{path}"):
                 continue
             # A new file counts beside others of its kind, since native code may list their folder.

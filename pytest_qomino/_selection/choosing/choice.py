@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from pytest_qomino._selection.choosing.snapshot import EDITED, REACHED, UNCHANGED, Facts, Snapshot
 from pytest_qomino._selection.options import Budget
@@ -99,12 +99,9 @@ def add_victims(choice: Choice, victims: list[str], *, yet_to_run: Iterable[str]
     if choice.budget_seconds is None:
         choice.selected.update(victims)
         return
-    needed = {test for test in choice.selected if choice.facts[test].reason or test in choice.pinned}
-    _admit(replace(choice, selected=needed), victims)
-    spare = [test for test in yet_to_run if test not in needed]
+    spare = [test for test in yet_to_run if not (choice.facts[test].reason or test in choice.pinned)]
     choice.selected.difference_update(spare)
-    choice.selected.update(needed)
-    _admit(choice, spare)
+    _admit(choice, [*victims, *spare])
 
 
 def _fits(choice: Choice, tests: Iterable[str]) -> bool:

@@ -1,4 +1,4 @@
-"""What an installed library keeps in its modules and classes, as shared variables.
+"""What an installed library keeps in its modules, classes and functions, as shared variables.
 
 A library's code is not traced. So whoever names one of its functions or classes reaches the module that
 defines it. Whoever names what was imported from a small library reaches all its modules.
@@ -12,7 +12,14 @@ from typing import Any
 
 from pytest_qomino._core.installed import is_installed
 from pytest_qomino._selection.recording.callers import RUNNERS
-from pytest_qomino._selection.recording.fingerprints import attributes, fingerprint, identity, is_code
+from pytest_qomino._selection.recording.fingerprints import (
+    ATOMS,
+    CACHE_TYPE,
+    attributes,
+    fingerprint,
+    identity,
+    is_code,
+)
 from pytest_qomino._selection.recording.variables import Variable, Variables
 from pytest_qomino._selection.unmocked import gc
 
@@ -21,11 +28,13 @@ _NOT_WATCHED = RUNNERS | {"numpy", "scipy", "hypothesis", "pytest_qomino", "qtcs
 _NUMBERS_FOR_NAMES = frozenset({"instances", "instances_counter"})  # As in Qiskit's "circuit-41".
 _MAX_SMALL_LIBRARY = 30  # Modules.
 _MAX_ENTRIES = 10_000
+_CONTAINERS = (dict, list, set)
+_CODE = object()
 # This much of a module's data is looked into after each test.
 _fingerprint = functools.partial(fingerprint, max_objects=50, max_bytes=4096)
 
 _Slot = tuple[str, str]
-"""The name of a class, or nothing for the module itself, and of an attribute."""
+"""The name of a class or a function, or nothing for the module itself, and of an attribute."""
 
 
 class Libraries:
@@ -72,9 +81,8 @@ class Libraries:
     def _variable(self, module: str) -> Variable | None:
         if module not in self._by_module:
             self._by_module[module] = None
-            is_watched = module.partition(".")[0] not in _NOT_WATCHED and _is_library(module)
-            if is_watched and (slots := _slots(module)):
-                read = _Content(module, slots).digest
+            if module.partition(".")[0] not in _NOT_WATCHED and _is_library(module):
+                read = _Content(module).digest
                 variable = self._by_module[module] = Variable(f"the library module {module}", read)
                 self._variables.changed([variable])
         return self._by_module[module]
@@ -83,12 +91,24 @@ class Libraries:
 class _Content:
     """The data of one module. Of a value that is large or opaque, or becomes so, only the surface counts."""
 
-    def __init__(self, module: str, slots: list[_Slot]) -> None:
-        self._module, self._small, self._large = module, slots, list[_Slot]()
+    def __init__(self, module: str) -> None:
+        self._module, self._sizes = module, dict.fromkeys(_owners(module), 0)
+        self._small: list[_Slot] = []
+        self._large: list[_Slot] = []
+
+    def _find_new_slots(self, module: dict[str, Any]) -> None:
+        for owner, size in self._sizes.items():
+            if len(members := _members(module, owner)) != size:
+                self._sizes[owner], known = len(members), {*self._small, *self._large}
+                for name, value in list(members.items()):
+                    is_ignored = str(name).startswith("__") or name in _NUMBERS_FOR_NAMES
+                    if not is_ignored and (owner, name) not in known and _data(value) is not _CODE:
+                        self._small.append((owner, name))
 
     def digest(self) -> str:
-        members = attributes(sys.modules.get(self._module))
-        values = {slot: _value(members, slot) for slot in self._small}
+        module = attributes(sys.modules.get(self._module))
+        self._find_new_slots(module)
+        values = {slot: _value(module, slot) for slot in self._small}
         digests = _fingerprint([*values.values()]).digests
         if digests is None:
             self._small, digests = [], frozenset()
@@ -97,7 +117,7 @@ class _Content:
                 found = _fingerprint(kept).digests
                 (self._small if found else self._large).append(slot)
                 digests = found or digests
-        return f"{digests} {[_surface(_value(members, slot)) for slot in self._large]}"
+        return f"{digests} {[_surface(_value(module, slot)) for slot in self._large]}"
 
 
 def _is_library(module: str) -> bool:
@@ -112,33 +132,45 @@ def _home(value: Any) -> str:
     return str(attributes(value).get("__module__", ""))
 
 
-def _slots(module: str) -> list[_Slot]:
-    members = dict(attributes(sys.modules[module]))
-    owners = {"": members} | {
-        name: dict(attributes(value))
-        for name, value in members.items()
-        if issubclass(type(value), type) and _home(value) == module
-    }
+def _owners(module: str) -> list[str]:
+    """Return the names of the module's own classes and functions, and the empty one for itself."""
+    members = attributes(sys.modules.get(module)).items()
+    kinds = (type, FunctionType)
     return [
-        (owner, name)
-        for owner, values in owners.items()
-        for name, value in values.items()
-        if not str(name).startswith("__") and name not in _NUMBERS_FOR_NAMES and _is_data(value)
+        "",
+        *(name for name, each in list(members) if issubclass(type(each), kinds) and _home(each) == module),
     ]
 
 
-def _is_data(value: Any) -> bool:
-    return not (is_code(value) or type(value) is FunctionType or hasattr(type(value), "__get__"))
+def _members(module: dict[str, Any], owner: str) -> dict[str, Any]:
+    return attributes(module.get(owner)) if owner else module
 
 
-def _value(members: dict[str, Any], slot: _Slot) -> Any:
+def _value(module: dict[str, Any], slot: _Slot) -> Any:
     owner, name = slot
-    return (attributes(members.get(owner)) if owner else members).get(name)
+    return _data(_members(module, owner).get(name))
+
+
+def _data(value: Any) -> Any:
+    """Return a value itself, or what a function keeps between calls. Other code gives `_CODE`."""
+    if type(value) in (staticmethod, classmethod):
+        value = value.__func__
+    if type(value) is CACHE_TYPE:
+        return repr(value.cache_info()[1:])  # A hit changes nothing.
+    if type(value) is FunctionType:
+        defaults = (*(value.__defaults__ or ()), *(value.__kwdefaults__ or {}).values())
+        cells = gc.get_referents(*value.__closure__ or ())
+        kept = [each for each in defaults if type(each) in _CONTAINERS]
+        kept += (each for each in cells if type(each) is not str and not callable(each))
+        return tuple(kept) or _CODE
+    return _CODE if is_code(value) or hasattr(type(value), "__get__") else value
 
 
 def _surface(value: Any) -> tuple[int, int]:
     """Sum up which object this is, and what it and the containers among its attributes hold."""
-    members = [value, *attributes(value).values()]
-    containers = [each for each in members if issubclass(type(each), (dict, list, set))]
+    if type(value) in ATOMS:
+        return 0, hash(value)
+    members = list(value[:_MAX_ENTRIES]) if type(value) is tuple else [value, *attributes(value).values()]
+    containers = [each for each in members if issubclass(type(each), _CONTAINERS)]
     held = gc.get_referents(*containers)
     return len(held), hash(tuple(map(identity, members + held[-_MAX_ENTRIES:])))

@@ -81,6 +81,7 @@ class SharedState:
         self._libraries = Libraries(self.variables)
         self._legacies: dict[str, _Legacy] = {}
         self._compiled: dict[str, set[CodeBlock]] = {}
+        self._handed_on: dict[str, Usage] = {}
         self._environment: dict[str, str | None] = dict(os.environ)
         self._working_folder = _working_folder()
         observer.imports.on_library = self._on_library
@@ -129,6 +130,7 @@ class SharedState:
         files = (key.removeprefix("file:") for key in trace.inputs if key.startswith("file:"))
         exchange.uses.update(_FILE + path for path in files if not path.endswith(".py"))
         self._inherit(exchange, trace, names.union(block.name for block in blocks))
+        self._settle_callbacks(exchange, usage)
         for variable in overwritten:
             self._legacies.pop(variable.name, None)
         settings, configurers = self._changed_settings(trace), self._configurers(usage, module)
@@ -170,6 +172,20 @@ class SharedState:
             exchange.inherited["a file that was written earlier in the run"] = Usage.union(trace.fed_by)
         if compiled := self._compiled_among(names):
             exchange.inherited["a function that a library compiles"] = Usage(dict.fromkeys(compiled, 0))
+
+    def _settle_callbacks(self, exchange: Exchange, usage: Usage) -> None:
+        """Whoever is given a function and does not call it may have kept its result, however well hidden."""
+        given = {
+            name
+            for block, ran in usage.blocks.items()
+            for name, statements in block.hands_on.items()
+            if statements & ran and name in block.names
+        }
+        called = [block for block in usage.blocks if block.name in given and not block.owner]
+        for name in given.difference(block.name for block in called) & self._handed_on.keys():
+            exchange.inherited[f"a result of {name} that may have been kept"] = self._handed_on[name]
+        for block in called:
+            self._handed_on.setdefault(block.name, Usage()).add(self._with_callees([block], usage))
 
     def _leave_in_libraries(self, author: _Author, configurers: list[CodeBlock]) -> None:
         if author.module:

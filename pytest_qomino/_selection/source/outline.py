@@ -18,6 +18,7 @@ class CodeBlock:
         patterns: Shell patterns for the names that it computes, as in ``getattr(rules, f"rule_{name}")``.
         configures: For each package whose settings it may change, the mask of the statements that do so.
         computes_setting: Whether any of those statements needs more than literals.
+        hands_on: For each name that it gives to a call, also in a lambda, the mask of those statements.
         overwrites: The attributes that it assigns and never reads.
         overwrites_first: Those that it assigns before it does anything else.
         only_sets: The global names that it uses only to assign their attributes.
@@ -36,6 +37,7 @@ class CodeBlock:
     patterns: set[str] = field(default_factory=set)
     configures: dict[str, int] = field(default_factory=dict)
     computes_setting: bool = False
+    hands_on: dict[str, int] = field(default_factory=dict)
     overwrites: set[str] = field(default_factory=set)
     overwrites_first: set[str] = field(default_factory=set)
     only_sets: set[str] = field(default_factory=set)

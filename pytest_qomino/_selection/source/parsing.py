@@ -175,6 +175,8 @@ class _Reader:
             tokens.append(hex(node.value) if type(node.value) is int else repr(node.value))
             if type(node.value) is str:
                 scope.block.names.update(_names_in(node.value))
+            elif type(node.value) is bytes:  # As ctypes takes names.
+                scope.block.names.update(_names_in(node.value.decode("latin-1")))
             return
         if isinstance(node, ast.stmt):
             if self._visit_statement(node, scope):
@@ -293,7 +295,18 @@ def _names_in(text: str) -> list[str]:
 def _note_call(node: ast.Call, scope: _Scope) -> None:
     name = syntax.last_name(node.func)
     scope.called.add(name)
-    scope.block.patterns |= syntax.looked_up(node, name)
+    block = scope.block
+    block.patterns |= syntax.looked_up(node, name)
+    statement = (1 << block.num_statements) >> 1  # The latest, and none at the top of a file.
+    for argument in (*node.args, *(keyword.value for keyword in node.keywords)):
+        if type(argument) is ast.Lambda:
+            given = syntax.names([argument])
+        elif type(argument) in (ast.Name, ast.Attribute):
+            given = {syntax.last_name(argument)}
+        else:
+            continue
+        for name in given:
+            block.hands_on[name] = block.hands_on.get(name, 0) | statement
 
 
 def _is_plain_method(node: syntax.Function, owner: ast.ClassDef) -> bool:

@@ -81,7 +81,7 @@ class SharedState:
         self._libraries = Libraries(self.variables)
         self._legacies: dict[str, _Legacy] = {}
         self._compiled: dict[str, set[CodeBlock]] = {}
-        self._handed_on: dict[str, Usage] = {}
+        self._handed_on: dict[tuple[str, str], Usage] = {}  # By a function's name and path.
         self._environment: dict[str, str | None] = dict(os.environ)
         self._working_folder = _working_folder()
         observer.imports.on_library = self._on_library
@@ -176,16 +176,21 @@ class SharedState:
     def _settle_callbacks(self, exchange: Exchange, usage: Usage) -> None:
         """Whoever is given a function and does not call it may have kept its result, however well hidden."""
         given = {
-            name
+            (name, block.path if name in self._modules.outline(block.path).blocks else "")
             for block, ran in usage.blocks.items()
             for name, statements in block.hands_on.items()
             if statements & ran and name in block.names
         }
-        called = [block for block in usage.blocks if block.name in given and not block.owner]
-        for name in given.difference(block.name for block in called) & self._handed_on.keys():
-            exchange.inherited[f"a result of {name} that may have been kept"] = self._handed_on[name]
-        for block in called:
-            self._handed_on.setdefault(block.name, Usage()).add(self._with_callees([block], usage))
+        functions: dict[str, list[CodeBlock]] = {}
+        for block in usage.blocks:
+            if not block.owner:
+                functions.setdefault(block.name, []).append(block)
+        for name, path in given:  # A file that defines such a function means its own.
+            if called := [block for block in functions.get(name, ()) if path in ("", block.path)]:
+                for key in {(name, ""), *((name, block.path) for block in called)}:
+                    self._handed_on.setdefault(key, Usage()).add(self._with_callees(called, usage))
+            elif kept := self._handed_on.get((name, path)):
+                exchange.inherited[f"a kept result of {name} in {path or 'the project'}"] = kept
 
     def _leave_in_libraries(self, author: _Author, configurers: list[CodeBlock]) -> None:
         if author.module:

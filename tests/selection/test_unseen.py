@@ -168,7 +168,7 @@ def test_what_a_library_keeps_is_inherited(project, breaks, header, call):
     breaks(STORE | {"test_a.py": tests}, ("lib.py", "1", "2"), {"test_b"}, also={"test_a"})
 
 
-@pytest.mark.parametrize("given", ["lib.size", "lambda: lib.size()"])
+@pytest.mark.parametrize("given", ["lib.size", "lambda: lib.size()", "functools.partial(lib.size)"])
 def test_a_function_that_is_handed_on_and_not_called_counts(project, breaks, given):
     project.pytester.syspathinsert(project.path / "site-packages")
     files = {
@@ -180,7 +180,7 @@ def test_a_function_that_is_handed_on_and_not_called_counts(project, breaks, giv
         """,
         "lib.py": "def size():\n    return inner()\ndef inner():\n    return 1",
         "test_a.py": f"""
-            import lib, store
+            import functools, lib, store
             def test_a(): assert store.once({given})
             def test_b(): assert store.once({given}) == 1
             def test_local(size=0): str(size)
@@ -297,3 +297,11 @@ def test_a_new_package_counts_only_where_something_looks_for_it(project):
     assert run.ran == run.failed == {"test_module", "test_metadata"}
     project.write({f"{metadata}/entry_points.txt": "[qiskit.synthesis]\nextra = extra:Plugin"})
     assert "test_neither" in project.affected().ran
+
+
+@pytest.mark.parametrize("library", ["KEPT = (each for each in ())", "import re\nKEPT = re.compile('a')"])
+def test_a_library_that_stays_as_it_is_ties_no_tests_together(project, breaks, library):
+    project.pytester.syspathinsert(project.path / "site-packages")
+    tests = "import lib, store\ndef test_a(): assert store.KEPT and lib.f()\ndef test_b(): assert store.KEPT"
+    files = {"site-packages/store.py": library, "lib.py": "def f():\n    return 1", "test_a.py": tests}
+    breaks(files, ("lib.py", "1", "0"), {"test_a"})

@@ -39,6 +39,7 @@ _STATELESS_NAMES |= {
 # These keep books of their own, which change with every test and mean nothing to the next.
 _STATELESS_PACKAGES = frozenset(
     {"_pytest", "pytest", "pluggy", "hypothesis", "logging", "typing", "re", "_abc"}
+    | {"antlr4"}  # The parser of OpenQASM 3 remembers predictions, which change no result.
 )
 _STATELESS_MODULES = ("pytest_qomino._selection", "pytest_qomino._plugin", "qiskit.utils.lazy_tester")
 _SEEN_BY_GC: tuple[type, ...] = (
@@ -195,16 +196,25 @@ class _Walker(Pickler):
         return tuple, (cls.__name__,), (read(value),)
 
 
+def is_stateless(cls: type) -> bool:
+    """Tell whether such objects hold nothing that one test could leave for another."""
+    module = str(cls.__module__)
+    if module.partition(".")[0] in _STATELESS_PACKAGES and cls.__name__ != "Stash":
+        return not issubclass(cls, logging.Logger)
+    return (
+        issubclass(cls, _STATELESS)
+        or cls.__name__ in _STATELESS_NAMES
+        or module.startswith(_STATELESS_MODULES)
+    )
+
+
 def _reader(cls: type) -> Reader | None:
     """Return what gives the content of such objects, or None if they have none."""
     if issubclass(cls, logging.Logger):
         return lambda log: (log.name, log.level, log.disabled, log.propagate, len(log.filters))
     if issubclass(cls, PurePath):  # It keeps its text and its hash once they are asked for.
         return lambda path: tuple(getattr(path, "_raw_paths", None) or path.parts)
-    module = str(cls.__module__)
-    is_bookkeeping = module.partition(".")[0] in _STATELESS_PACKAGES and cls.__name__ != "Stash"
-    is_stateless = issubclass(cls, _STATELESS) or cls.__name__ in _STATELESS_NAMES
-    if is_stateless or is_bookkeeping or module.startswith(_STATELESS_MODULES):
+    if is_stateless(cls):
         return None
     if cls is types.FunctionType:
         return _function_content

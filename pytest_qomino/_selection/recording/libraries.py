@@ -18,7 +18,7 @@ from pytest_qomino._selection.recording.fingerprints import (
     attributes,
     fingerprint,
     identity,
-    is_code,
+    is_stateless,
 )
 from pytest_qomino._selection.recording.variables import Variable, Variables
 from pytest_qomino._selection.unmocked import gc
@@ -111,7 +111,7 @@ class _Content:
         values = {slot: _value(module, slot) for slot in self._small}
         digests = _fingerprint([*values.values()]).digests
         if digests is None:
-            self._small, digests = [], frozenset()
+            self._small, digests = [], _fingerprint([]).digests
             for slot, value in values.items():
                 kept = [*(values[other] for other in self._small), value]
                 found = _fingerprint(kept).digests
@@ -163,7 +163,7 @@ def _data(value: Any) -> Any:
         kept = [each for each in defaults if type(each) in _CONTAINERS]
         kept += (each for each in cells if type(each) is not str and not callable(each))
         return tuple(kept) or _CODE
-    return _CODE if is_code(value) or hasattr(type(value), "__get__") else value
+    return _CODE if is_stateless(type(value)) or hasattr(type(value), "__get__") else value
 
 
 def _surface(value: Any) -> tuple[int, int]:

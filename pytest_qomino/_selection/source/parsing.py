@@ -2,6 +2,7 @@
 
 import sys
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from pytest_qomino._selection.parts import digest
@@ -298,15 +299,19 @@ def _note_call(node: ast.Call, scope: _Scope) -> None:
     block = scope.block
     block.patterns |= syntax.looked_up(node, name)
     statement = (1 << block.num_statements) >> 1  # The latest, and none at the top of a file.
-    for argument in (*node.args, *(keyword.value for keyword in node.keywords)):
-        if type(argument) is ast.Lambda:
-            given = syntax.names([argument])
-        elif type(argument) in (ast.Name, ast.Attribute):
-            given = {syntax.last_name(argument)}
-        else:
-            continue
-        for name in given:
-            block.hands_on[name] = block.hands_on.get(name, 0) | statement
+    for given in _handed_on(node) if name != "partial" else ():
+        block.hands_on[given] = block.hands_on.get(given, 0) | statement
+
+
+def _handed_on(call: ast.Call) -> Iterator[str]:
+    """Yield the names that a call is given, also inside a lambda or a ``partial``."""
+    for argument in (*call.args, *(keyword.value for keyword in call.keywords)):
+        if isinstance(argument, ast.Name | ast.Attribute):
+            yield syntax.last_name(argument)
+        elif isinstance(argument, ast.Lambda):
+            yield from syntax.names([argument])
+        elif isinstance(argument, ast.Call) and syntax.last_name(argument) == "partial":
+            yield from _handed_on(argument)
 
 
 def _is_plain_method(node: syntax.Function, owner: ast.ClassDef) -> bool:

@@ -4,8 +4,10 @@ It is lowered to a *mark*, a barrier whose label holds the duration, and then to
 So simulators need know nothing of stretches, and no pass cancels the gates on either side.
 """
 
+import functools
+import itertools
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from qiskit import QuantumCircuit
@@ -61,6 +63,33 @@ def with_stretches(circuit: QuantumCircuit) -> QuantumCircuit:
         taken.add(free_name)
         stretches[name] = expr.Stretch.new(free_name)
     return _restored(circuit, stretches, is_block=False)
+
+
+def with_new_stretches(
+    instructions: Sequence[CircuitInstruction], circuit: QuantumCircuit
+) -> list[CircuitInstruction]:
+    """Return `instructions` with a new stretch, declared in `circuit`, for each one in their delays."""
+
+    @functools.cache
+    def renamed(stretch: Any) -> str:
+        names = (f"{stretch.name}_{number}" for number in itertools.count())
+        taken = {register.name for register in (*circuit.qregs, *circuit.cregs)}
+        name = next(one for one in names if one not in taken and not circuit.has_identifier(one))
+        new[name] = circuit.add_stretch(name)
+        return name
+
+    new: dict[str, Any] = {}
+    return [
+        CircuitInstruction(Delay(_read(_written(one.operation.duration, renamed), new)), one.qubits)
+        if has_stretch(one)
+        else one
+        for one in instructions
+    ]
+
+
+def has_stretch(instruction: CircuitInstruction) -> bool:
+    """Tell whether it is a delay with a stretch, and not the mark of one."""
+    return instruction.name == "delay" and bool([*_stretches_in(instruction.operation.duration)])
 
 
 def _restored(

@@ -49,7 +49,7 @@ def find_device(
 
 def _made_realistic(device: Device, seed: int) -> Device:
     """A device without noise stays so, and a real one has its own."""
-    if not device.is_trusted or isinstance(device.errors, NoErrors) or device.name == IDEAL:
+    if not device.is_trusted or _has_no_noise(device):
         return device
     if isinstance(device, FakeDevice):
         return realistic(device, seed)
@@ -57,6 +57,14 @@ def _made_realistic(device: Device, seed: int) -> Device:
         f"noise='realistic' adds to a calibration, and {device.name} is a simulator with a noise model of its"
         " own. Give a fake device or a Target as the backend, or pass noise='stated'."
     )
+
+
+def _has_no_noise(device: Device) -> bool:
+    if isinstance(device.errors, TargetErrors):
+        return not targets.states_errors(device.errors.target) and not any(
+            own and (own.t1 or own.t2) for own in device.errors.target.qubit_properties or ()
+        )
+    return isinstance(device.errors, NoErrors) or device.name == IDEAL
 
 
 def _can_decay(device: Device) -> bool:
@@ -233,7 +241,7 @@ def _described(backend: BackendV2, source: BackendV2 | Primitive) -> tuple[str, 
             " of the circuit. Rehearse on a fake device, and count the cost with --qomino-dry-run."
         )
     target = backend.target
-    is_stated = any(p and p.error for table in target.values() for p in table.values())
+    is_stated = targets.states_errors(target)
     if local.is_a(backend, local.AER) and not is_stated:  # Its own target lists what Aer cannot compile to.
         target, _ = _simulated(backend, {})
     if local.is_a(backend, local.IONQ):  # Its client sends these as a Z with an angle, and calls that a bug.

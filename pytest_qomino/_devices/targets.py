@@ -29,15 +29,25 @@ def open_target(gates: Iterable[str], num_qubits: int | None = None, *, has_jump
     With `num_qubits` it has no `measure` yet, so that the caller can state its errors. Qiskit takes
     no target for Clifford+T that `has_jumps`: `break_loop` and `continue_loop`.
     """
-    classes = get_control_flow_name_mapping() | {"break_loop": BreakLoopOp, "continue_loop": ContinueLoopOp}
     target = Target(num_qubits=num_qubits)
     for name in dict.fromkeys([*gates, "reset", "delay", *([] if num_qubits else ["measure"])]):
         places = {(qubit,): None for qubit in range(num_qubits)} if num_qubits else None
         target.add_instruction(STANDARD[name], places)
+    add_control_flow(target, has_jumps=has_jumps)
+    return target
+
+
+def add_control_flow(target: Target, *, has_jumps: bool = True) -> None:
+    """Let `target` take every branch and loop."""
+    classes = get_control_flow_name_mapping() | {"break_loop": BreakLoopOp, "continue_loop": ContinueLoopOp}
     for name in _DYNAMIC:
         if has_jumps or name not in JUMPS:
             target.add_instruction(classes[name], name=name)
-    return target
+
+
+def states_errors(target: Target) -> bool:
+    """Tell whether any of its instructions has an error."""
+    return any(own and own.error for table in target.values() for own in table.values())
 
 
 def live_links(target: Target, *, keeps_dead: bool = False) -> LinksByGate:

@@ -21,6 +21,7 @@ from pytest_qomino._circuits.blocks import blocks_of
 from pytest_qomino._circuits.classical import resources
 from pytest_qomino._circuits.private import append
 from pytest_qomino._circuits.program import walk
+from pytest_qomino._circuits.stretches import has_stretch, with_new_stretches
 from pytest_qomino._circuits.wiring import busy_wires
 from pytest_qomino._devices.device import Device
 from pytest_qomino._devices.experiment import Compiled
@@ -89,17 +90,22 @@ class Folder:
         return replace(self._compiled, circuit=circuit, experiment=None, cone=None, cache={})
 
     def _block(self, circuit: QuantumCircuit, *, is_folded: bool) -> QuantumCircuit:
-        result, is_outermost = circuit.copy_empty_like(), circuit is self._compiled.circuit
+        result, is_outermost = _frame_of(circuit), circuit is self._compiled.circuit
         fence = self._barrier(list(self._wire_of) if is_outermost else circuit.qubits)
+
+        def fenced(gates: list[CircuitInstruction]) -> list[CircuitInstruction]:
+            """IBM refuses a stretch on both sides of a barrier."""
+            return [*with_new_stretches(gates, result), *fence]
+
         for is_gates, stage in _stages(circuit):
             if not is_gates:
                 written = [one for own in stage for one in self._repeated(own, is_folded=is_folded)]
             elif not is_folded:
-                written = [*self._twirled(stage), *fence]
+                written = fenced(self._twirled(stage))
             else:
                 back = self._twirled([one for gate in reversed(stage) for one in self._inverse(gate)])
                 back = self._early(back) if is_outermost else back
-                written = [*self._twirled(stage), *fence, *back, *fence, *self._twirled(stage), *fence]
+                written = [*fenced(self._twirled(stage)), *fenced(back), *fenced(self._twirled(stage))]
             for instruction in written:
                 append(result, instruction)
         return result
@@ -166,7 +172,7 @@ class Folder:
         A device starts gates as late as it can. So this makes the way back mirror the way there.
         """
         target = self._compiler.target
-        if not self._decays_in_waits or "delay" not in target:
+        if not self._decays_in_waits or "delay" not in target or any(map(has_stretch, gates)):
             return gates
         clock, durations = dict.fromkeys(self._wire_of, 0.0), TargetErrors(target)
         result = []
@@ -187,6 +193,16 @@ def delay_of(seconds: float, target: Target) -> Delay:
         return Delay(seconds, "s")
     step = math.lcm(target.pulse_alignment or 1, target.acquire_alignment or 1)
     return Delay(step * round(seconds / target.dt / step))
+
+
+def _frame_of(circuit: QuantumCircuit) -> QuantumCircuit:
+    """Return its bits and variables, without its stretches."""
+    frame = circuit.copy_empty_like(vars_mode="drop")
+    for variable in circuit.iter_declared_vars():
+        frame.add_uninitialized_var(variable)
+    for variable in circuit.iter_captured_vars():
+        frame.add_capture(variable)
+    return frame
 
 
 def _is_gate(one: CircuitInstruction) -> bool:

@@ -13,6 +13,7 @@ from qiskit.circuit import BreakLoopOp, CircuitInstruction, Parameter
 from qiskit.circuit.library import CXGate, RXGate, SXGate
 from qiskit.circuit.random import random_circuit
 from qiskit.primitives import BackendSamplerV2
+from qiskit.providers.fake_provider import GenericBackendV2
 from qiskit.quantum_info import Operator, average_gate_fidelity
 from qiskit.transpiler import InstructionProperties, PassManager, Target
 from qiskit.transpiler.passes import ALAPScheduleAnalysis
@@ -20,7 +21,7 @@ from qiskit_aer import AerSimulator
 from qiskit_aer.noise import NoiseModel, depolarizing_error
 
 from benchmarks.devices.mock_hardware import mock_hardware
-from pytest_qomino import Distribution, Expectation, Resources, UsageError, check
+from pytest_qomino import Distribution, Expectation, MostLikely, Resources, UsageError, check
 from pytest_qomino._devices.experiment import AXES, Z_BASIS, Request, basis_towards
 from pytest_qomino._devices.finding import find_device
 from pytest_qomino._devices.noise import sizes
@@ -261,6 +262,13 @@ def test_only_a_calibration_can_be_made_realistic():
         check(ghz(2), ghz(2), backend=model, noise="realistic")
     for backend in ("ideal", AerSimulator()):
         assert not check(ghz(2), ghz(2), backend=backend, noise="realistic").device_error
+
+
+@pytest.mark.filterwarnings("ignore:.*has no QubitProperties")
+def test_a_target_without_noise_is_given_none():
+    narrow_lead, plain = build(1, ("ry", 1.6, 0)), GenericBackendV2(2, noise_info=False)
+    for backend in (plain, plain.target):
+        assert check(narrow_lead, MostLikely("1"), backend=backend, noise="realistic").passed
 
 
 def test_the_primitives_of_one_seed_meet_one_day():

@@ -6,6 +6,7 @@ import re
 import numpy as np
 import pytest
 from qiskit import QuantumCircuit
+from qiskit.circuit.classical import expr
 
 from benchmarks.devices.mock_hardware import mock_hardware
 from pytest_qomino import BlockEncoding, Distribution, MostLikely, allow_hardware, check
@@ -85,6 +86,26 @@ def test_the_way_back_waits_only_where_the_way_there_does(seed):
     compiled = device.compiler.compile(Experiment(circuit=ghz(4), measured=(0, 1, 2, 3)), 1)
     folded = Folder(compiled, device, np.random.default_rng(0)).thrice().circuit
     assert ("delay" in folded.count_ops()) == (seed is not None)
+
+
+def test_no_stretch_of_a_folded_circuit_stands_on_both_sides_of_a_barrier():
+    circuit = build(2, ("sx", 0))
+    stretch = circuit.add_stretch("s")
+    for duration in (stretch, expr.mul(stretch, 2)):
+        circuit.delay(duration, 1)
+        circuit.x(1)
+    circuit.cz(0, 1)
+    device = find_device(mock_hardware("fake_fez", 1, 0), "symmetric")
+    compiled = device.compiler.compile(Experiment(circuit=circuit, measured=(0, 1)), 1)
+    folded, regions = Folder(compiled, device, np.random.default_rng(0)).thrice().circuit, [[]]
+    for one in folded:
+        if one.name == "barrier":
+            regions.append([])
+        elif one.name == "delay":
+            regions[-1] += expr.iter_identifiers(one.operation.duration)
+    regions = [region for region in regions if region]
+    assert [(len(region), len(set(region))) for region in regions] == [(2, 1)] * 3
+    assert sorted(region[0].name for region in regions) == sorted(s.name for s in folded.iter_stretches())
 
 
 def test_what_a_pass_could_have_missed_covers_an_error_that_is_spread_thin():

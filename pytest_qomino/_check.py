@@ -151,18 +151,7 @@ class Check:
         result, shots = exact, 0
         if result is None or (result.passed and takes_shots and (device is not None or goes_by_counts)):
             device = device or find_device(IDEAL, settings.readout)
-            seed = derived_seed(settings.seed, case.program.fingerprint, case.input.fingerprint())
-            is_proven, hardware = exact is not None, scope.hardware if device.is_hardware else None
-            if exact is not None and self._has_atol:  # Counts must allow the error that atol has allowed.
-                settings = replace(settings, min_fidelity=min(exact.fidelity or 1.0, Settings.min_fidelity))
-            runner = Runner(
-                device=device,
-                settings=settings,
-                seed=seed,
-                is_proven=is_proven,
-                gives_up=is_proven and case.oracle.gives_up,
-                hardware=hardware,
-            )
+            runner = self._runner(device, exact, scope)
             if scope.foresee is not None and case.device is not None:
                 result = self._dry_stage(DryRunner.in_place_of(runner), exact, scope.foresee)
             else:
@@ -171,10 +160,10 @@ class Check:
             result = replace(result, notes=(*notes, *result.notes))
         if result.decision == "bug" and "exact" not in idle and case.program.two_meanings is not None:
             result = result.with_notes(case.program.two_meanings.note)
+        has_suspects = exact is not None and exact.decision == "bug" and exact.has_suspects
         is_located = (
-            exact is not None and exact.decision == "bug" and exact.has_suspects and "exact" not in idle
+            has_suspects and "exact" not in idle and scope.finds_suspects and not is_trying_examples()
         )
-        is_located = is_located and scope.finds_suspects and not is_trying_examples()
         if is_located and self.reordering is not None:
             result = replace(result, explain=self.reordering.after(result.explain, self.program))
         verdict = _verdict(result, exact, settings, IDEAL if device is None else device.name, shots)
@@ -182,6 +171,20 @@ class Check:
             circuit = case.program.source.copy()  # The test may go on to change it.
             return replace(verdict, suspects=LateSearch(lambda: self._suspects(circuit, result)))
         return verdict
+
+    def _runner(self, device: Device, exact: Result | None, scope: Scope) -> Runner:
+        """Return what takes the shots, after an `exact` check that passed, or none."""
+        case, settings = self.assertion.case, self.assertion.case.settings
+        if exact is not None and self._has_atol:  # Counts must allow the error that atol has allowed.
+            settings = replace(settings, min_fidelity=min(exact.fidelity or 1.0, Settings.min_fidelity))
+        return Runner(
+            device=device,
+            settings=settings,
+            seed=derived_seed(settings.seed, case.program.fingerprint, case.input.fingerprint()),
+            is_proven=exact is not None,
+            gives_up=exact is not None and case.oracle.gives_up,
+            hardware=scope.hardware if device.is_hardware else None,
+        )
 
     @property
     def _has_atol(self) -> bool:

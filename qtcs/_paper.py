@@ -55,11 +55,12 @@ def published_order(suite: Suite, settings: OptimiserSettings) -> Ints:
     )
     rng = np.random.default_rng(settings.seed)
     chosen = [NO_TESTS]
-    for tests in clusters(features(suite), cap, settings.num_clusters) if len(suite) else []:
-        qubo = printed_qubo(suite, tests)
-        states = np.unique(qaoa(qubo, rng))
-        chosen.append(tests[bits_of(states[[qubo.energies(states).argmin()]], len(tests))[0] == 1])
-        settings.on_step()
+    if len(suite):
+        for tests in clusters(features(suite), cap, settings.num_clusters):
+            qubo = printed_qubo(suite, tests)
+            states = np.unique(qaoa(qubo, rng))
+            chosen.append(tests[bits_of(states[[qubo.energies(states).argmin()]], len(tests))[0] == 1])
+            settings.on_step()
     return np.concatenate(chosen)
 
 

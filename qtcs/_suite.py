@@ -158,9 +158,10 @@ def _aligned(name: str, values: object, ids: tuple[Any, ...], default: object = 
         for key in values:
             if key not in known:
                 raise UsageError(f"{name} names the test {key!r}, which is not in the suite. Check its id.")
-        for key in ids if default is None else ():
-            if key not in values:
-                raise UsageError(f"{name} has no entry for the test {key!r}. Give one for each test.")
+        if default is None:
+            for key in ids:
+                if key not in values:
+                    raise UsageError(f"{name} has no entry for the test {key!r}. Give one for each test.")
         return [values.get(key, default) for key in ids]
     listed = _listed(name, values)
     _check_length(name, len(listed), ids)

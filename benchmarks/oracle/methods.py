@@ -14,7 +14,6 @@ from scipy.stats import chisquare
 from benchmarks.oracle.programs import WIDTH, Case
 from pytest_qomino import Verdict, check
 from pytest_qomino._check import Check
-from pytest_qomino._circuits.lowering import preparation
 from pytest_qomino._core.settings import Settings
 from pytest_qomino._devices.device import derived_seed
 from pytest_qomino._devices.experiment import Z_BASIS, Experiment, Request
@@ -23,6 +22,7 @@ from pytest_qomino._exact.dense import Dense
 from pytest_qomino._oracles.mirror import Mirror
 from pytest_qomino._oracles.paper import Paper
 from pytest_qomino._oracles.runner import Runner
+from pytest_qomino._states.generic_preparation import preparation
 from pytest_qomino._states.inverses import invert
 
 SHOTS = 1024

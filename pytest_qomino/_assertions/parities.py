@@ -97,7 +97,7 @@ class ParityAssertion(Assertion):
     ) -> Result:
         """Judge these flows from the shots of one of `num_circuits` circuits."""
         rule = ParityRule(runner, *self.compiled(runner, indices, initial), num_circuits)
-        return runner.carry_out([rule.plan(runner)])[0]
+        return rule.judged(runner)
 
 
 def read_off(flow: Flow, final_measurements: Mapping[int, int]) -> Flow:

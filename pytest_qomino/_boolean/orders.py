@@ -60,9 +60,10 @@ def _along_a_chain(task: Task) -> list[int]:
     """Lay the wires in a line on which those that share gates are near. Any that meet very many go first."""
     neighbours: dict[int, set[int]] = defaultdict(set)
     for step in task.steps:
-        for gate in step.gates if isinstance(step, GateSequence) else ():
-            for first, second in itertools.permutations(gate.wires, 2):
-                neighbours[first].add(second)
+        if isinstance(step, GateSequence):
+            for gate in step.gates:
+                for first, second in itertools.permutations(gate.wires, 2):
+                    neighbours[first].add(second)
     hubs = {wire for wire, near in neighbours.items() if len(near) > _MAX_NEIGHBOURS}
     links = {wire: sorted(near - hubs) for wire, near in neighbours.items() if wire not in hubs}
 

@@ -5,7 +5,6 @@ and loops without a counter, each under its true name. Blocks are on the outermo
 that circuit declares every variable. An instruction of control flow lists every clbit that it reads.
 """
 
-import math
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
@@ -32,11 +31,9 @@ from qiskit.circuit import (
 )
 from qiskit.circuit.classical import expr
 from qiskit.circuit.library import C3XGate, StatePreparation, UnitaryGate
-from qiskit.exceptions import QiskitError
-from qiskit.quantum_info import Operator, Statevector
+from qiskit.quantum_info import Operator
 
 from pytest_qomino._circuits import classical, operations, stretches
-from pytest_qomino._circuits.basis import shortened
 from pytest_qomino._circuits.blocks import Block, Lowered, joined, unrolled, with_blocks
 from pytest_qomino._circuits.gates import STANDARD_CLASSES
 from pytest_qomino._circuits.modifiers import modified
@@ -321,33 +318,3 @@ def _refuse_other_meaning(operation: Any, plain: Any) -> None:
         matrices.append(Operator(lower(operation.definition)).data)
     if not all(np.allclose(matrix, plain.to_matrix(), rtol=0, atol=1e-7) for matrix in matrices):
         raise operations.ambiguous(operation, plain.base_class)
-
-
-def preparation(amplitudes: np.ndarray) -> QuantumCircuit:
-    """Return a circuit of standard gates that was checked to take zeros to `amplitudes`.
-
-    Qiskit's synthesis can silently go wrong on amplitudes near 1e-8 or next to a product; a turn of the
-    state in a random local basis moves it away from such cases.
-    """
-    width = len(amplitudes).bit_length() - 1
-    random = np.random.default_rng(0)
-    for attempt in range(4):
-        turn = QuantumCircuit(width)
-        for qubit in range(width if attempt else 0):
-            theta, phi, lam = random.uniform(0, math.pi, 3)
-            turn.u(theta, phi, lam, qubit)
-        turned = Statevector(amplitudes).evolve(turn).data
-        try:
-            circuit = lower(StatePreparation(turned / np.linalg.norm(turned)).definition)
-        except (QiskitError, ValueError):
-            continue
-        circuit = shortened(circuit)
-        circuit.compose(turn.inverse(), inplace=True)
-        overlap = np.vdot(Statevector(circuit).data, amplitudes)
-        if abs(overlap) ** 2 > 1 - 1e-9:
-            circuit.global_phase += float(np.angle(overlap))
-            return circuit
-    raise UsageError(
-        f"Qiskit could not build a circuit that prepares this {width}-qubit state. That is no fault of the "
-        "circuit under test. Give the state as a circuit."
-    )

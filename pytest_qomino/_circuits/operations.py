@@ -57,7 +57,7 @@ _BUILT_IN = {
 _TAKEN_NAMES = frozenset({*STANDARD_CLASSES, *_BUILT_IN.values(), "unitary", "mcx"})
 _IBM_CLASSES = {"MidCircuitMeasure": "measure", "MidCircuitReset": "reset", "MeasureReset": "measure_reset"}
 _IBM_NAME = re.compile(r"(measure_reset)\w*|(measure|reset)_\w+")
-_IBM_VARIANT = re.compile(r"(measure|reset)_\w+")
+IBM_VARIANT = re.compile(r"(measure|reset)_\w+")
 _OF_EVERY_GATE = frozenset(vars(Gate("any", 1, [])))
 _LARGEST = 1e100  # Sums of angles must stay finite too.
 
@@ -186,7 +186,7 @@ def device_name(instruction: CircuitInstruction) -> str:
     name, label = instruction.name, instruction.label
     if not label:
         return name
-    is_ibms = _IBM_VARIANT.fullmatch(label) and name in label.split("_")
+    is_ibms = IBM_VARIANT.fullmatch(label) and name in label.split("_")
     return label if is_ibms or (name, label) == ("x", "xslow") else name
 
 

@@ -96,13 +96,14 @@ class Program:
     def written(self) -> frozenset[int]:
         """Every clbit that may be written, in mid-circuit too."""
         clbits: list[object] = []
-        for _, (instruction, *_) in self.block.located() if self.frame.num_clbits else ():
-            if instruction.name == "measure":
-                clbits += instruction.clbits
-            elif instruction.name == "store":
-                target = instruction.operation.lvalue
-                target = getattr(target, "target", target).var
-                clbits += target if isinstance(target, Register) else [target]
+        if self.frame.num_clbits:
+            for _, (instruction, *_) in self.block.located():
+                if instruction.name == "measure":
+                    clbits += instruction.clbits
+                elif instruction.name == "store":
+                    target = instruction.operation.lvalue
+                    target = getattr(target, "target", target).var
+                    clbits += target if isinstance(target, Register) else [target]
         indices = {self.frame.find_bit(bit).index for bit in set(clbits) if isinstance(bit, Clbit)}
         return frozenset(indices - self._local)
 

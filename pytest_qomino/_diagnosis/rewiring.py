@@ -135,8 +135,9 @@ class Rewiring(NamedTuple):
         for columns in itertools.islice(itertools.permutations(own), 1, 6):
             yield self._with_columns(line, columns)
         steps = [1, -1, *self.strides, *(-stride for stride in self.strides)]
-        for step in steps[:2] if len(own) > 1 else ():
-            yield self._with_columns(line, [_shifted(column, step) for column in own])
+        if len(own) > 1:
+            for step in steps[:2]:
+                yield self._with_columns(line, [_shifted(column, step) for column in own])
         models = self._models(line)
         for place, column in enumerate(own):
             other_rounds = column[1:] + column[-1:], column[:1] + column[:-1], column[::-1]

@@ -98,8 +98,9 @@ def _compared(actual: Process, expected: Process | Channel, inputs: np.ndarray) 
 
 
 def _simple_labels(width: int) -> Iterator[str]:
-    for letter in "0+r1" if width else "":
-        yield letter * width
+    if width:
+        for letter in "0+r1":
+            yield letter * width
     for letter, rest in ("+0", "+1", "r0"):
         for place in range(width):
             yield (rest * place + letter).ljust(width, rest)

@@ -45,9 +45,10 @@ def findings(problem: Problem, walk: Walk, allowed: float) -> Iterator[Differenc
 
     def further(bounds: CoreBounds, rules: Rules) -> CoreBounds:
         walk = bounds.walk
-        for end in ends if walk.num_left else ():
-            progress(total - walk.num_left, total, "entangling gates cancelled")
-            walk = Search(walk.copy(), end, rules).run()
+        if walk.num_left:
+            for end in ends:
+                progress(total - walk.num_left, total, "entangling gates cancelled")
+                walk = Search(walk.copy(), end, rules).run()
         return CoreBounds(problem, walk, allowed) if walk.num_left < bounds.walk.num_left else bounds
 
     work = _WORK + _WORK_FOR_EACH_NODE * walk.num_left

@@ -90,11 +90,12 @@ class CoreBounds:
         found = self._on_any_input
         may_fail = found.lower <= self._enough < min(found.upper, RIGHT_ANGLE / 2)
         may_pass = not self._problem.reaches_all and self._slack < self._allowed < found.upper + self._slack
-        for witness in self._witnesses() if self._others and (may_fail or may_pass) else ():
-            lower = max(found.lower, witness.lower)
-            found = (witness if witness.upper < found.upper else found)._replace(lower=lower)
-            if lower > self._enough or found.upper - lower < _SAME:
-                break
+        if self._others and (may_fail or may_pass):
+            for witness in self._witnesses():
+                lower = max(found.lower, witness.lower)
+                found = (witness if witness.upper < found.upper else found)._replace(lower=lower)
+                if lower > self._enough or found.upper - lower < _SAME:
+                    break
         return self._difference(found)
 
     def _witnesses(self) -> Iterator[Distance]:

@@ -151,11 +151,12 @@ def count_splits(steps: Sequence[Step], wires: Collection[int]) -> int:
     """Count the decompositions that the gates in `steps` take, with those that bring wires together."""
     order, count = sorted(wires), 0
     for step in steps:
-        for gate in in_pairs(step) if isinstance(step, GateSequence) else ():
-            first, *others = sorted(map(order.index, gate.wires + gate.controls)) or [0]
-            for site, position in enumerate(others, start=first + 1):
-                order.insert(site, order.pop(position))
-                count += 1 + position - site
+        if isinstance(step, GateSequence):
+            for gate in in_pairs(step):
+                first, *others = sorted(map(order.index, gate.wires + gate.controls)) or [0]
+                for site, position in enumerate(others, start=first + 1):
+                    order.insert(site, order.pop(position))
+                    count += 1 + position - site
     return count
 
 

@@ -185,7 +185,7 @@ class BlockEncodingAssertion(Assertion, kind=BlockEncoding):
             wires = self._ends
             expected = Placed(State.from_vector(image / np.linalg.norm(image)), wires)
             oracle = case.oracle(selecting, case.mirror(expected, self._qubits, initial), num_checks)
-            return selecting.carry_out([oracle.plan(selecting)])[0]
+            return oracle.judged(selecting)
 
         is_seen = chance * runner.budget >= min(_SHOTS_TO_SEE, runner.budget / 4)
         result = judge_selected(runner, case.acceptance(), 0, chance, judge if is_seen else None, num_checks)

@@ -238,7 +238,7 @@ class ConservesAssertion(SweptAssertion, PauliSumAssertion, kind=Conserves):
         measured = [placement.ends[place] for place in axes]
         experiment = self.case.around(self.case.preparation(state_of_label(label)), onto_z, measured)
         rule = KeptValueRule(runner, runner.compile(experiment, is_along_z=True), keeps, num_circuits)
-        return LabelledResult(f"on the input |{label}>", runner.carry_out([rule.plan(runner)])[0])
+        return LabelledResult(f"on the input |{label}>", rule.judged(runner))
 
 
 def _is_one_operator(given: Sequence[object]) -> bool:

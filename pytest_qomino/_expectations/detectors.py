@@ -199,7 +199,7 @@ class DetectorsAssertion(ParityAssertion, kind=Detectors):
         compiled, parities = self.compiled(runner, everything, self.case.initial)
         detectors, observables = parities[: self._num_detectors], parities[self._num_detectors :]
         rule = DecodingRule(runner, compiled, detectors, observables, decoder, expected.max_logical_error)
-        return runner.carry_out([rule.plan(runner)])[0]
+        return rule.judged(runner)
 
     def _fault_model(self, purpose: str) -> FaultModel:
         if self._model is None:

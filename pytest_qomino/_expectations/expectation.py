@@ -112,7 +112,7 @@ class ExpectationAssertion(Assertion, kind=Expectation):
             rule = EstimatorRule(runner, experiment, goal, device)
         else:
             rule = MeanRule(runner, experiment, goal)
-        return runner.carry_out([rule.plan(runner)])[0]
+        return rule.judged(runner)
 
     @classmethod
     def on_counts(cls, expected: Expectation, counts: object, settings: Settings) -> Result:

@@ -14,6 +14,7 @@ from pytest_qomino._core.message import plural
 from pytest_qomino._diagnosis.clues import Clue
 from pytest_qomino._exact.clifford.notation import Flow, parse_flow
 from pytest_qomino._exact.steps import Event
+from pytest_qomino._hamiltonians.eigenstates import label_of
 from pytest_qomino._oracles.result import Result
 from pytest_qomino._oracles.runner import Runner
 from pytest_qomino._oracles.several import LabelledResult, judge_trials
@@ -23,7 +24,6 @@ from pytest_qomino._questions.processes import Process
 from pytest_qomino._states.reading import state_of_label
 
 _FORM = 'Write each as in "X0 -> X0*X5" or "Z0 -> -Z1 xor rec[3]", with "1" for no Pauli.'
-_EIGENSTATES = {"X": "+-", "Y": "rl", "Z": "01"}
 _MAX_LABEL_SHOWN = 30
 
 
@@ -154,8 +154,9 @@ class FlowsAssertion(ParityAssertion, kind=Flows):
         bits = dict(zip(self.inputs, runner.random.integers(2, size=len(self.inputs)).tolist(), strict=True))
         if flow.before:
             bits[min(flow.before)] ^= sum(bits[wire] for wire in flow.before) % 2
-        wires = reversed(self.case.program.inputs)
-        return "".join(_EIGENSTATES[flow.before.get(wire, "Z")][bits.get(wire, 0)] for wire in wires)
+        wires = self.case.program.inputs
+        axes = {qubit: flow.before.get(wire, "Z") for qubit, wire in enumerate(wires)}
+        return label_of(axes, [bits.get(wire, 0) for wire in wires])
 
 
 def _read(given: object) -> Flow:

@@ -35,7 +35,7 @@ class OutcomeRule(Sample):
     def on_device(self, runner: Runner, compiled: Compiled) -> Result:
         """Judge the shots of a circuit that measures the wires of `readout`."""
         self._compiled, self.noise = compiled, runner.noise(compiled)
-        return runner.carry_out([self.plan(runner)])[0]
+        return self.judged(runner)
 
     def on_counts(self, counts: Counts) -> Result:
         """Judge given counts, in a single look."""

@@ -117,6 +117,10 @@ class Sample(ABC):
             return (yield from second_opinion(result, runner, *runner.for_control(claim, self.shots)))
         return result
 
+    def judged(self, runner: Runner) -> Result:
+        """Carry out `plan`, with no other beside it."""
+        return runner.carry_out([self.plan(runner)])[0]
+
     def _own_plan(self, runner: Runner) -> Plan[Result]:
         """Decide. Before a pass, draw the further shots that it takes to settle `max_device_error`."""
         result = yield from self.decide_or_fit(runner)

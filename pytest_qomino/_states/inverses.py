@@ -9,8 +9,7 @@ import numpy as np
 import stim
 from qiskit import QuantumCircuit
 
-from pytest_qomino._circuits.basis import translated
-from pytest_qomino._circuits.lowering import lower, preparation
+from pytest_qomino._circuits.lowering import lower
 from pytest_qomino._circuits.program import count_two_qubit_gates
 from pytest_qomino._circuits.wiring import connected_parts
 from pytest_qomino._core.errors import LimitError
@@ -18,6 +17,7 @@ from pytest_qomino._core.limits import MAX_GENERIC_QUBITS
 from pytest_qomino._exact.clifford.vectors import stabilizer_tableau
 from pytest_qomino._exact.dense import Dense
 from pytest_qomino._exact.stabilizer import cliffords_of
+from pytest_qomino._states.generic_preparation import preparation, translated
 from pytest_qomino._states.parties import find_parties
 from pytest_qomino._states.sparse_inverse import sparse_inverse
 from pytest_qomino._states.stabilizer_inverse import stabilizer_inverse

@@ -243,6 +243,7 @@ def _details(instruction: CircuitInstruction) -> Hashable:
 def _formulas_in(circuit: QuantumCircuit) -> Iterator[ParameterExpression]:
     """Yield the angles that are more than one parameter. Finite values may make those infinite or complex."""
     for instruction, _ in walk(circuit):
-        for angle in instruction.params if instruction.is_standard_gate() else ():
-            if isinstance(angle, ParameterExpression) and not isinstance(angle, Parameter):
-                yield angle
+        if instruction.is_standard_gate():
+            for angle in instruction.params:
+                if isinstance(angle, ParameterExpression) and not isinstance(angle, Parameter):
+                    yield angle

@@ -108,10 +108,11 @@ def _permutation(array: np.ndarray, width: int) -> Permutation | None:
             continue
         outputs.append((place, products))
         # A phase on the wire's new value is kept as that, to cancel with one that the next gate gives.
-        for own in range(TURN // 8, TURN, TURN // 8) if len(phases) > 2 else ():
-            if len(fewer := _by_products(ticks - own * values, TURN, width)) + 1 < len(phases):
-                phases, ticks = fewer, ticks - own * values
-                later_phases.append((place, own))
+        if len(phases) > 2:
+            for own in range(TURN // 8, TURN, TURN // 8):
+                if len(fewer := _by_products(ticks - own * values, TURN, width)) + 1 < len(phases):
+                    phases, ticks = fewer, ticks - own * values
+                    later_phases.append((place, own))
     error = float(np.linalg.norm(array - exact))
     return Permutation(tuple(outputs), tuple(phases.items()), tuple(later_phases), error)
 

@@ -101,13 +101,14 @@ class Angle:
     def _add_to(self, total: Word, where: Function, ticks: int) -> None:
         algebra, carry = self._algebra, self._algebra.false
         lowest = (ticks & -ticks).bit_length() - 1
-        for place in range(lowest, BITS) if ticks else ():
-            old = total[place]
-            addend = where if ticks >> place & 1 else algebra.false
-            differ = old ^ addend
-            total[place] = algebra.watched(differ ^ carry)
-            if place == BITS - 1:
-                return
-            carry = algebra.choice(differ, carry, old)
-            if carry == algebra.false and not ticks >> (place + 1):
-                return
+        if ticks:
+            for place in range(lowest, BITS):
+                old = total[place]
+                addend = where if ticks >> place & 1 else algebra.false
+                differ = old ^ addend
+                total[place] = algebra.watched(differ ^ carry)
+                if place == BITS - 1:
+                    return
+                carry = algebra.choice(differ, carry, old)
+                if carry == algebra.false and not ticks >> (place + 1):
+                    return

@@ -3,7 +3,6 @@
 import json
 import math
 import os
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -12,6 +11,7 @@ from qiskit.circuit import Instruction, get_control_flow_name_mapping
 from qiskit.transpiler import Target
 
 from pytest_qomino._circuits.gates import STANDARD
+from pytest_qomino._circuits.operations import IBM_VARIANT
 from pytest_qomino._core.errors import LimitError, UsageError, is_whole, shown
 from pytest_qomino._core.limits import MAX_CALIBRATION_BYTES, MAX_QUBITS
 from pytest_qomino._devices.noise.properties import (
@@ -28,7 +28,6 @@ _TIMES = ("T1", "T2", "gate_length", "readout_length")
 _CHANCES = ("gate_error", "readout_error", "prob_meas0_prep1", "prob_meas1_prep0")
 _TIME_UNITS = ("s", "ms", "us", "µs", "ns", "ps")
 _FREQUENCY_UNITS = ("Hz", "kHz", "MHz", "GHz")
-_VARIANT = re.compile(r"(measure|reset)_\w+")
 _FRACTIONAL = {
     "rx": {"sx"},
     "rzz": {"cz", "cx", "ecr"},
@@ -112,7 +111,7 @@ def _list_in(holder: object, key: str, what: str) -> list[Any]:
 def _checked_gate(gate: Any, num_qubits: int) -> dict[str, Any]:
     on, name = _list_in(gate, "qubits", f"the gate {shown(gate)}"), gate.get("gate")
     place = f"the gate {shown(name)} on {shown(on)}"
-    if not isinstance(name, str) or not (name in STANDARD or _VARIANT.fullmatch(name)):
+    if not isinstance(name, str) or not (name in STANDARD or IBM_VARIANT.fullmatch(name)):
         raise _Unusable(f"{place} is none of Qiskit's standard gates. Take it out, or give a Target.")
     width = STANDARD[name].num_qubits if name in STANDARD else 1
     if not all(is_whole(qubit, least=0) and qubit < num_qubits for qubit in on) or not (

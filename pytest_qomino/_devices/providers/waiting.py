@@ -175,7 +175,8 @@ def _cancelling_at_exit(job: Any, name: str) -> Iterator[None]:
 
     with contextlib.ExitStack() as stack:
         stack.callback(atexit.unregister, atexit.register(lambda: _abandon(job, name)))
-        for number in _ENDING_SIGNALS if threading.current_thread() is threading.main_thread() else ():
-            if signal.getsignal(number) == signal.SIG_DFL:
-                stack.callback(signal.signal, number, signal.signal(number, end))
+        if threading.current_thread() is threading.main_thread():
+            for number in _ENDING_SIGNALS:
+                if signal.getsignal(number) == signal.SIG_DFL:
+                    stack.callback(signal.signal, number, signal.signal(number, end))
         yield

@@ -38,8 +38,9 @@ def other_orders(case: Case) -> Iterator[Reordering]:
     for gap in range(1, len(wires)):
         for first, second in zip(wires, wires[gap:], strict=False):
             yield from itertools.islice(at_the_end({first: second, second: first}, case.program), 1)
-    for order in itertools.permutations(wires) if len(wires) <= _MAX_WIRES_FOR_ALL else ():
-        yield from _in_each_way(dict(zip(wires, order, strict=True)), case)
+    if len(wires) <= _MAX_WIRES_FOR_ALL:
+        for order in itertools.permutations(wires):
+            yield from _in_each_way(dict(zip(wires, order, strict=True)), case)
 
 
 def _in_each_way(found: Mapping[int, int], case: Case) -> Iterator[Reordering]:

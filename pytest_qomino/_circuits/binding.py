@@ -176,7 +176,7 @@ def _names_in_order(circuit: QuantumCircuit) -> list[str]:
     if sorted(declared) == sorted(own):
         first, second = ("as declared", declared), ("by name", sorted(own, key=_as_qiskit_sorts))
     elif QUBIT_NAMES in circuit.metadata:  # Another framework's symbols have no order at all.
-        first, second = ("by name", own), ("by number", sorted(own, key=_with_numbers_in_order))
+        first, second = ("by name", own), ("by number", sorted(own, key=with_numbers_in_order))
     elif own != [parameter.name for parameter in parameters]:  # Exported, and loaded by Qiskit.
         first, second = ("as in circuit.parameters", own), ("as exported", sorted(own, key=_as_qiskit_sorts))
     else:
@@ -195,7 +195,8 @@ def _as_qiskit_sorts(name: str) -> tuple[str, int]:
     return (element[1], int(element[2])) if element else (name, -1)
 
 
-def _with_numbers_in_order(name: str) -> str:
+def with_numbers_in_order(name: str) -> str:
+    """Return a key by which "a2" sorts before "a10"."""
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)
 
 

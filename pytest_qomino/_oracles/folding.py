@@ -20,7 +20,7 @@ from qiskit.transpiler import Target
 from pytest_qomino._circuits.blocks import blocks_of
 from pytest_qomino._circuits.classical import resources
 from pytest_qomino._circuits.private import append
-from pytest_qomino._circuits.program import walk
+from pytest_qomino._circuits.program import IDLING, walk
 from pytest_qomino._circuits.stretches import has_stretch, with_new_stretches
 from pytest_qomino._circuits.wiring import busy_wires
 from pytest_qomino._devices.device import Device
@@ -33,7 +33,6 @@ Paulis = tuple[int, ...]
 _X, _Z = 1, 2
 _MATRICES = np.array([[[1, 0], [0, 1]], [[0, 1], [1, 0]], [[1, 0], [0, -1]], [[0, -1], [1, 0]]])
 _ANGLES = {_X: (math.pi, 0.0, math.pi), _Z: (0.0, 0.0, math.pi), _X + _Z: (math.pi, 0.0, 0.0)}
-_WAITS = ("barrier", "delay")
 _NO_TIME = 1e-13  # Seconds. Sums of the same durations in another order differ by less.
 
 
@@ -122,7 +121,7 @@ class Folder:
 
     def _inverse(self, gate: CircuitInstruction) -> list[CircuitInstruction]:
         """Most gates are their own inverse, or become it between two Paulis, as SX does between two Z."""
-        if gate.name in _WAITS:
+        if gate.name in IDLING:
             return [gate]
         if gate.params and len(gate.qubits) == 1 and (inverse := gate.operation.inverse()).name == gate.name:
             return [gate.replace(operation=inverse, params=inverse.params)]
@@ -140,7 +139,7 @@ class Folder:
         """Add a Z at random before each pulse, carry it through later gates, and undo it at the end."""
         if not self._twirls:
             return list(gates)
-        last = {qubit: i for i, gate in enumerate(gates) if gate.name not in _WAITS for qubit in gate.qubits}
+        last = {qubit: i for i, gate in enumerate(gates) if gate.name not in IDLING for qubit in gate.qubits}
         carried: dict[Qubit, int] = defaultdict(int)
         coins = iter(self._random.integers(2, size=sum(len(gate.qubits) for gate in gates)).tolist())
         result: list[CircuitInstruction] = []
@@ -149,7 +148,7 @@ class Folder:
             if gate.name == "rz":
                 angle = -gate.params[0] if carried[qubits[0]] & _X else gate.params[0]
                 gate = CircuitInstruction(RZGate(angle), qubits)
-            elif gate.name not in _WAITS:
+            elif gate.name not in IDLING:
                 for qubit in qubits:
                     if next(coins):
                         result += self._pauli(_Z, qubit)
@@ -206,7 +205,7 @@ def _frame_of(circuit: QuantumCircuit) -> QuantumCircuit:
 
 
 def _is_gate(one: CircuitInstruction) -> bool:
-    return one.is_standard_gate() or one.name in _WAITS or isinstance(one.operation, Gate)
+    return one.is_standard_gate() or one.name in IDLING or isinstance(one.operation, Gate)
 
 
 def _stages(circuit: QuantumCircuit) -> Iterator[tuple[bool, list[CircuitInstruction]]]:

@@ -13,7 +13,7 @@ from qiskit.circuit import ClassicalRegister
 from qiskit.circuit.classical import expr
 from qiskit.quantum_info import Operator
 
-from pytest_qomino._circuits.binding import ordinary_value
+from pytest_qomino._circuits.binding import ordinary_value, with_numbers_in_order
 from pytest_qomino._circuits.frameworks import shared
 from pytest_qomino._circuits.frameworks.shared import refusal, standard
 from pytest_qomino._circuits.made_gates import DefinedLate
@@ -45,8 +45,8 @@ def convert(given: Any, role: str) -> QuantumCircuit:
         given = given.on(*cirq.LineQid.for_gate(given))
     circuit = cirq.Circuit(given) if isinstance(given, cirq.Operation) else given
     qubits = sorted(circuit.all_qubits())
-    for qudit in (qubit for qubit in qubits if qubit.dimension != 2):
-        raise shared.qudit_refusal(role, repr(qudit), qudit.dimension)
+    if qudits := [qubit for qubit in qubits if qubit.dimension != 2]:
+        raise shared.qudit_refusal(role, repr(qudits[0]), qudits[0].dimension)
     on_line = all(isinstance(one, (cirq.LineQubit, cirq.LineQid)) and one.x >= 0 for one in qubits)
     if qubits and on_line and isinstance(given, cirq.AbstractCircuit):
         refuse_too_wide(qubits[-1].x + 1, role)
@@ -74,7 +74,7 @@ class _Conversion:
             if isinstance(one.gate, cirq.MeasurementGate)
         }
         # By name, since the order in time changes with how Cirq packs its moments.
-        for key in sorted(measured, key=lambda key: re.sub(r"\d+", lambda m: m[0].zfill(20), str(key))):
+        for key in sorted(measured, key=lambda key: with_numbers_in_order(str(key))):
             name = re.sub(r"\W", "_", f"m{len(self._registers)}_{key}", flags=re.ASCII)
             result.add_register(self._registers.setdefault(key, ClassicalRegister(measured[key], name)))
             record_key(result, str(key), self._registers[key])

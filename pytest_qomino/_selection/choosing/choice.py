@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
+from pytest_qomino._core.bits import ones_of
 from pytest_qomino._selection.choosing.snapshot import EDITED, REACHED, UNCHANGED, Facts, Snapshot
 from pytest_qomino._selection.options import Budget
 
@@ -220,7 +221,7 @@ class _Optimiser:
                     by_part[part] = [
                         numbers.setdefault((function, bit), len(numbers))
                         for function, mask in self._coverage[part].items()
-                        for bit in _bits(mask & ~done.get(function, 0))
+                        for bit in ones_of(mask & ~done.get(function, 0))
                     ]
                 covers[test] += by_part[part]
         return covers, {t: [f for f in choice.faults.get(t, ()) if f not in found] for t in candidates}
@@ -233,7 +234,3 @@ def covered_statements(coverage: dict[str, dict[str, int]], tests: Iterable[Fact
         for function, mask in coverage[part].items():
             masks[function] = masks.get(function, 0) | mask
     return masks
-
-
-def _bits(mask: int) -> list[int]:
-    return [bit for bit in range(mask.bit_length()) if mask >> bit & 1]

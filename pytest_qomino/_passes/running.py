@@ -105,6 +105,11 @@ def read_passes(given: object) -> PassManager:
 
 def _tasks(given: object) -> Iterator[Any]:
     if isinstance(given, (list, tuple)):
+        if sum(isinstance(item, PassManager) for item in given) > 1:
+            raise UsageError(
+                "Transpiles got several pass managers. They could run in turn, or as one that shares its"
+                " layout. Check each by itself. To run them as one, give each one's to_flow_controller()."
+            )
         for item in given:
             yield from _tasks(item)
     elif isinstance(given, PassManager):

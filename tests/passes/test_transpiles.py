@@ -554,3 +554,9 @@ def test_under_pytest_with_devices_lines_and_a_report(pytester):
         ["*Suspect: test_*.py:7: remove_all_ops_named. It removes t.", "*suspect lines*"]
     )
     assert "It removes t." in (pytester.path / "report.html").read_text(encoding="utf-8")
+
+
+def test_a_list_of_several_managers_has_two_readings():
+    managers = [generate_preset_pass_manager(level) for level in (0, 1)]
+    with pytest.raises(UsageError, match="in turn, or as one"):
+        check(managers, Transpiles(QuantumCircuit(1)))

@@ -3,6 +3,7 @@
 import functools
 import random
 import resource
+import statistics
 import time
 
 import z3
@@ -18,6 +19,13 @@ Z3_SECONDS = 30
 def timed(function):
     start = time.process_time()
     return function(), time.process_time() - start
+
+
+def in_the_median(function):
+    """Time it five times, unless the first takes over a second: short runs vary by a factor of two."""
+    result, seconds = timed(function)
+    more = [timed(function)[1] for _ in range(4 if seconds < 1 else 0)]
+    return result, statistics.median([seconds, *more])
 
 
 def _wide(word):
@@ -92,13 +100,13 @@ def proofs():
     check(circuits.ripple_adder(16), Computes(lambda a, b: {"b": (a + b) % 2**16}))  # Imports.
     rows = []
     for name, circuit, expected, specification in _jobs():
-        verdict, seconds = timed(functools.partial(check, circuit, expected))
+        verdict, seconds = in_the_median(functools.partial(check, circuit, expected))
         assert (verdict.outcome, verdict.proved) == ("pass", True)
         rows.append(
             (name, circuit, specification, seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
         )
     for name, circuit, specification, seconds, kilobytes in rows:
-        answer, its_seconds = timed(functools.partial(by_z3, circuit, specification))
+        answer, its_seconds = in_the_median(functools.partial(by_z3, circuit, specification))
         assert answer != z3.sat
         print(
             f"{name}: {circuit.num_qubits} qubits, {seconds:.2f} s, process at {kilobytes >> 10} MB;"

@@ -187,7 +187,9 @@ class _Comparer:
         difference.add_angle(self._wanted.phase, sign=-1)
         difference.add_angle(machine.phase)
         leaks = {}
-        if machine.records:
+        recorded = {where for record in machine.records.values() for where in record}
+        # With constants alone, a run on that input would find the same again.
+        if recorded and (machine.phase.has_terms or recorded - {algebra.false, algebra.true}):
             other = self._started(
                 [algebra.constant(base.bits >> bit & 1) for bit in range(len(algebra.inputs))]
             )

@@ -322,3 +322,14 @@ def test_a_unitary_may_go_wrong_on_results_that_are_rare_enough_for_its_toleranc
     assert check(circuit, expected).outcome == "bug"
     with contextlib.suppress(UsageError):  # A refusal is no wrong verdict.
         assert check(circuit, expected, min_fidelity=0.8).outcome == "pass"
+
+
+@pytest.mark.parametrize(("reads_input", "outcome"), [(False, "pass"), (True, "bug")])
+def test_a_phase_may_depend_on_a_result_but_not_on_the_input_too(reads_input, outcome):
+    circuit = QuantumCircuit(QuantumRegister(30, "a"), QuantumRegister(1, "coin"), ClassicalRegister(1))
+    circuit.h(30)
+    circuit.measure(30, 0)
+    circuit.cz(0, 30) if reads_input else circuit.s(30)
+    with circuit.if_test((0, 1)):
+        circuit.x(30)
+    assert check(circuit, Computes(lambda a: {})).outcome == outcome

@@ -33,6 +33,10 @@ class Angle:
         self._terms: dict[Function, int] = {}
         self._depths: dict[Function, int] = {}
 
+    @property
+    def has_terms(self) -> bool:
+        return bool(self._terms)
+
     def add(self, where: Function, ticks: int, depth: int | None = None) -> None:
         """`depth` says where in the order of the variables the term arose, if that is known."""
         algebra, terms = self._algebra, self._terms

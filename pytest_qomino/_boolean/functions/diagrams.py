@@ -144,7 +144,7 @@ class Diagrams(Algebra):
 
     def _values(self, functions: Iterable[Any], assignment: int) -> list[bool]:
         point = self._cube(range(len(self._levels)), assignment)
-        return [(point & function).satisfiable() for function in functions]
+        return [function != self.false and (point & function).satisfiable() for function in functions]
 
 
 @contextlib.contextmanager

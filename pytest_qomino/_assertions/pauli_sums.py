@@ -1,8 +1,9 @@
 """What the kinds have in common that hold a circuit of gates to sums of Pauli strings, on every input."""
 
-from collections.abc import Iterable, Sequence
+import contextlib
+import functools
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
 
 from qiskit.quantum_info import SparsePauliOp
 
@@ -10,12 +11,14 @@ from pytest_qomino._assertions.assertion import Assertion
 from pytest_qomino._assertions.case import refuse_two_roles
 from pytest_qomino._circuits.blocks import is_lowered_gate
 from pytest_qomino._circuits.program import IDLING, Program
-from pytest_qomino._core.errors import LimitError, UsageError
+from pytest_qomino._core.errors import LimitError, Unfit, UsageError
 from pytest_qomino._core.message import first_few, plural
+from pytest_qomino._core.suspect import Blame
 from pytest_qomino._diagnosis.gate_words import line_and_node_text, node_text
 from pytest_qomino._diagnosis.outline import Outline
 from pytest_qomino._exact.clifford.notation import letters_of
 from pytest_qomino._exact.steps import GateSequence, only_gates
+from pytest_qomino._hamiltonians.mending import mending_slips
 from pytest_qomino._hamiltonians.placement import Placement
 from pytest_qomino._hamiltonians.sums import Pauli, PauliSum, moved, sum_of, wires_of
 
@@ -83,7 +86,7 @@ class PauliSumAssertion(Assertion):
         """Return the error of a check that is too large. Only with a device may counts take it over."""
         return UsageError(message) if self.case.device is None else LimitError(message)
 
-    @cached_property
+    @functools.cached_property
     def outline(self) -> Outline:
         return Outline(self.case.program.source)
 
@@ -91,6 +94,18 @@ class PauliSumAssertion(Assertion):
         """Return the first few of these instructions in words, with their lines where those are known."""
         nodes = list(dict.fromkeys(map(self.outline.at, paths)))
         return first_few(nodes, _MAX_NAMED_GATES, line_and_node_text, separator="; ")
+
+    def mending(
+        self, program: Program, paths: Sequence[tuple[int, ...]], observable: PauliSum, threshold: float
+    ) -> Iterator[Blame]:
+        """Blame each line in which one change keeps the observable whole. It breaks at these `paths`."""
+        own = [one.path for one in program.block.instructions]
+        line_of = functools.cache(lambda index: self.outline.at(own[index]).place)
+        with contextlib.suppress(Unfit):
+            for first in map(own.index, sorted(paths)[:1]):
+                for index, change in mending_slips(program, first, line_of, observable, threshold):
+                    words = f"One change to this line would mend the first blocks that fail: {change.words}."
+                    yield Blame(own[index], words, 0.1)
 
     def string_text(self, pauli: Pauli) -> str:
         """Return "X0*Z2 (ZIX)" for a string on the starting wires. Wide circuits get no label."""

@@ -153,8 +153,14 @@ class ConservesAssertion(SweptAssertion, PauliSumAssertion, kind=Conserves):
             what = "the observable" if count == 1 else f"observable {broken.which + 1} of {count}"
             evidence = f"their commutator has a norm of {broken.norm:.3g} or more"
             reason = f"the circuit does not conserve {what}: {evidence}."
-        paths = functools.cache(lambda: self._breaking_paths(self.question().observables[broken.which]))
-        return Result("bug", reason, explain=lambda: self._explain(paths()), blamed=lambda: _blamed(paths()))
+        observable = self.question().observables[broken.which]
+        paths = functools.cache(lambda: self._breaking_paths(observable))
+        return Result(
+            "bug",
+            reason,
+            explain=lambda: self._explain(paths()),
+            blamed=lambda: self._blamed(observable, paths()),
+        )
 
     def _rounding(self, terms: PauliSum) -> float:
         return _ROUNDING * (10 + len(self.case.program.block.instructions)) * max(map(abs, terms.values()))
@@ -176,6 +182,17 @@ class ConservesAssertion(SweptAssertion, PauliSumAssertion, kind=Conserves):
         except Unfit:
             return []
         return [lowered[index].path for index in indices]
+
+    def _blamed(self, observable: Conserved, paths: Sequence[tuple[int, ...]]) -> Iterator[Blame]:
+        terms = moved(observable.terms, self.placement.starts)
+        yield from self.mending(self.case.program, paths, terms, observable.allowed / 100)
+        for rank, path in enumerate(paths):
+            if rank:
+                yield Blame(
+                    path, "It is in the block that stops conserving the observable.", 0.1 / (1 + rank)
+                )
+            else:
+                yield Blame(path, "From this gate on, the observable is not conserved.", 0.1)
 
     def _explain(self, paths: Sequence[tuple[int, ...]]) -> Iterator[Clue]:
         if paths:
@@ -244,11 +261,3 @@ class ConservesAssertion(SweptAssertion, PauliSumAssertion, kind=Conserves):
 def _is_one_operator(given: Sequence[object]) -> bool:
     """Tell the rows of a matrix, or pairs of a label and a coefficient, from a list of operators."""
     return all(isinstance(item, (list, tuple, np.ndarray)) for item in given)
-
-
-def _blamed(paths: Sequence[tuple[int, ...]]) -> Iterator[Blame]:
-    for rank, path in enumerate(paths):
-        if rank:
-            yield Blame(path, "It is in the block that stops conserving the observable.", 0.1 / (1 + rank))
-        else:
-            yield Blame(path, "From this gate on, the observable is not conserved.", 0.1)

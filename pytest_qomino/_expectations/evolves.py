@@ -4,6 +4,7 @@ import functools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
+from itertools import chain
 from typing import Any, cast
 
 from qiskit.circuit import ParameterExpression
@@ -23,7 +24,13 @@ from pytest_qomino._core.suspect import Blame
 from pytest_qomino._diagnosis.clues import Clue
 from pytest_qomino._diagnosis.target_outputs import TargetOutputs, target_of_unitary
 from pytest_qomino._exact.steps import Gate, GateSequence
-from pytest_qomino._hamiltonians.blame import gates_before, rotations_near, wrong_constants
+from pytest_qomino._hamiltonians.blame import (
+    ROUNDING_IN_A_TERM,
+    gates_before,
+    rotations_near,
+    telling_observable,
+    wrong_constants,
+)
 from pytest_qomino._hamiltonians.order import COEFFICIENT_TOLERANCE, Order, WrongTerm, wrong_angles
 from pytest_qomino._hamiltonians.parts import parts_of
 from pytest_qomino._hamiltonians.sums import exponential, moved, narrowed, scaled
@@ -194,7 +201,9 @@ class EvolvesAssertion(PauliSumAssertion, kind=Evolves):
                 "bug",
                 reason,
                 explain=lambda: self._explain_constants(origins()),
-                blamed=lambda: self._blamed(origins(), "No later gate undoes it."),
+                blamed=lambda: chain(
+                    self._mending(origins()), self._blamed(origins(), "No later gate undoes it.")
+                ),
                 tries_edits=False,
             )
         if reached == 0:
@@ -282,6 +291,7 @@ class EvolvesAssertion(PauliSumAssertion, kind=Evolves):
 
     def _blamed_for_terms(self, wrong: Sequence[WrongTerm], unit: float) -> Iterator[Blame]:
         """Blame the rotations of wrong terms; then the gates that set their axes, or that lie nearest."""
+        yield from self._mending([origin for term in wrong for origin in term.origins])
         for rank, term in enumerate(wrong):
             words = f"With it, {self._term_text(term, unit).replace('it', 'the circuit', 1)}."
             for origin in term.origins:
@@ -303,6 +313,12 @@ class EvolvesAssertion(PauliSumAssertion, kind=Evolves):
         if self.is_routed:
             return []
         return wrong_constants(parts_of(self._program), self.placement, is_timed=self._time_name is not None)
+
+    def _mending(self, origins: Sequence[int]) -> Iterator[Blame]:
+        """Each block should be the identity when no time passes, even if its rounds cancel in all."""
+        if self._time_name is not None and not self.is_routed:
+            paths, observable = list(map(self._path_of, origins)), telling_observable(self.placement)
+            yield from self.mending(self._program, paths, observable, ROUNDING_IN_A_TERM)
 
     def _explain_constants(self, origins: Sequence[int]) -> Iterator[Clue]:
         if origins:

@@ -17,6 +17,8 @@ from pytest_qomino._hamiltonians.parts import NO_GATES, Part, PauliTurn
 from pytest_qomino._hamiltonians.placement import Placement
 from pytest_qomino._hamiltonians.sums import Pauli, PauliSum, moved, wires_of
 
+ROUNDING_IN_A_TERM = 1e-9
+
 _MAX_NEW_TERMS = 1000
 _MAX_BLOCK = 24
 
@@ -50,6 +52,13 @@ def breaking_gates(gates: Sequence[Gate], observable: PauliSum, threshold: float
     return reached[min(since.values())]
 
 
+def telling_observable(placement: Placement) -> PauliSum:
+    """Return one that, as a rule, only the identity conserves."""
+    strings = placement.telling_strings()
+    weights = np.linspace(1, 2, len(strings)).tolist()  # All differ, so that no exchange goes unseen.
+    return moved(dict(zip(strings, weights, strict=True)), placement.starts)
+
+
 def wrong_constants(parts: Sequence[Part], placement: Placement, *, is_timed: bool) -> list[int]:
     """Return the origins of the gates that likeliest keep the circuit from being the identity at t = 0.
 
@@ -67,10 +76,7 @@ def wrong_constants(parts: Sequence[Part], placement: Placement, *, is_timed: bo
             quarter_turns, rest = split_angle(2 * piece.angle)
             gates.append(piece.gate(quarter_turns * QUARTER_TURN / 2))
             is_moving.append(bool(rest))
-    strings = placement.telling_strings()
-    weights = np.linspace(1, 2, len(strings)).tolist()  # All differ, so that no exchange goes unseen.
-    observable = moved(dict(zip(strings, weights, strict=True)), placement.starts)
-    block = breaking_gates(gates, observable, threshold=1e-9)
+    block = breaking_gates(gates, telling_observable(placement), threshold=ROUNDING_IN_A_TERM)
     # Gates around a rotation should undo one another from the inside out.
     middle = next((place for place, index in enumerate(block) if is_moving[index]), 0)
     left = sorted(_uncancelled(gates, block), key=lambda index: abs(block.index(index) - middle))

@@ -63,13 +63,14 @@ def parts_of(program: Program) -> list[Part]:
         is_constant = instruction.is_standard_gate() and all(type(angle) is float for angle in angles)
         key = (instruction.name, qubits, *angles) if is_constant else origin
         if (pieces := known.get(key)) is None:
-            pieces = known[key] = list(_pieces(instruction, tuple([wire_of[qubit] for qubit in qubits])))
+            pieces = known[key] = list(pieces_of(instruction, tuple([wire_of[qubit] for qubit in qubits])))
         for piece in pieces:
             parts.append(Part(origin, piece))
     return parts
 
 
-def _pieces(instruction: CircuitInstruction, wires: tuple[int, ...]) -> Iterator[PauliTurn | Gate]:
+def pieces_of(instruction: CircuitInstruction, wires: tuple[int, ...]) -> Iterator[PauliTurn | Gate]:
+    """Yield the pieces of one lowered instruction."""
     name = instruction.name
     if name in NO_GATES:
         return
@@ -84,7 +85,7 @@ def _pieces(instruction: CircuitInstruction, wires: tuple[int, ...]) -> Iterator
     else:
         definition = instruction.operation.definition
         for inner in definition.data:
-            yield from _pieces(
+            yield from pieces_of(
                 inner, tuple(wires[definition.find_bit(qubit).index] for qubit in inner.qubits)
             )
 

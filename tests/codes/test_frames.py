@@ -90,7 +90,9 @@ def outcomes_of_one_fault(circuit):
     clbits = {on[0]: circuit.find_bit(one.clbits[0]).index for one, on in steps if one.name == "measure"}
     gates = [(one.operation, on) for one, on in steps if one.name not in ("measure", "barrier")]
     outcomes, so_far = {1 << clbit for clbit in range(WIDTH)}, Operator(np.eye(2**WIDTH))
-    whole = Operator(circuit.remove_final_measurements(inplace=False).to_instruction())
+    whole = so_far
+    for gate, wires in gates:
+        whole = whole.compose(gate, wires)
     for gate, wires in gates:
         so_far = so_far.compose(gate, wires)
         state, rest = Statevector(so_far.data[:, 0]), whole.data @ so_far.data.conj().T

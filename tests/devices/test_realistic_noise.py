@@ -8,6 +8,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
+import qiskit
 from qiskit import QuantumCircuit, transpile
 from qiskit.circuit import BreakLoopOp, CircuitInstruction, Parameter
 from qiskit.circuit.library import CXGate, RXGate, SXGate
@@ -157,6 +158,7 @@ def test_a_qubit_waits_for_the_measurement_that_its_gate_depends_on_and_in_each_
     assert waits_of(body) == pytest.approx({1: readout})  # The loop's qubit 1 is the circuit's qubit 0.
 
 
+@pytest.mark.skipif(qiskit.__version__.startswith("2.3."), reason="Its transpiler fails on this break.")
 def test_a_qubit_outside_a_loop_with_a_break_decays_in_each_round():
     target = copy.deepcopy(MANILA.target)
     target.add_instruction(BreakLoopOp, name="break_loop")

@@ -111,7 +111,8 @@ def other_gate(
 def lacking_phase(body: QuantumCircuit, matrix: np.ndarray) -> float | None:
     """Return the global phase that makes `body` equal to `matrix`, if any. A random input shows it."""
     vector = np.exp(1j * np.random.default_rng(0).uniform(0, 2 * np.pi, len(matrix)))
-    found, wanted = Statevector(vector).evolve(lower(body)).data, matrix @ vector
+    wanted = matrix @ vector  # First, since Qiskit 2.3 writes a circuit's global phase into the vector.
+    found = Statevector(vector).evolve(lower(body)).data
     phase = float(np.angle(np.vdot(found, wanted)))
     return phase if np.allclose(found * np.exp(1j * phase), wanted, rtol=0, atol=1e-11) else None
 

@@ -1,6 +1,7 @@
 """A circuit that names a device's qubits runs on those, with its own gates. Every real device is a mock."""
 
 import datetime
+import inspect
 from unittest import mock
 
 import pytest
@@ -264,6 +265,7 @@ def test_a_basis_is_measured_on_a_device_whose_first_qubit_is_out_of_service():
     assert "sx" in [one.name for one in Compiler("half", target, None).native(AXES["X"])]
 
 
+@pytest.mark.skipif("is_mock" not in inspect.signature(IBMBackend).parameters, reason="an older runtime")
 @pytest.mark.parametrize("wrapped", [lambda backend: backend, SamplerV2, EstimatorV2])
 def test_a_mock_device_is_refused(wrapped):
     with pytest.raises(UsageError, match="mock devices, which return random data"):
@@ -277,4 +279,6 @@ def test_a_wrapper_is_read_through_its_public_backend_and_its_options():
         backend, options, run = staticmethod(inner.backend), inner.options, None
 
     assert backend_of(Wrapper()) is inner.backend()
-    assert option_of(inner, "default_shots") == option_of(Wrapper(), "default_shots") == 7
+    works_on_the_client = "executor" in SamplerV2.__module__  # Only the server heeds `experimental`.
+    shots = 7 if works_on_the_client else 9
+    assert option_of(inner, "default_shots") == option_of(Wrapper(), "default_shots") == shots

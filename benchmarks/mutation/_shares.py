@@ -1,6 +1,7 @@
 """A pytest plugin that writes what a mutation run's forks cost, by their purpose. It needs Linux."""
 
 import json
+import sys
 import traceback
 from collections import Counter
 from pathlib import Path
@@ -35,7 +36,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
     def run(worker: Any, job: Any) -> Any:
         before, result = _seconds_below(worker), original(worker, job)
-        callers = {frame.f_code.co_name for frame, _ in traceback.walk_stack(None)}
+        callers = {frame.f_code.co_name for frame, _ in traceback.walk_stack(sys._getframe())}
         purpose = "catches" if "caught" in dict(result.outcomes) else "no catch"
         purpose = next((words for name, words in _PURPOSES.items() if name in callers), purpose)
         if before:  # The first job starts the runner.

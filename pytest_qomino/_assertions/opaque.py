@@ -206,14 +206,14 @@ def _cut(program: Program, identities: _Identities) -> QuantumCircuit | None:
     instructions, frame = program.block.instructions, program.frame
     if any(_is_opaque(one) for position, one in program.block.located() if len(position) > 1):
         return None
-    held = dict.fromkeys(frame.qubits, -1) | {frame.qubits[w]: q for q, w in enumerate(program.inputs)}
+    qubit_on = dict.fromkeys(frame.qubits, -1) | {frame.qubits[w]: q for q, w in enumerate(program.inputs)}
     places = []
     for index, lowered in enumerate(instructions):
         qubits = lowered.instruction.qubits
         if lowered.instruction.name == "swap":
-            held[qubits[0]], held[qubits[1]] = held[qubits[1]], held[qubits[0]]
+            qubit_on[qubits[0]], qubit_on[qubits[1]] = qubit_on[qubits[1]], qubit_on[qubits[0]]
         elif _is_opaque(lowered):
-            places.append((identities.of(lowered), [held[qubit] for qubit in qubits], index))
+            places.append((identities.of(lowered), [qubit_on[qubit] for qubit in qubits], index))
     holes = {index: [Qubit() for _ in range(gate.num_qubits)] for gate, _, index in sorted(places)}
     added = [qubit for hole in holes.values() for qubit in hole]
     wider = QuantumCircuit([*frame.qubits, *added], list(frame.clbits), *frame.cregs, metadata=frame.metadata)

@@ -21,6 +21,7 @@ from pytest_qomino._circuits.private import append
 
 JUMPS = ("break_loop", "continue_loop")
 LOOPS = ("for_loop", "while_loop")
+OTHER_GATES = ("unitary", "mcx")  # Those that lowering leaves, besides the standard ones.
 
 
 class Lowered(NamedTuple):
@@ -90,7 +91,7 @@ def blocks_of(instruction: CircuitInstruction) -> Sequence[QuantumCircuit]:
 
 def is_lowered_gate(instruction: CircuitInstruction) -> bool:
     """Tell a gate from the other instructions that lowering leaves."""
-    return instruction.is_standard_gate() or instruction.name in ("unitary", "mcx")
+    return instruction.is_standard_gate() or instruction.name in OTHER_GATES
 
 
 def num_rounds(instruction: CircuitInstruction) -> int:

@@ -145,10 +145,10 @@ class Dense(Simulator):
             rows[-2:] = matrix @ rows[-2:]
             self._store(rows, [*reversed(wires + controls), *others])
             return
-        held = [wire for wire in wires if wire in self._axes]
-        if len(held) < len(wires):  # Only the columns count in which the other wires are 0.
-            matrix = matrix.take(_columns_with_zeros(tuple([wire in held for wire in wires])), axis=1)
-        rows, others = _held_rows(self._tensor, self._axes, held)
+        in_use = [wire for wire in wires if wire in self._axes]
+        if len(in_use) < len(wires):  # Only the columns count in which the other wires are 0.
+            matrix = matrix.take(_columns_with_zeros(tuple([wire in in_use for wire in wires])), axis=1)
+        rows, others = _rows_by_axes(self._tensor, self._axes, in_use)
         self._store(matrix.dot(rows), [*reversed(wires), *others])
 
     def _rows(self, wires: Sequence[int]) -> tuple[np.ndarray, list[int]]:
@@ -159,7 +159,7 @@ class Dense(Simulator):
             tensor = np.zeros((2,) * len(fresh) + tensor.shape, dtype=complex)
             tensor[(0,) * len(fresh)] = self._tensor
             axes = fresh + axes
-        return _held_rows(tensor, axes, wires)
+        return _rows_by_axes(tensor, axes, wires)
 
     def _store(self, amplitudes: np.ndarray, axes: list[int]) -> None:
         self._tensor, self._axes = amplitudes.reshape((2,) * len(axes)), axes
@@ -215,7 +215,7 @@ def _product(gates: list[Gate], wires: Sequence[int]) -> Gate:
     return Gate(matrix_of(GateSequence(gates), wires), tuple(wires))
 
 
-def _held_rows(tensor: np.ndarray, axes: list[int], wires: Sequence[int]) -> tuple[np.ndarray, list[int]]:
+def _rows_by_axes(tensor: np.ndarray, axes: list[int], wires: Sequence[int]) -> tuple[np.ndarray, list[int]]:
     """As `Dense._rows`, where each of `wires` has an axis."""
     order = _order_of_axes(tuple(map(axes.index, wires)), len(axes))
     return tensor.transpose(order).reshape(1 << len(wires), -1), [axes[at] for at in order[len(wires) :]]

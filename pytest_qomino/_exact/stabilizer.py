@@ -128,9 +128,9 @@ class Stabilizer(Simulator):
         return self.histories.form.string(letters.values(), letters)
 
     def _value(self, parity: BitSum, memory: Memory) -> int:
-        value, held = parity.constant, self.histories.bits
+        value, parities = parity.constant, self.histories.bits
         for bit in parity.bits:
-            value ^= held[bit] if bit in held else value_of(bit, memory)
+            value ^= parities[bit] if bit in parities else value_of(bit, memory)
         return value
 
     def _add_on(self, parts: Sequence[Part], wires: Sequence[int]) -> None:

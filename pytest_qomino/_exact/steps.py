@@ -13,7 +13,7 @@ from qiskit import QuantumCircuit
 from qiskit.circuit import CircuitInstruction, Clbit, Qubit
 from qiskit.circuit.library import MCXGate
 
-from pytest_qomino._circuits.blocks import is_lowered_gate
+from pytest_qomino._circuits.blocks import OTHER_GATES
 from pytest_qomino._circuits.gates import PAULIS
 from pytest_qomino._circuits.lowering import lower
 from pytest_qomino._circuits.program import IDLING, Program
@@ -117,7 +117,7 @@ def _steps(
         on = tuple(map(find_wire, instruction.qubits))
         if name == "global_phase":
             sequence.phase += float(instruction.params[0])
-        elif is_lowered_gate(instruction):
+        elif instruction.is_standard_gate() or name in OTHER_GATES:
             sequence.gates.append(gate_of(instruction, on))
         else:
             event = Event(instruction.operation, on, tuple(clbit_of[c] for c in instruction.clbits), clbit_of)

@@ -47,10 +47,10 @@ def least_change(
     The inverse of U has the same norm, and may spread a particle far less. The gates have no `controls`.
     """
     inverse = [Gate(gate.matrix.conj().T, gate.wires) for gate in reversed(gates)]
-    ways = [(gates, placement.starts, placement.ends), (inverse, placement.ends, placement.starts)]
+    directions = [(gates, placement.starts, placement.ends), (inverse, placement.ends, placement.starts)]
     inputs = list(_inputs(placement.num_inputs))
     for ones in inputs:
-        for sequence, starts, ends in ways:
+        for sequence, starts, ends in directions:
             bits = sum(1 << starts[place] for place in ones)
             state = _FewAmplitudes(bits)
             for gate in sequence:

@@ -68,9 +68,9 @@ def _untouched(compiled: Compiled, backend: Any) -> float:
     return share * math.prod((5 + 3 * math.cos(angle)) / 8 for angle in angles)
 
 
-def _reviewed_unless_passed(result: Any, *arguments: Any) -> Any:
+def _reviewed_unless_passed(result: Any, *arguments: Any, **keywords: Any) -> Any:
     """A control never makes a bug of a pass, so a count of false bugs can do without that one."""
-    return result if result.passed else (yield from control.reviewed(result, *arguments))
+    return result if result.passed else (yield from control.reviewed(result, *arguments, **keywords))
 
 
 def _judged(circuit: QuantumCircuit, truth: Truth, backend: Any, rule: str, seed: int) -> Any:

@@ -73,7 +73,7 @@ def measure(seed: int) -> Row:
         )
         place = {"test": "", "device": device, "devices": devices}
         record = record_of(Judged(verdict, Settings.from_values({}), None), None) | {"compared": place}
-        comparison.add("", [record], has_failed=False)
+        comparison.add([record], has_failed=False)
     true = {device: _true(circuit, device, seed=1) for device in devices}
     named, least = true[comparison.tables()[0]["best"]], min(true.values(), key=lambda one: one.device_error)
     kinds, left = verdict.error_budget.kinds, {}

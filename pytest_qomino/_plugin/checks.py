@@ -254,17 +254,14 @@ class Checks(Scope):
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         is_ours = hasattr(report, "qomino_checks") or hasattr(report, "qomino_failed_on")
-        if is_ours and not hasattr(self._config, "workerinput"):
-            if self._summary is None:
-                from pytest_qomino._plugin.report_keys import ReportKey, add_to_report
-                from pytest_qomino._plugin.summary import Summary
+        if is_ours and self._summary is None and not hasattr(self._config, "workerinput"):
+            from pytest_qomino._plugin.report_keys import ReportKey, add_to_report
+            from pytest_qomino._plugin.summary import Summary
 
-                summary = self._summary = Summary(self._random_seed)
-                key = ReportKey("devices", lambda _: summary.comparison.tables() or None)
-                add_to_report(self._config, key)
+            summary = self._summary = Summary(self._random_seed)
+            add_to_report(self._config, ReportKey("devices", lambda _: summary.device_tables() or None))
+        if self._summary is not None:
             self._summary.add(report)
-        if report.failed and self._summary is not None:
-            self._summary.failed_tests.add(report.nodeid)
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         if self._summary is not None:

@@ -1,7 +1,7 @@
 """The lines at the end of a run."""
 
 import textwrap
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,6 +12,7 @@ from pytest_qomino._report.comparison import DeviceComparison, lines_of
 _MAX_LISTED = 20
 _FAINT_SHARE = 0.1
 _OF_A_FAILURE = ("outcome", "reason", "raised", "excused")
+_OF_A_CELL = (*_OF_A_FAILURE, "compared", "device_error", "device_error_low", "device_error_high")
 
 
 class Summary:
@@ -24,15 +25,22 @@ class Summary:
         self._num_inexact = self._num_unproved = self._num_random = self._num_faint = 0
         self._not_passed: list[Record] = []
         self._budgets: list[tuple[str, str]] = []
-        self.failed_tests: set[str] = set()
-        self.comparison = DeviceComparison()
+        self._compared: dict[str, list[Record]] = defaultdict(list)
+        self._failed_places: list[dict[str, Any]] = []
+        self._failed_tests: set[str] = set()
+        self._xfailed_tests: set[str] = set()
 
     def add(self, report: Any) -> None:
-        """Count the checks of `report` in."""
+        """Count in the outcome of `report`, and its checks."""
+        if report.failed:
+            self._failed_tests.add(report.nodeid)
+        elif report.skipped and hasattr(report, "wasxfail"):
+            self._xfailed_tests.add(report.nodeid)
         if hasattr(report, "qomino_failed_on"):
-            return self.comparison.add_failure(report.qomino_failed_on)
-        self.comparison.add(report.qomino_checks, has_failed=report.failed)
-        for record in report.qomino_checks:
+            self._failed_places.append(report.qomino_failed_on)
+        for record in getattr(report, "qomino_checks", ()):
+            if record["compared"]:
+                self._compared[report.nodeid].append({key: record[key] for key in _OF_A_CELL})
             self._backends.add(record["backend"])
             self._shots += record["shots"]
             self._num_inexact += not record["exact"]
@@ -49,6 +57,17 @@ class Summary:
         if record["error_budget"]:
             self._budgets.append((test, record["error_budget"]["text"]))
 
+    def device_tables(self) -> list[dict[str, Any]]:
+        """Return the tables of devices. They go by each whole test, whichever phase or subtest failed."""
+        comparison = DeviceComparison()
+        for test, records in self._compared.items():
+            is_let_off = any(record["excused"] for record in records)
+            has_failed = test in self._failed_tests or (test in self._xfailed_tests and not is_let_off)
+            comparison.add(records, has_failed=has_failed)
+        for place in self._failed_places:
+            comparison.add_failure(place)
+        return comparison.tables()
+
     def write(self, terminal: Any) -> None:
         """Write the section."""
         if not self._num_passed and not self._not_passed:
@@ -56,7 +75,7 @@ class Summary:
         failures = [
             record
             for record in self._not_passed
-            if not is_expected_failure(record, test_failed=record["test"] in self.failed_tests)
+            if not is_expected_failure(record, test_failed=record["test"] in self._failed_tests)
         ]
         terminal.section("qomino")
         terminal.line(self._tally(failures))
@@ -99,5 +118,5 @@ class Summary:
             yield f"PASS {test}\n{textwrap.indent(budget, '  ')}"
         if len(self._budgets) > _MAX_LISTED:
             yield f"and {len(self._budgets) - _MAX_LISTED:,} more budgets, in --qomino-report"
-        for table in self.comparison.tables():
+        for table in self.device_tables():
             yield from lines_of(table)

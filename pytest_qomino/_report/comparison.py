@@ -20,7 +20,7 @@ class DeviceComparison:
         self._rows: dict[tuple[str, ...], dict[str, Row]] = {}
 
     def add(self, records: Sequence[Mapping[str, Any]], *, has_failed: bool) -> None:
-        """Count in the checks of one report. A cell holds its test's worst outcome and largest error."""
+        """Count in the checks of one test. A cell holds its test's worst outcome and largest error."""
         failed_otherwise = has_failed and not any(record["raised"] for record in records)
         for record in records:
             is_known_bug = record["outcome"] == "bug" and not has_failed

@@ -152,6 +152,37 @@ def test_a_call_takes_one_device_and_a_typo_stops_the_run(project):
     assert "fake_perth" in result.output
 
 
+def test_the_table_goes_by_the_whole_test_whichever_part_of_it_failed(project):
+    project.write("""
+        @pytest.fixture
+        def verdict(qomino_assert):
+            right()
+            return check(QuantumCircuit(1), "1")
+
+        def test_from_a_fixture(verdict): assert verdict
+
+        @pytest.mark.xfail
+        def test_known_bug(qomino_assert):
+            right()
+            qomino_assert(QuantumCircuit(1), "1")
+
+        @pytest.mark.xfail
+        def test_known_failure(qomino_assert):
+            right()
+            assert False
+
+        def test_negative(verdict): assert not verdict
+    """)
+    project.run(BOTH).stdout.fnmatch_lines(
+        [
+            "test_it.py::test_from_a_fixture *bug 0*bug 0* -",
+            "test_it.py::test_known_bug *bug 0*bug 0* -",
+            "test_it.py::test_known_failure *failed 0*failed 0*",
+            "test_it.py::test_negative *pass 0*pass 0*",
+        ]
+    )
+
+
 def table_of(*cells):
     """Each cell is a test, a device, an outcome, and an error that is known to within 0.01."""
     comparison = DeviceComparison()

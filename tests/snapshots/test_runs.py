@@ -63,6 +63,14 @@ def updated(project, source=SUITE, *arguments):
     return result
 
 
+def test_a_change_in_cost_counts_once_on_several_devices(project, monkeypatch):
+    project.write(START + "def test_it(qomino_assert): snap(1)")
+    project.run(UPDATE)
+    monkeypatch.setenv("PAIRS", "1")
+    output = project.run("--qomino-backend=fake_manila,fake_lima").output
+    assert "1 snapshot passed at another cost:\n  test_it.py::test_it: same behaviour" in output
+
+
 def test_the_life_of_a_snapshot(project, monkeypatch):
     project.write(START + "def test_it(): snap(1)")
     missing = project.run()

@@ -98,7 +98,8 @@ class Snapshots:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         for record in getattr(report, "qomino_checks", ()):
             if record["cost_change"] and record["outcome"] == "pass":
-                self.ledger.cost_changes.add((report.nodeid, record["cost_change"]))
+                test = record["compared"]["test"] if record["compared"] else report.nodeid
+                self.ledger.cost_changes.add((test, record["cost_change"]))
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any) -> None:

@@ -18,7 +18,7 @@ def measure(data: str, name: str) -> Row:
     whole, _ = cpu_seconds(lambda: check(case.circuit, case.expected, initial=case.initial))
     read = Check.read(case.circuit, case.expected, case.initial, None, None, Settings.from_values({}))
     middle = (len(read.program.block.instructions) // 2,)
-    again, _ = cpu_seconds(lambda: read.on(read.program.edited({middle: []})).assertion.exact())
+    again, _ = cpu_seconds(lambda: read.assertion.on(read.program.edited({middle: []})).exact())
     return {"program": name.partition("/")[0], "whole_ms": 1000 * whole, "again_ms": 1000 * again}
 
 

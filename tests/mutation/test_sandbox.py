@@ -114,6 +114,9 @@ def test_a_database_that_is_opened_on_import_is_not_shared(project):
         DATABASE = sqlite3.connect("data.sqlite", isolation_level=None)
         DATABASE.execute("CREATE TABLE IF NOT EXISTS seen (gates)")
 
+        def teardown_module():
+            DATABASE.close()
+
         def test_flip():
             if (gates := str([each.name for each in lib.flip()])) != "['x']":
                 DATABASE.execute("INSERT INTO seen VALUES (?)", [gates])

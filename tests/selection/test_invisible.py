@@ -1,6 +1,7 @@
 """Recording changes no test's result."""
 
 import functools
+import itertools
 import pathlib
 import sys
 
@@ -128,6 +129,14 @@ def test_a_fingerprint_runs_none_of_an_objects_own_code():
     assert fingerprints.fingerprint([value]).digests == before
     value["a"][0] += 1
     assert fingerprints.fingerprint([value]).digests != before
+
+
+def test_a_counter_has_a_fingerprint_that_follows_it():
+    counter = itertools.count()
+    before = fingerprints.fingerprint(counter).digests
+    assert fingerprints.fingerprint(counter).digests == before
+    next(counter)
+    assert fingerprints.fingerprint(counter).digests not in (before, None)
 
 
 def test_the_usual_shared_objects_have_a_fingerprint_that_holds_still():

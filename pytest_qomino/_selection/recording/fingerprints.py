@@ -5,6 +5,7 @@ Python's pickler does the walk, since it is fast. Its output is only hashed, and
 
 import datetime
 import functools
+import itertools
 import logging
 import sys
 import types
@@ -220,6 +221,8 @@ def _reader(cls: type) -> Reader | None:
         return _function_content
     if cls in _TIMES:
         return cls.__reduce__
+    if cls is itertools.count:  # From Python 3.14 on, only its text shows where it stands.
+        return repr
     if cls is CACHE_TYPE:  # A hit changes the order of its entries.
         return lambda cache: tuple(sorted(gc.get_referents(cache), key=identity))
     if issubclass(cls, dict):

@@ -31,8 +31,8 @@ class Snapshots:
         self._is_whole: dict[str, bool] = {}  # By test: whether all of it ran and passed.
         self._has_failed, self._is_in_body, self._num_subtests = False, False, 0
 
-    @property
     def ledger(self) -> "Ledger":
+        """This is no property, since pytest 8.2 reads all those of a plugin in every run."""
         if self._ledger is None:
             from pytest_qomino._plugin.snapshots.ledger import Ledger
 
@@ -89,7 +89,7 @@ class Snapshots:
             self._is_whole.setdefault(item.nodeid, True)
             if self._shelf is not None:
                 shelf, self._shelf = self._shelf, None
-                if error := self.ledger.store(shelf, has_failed=self._has_failed):
+                if error := self.ledger().store(shelf, has_failed=self._has_failed):
                     report.outcome, report.longrepr = "failed", error
                 elif not self._has_failed:
                     self._settled.update(shelf.changes)
@@ -99,12 +99,12 @@ class Snapshots:
         for record in getattr(report, "qomino_checks", ()):
             if record["cost_change"] and record["outcome"] == "pass":
                 test = record["compared"]["test"] if record["compared"] else report.nodeid
-                self.ledger.cost_changes.add((test, record["cost_change"]))
+                self.ledger().cost_changes.add((test, record["cost_change"]))
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any) -> None:
         if (facts := getattr(node, "workeroutput", {}).get("qomino_snapshots")) is not None:
-            self.ledger.add(facts)
+            self.ledger().add(facts)
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         flags = self._config.option
@@ -115,7 +115,7 @@ class Snapshots:
         }
         if folders := [place / _FOLDER for place in places if (place / _FOLDER).is_dir()]:
             whole = {test for test, is_whole in self._is_whole.items() if is_whole}
-            self.ledger.survey(folders, self._collectors, self._uncollected, self._items, whole, session)
+            self.ledger().survey(folders, self._collectors, self._uncollected, self._items, whole, session)
         if self._ledger is None:
             return
         if hasattr(self._config, "workeroutput"):

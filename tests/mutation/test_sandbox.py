@@ -208,6 +208,8 @@ def test_without_namespaces_mutants_write_in_a_copy_that_is_put_back(project, mo
     for name in ("home", "linked"):
         (tmp_path / name).mkdir()
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    # Before any mutant runs, stevedore stores its list of Qiskit's plugins there, unless Python is in /tmp.
+    monkeypatch.setenv("XDG_CACHE_HOME", f"{tmp_path}-cache")
     monkeypatch.setenv("OUT", str(project.path / "named"))
     (project.path / "link").symlink_to(tmp_path / "linked")
     (project.path / "inner").symlink_to(project.path / "folder")

@@ -5,10 +5,11 @@ import zlib
 from collections.abc import Iterator
 
 import numpy as np
-from mqt.bench.benchmarks import create_circuit, get_available_benchmark_names
+from mqt.bench.benchmarks import create_circuit
 from qiskit import QuantumCircuit, qpy, transpile
 from qiskit_ibm_runtime import fake_provider
 
+from benchmarks._mqt import ALGORITHMS, INSTALLED
 from benchmarks._runner import RESULTS, Row
 
 DEVICES = {"Heron": "FakeTorino", "Eagle": "FakeSherbrooke", "Nighthawk": "FakeNighthawk"}
@@ -42,8 +43,10 @@ def cases() -> Iterator[Row]:
 
     In alphabetical order, every other algorithm is held out of all tuning.
     """
-    names = sorted(set(get_available_benchmark_names()) - {*TOO_LONG, *DYNAMIC})
+    names = [name for name in ALGORITHMS if name not in (*TOO_LONG, *DYNAMIC)]
     for index, algorithm in enumerate(names):
+        if algorithm not in INSTALLED:
+            continue
         for level in range(4):
             yield {
                 "algorithm": algorithm,

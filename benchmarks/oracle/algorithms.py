@@ -9,19 +9,23 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
-from mqt.bench.benchmarks import create_circuit, get_available_benchmark_names
+from mqt.bench.benchmarks import create_circuit
 from qiskit import QuantumCircuit, transpile
 from qiskit.quantum_info import Choi, DensityMatrix, Kraus, Operator, SparsePauliOp, Statevector
 from qiskit_aer import AerSimulator
 from scipy.linalg import hadamard, logm
 from scipy.optimize import brentq
 
+from benchmarks._mqt import ALGORITHMS, INSTALLED
+
 DISTANCE = 0.2
 MAX_CX = 40
 """In the source. With more, hardly any circuit keeps half of its shots."""
 
-_NAMES = sorted(get_available_benchmark_names())
-HALVES = {"tuning": _NAMES[0::2], "held-out": _NAMES[1::2]}
+HALVES = {
+    "tuning": [name for name in ALGORITHMS[0::2] if name in INSTALLED],
+    "held-out": [name for name in ALGORITHMS[1::2] if name in INSTALLED],
+}
 _OPTIONS = {"graphstate": {"seed": 0}, "qwalk": {"depth": 1}}
 
 

@@ -24,7 +24,7 @@ def bell(angle):
 @pytest.mark.parametrize("kind", [lambda circuit: circuit, Unitary, lambda _: Expectation("ZZ", 1)])
 def test_a_right_circuit_passes_on_shots(kind, angle):
     if angle and qiskit.__version__.startswith("2.3."):
-        pytest.skip("It spends 22,000 gates on this rotation, so noise rightly wins.")
+        pytest.skip("Qiskit 2.3 spends 22,000 gates on this rotation, so noise rightly wins.")
     backend = GenericBackendV2(2, basis_gates=BASIS, seed=1)
     verdict = check(bell(angle), kind(bell(angle)), backend=backend)
     assert verdict.passed

@@ -121,7 +121,7 @@ def test_each_round_of_a_loop_costs():
 @pytest.mark.parametrize("has_break", [False, True])
 def test_a_loop_that_ends_on_a_condition_costs_what_its_rounds_do(error, has_break):
     if has_break and qiskit.__version__.startswith("2.3."):
-        pytest.skip("Its transpiler fails on this break.")
+        pytest.skip("The transpiler of Qiskit 2.3 fails on this break.")
     circuit = QuantumCircuit(2, 1)
     circuit.cx(0, 1)
     circuit.x(0)

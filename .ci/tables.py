@@ -5,7 +5,6 @@ a public module, for a list of its names. On the site, their docstrings take the
 """
 
 import ast
-import dataclasses
 import importlib
 import inspect
 import os
@@ -136,11 +135,10 @@ def with_code(text: str) -> str:
 
 def settings_table() -> str:
     rows = []
-    for setting in dataclasses.fields(settings.Settings):
-        if setting.metadata:
-            default = "" if setting.default is None else f"`{setting.default!r}`".replace("'", '"')
-            meaning = f"{setting.metadata['description']}: {setting.metadata['values'].wording}."
-            rows.append((f"`{setting.name}`", default, with_code(meaning)))
+    for name in settings.NAMES:
+        value = getattr(settings.DEFAULTS, name)
+        default = "" if value is None else f"`{value!r}`".replace("'", '"')
+        rows.append((f"`{name}`", default, with_code(settings.help_text(name, with_default=False))))
     return table(("Setting", "Default", "Meaning"), *rows)
 
 
@@ -181,6 +179,7 @@ def source_of(module: str, name: str) -> Path:
     file = Path(inspect.getfile(value))
     if file.name != "__init__.py":
         return file
+    file = stub if (stub := file.with_suffix(".pyi")).exists() else file
     imports = (node for node in ast.walk(ast.parse(file.read_bytes())) if isinstance(node, ast.ImportFrom))
     origin = next(node.module for node in imports if name in (alias.name for alias in node.names))
     return Path(inspect.getfile(importlib.import_module(origin)))

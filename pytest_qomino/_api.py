@@ -1,6 +1,6 @@
 """`check` and `qomino_assert`. Importing this module loads no quantum library."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Protocol, Unpack
 
 from pytest_qomino._core.arguments import (
@@ -15,7 +15,8 @@ from pytest_qomino._core.arguments import (
     StateLike,
 )
 from pytest_qomino._core.errors import UsageError, shown
-from pytest_qomino._core.scope import Judged, current_scope
+from pytest_qomino._core.judged import Judged, worst_first
+from pytest_qomino._core.scope import Scope, current_scope
 from pytest_qomino._core.settings import Settings, devices_of, parse_settings
 from pytest_qomino._core.verdict import Verdict, describe
 
@@ -161,7 +162,7 @@ def _judge(
             judged = judge(circuit, expected, initial, qubits, parameters, settings, scope, clbits=clbits)
             return noting_idle_settings(judged, expected, named)
 
-        return scope.judge_on_each_device(named, judge_on)
+        return _judge_on_each_device(scope, named, judge_on)
     except UsageError as error:
         message = str(error)
     except ModuleNotFoundError as error:
@@ -170,3 +171,17 @@ def _judge(
         if not (message := advice_for(error.name) or ""):
             raise
     raise UsageError(message)  # Anew, so that it has none of our frames.
+
+
+def _judge_on_each_device(
+    scope: Scope, call: Mapping[str, object], judge: Callable[[Settings], Judged]
+) -> Judged:
+    """Make and record a check on each device that the settings name, and return the worst."""
+    settings, checks = scope.settings(call), []
+    for device in devices_of(settings.backend):
+        judged = judge(settings._replace(backend=device))
+        scope.record(judged)
+        checks.append(judged)
+        if judged.circuit is None:  # Given counts meet no device.
+            break
+    return min(checks, key=worst_first)

@@ -17,9 +17,11 @@ from pytest_qomino._circuits.program import Program, read_program
 from pytest_qomino._circuits.sources import as_circuit
 from pytest_qomino._core.errors import LimitError, UsageError
 from pytest_qomino._core.examples import is_trying_examples
+from pytest_qomino._core.hardware import Spending
+from pytest_qomino._core.judged import Judged
 from pytest_qomino._core.progress import watched
-from pytest_qomino._core.scope import Judged, Scope, Spending
-from pytest_qomino._core.settings import IDEAL, Settings
+from pytest_qomino._core.scope import Scope
+from pytest_qomino._core.settings import DEFAULTS, IDEAL, Settings
 from pytest_qomino._core.suspect import LateSearch, Suspect
 from pytest_qomino._core.verdict import Outcome, Verdict
 from pytest_qomino._devices.device import Device, derived_seed
@@ -176,7 +178,7 @@ class Check:
         """Return what takes the shots, after an `exact` check that passed, or none."""
         case, settings = self.assertion.case, self.assertion.case.settings
         if exact is not None and self._has_atol:  # Counts must allow the error that atol has allowed.
-            settings = replace(settings, min_fidelity=min(exact.fidelity or 1.0, Settings.min_fidelity))
+            settings = settings._replace(min_fidelity=min(exact.fidelity or 1.0, DEFAULTS.min_fidelity))
         return Runner(
             device=device,
             settings=settings,

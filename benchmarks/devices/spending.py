@@ -9,7 +9,7 @@ from qiskit import QuantumCircuit
 
 from benchmarks._runner import RESULTS, Row, run_tasks
 from pytest_qomino import Verdict, check
-from pytest_qomino._core.scope import Judged
+from pytest_qomino._core.judged import Judged
 from pytest_qomino._core.settings import Settings
 from pytest_qomino._devices.forecast import Qubits
 from pytest_qomino._devices.noise.stated_errors import InstructionNoise, TargetErrors

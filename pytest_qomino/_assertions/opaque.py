@@ -136,8 +136,7 @@ class OpaqueAssertion(Assertion):
         if circuit is None or reference is None:
             return None
         holes = range(width, width + circuit.num_qubits - case.program.frame.num_qubits)
-        strict = replace(
-            settings,
+        strict = settings._replace(
             min_fidelity=max(settings.min_fidelity, math.cos(_STRICT_ANGLE) ** 2),
             is_min_fidelity_given=True,
             atol=settings.atol and min(settings.atol, _STRICT_ANGLE),

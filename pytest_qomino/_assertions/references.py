@@ -214,7 +214,7 @@ class ReferenceAssertion(SweptAssertion):
         program, reference = (
             replace(side, source=without_keys(side.source)) for side in (program, reference)
         )
-        case = replace(case, program=program, settings=replace(self.settings, global_phase="ignore"))
+        case = replace(case, program=program, settings=self.settings._replace(global_phase="ignore"))
         for form in filter(
             None, [reference, without_last_phases(reference, reference.final_measurements.values())]
         ):

@@ -8,86 +8,25 @@ import functools
 import os
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from pytest_qomino._core.errors import UsageError, is_whole, shown
-from pytest_qomino._core.settings import Settings, devices_of, overridden
+from pytest_qomino._core.settings import Settings, overridden
 
 if TYPE_CHECKING:
-    from qiskit import QuantumCircuit
-
+    from pytest_qomino._core.hardware import HardwareAllowance, Spending
+    from pytest_qomino._core.judged import Judged
     from pytest_qomino._core.snapshots import Shelf
     from pytest_qomino._core.turns import Turn
-    from pytest_qomino._core.verdict import Verdict
-
-WORST_FIRST = ("bug", "undecided", "noise", "pass")
-
-
-class HardwareAllowance:
-    """The shots that a run may still spend on real devices. Its threads and its forks all share them."""
-
-    def __init__(self, max_shots: int, how_to_raise: str) -> None:
-        import multiprocessing
-
-        self.max_shots, self.how_to_raise = max_shots, how_to_raise
-        # Asking for the default context would stop the project from choosing its own.
-        self._used = multiprocessing.get_context("fork" if hasattr(os, "fork") else "spawn").Value("q", 0)
-
-    @property
-    def used(self) -> int:
-        return int(self._used.value)
-
-    def spend(self, shots: int, device: str) -> None:
-        """Book `shots` before they are sent, or refuse them."""
-        with self._used.get_lock():
-            if self.used + shots > self.max_shots:
-                raise UsageError(
-                    f"{shots:,} more shots on {device} would pass the cap of {self.max_shots:,} hardware "
-                    f"shots, of which {self.used:,} are used. They were not sent. {self.how_to_raise}"
-                )
-            self._used.value += shots
-
-    def spend_surplus(self, surplus: int, device: str) -> None:
-        """Book what a device ran beyond what its options foretold."""
-        if surplus > 0:
-            room = self.max_shots - self.used
-            self.spend(min(surplus, room), device)
-            if surplus > room:
-                raise UsageError(
-                    f"{device} ran {surplus:,} more shots than it was asked for, and so passed the cap of "
-                    f"{self.max_shots:,} hardware shots. No more will be sent. Check its options."
-                )
-
-
-@dataclass(frozen=True)
-class Spending:
-    """What hardware would take. `shots` are those that it executes, twirling and mitigation included."""
-
-    jobs: int = 0
-    circuits: int = 0
-    shots: int = 0
-
-    def __add__(self, other: "Spending") -> "Spending":
-        return Spending(self.jobs + other.jobs, self.circuits + other.circuits, self.shots + other.shots)
-
-
-@dataclass(frozen=True)
-class Judged:
-    """A finished check. `circuit` is None when counts took its place."""
-
-    verdict: "Verdict"
-    settings: Settings
-    circuit: "QuantumCircuit | None"
 
 
 class Scope:
     """The surroundings of a check outside pytest; the plugin has a subclass."""
 
-    hardware: HardwareAllowance | None = None
+    hardware: "HardwareAllowance | None" = None
     how_to_allow_hardware = "Do this inside `with pytest_qomino.allow_hardware(max_shots=...):`."
     # In a dry run, this hears the least and the most that a check would spend on a device.
-    foresee: Callable[[str, Spending, Spending], None] | None = None
+    foresee: "Callable[[str, Spending, Spending], None] | None" = None
     finds_suspects = True
     records_lines = False
 
@@ -99,17 +38,6 @@ class Scope:
         if values.get("seed") == "random":
             values["seed"] = self.random_seed()
         return Settings.from_values(values)
-
-    def judge_on_each_device(self, call: Mapping[str, object], judge: Callable[[Settings], Judged]) -> Judged:
-        """Make and record a check on each device that the settings name, and return the worst."""
-        settings, checks = self.settings(call), []
-        for device in devices_of(settings.backend):
-            judged = judge(replace(settings, backend=device))
-            self.record(judged)
-            checks.append(judged)
-            if judged.circuit is None:  # Given counts meet no device.
-                break
-        return min(checks, key=_worst_first)
 
     def inherited(self) -> Mapping[str, Any]:
         """Return the settings that hold where the call names none."""
@@ -141,28 +69,22 @@ class Scope:
         """Return the seed that a primitive uses in place of `seed`. Only `--qomino-reseed` changes it."""
         return seed
 
-    def record(self, judged: Judged) -> None:
+    def record(self, judged: "Judged") -> None:
         """Hear of a finished check."""
 
     def say(self, progress: str) -> None:
         """Show how far a long check is."""
         print(f"qomino: {progress}", file=sys.stderr, flush=True)
 
-    def replay(self, judged: Judged) -> str | None:
+    def replay(self, judged: "Judged") -> str | None:
         """Return the command that repeats a check."""
         return None
 
-    def excuse(self, judged: Judged, message: str) -> None:
+    def excuse(self, judged: "Judged", message: str) -> None:
         """Let a test off whose check met noise, as `on_noise` asks."""
         import unittest
 
         raise unittest.SkipTest(message)
-
-
-def _worst_first(judged: Judged) -> tuple[int, float, str]:
-    """Order checks in a way that does not depend on the order of their devices."""
-    verdict = judged.verdict
-    return WORST_FIRST.index(verdict.outcome), -(verdict.device_error or 0.0), verdict.backend
 
 
 # A stack rather than a context variable, so that threads started by a test share its scope.
@@ -205,6 +127,8 @@ def allow_hardware(*, max_shots: int) -> Iterator[None]:
             "allow_hardware() cannot be used inside a pytest run or another allow_hardware() block, because "
             "no call may lift the cap on shots. Under pytest, pass --qomino-allow-hardware."
         )
+    from pytest_qomino._core.hardware import HardwareAllowance
+
     scope = Scope()
     scope.hardware = HardwareAllowance(int(max_shots), "Raise max_shots of allow_hardware().")
     with entered(scope):

@@ -5,18 +5,16 @@ import math
 import numbers
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, fields
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pytest_qomino._core.errors import UsageError, shown, suggestion
 
 IDEAL = "ideal"
 MAX_SHOTS = 10_000_000
-_SHOTS_AND_RETRY_BUDGET = {"adaptive": (64, 8128), "paper": (1024, 1)}
+_PAPERS_DEFAULTS = {"shots": 1024, "retry_budget": 1}
 
 
-@dataclass(frozen=True)
-class _Values:
+class _Values(NamedTuple):
     """What a setting accepts. `parse` takes a value or its text, and raises ValueError on any other."""
 
     wording: str
@@ -90,93 +88,98 @@ def _parse_exact(value: object) -> bool | str:
     return word if word == "auto" else word == "true"
 
 
-def _setting(default: object, values: _Values, description: str) -> Any:
-    return field(default=default, metadata={"values": values, "description": description})
+class Settings(NamedTuple):
+    """The settings of one check, each with what it accepts and what it means.
 
+    This is no dataclass, since every pytest run would pay 1% of its start for making one.
+    """
 
-@dataclass(frozen=True, kw_only=True)
-class Settings:
-    """The settings of one check."""
-
-    backend: Any = _setting(  # noqa: RUF009
-        IDEAL,
+    backend: Annotated[
+        Any,
         _Values(
             "'ideal', a fake device's name, a calibration's JSON file, or several with commas", _parse_backend
         ),
         "The device to judge on",
-    )
-    oracle: Literal["adaptive", "paper"] = _setting(
-        "adaptive", _words("adaptive", "paper"), "The rule that judges counts"
-    )
-    gamma: float = _setting(
-        0.0,
+    ] = IDEAL
+    oracle: Annotated[
+        Literal["adaptive", "paper"], _words("adaptive", "paper"), "The rule that judges counts"
+    ] = "adaptive"
+    gamma: Annotated[
+        float,
         _number(float, "a number from 0 up to, but not including, 1", lambda gamma: 0 <= gamma < 1),
         "The margin by which the expected bitstring must lead",
-    )
-    delta: float = _setting(
-        0.05,
+    ] = 0.0
+    delta: Annotated[
+        float,
         _number(float, "a number between 0 and 1, both excluded", lambda delta: 0 < delta < 1),
         "The chance allowed for a lead to be wrongly accepted",
-    )
-    max_device_error: float | None = _setting(
-        None,
+    ] = 0.05
+    max_device_error: Annotated[
+        float | None,
         _number(float, "a finite number from 0", lambda error: 0 <= error < math.inf),
         "How far the shots may lie from what is expected; 0 says that their source has no noise",
-    )
-    shots: int = _setting(
-        None,
+    ] = None
+    shots: Annotated[
+        int,
         _number(int, f"a whole number from 1 to {MAX_SHOTS:,}", lambda shots: 1 <= shots <= MAX_SHOTS),
-        "Shots of the first look (default: 64, or 1024 for the paper's oracle)",
-    )
-    retry_budget: int = _setting(
-        None,
+        "Shots of the first look",
+    ] = 64
+    retry_budget: Annotated[
+        int,
         _number(int, f"a whole number from 0 to {MAX_SHOTS:,}", lambda shots: 0 <= shots <= MAX_SHOTS),
-        "Further shots allowed for each circuit (default: 8128, or 1 for the paper's oracle)",
-    )
-    seed: int = _setting(
-        0, _Values("a whole number from 0, or 'random'", _parse_seed), "The seed of the simulated shots"
-    )
-    exact: bool | Literal["auto"] = _setting(
-        "auto", _Values("'auto', True or False", _parse_exact), "Whether to simulate without noise first"
-    )
-    min_fidelity: float = _setting(
-        1 - 1e-6,
+        "Further shots allowed for each circuit",
+    ] = 8128
+    seed: Annotated[
+        int, _Values("a whole number from 0, or 'random'", _parse_seed), "The seed of the simulated shots"
+    ] = 0
+    exact: Annotated[
+        bool | Literal["auto"],
+        _Values("'auto', True or False", _parse_exact),
+        "Whether to simulate without noise first",
+    ] = "auto"
+    min_fidelity: Annotated[
+        float,
         _number(float, "a number above 0 and at most 1", lambda fidelity: 0 < fidelity <= 1),
         "The fidelity below which a circuit is wrong",
-    )
-    atol: float | None = _setting(
-        None,
+    ] = 1 - 1e-6
+    atol: Annotated[
+        float | None,
         _number(float, "a finite number from 0", lambda atol: 0 <= atol < math.inf),
         "The largest difference in any amplitude, entry or probability, in place of min_fidelity",
-    )
-    global_phase: Literal["ignore", "check"] = _setting(
-        "ignore", _words("ignore", "check"), "Whether the global phase must match too"
-    )
-    optimization_level: int = _setting(
-        1, _number(int, "0, 1, 2 or 3", lambda level: 0 <= level <= 3), "The transpiler's level"
-    )
-    readout: Literal["symmetric", "calibrated"] = _setting(
-        "symmetric", _words("symmetric", "calibrated"), "The readout error of a fake device"
-    )
-    noise: Literal["stated", "realistic"] = _setting(
-        "stated",
+    ] = None
+    global_phase: Annotated[
+        Literal["ignore", "check"], _words("ignore", "check"), "Whether the global phase must match too"
+    ] = "ignore"
+    optimization_level: Annotated[
+        int, _number(int, "0, 1, 2 or 3", lambda level: 0 <= level <= 3), "The transpiler's level"
+    ] = 1
+    readout: Annotated[
+        Literal["symmetric", "calibrated"],
+        _words("symmetric", "calibrated"),
+        "The readout error of a fake device",
+    ] = "symmetric"
+    noise: Annotated[
+        Literal["stated", "realistic"],
         _words("stated", "realistic"),
         "Whether a fake device keeps to its stated errors, or adds waiting, ZZ, wrong angles and drift",
-    )
-    error_budget: Literal["noise", "always"] = _setting(
-        "noise", _words("noise", "always"), "When to say where the device's errors come from"
-    )
-    on_noise: Literal["fail", "skip", "xfail"] = _setting(
-        "fail", _words("fail", "skip", "xfail"), "What 'noise' and 'undecided' do to a test"
-    )
+    ] = "stated"
+    error_budget: Annotated[
+        Literal["noise", "always"],
+        _words("noise", "always"),
+        "When to say where the device's errors come from",
+    ] = "noise"
+    on_noise: Annotated[
+        Literal["fail", "skip", "xfail"],
+        _words("fail", "skip", "xfail"),
+        "What 'noise' and 'undecided' do to a test",
+    ] = "fail"
     is_min_fidelity_given: bool = False
     """No setting itself. A `min_fidelity` that the user gave is strict, even if it equals the default."""
 
     @classmethod
     def from_values(cls, values: Mapping[str, Any]) -> "Settings":
         """Complete parsed `values` with the defaults, of which two follow the oracle."""
-        shots, retry_budget = _SHOTS_AND_RETRY_BUDGET[values.get("oracle", "adaptive")]
-        completed = {"shots": shots, "retry_budget": retry_budget, **values}
+        completed = {**(_PAPERS_DEFAULTS if values.get("oracle") == "paper" else {}), **values}
         return cls(**completed, is_min_fidelity_given="min_fidelity" in values)
 
     @property
@@ -203,8 +206,11 @@ class Settings:
         return difference <= (self.atol or 0.0) + 1e-13
 
 
-_FIELDS = {setting.name: setting for setting in fields(Settings) if setting.metadata}
-NAMES = tuple(_FIELDS)
+DEFAULTS = Settings()
+_DECLARED: dict[str, tuple[_Values, str]] = {
+    name: kind.__metadata__ for name, kind in Settings.__annotations__.items() if kind is not bool
+}
+NAMES = tuple(_DECLARED)
 
 
 def overridden(values: Mapping[str, object], closer: Mapping[str, object]) -> dict[str, Any]:
@@ -218,11 +224,16 @@ def flag(name: str) -> str:
     return "--qomino-" + name.replace("_", "-")
 
 
-def help_text(name: str) -> str:
+def help_text(name: str, *, with_default: bool = True) -> str:
     """Return one line on a setting, for `pytest --help`."""
-    setting = _FIELDS[name]
-    default = "" if setting.default is None else f" (default: {setting.default})"
-    return f"{setting.metadata['description']}{default}: {setting.metadata['values'].wording}."
+    values, text = _DECLARED[name]
+    default = getattr(DEFAULTS, name)
+    remarks = [f"default: {default}"] if with_default and default is not None else []
+    if name in _PAPERS_DEFAULTS:
+        remarks.append(f"{_PAPERS_DEFAULTS[name]} for the paper's oracle")
+    if remarks:
+        text += f" ({', or '.join(remarks)})"
+    return f"{text}: {values.wording}."
 
 
 def parse_settings(given: Mapping[str, object], place: str) -> dict[str, Any]:
@@ -231,14 +242,14 @@ def parse_settings(given: Mapping[str, object], place: str) -> dict[str, Any]:
 
 
 def _parse(name: str, value: object, place: str) -> Any:
-    if name not in _FIELDS:
+    if name not in _DECLARED:
         raise UsageError(
             f"{name!r} in {place} is not a setting.{suggestion(name, NAMES)} "
             f"The settings are: {', '.join(NAMES)}."
         )
     if value is None:
         return None
-    values: _Values = _FIELDS[name].metadata["values"]
+    values, _ = _DECLARED[name]
     with contextlib.suppress(ValueError):
         return values.parse(value)
     raise UsageError(f"{name}={shown(value)} in {place} is not allowed. Give {values.wording}.")

@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 from qiskit.transpiler import Target
 
 from pytest_qomino._core.errors import LimitError
+from pytest_qomino._core.hardware import HardwareAllowance
 from pytest_qomino._core.limits import MAX_SECONDS
-from pytest_qomino._core.scope import HardwareAllowance
 from pytest_qomino._devices.compiling.compiler import Compiler
 from pytest_qomino._devices.experiment import Compiled, Counts, Request
 from pytest_qomino._devices.noise.stated_errors import HardwareErrors, StatedErrors

@@ -12,7 +12,7 @@ from qiskit.transpiler import Target
 from pytest_qomino._circuits.operations import with_device_names
 from pytest_qomino._circuits.wiring import gates_only
 from pytest_qomino._core.errors import UsageError
-from pytest_qomino._core.scope import HardwareAllowance
+from pytest_qomino._core.hardware import HardwareAllowance
 from pytest_qomino._devices.device import Device, Progress, derived_seed, unheard
 from pytest_qomino._devices.experiment import Compiled, Request
 from pytest_qomino._devices.noise.stated_errors import NoErrors, StatedErrors

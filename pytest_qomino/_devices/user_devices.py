@@ -15,7 +15,7 @@ from pytest_qomino._circuits.operations import with_device_names
 from pytest_qomino._circuits.program import has_store
 from pytest_qomino._circuits.wiring import busy_wires, gates_only, on_wires
 from pytest_qomino._core.errors import UsageError
-from pytest_qomino._core.scope import HardwareAllowance
+from pytest_qomino._core.hardware import HardwareAllowance
 from pytest_qomino._devices.compiling.compiler import Compiler
 from pytest_qomino._devices.device import Device, Progress, derived_seed, unheard
 from pytest_qomino._devices.experiment import Compiled, Counts, Request, counts_of, flipped

@@ -358,7 +358,7 @@ class EvolvesAssertion(PauliSumAssertion, kind=Evolves):
 
     def noisy(self, runner: Runner) -> Result:
         """A circuit that is proved right is held to its own gates. So Trotter error is not called noise."""
-        case = replace(self.case, oracle=oracle_for(replace(self.settings, oracle="adaptive")))
+        case = replace(self.case, oracle=oracle_for(self.settings._replace(oracle="adaptive")))
         if runner.is_proven:
             runner.patience = MAX_EVOLUTION_SECONDS  # The proof is quick where shots take an hour.
             result = _Mirrors((case.program, ()), replace(case, qubits=None, clbits=None)).noisy(runner)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from pytest_qomino._core.scope import Spending
+from pytest_qomino._core.hardware import Spending
 from pytest_qomino._devices.experiment import Request
 from pytest_qomino._devices.providers.jobs import MAX_CIRCUITS, MAX_JOBS, TOLERATED_WASTE, Job, executions
 from pytest_qomino._oracles.control import NUM_LOOKS

@@ -135,7 +135,7 @@ class _KeptShotsRunner(Runner):
 
     def __init__(self, parent: Runner, acceptance: Acceptance, budget: int, last_shot: int) -> None:
         first = min(parent.settings.shots, budget)
-        settings = replace(parent.settings, shots=first, retry_budget=budget - first)
+        settings = parent.settings._replace(shots=first, retry_budget=budget - first)
         seed = derived_seed(parent.seed, "selected", parent.shots)
         super().__init__(parent.device, settings, seed, is_proven=parent.is_proven, hardware=parent.hardware)
         self.gives_up = parent.gives_up

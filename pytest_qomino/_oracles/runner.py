@@ -12,9 +12,9 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from pytest_qomino._core.hardware import HardwareAllowance
 from pytest_qomino._core.limits import MAX_SECONDS
 from pytest_qomino._core.progress import progress
-from pytest_qomino._core.scope import HardwareAllowance
 from pytest_qomino._core.settings import Settings
 from pytest_qomino._devices.cones import RoutedCones
 from pytest_qomino._devices.device import Device, TooCostly, derived_seed

@@ -98,7 +98,7 @@ class Sample(ABC):
         if result.decision in ("pass", "bug") or not runner.is_proven or not runner.is_noiseless:
             return result
         noiseless = copy.copy(self)
-        noiseless.settings, noiseless.noise = replace(self.settings, max_device_error=0), NOISELESS
+        noiseless.settings, noiseless.noise = self.settings._replace(max_device_error=0), NOISELESS
         fit = noiseless.judge(runner, self.settings.delta, is_last=True)
         if not fit.passed:
             return result

@@ -54,7 +54,7 @@ class PassComparison:
         binding.refuse_unused()
         return cls(
             circuit=circuit,
-            settings=replace(settings, backend=IDEAL, oracle="adaptive", exact=settings.exact or "auto"),
+            settings=settings._replace(backend=IDEAL, oracle="adaptive", exact=settings.exact or "auto"),
             initial=initial,
             qubits=None if qubits is None else sorted(program.qubits(qubits, "qubits")),
             clbits=None if clbits is None else sorted(program.clbits(clbits)),

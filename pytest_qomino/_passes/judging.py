@@ -4,8 +4,9 @@ from dataclasses import replace
 from typing import Any
 
 from pytest_qomino._core.errors import UsageError
+from pytest_qomino._core.judged import Judged
 from pytest_qomino._core.progress import watched
-from pytest_qomino._core.scope import Judged, Scope
+from pytest_qomino._core.scope import Scope
 from pytest_qomino._core.settings import Settings
 from pytest_qomino._passes.comparing import PassComparison
 from pytest_qomino._passes.failure import Failure

@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from pytest_qomino._core.errors import UsageError
-from pytest_qomino._core.scope import HardwareAllowance, Judged, Scope, entered
+from pytest_qomino._core.scope import Scope, entered
 from pytest_qomino._core.settings import IDEAL, devices_of, overridden
 from pytest_qomino._plugin import options
 
 if TYPE_CHECKING:
+    from pytest_qomino._core.judged import Judged
     from pytest_qomino._core.turns import Turn
     from pytest_qomino._plugin.item_checks import ItemChecks
     from pytest_qomino._plugin.summary import Summary
@@ -35,6 +36,8 @@ class Checks(Scope):
         self._random_seed: int = worker.get("qomino_random_seed", int.from_bytes(os.urandom(4)))
         cap, num_workers = options.max_hardware_shots(config), worker.get("workercount", 1)
         if config.getoption("qomino_allow_hardware"):
+            from pytest_qomino._core.hardware import HardwareAllowance
+
             how_to_raise = "Raise --qomino-max-hardware-shots."
             if num_workers > 1:
                 how_to_raise += f" Each of the {num_workers} xdist workers has an equal part of it."
@@ -48,7 +51,7 @@ class Checks(Scope):
         self._collected_file = ""
         self._shared_fixtures: list[pytest.FixtureRequest] = []  # Those being set up or torn down.
         self._turns: Turns | None = None
-        self._is_in_test_body = self._has_failed = self._has_drawn_seed = False
+        self.is_in_test_body = self._has_failed = self._has_drawn_seed = False
         self._checks: ItemChecks | None = None
         self._summary: Summary | None = None
         stack = contextlib.ExitStack()
@@ -98,7 +101,7 @@ class Checks(Scope):
         shared = self._shared_fixtures[-1] if self._shared_fixtures else None
         return self._turns.current(self._item, shared, self._collected_file)
 
-    def record(self, judged: Judged) -> None:
+    def record(self, judged: "Judged") -> None:
         if self._item is None:
             return
         from pytest_qomino._plugin.item_checks import ItemChecks
@@ -117,7 +120,7 @@ class Checks(Scope):
             where = f"{self._item.nodeid}: " if self._item else ""
             os.write(self._terminal, f"\nqomino: {where}{progress}".encode(errors="replace") + b" ")
 
-    def replay(self, judged: Judged) -> str | None:
+    def replay(self, judged: "Judged") -> str | None:
         if self._item is None:
             return None
         if self._turns is not None and any(
@@ -148,7 +151,7 @@ class Checks(Scope):
         is_random = (self._ini | self._flags).get("seed") == "random" or self._has_drawn_seed
         return self._flags | ({"seed": self._random_seed} if is_random else {})
 
-    def excuse(self, judged: Judged, message: str) -> None:
+    def excuse(self, judged: "Judged", message: str) -> None:
         if self._checks is None:
             return super().excuse(judged, message)
         return self._checks.excuse(judged, message)
@@ -217,9 +220,9 @@ class Checks(Scope):
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_call(self) -> Generator[None]:
-        self._is_in_test_body = True
+        self.is_in_test_body = True
         yield
-        self._is_in_test_body = False
+        self.is_in_test_body = False
 
     @pytest.hookimpl(specname="pytest_runtest_makereport")
     def pytest_runtest_makereport_traceback(self, call: pytest.CallInfo[None]) -> None:
@@ -235,7 +238,7 @@ class Checks(Scope):
         report = yield
         self._has_failed |= report.failed
         if self._checks is not None:
-            self._checks.settle(report, call, is_subtest=self._is_in_test_body, has_failed=self._has_failed)
+            self._checks.settle(report, call, is_subtest=self.is_in_test_body, has_failed=self._has_failed)
         if self._turns is not None and self._item is not None:
             self._turns.settle(self._item, report, call, self.replay_of)
         is_unexplained = report.failed and self.foresee is None and not hasattr(report, "qomino_checks")

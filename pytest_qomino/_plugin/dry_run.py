@@ -7,8 +7,9 @@ from typing import Any
 
 import pytest
 
+from pytest_qomino._core.hardware import Spending
 from pytest_qomino._core.message import aligned
-from pytest_qomino._core.scope import Scope, Spending
+from pytest_qomino._core.scope import Scope
 from pytest_qomino._plugin.item_checks import let_off
 from pytest_qomino._plugin.options import max_hardware_shots
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import pytest
 
-from pytest_qomino._core.scope import Judged
+from pytest_qomino._core.judged import Judged
 from pytest_qomino._core.verdict import Verdict
 from pytest_qomino._plugin.records import Record, Totals, record_of
 from pytest_qomino._plugin.tracebacks import verdicts_in

@@ -70,15 +70,20 @@ _RUN_INI_KEYS: dict[str, tuple[Any, str]] = {
 def add_options(parser: pytest.Parser) -> None:
     """Give every setting a flag and an ini key, and add the options that belong to a run as a whole."""
     group = parser.getgroup("qomino", "quantum circuit checks and test selection")
+
+    def add_flag(name: str, **keywords: Any) -> None:
+        # Without `dest`, pytest compares each new flag with all that it has.
+        group.addoption(settings.flag(name), dest=f"qomino_{name}", **keywords)
+
     texts = {name: settings.help_text(name) for name in settings.NAMES}
     texts["max_hardware_shots"] = (
         f"The cap on the run's shots on real devices (default: {DEFAULT_MAX_HARDWARE_SHOTS})."
     )
     for name, text in texts.items():
-        group.addoption(settings.flag(name), metavar=name.rpartition("_")[2].upper(), help=text)
+        add_flag(name, metavar=name.rpartition("_")[2].upper(), help=text)
         parser.addini(f"qomino_{name}", text, type=_INI_TYPE, default=None)
     for name, (keywords, text) in _RUN_FLAGS.items():
-        group.addoption(settings.flag(name), help=text, **keywords)
+        add_flag(name, help=text, **keywords)
     for name, (kind, text) in _RUN_INI_KEYS.items():
         parser.addini(f"qomino_{name}", text, type=kind)
 

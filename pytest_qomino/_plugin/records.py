@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from pytest_qomino._core.error_budget import as_json
+from pytest_qomino._core.judged import WORST_FIRST, Judged
 from pytest_qomino._core.message import finite
-from pytest_qomino._core.scope import WORST_FIRST, Judged
 
 Record = dict[str, Any]
 _OF_THE_WORST = ("outcome", "backend", "seed", "exact", "fidelity", "margin")

@@ -12,7 +12,7 @@ import pytest
 from isingcore import UsageError
 from isingcore.internal.files import write_atomically
 from isingcore.internal.packages import own_version
-from pytest_qomino._core.scope import WORST_FIRST
+from pytest_qomino._core.judged import WORST_FIRST
 from pytest_qomino._plugin.checks import Checks
 from pytest_qomino._plugin.failures import failures_on
 from pytest_qomino._plugin.options import flag_settings, ini_settings

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from pytest_qomino._core.installed import is_installed
+from pytest_qomino._core.judged import Judged
 from pytest_qomino._core.message import finite
-from pytest_qomino._core.scope import Judged
 from pytest_qomino._core.verdict import Look, Verdict
 from pytest_qomino._report.drawing import Excerpt
 from pytest_qomino._report.suspects import gather_suspects

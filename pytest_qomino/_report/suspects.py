@@ -8,7 +8,7 @@ from typing import Any
 from qiskit.circuit import Instruction, QuantumCircuit
 
 from pytest_qomino._circuits.private import append
-from pytest_qomino._core.scope import Judged
+from pytest_qomino._core.judged import Judged
 from pytest_qomino._core.suspect import MAX_SHOWN, Suspect
 from pytest_qomino._diagnosis.gate_words import node_text
 from pytest_qomino._diagnosis.outline import Node, Outline

@@ -78,8 +78,7 @@ class BorrowedZeros:
             return False  # The difference may lie in qubits that are not compared.
         start, stop = self._borrowing[0], self._borrowing[-1] + 1
         stretch = _program(builds.joined(builds.from_zeros[start:stop]))
-        settings = replace(
-            case.settings,
+        settings = case.settings._replace(
             min_fidelity=_CLEARLY_DIFFERENT,
             is_min_fidelity_given=True,
             atol=None,
@@ -92,7 +91,7 @@ class BorrowedZeros:
         builds = self._builds
         if not self._borrowing:
             return False
-        case = replace(self._case, settings=replace(self._case.settings, global_phase="ignore"))
+        case = replace(self._case, settings=self._case.settings._replace(global_phase="ignore"))
         if _decision(self._against(builds.joined(builds.from_zeros)), case) != "pass":
             return False
         careful = replace(

@@ -11,9 +11,10 @@ import numpy as np
 from qiskit.quantum_info import SparsePauliOp
 
 from pytest_qomino._core.errors import LimitError, UsageError
+from pytest_qomino._core.hardware import Spending
 from pytest_qomino._core.limits import MAX_SECONDS, NARROW_WIRES
 from pytest_qomino._core.progress import progress
-from pytest_qomino._core.scope import Scope, Spending
+from pytest_qomino._core.scope import Scope
 from pytest_qomino._core.settings import MAX_SHOTS, Settings
 from pytest_qomino._devices.cones import RoutedCones
 from pytest_qomino._devices.device import Device, TooCostly, derived_seed

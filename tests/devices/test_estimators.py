@@ -25,7 +25,8 @@ from qiskit_ibm_runtime import EstimatorV2, SamplerV2
 from qiskit_ibm_runtime.fake_provider import FakeManilaV2
 
 from pytest_qomino import Distribution, Expectation, UsageError, check
-from pytest_qomino._core.scope import HardwareAllowance, Scope, entered
+from pytest_qomino._core.hardware import HardwareAllowance
+from pytest_qomino._core.scope import Scope, entered
 from pytest_qomino._devices.providers import mitigation
 from tests.devices.providers.test_hardware_guard import RealBackend
 

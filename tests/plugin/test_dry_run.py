@@ -20,7 +20,8 @@ from pytest_qomino import (
     TruthTable,
     check,
 )
-from pytest_qomino._core.scope import HardwareAllowance, Scope, entered
+from pytest_qomino._core.hardware import HardwareAllowance
+from pytest_qomino._core.scope import Scope, entered
 from pytest_qomino._devices.providers import sampler_options, samplers
 from pytest_qomino._devices.providers.sampler_options import NO_TWIRLING, Twirling
 from tests.plugin.hardware import MOCK_DEVICE, shots_sent

@@ -6,7 +6,8 @@ import pytest
 
 from pytest_qomino import Verdict, _check
 from pytest_qomino._core import settings as _settings
-from pytest_qomino._core.scope import Judged, current_scope
+from pytest_qomino._core.judged import Judged
+from pytest_qomino._core.scope import current_scope
 
 VALUES = {
     "backend": "fake_manila",

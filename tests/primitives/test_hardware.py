@@ -8,7 +8,8 @@ from qiskit.primitives import BaseEstimatorV2, BaseSamplerV2, StatevectorEstimat
 from qiskit_aer.primitives import SamplerV2
 
 from pytest_qomino import UsageError
-from pytest_qomino._core.scope import HardwareAllowance, Scope, entered
+from pytest_qomino._core.hardware import HardwareAllowance
+from pytest_qomino._core.scope import Scope, entered
 from pytest_qomino.primitives import Estimator, Sampler
 from tests.twins.circuits import build
 from tests.twins.fakes import fake_backend

@@ -9,7 +9,7 @@ from qiskit import QuantumCircuit
 from qiskit.circuit import Gate, Parameter
 
 from pytest_qomino import Look, Verdict
-from pytest_qomino._core.scope import Judged
+from pytest_qomino._core.judged import Judged
 from pytest_qomino._core.settings import Settings
 from pytest_qomino._report import drawing
 from pytest_qomino._report.details import gather_details

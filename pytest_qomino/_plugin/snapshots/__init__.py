@@ -29,7 +29,7 @@ class Snapshots:
         self._uncollected: set[str] = set()
         self._items: list[pytest.Item] = []
         self._is_whole: dict[str, bool] = {}  # By test: whether all of it ran and passed.
-        self._has_failed, self._is_in_body, self._num_subtests = False, False, 0
+        self._has_failed, self._num_subtests = False, 0
 
     def ledger(self) -> "Ledger":
         """This is no property, since pytest 8.2 reads all those of a plugin in every run."""
@@ -71,16 +71,10 @@ class Snapshots:
     def pytest_runtest_setup(self) -> None:
         self._shelf, self._has_failed, self._num_subtests = None, False, 0
 
-    @pytest.hookimpl(hookwrapper=True)
-    def pytest_runtest_call(self) -> Generator[None]:
-        self._is_in_body = True
-        yield
-        self._is_in_body = False
-
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, Any]:
         report = yield
-        self._num_subtests += self._is_in_body
+        self._num_subtests += self._scope.is_in_test_body
         # Under xfail the code is known to be wrong, and only the update makes its check pass.
         self._has_failed |= report.failed or hasattr(report, "wasxfail")
         if not report.passed:

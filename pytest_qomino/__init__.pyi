@@ -1,0 +1,27 @@
+# For editors and type checkers: the names that __init__.py loads when they are used.
+from pytest_qomino._api import QominoAssert as QominoAssert
+from pytest_qomino._api import check as check
+from pytest_qomino._api import qomino_assert as qomino_assert
+from pytest_qomino._core.error_budget import ErrorBudget as ErrorBudget
+from pytest_qomino._core.errors import UsageError as UsageError
+from pytest_qomino._core.scope import allow_hardware as allow_hardware
+from pytest_qomino._core.suspect import Suspect as Suspect
+from pytest_qomino._core.verdict import Look as Look
+from pytest_qomino._core.verdict import Verdict as Verdict
+from pytest_qomino._expectations.block_encoding import BlockEncoding as BlockEncoding
+from pytest_qomino._expectations.computes import Computes as Computes
+from pytest_qomino._expectations.conserves import Conserves as Conserves
+from pytest_qomino._expectations.detectors import Detectors as Detectors
+from pytest_qomino._expectations.distribution import Distribution as Distribution
+from pytest_qomino._expectations.equivalent import Equivalent as Equivalent
+from pytest_qomino._expectations.evolves import Evolves as Evolves
+from pytest_qomino._expectations.expectation import Expectation as Expectation
+from pytest_qomino._expectations.flows import Flows as Flows
+from pytest_qomino._expectations.most_likely import MostLikely as MostLikely
+from pytest_qomino._expectations.post_selected import PostSelected as PostSelected
+from pytest_qomino._expectations.resources import Resources as Resources
+from pytest_qomino._expectations.snapshot import Snapshot as Snapshot
+from pytest_qomino._expectations.stabilizers import Stabilizers as Stabilizers
+from pytest_qomino._expectations.transpiles import Transpiles as Transpiles
+from pytest_qomino._expectations.truth_table import TruthTable as TruthTable
+from pytest_qomino._expectations.unitary import Unitary as Unitary

@@ -1,6 +1,8 @@
 """Run many independent measurements: in parallel, with progress, and so that a second call resumes."""
 
+import importlib
 import json
+import sys
 import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -24,6 +26,8 @@ def run_tasks(measure: Callable[..., Row], tasks: Iterable[Row], store: Path, *,
     wanted = {json.dumps(task, sort_keys=True): task for task in tasks}
     done = _load(store)
     missing = [key for key in wanted if key not in done]
+    if jobs != 1 and measure.__module__ == "__main__":  # Workers cannot import its cached functions.
+        measure = getattr(importlib.import_module(sys.modules["__main__"].__spec__.name), measure.__name__)
     results = Parallel(n_jobs=jobs, return_as="generator")(delayed(measure)(**wanted[key]) for key in missing)
     progress = tqdm(results, desc=store.stem, total=len(wanted), initial=len(wanted) - len(missing))
     store.parent.mkdir(parents=True, exist_ok=True)

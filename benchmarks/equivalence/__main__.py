@@ -41,7 +41,7 @@ def tasks() -> list[Row]:
 
 
 def peer_tasks(count: int) -> list[Row]:
-    """The first `count` held-out algorithms, each at one level. The levels rotate."""
+    """The first `count` algorithms of one half, each at one level. The levels rotate."""
     names = sorted({case["algorithm"] for case in cases() if case["half"] == "held out"} - {*UNEQUAL})
     chosen = {(name, index % 4) for index, name in enumerate(names[:count])}
     return [task for task in tasks() if (task["algorithm"], task["level"]) in chosen]
@@ -81,14 +81,11 @@ def tally(title: str, rows: list[Row], key: str = "outcome") -> None:
 def report(rows: list[Row]) -> None:
     tally("unequal as transpiled", [row for row in rows if row["algorithm"] in UNEQUAL])
     rows = [row for row in rows if row["algorithm"] not in UNEQUAL]
-    for half in ("tuning", "held out"):
-        print(half)
-        own = [row for row in rows if row["half"] == half]
-        equal = [row for row in own if row["fault"] == "none"]
-        tally("no fault", equal)
-        tally(f"  at min_fidelity={LOOSE_FIDELITY}", equal, "loose")
-        for kind in KINDS:
-            tally(kind, [row for row in own if row["fault"] == kind])
+    equal = [row for row in rows if row["fault"] == "none"]
+    tally("no fault", equal)
+    tally(f"  at min_fidelity={LOOSE_FIDELITY}", equal, "loose")
+    for kind in KINDS:
+        tally(kind, [row for row in rows if row["fault"] == kind])
     for row in rows:
         if row["outcome"] != ("pass" if row["fault"] == "none" else "bug"):
             print("{outcome}: {algorithm} on {qubits} qubits, level {level}, fault: {fault}".format(**row))
@@ -101,7 +98,7 @@ def report(rows: list[Row]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--peer", type=int, default=14, help="how many held-out algorithms MQT QCEC gets")
+    parser.add_argument("--peer", type=int, default=14, help="how many algorithms MQT QCEC gets")
     arguments, store = parser.parse_args(), RESULTS / "equivalence.jsonl"
     report(run_tasks(measure, tasks(), store))
     if shared := peer_tasks(arguments.peer):

@@ -41,7 +41,8 @@ _OPTIONS = {"graphstate": {"seed": 0}, "qwalk": {"depth": 1}}
 def cases() -> Iterator[Row]:
     """Yield each algorithm at each level, with the devices and widths in rotation.
 
-    In alphabetical order, every other algorithm is held out of all tuning.
+    In alphabetical order, every other algorithm was held out of the tuning of version 0.3. Version 0.2 was
+    tuned on nearly all of those, so neither half is blind.
     """
     names = [name for name in ALGORITHMS if name not in (*TOO_LONG, *DYNAMIC)]
     for index, algorithm in enumerate(names):

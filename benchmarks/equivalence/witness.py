@@ -1,4 +1,4 @@
-"""How far the transpiled Fourier transforms that stay undecided are from their sources, at least.
+"""How far the transpiled Fourier transforms are from their sources, at least.
 
 python -m benchmarks.equivalence.witness
 
@@ -10,16 +10,33 @@ import itertools
 
 import numpy as np
 
-from benchmarks.equivalence.cases import cases, circuits
+from benchmarks.equivalence.cases import circuits
 from benchmarks.equivalence.narrow import side_of
-from pytest_qomino._boolean.circuits.machine import Machine
-from pytest_qomino._boolean.circuits.running import run
-from pytest_qomino._boolean.functions.angles import radians_of
-from pytest_qomino._boolean.functions.columns import Columns, columns_of
+from pytest_qomino._equivalence.fusion import fuse
 from pytest_qomino._exact.steps import GateSequence
 
-ALGORITHMS = ("qft", "qpeexact", "qpeinexact")
+ALGORITHMS = ("qft", "qpeexact")
 _HADAMARD = np.array([[1, 1], [1, -1]]) / 2**0.5
+_MOST_DROPPED = 1e-2
+"""The largest amplitude that one gate may lose where its result is taken for a product state."""
+
+
+def product_states_after(sequence: GateSequence, bits: np.ndarray) -> np.ndarray:
+    """Return amplitudes by wire, input and value, given `bits` by wire and input.
+
+    The product's own engines would not do: they round tiny rotations, which are what is measured here.
+    """
+    states = np.eye(2, dtype=complex)[bits]
+    for stretch in fuse(sequence.gates):
+        if len(stretch.wires) == 1:
+            states[stretch.wires[0]] = states[stretch.wires[0]] @ stretch.matrix.T
+            continue
+        high, low = stretch.wires
+        pairs = np.einsum("abcd,ic,id->iab", stretch.matrix.reshape(2, 2, 2, 2), states[high], states[low])
+        left, sizes, right = np.linalg.svd(pairs)
+        assert sizes[:, 1].max() < _MOST_DROPPED
+        states[high], states[low] = left[:, :, 0], right[:, 0]
+    return states
 
 
 def least_angle(source: object, compiled: object) -> float:
@@ -37,16 +54,12 @@ def least_angle(source: object, compiled: object) -> float:
     )
 
     def phases(inputs: np.ndarray) -> np.ndarray:
-        rows = [sum(bit << place for place, bit in enumerate(row)) for row in inputs.tolist()]
-        algebra = Columns(columns_of(rows, size), len(rows))
-        machine = Machine(algebra, dict(zip(starts, algebra.inputs, strict=True)), algebra.true, 1e-2)
-        run(machine, [whole])
-        machine.drop_angles(list(machine.clusters))
-        for cluster in set(machine.clusters.values()):
-            machine.make_classical(cluster, cluster.wires)
-        assert [machine.bit(wire) for wire in ends] == algebra.inputs
-        ticks = columns_of(machine.phase.word(), len(rows))
-        return np.array([radians_of(one - ticks[0]) for one in ticks])
+        bits, due = np.zeros((2, compiled.num_qubits, len(inputs)), dtype=int)
+        bits[starts] = due[ends] = inputs.T
+        states = product_states_after(whole, bits)
+        amplitudes = np.where(due, states[:, :, 1], states[:, :, 0]).prod(axis=0)
+        assert np.allclose(abs(amplitudes), 1)
+        return np.angle(amplitudes / amplitudes[0])
 
     # The phase is nearly quadratic in the bits. Fit that, and climb to its two extremes.
     eye, pairs = np.eye(size, dtype=int), list(itertools.combinations(range(size), 2))
@@ -63,11 +76,9 @@ def least_angle(source: object, compiled: object) -> float:
 
 
 def main() -> None:
-    for case in cases():
-        if case["algorithm"] in ALGORITHMS and case["level"] >= 2:
-            source, compiled = circuits(case)
-            if source.num_qubits >= 40:
-                print(f"{case['algorithm']}, level {case['level']}: {least_angle(source, compiled):.5f} rad")
+    for algorithm in ALGORITHMS:
+        source, compiled = circuits({"algorithm": algorithm, "width": 90, "device": "Heron", "level": 2})
+        print(f"{algorithm} on {source.num_qubits} qubits: {least_angle(source, compiled):.5f} rad")
 
 
 if __name__ == "__main__":

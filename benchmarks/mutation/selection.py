@@ -7,6 +7,7 @@ faults that a selection catches under a budget. "Coverage alone" is the same his
 import argparse
 import dataclasses
 import functools
+import gc
 import importlib
 import json
 import random
@@ -57,6 +58,9 @@ class _Timer:
 
     def __init__(self, output: Path) -> None:
         self._output, self._seconds = output, dict[str, float]()
+
+    def pytest_sessionstart(self) -> None:
+        gc.disable()  # One full collection takes a fifth of the suite's time, in whichever test it falls.
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:
         self._seconds[nodeid] = -time.thread_time()

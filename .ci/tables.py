@@ -179,7 +179,8 @@ def source_of(module: str, name: str) -> Path:
     file = Path(inspect.getfile(value))
     if file.name != "__init__.py":
         return file
-    file = stub if (stub := file.with_suffix(".pyi")).exists() else file
+    if (stub := file.with_suffix(".pyi")).exists():
+        file = stub
     imports = (node for node in ast.walk(ast.parse(file.read_bytes())) if isinstance(node, ast.ImportFrom))
     origin = next(node.module for node in imports if name in (alias.name for alias in node.names))
     return Path(inspect.getfile(importlib.import_module(origin)))
